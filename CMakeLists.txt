@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.22)
+project(fusescope VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FUSESCOPE_WERROR "Treat compiler warnings as errors" OFF)
+option(FUSESCOPE_CUDA "Build the CUDA device when a toolkit is found" ON)
+option(FUSESCOPE_GUI "Build fusescope-gui" ON)
+option(FUSESCOPE_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold HAVE_MOLD)
+if(HAVE_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+# Designated initialisers leave fields at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # With optimisation on, GCC 12 reports these inside std::string and std::optional for correct code.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+if(FUSESCOPE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Makes the text of `file` available to `target` as `extern const char* const fusescope::embedded::<symbol>`,
+# so that the programs run from anywhere with no data files beside them.
+function(fusescope_embed target symbol file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  set(source ${PROJECT_BINARY_DIR}/embedded/${symbol}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT "namespace fusescope::embedded {
+extern const char* const @symbol@;
+const char* const @symbol@ = R\"embedded(@text@)embedded\";
+}
+")
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
+add_subdirectory(engine)
+add_subdirectory(profiler)
+add_subdirectory(app)
+if(FUSESCOPE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

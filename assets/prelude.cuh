@@ -1,0 +1,439 @@
+// The device prelude: what every generated kernel is compiled after. It includes no header, which keeps
+// NVRTC fast. The emulator defines FUSESCOPE_EMULATOR and supplies CUDA's own names and the block below.
+
+using i8 = signed char;
+using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
+using i32 = int;
+using u32 = unsigned;
+using i64 = long long;
+using u64 = unsigned long long;
+
+#define INLINE __device__ __forceinline__
+
+// ---- Everything that needs PTX ----
+#ifndef FUSESCOPE_EMULATOR
+
+// Both round to nearest even, and put `low` in the low half of the word.
+INLINE u32 pack_bf16(float low, float high) {
+  u32 word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+INLINE u32 pack_f16(float low, float high) {
+  u32 word;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+}
+INLINE float unpack_f16(u16 bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+// Unlike fmaxf and fminf, these pass NaN on.
+INLINE float maximum(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+INLINE float minimum(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+// The block's dynamic shared memory.
+INLINE char* shared_memory() {
+  extern __shared__ __align__(16) char dynamic_shared[];
+  return dynamic_shared;
+}
+
+// Starts a copy of 4, 8 or 16 aligned bytes from global to shared memory.
+template <int Bytes>
+INLINE void async_copy(void* to, const void* from) {
+  const u32 address = static_cast<u32>(__cvta_generic_to_shared(to));
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from), "n"(Bytes)
+                 : "memory");
+  }
+}
+// Closes this thread's current group of copies.
+INLINE void async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+// Waits until at most `Pending` of this thread's newest groups are still on their way.
+template <int Pending>
+INLINE void async_wait() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+#endif
+
+// ---- Element types ----
+
+template <typename To, typename From>
+INLINE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+struct bf16 {
+  u16 bits;
+  bf16() = default;
+  INLINE bf16(float value) : bits(static_cast<u16>(pack_bf16(value, 0))) {}
+  INLINE operator float() const { return bit_cast<float>(static_cast<u32>(bits) << 16); }
+};
+
+struct f16 {
+  u16 bits;
+  f16() = default;
+  INLINE f16(float value) : bits(static_cast<u16>(pack_f16(value, 0))) {}
+  INLINE operator float() const { return unpack_f16(bits); }
+};
+
+template <typename A, typename B>
+constexpr bool is_same = false;
+template <typename A>
+constexpr bool is_same<A, A> = true;
+template <typename T>
+constexpr bool is_float = is_same<T, float> || is_same<T, double>;
+
+// The type that arithmetic on a T is done in.
+template <typename T>
+struct Widen {
+  using Type = T;
+};
+template <>
+struct Widen<bf16> {
+  using Type = float;
+};
+template <>
+struct Widen<f16> {
+  using Type = float;
+};
+template <typename T>
+using Wide = typename Widen<T>::Type;
+
+#define INF bit_cast<float>(0x7f800000u)
+#define NAN_VALUE bit_cast<float>(0x7fc00000u)
+
+// ---- Packs: the elements that a thread moves in one access of up to 16 bytes ----
+
+template <int Bytes>
+struct Raw {
+  using Type = uint4;
+};
+template <>
+struct Raw<8> {
+  using Type = uint2;
+};
+template <>
+struct Raw<4> {
+  using Type = u32;
+};
+template <>
+struct Raw<2> {
+  using Type = u16;
+};
+template <>
+struct Raw<1> {
+  using Type = u8;
+};
+
+// N elements as they are in memory. Whole words keep two 16-bit elements in one register.
+template <typename T, int N>
+struct Pack {
+  static constexpr int kBytes = N * sizeof(T);
+  static constexpr int kAccess = kBytes < 16 ? kBytes : 16;
+  using Access = typename Raw<kAccess>::Type;
+  using Bits = typename Raw<sizeof(T)>::Type;
+
+  u32 words[(kBytes + 3) / 4] = {};
+
+  INLINE Wide<T> operator[](int lane) const {
+    const u32 word = words[lane * sizeof(T) / 4];
+    if constexpr (is_same<T, bf16>) {
+      return bit_cast<float>(lane % 2 == 0 ? word << 16 : word & 0xffff0000u);
+    } else if constexpr (sizeof(T) == 8) {
+      return bit_cast<T>(static_cast<u64>(words[2 * lane + 1]) << 32 | word);
+    } else {
+      return bit_cast<T>(static_cast<Bits>(word >> lane * sizeof(T) % 4 * 8));
+    }
+  }
+
+  // Fills a lane that is still zero.
+  INLINE void set(int lane, T value) {
+    if constexpr (sizeof(T) == 8) {
+      memcpy(&words[2 * lane], &value, 8);
+    } else {
+      words[lane * sizeof(T) / 4] |= static_cast<u32>(bit_cast<Bits>(value)) << lane * sizeof(T) % 4 * 8;
+    }
+  }
+};
+
+// `from` is aligned to the pack's size, or to 16 bytes.
+template <int N, typename T>
+INLINE Pack<T, N> load(const T* from) {
+  using P = Pack<T, N>;
+  P pack;
+#pragma unroll
+  for (int part = 0; part < P::kBytes / P::kAccess; ++part) {
+    const typename P::Access raw = reinterpret_cast<const typename P::Access*>(from)[part];
+    if constexpr (P::kBytes < 4) {
+      pack.words[0] = raw;
+    } else {
+      memcpy(&pack.words[part * 4], &raw, P::kAccess);
+    }
+  }
+  return pack;
+}
+
+template <int N, typename T>
+INLINE void store(T* to, const Wide<T> (&values)[N]) {
+  using P = Pack<T, N>;
+  P pack;
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) {
+    if constexpr (N > 1 && is_same<T, bf16>) {
+      if (lane % 2 == 1) pack.words[lane / 2] = pack_bf16(values[lane - 1], values[lane]);
+    } else if constexpr (N > 1 && is_same<T, f16>) {
+      if (lane % 2 == 1) pack.words[lane / 2] = pack_f16(values[lane - 1], values[lane]);
+    } else {
+      pack.set(lane, values[lane]);
+    }
+  }
+#pragma unroll
+  for (int part = 0; part < P::kBytes / P::kAccess; ++part) {
+    typename P::Access raw;
+    if constexpr (P::kBytes < 4) {
+      raw = pack.words[0];
+    } else {
+      memcpy(&raw, &pack.words[part * 4], P::kAccess);
+    }
+    reinterpret_cast<typename P::Access*>(to)[part] = raw;
+  }
+}
+
+// The same for a pack that may hang over an end of its row. Its first lane is column `first` of `length`,
+// which has wrapped around below zero when the pack starts before the row.
+template <int N, typename T, typename Index>
+INLINE Pack<T, N> load(const T* from, Index first, u64 length) {
+  if (first < length && first + N <= length) return load<N>(from);
+  Pack<T, N> pack;
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) {
+    if (first + lane < length) pack.set(lane, from[lane]);
+  }
+  return pack;
+}
+
+template <int N, typename T, typename Index>
+INLINE void store(T* to, const Wide<T> (&values)[N], Index first, u64 length) {
+  if (first < length && first + N <= length) return store<N>(to, values);
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) {
+    if (first + lane < length) to[lane] = values[lane];
+  }
+}
+
+template <int N, typename T>
+INLINE void async_load(Pack<T, N>* to, const T* from) {
+  using P = Pack<T, N>;
+#pragma unroll
+  for (int part = 0; part < P::kBytes / P::kAccess; ++part) {
+    async_copy<P::kAccess>(&to->words[part * 4], from + part * 16 / sizeof(T));
+  }
+}
+
+// Stops the kernel on an index outside its axis, as PyTorch's device assertion does.
+INLINE u64 checked_index(i64 index, u64 size) {
+  if (static_cast<u64>(index) >= size) __trap();
+  return index;
+}
+
+// ---- Arithmetic with PyTorch's rules ----
+
+template <typename T>
+INLINE T maximum(T a, T b) {
+  return a != a || a > b ? a : b;
+}
+template <typename T>
+INLINE T minimum(T a, T b) {
+  return a != a || a < b ? a : b;
+}
+template <typename T>
+INLINE T relu(T a) {
+  return maximum(a, T(0));
+}
+template <typename T>
+INLINE T sign(T a) {
+  return (a > T(0)) - (a < T(0));
+}
+
+template <typename T>
+INLINE T absolute(T a) {
+  if constexpr (is_float<T>) {
+    return fabs(a);
+  } else {
+    return a > T(0) ? a : T(0) - a;
+  }
+}
+
+// An integer divided by zero gives 0. Floats are divided exactly here, since the quotient is then truncated.
+template <typename T>
+INLINE T trunc_divide(T a, T b) {
+  if constexpr (is_same<T, float>) {
+    return trunc(__fdiv_rn(a, b));
+  } else if constexpr (is_same<T, double>) {
+    return trunc(a / b);
+  } else {
+    if (T(-1) < T(1) && b == T(-1)) return T(0) - a;  // the most negative number would overflow
+    return b == T(0) ? T(0) : a / b;
+  }
+}
+
+template <typename T>
+INLINE T trunc_mod(T a, T b) {
+  if constexpr (is_float<T>) {
+    return fmod(a, b);
+  } else {
+    return a - trunc_divide(a, b) * b;
+  }
+}
+
+// Whether truncating a division with this remainder rounded its quotient up.
+template <typename T>
+INLINE bool rounded_up(T remainder, T b) {
+  return remainder != T(0) && b != T(0) && (remainder > T(0)) != (b > T(0));
+}
+
+template <typename T>
+INLINE T floor_mod(T a, T b) {
+  const T remainder = trunc_mod(a, b);
+  return rounded_up(remainder, b) ? remainder + b : remainder;
+}
+
+template <typename T>
+INLINE T floor_divide(T a, T b) {
+  const T remainder = trunc_mod(a, b);
+  if constexpr (is_float<T>) {
+    return b == 0 ? a / b : rint((a - remainder) / b) - rounded_up(remainder, b);
+  } else {
+    return trunc_divide(a, b) - rounded_up(remainder, b);
+  }
+}
+
+template <typename T>
+INLINE T power(T base, T exponent) {
+  if constexpr (is_float<T>) {
+    return pow(base, exponent);
+  } else {
+    if (T(-1) < T(1) && static_cast<i64>(exponent) < 0 && absolute(base) != T(1)) return 0;
+    u64 result = 1;
+    for (u64 factor = base, rest = exponent; rest != 0; rest >>= 1, factor *= factor) {
+      if (rest & 1) result *= factor;
+    }
+    return result;
+  }
+}
+
+// ---- Reductions ----
+
+struct Sum {
+  template <typename T>
+  static INLINE T combine(T a, T b) {
+    return a + b;
+  }
+};
+struct Prod {
+  template <typename T>
+  static INLINE T combine(T a, T b) {
+    return a * b;
+  }
+};
+struct Max {
+  template <typename T>
+  static INLINE T combine(T a, T b) {
+    return maximum(a, b);
+  }
+};
+struct Min {
+  template <typename T>
+  static INLINE T combine(T a, T b) {
+    return minimum(a, b);
+  }
+};
+
+// Combines the values of the threads whose lanes differ only in the bits from First up to below Last.
+template <typename Op, int First, int Last, typename T>
+INLINE T warp_reduce(T value) {
+#pragma unroll
+  for (int bit = Last / 2; bit >= First; bit /= 2) {
+    value = Op::combine(value, static_cast<T>(__shfl_xor_sync(0xffffffffu, +value, bit)));
+  }
+  return value;
+}
+
+// Combines the values of a whole block, and gives every thread the result. `slots` has one T for each warp.
+template <typename Op, int Threads, typename T>
+INLINE T block_reduce(T value, T* slots) {
+  value = warp_reduce<Op, 1, 32>(value);
+  if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = value;
+  __syncthreads();
+  return warp_reduce<Op, 1, Threads / 32>(slots[threadIdx.x % (Threads / 32)]);
+}
+
+// Combines each of N values over the threads that are Width apart, and leaves the results with the block's
+// first Width threads. `slots` has N values of T for each thread, and can be used again on return.
+template <typename Op, int Threads, int Width, int N, typename T>
+INLINE void column_reduce(T (&values)[N], T* slots) {
+  constexpr int kStride = Width < 32 ? 32 : Width;
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) {
+    values[lane] = warp_reduce<Op, Width, 32>(values[lane]);
+    if constexpr (kStride < Threads) slots[lane * Threads + threadIdx.x] = values[lane];
+  }
+  if constexpr (kStride < Threads) {
+    __syncthreads();
+    if (threadIdx.x < Width) {
+#pragma unroll
+      for (int lane = 0; lane < N; ++lane) {
+#pragma unroll
+        for (int other = kStride; other < Threads; other += kStride) {
+          values[lane] = Op::combine(values[lane], slots[lane * Threads + other + threadIdx.x]);
+        }
+      }
+    }
+    __syncthreads();
+  }
+}
+
+// ---- Lists of tensors ----
+
+// A table starts with the first block of each of its `count` members, in rising order.
+INLINE u32 member_of_block(const i64* table, u32 count) {
+  u32 low = 0;
+  for (u32 high = count; high - low > 1;) {
+    const u32 middle = (low + high) / 2;
+    if (table[middle] <= blockIdx.x) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+// Whether this block is the last of `blocks` to get here, and so sees what thread 0 of each wrote before.
+// The counter is back at 0 afterwards.
+INLINE bool last_to_arrive(u32* counter, u32 blocks) {
+  bool last = false;
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(counter, blocks - 1) == blocks - 1;
+    __threadfence();
+  }
+  return __syncthreads_or(last);
+}

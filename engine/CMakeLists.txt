@@ -1,0 +1,5 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(fusescope_engine STATIC ${sources})
+target_include_directories(fusescope_engine PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(fusescope_engine PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+fusescope_embed(fusescope_engine prelude ${PROJECT_SOURCE_DIR}/assets/prelude.cuh)

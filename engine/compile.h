@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/program.h"
+#include "engine/schedule/schedule.h"
+#include "engine/target.h"
+
+namespace fusescope {
+
+/// A pure function, safe to call from any thread. The plan it returns has passed the verifier.
+/// Throws Refused for a decision on a named node that cannot be followed, and UserError for an unknown name.
+[[nodiscard]] Program compile(const Graph& graph, const Schedule& schedule, const Target& target);
+
+/// The text of assets/prelude.cuh, which every kernel is compiled after.
+std::string_view device_prelude();
+
+}  // namespace fusescope

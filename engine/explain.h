@@ -1,0 +1,50 @@
+#pragma once
+
+#include "engine/program.h"
+#include "engine/schedule/refusal.h"
+#include "engine/schedule/schedule.h"
+#include "engine/target.h"
+
+// Questions about a compiled graph. Those that take a Target plan the graph again, at about the cost of
+// compile(), and throw what it throws.
+namespace fusescope {
+
+struct Explanation {
+  bool same_kernel = false;
+  std::string kernel;        ///< Why they do or do not share a kernel.
+  std::optional<Rule> rule;  ///< What keeps them apart.
+  bool same_memory = false;
+  std::string memory;  ///< Why their buffers do or do not share bytes.
+};
+
+/// `a` and `b` are names from the file. Throws UserError for an unknown one.
+Explanation explain(const Graph& graph, const Schedule& schedule, const Target& target, const std::string& a,
+                    const std::string& b);
+
+struct Choice {
+  std::string value;
+  std::optional<Refusal> refusal;
+  std::string note;  ///< A risk or a likely cost of an accepted choice.
+};
+
+struct DecisionInfo {
+  DecisionKey key;
+  std::string value;      ///< What the schedule sets, or "auto".
+  std::string effective;  ///< What the plan does.
+  std::vector<Choice> choices;
+};
+
+/// The decisions that bear on `node`, or on every node when it is empty.
+std::vector<DecisionInfo> list_decisions(const Graph& graph, const Schedule& schedule, const Target& target,
+                                         const std::string& node = {});
+
+/// Whether `consumer` gets `producer`'s value inside one kernel, and not through global memory.
+/// There may be views between the two.
+bool is_fused(const Graph& graph, const Program& program, NodeId producer, NodeId consumer);
+
+/// The schedule after a click on that edge, which cuts it if it is fused and fuses it if not. A cut that is
+/// restored leaves no decision behind. Throws Refused when the two cannot share a kernel.
+[[nodiscard]] Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target& target,
+                                   NodeId producer, NodeId consumer);
+
+}  // namespace fusescope

@@ -1,0 +1,53 @@
+#include "engine/graph/graph.h"
+
+#include <algorithm>
+
+#include "engine/support/text.h"
+
+namespace fusescope {
+
+IdVector<NodeId, std::vector<NodeId>> users_of(const Graph& graph) {
+  IdVector<NodeId, std::vector<NodeId>> users(graph.nodes.size());
+  for (const NodeId id : graph.nodes.ids()) {
+    for (const NodeId input : graph[id].inputs) {
+      if (users[input].empty() || users[input].back() != id) users[input].push_back(id);
+    }
+  }
+  return users;
+}
+
+NodeId base_of(const Graph& graph, NodeId node) {
+  while (is_view(graph[node].op)) node = graph[node].inputs[0];
+  return node;
+}
+
+std::vector<NodeId> nodes_named(const Graph& graph, std::string_view name) {
+  std::vector<NodeId> of_call;
+  for (const NodeId id : graph.nodes.ids()) {
+    const Node& node = graph[id];
+    if (node.name == name) return {id};
+    if (node.call && graph.calls[*node.call].name == name) of_call.push_back(id);
+  }
+  return of_call;
+}
+
+std::string op_label(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  if (node.op == Op::Pointwise) return std::string(info_of(node.pointwise).name);
+  if (node.op == Op::Reduce) return std::string(name_of(node.reduction));
+  if (node.op != Op::Opaque || !node.call) return std::string(name_of(node.op));
+  const std::vector<std::string> parts = split(graph.calls[*node.call].target, '.');  // namespace.op.overload
+  return parts[parts.size() > 1 ? 1 : 0];
+}
+
+std::vector<std::string> opaque_ops(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const NodeId id : graph.nodes.ids()) {
+    if (graph[id].op != Op::Opaque) continue;
+    std::string name = op_label(graph, id);
+    if (std::ranges::find(names, name) == names.end()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/graph/ops.h"
+#include "engine/graph/tensor_type.h"
+#include "engine/support/ids.h"
+
+namespace fusescope {
+
+/// A literal. Bools are 0 and 1.
+using Scalar = std::variant<std::int64_t, double>;
+
+/// The line of the user's model that a dump's comment quotes. Empty when there is no such comment.
+struct SourceLine {
+  std::string file;
+  int line = 0;
+  std::string function;
+  std::string code;
+};
+
+/// One op call in the user's file, before decomposition.
+struct Call {
+  std::string name;    ///< "var_mean".
+  std::string target;  ///< "aten.var_mean.correction".
+  int line = 0;        ///< In the graph file.
+  SourceLine source;
+  bool foreach = false;  ///< It applies one op to each tensor of a list.
+};
+
+/// One primitive with one result.
+///
+/// | op            | inputs       | result |
+/// |---------------|--------------|---------------------------------------------------------------------------|
+/// | Full          |              | `literals[0]` everywhere, rounded to the result's type | | Iota | |
+/// `start + i * step`: one axis, an integer type                             | | Pointwise     | broadcast |
+/// `pointwise` of the operands, converted to compute_type(`operand_type`)    | | Update        | value | the
+/// value, which is also left in the input `updates`; same shape, dtype   | | Reshape       | x            |
+/// x's elements in row-major order                                           | | Permute       | x | axis i
+/// is x's `axes[i]`                                                   | | Expand        | x            | x
+/// broadcast                                                               | | Slice         | x            |
+/// `start + i * step` along `axes[0]`; step > 0                              | | Flip          | x | x
+/// reversed along `axes`                                                   | | Wait          | x            |
+/// x, once its collective has finished                                       | | Cat           | parts | the
+/// parts along `axes[0]`; all have the result's rank and dtype           | | SliceScatter  | base, part   |
+/// base, with part at `start + i * step` along `axes[0]`; one dtype          | | Gather        | x, index | x
+/// with index's values as the coordinate on `axes[0]`; index's shape       | | Reduce        | x            |
+/// `reduction` over the sorted `axes`, which the shape drops or keeps as 1;  | |               | | x is
+/// converted to the compute type of the result first                    | | ListReduce    | any shapes   |
+/// element i is `reduction` (Sum, Max) of `pointwise` (Copy, Abs, Square) of | |               | | input i;
+/// the result is f32 or f64, and so is the arithmetic               | | Matmul        | a, b         | [m, k]
+/// x [k, n], or both with a leading batch axis; one float dtype       | | AllReduce     | x            |
+/// `reduction` over the ranks                                                | | AllGather     | x | every
+/// rank's x along axis 0. A lone rank repeats its own                  | | ReduceScatter | x            |
+/// this rank's share of axis 0 of AllReduce. A lone rank takes the first     | | Opaque        | any |
+/// unknown. With tuple results it has no elements, and OpaqueItems follow    | | OpaqueItem    | an Opaque |
+/// one of its results                                                        |
+///
+/// Gather converts no negative index: one outside its axis is an error.
+struct Node {
+  /// The file's name for this value, or "NODE#role" for one made by decomposition. Unique in the graph.
+  std::string name;
+  Op op = Op::Input;
+  std::vector<NodeId> inputs;
+  /// An input's strides are its real layout. For the rest, they give the axis order of the dense buffer
+  /// that the node has if it is stored. Matmul, AllGather and ReduceScatter results are row-major.
+  TensorType type;
+  std::optional<CallId> call;  ///< Absent for inputs.
+
+  Pointwise pointwise = Pointwise::Copy;
+  DType operand_type = DType::F32;
+  /// One entry for each operand of a Pointwise node; an empty entry stands for the next of `inputs`.
+  std::vector<std::optional<Scalar>> literals;
+  Reduction reduction = Reduction::Sum;
+  std::vector<int> axes;
+  std::int64_t start = 0;
+  std::int64_t step = 1;
+  NodeId updates{};  ///< An Input whose elements do not overlap. No input has two Updates.
+};
+
+/// A pure dataflow graph: a node that reads an input sees its value from before any Update.
+struct Graph {
+  std::string file;  ///< As the user named it.
+  IdVector<CallId, Call> calls;
+  IdVector<NodeId, Node> nodes;                ///< Each after its inputs.
+  std::vector<NodeId> inputs;                  ///< In the signature's order.
+  std::vector<std::optional<NodeId>> outputs;  ///< In the return's order; empty for None.
+  /// The inputs on the file's "# donated:" line; absent when it has none.
+  std::optional<std::vector<NodeId>> donated;
+  /// Inputs that share their storage with another input.
+  std::vector<NodeId> aliased;
+
+  const Node& operator[](NodeId id) const { return nodes[id]; }
+};
+
+/// The nodes that read each node, in order, without repeats.
+IdVector<NodeId, std::vector<NodeId>> users_of(const Graph& graph);
+
+/// The node under any views.
+NodeId base_of(const Graph& graph, NodeId node);
+
+/// The node called `name`; for a call with tuple results, the nodes that it made. Empty for an unknown name.
+std::vector<NodeId> nodes_named(const Graph& graph, std::string_view name);
+
+/// What the node does, in a word: "add", "sum", "permute", or an opaque call's target.
+std::string op_label(const Graph& graph, NodeId node);
+
+/// The names of the opaque calls' ops, such as "convolution", without repeats.
+std::vector<std::string> opaque_ops(const Graph& graph);
+
+}  // namespace fusescope

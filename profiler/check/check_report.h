@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusescope {
+
+enum class CheckStatus : std::uint8_t {
+  Passed,
+  Failed,
+  Partial,  ///< Nothing was wrong, but something was left out, such as an opaque op.
+};
+
+/// One tensor against its expected value.
+struct Comparison {
+  std::string name;           ///< A buffer's name, or a data file's key such as "output.0".
+  std::string against;        ///< "reference" or "data".
+  std::optional<int> launch;  ///< The launch that wrote it.
+  int rank = 0;
+  bool passed = false;
+  std::int64_t elements = 0;
+  std::int64_t wrong = 0;
+  double relative_l2 = 0;
+  double nan_share = 0;  ///< Of the expected values. NaN agrees with NaN, which proves nothing.
+  std::string detail;    ///< For a failure: the first wrong element, with both values.
+};
+
+struct CheckReport {
+  CheckStatus status = CheckStatus::Failed;
+  std::vector<Comparison> comparisons;  ///< In launch order, so the first failure names the kernel at fault.
+  std::vector<std::string> notes;       ///< What was left out, and why.
+};
+
+}  // namespace fusescope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fusescope {
+
+enum class CacheMode : std::uint8_t { Cold, Warm };
+
+/// Microseconds.
+struct Quartiles {
+  double low = 0;
+  double median = 0;
+  double high = 0;
+};
+
+/// Times from a real GPU. Estimates never take this form.
+struct Measurement {
+  std::string method;  ///< "cupti" or "events".
+  CacheMode cache = CacheMode::Cold;
+  std::vector<double> samples_us;   ///< Each run's union of busy intervals, on its slowest rank.
+  Quartiles time;                   ///< Of the samples.
+  Quartiles span;                   ///< From the first launch's start to the last one's end.
+  std::vector<Quartiles> launches;  ///< One for each of the program's launches.
+};
+
+enum class Verdict : std::uint8_t { Faster, Slower, Same };
+
+}  // namespace fusescope

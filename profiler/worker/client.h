@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "engine/program.h"
+#include "engine/target.h"
+#include "profiler/check/check_report.h"
+#include "profiler/device/device.h"
+#include "profiler/measure/measurement.h"
+
+namespace fusescope {
+
+struct WorkerOptions {
+  std::string device =
+      "auto";  ///< "auto", "cuda:N" or "emulator". Rank r takes GPU (N + r) modulo their count.
+  int ranks = 1;
+  /// The worker program; empty for the fusescope-worker beside the running one.
+  std::string program;
+};
+
+struct DeviceInfo {
+  std::string name;  ///< "NVIDIA H100 80GB HBM3" or "emulator".
+  bool is_gpu = false;
+  std::string driver;
+  std::string compiler;
+  std::string why_no_gpu;  ///< When "auto" fell back on the emulator.
+  Target target;
+};
+
+struct RunRequest {
+  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const Program> program;
+  /// When set, it is timed in runs that alternate with `program`'s, on the same inputs.
+  std::shared_ptr<const Program> baseline;
+  bool time = true;  ///< The emulator gives no times whatever this says.
+  CacheMode cache = CacheMode::Cold;
+  std::uint64_t seed = 0;
+  std::string data;  ///< A safetensors file's content: inputs, and results to compare with. May be empty.
+  std::string data_name;  ///< Names it in errors.
+  bool save = false;      ///< Whether to fill RunResult::saved.
+};
+
+/// What the device's compiler said of a generated kernel.
+struct KernelFacts {
+  std::optional<int> registers;
+  std::int64_t spill_bytes = 0;
+  bool cached = false;
+};
+
+struct RunResult {
+  CheckReport check;
+  std::vector<KernelFacts> kernels;  ///< One for each launch.
+  std::optional<Measurement> measurement;
+  std::optional<Measurement> baseline;
+  std::optional<Verdict> verdict;  ///< `measurement` against `baseline`.
+  double compile_ms = 0;
+  std::string saved;  ///< A safetensors file's content: rank 0's inputs and results.
+};
+
+/// Thrown by Client::run when it was asked to stop.
+class Cancelled : public std::exception {};
+
+/// Drives one worker process for each rank. They stay alive between requests, and one that died is started
+/// again for the next. Calls block, so make them off the UI thread, one at a time.
+class Client {
+ public:
+  /// Throws UserError for options that make no sense. Starts nothing yet.
+  explicit Client(WorkerOptions options);
+  ~Client();
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  /// Throws DeviceError.
+  const DeviceInfo& device();
+
+  using Progress = std::function<void(const std::string& stage)>;
+  /// Compiles, checks and times. Throws DeviceError, Cancelled, or UserError for data that does not fit.
+  RunResult run(const RunRequest& request, const Progress& progress = {}, const std::stop_token& stop = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace fusescope

@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(fusescope_test_support STATIC support/paths.cpp)
+target_include_directories(fusescope_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(fusescope_test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# Builds the sources in `folder` into a test program, linked with the libraries that follow.
+function(fusescope_tests name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} ${sources})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${ARGN} fusescope_test_support GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0)  # the tests' own code is not worth optimising
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_subdirectory(engine)
+add_subdirectory(profiler)
+add_subdirectory(app)
