@@ -1,0 +1,48 @@
+find_package(SQLite3 REQUIRED)
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# What the command line and the GUI link: no CUDA, so they start on any machine.
+file(GLOB sources CONFIGURE_DEPENDS measure/*.cpp store/*.cpp support/*.cpp worker/*.cpp)
+add_library(fusescope_profiler STATIC ${sources})
+target_include_directories(fusescope_profiler PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(fusescope_profiler PUBLIC fusescope_engine Threads::Threads
+                      PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)
+
+# What runs inside a worker.
+file(GLOB sources CONFIGURE_DEPENDS check/*.cpp data/*.cpp device/*.cpp emulator/*.cpp)
+add_library(fusescope_devices STATIC ${sources})
+target_link_libraries(fusescope_devices PUBLIC fusescope_profiler
+                      PRIVATE Boost::context nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+if(FUSESCOPE_CUDA)
+  find_package(CUDAToolkit 12.8 QUIET)
+endif()
+if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::nvrtc AND TARGET CUDA::cublasLt)
+  file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp)
+  target_sources(fusescope_devices PRIVATE ${sources})
+  target_compile_definitions(fusescope_devices PUBLIC FUSESCOPE_HAS_CUDA)
+  # CMake's own targets for NVRTC and CUPTI bring in libcuda, which a machine with no driver lacks.
+  find_path(CUPTI_INCLUDE_DIR cupti.h REQUIRED
+            HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
+  target_include_directories(fusescope_devices SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
+  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY}
+                        ${CUDA_cupti_LIBRARY} ${CUDA_cublasLt_LIBRARY})
+
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+  if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+    target_compile_definitions(fusescope_devices PUBLIC FUSESCOPE_HAS_NCCL)
+    target_include_directories(fusescope_devices SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+    target_link_libraries(fusescope_devices PRIVATE ${NCCL_LIBRARY})
+    message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with NCCL")
+  else()
+    message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with one rank (NCCL was not found)")
+  endif()
+else()
+  message(STATUS "Devices: the emulator alone (a GPU needs CUDA 12.8 or later with NVRTC, CUPTI and cuBLASLt)")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS server/*.cpp)
+add_executable(fusescope-worker ${sources})
+target_link_libraries(fusescope-worker PRIVATE fusescope_devices)
