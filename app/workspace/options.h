@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profiler/measure/measurement.h"
+
+namespace fusescope {
+
+/// What to open, and where to run it. An empty string means that the option was not given.
+struct OpenOptions {
+  std::string graph;                   ///< The graph's file.
+  std::string schedule;                ///< A schedule file to start from.
+  std::vector<std::string> decisions;  ///< Each "NODE.name=value", applied in order after the schedule file.
+  std::string data;                    ///< A safetensors file of inputs and expected results.
+  std::string device;                  ///< "auto", which is the default, "cuda:N" or "emulator".
+  int ranks = 1;
+  CacheMode cache = CacheMode::Cold;
+  std::string store;  ///< Where runs are recorded. The default is in the user's data folder.
+
+  bool operator==(const OpenOptions&) const = default;
+};
+
+/// What `fusescope` asks of `fusescope-gui`.
+struct GuiOptions {
+  OpenOptions open;
+  std::string screenshot;  ///< When set, draw into this PNG file with no window, and exit.
+  std::string panel;       ///< The panel to show; fusescope-gui knows the names.
+  std::string select;      ///< The node to select.
+  int width = 0;           ///< Pixels. Both are 0 when no size was given.
+  int height = 0;
+
+  bool operator==(const GuiOptions&) const = default;
+};
+
+/// The arguments of fusescope-gui, without the program's name:
+///   [GRAPH] [--schedule F] [--set D]... [--data F] [--device D] [--ranks N] [--cache C] [--store F]
+///   [--screenshot F.png] [--panel P] [--select NODE] [--size WxH]
+std::vector<std::string> to_arguments(const GuiOptions& options);
+/// The inverse. Throws UserError.
+GuiOptions parse_gui_arguments(const std::vector<std::string>& arguments);
+
+/// Sets the width and height from "1600x1000". Throws UserError.
+void set_size(GuiOptions& options, std::string_view text);
+
+}  // namespace fusescope

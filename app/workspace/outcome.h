@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/schedule/schedule.h"
+#include "profiler/worker/client.h"
+
+namespace fusescope {
+
+/// One finished run of one schedule.
+struct Outcome {
+  Schedule schedule;
+  std::shared_ptr<const Program> program;  ///< What ran. The result's launch indices are this program's.
+  RunResult result;
+  double latency_ms = 0;    ///< From the request to the result: planning, compiling, checking and timing.
+  std::string store_error;  ///< Why the run could not be recorded; empty when it was.
+
+  /// Whether the times below come from a GPU. If not, they are the cost model's: call them estimates.
+  bool measured() const { return result.measurement.has_value(); }
+  /// The median, or the estimate.
+  double time_us() const;
+  double launch_time_us(std::size_t launch) const;
+};
+
+/// The time that `bytes` take at the target's copy bandwidth.
+double limit_us(std::int64_t bytes, const Target& target);
+
+}  // namespace fusescope
