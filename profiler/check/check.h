@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "engine/program.h"
+#include "profiler/check/check_report.h"
+#include "profiler/data/inputs.h"
+#include "profiler/device/device.h"
+
+namespace fusescope {
+
+struct CheckOptions {
+  bool save = false;  ///< Whether to fill CheckResult::saved.
+  /// Called before each launch. It may throw to abandon the check.
+  std::function<void(int launch)> before_launch;
+};
+
+struct CheckResult {
+  CheckReport report;  ///< Of this rank alone.
+  std::string saved;   ///< A safetensors file's content: this rank's inputs and results.
+};
+
+/// Writes the inputs, runs the program once, and compares what each launch writes with the reference, and the
+/// results with those in the inputs' data file. All ranks must call it together. It leaves the inputs as the
+/// run left them. Throws DeviceError, or UserError when the data makes an index fall outside its axis.
+[[nodiscard]] CheckResult check_program(Device& device, const Graph& graph, const Program& program,
+                                        LoadedProgram& loaded, const Inputs& inputs,
+                                        const CheckOptions& options = {});
+
+}  // namespace fusescope

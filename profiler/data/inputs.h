@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "engine/program.h"
+#include "profiler/device/device.h"
+
+namespace fusescope {
+
+class DataFile;  // data_file.h
+
+/// A graph's inputs on a device, as they are before any run. They suit every program of that graph, and keep
+/// no reference to it, so they can be cached by graph, seed and data. The device must outlive them.
+class Inputs {
+ public:
+  /// Takes what it can from `data`, a safetensors file's content that may be empty, and makes the rest from
+  /// the seed and the device's rank. Throws UserError, with `data_name`, for data that does not fit the
+  /// graph.
+  Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::string_view data = {},
+         const std::string& data_name = {});
+  ~Inputs();
+  Inputs(const Inputs&) = delete;
+  Inputs& operator=(const Inputs&) = delete;
+
+  /// Copies every input into a program's buffers.
+  void write_all(const Program& program, const LoadedProgram& loaded) const;
+  /// Copies only the inputs that a run overwrites.
+  void restore(const Program& program, const LoadedProgram& loaded) const;
+  /// Stands in for an opaque launch: fills what it writes with seeded data, by a kernel on a GPU.
+  void fill_opaque(const Program& program, const LoadedProgram& loaded, int launch) const;
+
+  /// The storage of an Input node, in that node's layout.
+  const DeviceMemory& pristine(NodeId input) const;
+  /// Null when no data was given.
+  const DataFile* data() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace fusescope
