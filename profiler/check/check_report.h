@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace fusescope {
@@ -12,6 +13,11 @@ enum class CheckStatus : std::uint8_t {
   Failed,
   Partial,  ///< Nothing was wrong, but something was left out, such as an opaque op.
 };
+
+constexpr std::string_view name_of(CheckStatus status) {
+  if (status == CheckStatus::Partial) return "partial";
+  return status == CheckStatus::Passed ? "passed" : "failed";
+}
 
 /// One tensor against its expected value.
 struct Comparison {

@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace fusescope {
 
 enum class CacheMode : std::uint8_t { Cold, Warm };
+
+constexpr std::string_view name_of(CacheMode cache) { return cache == CacheMode::Cold ? "cold" : "warm"; }
 
 /// Microseconds.
 struct Quartiles {
@@ -26,5 +29,10 @@ struct Measurement {
 };
 
 enum class Verdict : std::uint8_t { Faster, Slower, Same };
+
+constexpr std::string_view name_of(Verdict verdict) {
+  if (verdict == Verdict::Same) return "same";
+  return verdict == Verdict::Faster ? "faster" : "slower";
+}
 
 }  // namespace fusescope
