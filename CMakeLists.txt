@@ -27,10 +27,14 @@ if(HAVE_MOLD)
 endif()
 
 # Designated initialisers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # With optimisation on, GCC 12 reports these inside std::string and std::optional for correct code.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # Its plain -Wshadow objects to a scoped enumerator with the name of a type.
+  add_compile_options(-Wshadow=local)
+else()
+  add_compile_options(-Wshadow)
 endif()
 if(FUSESCOPE_WERROR)
   add_compile_options(-Werror)
