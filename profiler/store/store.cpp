@@ -1,0 +1,127 @@
+#include "profiler/store/store.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "engine/support/text.h"
+#include "profiler/store/schema.h"
+#include "profiler/support/hash.h"
+
+namespace fusescope {
+namespace {
+
+namespace fs = std::filesystem;
+
+Database open_database(const std::string& path) {
+  std::error_code error;
+  const fs::path folder = fs::path(path).parent_path();
+  if (!folder.empty()) fs::create_directories(folder, error);
+  if (error) throw StoreError(path, "cannot be created: " + error.message());
+  // SQLite takes a file of one byte for an empty database, and would overwrite it.
+  if (fs::file_size(path, error) == 1) throw StoreError(path, "is not an SQLite database");
+  return Database(path);
+}
+
+std::int64_t add_graph(Database& database, const Trial& trial) {
+  const std::string hash = hash_of({trial.graph_content});
+  if (const auto id = database.run("SELECT id FROM graphs WHERE hash = ?", {hash})) return *id;
+  return *database.run("INSERT INTO graphs (hash, file, content) VALUES (?, ?, ?) RETURNING id",
+                       {hash, trial.graph_file, trial.graph_content});
+}
+
+std::int64_t add_schedule(Database& database, const Schedule& schedule) {
+  std::vector<std::string> decisions;
+  for (const auto& [key, value] : schedule.decisions) decisions.push_back(to_string(Decision{key, value}));
+  const std::string text = join(decisions, " ");
+  if (const auto id = database.run("SELECT id FROM schedules WHERE decisions = ?", {text})) return *id;
+
+  const std::int64_t id = *database.run("INSERT INTO schedules (decisions) VALUES (?) RETURNING id", {text});
+  for (const auto& [key, value] : schedule.decisions) {
+    database.run("INSERT INTO decisions VALUES (?, ?, ?, ?)", {id, key.node, name_of(key.knob), value});
+  }
+  return id;
+}
+
+std::int64_t add_device(Database& database, const DeviceInfo& device) {
+  const std::initializer_list<SqlValue> key{device.name, device.driver, device.compiler};
+  const auto id = database.run("SELECT id FROM devices WHERE name = ? AND driver = ? AND compiler = ?", key);
+  return id ? *id
+            : *database.run("INSERT INTO devices (name, driver, compiler) VALUES (?, ?, ?) RETURNING id",
+                            key);
+}
+
+std::int64_t add_trial(Database& database, const Trial& trial) {
+  const bool finished = trial.result != nullptr;
+  return *database.run(
+      "INSERT INTO trials (origin, graph_id, schedule_id, device_id, ranks, cache, status, error, "
+      "peak_bytes, "
+      "estimate_us, latency_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      {trial.origin, add_graph(database, trial), add_schedule(database, trial.schedule),
+       add_device(database, trial.device), trial.ranks, name_of(trial.cache),
+       finished ? name_of(trial.result->check.status) : "error", finished ? SqlValue(nullptr) : trial.error,
+       trial.program.peak_bytes, estimate_us(trial.program), trial.latency_ms});
+}
+
+void add_measurement(Database& database, std::int64_t id, const Measurement& measurement) {
+  const Quartiles& time = measurement.time;
+  database.run("UPDATE trials SET time_us = ?, low_us = ?, high_us = ?, span_us = ?, method = ? WHERE id = ?",
+               {time.median, time.low, time.high, measurement.span.median, measurement.method, id});
+  std::int64_t position = 0;
+  for (const double sample : measurement.samples_us) {
+    database.run("INSERT INTO samples VALUES (?, ?, ?)", {id, position++, sample});
+  }
+}
+
+void add_comparison(Database& database, std::int64_t id, const Schedule& baseline, const RunResult& result) {
+  if (!result.baseline || !result.verdict) return;
+  database.run(
+      "UPDATE trials SET baseline_schedule_id = ?, baseline_us = ?, verdict = ? WHERE id = ?",
+      {add_schedule(database, baseline), result.baseline->time.median, name_of(*result.verdict), id});
+}
+
+void add_launch(Database& database, std::int64_t id, const Trial& trial, std::size_t position) {
+  const Launch& launch = trial.program.launches[position];
+  std::optional<double> time;
+  std::optional<std::int64_t> registers;
+  std::optional<std::int64_t> spill_bytes;
+  std::optional<std::string> source_hash;
+  if (const RunResult* result = trial.result) {
+    if (result->measurement) time = result->measurement->launches.at(position).median;
+    registers = result->kernels.at(position).registers;
+    if (registers) spill_bytes = result->kernels[position].spill_bytes;
+  }
+  if (!launch.kernel.source.empty()) source_hash = hash_of({launch.kernel.source});
+  database.run(
+      "INSERT INTO launches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {id, static_cast<std::int64_t>(position), launch.name, name_of(launch.kind), launch.bytes,
+       launch.estimate_us, or_null(time), or_null(registers), or_null(spill_bytes), or_null(source_hash)});
+}
+
+}  // namespace
+
+Store::Store(const std::string& path) : database_(open_database(path)) {
+  database_.run("PRAGMA foreign_keys = ON");
+  migrate(database_);
+}
+
+std::int64_t Store::record(const Trial& trial) {
+  Transaction transaction(database_);
+  const std::int64_t id = add_trial(database_, trial);
+  if (trial.result != nullptr && trial.result->measurement) {
+    add_measurement(database_, id, *trial.result->measurement);
+    if (trial.baseline != nullptr) add_comparison(database_, id, *trial.baseline, *trial.result);
+  }
+  for (std::size_t i = 0; i < trial.program.launches.size(); ++i) add_launch(database_, id, trial, i);
+  transaction.commit();
+  return id;
+}
+
+std::string default_store_path() {
+  const char* data = std::getenv("XDG_DATA_HOME");
+  if (data != nullptr && data[0] == '/') return fs::path(data) / "fusescope/store.sqlite";
+  const char* home = std::getenv("HOME");
+  if (home != nullptr && home[0] != '\0') return fs::path(home) / ".local/share/fusescope/store.sqlite";
+  throw UserError("there is no data folder for the store: set HOME or XDG_DATA_HOME");
+}
+
+}  // namespace fusescope
