@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,5 +43,8 @@ GuiOptions parse_gui_arguments(const std::vector<std::string>& arguments);
 
 /// Sets the width and height from "1600x1000". Throws UserError.
 void set_size(GuiOptions& options, std::string_view text);
+
+/// Reads "cold" or "warm". Throws UserError.
+CacheMode parse_cache_mode(std::string_view text);
 
 }  // namespace fusescope

@@ -1,0 +1,113 @@
+#include "app/workspace/options.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <optional>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+constexpr int kSmallestSide = 200;
+constexpr int kLargestSide = 8192;
+
+std::optional<int> parse_int(std::string_view text) {
+  int value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+}
+
+/// The options whose value is kept as it is written, each with its field.
+template <typename Options>
+auto text_options(Options& options) {
+  return std::array{
+      std::pair{"--schedule", &options.open.schedule}, std::pair{"--data", &options.open.data},
+      std::pair{"--device", &options.open.device},     std::pair{"--store", &options.open.store},
+      std::pair{"--screenshot", &options.screenshot},  std::pair{"--panel", &options.panel},
+      std::pair{"--select", &options.select}};
+}
+
+void set_option(GuiOptions& options, const std::string& name, const std::string& value) {
+  for (const auto& [known, field] : text_options(options)) {
+    if (name != known) continue;
+    *field = value;
+    return;
+  }
+  if (name == "--set") {
+    options.open.decisions.push_back(value);
+  } else if (name == "--ranks") {
+    options.open.ranks = parse_int(value).value_or(0);
+    if (options.open.ranks < 1)
+      throw UserError(fmt::format("--ranks takes a number from 1, not '{}'", value));
+  } else if (name == "--cache") {
+    options.open.cache = parse_cache_mode(value);
+  } else if (name == "--size") {
+    set_size(options, value);
+  } else {
+    throw UserError(fmt::format("there is no option {}; see fusescope --help", name));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> to_arguments(const GuiOptions& options) {
+  const OpenOptions& open = options.open;
+  std::vector<std::string> arguments;
+  const auto add = [&](const char* name, const std::string& value) {
+    arguments.insert(arguments.end(), {name, value});
+  };
+  for (const auto& [name, field] : text_options(options)) {
+    if (!field->empty()) add(name, *field);
+  }
+  for (const std::string& decision : open.decisions) add("--set", decision);
+  if (open.ranks != 1) add("--ranks", std::to_string(open.ranks));
+  if (open.cache != CacheMode::Cold) add("--cache", std::string(name_of(open.cache)));
+  if (options.width != 0) add("--size", fmt::format("{}x{}", options.width, options.height));
+  if (!open.graph.empty()) add("--", open.graph);
+  return arguments;
+}
+
+GuiOptions parse_gui_arguments(const std::vector<std::string>& arguments) {
+  GuiOptions options;
+  bool options_ended = false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& argument = arguments[i];
+    if (options_ended || !argument.starts_with('-')) {
+      if (!options.open.graph.empty())
+        throw UserError(fmt::format("'{}' is a second graph; give one", argument));
+      options.open.graph = argument;
+    } else if (argument == "--") {
+      options_ended = true;
+    } else if (++i < arguments.size()) {
+      set_option(options, argument, arguments[i]);
+    } else {
+      throw UserError(fmt::format("{} is not an option with its value; see fusescope --help", argument));
+    }
+  }
+  return options;
+}
+
+void set_size(GuiOptions& options, std::string_view text) {
+  std::vector<int> sides;
+  for (const std::string& side : split(text, 'x')) sides.push_back(parse_int(side).value_or(0));
+  const auto fits = [](int side) { return side >= kSmallestSide && side <= kLargestSide; };
+  if (sides.size() != 2 || !std::ranges::all_of(sides, fits)) {
+    throw UserError(fmt::format("--size takes WIDTHxHEIGHT, each from {} to {} pixels, not '{}'",
+                                kSmallestSide, kLargestSide, text));
+  }
+  options.width = sides[0];
+  options.height = sides[1];
+}
+
+CacheMode parse_cache_mode(std::string_view text) {
+  for (const CacheMode mode : {CacheMode::Cold, CacheMode::Warm}) {
+    if (text == name_of(mode)) return mode;
+  }
+  throw UserError(fmt::format("--cache takes cold or warm, not '{}'", text));
+}
+
+}  // namespace fusescope

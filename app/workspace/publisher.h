@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include "app/workspace/snapshot.h"
+
+namespace fusescope {
+
+/// Holds the newest Snapshot for any number of threads. A change makes a new one, so readers need no lock.
+class Publisher {
+ public:
+  using Change = std::function<void(Snapshot&)>;
+
+  explicit Publisher(std::function<void()> wake) : wake_(std::move(wake)) {}
+
+  std::shared_ptr<const Snapshot> current() const;
+
+  /// Does nothing once `stop` is requested: whoever cancels a job and then publishes has the last word.
+  /// Changes are applied one at a time.
+  void publish(const Change& change, const std::stop_token& stop = {});
+  void say(Message message, const std::stop_token& stop = {});
+
+  /// Runs `work`, and turns what it throws into a message.
+  void attempt(const std::function<void()>& work, const std::stop_token& stop = {});
+
+ private:
+  std::function<void()> wake_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Snapshot> current_ = std::make_shared<const Snapshot>();
+  std::uint64_t last_message_ = 0;
+};
+
+}  // namespace fusescope

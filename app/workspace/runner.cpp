@@ -1,0 +1,67 @@
+#include "app/workspace/runner.h"
+
+namespace fusescope {
+namespace {
+
+double milliseconds_since(Job::Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Job::Clock::now() - start).count();
+}
+
+}  // namespace
+
+Runner::Runner(const OpenOptions& options, std::string origin)
+    : client_({.device = options.device.empty() ? "auto" : options.device, .ranks = options.ranks}),
+      ranks_(options.ranks),
+      origin_(std::move(origin)),
+      store_path_(options.store) {}
+
+Outcome Runner::run(const Document& document, const Job& job, const Client::Progress& progress,
+                    const std::stop_token& stop) {
+  const DeviceInfo info = device();
+  const bool compare =
+      info.is_gpu && job.baseline && job.baseline->result.check.status != CheckStatus::Failed;
+  const RunRequest request{.graph = document.graph,
+                           .program = job.program,
+                           .baseline = compare ? job.baseline->program : nullptr,
+                           .time = job.time,
+                           .cache = job.cache,
+                           .data = document.data,
+                           .data_name = document.data_file,
+                           .save = job.save};
+  Trial trial{.origin = origin_,
+              .graph_file = document.graph->file,
+              .graph_content = document.graph_content,
+              .schedule = job.schedule,
+              .program = *job.program,
+              .device = info,
+              .ranks = ranks_,
+              .cache = job.cache,
+              .baseline = compare ? &job.baseline->schedule : nullptr};
+
+  Outcome outcome{.schedule = job.schedule, .program = job.program};
+  try {
+    outcome.result = client_.run(request, progress, stop);
+  } catch (const DeviceError& error) {
+    trial.error = error.what();
+    trial.latency_ms = milliseconds_since(job.requested);
+    if (job.time) record(trial);
+    throw;
+  }
+  trial.result = &outcome.result;
+  trial.latency_ms = outcome.latency_ms = milliseconds_since(job.requested);
+  if (job.time) outcome.store_error = record(trial);
+  return outcome;
+}
+
+std::string Runner::record(const Trial& trial) {
+  try {
+    if (!store_) store_.emplace(store_path_.empty() ? default_store_path() : store_path_);
+    store_->record(trial);
+    return {};
+  } catch (const UserError& error) {
+    store_.reset();  // so that the next run finds a store that was repaired or moved away
+    return fmt::format("the run was not recorded: {}; --store names another file", error.what());
+  }
+}
+
+}  // namespace fusescope

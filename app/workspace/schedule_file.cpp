@@ -1,0 +1,135 @@
+#include "app/workspace/schedule_file.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "app/workspace/files.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* kFormat = "fusescope-schedule";
+constexpr int kVersion = 1;
+constexpr int kDeepestNesting = 16;
+
+Json encode(const Ordinal& ordinal) { return {{"index", ordinal.index}, {"count", ordinal.count}}; }
+
+Json encode(const Landmark& landmark) {
+  const SourceLine& source = landmark.source;
+  return {
+      {"op", landmark.op},
+      {"type", landmark.type},
+      {"source",
+       {{"file", source.file}, {"line", source.line}, {"function", source.function}, {"code", source.code}}},
+      {"among_equals", encode(landmark.among_equals)},
+      {"in_code", encode(landmark.in_code)},
+      {"neighbours", landmark.neighbours}};
+}
+
+Ordinal decode_ordinal(const Json& json) { return {json.at("index"), json.at("count")}; }
+
+Landmark decode_landmark(const Json& json) {
+  const Json& source = json.at("source");
+  return {.op = json.at("op"),
+          .type = json.at("type"),
+          .source = {source.at("file"), source.at("line"), source.at("function"), source.at("code")},
+          .among_equals = decode_ordinal(json.at("among_equals")),
+          .in_code = decode_ordinal(json.at("in_code")),
+          .neighbours = json.at("neighbours")};
+}
+
+/// The library's message, without the "[json.exception...]" before it.
+std::string_view cause_of(const Json::exception& error) {
+  const std::string_view text = error.what();
+  return trim(text.substr(text.find(']') + 1));
+}
+
+Json parse(const std::string& path, const std::string& content) {
+  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
+    if (depth > kDeepestNesting)
+      throw UserError(path + ": this is not a Fusescope schedule: it nests too deeply");
+    return true;
+  };
+  try {
+    return Json::parse(content, limit_depth);
+  } catch (const Json::parse_error& error) {
+    const std::string_view before = std::string_view(content).substr(0, error.byte - 1);
+    const bool cut_off = error.byte > content.size();
+    throw UserError(path, 1 + static_cast<int>(std::ranges::count(before, '\n')),
+                    cut_off ? "the schedule ends early; the file is empty or cut off"
+                            : "this is not valid JSON, so it is not a schedule");
+  }
+}
+
+void check_header(const std::string& path, const Json& file) {
+  if (!file.is_object() || file.value("format", Json()) != kFormat) {
+    throw UserError(
+        fmt::format(R"({}: this is not a Fusescope schedule: it lacks "format": "{}")", path, kFormat));
+  }
+  const Json& version = file.at("version");
+  if (!version.is_number_unsigned() || version == 0) {
+    throw UserError(path + ": the schedule is damaged: its version must be a whole number from 1");
+  }
+  if (version > kVersion) {
+    throw UserError(
+        fmt::format("{}: the schedule is from a newer Fusescope: it has version {}, and this program "
+                    "reads versions up to {}",
+                    path, version.dump(), kVersion));
+  }
+}
+
+Schedule decode_decisions(const std::string& path, const Json& decisions) {
+  Schedule schedule;
+  try {
+    for (const std::string& text : decisions.get<std::vector<std::string>>()) {
+      schedule = with_decision(std::move(schedule), parse_decision(text));
+    }
+  } catch (const UserError& error) {
+    throw UserError(fmt::format("{}: {}", path, error.what()));
+  }
+  return schedule;
+}
+
+}  // namespace
+
+void save_schedule(const std::string& path, const Graph& graph, const Schedule& schedule) {
+  refuse_to_overwrite(path, graph.file, "the graph");
+  Json file{{"format", kFormat},
+            {"version", kVersion},
+            {"graph", graph.file},
+            {"decisions", Json::array()},
+            {"nodes", Json::object()}};
+  for (const auto& [key, value] : schedule.decisions)
+    file["decisions"].push_back(to_string(Decision{key, value}));
+  for (const auto& [name, landmark] : landmarks_for(graph, schedule)) file["nodes"][name] = encode(landmark);
+  write_file_atomically(path, file.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+FittedSchedule load_schedule(const std::string& path, const Graph& graph) {
+  try {
+    const Json file = parse(path, read_file(path));
+    check_header(path, file);
+    Landmarks landmarks;
+    const Json nodes = file.value("nodes", Json::object());
+    for (const auto& [name, node] : nodes.items()) landmarks[name] = decode_landmark(node);
+    FittedSchedule fitted = fit_schedule(graph, decode_decisions(path, file.at("decisions")), landmarks);
+    for (std::string& change : fitted.changes) change.insert(0, path + ": ");
+    return fitted;
+  } catch (const Json::exception& error) {
+    throw UserError(fmt::format("{}: the schedule is damaged: {}", path, cause_of(error)));
+  }
+}
+
+std::string schedule_path_for(const std::string& graph_file) {
+  std::string_view stem = graph_file;
+  for (const std::string_view ending : {".txt", ".py", ".fx"}) {
+    if (stem.ends_with(ending)) stem.remove_suffix(ending.size());
+  }
+  return std::string(stem) + ".schedule.json";
+}
+
+}  // namespace fusescope

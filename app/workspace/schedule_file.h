@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "app/workspace/landmarks.h"
+
+// Schedules as JSON files. docs/files.md gives the format.
+namespace fusescope {
+
+/// Atomic. Throws UserError.
+void save_schedule(const std::string& path, const Graph& graph, const Schedule& schedule);
+
+/// Reads a file and fits it to `graph`. Throws UserError for a corrupt, foreign or newer file.
+FittedSchedule load_schedule(const std::string& path, const Graph& graph);
+
+/// "model.schedule.json" for "model.fx.txt".
+std::string schedule_path_for(const std::string& graph_file);
+
+}  // namespace fusescope
