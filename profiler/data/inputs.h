@@ -6,18 +6,21 @@
 #include <string_view>
 
 #include "engine/program.h"
+#include "engine/reference/value.h"
+#include "profiler/data/data_file.h"
 #include "profiler/device/device.h"
 
 namespace fusescope {
 
-class DataFile;  // data_file.h
+/// A stored tensor's copy on a device.
+reference::Value upload(Device& device, const StoredTensor& tensor);
 
 /// A graph's inputs on a device, as they are before any run. They suit every program of that graph, and keep
 /// no reference to it, so they can be cached by graph, seed and data. The device must outlive them.
 class Inputs {
  public:
-  /// Takes what it can from `data`, a safetensors file's content that may be empty, and makes the rest from
-  /// the seed and the device's rank. Throws UserError, with `data_name`, for data that does not fit the
+  /// Takes what it can from `data`, the content of the safetensors file `data_name` if there is one, and makes the rest from
+  /// the seed and the device's rank. Throws UserError for data that does not fit the
   /// graph.
   Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::string_view data = {},
          const std::string& data_name = {});

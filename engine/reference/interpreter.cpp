@@ -1,0 +1,210 @@
+#include "engine/reference/interpreter.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "engine/reference/operations.h"
+
+namespace fusescope::reference {
+namespace {
+
+bool any_bounded(const std::vector<Value>& values) { return std::ranges::any_of(values, &Value::bounded); }
+
+class Interpreter {
+ public:
+  Interpreter(ReferenceMachine& machine, const Graph& graph, const std::optional<Ranks>& ranks)
+      : machine_(machine), graph_(graph), ranks_(ranks) {}
+
+  std::vector<Value> run(const std::vector<NodeId>& targets, const KnownValues& known) {
+    find_needed(targets, known);
+    for (auto& [id, slot] : slots_) {  // in graph order
+      if (!slot.value) slot.value = compute(graph_[id], take(graph_[id].inputs));
+    }
+    return take(targets);
+  }
+
+ private:
+  struct Slot {
+    int uses = 0;
+    std::optional<Value> value;
+  };
+
+  void find_needed(std::vector<NodeId> pending, const KnownValues& known) {
+    while (!pending.empty()) {
+      const NodeId id = pending.back();
+      pending.pop_back();
+      Slot& slot = slots_[id];
+      if (slot.uses++ > 0) continue;
+      const Node& node = graph_[id];
+      slot.value = known(id);
+      if (slot.value) continue;
+      const bool opaque = node.op == Op::Opaque || node.op == Op::OpaqueItem;
+      if (element_count(node.type) == 0) {
+        slot.value = allocate(machine_, node.type.dtype, node.type.shape, false);
+      } else if (opaque || (is_collective(node.op) && !ranks_)) {
+        slot.value = unknown(machine_, node.type.dtype, node.type.shape);
+      } else {
+        pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
+      }
+    }
+  }
+
+  std::vector<Value> take(const std::vector<NodeId>& ids) {
+    std::vector<Value> values;
+    for (const NodeId id : ids) {
+      Slot& slot = slots_.at(id);
+      values.push_back(slot.value.value());
+      if (--slot.uses == 0) slot.value.reset();
+    }
+    return values;
+  }
+
+  Value compute(const Node& node, const std::vector<Value>& in) {
+    const TensorType& type = node.type;
+    switch (node.op) {
+      case Op::Full: return full(machine_, type.dtype, type.shape, node.literals.at(0).value());
+      case Op::Iota: return iota(machine_, type.dtype, type.shape[0], node.start, node.step);
+      case Op::Pointwise: return map(node, in);
+      case Op::Update:
+      case Op::Wait: return in[0];
+      case Op::Reshape: return reshaped(in[0], type.shape);
+      case Op::Permute: return permuted(in[0], node.axes);
+      case Op::Expand: return broadcast(in[0], type.shape);
+      case Op::Slice: return sliced(in[0], node.axes[0], node.start, type.shape[node.axes[0]], node.step);
+      case Op::Flip: return flipped(in[0], node.axes);
+      case Op::Cat: return concatenated(type, node.axes[0], in);
+      case Op::SliceScatter: return scattered(node, in);
+      case Op::Gather: return gathered(node, in[0], in[1]);
+      case Op::Reduce: return reduced(node, in[0], node.axes, type.shape, compute_type(type.dtype));
+      case Op::ListReduce: return list_reduced(node, in);
+      case Op::Matmul: return matmul(machine_, in[0], in[1]);
+      case Op::AllReduce: return all_reduced(node, in[0]);
+      case Op::AllGather: return all_gathered(node, in[0]);
+      case Op::ReduceScatter: return reduce_scattered(node, in[0]);
+      case Op::Input:
+      case Op::Opaque:
+      case Op::OpaqueItem: break;
+    }
+    throw InternalError(fmt::format("the reference was given no value for '{}'", node.name));
+  }
+
+  Value map(const Node& node, const std::vector<Value>& in) {
+    std::vector<Argument> arguments;
+    auto next = in.begin();
+    for (const std::optional<Scalar>& literal : node.literals) {
+      arguments.push_back(literal ? Argument(*literal) : Argument(*next++));
+    }
+    arguments.insert(arguments.end(), next, in.end());
+    return pointwise(machine_, node.pointwise, node.operand_type, arguments, node.type.dtype,
+                     node.type.shape);
+  }
+
+  Value reshaped(const Value& x, const Shape& shape) {
+    if (std::optional<Value> view = reshaped_in_place(x, shape)) return *view;
+    return {packed(machine_, x, x.bounded).first, contiguous(x.type.dtype, shape), x.bounded};
+  }
+
+  static Value flipped(Value x, const std::vector<int>& axes) {
+    for (const int axis : axes) x = sliced(x, axis, x.type.shape[axis] - 1, x.type.shape[axis], -1);
+    return x;
+  }
+
+  Value concatenated(const TensorType& type, int axis, const std::vector<Value>& parts) {
+    Value result = allocate(machine_, type.dtype, type.shape, any_bounded(parts));
+    std::int64_t start = 0;
+    for (const Value& part : parts) {
+      copy(machine_, sliced(result, axis, start, part.type.shape[axis]), part);
+      start += part.type.shape[axis];
+    }
+    return result;
+  }
+
+  Value scattered(const Node& node, const std::vector<Value>& in) {
+    const int axis = node.axes[0];
+    Value result = packed(machine_, in[0], any_bounded(in));
+    copy(machine_, sliced(result, axis, node.start, in[1].type.shape[axis], node.step), in[1]);
+    return result;
+  }
+
+  Value gathered(const Node& node, const Value& x, const Value& index) {
+    const auto [value, bad_index] = gather(machine_, x, node.axes[0], index);
+    if (!bad_index) return value;
+    const Call* call = node.call ? &graph_.calls[*node.call] : nullptr;
+    throw IndexError(
+        graph_.file, call != nullptr ? call->line : 1,
+        fmt::format(
+            "'{}' gets the index {} for an axis of size {}; give inputs that keep it in range with --data",
+            call != nullptr ? call->name : node.name, *bad_index, x.type.shape[node.axes[0]]));
+  }
+
+  Value reduced(const Node& node, const Value& x, const std::vector<int>& axes, const Shape& shape,
+                DType accumulator) {
+    const DType dtype = node.type.dtype;
+    Value result = allocate(machine_, dtype, shape, x.bounded || is_float(x.type.dtype) || is_float(dtype));
+    reduce(machine_, result, node.reduction, x, axes, accumulator);
+    return result;
+  }
+
+  Value list_reduced(const Node& node, const std::vector<Value>& members) {
+    const DType dtype = node.type.dtype;
+    Value result = allocate(machine_, dtype, node.type.shape, true);
+    for (std::int64_t i = 0; i < std::ssize(members); ++i) {
+      const Shape& shape = members[i].type.shape;
+      std::vector<int> axes(shape.size());
+      std::iota(axes.begin(), axes.end(), 0);
+      const Value terms = pointwise(machine_, node.pointwise, dtype, {members[i]}, dtype, shape);
+      reduce(machine_, sliced(result, 0, i, 1), node.reduction, terms, axes, dtype);
+    }
+    return result;
+  }
+
+  /// Every rank's x, along a new first axis.
+  Value from_all_ranks(const Value& x) {
+    const Ranks& ranks = ranks_.value();
+    Shape shape = x.type.shape;
+    shape.insert(shape.begin(), ranks.count);
+    if (ranks.count == 1) return broadcast(x, shape);
+    const Value own = packed(machine_, x, x.bounded);
+    Value all = allocate(machine_, x.type.dtype, shape, x.bounded);
+    ranks.gather(all.first.get(), own.first.get(),
+                 element_count(x.type) * element_bytes(x.type.dtype, x.bounded));
+    return all;
+  }
+
+  /// NCCL keeps partial results in the tensor's own type.
+  Value all_reduced(const Node& node, const Value& x) {
+    return reduced(node, from_all_ranks(x), {0}, x.type.shape, node.type.dtype);
+  }
+
+  Value all_gathered(const Node& node, const Value& x) {
+    const std::int64_t count = element_count(x.type);
+    const std::int64_t shares = element_count(node.type) / count;
+    const Value all = reshaped(from_all_ranks(x), {ranks_.value().count, count});
+    ensure(all.type.shape[0] == 1 || all.type.shape[0] == shares, "'{}' gathers from {} ranks", node.name,
+           shares);
+    return reshaped(broadcast(all, {shares, count}), node.type.shape);
+  }
+
+  Value reduce_scattered(const Node& node, const Value& x) {
+    const std::int64_t rows = node.type.shape[0];
+    const std::int64_t start = ranks_.value().rank * rows;
+    ensure(start + rows <= x.type.shape[0], "'{}' has no share for this rank", node.name);
+    return sliced(all_reduced(node, x), 0, start, rows);
+  }
+
+  ReferenceMachine& machine_;
+  const Graph& graph_;
+  const std::optional<Ranks>& ranks_;
+  std::map<NodeId, Slot> slots_;
+};
+
+}  // namespace
+
+std::vector<Value> interpret(ReferenceMachine& machine, const Graph& graph,
+                             const std::vector<NodeId>& targets, const KnownValues& known,
+                             const std::optional<Ranks>& ranks) {
+  return Interpreter(machine, graph, ranks).run(targets, known);
+}
+
+}  // namespace fusescope::reference

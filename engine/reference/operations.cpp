@@ -1,0 +1,311 @@
+#include "engine/reference/operations.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "engine/reference/steps.h"
+#include "engine/support/error.h"
+
+namespace fusescope::reference {
+namespace {
+
+constexpr Int kWarp = 32;
+
+Elements elements_of(const Value& x) { return {x.first.get(), x.type.dtype, x.bounded}; }
+
+Int ceil_div(Int a, Int b) { return (a + b - 1) / b; }
+
+/// Loops over `shape` in row-major order. Neighbouring axes that every tensor steps through evenly are
+/// merged.
+template <int N>
+Loops<N> loops_over(const Shape& shape, const std::array<Shape, N>& strides) {
+  Loops<N> loops{};
+  if (element_count(shape) == 0) return loops;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) continue;
+    const int inner = loops.axes - 1;
+    bool merges = inner >= 0;
+    for (int n = 0; n < N && merges; ++n)
+      merges = strides[n][axis] == loops.strides[inner][n] * loops.sizes[inner];
+    if (merges) {
+      loops.sizes[inner] *= shape[axis];
+      continue;
+    }
+    if (loops.axes == kMaxAxes) {
+      throw UserError(
+          fmt::format("cannot check a tensor of shape {}: it has over {} axes", to_string(shape), kMaxAxes));
+    }
+    loops.sizes[loops.axes] = shape[axis];
+    for (int n = 0; n < N; ++n) loops.strides[loops.axes][n] = strides[n][axis];
+    ++loops.axes;
+  }
+  return loops;
+}
+
+/// Deals to about `parts` parts, but none so small that it is not worth a thread.
+Deal deal_of(Int length, Int parts, Int lanes) {
+  constexpr Int kLeastEach = 32;
+  return {length, std::max(kLeastEach, ceil_div(length, parts)), lanes};
+}
+
+Int part_count(const Deal& deal) {
+  return std::max<Int>(1, ceil_div(deal.length, deal.each * deal.lanes)) * deal.lanes;
+}
+
+Operand literal_operand(Scalar literal, DType as) {
+  const double real = std::visit([](auto x) { return static_cast<double>(x); }, literal);
+  if (is_float(as)) return {.real = exactly(rounded(real, as))};
+  const auto* whole = std::get_if<std::int64_t>(&literal);
+  return {.whole = whole != nullptr ? narrowed({*whole, 0}, as) : to_whole(exactly(real), as)};
+}
+
+/// A step that sets `result` from literals of 0, until its operands are given.
+class Map {
+ public:
+  Map(Pointwise op, DType operand_type, const Value& result)
+      : step_{.items = element_count(result.type),
+              .op = op,
+              .compute = compute_type(operand_type),
+              .result = elements_of(result)},
+        shape_(result.type.shape) {
+    strides_.fill(Shape(shape_.size()));
+    strides_.back() = result.type.strides;
+  }
+
+  Map& operand(std::size_t index, const Value& x) {
+    step_.operands[index].elements = elements_of(x);
+    strides_[index] = broadcast(x, shape_).type.strides;
+    return *this;
+  }
+
+  /// `growth` is added for each step along the last axis.
+  Map& operand(std::size_t index, const Operand& literal, std::int64_t growth = 0) {
+    step_.operands[index] = literal;
+    if (growth != 0) strides_[index].back() = growth;
+    return *this;
+  }
+
+  void run(ReferenceMachine& machine) {
+    step_.loops = loops_over<4>(shape_, strides_);
+    machine.run(&step_);
+  }
+
+ private:
+  MapStep step_;
+  Shape shape_;
+  std::array<Shape, 4> strides_;
+};
+
+template <typename T>
+std::vector<T> download_array(ReferenceMachine& machine, const std::byte* from, Int count) {
+  std::vector<T> items(count);
+  machine.download(std::as_writable_bytes(std::span(items)), from);
+  return items;
+}
+
+std::string describe(const Mismatch& element, const TensorType& type) {
+  Shape place(type.shape.size());
+  Int rest = element.index;
+  for (std::size_t axis = place.size(); axis-- > 0; rest /= type.shape[axis])
+    place[axis] = rest % type.shape[axis];
+  const auto whole = [&](Int x) {
+    return type.dtype == DType::U64 ? std::to_string(static_cast<Unsigned>(x)) : std::to_string(x);
+  };
+  const auto real = [&](double x) {
+    if (is_nan(x)) return std::string("NaN");
+    return fmt::format("{:.{}g}", x + 0.0, type.dtype == DType::F64 ? 17 : 9);
+  };
+  const bool floats = is_float(type.dtype);
+  const Real& expected = element.expected;
+  std::string text = fmt::format("{} is {}, expected {}", place.empty() ? "the value" : to_string(place),
+                                 floats ? real(element.actual) : whole(element.actual_whole),
+                                 floats ? real(expected.value) : whole(element.expected_whole.value));
+  if (floats && !is_point(expected))
+    text += fmt::format(" ({} to {})", real(expected.low), real(expected.high));
+  return text;
+}
+
+}  // namespace
+
+Value allocate(ReferenceMachine& machine, DType dtype, const Shape& shape, bool bounded) {
+  const std::int64_t count = std::max<std::int64_t>(element_count(shape), 1);
+  return {machine.allocate(count * element_bytes(dtype, bounded)), contiguous(dtype, shape), bounded};
+}
+
+Value full(ReferenceMachine& machine, DType dtype, const Shape& shape, Scalar literal) {
+  const Value one = allocate(machine, dtype, {}, false);
+  Map(Pointwise::Copy, dtype, one).operand(0, literal_operand(literal, dtype)).run(machine);
+  return broadcast(one, shape);
+}
+
+Value iota(ReferenceMachine& machine, DType dtype, std::int64_t count, std::int64_t start,
+           std::int64_t step) {
+  Value result = allocate(machine, dtype, {count}, false);
+  Map(Pointwise::Cast, DType::I64, result).operand(0, Operand{.whole = {start, 0}}, step).run(machine);
+  return result;
+}
+
+Value unknown(ReferenceMachine& machine, DType dtype, const Shape& shape) {
+  const Value one = allocate(machine, dtype, {}, true);
+  Map(Pointwise::Copy, dtype, one)
+      .operand(0, Operand{.real = any_real(0), .whole = {0, infinity()}})
+      .run(machine);
+  return broadcast(one, shape);
+}
+
+void fill_uniform(ReferenceMachine& machine, std::byte* first, DType dtype, std::int64_t count,
+                  std::uint64_t key, double low, double high) {
+  const SeedStep step{count, scrambled(key), low, high, {first, dtype, false}};
+  machine.run(&step);
+}
+
+void copy(ReferenceMachine& machine, const Value& to, const Value& from) {
+  Map(Pointwise::Copy, from.type.dtype, to).operand(0, from).run(machine);
+}
+
+Value packed(ReferenceMachine& machine, const Value& x, bool bounded) {
+  Value result = allocate(machine, x.type.dtype, x.type.shape, bounded);
+  copy(machine, result, x);
+  return result;
+}
+
+Value pointwise(ReferenceMachine& machine, Pointwise op, DType operand_type,
+                const std::vector<Argument>& arguments, DType dtype, const Shape& shape) {
+  const auto inexact = [](const Argument& argument) {
+    const auto* x = std::get_if<Value>(&argument);
+    return x != nullptr && (x->bounded || is_float(x->type.dtype));
+  };
+  const bool bounded = is_float(dtype) || is_float(operand_type) || std::ranges::any_of(arguments, inexact);
+  Value result = allocate(machine, dtype, shape, bounded);
+  Map map(op, operand_type, result);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (const auto* x = std::get_if<Value>(&arguments[i])) {
+      map.operand(i, *x);
+    } else {
+      const DType as = op == Pointwise::Where && i == 0 ? DType::Bool : compute_type(operand_type);
+      map.operand(i, literal_operand(std::get<Scalar>(arguments[i]), as));
+    }
+  }
+  map.run(machine);
+  return result;
+}
+
+Gathered gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index) {
+  const Shape& shape = index.type.shape;
+  const Value result = allocate(machine, x.type.dtype, shape, x.bounded || index.bounded);
+  const Value fault = iota(machine, DType::I64, 2, 0, 0);
+  Shape strides = x.type.strides;
+  for (std::size_t i = 0; i < strides.size(); ++i) {
+    if (static_cast<int>(i) == axis || x.type.shape[i] == 1) strides[i] = 0;
+  }
+  const GatherStep step{.items = element_count(shape),
+                        .loops = loops_over<3>(shape, {strides, index.type.strides, result.type.strides}),
+                        .source = elements_of(x),
+                        .index = elements_of(index),
+                        .result = elements_of(result),
+                        .axis_size = x.type.shape[axis],
+                        .axis_stride = x.type.strides[axis],
+                        .fault = reinterpret_cast<Int*>(fault.first.get())};
+  machine.run(&step);
+  const std::vector<Int> found = download_array<Int>(machine, fault.first.get(), 2);
+  return {result, found[0] != 0 ? std::optional<std::int64_t>(found[1]) : std::nullopt};
+}
+
+void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,
+            const std::vector<int>& axes, DType accumulator) {
+  constexpr Int kThreads = 1 << 18;  // enough to fill a large GPU
+  constexpr Int kMostParts = 1 << 14;
+  TensorType kept;
+  TensorType reduced;
+  for (int axis = 0; axis < std::ssize(x.type.shape); ++axis) {
+    TensorType& side = std::ranges::count(axes, axis) > 0 ? reduced : kept;
+    side.shape.push_back(x.type.shape[axis]);
+    side.strides.push_back(x.type.strides[axis]);
+  }
+  FoldStep fold{.kept = loops_over<1>(kept.shape, {kept.strides}),
+                .reduced = loops_over<1>(reduced.shape, {reduced.strides}),
+                .results = element_count(kept),
+                .reduction = reduction,
+                .compute = compute_type(result.type.dtype),
+                .source = elements_of(x)};
+  if (fold.results == 0) return;
+  const Int length = element_count(reduced);
+  const bool along = length >= 8 * kWarp && std::abs(fold.reduced.strides[0][0]) == 1;
+  fold.deal = deal_of(length, std::clamp<Int>(kThreads / fold.results, 1, kMostParts), along ? kWarp : 1);
+  fold.parts = part_count(fold.deal);
+  fold.items = fold.parts * fold.results;
+  const auto partials = machine.allocate(fold.items * Int{sizeof(Partial)});
+  fold.partials = reinterpret_cast<Partial*>(partials.get());
+  machine.run(&fold);
+  const FinishStep finish{fold.results,  fold.parts,         length, reduction, accumulator,
+                          fold.partials, elements_of(result)};
+  machine.run(&finish);
+}
+
+Value matmul(ReferenceMachine& machine, const Value& a, const Value& b) {
+  const std::size_t rows = a.type.shape.size() - 2;
+  const std::size_t columns = rows + 1;
+  Shape shape = a.type.shape;
+  shape[columns] = b.type.shape[columns];
+  Value result = allocate(machine, a.type.dtype, shape, true);
+  const auto matrix = [&](const Value& x, std::size_t outer, std::size_t inner) {
+    return Matrix{elements_of(x), rows == 0 ? 0 : x.type.strides[0], x.type.strides[outer],
+                  x.type.strides[inner]};
+  };
+  const MatmulStep step{.items = element_count(shape),
+                        .m = shape[rows],
+                        .n = shape[columns],
+                        .k = a.type.shape[columns],
+                        .a = matrix(a, rows, columns),
+                        .b = matrix(b, columns, rows),
+                        .result = elements_of(result)};
+  machine.run(&step);
+  return result;
+}
+
+Difference compare(ReferenceMachine& machine, const Value& actual, const Value& expected) {
+  constexpr Int kMostParts = 1 << 15;  // each part's tally is downloaded
+  const TensorType& type = actual.type;
+  ensure(!actual.bounded && type.dtype == expected.type.dtype && type.shape == expected.type.shape,
+         "cannot compare {} with {}", to_string(type), to_string(expected.type));
+  Difference difference{.elements = element_count(type)};
+  if (difference.elements == 0) return difference;
+
+  CompareStep step{.loops = loops_over<2>(type.shape, {type.strides, expected.type.strides}),
+                   .deal = deal_of(difference.elements, kMostParts, kWarp),
+                   .actual = elements_of(actual),
+                   .expected = elements_of(expected)};
+  step.items = part_count(step.deal);
+  const auto tallies = machine.allocate(step.items * Int{sizeof(Tally)});
+  step.tallies = reinterpret_cast<Tally*>(tallies.get());
+  machine.run(&step);
+
+  double error_squared = 0;
+  double expected_squared = 0;
+  std::optional<Mismatch> first;
+  for (const Tally& tally : download_array<Tally>(machine, tallies.get(), step.items)) {
+    difference.wrong += tally.wrong;
+    difference.unlike += tally.unlike;
+    difference.nan += tally.nan;
+    difference.undecided += tally.undecided;
+    error_squared += tally.error_squared;
+    expected_squared += tally.expected_squared;
+    if (tally.wrong > 0 && (!first || tally.first.index < first->index)) first = tally.first;
+  }
+  // Against all zeros the error is absolute. The sums of f64 elements can overflow, and reports need a
+  // number.
+  const double ratio = error_squared / (expected_squared > 0 ? expected_squared : 1);
+  difference.relative_l2 = is_finite(ratio) ? std::sqrt(ratio) : static_cast<double>(difference.wrong > 0);
+  if (first) difference.first_wrong = describe(*first, type);
+  return difference;
+}
+
+std::string download(ReferenceMachine& machine, const Value& x) {
+  std::string bytes(dense_bytes(x.type), '\0');
+  if (bytes.empty()) return bytes;
+  machine.download(std::as_writable_bytes(std::span(bytes)), packed(machine, x, false).first.get());
+  return bytes;
+}
+
+}  // namespace fusescope::reference

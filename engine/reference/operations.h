@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/reference/machine.h"
+#include "engine/reference/value.h"
+
+namespace fusescope::reference {
+
+// Whole-tensor operations. Each queues a step or two on a machine, and gives a row-major result.
+
+/// Elements that are not yet set.
+Value allocate(ReferenceMachine& machine, DType dtype, const Shape& shape, bool bounded);
+
+Value full(ReferenceMachine& machine, DType dtype, const Shape& shape, Scalar literal);
+Value iota(ReferenceMachine& machine, DType dtype, std::int64_t count, std::int64_t start, std::int64_t step);
+/// Elements that may be anything.
+Value unknown(ReferenceMachine& machine, DType dtype, const Shape& shape);
+/// Sets `count` exact elements to uniform values from `low` to `high`, the same for one key on any machine.
+void fill_uniform(ReferenceMachine& machine, std::byte* first, DType dtype, std::int64_t count,
+                  std::uint64_t key, double low, double high);
+
+/// Between tensors of one shape and dtype.
+void copy(ReferenceMachine& machine, const Value& to, const Value& from);
+/// A copy. One that is not `bounded` has x's values rounded to their type.
+Value packed(ReferenceMachine& machine, const Value& x, bool bounded);
+
+using Argument = std::variant<Value, Scalar>;
+Value pointwise(ReferenceMachine& machine, Pointwise op, DType operand_type,
+                const std::vector<Argument>& arguments, DType dtype, const Shape& shape);
+
+struct Gathered {
+  Value value;
+  std::optional<std::int64_t> bad_index;  ///< One that is outside the axis.
+};
+/// Waits for the machine.
+Gathered gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index);
+
+/// Sets the row-major `result`, allowing for partial results that are rounded to `accumulator`.
+void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,
+            const std::vector<int>& axes, DType accumulator);
+
+Value matmul(ReferenceMachine& machine, const Value& a, const Value& b);
+
+/// How a tensor differs from its expected value.
+struct Difference {
+  std::int64_t elements = 0;
+  std::int64_t wrong = 0;      ///< Outside the expected range, or unequal where the expected value is exact.
+  std::int64_t unlike = 0;     ///< The wrong ones that are infinite or NaN on either side.
+  std::int64_t nan = 0;        ///< Expected to be NaN.
+  std::int64_t undecided = 0;  ///< Allowed to be anything.
+  double relative_l2 = 0;      ///< Over the finite elements.
+  std::string first_wrong;     ///< "[3, 7] is 1.5, expected 2 (1.99 to 2.01)".
+};
+/// `actual` is exact, and has `expected`'s shape and dtype. Waits for the machine.
+Difference compare(ReferenceMachine& machine, const Value& actual, const Value& expected);
+
+/// The elements' bytes in row-major order, as a kernel would store them. Waits for the machine.
+std::string download(ReferenceMachine& machine, const Value& x);
+
+}  // namespace fusescope::reference

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "profiler/device/device.h"
+
+namespace fusescope {
+
+/// Fills buffers with bytes that no kernel is likely to write, so that an element that is skipped cannot pass on
+/// what an earlier run or buffer left there.
+class Poisoner {
+ public:
+  /// Poisons every buffer in the arena.
+  Poisoner(Device& device, const Program& program, const LoadedProgram& loaded);
+
+  /// Poisons what `launch` writes, but for buffers that share bytes with one still in use. Call it for each launch
+  /// in turn, once the collectives that end before it have been joined.
+  void before(int launch);
+
+ private:
+  void poison(BufferId id);
+
+  Device& device_;
+  const Program& program_;
+  const LoadedProgram& loaded_;
+  IdVector<BufferId, int> needed_until_;
+  std::map<std::optional<BufferId>, std::vector<BufferId>> live_;  ///< By storage.
+};
+
+}  // namespace fusescope

@@ -1,0 +1,163 @@
+#include "profiler/check/results.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+/// The relative L2 error allowed between two correct ways of computing with a type.
+double tolerance_of(DType dtype) {
+  switch (dtype) {
+    case DType::BF16: return 3e-2;
+    case DType::F16: return 5e-3;
+    case DType::F32: return 1e-4;
+    case DType::F64: return 1e-9;
+    default: return 0;
+  }
+}
+
+/// What a node's value depends on.
+struct Ancestry {
+  double tolerance = 0;  ///< Of the coarsest float type on the way.
+  bool seeded = false;   ///< An input that the file lacks, or an opaque result.
+};
+
+IdVector<NodeId, Ancestry> ancestries(const Graph& graph, const DataFile& data) {
+  IdVector<NodeId, Ancestry> all;
+  for (const Node& node : graph.nodes) {
+    const bool missing = node.op == Op::Input && data.find(input_key(node)) == nullptr;
+    Ancestry own{tolerance_of(node.type.dtype), missing || node.op == Op::Opaque};
+    for (const NodeId input : node.inputs) {
+      own = {std::max(own.tolerance, all[input].tolerance), own.seeded || all[input].seeded};
+    }
+    all.add(own);
+  }
+  return all;
+}
+
+/// "a, b, c and 5 more".
+std::string some_of(std::vector<std::string> names) {
+  constexpr std::size_t kShown = 5;
+  const std::size_t count = names.size();
+  if (count <= kShown) return join(names, ", ");
+  names.resize(kShown);
+  return fmt::format("{} and {} more", join(names, ", "), count - kShown);
+}
+
+Comparison against_data(Device& device, const Result& result, const StoredTensor& stored, double tolerance) {
+  const reference::Difference difference = reference::compare(device.reference(), result.value, upload(device, stored));
+  Comparison comparison = comparison_of(result.key, result.launch, device.rank(), difference);
+  comparison.against = "data";
+  if (!is_float(stored.dtype)) return comparison;
+  comparison.passed = difference.unlike == 0 && difference.relative_l2 <= tolerance;
+  if (comparison.passed) {
+    comparison.wrong = 0;
+    comparison.detail.clear();
+  } else {
+    const std::string cause = difference.unlike > 0
+        ? fmt::format("{} infinite or NaN on one side only", counted(difference.unlike, "element is", "elements are"))
+        : fmt::format("the relative L2 error is {:.3g}, over {:g}", difference.relative_l2, tolerance);
+    comparison.detail = fmt::format("{}; first, {}", cause, difference.first_wrong);
+  }
+  return comparison;
+}
+
+}  // namespace
+
+std::vector<Result> results_of(const Graph& graph, const Program& program, const LoadedProgram& loaded) {
+  std::vector<Result> results;
+  const auto add = [&](std::string key, NodeId node, BufferId id, std::byte* first, const TensorType& type) {
+    const Buffer& buffer = program.buffers[id];
+    const auto launch = buffer.role == BufferRole::Input ? std::nullopt : std::optional(buffer.first);
+    results.push_back({std::move(key), node, id, launch, reference::borrowed(first, type)});
+  };
+
+  ensure(program.outputs.size() == graph.outputs.size(), "the program does not return what the graph does");
+  for (std::size_t position = 0; position < graph.outputs.size(); ++position) {
+    const std::optional<NodeId>& node = graph.outputs[position];
+    const std::optional<TensorRef>& ref = program.outputs[position];
+    if (!node) continue;
+    if (!ref) throw InternalError(fmt::format("the program lacks output {}", position));
+    add(output_key(position), *node, ref->buffer, loaded.address(ref->buffer) + ref->offset * size_of(ref->type.dtype), ref->type);
+  }
+
+  // An update is looked for where the caller will look: in the input, whatever the program says.
+  std::map<NodeId, BufferId> storages;
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) storages[graph.inputs[i]] = static_cast<BufferId>(i);
+  std::map<NodeId, BufferId> holders = storages;
+  for (const InputUpdate& update : program.updates) holders[update.input] = update.value;
+  for (const NodeId id : graph.nodes.ids()) {
+    if (graph[id].op != Op::Update) continue;
+    const NodeId input = graph[id].updates;
+    add(mutated_key(graph[input]), id, holders.at(input), loaded.address(storages.at(input)), graph[input].type);
+  }
+
+  for (const BufferId id : program.buffers.ids()) {
+    const Buffer& buffer = program.buffers[id];
+    if (buffer.role == BufferRole::Inspected) add(value_key(graph[buffer.node]), buffer.node, id, loaded.address(id), buffer.type);
+  }
+  return results;
+}
+
+Comparison comparison_of(std::string name, std::optional<int> launch, int rank, const reference::Difference& difference) {
+  return {.name = std::move(name),
+          .against = "reference",
+          .launch = launch,
+          .rank = rank,
+          .passed = difference.wrong == 0,
+          .elements = difference.elements,
+          .wrong = difference.wrong,
+          .relative_l2 = difference.relative_l2,
+          .nan_share = static_cast<double>(difference.nan) / static_cast<double>(std::max<std::int64_t>(difference.elements, 1)),
+          .detail = difference.first_wrong};
+}
+
+void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
+                       const std::vector<Result>& results, CheckReport& report) {
+  if (inputs.data() == nullptr) return;
+  const DataFile& data = *inputs.data();
+  const IdVector<NodeId, Ancestry> ancestry = ancestries(graph, data);
+  std::set<std::string> unused;
+  for (const auto& [key, tensor] : data.tensors()) unused.insert(key);
+
+  std::vector<std::string> missing;
+  for (const NodeId input : graph.inputs) {
+    if (unused.erase(input_key(graph[input])) == 0) missing.push_back(graph[input].name);
+  }
+  std::vector<std::string> seeded;
+  for (const Result& result : results) {
+    if (unused.erase(result.key) == 0) continue;
+    if (ancestry[result.node].seeded) {
+      seeded.push_back(result.key);
+    } else {
+      report.comparisons.push_back(against_data(device, result, data.tensors().at(result.key), ancestry[result.node].tolerance));
+    }
+  }
+
+  if (!missing.empty()) report.notes.push_back(fmt::format("Seeded, as {} does not have them: {}.", data.name(), some_of(missing)));
+  if (!seeded.empty()) {
+    report.notes.push_back(fmt::format("Not compared with {}, as they depend on seeded values: {}.", data.name(), some_of(seeded)));
+  }
+  if (!unused.empty()) {
+    report.notes.push_back(fmt::format("Not compared with {}, as their nodes are not set to memory=global: {}.", data.name(),
+                                       some_of({unused.begin(), unused.end()})));
+  }
+  if (!seeded.empty() || !unused.empty()) report.status = CheckStatus::Partial;
+}
+
+std::string saved_data(Device& device, const Graph& graph, const Inputs& inputs, const std::vector<Result>& results) {
+  StoredTensors tensors;
+  const auto add = [&](const std::string& key, const reference::Value& x) {
+    tensors[key] = {x.type.dtype, x.type.shape, reference::download(device.reference(), x)};
+  };
+  for (const NodeId id : graph.inputs) add(input_key(graph[id]), {inputs.pristine(id), graph[id].type});
+  for (const Result& result : results) add(result.key, result.value);
+  return to_safetensors(tensors);
+}
+
+}  // namespace fusescope

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/reference/operations.h"
+#include "profiler/check/check_report.h"
+#include "profiler/data/inputs.h"
+#include "profiler/device/device.h"
+
+namespace fusescope {
+
+/// What a run leaves for its caller: an output, an updated input or an inspected intermediate.
+struct Result {
+  std::string key;            ///< In a data file.
+  NodeId node{};              ///< Whose value the graph says it is.
+  BufferId buffer{};          ///< Where the program says it is.
+  std::optional<int> launch;  ///< The one that wrote that buffer.
+  reference::Value value;     ///< In the loaded program's memory.
+};
+
+std::vector<Result> results_of(const Graph& graph, const Program& program, const LoadedProgram& loaded);
+
+/// A comparison with the reference, which passes when no element is wrong.
+Comparison comparison_of(std::string name, std::optional<int> launch, int rank, const reference::Difference& difference);
+
+/// Adds to `report` a comparison for each result in the inputs' data file. One that cannot be compared gets a note
+/// instead, and makes the status Partial.
+void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
+                       const std::vector<Result>& results, CheckReport& report);
+
+/// The inputs and results as a safetensors file's content.
+std::string saved_data(Device& device, const Graph& graph, const Inputs& inputs, const std::vector<Result>& results);
+
+}  // namespace fusescope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/graph/graph.h"
+#include "profiler/data/safetensors.h"
+
+namespace fusescope {
+
+// The keys of a data file.
+std::string input_key(const Node& input);
+std::string output_key(std::size_t position);
+std::string mutated_key(const Node& input);
+std::string value_key(const Node& node);
+
+/// A safetensors file whose every tensor is an input or a result of one graph, of the right dtype and shape.
+class DataFile {
+ public:
+  /// Throws UserError, which names the file and the key at fault.
+  DataFile(const Graph& graph, std::string_view content, std::string name);
+
+  const std::string& name() const { return name_; }
+  const StoredTensors& tensors() const { return tensors_; }
+  /// Null when the file does not have it.
+  const StoredTensor* find(const std::string& key) const;
+
+ private:
+  std::string name_;
+  StoredTensors tensors_;
+};
+
+}  // namespace fusescope

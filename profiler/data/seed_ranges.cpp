@@ -1,0 +1,223 @@
+#include "profiler/data/seed_ranges.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/reference/numbers.h"
+
+namespace fusescope {
+namespace {
+
+/// What a node's readers ask of its elements.
+struct Need {
+  std::optional<SeedRange> index;
+  bool positive = false;
+  double scale = 1;
+};
+
+/// An operand of a pointwise node.
+struct Operand {
+  std::optional<NodeId> node;
+  double literal = 0;
+};
+
+std::vector<Operand> operands_of(const Node& node) {
+  std::vector<Operand> operands;
+  auto next = node.inputs.begin();
+  for (const std::optional<Scalar>& literal : node.literals) {
+    operands.push_back(literal ? Operand{{}, std::visit([](auto x) { return static_cast<double>(x); }, *literal)}
+                               : Operand{*next++});
+  }
+  return operands;
+}
+
+bool only_converts(const Node& node) {
+  return node.op == Op::Pointwise && node.inputs.size() == 1 &&
+         (node.pointwise == Pointwise::Copy || node.pointwise == Pointwise::Cast);
+}
+
+/// Passes needs from the graph's last node back to its first.
+class Needs {
+ public:
+  explicit Needs(const Graph& graph) : graph_(graph), needs_(graph.nodes.size()) {
+    const std::vector<NodeId> ids = graph.nodes.ids();
+    for (auto id = ids.rbegin(); id != ids.rend(); ++id) pass_back(graph[*id], needs_[*id]);
+  }
+
+  const Need& operator[](NodeId id) const { return needs_[id]; }
+
+ private:
+  /// A range that contradicts an earlier one is dropped, as is the `i + size` of `where(i < 0, i + size, i)`.
+  void ask(std::optional<NodeId> id, const Need& asked) {
+    if (!id) return;
+    Need& need = needs_[*id];
+    need.positive = need.positive || asked.positive;
+    need.scale = std::min(need.scale, asked.scale);
+    if (!asked.index) return;
+    const SeedRange before = need.index.value_or(*asked.index);
+    const SeedRange both{std::max(before.low, asked.index->low), std::min(before.high, asked.index->high)};
+    if (both.low <= both.high) need.index = both;
+  }
+
+  void pass_back(const Node& node, const Need& need) {
+    const Need same_values{need.index, need.positive};
+    if (is_view(node.op) || only_converts(node)) return ask(node.inputs[0], need);
+    switch (node.op) {
+      case Op::Pointwise:
+        pass_sign(node.pointwise, operands_of(node), need.positive);
+        if (need.index) pass_index(node.pointwise, operands_of(node), *need.index);
+        return;
+      case Op::Gather:
+        ask(node.inputs[0], same_values);
+        return ask(node.inputs[1], {SeedRange{0, size_along(node.inputs[0], node.axes[0]) - 1}});
+      case Op::Matmul: return scale_operand(node);
+      case Op::Reduce:
+      case Op::AllReduce:
+      case Op::ReduceScatter: {
+        const bool picks = node.reduction == Reduction::Max || node.reduction == Reduction::Min;
+        return ask(node.inputs[0], picks ? same_values : Need{.positive = need.positive});
+      }
+      case Op::Update:
+      case Op::Cat:
+      case Op::SliceScatter:
+      case Op::AllGather:
+        for (const NodeId input : node.inputs) ask(input, same_values);
+        return;
+      default: return;
+    }
+  }
+
+  void pass_sign(Pointwise op, const std::vector<Operand>& x, bool positive) {
+    const auto make_positive = [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) ask(x[i].node, {.positive = true});
+    };
+    switch (op) {
+      case Pointwise::Sqrt:
+      case Pointwise::Rsqrt:
+      case Pointwise::Reciprocal:
+      case Pointwise::Log:
+      case Pointwise::Log2:
+      case Pointwise::Log10:
+      case Pointwise::Log1p:
+      case Pointwise::Lgamma:
+      case Pointwise::Asin:
+      case Pointwise::Acos: return make_positive(0, 1);
+      case Pointwise::Div:
+      case Pointwise::FloorDiv:
+      case Pointwise::TruncDiv: return make_positive(positive ? 0 : 1, 2);
+      case Pointwise::Remainder:
+      case Pointwise::Fmod: return make_positive(1, 2);
+      case Pointwise::Pow:
+        if (positive || x[1].node || x[1].literal < 0 || x[1].literal != std::floor(x[1].literal)) make_positive(0, 2);
+        return;
+      default: break;
+    }
+    if (!positive) return;
+    switch (op) {
+      case Pointwise::Mul: return make_positive(0, x[0].node == x[1].node ? 0 : 2);
+      case Pointwise::Sub: return make_positive(0, x[0].node ? 1 : 2);  // positive seeds are also below 1
+      case Pointwise::Where: return make_positive(1, 3);
+      case Pointwise::Add:
+      case Pointwise::Fma:
+      case Pointwise::Cube:
+      case Pointwise::Maximum:
+      case Pointwise::Minimum:
+      case Pointwise::Relu:
+      case Pointwise::Tanh: return make_positive(0, x.size());
+      default: return;
+    }
+  }
+
+  void pass_index(Pointwise op, std::vector<Operand> x, SeedRange range) {
+    const auto keep_in = [&](const Operand& operand, double low, double high) {
+      ask(operand.node, {SeedRange{std::ceil(low), std::floor(high)}});
+    };
+    if ((op == Pointwise::Add || op == Pointwise::Mul) && !x[0].node) std::swap(x[0], x[1]);
+    const bool by_literal = x.size() == 2 && !x[1].node;
+    const double literal = by_literal ? x[1].literal : 0;
+    if (op == Pointwise::Where) {
+      keep_in(x[1], range.low, range.high);
+      keep_in(x[2], range.low, range.high);
+    } else if (op == Pointwise::Add && by_literal) {
+      keep_in(x[0], range.low - literal, range.high - literal);
+    } else if (op == Pointwise::Sub && by_literal) {
+      keep_in(x[0], range.low + literal, range.high + literal);
+    } else if (op == Pointwise::Sub && !x[0].node) {
+      keep_in(x[1], x[0].literal - range.high, x[0].literal - range.low);
+    } else if (op == Pointwise::Mul && literal > 0) {
+      keep_in(x[0], range.low / literal, range.high / literal);
+    } else if (op == Pointwise::Add) {
+      pass_index_of_sum(*x[0].node, *x[1].node, range);
+    } else if (op == Pointwise::Abs || op == Pointwise::Floor || op == Pointwise::Trunc || op == Pointwise::Round ||
+               op == Pointwise::Ceil || op == Pointwise::Relu || op == Pointwise::Maximum ||
+               op == Pointwise::Minimum || op == Pointwise::FloorDiv || op == Pointwise::TruncDiv || op == Pointwise::Fmod) {
+      keep_in(x[0], range.low, range.high);
+      if (op == Pointwise::Maximum || op == Pointwise::Minimum) keep_in(x[1], range.low, range.high);
+    }
+  }
+
+  /// Positions plus an offset leave the offset what the positions do not take. Other terms take half each.
+  void pass_index_of_sum(NodeId a, NodeId b, SeedRange range) {
+    if (origin(a).op == Op::Iota) std::swap(a, b);
+    if (const Node& iota = origin(b); iota.op == Op::Iota) {
+      const auto first = static_cast<double>(iota.start);
+      const double last = first + static_cast<double>(iota.step) * static_cast<double>(iota.type.shape[0] - 1);
+      return ask(a, {SeedRange{range.low - std::min(first, last), range.high - std::max(first, last)}});
+    }
+    for (const NodeId term : {a, b}) ask(term, {SeedRange{std::ceil(range.low / 2), std::floor(range.high / 2)}});
+  }
+
+  /// Scales the second operand, usually the weights, unless it is computed.
+  void scale_operand(const Node& matmul) {
+    const double length = std::max(size_along(matmul.inputs[0], graph_[matmul.inputs[0]].type.shape.size() - 1), 1.0);
+    const Op second = origin(matmul.inputs[1]).op;
+    const bool seeded = second == Op::Input || second == Op::Opaque || second == Op::OpaqueItem;
+    ask(matmul.inputs[seeded ? 1 : 0], {.scale = 1 / std::sqrt(length)});
+  }
+
+  /// The node under any views and conversions.
+  const Node& origin(NodeId id) const {
+    while (is_view(graph_[id].op) || only_converts(graph_[id])) id = graph_[id].inputs[0];
+    return graph_[id];
+  }
+
+  double size_along(NodeId id, std::size_t axis) const { return static_cast<double>(graph_[id].type.shape[axis]); }
+
+  const Graph& graph_;
+  IdVector<NodeId, Need> needs_;
+};
+
+SeedRange float_range(const Need& need, DType dtype) {
+  constexpr double kUnitVariance = 1.732;
+  if (need.index) {  // rounding to the type must not pass the end
+    const reference::FloatFormat format = reference::format_of(dtype);
+    return {need.index->low, std::max(need.index->low, std::min(need.index->high * (1 - format.ulp), format.most))};
+  }
+  if (need.positive) return {0.25 * need.scale, 0.95 * need.scale};
+  return {-kUnitVariance * need.scale, kUnitVariance * need.scale};
+}
+
+SeedRange integer_range(const Need& need, DType dtype) {
+  const reference::IntegerRange fits = reference::range_of(dtype);
+  SeedRange range = need.index.value_or(need.positive ? SeedRange{1, 9} : SeedRange{-100, 100});
+  if (need.positive && range.high >= 1) range.low = std::max(range.low, 1.0);
+  return {std::clamp(range.low, fits.least, fits.beyond - 1), std::clamp(range.high, fits.least, fits.beyond - 1)};
+}
+
+}  // namespace
+
+IdVector<NodeId, SeedRange> seed_ranges(const Graph& graph) {
+  const Needs needs(graph);
+  IdVector<NodeId, SeedRange> ranges;
+  for (const NodeId id : graph.nodes.ids()) {
+    const DType dtype = graph[id].type.dtype;
+    if (dtype == DType::Bool) {
+      ranges.add({0, 1});
+    } else {
+      ranges.add(is_float(dtype) ? float_range(needs[id], dtype) : integer_range(needs[id], dtype));
+    }
+  }
+  return ranges;
+}
+
+}  // namespace fusescope
