@@ -7,7 +7,8 @@
 
 #ifdef __CUDACC_RTC__
 #define ELEMENT __device__ inline
-#define ELEMENT_OUTLINED __device__ __noinline__
+#define ELEMENT_OUTLINED __device__ __noinline__  // this and NO_UNROLL keep NVRTC's time down
+#define NO_UNROLL _Pragma("unroll 1")
 #else
 #include <math.h>    // NOLINT(modernize-deprecated-headers): CUDA's names are global
 #include <string.h>  // NOLINT(modernize-deprecated-headers)
@@ -17,6 +18,7 @@
 
 #define ELEMENT inline
 #define ELEMENT_OUTLINED inline
+#define NO_UNROLL
 #endif
 
 namespace fusescope::reference {
@@ -137,7 +139,7 @@ ELEMENT Real surely_rounded(const Real& x, DType dtype) {
 }
 
 /// Allows for an error of `ulps` that never changes the sign, and for a denormal result being lost.
-ELEMENT Real with_ulps(const Real& x, double ulps, DType dtype) {
+ELEMENT_OUTLINED Real with_ulps(Real x, double ulps, DType dtype) {
   const FloatFormat format = format_of(dtype);
   const auto raised = [&](double end) {
     if (!is_finite(end) || (end == 0 && dtype != DType::F64)) return end;
@@ -284,7 +286,7 @@ ELEMENT Whole load_whole(const Elements& from, Int offset) {
   }
 }
 
-ELEMENT void store(const Elements& to, Int offset, const Real& x) {
+ELEMENT_OUTLINED void store(Elements to, Int offset, Real x) {
   if (to.bounded && to.dtype == DType::F64) {
     at<Real>(to, offset) = x;
   } else if (to.bounded) {
@@ -299,7 +301,7 @@ ELEMENT void store(const Elements& to, Int offset, const Real& x) {
   }
 }
 
-ELEMENT void store(const Elements& to, Int offset, const Whole& x) {
+ELEMENT_OUTLINED void store(Elements to, Int offset, Whole x) {
   const Whole narrow = narrowed(x, to.dtype);
   if (to.bounded) {
     at<Whole>(to, offset) = narrow;
@@ -315,14 +317,14 @@ ELEMENT void store(const Elements& to, Int offset, const Whole& x) {
 }
 
 /// An element of any type, converted to `as`, which is f32 or f64.
-ELEMENT Real load_real_as(const Elements& from, Int offset, DType as) {
+ELEMENT_OUTLINED Real load_real_as(Elements from, Int offset, DType as) {
   if (!floating(from.dtype)) return maybe_rounded(to_real(load_whole(from, offset), from.dtype), as);
   const Real x = load_real(from, offset);
   return from.dtype == DType::F64 ? maybe_rounded(x, as) : x;
 }
 
 /// An element of any type, converted to the integer type `as`.
-ELEMENT Whole load_whole_as(const Elements& from, Int offset, DType as) {
+ELEMENT_OUTLINED Whole load_whole_as(Elements from, Int offset, DType as) {
   return floating(from.dtype) ? to_whole(load_real(from, offset), as)
                               : narrowed(load_whole(from, offset), as);
 }

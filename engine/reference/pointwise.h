@@ -97,13 +97,15 @@ ELEMENT double sample(const Real& x, int index) {
 }
 
 /// The range of an op that is monotonic in each operand on either side of zero.
-ELEMENT Real sampled(Pointwise op, const Real& a, const Real& b) {
+ELEMENT_OUTLINED Real sampled(Pointwise op, Real a, Real b) {
   const double value = evaluate(op, a.value, b.value);
   const int a_count = sample_count(a);
   const int b_count = sample_count(b);
   if (a_count == 1 && b_count == 1 && a.low == a.value && b.low == b.value) return exactly(value);
   Real result = exactly(value);
+  NO_UNROLL
   for (int i = 0; i < a_count; ++i) {
+    NO_UNROLL
     for (int j = 0; j < b_count; ++j) {
       const double point = evaluate(op, sample(a, i), sample(b, j));
       result = i + j == 0 ? Real{value, point, point} : including(result, point, point);

@@ -29,6 +29,7 @@ struct Offsets {
 template <int N>
 ELEMENT Offsets<N> locate(const Loops<N>& loops, Int item) {
   Offsets<N> offsets{};
+  NO_UNROLL
   for (int axis = 0; axis < loops.axes; ++axis) {
     const Int outer = axis + 1 == loops.axes ? 0 : item / loops.sizes[axis];
     const Int coordinate = item - outer * loops.sizes[axis];
@@ -237,7 +238,7 @@ ELEMENT void run_item(const FoldStep& step, Int item) {
 /// in each addition. Up to 2,048 terms this is the worst case of any order. For more, the worst case would
 /// hide a missing term, so it falls towards what blocked summation gives, and errors that follow the total's
 /// sign are taken to add up as a random walk.
-ELEMENT double summation_error(double length, double size, double total, double unit) {
+ELEMENT_OUTLINED double summation_error(double length, double size, double total, double unit) {
   const double depth = lesser(length, greater(64, 0x1p22 / length));
   const double drift = depth < length && is_finite(total) ? 4 * sqrt(length) * fabs(total) : 0;
   return unit * (depth + 2) * size + unit * drift;

@@ -2,12 +2,12 @@
 
 using namespace fusescope::reference;
 
-#define STEP_KERNEL(name, Step)                                                                    \
-  extern "C" __global__ void __launch_bounds__(kThreads) name(const __grid_constant__ Step step) { \
-    const Int stride = Int{gridDim.x} * kThreads;                                                  \
-    for (Int item = Int{blockIdx.x} * kThreads + threadIdx.x; item < step.items; item += stride) { \
-      run_item(step, item);                                                                        \
-    }                                                                                              \
+#define STEP_KERNEL(name, Step)                                                                       \
+  extern "C" __global__ void __launch_bounds__(kThreads, 2) name(const __grid_constant__ Step step) { \
+    const Int stride = Int{gridDim.x} * kThreads;                                                     \
+    for (Int item = Int{blockIdx.x} * kThreads + threadIdx.x; item < step.items; item += stride) {    \
+      run_item(step, item);                                                                           \
+    }                                                                                                 \
   }
 
 STEP_KERNEL(reference_map, MapStep)
@@ -40,7 +40,7 @@ __device__ void load_tile(Tile& tile, const Matrix& matrix, Int batch, Int outer
 }
 
 // What reference_matmul computes, for exact operands. A block takes one tile of the result.
-extern "C" __global__ void __launch_bounds__(kThreads)
+extern "C" __global__ void __launch_bounds__(kThreads, 2)
     reference_tiled_matmul(const __grid_constant__ MatmulStep step) {
   __shared__ Tile a;
   __shared__ Tile b;
