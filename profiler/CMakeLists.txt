@@ -14,6 +14,9 @@ file(GLOB sources CONFIGURE_DEPENDS check/*.cpp data/*.cpp device/*.cpp emulator
 add_library(fusescope_devices STATIC ${sources})
 target_link_libraries(fusescope_devices PUBLIC fusescope_profiler
                       PRIVATE Boost::context nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+fusescope_embed(fusescope_devices emulator_kernel_runtime ${CMAKE_CURRENT_SOURCE_DIR}/emulator/kernel_runtime.h)
+fusescope_embed(fusescope_devices emulator_half_floats ${CMAKE_CURRENT_SOURCE_DIR}/emulator/half_floats.h)
+fusescope_embed(fusescope_devices emulator_shim ${CMAKE_CURRENT_SOURCE_DIR}/emulator/shim.cuh)
 
 if(FUSESCOPE_CUDA)
   find_package(CUDAToolkit 12.8 QUIET)

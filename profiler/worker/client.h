@@ -16,11 +16,13 @@
 namespace fusescope {
 
 struct WorkerOptions {
-  std::string device =
-      "auto";  ///< "auto", "cuda:N" or "emulator". Rank r takes GPU (N + r) modulo their count.
+  /// "auto", "cuda:N" or "emulator". Rank r takes GPU (N + r) modulo their count.
+  std::string device = "auto";
   int ranks = 1;
   /// The worker program; empty for the fusescope-worker beside the running one.
   std::string program;
+  /// How long a kernel may run before it counts as hung; 0 for $FUSESCOPE_WATCHDOG_SECONDS, or 60.
+  double watchdog_seconds = 0;
 };
 
 struct DeviceInfo {

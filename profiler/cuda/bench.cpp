@@ -1,0 +1,77 @@
+#include "profiler/cuda/bench.h"
+
+#include <algorithm>
+#include <array>
+
+#include "profiler/support/process.h"
+
+namespace fusescope {
+namespace {
+
+constexpr const char* kSource = R"(
+// The words are all zero, which the compiler cannot know.
+extern "C" __global__ void evict_l2(uint4* words, unsigned long long count) {
+  unsigned seen = 0;
+#pragma unroll 4
+  for (unsigned long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    const uint4 word = words[i];
+    seen |= word.x | word.y | word.z | word.w;
+  }
+  if (seen != 0) words[0].x = 0;
+}
+
+extern "C" __global__ void hold_stream(unsigned long long nanoseconds) {
+  unsigned long long start, now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+  do {
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  } while (now - start < nanoseconds);
+}
+)";
+
+/// Generous figures for what the host needs to queue a launch while CUPTI listens.
+constexpr std::uint64_t kHoldNsPerLaunch = 15'000;
+constexpr std::uint64_t kLongestHoldNs = 10'000'000;
+
+}  // namespace
+
+Bench::Bench(GpuContext& context)
+    : context_(context),
+      module_(compile_source(kSource, context.target.architecture)),
+      read_all_(module_.function("evict_l2")),
+      wait_ns_(module_.function("hold_stream")),
+      ballast_bytes_(context.target.l2_bytes * 5 / 2),
+      ballast_(context.device.allocate_guarded(ballast_bytes_)) {
+  context.device.fill(ballast_.get(), std::byte{0}, ballast_bytes_);
+}
+
+void Bench::evict_l2() {
+  void* words = ballast_.get();
+  std::uint64_t count = ballast_bytes_ / 16;
+  std::array<void*, 2> parameters{static_cast<void*>(&words), &count};
+  check(cudaLaunchKernel(read_all_, dim3(context_.target.multiprocessors * 4), dim3(256), parameters.data(),
+                         0, context_.stream.get()),
+        "evicting L2");
+}
+
+void Bench::hold(std::size_t launches) {
+  std::uint64_t nanoseconds = std::min(kLongestHoldNs, (launches + 1) * kHoldNsPerLaunch);
+  void* parameter = &nanoseconds;
+  check(cudaLaunchKernel(wait_ns_, dim3(1), dim3(1), &parameter, 0, context_.stream.get()),
+        "holding the stream");
+}
+
+void Bench::align_ranks() {
+  const CollectiveCall sum_of_zeros{
+      .from = ballast_.get(), .from_bytes = 4, .to = ballast_.get(), .to_bytes = 4};
+  context_.communicator->queue({&sum_of_zeros, 1}, context_.stream.get());
+}
+
+std::unique_ptr<Stopwatch> Bench::stopwatch() {
+  if (environment("FUSESCOPE_TIMER") != "events") {
+    if (auto cupti = make_cupti_stopwatch(ballast_.get(), context_.stream.get())) return cupti;
+  }
+  return make_event_stopwatch();
+}
+
+}  // namespace fusescope

@@ -1,0 +1,146 @@
+#include "profiler/cuda/blas.h"
+
+#include "engine/support/error.h"
+
+// cuBLAS is column-major, and to it a row-major matrix is that matrix's transpose. So it is asked for c' = b'
+// a': its first operand, which it calls A, is our b.
+namespace fusescope {
+namespace {
+
+constexpr std::size_t kWorkspaceBytes = 32 << 20;
+constexpr int kMostCandidates = 16;
+
+void check(cublasStatus_t status, std::string_view call) {
+  if (status != CUBLAS_STATUS_SUCCESS)
+    throw DeviceError(fmt::format("{}: {}", call, cublasLtGetStatusString(status)));
+}
+
+template <typename T>
+void set(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, T value) {
+  check(cublasLtMatrixLayoutSetAttribute(layout, attribute, &value, sizeof value),
+        "cublasLtMatrixLayoutSetAttribute");
+}
+
+template <typename T>
+void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, T value) {
+  check(cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value),
+        "cublasLtMatmulDescSetAttribute");
+}
+
+template <typename T>
+void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, T value) {
+  check(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value),
+        "cublasLtMatmulPreferenceSetAttribute");
+}
+
+cudaDataType_t data_type(DType dtype) {
+  switch (dtype) {
+    case DType::F16: return CUDA_R_16F;
+    case DType::BF16: return CUDA_R_16BF;
+    case DType::F32: return CUDA_R_32F;
+    case DType::F64: return CUDA_R_64F;
+    default: throw InternalError(fmt::format("no matmul takes {}", name_of(dtype)));
+  }
+}
+
+/// That every matrix of the batch has, up to 256 bytes.
+std::uint32_t alignment_of(const Matrix& matrix, DType dtype) {
+  const std::uintptr_t bits =
+      reinterpret_cast<std::uintptr_t>(matrix.data) | matrix.batch_stride * size_of(dtype) | 256;
+  return bits & -bits;
+}
+
+std::int64_t result_bytes(const MatmulCall& call) {
+  return call.batch * call.c.rows * call.c.columns * size_of(call.dtype);
+}
+
+}  // namespace
+
+Blas::Blas(Device& device) : workspace_(device.allocate(kWorkspaceBytes)) {
+  cublasLtHandle_t raw = nullptr;
+  check(cublasLtCreate(&raw), "cublasLtCreate");
+  handle_.reset(raw);
+}
+
+Blas::Matmul::Matmul(const Blas& blas, const MatmulCall& call, const Launch& launch)
+    : blas_(blas), call_(call) {
+  if (result_bytes(call) == 0 || call.a.columns == 0) return;
+  describe();
+  const std::vector<cublasLtMatmulHeuristicResult_t> offered = candidates();
+  if (offered.empty()) throw DeviceError(fmt::format("cuBLASLt has no algorithm for '{}'", launch.name));
+  const int choice = launch.algorithm.value_or(0);
+  if (choice < 0 || choice >= std::ssize(offered)) {
+    throw UserError(fmt::format("'{}' cannot use algorithm {}: on this GPU cuBLASLt offers it 0 to {}",
+                                launch.name, choice, offered.size() - 1));
+  }
+  algorithm_ = offered[choice].algo;
+}
+
+Blas::Matmul::Layout Blas::Matmul::layout_of(const Matrix& matrix) const {
+  const std::int64_t inner = matrix.row_major ? matrix.columns : matrix.rows;
+  const std::int64_t outer = matrix.row_major ? matrix.rows : matrix.columns;
+  cublasLtMatrixLayout_t raw = nullptr;
+  check(cublasLtMatrixLayoutCreate(&raw, data_type(call_.dtype), inner, outer, matrix.leading),
+        "cublasLtMatrixLayoutCreate");
+  Layout layout(raw);
+  if (call_.batch > 1) {
+    set(raw, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(call_.batch));
+    set(raw, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.batch_stride);
+  }
+  return layout;
+}
+
+void Blas::Matmul::describe() {
+  // CUBLAS_COMPUTE_32F keeps f32 operands out of TF32, as PyTorch does by default.
+  const cublasComputeType_t compute = call_.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+  cublasLtMatmulDesc_t raw = nullptr;
+  check(cublasLtMatmulDescCreate(&raw, compute, data_type(compute_type(call_.dtype))),
+        "cublasLtMatmulDescCreate");
+  operation_.reset(raw);
+  set(raw, CUBLASLT_MATMUL_DESC_TRANSA, call_.b.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
+  set(raw, CUBLASLT_MATMUL_DESC_TRANSB, call_.a.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
+  a_ = layout_of(call_.a);
+  b_ = layout_of(call_.b);
+  c_ = layout_of(call_.c);
+}
+
+std::vector<cublasLtMatmulHeuristicResult_t> Blas::Matmul::candidates() const {
+  cublasLtMatmulPreference_t raw = nullptr;
+  check(cublasLtMatmulPreferenceCreate(&raw), "cublasLtMatmulPreferenceCreate");
+  const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(raw);
+  set(raw, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceBytes});
+  // A split along k must add its parts before they are rounded to 16 bits.
+  set(raw, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  set(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(call_.b, call_.dtype));
+  set(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(call_.a, call_.dtype));
+  set(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(call_.c, call_.dtype));
+  set(raw, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(call_.c, call_.dtype));
+
+  std::vector<cublasLtMatmulHeuristicResult_t> results(kMostCandidates);
+  int count = 0;
+  const cublasStatus_t status =
+      cublasLtMatmulAlgoGetHeuristic(blas_.handle_.get(), operation_.get(), b_.get(), a_.get(), c_.get(),
+                                     c_.get(), raw, kMostCandidates, results.data(), &count);
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+  check(status, "cublasLtMatmulAlgoGetHeuristic");
+  results.resize(count);
+  return results;
+}
+
+void Blas::Matmul::queue(cudaStream_t stream) const {
+  if (!operation_) {
+    if (result_bytes(call_) > 0)
+      check(cudaMemsetAsync(call_.c.data, 0, result_bytes(call_), stream), "cudaMemsetAsync");
+    return;
+  }
+  static constexpr float kOne = 1;
+  static constexpr double kWideOne = 1;
+  static constexpr double kZero = 0;  // in either width
+  const void* one = call_.dtype == DType::F64 ? static_cast<const void*>(&kWideOne) : &kOne;
+  check(cublasLtMatmul(blas_.handle_.get(), operation_.get(), one, call_.b.data, b_.get(), call_.a.data,
+                       a_.get(), &kZero, call_.c.data, c_.get(), call_.c.data, c_.get(), &algorithm_,
+                       blas_.workspace_.get(), kWorkspaceBytes, stream),
+        "cublasLtMatmul");
+}
+
+}  // namespace fusescope

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cublasLt.h>
+
+#include "profiler/cuda/status.h"
+#include "profiler/device/library_calls.h"
+
+namespace fusescope {
+
+/// cuBLASLt, with a workspace for one matmul at a time.
+class Blas {
+ public:
+  explicit Blas(Device& device);
+
+  /// A matmul with its algorithm chosen, ready to be queued any number of times.
+  class Matmul {
+   public:
+    /// Throws UserError when the launch asks for an algorithm that the library does not offer.
+    Matmul(const Blas& blas, const MatmulCall& call, const Launch& launch);
+
+    void queue(cudaStream_t stream) const;
+
+   private:
+    using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+
+    Layout layout_of(const Matrix& matrix) const;
+    void describe();
+    std::vector<cublasLtMatmulHeuristicResult_t> candidates() const;
+
+    const Blas& blas_;
+    MatmulCall call_;
+    Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy>
+        operation_;  ///< Null when there is nothing to multiply.
+    Layout a_;
+    Layout b_;
+    Layout c_;
+    cublasLtMatmulAlgo_t algorithm_{};
+  };
+
+ private:
+  Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
+  DeviceMemory workspace_;
+};
+
+}  // namespace fusescope

@@ -1,0 +1,180 @@
+#include <cupti.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "profiler/cuda/stopwatch.h"
+#include "profiler/cuda/stream.h"
+#include "profiler/device/device.h"
+
+// CUPTI gives each piece of GPU work the id of the API call that queued it, and ties that id to the tag that
+// was pushed during the call. So the kernels that cuBLASLt and NCCL start are found as ours are.
+namespace fusescope {
+namespace {
+
+#if CUDART_VERSION >= 13000
+using KernelRecord = CUpti_ActivityKernel10;
+#else
+using KernelRecord = CUpti_ActivityKernel9;
+#endif
+
+constexpr std::size_t kBufferBytes = 1 << 20;
+constexpr CUpti_ExternalCorrelationKind kTagKind = CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM0;
+/// Tags are reported only for the API calls that are themselves recorded.
+constexpr std::array kActivities{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                 CUPTI_ACTIVITY_KIND_MEMCPY,
+                                 CUPTI_ACTIVITY_KIND_MEMSET,
+                                 CUPTI_ACTIVITY_KIND_RUNTIME,
+                                 CUPTI_ACTIVITY_KIND_DRIVER,
+                                 CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
+
+void check_cupti(CUptiResult status, std::string_view call) {
+  if (status == CUPTI_SUCCESS) return;
+  const char* text = "unknown error";
+  cuptiGetResultString(status, &text);
+  throw DeviceError(fmt::format("{}: {}", call, text));
+}
+
+struct Work {
+  std::uint32_t call = 0;
+  std::uint64_t start_ns = 0;
+  std::uint64_t end_ns = 0;
+};
+
+struct Records {
+  std::vector<Work> work;
+  std::unordered_map<std::uint32_t, std::uint64_t> tag_of_call;
+  std::size_t dropped = 0;
+
+  template <typename Record>
+  void add_work(const CUpti_Activity* activity) {
+    const auto* record = reinterpret_cast<const Record*>(activity);
+    work.push_back({record->correlationId, record->start, record->end});
+  }
+
+  void add(const CUpti_Activity* activity) {
+    switch (activity->kind) {
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return add_work<KernelRecord>(activity);
+      case CUPTI_ACTIVITY_KIND_MEMCPY: return add_work<CUpti_ActivityMemcpy6>(activity);
+      case CUPTI_ACTIVITY_KIND_MEMSET: return add_work<CUpti_ActivityMemset4>(activity);
+      case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION: {
+        const auto* record = reinterpret_cast<const CUpti_ActivityExternalCorrelation*>(activity);
+        tag_of_call[std::uint32_t{record->correlationId}] = record->externalId;
+        return;
+      }
+      default: return;
+    }
+  }
+};
+
+// CUPTI's callbacks take no argument of ours, and come from a thread of its own.
+std::mutex delivered_mutex;
+Records delivered;
+
+void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* most_records) {
+  *buffer = static_cast<std::uint8_t*>(std::malloc(kBufferBytes));
+  *size = *buffer != nullptr ? kBufferBytes : 0;
+  *most_records = 0;
+}
+
+void CUPTIAPI take_buffer_back(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                               std::size_t /*size*/, std::size_t used) {
+  const std::scoped_lock lock(delivered_mutex);
+  CUpti_Activity* activity = nullptr;
+  while (cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) delivered.add(activity);
+  std::size_t dropped = 0;
+  cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+  delivered.dropped += dropped;
+  std::free(buffer);
+}
+
+Records take_records() {
+  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const std::scoped_lock lock(delivered_mutex);
+  return std::exchange(delivered, {});
+}
+
+class CuptiStopwatch final : public Stopwatch {
+ public:
+  CuptiStopwatch() = default;
+  CuptiStopwatch(const CuptiStopwatch&) = delete;
+  CuptiStopwatch& operator=(const CuptiStopwatch&) = delete;
+
+  ~CuptiStopwatch() override {
+    for (const CUpti_ActivityKind kind : std::span(kActivities).first(enabled_)) cuptiActivityDisable(kind);
+    if (enabled_ > 0) take_records();
+  }
+
+  bool start() {
+    if (cuptiActivityRegisterCallbacks(lend_buffer, take_buffer_back) != CUPTI_SUCCESS) return false;
+    while (enabled_ < kActivities.size() && cuptiActivityEnable(kActivities[enabled_]) == CUPTI_SUCCESS)
+      ++enabled_;
+    return enabled_ == kActivities.size();
+  }
+
+  std::string method() const override { return "cupti"; }
+
+  void begin(int launch, cudaStream_t /*stream*/) override {
+    check_cupti(cuptiActivityPushExternalCorrelationId(kTagKind, tags_.size()),
+                "cuptiActivityPushExternalCorrelationId");
+    tags_.push_back({run_count_, launch});
+  }
+
+  void end(cudaStream_t /*stream*/) override {
+    std::uint64_t tag = 0;
+    check_cupti(cuptiActivityPopExternalCorrelationId(kTagKind, &tag),
+                "cuptiActivityPopExternalCorrelationId");
+  }
+
+  void end_run() override { ++run_count_; }
+
+  std::vector<Trace> take_runs() override {
+    const Records records = take_records();
+    if (records.dropped > 0) throw DeviceError(fmt::format("CUPTI dropped {} records", records.dropped));
+    const std::vector<Tag> tags = std::exchange(tags_, {});
+    std::vector<Trace> runs(std::exchange(run_count_, 0));
+    for (const Work& work : records.work) {
+      const auto found = records.tag_of_call.find(work.call);
+      if (found == records.tag_of_call.end()) continue;
+      if (work.start_ns == 0 || work.end_ns < work.start_ns) throw DeviceError("CUPTI gave a launch no time");
+      // Nanoseconds since 1970 do not fit a double.
+      const auto micros = [origin = records.work[0].start_ns](std::uint64_t ns) {
+        return static_cast<double>(static_cast<std::int64_t>(ns - origin)) / 1000;
+      };
+      const Tag& tag = tags.at(found->second);
+      runs.at(tag.run).push_back({tag.launch, micros(work.start_ns), micros(work.end_ns)});
+    }
+    return runs;
+  }
+
+ private:
+  struct Tag {
+    std::size_t run = 0;
+    int launch = 0;
+  };
+
+  std::size_t enabled_ = 0;
+  std::vector<Tag> tags_;
+  std::size_t run_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stopwatch> make_cupti_stopwatch(std::byte* scratch, cudaStream_t stream) {
+  auto stopwatch = std::make_unique<CuptiStopwatch>();
+  if (!stopwatch->start()) return nullptr;
+  stopwatch->begin(0, stream);
+  check(cudaMemsetAsync(scratch, 0, 1, stream), "cudaMemsetAsync");
+  stopwatch->end(stream);
+  finish(stream, "a memset");
+  stopwatch->end_run();
+  if (stopwatch->take_runs()[0].empty()) return nullptr;
+  return stopwatch;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,194 @@
+#include "profiler/cuda/gpu.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "engine/support/text.h"
+#include "profiler/cuda/bandwidth.h"
+#include "profiler/cuda/bench.h"
+#include "profiler/cuda/reference_machine.h"
+#include "profiler/device/watch.h"
+
+namespace fusescope {
+namespace {
+
+/// The prelude uses cp.async and bf16 conversions.
+constexpr int kOldestArchitecture = 80;
+
+cudaDeviceProp properties_of(int gpu) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
+  return properties;
+}
+
+Target target_of(const cudaDeviceProp& properties) {
+  return {.name = properties.name,
+          .architecture = properties.major * 10 + properties.minor,
+          .multiprocessors = properties.multiProcessorCount,
+          .shared_bytes_per_block = static_cast<std::int64_t>(properties.sharedMemPerBlockOptin),
+          .l2_bytes = properties.l2CacheSize};
+}
+
+std::string cuda_version(int number) { return fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10); }
+
+int driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
+}
+
+class Gpu final : public Backend {
+ public:
+  Gpu(int gpu, const cudaDeviceProp& properties, Peers& peers)
+      : Backend(peers),
+        total_bytes_(properties.totalGlobalMem),
+        context_{.device = *this, .target = target_of(properties)},
+        reference_(make_cuda_machine(*this, stream(), [this](const std::string& source) {
+          return compile_source(source, context_.target.architecture).image;
+        })) {
+    if (properties.memoryPoolsSupported != 0) {
+      // The reference allocates and frees all the time, so the pool keeps what it has until `rest`.
+      check(cudaDeviceGetDefaultMemPool(&pool_, gpu), "cudaDeviceGetDefaultMemPool");
+      std::uint64_t keep = std::numeric_limits<std::uint64_t>::max();
+      check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep),
+            "cudaMemPoolSetAttribute");
+    }
+    const std::string id(properties.uuid.bytes, sizeof properties.uuid.bytes);
+    // The other ranks wait for this one in connect_ranks, so it measures undisturbed.
+    if (rank() == 0) context_.target.copy_bytes_per_us = copy_bandwidth(context_, id);
+    context_.communicator = connect_ranks(peers, id);
+  }
+
+  DeviceInfo info() const override {
+    return {.name = context_.target.name,
+            .is_gpu = true,
+            .driver = cuda_version(driver_version()),
+            .compiler = nvrtc_version(),
+            .target = context_.target};
+  }
+
+  DeviceMemory allocate(std::int64_t bytes) override {
+    if (pool_ == nullptr) return allocate_guarded(bytes);
+    return {obtain(bytes,
+                   [this](void** data, std::size_t size) { return cudaMallocAsync(data, size, stream()); }),
+            [queue = stream()](std::byte* data) { cudaFreeAsync(data, queue); }};
+  }
+
+  /// compute-sanitizer knows where a plain allocation ends.
+  DeviceMemory allocate_guarded(std::int64_t bytes) override {
+    return {obtain(bytes, [](void** data, std::size_t size) { return cudaMalloc(data, size); }),
+            [](std::byte* data) {
+              const Watch watch("the GPU's queued work");
+              cudaFree(data);
+            }};
+  }
+
+  void upload(std::byte* to, std::span<const std::byte> from) override {
+    copy(to, from.data(), std::ssize(from));
+  }
+
+  void download(std::span<std::byte> to, const std::byte* from) override {
+    const Watch watch("the GPU's queued work");
+    copy(to.data(), from, std::ssize(to));
+    finish(stream(), "the GPU's queued work");
+  }
+
+  void copy(std::byte* to, const std::byte* from, std::int64_t bytes) override {
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "cudaMemcpyAsync");
+  }
+
+  void fill(std::byte* to, std::byte value, std::int64_t bytes) override {
+    if (bytes > 0) check(cudaMemsetAsync(to, static_cast<int>(value), bytes, stream()), "cudaMemsetAsync");
+  }
+
+  void gather_ranks(std::byte* to, const std::byte* from, std::int64_t bytes) override {
+    if (bytes == 0) return;
+    const CollectiveCall call{
+        .op = Op::AllGather, .from = from, .from_bytes = bytes, .to = to, .to_bytes = bytes * rank_count()};
+    context_.communicator->queue({&call, 1}, stream());
+    finish(stream(), "gathering the ranks' values");
+  }
+
+  ReferenceMachine& reference() override { return *reference_; }
+
+  std::unique_ptr<PlacedProgram> load(const Graph& graph, const Program& program,
+                                      const Storage& storage) override {
+    return std::make_unique<GpuProgram>(graph, program, storage, context_);
+  }
+
+  std::unique_ptr<Recorder> recorder(TimingSetup setup) override {
+    if (!bench_) bench_.emplace(context_);
+    return make_gpu_recorder(context_, *bench_, std::move(setup));
+  }
+
+  void rest() override { trim_pool(total_bytes_ / 8); }
+
+ private:
+  cudaStream_t stream() const { return context_.stream.get(); }
+
+  void trim_pool(std::size_t keep) {
+    finish(stream(), "the GPU's queued work");
+    if (pool_ != nullptr) check(cudaMemPoolTrimTo(pool_, keep), "cudaMemPoolTrimTo");
+  }
+
+  std::byte* obtain(std::int64_t bytes, const std::function<cudaError_t(void**, std::size_t)>& allocator) {
+    const std::size_t size = std::max<std::int64_t>(bytes, 1);
+    void* data = nullptr;
+    cudaError_t status = allocator(&data, size);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      trim_pool(0);
+      status = allocator(&data, size);
+    }
+    if (status == cudaErrorMemoryAllocation) {
+      std::size_t free = 0;
+      std::size_t total = 0;
+      cudaMemGetInfo(&free, &total);
+      throw DeviceError(fmt::format("the GPU is out of memory: {} more is needed, and {} of its {} is free",
+                                    format_bytes(bytes), format_bytes(static_cast<std::int64_t>(free)),
+                                    format_bytes(static_cast<std::int64_t>(total))));
+    }
+    check(status, "allocating GPU memory");
+    return static_cast<std::byte*>(data);
+  }
+
+  std::size_t total_bytes_;
+  cudaMemPool_t pool_ = nullptr;
+  GpuContext context_;
+  std::unique_ptr<ReferenceMachine> reference_;
+  std::optional<Bench> bench_;
+};
+
+}  // namespace
+
+std::string why_no_gpu(int first_gpu) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaErrorInsufficientDriver) {
+    if (driver_version() == 0) return "no NVIDIA driver is installed";
+    return fmt::format("the driver supports {}, and Fusescope was built with {}",
+                       cuda_version(driver_version()), cuda_version(CUDART_VERSION));
+  }
+  if (status != cudaSuccess) return cudaGetErrorString(status);
+  if (first_gpu >= count)
+    return fmt::format("there is no cuda:{}; this machine has {}", first_gpu, counted(count, "GPU"));
+  const Target target = target_of(properties_of(first_gpu));
+  if (target.architecture < kOldestArchitecture) {
+    return fmt::format("the {} is sm_{}, and generated kernels need sm_{} or later", target.name,
+                       target.architecture, kOldestArchitecture);
+  }
+  return {};
+}
+
+std::unique_ptr<Backend> open_gpu(int first_gpu, Peers& peers) {
+  if (const std::string why = why_no_gpu(first_gpu); !why.empty())
+    throw DeviceError("no GPU can be used: " + why);
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+  const int gpu = (first_gpu + peers.rank()) % count;
+  check(cudaSetDevice(gpu), fmt::format("opening cuda:{}", gpu));
+  return std::make_unique<Gpu>(gpu, properties_of(gpu), peers);
+}
+
+}  // namespace fusescope

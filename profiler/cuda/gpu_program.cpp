@@ -1,0 +1,83 @@
+#include "profiler/cuda/gpu_program.h"
+
+#include <fmt/core.h>
+
+namespace fusescope {
+
+GpuProgram::GpuProgram(const Graph& graph, const Program& program, const Storage& storage,
+                       GpuContext& context)
+    : PlacedProgram(graph, program, storage), context_(context), steps_(program.launches.size()) {
+  std::vector<GpuKernel> kernels = context.kernels.load(program.launches);
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    set_facts(i, kernels[i].facts);
+    steps_[i].kernel = std::move(kernels[i]);
+    prepare(steps_[i], program.launches[i]);
+  }
+}
+
+void GpuProgram::prepare(Step& step, const Launch& launch) {
+  if (launches_kernel(launch)) {
+    if (const std::vector<std::int64_t> words = table_of(launch.kernel); !words.empty()) {
+      const std::span bytes = std::as_bytes(std::span(words));
+      step.table = context_.device.allocate_guarded(std::ssize(bytes));
+      context_.device.upload(step.table.get(), bytes);
+    }
+    step.parameters = parameters_of(launch, step.table.get());
+    for (void*& parameter : step.parameters)
+      step.parameter_addresses.push_back(static_cast<void*>(&parameter));
+  } else if (launch.kind == LaunchKind::Library) {
+    if (!context_.blas) context_.blas.emplace(context_.device);
+    step.matmul.emplace(*context_.blas, matmul_call(*this, launch), launch);
+  } else if (launch.kind == LaunchKind::Collective) {
+    step.collectives = collective_calls(*this, launch, context_.device.rank_count());
+  }
+  if (launch.joins_before) step.handover = make_event(cudaEventDisableTiming);
+}
+
+cudaStream_t GpuProgram::stream_of(const Launch& launch) const {
+  return (launch.joins_before ? context_.overlap_stream : context_.stream).get();
+}
+
+void GpuProgram::run(int launch) {
+  order(launch);
+  queue(launch);
+  finish(context_.stream.get(), fmt::format("launch '{}'", program().launches[launch].name));
+}
+
+void GpuProgram::join(int launch) {
+  std::erase_if(in_flight_, [&](int started) {
+    if (program().launches[started].joins_before > launch) return false;
+    check(cudaStreamWaitEvent(context_.stream.get(), steps_[started].handover.get()), "cudaStreamWaitEvent");
+    return true;
+  });
+}
+
+cudaStream_t GpuProgram::order(int launch) {
+  join(launch);
+  cudaStream_t stream = stream_of(program().launches[launch]);
+  if (const Event& handover = steps_[launch].handover) {
+    check(cudaEventRecord(handover.get(), context_.stream.get()), "cudaEventRecord");
+    check(cudaStreamWaitEvent(stream, handover.get()), "cudaStreamWaitEvent");
+  }
+  return stream;
+}
+
+void GpuProgram::queue(int launch) {
+  const Launch& next = program().launches[launch];
+  Step& step = steps_[launch];
+  cudaStream_t stream = stream_of(next);
+  if (step.kernel.function != nullptr) {
+    const cudaError_t status =
+        cudaLaunchKernel(step.kernel.function, dim3(next.kernel.grid), dim3(next.kernel.block),
+                         step.parameter_addresses.data(), next.kernel.shared_bytes, stream);
+    if (status != cudaSuccess) check(status, fmt::format("launching kernel '{}'", next.name));
+  }
+  if (step.matmul) step.matmul->queue(stream);
+  if (!step.collectives.empty()) context_.communicator->queue(step.collectives, stream);
+  if (step.handover) {
+    check(cudaEventRecord(step.handover.get(), stream), "cudaEventRecord");
+    in_flight_.push_back(launch);
+  }
+}
+
+}  // namespace fusescope

@@ -1,0 +1,122 @@
+#include <cuda_profiler_api.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "engine/support/error.h"
+#include "profiler/cuda/bench.h"
+#include "profiler/data/inputs.h"
+#include "profiler/device/watch.h"
+#include "profiler/support/process.h"
+
+namespace fusescope {
+namespace {
+
+class GpuRecorder final : public Recorder {
+ public:
+  GpuRecorder(GpuContext& context, Bench& bench, TimingSetup setup)
+      : stream_(context.stream.get()),
+        bench_(bench),
+        setup_(std::move(setup)),
+        last_run_(setup_.programs.front()) {
+    if (!environment("FUSESCOPE_PROFILE").empty()) run_for_profiler(program(0));
+    stopwatch_ = bench.stopwatch();
+  }
+
+  std::string method() const override { return stopwatch_->method(); }
+  CacheMode cache() const override { return setup_.cache; }
+
+  std::vector<std::size_t> launch_counts() const override {
+    std::vector<std::size_t> counts;
+    counts.reserve(setup_.programs.size());
+    for (const PlacedProgram* placed : setup_.programs) counts.push_back(placed->program().launches.size());
+    return counts;
+  }
+
+  Batch record(std::span<const int> programs) override {
+    const auto start = std::chrono::steady_clock::now();
+    for (const int index : programs) run_timed(program(index));
+    const std::chrono::duration<double, std::micro> wall = std::chrono::steady_clock::now() - start;
+    Batch batch{.runs = stopwatch_->take_runs(), .wall_us = wall.count()};
+    for (std::size_t run = 0; run < programs.size(); ++run)
+      check_complete(program(programs[run]), batch.runs[run]);
+    return batch;
+  }
+
+ private:
+  GpuProgram& program(int index) const { return dynamic_cast<GpuProgram&>(*setup_.programs[index]); }
+
+  void prepare(GpuProgram& next) {
+    setup_.inputs->restore(last_run_->program(), *last_run_);
+    last_run_ = &next;
+    if (setup_.cache == CacheMode::Cold) bench_.evict_l2();
+  }
+
+  void run_timed(GpuProgram& next) {
+    if (setup_.before_run) setup_.before_run();
+    const Watch watch("a timed run");
+    const int launches = static_cast<int>(next.program().launches.size());
+    prepare(next);
+    bench_.hold(launches);
+    bench_.align_ranks();
+    for (int launch = 0; launch < launches; ++launch) {
+      cudaStream_t stream = next.order(launch);
+      if (stood_in_for(next, launch)) continue;
+      stopwatch_->begin(launch, stream);
+      next.queue(launch);
+      stopwatch_->end(stream);
+    }
+    next.join(launches);
+    finish(stream_, "a timed run");
+    stopwatch_->end_run();
+  }
+
+  /// One run between cudaProfilerStart and cudaProfilerStop, with none of its preparations.
+  void run_for_profiler(GpuProgram& next) {
+    const int launches = static_cast<int>(next.program().launches.size());
+    prepare(next);
+    for (int launch = 0; launch < launches; ++launch) {
+      if (stood_in_for(next, launch)) continue;
+      finish(stream_, "a profiled run");
+      check(cudaProfilerStart(), "cudaProfilerStart");
+      next.run(launch);
+      check(cudaProfilerStop(), "cudaProfilerStop");
+    }
+    next.join(launches);
+  }
+
+  /// An opaque launch is not timed, but what it leaves behind may be used as indices, so it cannot be
+  /// skipped.
+  bool stood_in_for(GpuProgram& next, int launch) const {
+    if (next.program().launches[launch].kind != LaunchKind::Opaque) return false;
+    next.join(launch);
+    setup_.inputs->fill_opaque(next.program(), next, launch);
+    return true;
+  }
+
+  /// A lost record would pass for a faster program.
+  static void check_complete(const GpuProgram& ran, const Trace& trace) {
+    const std::vector<Launch>& launches = ran.program().launches;
+    std::vector<bool> seen(launches.size());
+    for (const Interval& interval : trace) seen[interval.launch] = true;
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      if (seen[i] || !launches_kernel(launches[i])) continue;
+      throw DeviceError(fmt::format(
+          "CUPTI has no record of kernel '{}'; FUSESCOPE_TIMER=events does without it", launches[i].name));
+    }
+  }
+
+  cudaStream_t stream_;
+  Bench& bench_;
+  TimingSetup setup_;
+  const PlacedProgram* last_run_;
+  std::unique_ptr<Stopwatch> stopwatch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recorder> make_gpu_recorder(GpuContext& context, Bench& bench, TimingSetup setup) {
+  return std::make_unique<GpuRecorder>(context, bench, std::move(setup));
+}
+
+}  // namespace fusescope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "profiler/worker/client.h"
+
+/// NVRTC needs no GPU and no driver. These are thread-safe, cache on disk, and throw DeviceError with its
+/// log.
+namespace fusescope {
+
+struct Cubin {
+  std::string image;
+  KernelFacts facts;
+};
+
+/// Compiles a Kernel's source after the prelude. `architecture` is as in Target.
+Cubin compile_kernel(std::string_view source, int architecture);
+
+/// Compiles source as it stands, with IEEE division.
+Cubin compile_source(const std::string& source, int architecture);
+
+/// "NVRTC 13.0".
+std::string nvrtc_version();
+
+}  // namespace fusescope

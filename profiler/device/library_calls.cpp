@@ -1,0 +1,90 @@
+#include "profiler/device/library_calls.h"
+
+#include <algorithm>
+
+#include "engine/support/error.h"
+
+namespace fusescope {
+namespace {
+
+Matrix matrix_of(const PlacedProgram& placed, const TensorRef& tensor) {
+  const Shape& shape = tensor.type.shape;
+  const Shape& strides = tensor.type.strides;
+  const std::size_t row_axis = shape.size() - 2;
+  Matrix matrix{.data = placed.address(tensor), .rows = shape[row_axis], .columns = shape.back()};
+  if (element_count(shape) == 0) return matrix;
+  if (row_axis == 1 && shape[0] > 1) matrix.batch_stride = strides[0];
+
+  // The stride of an axis of size 1 can be anything, but BLAS still checks it.
+  const auto try_order = [&](std::size_t outer, std::size_t inner) {
+    matrix.row_major = outer == row_axis;
+    matrix.leading = shape[outer] == 1 ? shape[inner] : strides[outer];
+    return (shape[inner] == 1 || strides[inner] == 1) && matrix.leading >= shape[inner];
+  };
+  const bool fits = try_order(row_axis, row_axis + 1) || try_order(row_axis + 1, row_axis);
+  ensure(fits, "BLAS cannot take a {} with strides {}", to_string(tensor.type), to_string(strides));
+  return matrix;
+}
+
+void check_ranks_can_run(const Node& node, const CollectiveCall& call, int ranks) {
+  const std::int64_t group =
+      std::max(call.from_bytes, call.to_bytes) / std::min(call.from_bytes, call.to_bytes);
+  if (node.op != Op::AllReduce && group != ranks) {
+    throw UserError(
+        fmt::format("'{0}' was traced with a group of {1}, so it runs with --ranks {1} or with one rank, "
+                    "not with {2}",
+                    node.name, group, ranks));
+  }
+  if (node.op == Op::AllGather) return;
+  if (call.dtype == DType::I16 || call.dtype == DType::U16) {
+    throw UserError(fmt::format("'{}' reduces {} values over ranks, which NCCL cannot do", node.name,
+                                name_of(call.dtype)));
+  }
+  if (call.dtype == DType::Bool && call.reduction == Reduction::Mean) {
+    throw UserError(fmt::format("'{}' averages bools over ranks, which NCCL cannot do", node.name));
+  }
+}
+
+}  // namespace
+
+MatmulCall matmul_call(const PlacedProgram& placed, const Launch& launch) {
+  ensure(launch.operands.size() == 2 && launch.results.size() == 1, "{} is not a matmul", launch.name);
+  const TensorType& result = launch.results[0].type;
+  const MatmulCall call{.dtype = result.dtype,
+                        .batch = result.shape.size() == 3 ? result.shape[0] : 1,
+                        .a = matrix_of(placed, launch.operands[0]),
+                        .b = matrix_of(placed, launch.operands[1]),
+                        .c = matrix_of(placed, launch.results[0])};
+  ensure(call.c.row_major && is_dense(result), "the result of {} is not row-major", launch.name);
+  return call;
+}
+
+std::vector<CollectiveCall> collective_calls(const PlacedProgram& placed, const Launch& launch, int ranks) {
+  std::vector<CollectiveCall> calls;
+  for (std::size_t i = 0; i < launch.calls.size(); ++i) {
+    const Node& node = placed.graph()[launch.calls[i]];
+    CollectiveCall call{.op = node.op,
+                        .reduction = node.reduction,
+                        .dtype = node.type.dtype,
+                        .from = placed.address(launch.operands.at(i)),
+                        .from_bytes = dense_bytes(launch.operands[i].type),
+                        .to = placed.address(launch.results.at(i)),
+                        .to_bytes = dense_bytes(launch.results[i].type)};
+    if (call.from_bytes == 0 || call.to_bytes == 0) continue;
+    if (call.dtype == DType::Bool && call.reduction == Reduction::Sum) call.reduction = Reduction::Max;
+    if (ranks > 1) check_ranks_can_run(node, call, ranks);
+    calls.push_back(call);
+  }
+  return calls;
+}
+
+std::vector<ByteCopy> lone_rank_copies(const CollectiveCall& call) {
+  std::vector<ByteCopy> copies;
+  const std::int64_t part = std::min(call.from_bytes, call.to_bytes);
+  for (std::byte* to = call.to; to < call.to + call.to_bytes; to += part) {
+    if (to != call.from) copies.push_back({to, call.from, part});
+  }
+  return copies;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "profiler/device/backend.h"
+
+namespace fusescope {
+
+/// One matrix of a matmul, as BLAS can take it. Strides are in elements.
+struct Matrix {
+  std::byte* data = nullptr;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  bool row_major = true;
+  std::int64_t leading = 1;  ///< From one row to the next, or one column to the next.
+  std::int64_t batch_stride = 0;
+};
+
+/// c = a b, `batch` times. c is row-major.
+struct MatmulCall {
+  DType dtype = DType::F32;
+  std::int64_t batch = 1;
+  Matrix a;
+  Matrix b;
+  Matrix c;
+};
+
+MatmulCall matmul_call(const PlacedProgram& placed, const Launch& launch);
+
+/// One tensor's collective.
+struct CollectiveCall {
+  Op op = Op::AllReduce;
+  /// Max for a sum of bools, as in PyTorch.
+  Reduction reduction = Reduction::Sum;
+  DType dtype = DType::F32;
+  const std::byte* from = nullptr;
+  std::int64_t from_bytes = 0;
+  std::byte* to = nullptr;
+  std::int64_t to_bytes = 0;
+};
+
+/// Leaves out empty tensors. Throws UserError for a call that NCCL could not make on `ranks` ranks.
+std::vector<CollectiveCall> collective_calls(const PlacedProgram& placed, const Launch& launch, int ranks);
+
+struct ByteCopy {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  std::int64_t bytes = 0;
+};
+
+/// What a call comes to when there is one rank: nothing, if it is in place.
+std::vector<ByteCopy> lone_rank_copies(const CollectiveCall& call);
+
+}  // namespace fusescope

@@ -1,0 +1,41 @@
+#include "profiler/device/watch.h"
+
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+namespace fusescope {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::mutex innermost_mutex;
+const Watch* innermost = nullptr;
+std::atomic<Clock::rep> last_progress;
+
+}  // namespace
+
+Watch::Watch(std::string activity) : activity_(std::move(activity)) {
+  const std::scoped_lock lock(innermost_mutex);
+  outer_ = std::exchange(innermost, this);
+  advance();
+}
+
+Watch::~Watch() {
+  const std::scoped_lock lock(innermost_mutex);
+  innermost = outer_;
+  advance();
+}
+
+void Watch::advance() {
+  last_progress.store(Clock::now().time_since_epoch().count(), std::memory_order_relaxed);
+}
+
+std::optional<std::string> Watch::stalled(std::chrono::duration<double> limit) {
+  const std::scoped_lock lock(innermost_mutex);
+  const Clock::time_point since{Clock::duration(last_progress.load())};
+  if (innermost == nullptr || Clock::now() - since < limit) return std::nullopt;
+  return innermost->activity_;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/program.h"
+#include "profiler/emulator/kernel_runtime.h"
+
+namespace fusescope::emulator {
+
+/// The order in which blocks, and the threads of a block, get their turns.
+enum class Order : std::uint8_t { Forward, Backward };
+
+/// Runs kernels on the calling thread, one block at a time, with a fiber for each thread that has to wait.
+/// A warp runs as far ahead of the others as its barriers allow.
+class GridRunner {
+ public:
+  GridRunner();
+  ~GridRunner();
+  GridRunner(const GridRunner&) = delete;
+  GridRunner& operator=(const GridRunner&) = delete;
+
+  /// Stops at the first fault and describes it, as in "made a misaligned access in block 2, thread 5".
+  [[nodiscard]] std::optional<std::string> run(KernelEntry entry, const Kernel& kernel,
+                                               std::span<void* const> parameters, Order order);
+
+ private:
+  class Scheduler;
+  std::unique_ptr<Scheduler> scheduler_;
+};
+
+}  // namespace fusescope::emulator

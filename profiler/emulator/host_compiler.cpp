@@ -1,0 +1,226 @@
+#include "profiler/emulator/host_compiler.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <sys/utsname.h>
+
+#include <fstream>
+#include <map>
+#include <sstream>
+#include <system_error>
+
+#include "engine/support/text.h"
+#include "profiler/device/backend.h"
+#include "profiler/support/hash.h"
+#include "profiler/support/parallel.h"
+#include "profiler/support/prelude.h"
+#include "profiler/support/process.h"
+
+namespace fusescope::embedded {
+extern const char* const emulator_kernel_runtime;
+extern const char* const emulator_half_floats;
+extern const char* const emulator_shim;
+}  // namespace fusescope::embedded
+
+namespace fusescope::emulator {
+namespace {
+
+constexpr std::string_view kFlags =
+    "-std=c++17 -w -pipe -shared -fPIC -fvisibility=hidden -nostdlib -s -fwrapv -fno-strict-aliasing "
+    "-fno-math-errno -fno-exceptions -fno-asynchronous-unwind-tables -fno-stack-protector "
+    "-fsanitize=alignment -fsanitize-undefined-trap-on-error";
+
+/// Below this, optimising a kernel takes longer than running it unoptimised.
+constexpr std::int64_t kBytesWorthOptimising = 1 << 20;
+/// Starting the compiler costs about as much as building one small kernel.
+constexpr std::size_t kFewestKernelsPerUnit = 4;
+
+bool worth_optimising(const Launch& launch) { return launch.bytes > kBytesWorthOptimising; }
+
+std::size_t parameter_count(const Launch& launch) {
+  return launch.kernel.table.empty() ? launch.arguments.size() : 1;
+}
+
+/// The kernel in a namespace of its own, and an entry point named after its key.
+std::string wrapped(const Launch& launch, const std::string& key) {
+  std::vector<std::string> parameters;
+  parameters.reserve(parameter_count(launch));
+  for (std::size_t i = 0; i < parameter_count(launch); ++i)
+    parameters.push_back(fmt::format("KernelParameter{{p[{}]}}", i));
+  return fmt::format(R"(
+#define {0} kernel_{1}
+namespace scope_{1} {{
+#line 1 "{2}"
+{3}
+}}
+extern "C" __attribute__((visibility("default")))
+void enter_{1}(fusescope::emulator::KernelRuntime* runtime, void* const* p) {{
+  emulated = runtime;
+  scope_{1}::{0}({4});
+}}
+#undef {0}
+)",
+                     kKernelEntry, key, launch.name, launch.kernel.source, join(parameters, ", "));
+}
+
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(std::string_view content)
+      : path_(environment("TMPDIR", "/tmp") + "/fusescope-kernel-XXXXXX") {
+    const Descriptor file(mkstemp(path_.data()));
+    if (file.get() < 0 || write(file.get(), content.data(), content.size()) != std::ssize(content)) {
+      const std::error_code error(errno, std::generic_category());
+      if (file.get() >= 0) unlink(path_.c_str());
+      throw DeviceError(fmt::format("the emulator cannot write {}: {}", path_, error.message()));
+    }
+  }
+  ~TemporaryFile() { unlink(path_.c_str()); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+std::shared_ptr<void> open_library(std::string_view image) {
+  void* handle = dlopen(TemporaryFile(image).path().c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) {
+    throw DeviceError(
+        fmt::format("the emulator cannot load a kernel (TMPDIR must allow execution): {}", dlerror()));
+  }
+  return {handle, dlclose};
+}
+
+HostKernel kernel_in(std::shared_ptr<void> library, const std::string& key, bool cached) {
+  const auto entry = reinterpret_cast<KernelEntry>(dlsym(library.get(), ("enter_" + key).c_str()));
+  return {entry, std::move(library), cached};
+}
+
+/// A home folder, and so a cache, may be shared by machines of different kinds.
+std::string machine_name() {
+  utsname names{};
+  uname(&names);
+  return names.machine;
+}
+
+std::string version_of(const std::string& command) {
+  try {
+    const CommandResult result = run_command({command, "--version"});
+    return result.succeeded ? result.output.substr(0, result.output.find('\n')) : "";
+  } catch (const std::system_error&) {
+    return "";
+  }
+}
+
+}  // namespace
+
+/// Kernels that are built into one library.
+struct HostCompiler::Unit {
+  bool optimise = false;
+  std::map<std::string, const Launch*> kernels;  ///< By key.
+  std::string image;
+
+  static std::vector<Unit> share_out(const std::map<std::string, const Launch*>& kernels) {
+    const std::size_t most = std::max(kFewestKernelsPerUnit, (kernels.size() - 1) / processor_count() + 1);
+    std::vector<Unit> units;
+    for (const bool optimise : {true, false}) {
+      std::size_t count = 0;
+      for (const auto& [key, launch] : kernels) {
+        if (worth_optimising(*launch) != optimise) continue;
+        if (count++ % most == 0) units.push_back({.optimise = optimise});
+        units.back().kernels.emplace(key, launch);
+      }
+    }
+    return units;
+  }
+};
+
+HostCompiler::HostCompiler()
+    : command_(environment("FUSESCOPE_HOST_CXX", "c++")),
+      version_(version_of(command_)),
+      preamble_(fmt::format("{}{}{}#line 1 \"prelude.cuh\"\n{}", embedded::emulator_kernel_runtime,
+                            embedded::emulator_half_floats, embedded::emulator_shim, embedded::prelude)),
+      setup_hash_(hash_of({version_, machine_name(), kFlags, preamble_})) {}
+
+std::vector<HostKernel> HostCompiler::load(std::span<const Launch> launches) {
+  std::vector<std::string> keys;
+  std::map<std::string, HostKernel> loaded;
+  std::map<std::string, const Launch*> missing;
+  for (const Launch& launch : launches) {
+    const std::string& key = keys.emplace_back(launches_kernel(launch) ? key_of(launch) : "");
+    if (key.empty() || loaded.contains(key)) continue;
+    loaded[key] = find_cached(key);
+    if (loaded[key].entry == nullptr) missing[key] = &launch;
+  }
+
+  std::vector<Unit> units = Unit::share_out(missing);
+  parallel_for(units.size(), [&](std::size_t i) { units[i].image = build(units[i]); });
+  for (const Unit& unit : units) {
+    const std::string library_key = hash_of({unit.image});
+    const std::shared_ptr<void> library = open_library(unit.image);
+    libraries_.add(library_key, library);
+    disk_.put(library_key, unit.image);
+    for (const auto& [key, launch] : unit.kernels) {
+      loaded[key] = kernel_in(library, key, false);
+      libraries_.add(key, library);
+      disk_.put(key, library_key);
+    }
+  }
+
+  std::vector<HostKernel> kernels;
+  kernels.reserve(keys.size());
+  for (const std::string& key : keys) kernels.push_back(loaded[key]);
+  return kernels;
+}
+
+std::string HostCompiler::key_of(const Launch& launch) const {
+  const std::string form = fmt::format("{} {}", parameter_count(launch), worth_optimising(launch));
+  return hash_of({setup_hash_, form, launch.kernel.source});
+}
+
+/// On disk, a kernel's entry holds the key of the library that it was built into.
+HostKernel HostCompiler::find_cached(const std::string& key) {
+  std::shared_ptr<void> library = libraries_.find(key);
+  if (!library) {
+    const std::optional<std::string> library_key = disk_.get(key);
+    if (!library_key) return {};
+    library = libraries_.find(*library_key);
+    if (!library) {
+      const std::optional<std::string> image = disk_.get(*library_key);
+      if (!image) return {};
+      library = open_library(*image);
+      libraries_.add(*library_key, library);
+    }
+  }
+  return kernel_in(std::move(library), key, true);
+}
+
+std::string HostCompiler::build(const Unit& unit) const {
+  if (version_.empty()) {
+    throw DeviceError(
+        fmt::format("the emulator needs a C++ compiler and cannot run '{}'; install g++, or name one in "
+                    "FUSESCOPE_HOST_CXX",
+                    command_));
+  }
+  std::string text = preamble_;
+  for (const auto& [key, launch] : unit.kernels) text += wrapped(*launch, key);
+  const TemporaryFile source(text);
+  const TemporaryFile library("");
+
+  std::vector<std::string> command = split(kFlags, ' ');
+  command.insert(command.begin(), command_);
+  command.insert(command.end(),
+                 {unit.optimise ? "-O2" : "-O0", "-x", "c++", source.path(), "-o", library.path(), "-lm"});
+  const CommandResult result = run_command(command);
+  if (!result.succeeded) {
+    throw DeviceError(
+        fmt::format("{} could not build a kernel for the emulator:\n{:.3000}", command_, result.output));
+  }
+  std::ostringstream image;
+  image << std::ifstream(library.path(), std::ios::binary).rdbuf();
+  return image.str();
+}
+
+}  // namespace fusescope::emulator

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/program.h"
+#include "profiler/emulator/kernel_runtime.h"
+#include "profiler/support/disk_cache.h"
+#include "profiler/support/recent.h"
+
+namespace fusescope::emulator {
+
+struct HostKernel {
+  KernelEntry entry = nullptr;
+  std::shared_ptr<void> library;  ///< Keeps `entry` loaded.
+  bool cached = false;
+};
+
+/// Builds generated kernels with $FUSESCOPE_HOST_CXX, or else c++, and loads them.
+class HostCompiler {
+ public:
+  HostCompiler();
+
+  /// The first line of its --version; empty when it cannot be run.
+  const std::string& version() const { return version_; }
+
+  /// One for each launch, empty where there is no kernel to launch. Throws DeviceError.
+  std::vector<HostKernel> load(std::span<const Launch> launches);
+
+ private:
+  struct Unit;
+
+  std::string key_of(const Launch& launch) const;
+  HostKernel find_cached(const std::string& key);
+  std::string build(const Unit& unit) const;
+
+  std::string command_;
+  std::string version_;
+  std::string preamble_;
+  std::string setup_hash_;  ///< Of all that goes into every kernel.
+  DiskCache disk_{"emulator"};
+  Recent<void> libraries_{256};
+};
+
+}  // namespace fusescope::emulator

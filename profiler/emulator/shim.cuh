@@ -1,0 +1,123 @@
+// CUDA's names, and the prelude's PTX block, for the host compiler. It is compiled after kernel_runtime.h and
+// half_floats.h and before the prelude, and includes nothing, which keeps a small kernel's build short.
+
+#define FUSESCOPE_EMULATOR
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __restrict__
+#define __align__(bytes) alignas(bytes)
+
+static fusescope::emulator::KernelRuntime* emulated;
+
+#define threadIdx (emulated->thread)
+#define blockIdx (emulated->block)
+#define blockDim (emulated->block_size)
+#define gridDim (emulated->grid_size)
+
+// Becomes whichever pointer a kernel's parameter is.
+struct KernelParameter {
+  void* address;
+  template <typename T>
+  operator T*() const {
+    return static_cast<T*>(address);
+  }
+};
+
+struct alignas(8) uint2 {
+  unsigned x, y;
+};
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
+
+#define memcpy __builtin_memcpy
+
+// ---- Threads ----
+
+#define __syncthreads() static_cast<void>(emulated->block_barrier(__LINE__, false))
+#define __syncthreads_or(vote) emulated->block_barrier(__LINE__, vote)
+
+inline void __syncwarp(unsigned mask = ~0u) { emulated->warp_exchange(mask, 0, threadIdx.x % 32); }
+
+template <typename T>
+inline T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8);
+  unsigned long long bits = 0;
+  memcpy(&bits, &value, sizeof(T));
+  bits = emulated->warp_exchange(mask, bits, (threadIdx.x ^ lane_mask) % 32);
+  memcpy(&value, &bits, sizeof(T));
+  return value;
+}
+
+// One thread runs at a time, so these need nothing from the processor.
+inline void __threadfence() {}
+inline unsigned atomicInc(unsigned* counter, unsigned limit) {
+  const unsigned old = *counter;
+  *counter = old >= limit ? 0 : old + 1;
+  return old;
+}
+
+inline void __trap() { emulated->trap(); }
+
+// ---- Arithmetic ----
+
+#define UNARY(name)                                             \
+  inline float name(float a) { return __builtin_##name##f(a); } \
+  inline double name(double a) { return __builtin_##name(a); }
+#define BINARY(name)                                                        \
+  inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
+  inline double name(double a, double b) { return __builtin_##name(a, b); }
+
+// clang-format off
+UNARY(fabs) UNARY(floor) UNARY(ceil) UNARY(trunc) UNARY(rint) UNARY(sqrt)
+UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p)
+UNARY(erf) UNARY(erfc) UNARY(lgamma)
+UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) UNARY(tanh)
+UNARY(asinh) UNARY(acosh) UNARY(atanh)
+BINARY(pow) BINARY(fmod) BINARY(fmax) BINARY(fmin) BINARY(atan2) BINARY(copysign) BINARY(hypot)
+
+#undef UNARY
+#undef BINARY
+
+inline float rsqrt(float a) { return 1 / sqrt(a); }
+inline double rsqrt(double a) { return 1 / sqrt(a); }
+// clang-format on
+inline float __fdiv_rn(float a, float b) { return a / b; }
+
+template <typename A, typename B>
+inline auto min(A a, B b) {
+  return b < a ? b : a;
+}
+template <typename A, typename B>
+inline auto max(A a, B b) {
+  return a < b ? b : a;
+}
+
+// ---- What the prelude writes in PTX ----
+
+inline unsigned pack_bf16(float low, float high) {
+  return fusescope::emulator::to_bf16(low) | unsigned{fusescope::emulator::to_bf16(high)} << 16;
+}
+inline unsigned pack_f16(float low, float high) {
+  return fusescope::emulator::to_f16(low) | unsigned{fusescope::emulator::to_f16(high)} << 16;
+}
+inline float unpack_f16(unsigned short bits) { return fusescope::emulator::from_f16(bits); }
+
+inline float maximum(float a, float b) { return a != a || a > b ? a : b; }
+inline float minimum(float a, float b) { return a != a || a < b ? a : b; }
+
+inline char* shared_memory() { return emulated->shared; }
+
+template <int Bytes>
+inline void async_copy(void* to, const void* from) {
+  static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
+  emulated->async_copy(to, from, Bytes);
+}
+inline void async_commit() { emulated->async_commit(); }
+template <int Pending>
+inline void async_wait() {
+  emulated->async_wait(Pending);
+}

@@ -1,0 +1,116 @@
+#include "profiler/measure/timing.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "profiler/measure/statistics.h"
+#include "profiler/support/wire.h"
+
+namespace fusescope {
+namespace {
+
+constexpr int kPilotRounds = 2;
+constexpr int kFewestRounds = 12;  // enough for compare_paired to reach its level
+constexpr int kMostRounds = 100;
+constexpr double kBudgetUs = 25'000;
+
+struct RunTimes {
+  double busy_us = 0;
+  double span_us = 0;
+  std::vector<double> launches_us;
+};
+
+/// A round runs each program once. Every other round goes backwards, so that neither drift nor what ran just
+/// before favours one of them.
+std::vector<int> turns(int programs, int rounds) {
+  std::vector<int> order;
+  for (int round = 0; round < rounds; ++round) {
+    for (int turn = 0; turn < programs; ++turn) order.push_back(round % 2 == 0 ? turn : programs - 1 - turn);
+  }
+  return order;
+}
+
+int agree_on_rounds(double round_us, Peers& peers) {
+  for (const std::string& theirs : peers.exchange(wire::encode(round_us))) {
+    round_us = std::max(round_us, wire::decode<double>(theirs));
+  }
+  const int rounds = static_cast<int>(std::clamp<double>(kBudgetUs / round_us, kFewestRounds, kMostRounds));
+  return rounds + rounds % 2;
+}
+
+RunTimes times_of(const Trace& trace, std::size_t launches) {
+  RunTimes times{.busy_us = busy_us(trace)};
+  if (!trace.empty()) {
+    times.span_us = std::ranges::max(trace, {}, &Interval::end_us).end_us -
+                    std::ranges::min(trace, {}, &Interval::start_us).start_us;
+  }
+  std::vector<Trace> by_launch(launches);
+  for (const Interval& interval : trace) by_launch.at(interval.launch).push_back(interval);
+  for (Trace& own : by_launch) times.launches_us.push_back(busy_us(std::move(own)));
+  return times;
+}
+
+/// Takes each run whole from the rank that was busy longest in it, so that its launches add up.
+std::vector<RunTimes> on_slowest_rank(const std::vector<RunTimes>& mine, Peers& peers) {
+  std::vector<RunTimes> slowest;
+  for (const std::string& encoded : peers.exchange(wire::encode(mine))) {
+    const auto theirs = wire::decode<std::vector<RunTimes>>(encoded);
+    if (slowest.empty()) slowest = theirs;
+    for (std::size_t run = 0; run < slowest.size(); ++run) {
+      if (theirs.at(run).busy_us > slowest[run].busy_us) slowest[run] = theirs[run];
+    }
+  }
+  return slowest;
+}
+
+Measurement summarise(const std::vector<RunTimes>& runs, const Recorder& recorder) {
+  const auto column = [&runs](const auto& pick) {
+    std::vector<double> values(runs.size());
+    std::ranges::transform(runs, values.begin(), pick);
+    return values;
+  };
+  Measurement measurement{.method = recorder.method(), .cache = recorder.cache()};
+  measurement.samples_us = column(&RunTimes::busy_us);
+  measurement.time = quartiles_of(measurement.samples_us);
+  measurement.span = quartiles_of(column(&RunTimes::span_us));
+  for (std::size_t launch = 0; launch < runs.front().launches_us.size(); ++launch) {
+    measurement.launches.push_back(
+        quartiles_of(column([launch](const RunTimes& run) { return run.launches_us[launch]; })));
+  }
+  return measurement;
+}
+
+}  // namespace
+
+double busy_us(Trace trace) {
+  std::ranges::sort(trace, {}, &Interval::start_us);
+  double total = 0;
+  double covered_until = std::numeric_limits<double>::lowest();
+  for (const Interval& interval : trace) {
+    total += std::max(0.0, interval.end_us - std::max(interval.start_us, covered_until));
+    covered_until = std::max(covered_until, interval.end_us);
+  }
+  return total;
+}
+
+std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
+  const std::vector<std::size_t> launch_counts = recorder.launch_counts();
+  const int programs = static_cast<int>(launch_counts.size());
+  recorder.record(turns(programs, 1));  // pays for whatever is loaded on first use
+  const double round_us = recorder.record(turns(programs, kPilotRounds)).wall_us / kPilotRounds;
+
+  const std::vector<int> order = turns(programs, agree_on_rounds(round_us, peers));
+  const std::vector<Trace> traces = recorder.record(order).runs;
+  std::vector<std::vector<RunTimes>> runs(programs);
+  for (std::size_t run = 0; run < order.size(); ++run) {
+    runs[order[run]].push_back(times_of(traces.at(run), launch_counts[order[run]]));
+  }
+
+  std::vector<Measurement> measurements;
+  measurements.reserve(runs.size());
+  for (const std::vector<RunTimes>& own : runs)
+    measurements.push_back(summarise(on_slowest_rank(own, peers), recorder));
+  return measurements;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profiler/device/peers.h"
+#include "profiler/measure/measurement.h"
+
+namespace fusescope {
+
+/// When the GPU was busy with a kernel, copy or memset of one launch.
+struct Interval {
+  int launch = 0;
+  double start_us = 0;
+  double end_us = 0;
+};
+
+/// The intervals of one run, in any order.
+using Trace = std::vector<Interval>;
+
+/// The time that at least one of the intervals covers.
+double busy_us(Trace trace);
+
+/// Runs programs on a GPU and reports what it did.
+class Recorder {
+ public:
+  struct Batch {
+    std::vector<Trace> runs;
+    double wall_us = 0;  ///< What the whole batch cost, with its preparations.
+  };
+
+  virtual ~Recorder() = default;
+
+  /// As in Measurement.
+  virtual std::string method() const = 0;
+  virtual CacheMode cache() const = 0;
+  /// How many launches each of its programs has.
+  virtual std::vector<std::size_t> launch_counts() const = 0;
+  /// Runs the programs with these indices one after another, each from the same state.
+  virtual Batch record(std::span<const int> programs) = 0;
+};
+
+/// Warms up, then times the recorder's programs in turns, as often as fits in some tens of milliseconds. All
+/// ranks call this together, make the same runs and get the same answer: a Measurement for each program.
+std::vector<Measurement> measure(Recorder& recorder, Peers& peers);
+
+}  // namespace fusescope

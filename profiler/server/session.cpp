@@ -1,0 +1,116 @@
+#include "profiler/server/session.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "profiler/check/check.h"
+#include "profiler/emulator/emulator.h"
+#include "profiler/measure/statistics.h"
+#include "profiler/support/hash.h"
+#include "profiler/worker/device_choice.h"
+
+#ifdef FUSESCOPE_HAS_CUDA
+#include "profiler/cuda/gpu.h"
+#endif
+
+namespace fusescope {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+#ifndef FUSESCOPE_HAS_CUDA
+std::string why_no_gpu(int /*first_gpu*/) { return "Fusescope was built without a CUDA toolkit"; }
+std::unique_ptr<Backend> open_gpu(int first_gpu, Peers& /*peers*/) {
+  throw DeviceError("no GPU can be used: " + why_no_gpu(first_gpu));
+}
+#endif
+
+}  // namespace
+
+Session::Session(const protocol::OpenRequest& request, Link& link) : link_(link) {
+  link.join_crew(request);
+  const DeviceChoice choice = parse_device_choice(request.device);
+  const std::string excuse = choice.kind == DeviceChoice::Kind::Auto ? why_no_gpu(choice.first_gpu) : "";
+  const bool emulate = choice.kind == DeviceChoice::Kind::Emulator || !excuse.empty();
+  backend_ = emulate ? open_emulator(link) : open_gpu(choice.first_gpu, link);
+  info_ = backend_->info();
+  info_.why_no_gpu = excuse;
+}
+
+RunResult Session::run(const protocol::Job& job) {
+  prepare_graph(job);
+  const auto program = protocol::decode<Program>(job.program);
+  std::vector<const Program*> programs{&program};
+  Program baseline;
+  if (job.baseline && job.time && info_.is_gpu) {
+    baseline = protocol::decode<Program>(*job.baseline);
+    programs.push_back(&baseline);
+  }
+  prepare_inputs(job);
+  RunResult result = run_programs(job, programs);
+  backend_->rest();
+  return result;
+}
+
+void Session::begin(std::string_view stage) {
+  link_.checkpoint();
+  link_.send(protocol::Kind::Progress, stage);
+}
+
+void Session::prepare_graph(const protocol::Job& job) {
+  std::string hash = hash_of({job.graph});
+  if (hash == graph_hash_) return;
+  graph_ = protocol::decode<Graph>(job.graph);
+  graph_hash_ = std::move(hash);
+}
+
+void Session::prepare_inputs(const protocol::Job& job) {
+  std::string hash = hash_of({graph_hash_, std::to_string(job.seed), job.data, job.data_name});
+  if (inputs_ && hash == inputs_hash_) return;
+  begin("making inputs");
+  inputs_.reset();
+  inputs_ = std::make_unique<Inputs>(*backend_, graph_, job.seed, job.data, job.data_name);
+  inputs_hash_ = std::move(hash);
+}
+
+/// The first program is the one to check and report on; a second is its baseline.
+RunResult Session::run_programs(const protocol::Job& job, std::span<const Program* const> programs) {
+  RunResult result;
+  const Storage storage(*backend_, programs);
+
+  begin("compiling");
+  const Clock::time_point start = Clock::now();
+  std::vector<std::unique_ptr<PlacedProgram>> loaded;
+  for (const Program* program : programs) loaded.push_back(backend_->load(graph_, *program, storage));
+  result.compile_ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  result.kernels = loaded[0]->kernel_facts();
+
+  begin("checking");
+  const CheckOptions options{.save = job.save && link_.rank() == 0,
+                             .before_launch = [this](int /*launch*/) { link_.checkpoint(); }};
+  CheckResult checked = check_program(*backend_, graph_, *programs[0], *loaded[0], *inputs_, options);
+  result.check = std::move(checked.report);
+  result.saved = std::move(checked.saved);
+
+  // A wrong program's time means nothing, and the ranks must all time or all not.
+  const std::vector<std::string> failed =
+      link_.exchange(result.check.status == CheckStatus::Failed ? "failed" : "");
+  if (!job.time || std::ranges::count(failed, "failed") > 0) return result;
+
+  TimingSetup setup{
+      .inputs = inputs_.get(), .cache = job.cache, .before_run = [this] { link_.checkpoint(); }};
+  for (const auto& program : loaded) setup.programs.push_back(program.get());
+  const std::unique_ptr<Recorder> recorder = backend_->recorder(std::move(setup));
+  if (!recorder) return result;
+
+  begin("timing");
+  const std::vector<Measurement> measurements = measure(*recorder, link_);
+  result.measurement = measurements[0];
+  if (measurements.size() > 1) {
+    result.baseline = measurements[1];
+    result.verdict = compare_paired(measurements[0].samples_us, measurements[1].samples_us);
+  }
+  return result;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,5 @@
+#pragma once
+
+namespace fusescope::embedded {
+extern const char* const prelude;
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "profiler/support/descriptor.h"
+
+namespace fusescope {
+
+/// A child process, which is killed if it still runs when this is destroyed.
+class Process {
+ public:
+  struct Options {
+    int input = -1;  ///< The descriptors that become its standard streams; /dev/null where negative.
+    int output = -1;
+    int error = -1;
+    /// In a process group of its own it gets no Ctrl-C from the terminal, and its children are killed with
+    /// it.
+    bool own_group = false;
+  };
+
+  /// Looks for `command[0]` on the PATH. Throws std::system_error when it cannot be started.
+  Process(std::vector<std::string> command, const Options& options);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  /// How it ended, as in "exited with status 1", or nothing if it still runs after `patience`.
+  std::optional<std::string> wait_for(std::chrono::milliseconds patience);
+  /// Waits for its end, and says whether it succeeded.
+  bool wait();
+
+ private:
+  void reap(int flags);
+
+  pid_t id_ = 0;
+  bool own_group_;
+  std::optional<int> status_;
+};
+
+struct DescriptorPair {
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+/// Two connected sockets that no child inherits by accident. Unlike a pipe, they can be written without
+/// SIGPIPE.
+DescriptorPair connected_pair();
+
+struct CommandResult {
+  bool succeeded = false;
+  std::string output;  ///< Standard output and standard error together.
+};
+
+/// Throws std::system_error when it cannot be started.
+CommandResult run_command(std::vector<std::string> command);
+
+/// The variable's value, or `fallback` when it is unset or empty.
+std::string environment(const char* name, std::string_view fallback = {});
+
+}  // namespace fusescope
