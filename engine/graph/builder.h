@@ -1,0 +1,123 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/graph/graph.h"
+#include "engine/graph/inference.h"
+
+namespace fusescope {
+
+/// Makes a valid Graph out of primitives, inferring each result's type as PyTorch does. It knows no file
+/// format. Operands that do not fit throw UserError with the cause alone; the importer adds the place.
+///
+/// Axes count from 0 and must be in range (see normalized_axis). A new node belongs to the current call and
+/// is named "CALL#op" until it is renamed. Methods documented as "or x" return their operand when they have
+/// nothing to do.
+class GraphBuilder {
+ public:
+  const Graph& graph() const { return graph_; }
+  TensorType type(NodeId node) const { return graph_[node].type; }
+  Shape shape(NodeId node) const { return graph_[node].type.shape; }
+  DType dtype(NodeId node) const { return graph_[node].type.dtype; }
+  std::size_t rank(NodeId node) const { return graph_[node].type.shape.size(); }
+
+  // Calls and names.
+
+  NodeId input(std::string name, TensorType type);
+  CallId begin_call(Call call);
+  /// Makes an earlier call the current one again.
+  void resume_call(CallId call) { call_ = call; }
+  /// Notes that the current call applies one op to each tensor of a list.
+  void mark_foreach();
+  /// A node of the current call with this value, free to be renamed: `node` itself if the call made it and
+  /// has not claimed it yet, else a Reshape that changes nothing.
+  NodeId claim(NodeId node);
+  /// The caller keeps names unique, and free of '#'.
+  void rename(NodeId node, std::string name);
+  /// Names a node of the current call "CALL#role", and returns it. Other nodes keep their names.
+  NodeId with_role(NodeId node, std::string_view role);
+  /// Chooses the layout of a node that nothing reads yet. Library calls keep theirs.
+  void prefer_strides(NodeId node, const Shape& strides);
+
+  // Elementwise.
+
+  NodeId full(DType dtype, const Shape& shape, const Operand& number);
+  NodeId iota(DType dtype, std::int64_t count, std::int64_t start = 0, std::int64_t step = 1);
+  /// At least one operand is a tensor. Not for Cast.
+  NodeId pointwise(Pointwise op, const std::vector<Operand>& operands);
+  /// Or x.
+  NodeId cast(NodeId x, DType dtype);
+  /// x in its compute type, or x.
+  NodeId widen(NodeId x) { return cast(x, compute_type(dtype(x))); }
+  NodeId copy(NodeId x) { return pointwise(Pointwise::Copy, {x}); }
+
+  // Views.
+
+  /// Or x.
+  NodeId reshape(NodeId x, const Shape& shape);
+  NodeId unsqueeze(NodeId x, int axis);
+  NodeId permute(NodeId x, const std::vector<int>& axes);
+  NodeId transpose(NodeId x, int first, int second);
+  /// Or x.
+  NodeId expand(NodeId x, const Shape& shape);
+  NodeId slice(NodeId x, int axis, std::int64_t start, std::int64_t count, std::int64_t step = 1);
+  /// One position of an axis, without that axis.
+  NodeId select(NodeId x, int axis, std::int64_t index);
+  NodeId flip(NodeId x, std::vector<int> axes);
+  NodeId wait(NodeId x);
+  /// What the view `view` does to its operand, done to `x`, which has that operand's shape.
+  NodeId repeat_view(NodeId view, NodeId x);
+
+  // Data movement.
+
+  /// Parts are promoted to one type. Neighbouring slices of one vector are joined first, so a list of
+  /// results that were cut from a vector becomes a view of it again.
+  NodeId cat(const std::vector<NodeId>& parts, int axis);
+  NodeId slice_scatter(NodeId base, NodeId part, int axis, std::int64_t start, std::int64_t step = 1);
+  NodeId gather(NodeId x, int axis, NodeId index);
+
+  // Reductions.
+
+  /// With no axes, a copy or a cast.
+  NodeId reduce(Reduction reduction, NodeId x, std::vector<int> axes, bool keep_axes, DType result);
+  NodeId list_reduce(Reduction reduction, Pointwise each, const std::vector<NodeId>& tensors);
+
+  // Library calls. An operand whose layout the library cannot take is copied first.
+
+  NodeId matmul(NodeId a, NodeId b);
+  NodeId all_reduce(NodeId x, Reduction reduction);
+  NodeId all_gather(NodeId x, std::int64_t ranks);
+  NodeId reduce_scatter(NodeId x, Reduction reduction, std::int64_t ranks);
+  /// Without a type, the call has a tuple of results or none.
+  NodeId opaque(std::vector<NodeId> operands, const std::optional<TensorType>& type);
+  NodeId opaque_item(NodeId tuple, const TensorType& type);
+
+  struct FinalValue {
+    NodeId input{};
+    NodeId value{};  ///< It has the input's shape and dtype.
+  };
+
+  /// Adds an Update for each changed input, and a copy for each output that cannot stay a view.
+  [[nodiscard]] Graph finish(std::vector<std::optional<NodeId>> outputs,
+                             const std::vector<FinalValue>& changed) &&;
+
+ private:
+  NodeId add(Node node);
+  NodeId add_view(Node view);
+  std::string helper_name(std::string_view owner, std::string_view role);
+  NodeId matmul_operand(NodeId x, std::string_view role);
+  NodeId row_major(NodeId x);
+  std::vector<NodeId> join_slices(const std::vector<NodeId>& parts, int axis);
+  void add_update(const FinalValue& change, bool value_is_read);
+  NodeId stored_output(NodeId output);
+
+  Graph graph_;
+  std::optional<CallId> call_;
+  IdVector<NodeId, bool> claimed_;
+  std::unordered_map<std::string, int> helpers_;  ///< How often each "CALL#role" has been given out.
+};
+
+}  // namespace fusescope

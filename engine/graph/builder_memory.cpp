@@ -1,0 +1,162 @@
+// GraphBuilder: what has to lie in memory in a given layout. That is the operands of library calls, updated
+// inputs and outputs. No schedule changes it, so the copies are made here, where they get stable names.
+
+#include <algorithm>
+#include <map>
+
+#include "engine/graph/builder.h"
+#include "engine/graph/layout.h"
+#include "engine/support/error.h"
+
+namespace fusescope {
+namespace {
+
+bool covers_its_base(const Graph& graph, const StridedView& window) {
+  const TensorType base = stored_type(graph[window.base]);
+  return is_dense(window.type) && is_dense(base) && element_count(window.type) == element_count(base);
+}
+
+// Whether the matrices of `x` lie column by column, looking through reshapes that only merge batch axes.
+bool lies_by_columns(const Graph& graph, NodeId x) {
+  const Shape& shape = graph[x].type.shape;
+  while (graph[x].op == Op::Reshape) {
+    const Shape& from = graph[graph[x].inputs[0]].type.shape;
+    if (from.size() < 2 || !std::equal(shape.end() - 2, shape.end(), from.end() - 2)) break;
+    x = graph[x].inputs[0];
+  }
+  const TensorType& type = graph[x].type;
+  return axis_order(type).back() == std::ssize(type.shape) - 2;
+}
+
+void check_ranks(std::int64_t ranks) {
+  constexpr std::int64_t kMaxRanks = 1 << 18;
+  if (ranks < 1 || ranks > kMaxRanks) throw UserError(fmt::format("a group cannot have {} ranks", ranks));
+}
+
+}  // namespace
+
+NodeId GraphBuilder::row_major(NodeId x) {
+  const std::optional<StridedView> window = strided_view(graph_, x);
+  if (window && is_row_major(window->type)) return x;
+  const NodeId copied = with_role(copy(x), "dense");
+  graph_.nodes[copied].type = contiguous(dtype(x), shape(x));
+  return copied;
+}
+
+NodeId GraphBuilder::matmul_operand(NodeId x, std::string_view role) {
+  const std::optional<StridedView> window = strided_view(graph_, x);
+  if (window && is_blas_matrix(window->type)) return x;
+  // The library transposes for free, so the copy need not.
+  std::vector<int> order = rank(x) == 2 ? std::vector{0, 1} : std::vector{0, 1, 2};
+  if (lies_by_columns(graph_, x)) std::swap(order[order.size() - 2], order.back());
+  const NodeId copied = with_role(copy(x), role);
+  graph_.nodes[copied].type = dense(dtype(x), shape(x), order);
+  return copied;
+}
+
+NodeId GraphBuilder::matmul(NodeId a, NodeId b) {
+  const TensorType left = type(a);
+  const TensorType right = type(b);
+  const auto refuse = [&](std::string_view why) {
+    return UserError(fmt::format("cannot multiply {} by {}: {}", to_string(left), to_string(right), why));
+  };
+  const std::size_t axes = left.shape.size();
+  if (axes != right.shape.size() || axes < 2 || axes > 3) throw refuse("both need two axes, or both three");
+  if (left.dtype != right.dtype || !is_float(left.dtype)) throw refuse("both need the same float type");
+  if (left.shape[axes - 1] != right.shape[axes - 2]) throw refuse("the inner sizes do not match");
+  if (axes == 3 && left.shape[0] != right.shape[0]) throw refuse("the batch sizes do not match");
+
+  Shape product = left.shape;
+  product.back() = right.shape.back();
+  check_shape(product);
+  if (element_count(left) == 0 || element_count(right) == 0) return full(left.dtype, product, 0.0);
+  return add({.op = Op::Matmul,
+              .inputs = {matmul_operand(a, "lhs"), matmul_operand(b, "rhs")},
+              .type = contiguous(left.dtype, product)});
+}
+
+NodeId GraphBuilder::all_reduce(NodeId x, Reduction reduction) {
+  const std::optional<StridedView> window = strided_view(graph_, x);
+  const bool usable = window && covers_its_base(graph_, *window);
+  if (!usable) x = with_role(copy(x), "dense");
+  const std::vector<int> order = axis_order(usable ? window->type : type(x));
+  return add(
+      {.op = Op::AllReduce, .inputs = {x}, .type = dense(dtype(x), shape(x), order), .reduction = reduction});
+}
+
+NodeId GraphBuilder::all_gather(NodeId x, std::int64_t ranks) {
+  check_ranks(ranks);
+  if (rank(x) == 0) x = unsqueeze(x, 0);
+  Shape gathered = shape(x);
+  gathered[0] *= ranks;
+  check_shape(gathered);
+  return add({.op = Op::AllGather, .inputs = {row_major(x)}, .type = contiguous(dtype(x), gathered)});
+}
+
+NodeId GraphBuilder::reduce_scatter(NodeId x, Reduction reduction, std::int64_t ranks) {
+  check_ranks(ranks);
+  Shape share = shape(x);
+  if (share.empty() || share[0] % ranks != 0) {
+    throw UserError(
+        fmt::format("axis 0 of {} cannot be shared equally by {} ranks", to_string(share), ranks));
+  }
+  share[0] /= ranks;
+  return add({.op = Op::ReduceScatter,
+              .inputs = {row_major(x)},
+              .type = contiguous(dtype(x), share),
+              .reduction = reduction});
+}
+
+void GraphBuilder::add_update(const FinalValue& change, bool value_is_read) {
+  const TensorType layout = type(change.input);
+  const Node value = graph_[change.value];
+  // A copy_ becomes the Update itself, unless its readers were promised a layout other than the input's.
+  const bool is_copy = value.op == Op::Pointwise && value.pointwise == Pointwise::Copy;
+  const bool keeps_layout = is_dense(layout) && axis_order(layout) == axis_order(value.type);
+  Node update{.op = Op::Update, .type = layout, .updates = change.input};
+  if (is_copy && (keeps_layout || !value_is_read)) {
+    update.name = value.name;
+    update.inputs = value.inputs;
+    update.call = value.call;
+    graph_.nodes[change.value] = std::move(update);
+    return;
+  }
+  call_ = value.call;
+  update.inputs = {change.value};
+  with_role(add(std::move(update)), "update");
+}
+
+NodeId GraphBuilder::stored_output(NodeId output) {
+  const Node view = graph_[output];
+  ensure(view.call.has_value(), "the old value of '{}' is returned without a call that copies it", view.name);
+  call_ = view.call;
+  const NodeId stored = copy(output);
+  rename(stored, view.name);
+  rename(output, helper_name(view.name.substr(0, view.name.find('#')), "view"));
+  return stored;
+}
+
+Graph GraphBuilder::finish(std::vector<std::optional<NodeId>> outputs,
+                           const std::vector<FinalValue>& changed) && {
+  IdVector<NodeId, bool> is_read(graph_.nodes.size(), false);
+  IdVector<NodeId, bool> is_changed(graph_.nodes.size(), false);
+  for (const Node& node : graph_.nodes) {
+    for (const NodeId operand : node.inputs) is_read[operand] = true;
+  }
+  for (const FinalValue& change : changed) is_changed[change.input] = true;
+
+  std::map<NodeId, NodeId> copies;
+  for (std::optional<NodeId>& output : outputs) {
+    if (!output) continue;
+    is_read[*output] = true;
+    const std::optional<StridedView> window = strided_view(graph_, *output);
+    if (window && !is_changed[window->base]) continue;
+    if (!copies.contains(*output)) copies[*output] = stored_output(*output);
+    output = copies[*output];
+  }
+  for (const FinalValue& change : changed) add_update(change, is_read[change.value]);
+  graph_.outputs = std::move(outputs);
+  return std::move(graph_);
+}
+
+}  // namespace fusescope
