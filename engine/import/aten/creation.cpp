@@ -1,0 +1,100 @@
+// Constants, sequences, copies and casts.
+
+#include <cmath>
+
+#include "engine/import/aten/formula.h"
+#include "engine/support/error.h"
+
+namespace fusescope::aten {
+namespace {
+
+// `kFill` is the value of an op that has no fill_value. Any value will do for `empty`, so it is zeros.
+template <int kFill>
+Results filled(GraphBuilder& b, const Arguments& a) {
+  const Operand value = a.number("fill_value", static_cast<double>(kFill));
+  const DType dtype =
+      a.dtype("dtype", a.has("self") ? b.dtype(a.tensor()) : promoted_type(b.graph(), {value}));
+  const NodeId result = b.full(dtype, a.has("size") ? a.integers("size") : b.shape(a.tensor()), value);
+  if (!a.has("size")) b.prefer_strides(result, b.type(a.tensor()).strides);
+  if (a.has("stride")) b.prefer_strides(result, a.integers("stride"));
+  return with_memory_format(b, result, a.word("memory_format"));
+}
+
+Results scalar_tensor(GraphBuilder& b, const Arguments& a) {
+  return b.full(a.dtype("dtype", DType::F32), {}, a.number("s"));
+}
+
+// The value of `source` in the type and layout of `self`.
+NodeId copied_like(GraphBuilder& b, NodeId self, NodeId source) {
+  const TensorType type = b.type(self);
+  const NodeId result = b.copy(b.expand(b.cast(source, type.dtype), type.shape));
+  b.prefer_strides(result, type.strides);
+  return result;
+}
+
+Results copy(GraphBuilder& b, const Arguments& a) {
+  const NodeId self = a.tensor();
+  return copied_like(b, self, a.tensor("src"));
+}
+
+Results fill(GraphBuilder& b, const Arguments& a) {
+  if (!a.value("fill_value").as<TensorId>()) return filled<0>(b, a);
+  const NodeId self = a.tensor();
+  return copied_like(b, self, a.tensor("fill_value"));
+}
+
+Results convert(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const DType dtype = a.dtype("dtype", b.dtype(x));
+  return with_memory_format(b, dtype == b.dtype(x) ? b.copy(x) : b.cast(x, dtype), a.word("memory_format"));
+}
+
+Results iota(GraphBuilder& b, const Arguments& a) {
+  return b.iota(a.dtype("dtype", DType::I64), a.integer("length"), a.integer("start", 0),
+                a.integer("step", 1));
+}
+
+Results arange(GraphBuilder& b, const Arguments& a) {
+  const Operand start = a.number("start", std::int64_t{0});
+  const Operand step = a.number("step", std::int64_t{1});
+  const DType natural = promoted_type(b.graph(), {start, a.number("end"), step});
+  const DType dtype = a.dtype("dtype", natural);
+  const double steps = std::ceil((a.real("end") - a.real("start", 0)) / a.real("step", 1));
+  if (!(steps >= 0 && steps < 0x1p53)) throw UserError("the step does not lead from the start to the end");
+  const auto count = static_cast<std::int64_t>(steps);
+  if (!is_float(natural)) {
+    const DType whole = is_float(dtype) ? DType::I64 : dtype;
+    return b.cast(b.iota(whole, count, a.integer("start", 0), a.integer("step", 1)), dtype);
+  }
+  if (!is_float(dtype)) throw Unsupported();
+  return Term(b, b.cast(b.iota(DType::I64, count), compute_type(dtype))).fma(step, start).to(dtype);
+}
+
+constexpr OpRow kRows[]{
+    {"full", "size fill_value dtype", filled<0>},
+    {"zeros empty", "size dtype", filled<0>},
+    {"ones", "size dtype", filled<1>},
+    {"empty_strided", "size stride dtype", filled<0>},
+    {"full_like", "self fill_value dtype", filled<0>},
+    {"zeros_like empty_like zero", "self dtype", filled<0>, OpKind::Elementwise},
+    {"ones_like", "self dtype", filled<1>},
+    {"new_full", "self size fill_value dtype", filled<0>},
+    {"new_zeros new_empty", "self size dtype", filled<0>},
+    {"new_ones", "self size dtype", filled<1>},
+    {"new_empty_strided", "self size stride dtype", filled<0>},
+    {"scalar_tensor", "s dtype", scalar_tensor},
+    {"fill", "self fill_value", fill},
+    {"copy", "self src non_blocking", copy, OpKind::Elementwise},
+    {"clone lift_fresh_copy", "self", convert, OpKind::Elementwise},
+    {"_to_copy prims::convert_element_type", "self dtype", convert},
+    {"prims::device_put", "self device non_blocking", convert},
+    {"prims::iota", "length start step dtype", iota},
+    {"arange.default", "end dtype", arange},
+    {"arange.start arange.start_step", "start end step dtype", arange},
+};
+
+}  // namespace
+
+std::span<const OpRow> creation_rows() { return kRows; }
+
+}  // namespace fusescope::aten

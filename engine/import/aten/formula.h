@@ -1,0 +1,97 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/import/aten/op_table.h"
+
+// What the rows of the op table share.
+
+namespace fusescope::aten {
+
+/// A tensor with arithmetic operators, so that a decomposition reads as its formula. Each operator adds a
+/// node. C++ does not order the two sides of an operator, so at most one side may add nodes itself:
+/// otherwise the nodes' names would depend on the compiler.
+class Term {
+ public:
+  Term(GraphBuilder& builder, NodeId node) : builder_(&builder), node_(node) {}
+
+  NodeId node() const { return node_; }
+  operator Operand() const { return node_; }  // NOLINT(google-explicit-constructor)
+
+  Term apply(Pointwise op) const { return make(op, {node_}); }
+  Term apply(Pointwise op, const Operand& other) const { return make(op, {node_, other}); }
+  Term operator+(const Operand& other) const { return apply(Pointwise::Add, other); }
+  Term operator-(const Operand& other) const { return apply(Pointwise::Sub, other); }
+  Term operator*(const Operand& other) const { return apply(Pointwise::Mul, other); }
+  Term operator/(const Operand& other) const { return apply(Pointwise::Div, other); }
+  Term operator<(const Operand& other) const { return apply(Pointwise::Lt, other); }
+  Term operator>(const Operand& other) const { return apply(Pointwise::Gt, other); }
+  Term subtracted_from(const Operand& other) const { return make(Pointwise::Sub, {other, node_}); }
+  Term fma(const Operand& factor, const Operand& addend) const {
+    return make(Pointwise::Fma, {node_, factor, addend});
+  }
+  Term where(const Operand& yes, const Operand& no) const { return make(Pointwise::Where, {node_, yes, no}); }
+  Term clamp(const Operand& low, const Operand& high) const {
+    return apply(Pointwise::Maximum, low).apply(Pointwise::Minimum, high);
+  }
+  Term reduce(Reduction reduction, const std::vector<int>& axes, bool keep_axes = true) const {
+    return {*builder_, builder_->reduce(reduction, node_, axes, keep_axes, builder_->dtype(node_))};
+  }
+  Term with_role(std::string_view role) const { return {*builder_, builder_->with_role(node_, role)}; }
+  NodeId to(DType dtype) const { return builder_->cast(node_, dtype); }
+
+ private:
+  Term make(Pointwise op, const std::vector<Operand>& operands) const {
+    return {*builder_, builder_->pointwise(op, operands)};
+  }
+
+  GraphBuilder* builder_;
+  NodeId node_;
+};
+
+/// x in its compute type. A composite op on 16-bit floats works in f32 and rounds once, at its end.
+inline Term wide(GraphBuilder& builder, NodeId x) { return {builder, builder.widen(x)}; }
+
+/// The dtype of x. Throws UserError unless it is a float.
+DType float_type(const GraphBuilder& builder, NodeId x);
+
+/// The argument `name` as an axis of x.
+int axis_of(const GraphBuilder& builder, NodeId x, const Arguments& arguments,
+            std::optional<std::int64_t> fallback = {}, std::string_view name = "dim");
+
+/// The axes of x from `first` on.
+std::vector<int> axes_from(const GraphBuilder& builder, NodeId x, std::size_t first = 0);
+
+/// The positions that Python's start:end:step picks among `size`.
+struct Range {
+  std::int64_t start = 0;
+  std::int64_t count = 0;
+  std::int64_t step = 1;
+};
+Range range_of(const Arguments& arguments, std::int64_t size);
+
+/// A position that may count from the end, counted from the start. Throws UserError when out of range.
+std::int64_t position_in(std::int64_t index, std::int64_t size);
+
+/// The size of an axis. Throws UserError for a 0-d tensor.
+std::int64_t size_along(const GraphBuilder& builder, NodeId x, int axis);
+
+/// Gives the new node `x` the layout that the argument memory_format asks for, if it asks for one.
+NodeId with_memory_format(GraphBuilder& builder, NodeId x, std::string_view format);
+
+/// The steps of a softmax, any of which an op may want.
+struct Softmax {
+  Term maximum;
+  Term shifted;
+  Term exponentials;
+  Term sum;
+};
+Softmax softmax_steps(const Term& x, const std::vector<int>& axes);
+
+/// The probabilities, with zeros in place of NaN where a whole row is -inf.
+Term safe_probabilities(const Softmax& steps);
+
+/// torch.matmul: vectors, matrices, and broadcast batches of them.
+NodeId general_matmul(GraphBuilder& builder, NodeId a, NodeId b);
+
+}  // namespace fusescope::aten

@@ -1,0 +1,224 @@
+#include "engine/import/aten/importer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope::aten {
+namespace {
+
+/// A target such as "aten._foreach_add_.List", taken apart.
+struct Target {
+  std::string space;
+  std::string op;  ///< Without the underscore of an in-place op.
+  std::string overload;
+  bool in_place = false;
+};
+
+Target parse_target(const std::string& text) {
+  std::vector<std::string> parts = split(text, '.');
+  parts.resize(3);
+  Target target{parts[0], parts[1], parts[2].empty() ? "default" : parts[2]};
+  target.in_place = target.op.ends_with('_') && !target.op.ends_with("__");
+  if (target.in_place) target.op.pop_back();
+  return target;
+}
+
+const OpRow* find_foreach_op(const Target& target) {
+  constexpr std::string_view kPrefix = "_foreach_";
+  if (target.space != "aten" || !target.op.starts_with(kPrefix)) return nullptr;
+  const OpRow* row = find_op(target.space, target.op.substr(kPrefix.size()), "");
+  return row && row->kind == OpKind::Elementwise ? row : nullptr;
+}
+
+void refuse_in_place_view(const Target& target, const OpRow* row) {
+  constexpr std::array<std::string_view, 4> kOthers{"resize", "resize_as", "set", "as_strided"};
+  const bool changes_view = row ? row->kind == OpKind::View : std::ranges::count(kOthers, target.op) > 0;
+  if (target.in_place && changes_view) {
+    throw UserError("an op that changes a tensor's shape or storage in place is not supported");
+  }
+}
+
+// What a call writes to: the first argument of an in-place op, or the argument `out`.
+const Value* written_argument(const OpCall& call) {
+  const auto out = std::ranges::find(call.arguments, "out", &Value::keyword);
+  if (out != call.arguments.end()) return &*out;
+  return parse_target(call.call.target).in_place && !call.arguments.empty() ? call.arguments.data() : nullptr;
+}
+
+const Value& member_of(const Value& list, std::size_t index) {
+  const Value::List* members = list.as<Value::List>();
+  if (!members || index >= members->size()) throw UserError("it needs a list of tensors to write to");
+  return (*members)[index];
+}
+
+}  // namespace
+
+Value Importer::input(const std::string& name, const TensorType& type) {
+  return {tensors_.create(builder_.input(name, type))};
+}
+
+Result Importer::keep(NodeId node, const Value* viewed) {
+  node = builder_.claim(node);
+  const TensorId* source = viewed ? viewed->as<TensorId>() : nullptr;
+  if (!source) return {tensors_.create(node), node};
+  if (builder_.graph()[node].op == Op::Wait && tensors_.finish_collective(*source, node))
+    return {*source, node};
+  return {tensors_.create_view(*source, node), node};
+}
+
+Result Importer::keep_in_place(NodeId node, const Value& target) {
+  const TensorId* tensor = target.as<TensorId>();
+  if (!tensor) throw UserError("it needs a tensor to write to");
+  const TensorType type = builder_.type(tensors_.read(*tensor));
+  const DType made = builder_.dtype(node);
+  const bool loses_kind =
+      (is_float(made) && !is_float(type.dtype)) || (made != DType::Bool && type.dtype == DType::Bool);
+  if (loses_kind || builder_.shape(node) != type.shape) {
+    throw UserError(fmt::format("its result, {}, cannot be written to {}", to_string(builder_.type(node)),
+                                to_string(type)));
+  }
+  node = builder_.claim(builder_.cast(node, type.dtype));
+  builder_.prefer_strides(node, type.strides);
+  tensors_.write(*tensor, node);
+  return {*tensor, node, true};
+}
+
+Value Importer::name_result(const Result& result, const std::string& name,
+                            const std::optional<StatedType>& stated) {
+  const TensorType type = builder_.type(result.node);
+  if (stated && (stated->type.dtype != type.dtype || stated->type.shape != type.shape)) {
+    throw UserError(fmt::format("the result is {}, which does not match the annotation {}", to_string(type),
+                                to_string(stated->type)));
+  }
+  const bool has_name = builder_.graph()[result.node].name.find('#') == std::string::npos;
+  if (has_name) {  // the same item taken twice
+    builder_.resume_call(builder_.graph()[result.node].call.value_or(CallId{}));
+    const Value same{result.tensor};
+    return name_result(keep(tensors_.read(result.tensor), &same), name, stated);
+  }
+  builder_.rename(result.node, name);
+  if (stated && stated->has_strides && !result.in_place) {
+    builder_.prefer_strides(result.node, stated->type.strides);
+  }
+  return {result.tensor};
+}
+
+Value Importer::build(const OpCall& call) {
+  const Target target = parse_target(call.call.target);
+  const OpRow* each = find_foreach_op(target);
+  const OpRow* row = each ? each : find_op(target.space, target.op, target.overload);
+  refuse_in_place_view(target, row);
+  if (!row) throw Unsupported();
+  const Results results =
+      each ? build_foreach(builder_, tensors_, *each, call.arguments)
+           : row->build(builder_, {row->parameters, call.arguments, tensors_, call.used_items});
+  if (each) builder_.mark_foreach();
+
+  const Value* written = written_argument(call);
+  const Value* viewed = row->kind == OpKind::View ? call.arguments.data() : nullptr;
+  if (const NodeId* node = std::get_if<NodeId>(&results)) {
+    return name_result(written ? keep_in_place(*node, *written) : keep(*node, viewed), call.call.name,
+                       call.stated);
+  }
+  if (call.stated) throw UserError("the result is a tuple, which does not match the annotation");
+  Value::List items;
+  for (const std::optional<NodeId>& node : std::get<Tuple>(results)) {
+    Value made;
+    if (node)
+      made.held = written ? keep_in_place(*node, member_of(*written, items.size())) : keep(*node, viewed);
+    items.push_back(std::move(made));
+  }
+  return {std::move(items)};
+}
+
+void Importer::collect_nodes(const Value& value, std::vector<NodeId>& nodes) {
+  if (const TensorId* tensor = value.as<TensorId>()) nodes.push_back(tensors_.read(*tensor));
+  if (const Result* result = value.as<Result>()) nodes.push_back(tensors_.read(result->tensor));
+  if (const Untyped* untyped = value.as<Untyped>()) nodes.push_back(untyped->call);
+  if (const Value::List* list = value.as<Value::List>()) {
+    for (const Value& member : *list) collect_nodes(member, nodes);
+  }
+}
+
+Value Importer::build_opaque(const OpCall& call) {
+  std::vector<NodeId> operands;
+  for (const Value& argument : call.arguments) collect_nodes(argument, operands);
+  const auto type_of = [&](const Value& tensor) {
+    return builder_.type(tensors_.read(std::get<TensorId>(tensor.held)));
+  };
+
+  const Value* written = written_argument(call);
+  if (written && written->as<TensorId>()) {
+    const NodeId node = builder_.opaque(operands, type_of(*written));
+    return name_result(keep_in_place(node, *written), call.call.name, call.stated);
+  }
+  if (call.stated) {
+    return name_result(keep(builder_.opaque(operands, call.stated->type), nullptr), call.call.name,
+                       call.stated);
+  }
+  const NodeId node = builder_.claim(builder_.opaque(operands, std::nullopt));
+  builder_.rename(node, call.call.name);
+  const Value::List* members = written ? written->as<Value::List>() : nullptr;
+  if (!members) return {Untyped{node}};
+  Value::List items;
+  for (const Value& member : *members) {
+    items.emplace_back();
+    if (member.as<TensorId>())
+      items.back().held = keep_in_place(builder_.opaque_item(node, type_of(member)), member);
+  }
+  return {std::move(items)};
+}
+
+Value Importer::call(const OpCall& call) {
+  builder_.begin_call(call.call);
+  try {
+    return build(call);
+  } catch (const Unsupported&) {
+    return build_opaque(call);
+  }
+}
+
+Value Importer::item(const std::string& name, const Value& tuple, std::int64_t index,
+                     const std::optional<StatedType>& stated) {
+  if (const Untyped* untyped = tuple.as<Untyped>()) {
+    if (!stated) return tuple;  // a list inside the tuple, or not a tensor
+    builder_.resume_call(builder_.graph()[untyped->call].call.value_or(CallId{}));
+    return name_result(keep(builder_.opaque_item(untyped->call, stated->type), nullptr), name, stated);
+  }
+  const Value::List* items = tuple.as<Value::List>();
+  if (!items) throw UserError("it is not a tuple; indexing a tensor is not supported");
+  if (index < -std::ssize(*items) || index >= std::ssize(*items)) {
+    throw UserError(fmt::format("there is no item {} among its {}", index, counted(items->size(), "result")));
+  }
+  const Value& chosen = (*items)[index < 0 ? index + std::ssize(*items) : index];
+  if (const Result* result = chosen.as<Result>()) return name_result(*result, name, stated);
+  if (stated)
+    throw UserError(fmt::format("item {} is not a tensor, which does not match the annotation", index));
+  return chosen;
+}
+
+void Importer::collect_outputs(const Value& value, std::vector<std::optional<NodeId>>& outputs) {
+  if (const Value::List* list = value.as<Value::List>()) {
+    for (const Value& member : *list) collect_outputs(member, outputs);
+    return;
+  }
+  if (const Untyped* untyped = value.as<Untyped>()) {
+    throw UserError(fmt::format("'{}' is the result of an unknown op, so it needs a type annotation",
+                                builder_.graph()[untyped->call].name));
+  }
+  std::vector<NodeId> node;
+  collect_nodes(value, node);
+  outputs.push_back(node.empty() ? std::nullopt : std::optional(node[0]));
+}
+
+Graph Importer::finish(const Value& returned) && {
+  std::vector<std::optional<NodeId>> outputs;
+  collect_outputs(returned, outputs);
+  const std::vector<GraphBuilder::FinalValue> changed = tensors_.changed_inputs();
+  return std::move(builder_).finish(std::move(outputs), changed);
+}
+
+}  // namespace fusescope::aten

@@ -1,0 +1,124 @@
+// Softmax, layer norm and RMS norm.
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/import/aten/formula.h"
+#include "engine/support/error.h"
+
+namespace fusescope::aten {
+namespace {
+
+using enum Pointwise;
+
+std::vector<int> softmax_axes(const GraphBuilder& b, NodeId x, const Arguments& a) {
+  return normalized_axes({a.integer("dim")}, b.rank(x));
+}
+
+Term probabilities(const Softmax& steps) { return steps.exponentials / steps.sum; }
+Term log_probabilities(const Softmax& steps) { return steps.shifted - steps.sum.apply(Log); }
+
+template <Term (*kFinish)(const Softmax&)>
+Results softmax(GraphBuilder& b, const Arguments& a) {
+  const NodeId x =
+      b.cast(a.tensor(), a.dtype("dtype", a.flag("half_to_float") ? DType::F32 : b.dtype(a.tensor())));
+  const DType dtype = float_type(b, x);
+  const std::vector<int> axes = softmax_axes(b, x, a);
+  if (element_count(b.shape(x)) == 0) return b.copy(x);
+  return kFinish(softmax_steps(wide(b, x), axes)).to(dtype);
+}
+
+Results softmax_statistics(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const DType dtype = float_type(b, x);
+  const Softmax steps = softmax_steps(wide(b, x), softmax_axes(b, x, a));
+  return Tuple{steps.maximum.to(dtype), steps.sum.to(dtype)};
+}
+
+Results softmax_backward(GraphBuilder& b, const Arguments& a) {
+  const Term output = wide(b, a.tensor("output"));
+  const Term product = output * a.tensor("grad_output");
+  const Term sum = product.reduce(Reduction::Sum, softmax_axes(b, product.node(), a));
+  return (product - output * sum).to(a.dtype("input_dtype"));
+}
+
+Results log_softmax_backward(GraphBuilder& b, const Arguments& a) {
+  const Term grad = wide(b, a.tensor("grad_output"));
+  const Term sum = grad.reduce(Reduction::Sum, softmax_axes(b, grad.node(), a));
+  return (grad - wide(b, a.tensor("output")).apply(Exp) * sum).to(a.dtype("input_dtype"));
+}
+
+std::vector<int> normalized_tail(const GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor("input");
+  const Shape shape = b.shape(x);
+  const Shape tail = a.integers("normalized_shape");
+  const auto check = [&](const Shape& given, bool matches) {
+    if (!matches)
+      throw UserError(fmt::format("shape {} does not end in {}", to_string(given), to_string(tail)));
+  };
+  check(shape, tail.size() <= shape.size() && std::equal(tail.rbegin(), tail.rend(), shape.rbegin()));
+  for (const std::string_view name : {"weight", "bias"}) {
+    if (a.has(name)) check(b.shape(a.tensor(name)), b.shape(a.tensor(name)) == tail);
+  }
+  return axes_from(b, x, shape.size() - tail.size());
+}
+
+Term scale_and_shift(Term x, const Arguments& a) {
+  if (a.has("weight")) x = x * a.tensor("weight");
+  return a.has("bias") ? x + a.tensor("bias") : x;
+}
+
+// A statistic is f32 for 16-bit inputs on a GPU, but not on every device, so the dump has the last word.
+NodeId statistic(const Term& value, const Arguments& a, std::int64_t item) {
+  const auto used = a.used_items().find(item);
+  if (used == a.used_items().end()) return value.node();
+  const std::optional<TensorType>& stated = used->second;
+  return stated && is_float(stated->dtype) ? value.to(stated->dtype) : value.node();
+}
+
+Results native_layer_norm(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = float_type(b, a.tensor("input"));
+  const std::vector<int> axes = normalized_tail(b, a);
+  const Term x = wide(b, a.tensor("input"));
+  const Term mean = x.reduce(Reduction::Mean, axes);
+  const Term centered = x - mean;
+  const Term variance = centered.apply(Square).reduce(Reduction::Mean, axes).with_role("variance");
+  const Term scale = (variance + a.real("eps", 1e-5)).apply(Rsqrt);
+  return Tuple{scale_and_shift(centered * scale, a).to(dtype), statistic(mean, a, 1), statistic(scale, a, 2)};
+}
+
+Results fused_rms_norm(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = float_type(b, a.tensor("input"));
+  const std::vector<int> axes = normalized_tail(b, a);
+  const double epsilon =
+      dtype == DType::F64 ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
+  const Term x = wide(b, a.tensor("input"));
+  const Term scale = (x.apply(Square).reduce(Reduction::Mean, axes) + a.real("eps", epsilon)).apply(Rsqrt);
+  return Tuple{scale_and_shift(x * scale, a).to(dtype), statistic(scale, a, 1)};
+}
+
+template <Results (*kBuild)(GraphBuilder&, const Arguments&)>
+Results first_result(GraphBuilder& b, const Arguments& a) {
+  return std::get<Tuple>(kBuild(b, a)).front().value_or(NodeId{});
+}
+
+constexpr OpRow kRows[]{
+    {"_softmax", "self dim half_to_float", softmax<probabilities>},
+    {"softmax", "self dim dtype", softmax<probabilities>},
+    {"_safe_softmax", "self dim dtype", softmax<safe_probabilities>},
+    {"_log_softmax", "self dim half_to_float", softmax<log_probabilities>},
+    {"log_softmax", "self dim dtype", softmax<log_probabilities>},
+    {"prims::prepare_softmax_online", "self dim", softmax_statistics},
+    {"_softmax_backward_data", "grad_output output dim input_dtype", softmax_backward},
+    {"_log_softmax_backward_data", "grad_output output dim input_dtype", log_softmax_backward},
+    {"native_layer_norm", "input normalized_shape weight bias eps", native_layer_norm},
+    {"layer_norm", "input normalized_shape weight bias eps cudnn_enable", first_result<native_layer_norm>},
+    {"_fused_rms_norm", "input normalized_shape weight eps", fused_rms_norm},
+    {"rms_norm", "input normalized_shape weight eps", first_result<fused_rms_norm>},
+};
+
+}  // namespace
+
+std::span<const OpRow> normalization_rows() { return kRows; }
+
+}  // namespace fusescope::aten

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "engine/import/aten/arguments.h"
+
+namespace fusescope::aten {
+
+/// A call's results. An item of a tuple is empty when the program does not use it.
+using Tuple = std::vector<std::optional<NodeId>>;
+using Results = std::variant<NodeId, Tuple>;
+
+enum class OpKind : std::uint8_t {
+  Plain,
+  Elementwise,  ///< It also serves the _foreach op of the same name.
+  View,         ///< Results that are views of the first argument share its storage.
+};
+
+/// How one op is made of primitives. The in-place form, whose name ends in '_', needs no row of its own.
+struct OpRow {
+  /// With spaces between them. "add" is every overload of aten.add, "max.dim" is one, which takes precedence,
+  /// and "prims::iota" is in another namespace.
+  std::string_view names;
+  std::string_view parameters;  ///< As Arguments takes them.
+  Results (*build)(GraphBuilder&, const Arguments&);
+  OpKind kind = OpKind::Plain;
+};
+
+/// Null for an op that has no row.
+const OpRow* find_op(std::string_view space, std::string_view op, std::string_view overload);
+
+// The table, one family a file.
+std::span<const OpRow> pointwise_rows();
+std::span<const OpRow> activation_rows();
+std::span<const OpRow> view_rows();
+std::span<const OpRow> creation_rows();
+std::span<const OpRow> indexing_rows();
+std::span<const OpRow> reduction_rows();
+std::span<const OpRow> normalization_rows();
+std::span<const OpRow> matmul_rows();
+std::span<const OpRow> attention_rows();
+std::span<const OpRow> collective_rows();
+std::span<const OpRow> list_reduction_rows();
+
+/// Applies an elementwise row to each member of the lists among `given`. Other arguments go to every member.
+Tuple build_foreach(GraphBuilder& builder, Tensors& tensors, const OpRow& row, const Value::List& given);
+
+}  // namespace fusescope::aten

@@ -1,0 +1,242 @@
+// Elementwise arithmetic, comparisons and logic.
+
+#include <cmath>
+#include <limits>
+
+#include "engine/import/aten/formula.h"
+#include "engine/support/error.h"
+
+namespace fusescope::aten {
+namespace {
+
+using enum Pointwise;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+template <Pointwise kOp>
+Results unary(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(kOp, {a.tensor()});
+}
+
+template <Pointwise kOp>
+Results binary(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(kOp, {a.operand("self"), a.operand("other")});
+}
+
+// Integers are whole already, and keep their type.
+template <Pointwise kOp>
+Results rounding(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(is_float(b.dtype(a.tensor())) ? kOp : Copy, {a.tensor()});
+}
+
+// left + alpha * right, or left - alpha * right.
+NodeId scaled_sum(GraphBuilder& b, Pointwise op, const Operand& left, const Operand& right, Operand alpha) {
+  if (number_in(alpha) == 1) return b.pointwise(op, {left, right});
+  if (op == Sub) {
+    const std::int64_t* whole = std::get_if<std::int64_t>(&alpha);
+    alpha = whole ? Operand{static_cast<std::int64_t>(-static_cast<std::uint64_t>(*whole))}
+                  : Operand{-number_in(alpha).value_or(0)};
+  }
+  return b.pointwise(Fma, {right, alpha, left});
+}
+
+template <Pointwise kOp>
+Results add_or_sub(GraphBuilder& b, const Arguments& a) {
+  const Operand self = a.operand("self");
+  return scaled_sum(b, kOp, self, a.operand("other"), a.number("alpha", true));
+}
+
+Results rsub(GraphBuilder& b, const Arguments& a) {
+  const NodeId self = a.tensor();
+  return scaled_sum(b, Sub, a.operand("other"), self, a.number("alpha", true));
+}
+
+Results div(GraphBuilder& b, const Arguments& a) {
+  const std::string_view mode = a.word("rounding_mode");
+  if (mode == "floor") return binary<FloorDiv>(b, a);
+  if (mode == "trunc") return binary<TruncDiv>(b, a);
+  if (!mode.empty()) throw UserError(fmt::format("the rounding mode '{}' is not 'floor' or 'trunc'", mode));
+  return binary<Div>(b, a);
+}
+
+Results pow(GraphBuilder& b, const Arguments& a) {
+  const Operand base = a.operand("self");
+  const Operand exponent = a.operand("exponent");
+  const DType dtype = promoted_type(b.graph(), {base, exponent});
+  constexpr std::pair<double, Pointwise> kCheaper[]{{1, Copy},   {2, Square},   {3, Cube},
+                                                    {0.5, Sqrt}, {-0.5, Rsqrt}, {-1, Reciprocal}};
+  const NodeId* tensor = std::get_if<NodeId>(&base);
+  for (const auto& [power, op] : kCheaper) {
+    if (tensor && number_in(exponent) == power && (is_float(dtype) || power >= 1)) {
+      return b.pointwise(op, {b.cast(*tensor, dtype)});
+    }
+  }
+  return b.pointwise(Pow, {base, exponent});
+}
+
+Results clamp(GraphBuilder& b, const Arguments& a) {
+  if (!a.has("min") && !a.has("max")) throw UserError("clamp needs a min or a max");
+  Term x(b, a.tensor());
+  if (a.has("min")) x = x.apply(Maximum, a.operand("min"));
+  if (a.has("max")) x = x.apply(Minimum, a.operand("max"));
+  return x.node();
+}
+
+// A 0-d tensor or a number as the operand of a composite op that computes in `dtype`.
+Operand in_compute_type(GraphBuilder& b, const Operand& operand, DType dtype) {
+  const NodeId* tensor = std::get_if<NodeId>(&operand);
+  return tensor ? b.cast(*tensor, compute_type(dtype)) : operand;
+}
+
+// self + value * (tensor1 op tensor2)
+template <Pointwise kOp>
+Results add_combined(GraphBuilder& b, const Arguments& a) {
+  const std::vector<Operand> tensors{a.tensor(), a.tensor("tensor1"), a.tensor("tensor2")};
+  const DType dtype = promoted_type(b.graph(), tensors);
+  if (kOp == Div && !is_float(dtype)) throw UserError("addcdiv is not defined for integers");
+  const Term first(b, b.cast(a.tensor("tensor1"), compute_type(dtype)));
+  const Term combined = first.apply(kOp, in_compute_type(b, tensors[2], dtype));
+  const Operand value = in_compute_type(b, a.operand("value", true), dtype);
+  return combined.fma(value, in_compute_type(b, tensors[0], dtype)).to(dtype);
+}
+
+Results lerp(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = promoted_type(b.graph(), {a.tensor(), a.tensor("end")});
+  const Term start(b, b.cast(a.tensor(), compute_type(dtype)));
+  const Term end(b, b.cast(a.tensor("end"), compute_type(dtype)));
+  const Term span = end - start;
+  const Operand weight = in_compute_type(b, a.operand("weight"), dtype);
+  // From the nearer end, so that weights 0 and 1 give the ends exactly.
+  if (const std::optional<double> fixed = number_in(weight)) {
+    return (std::fabs(*fixed) < 0.5 ? span.fma(*fixed, start) : span.fma(*fixed - 1, end)).to(dtype);
+  }
+  const Term weights(b, std::get<NodeId>(weight));
+  const Term from_start = span.fma(weights, start);
+  const Term from_end = span.fma(weights - 1.0, end);
+  return (weights.apply(Abs) < 0.5).where(from_start, from_end).to(dtype);
+}
+
+Results where(GraphBuilder& b, const Arguments& a) {
+  NodeId condition = a.tensor("condition");
+  if (b.dtype(condition) == DType::U8) condition = b.cast(condition, DType::Bool);
+  return b.pointwise(Where, {condition, a.operand("self"), a.operand("other")});
+}
+
+Results masked_fill(GraphBuilder& b, const Arguments& a) {
+  const NodeId self = a.tensor();
+  const DType dtype = b.dtype(self);
+  Operand value = a.operand("value");
+  if (const NodeId* tensor = std::get_if<NodeId>(&value)) {
+    value = b.cast(*tensor, dtype);
+  } else if (promoted_type(b.graph(), {self, value}) != dtype) {
+    value = b.full(dtype, {}, value);
+  }
+  return b.pointwise(Where, {a.tensor("mask"), value, self});
+}
+
+Results fma(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(Fma, {a.operand("a"), a.operand("b"), a.operand("c")});
+}
+
+Results bitwise_not(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(b.dtype(a.tensor()) == DType::Bool ? LogicalNot : BitwiseNot, {a.tensor()});
+}
+
+Results logical_xor(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(Ne, {b.cast(a.tensor(), DType::Bool), b.cast(a.tensor("other"), DType::Bool)});
+}
+
+Results frac(GraphBuilder& b, const Arguments& a) {
+  const Term x(b, a.tensor());
+  return (x - x.apply(Trunc)).to(float_type(b, x.node()));
+}
+
+Results is_nan(GraphBuilder& b, const Arguments& a) { return b.pointwise(Ne, {a.tensor(), a.tensor()}); }
+
+template <Pointwise kCompare>
+Results compare_with_infinity(GraphBuilder& b, const Arguments& a) {
+  return Term(b, a.tensor()).apply(Abs).apply(kCompare, kInfinity).node();
+}
+
+constexpr OpRow row(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
+  return {names, parameters, build, OpKind::Elementwise};
+}
+
+constexpr OpRow kRows[]{
+    row("add", "self other alpha", add_or_sub<Add>),
+    row("sub subtract", "self other alpha", add_or_sub<Sub>),
+    row("rsub", "self other alpha", rsub),
+    row("mul multiply", "self other", binary<Mul>),
+    row("div divide true_divide", "self other rounding_mode", div),
+    row("floor_divide", "self other", binary<FloorDiv>),
+    row("remainder", "self other", binary<Remainder>),
+    row("fmod", "self other", binary<Fmod>),
+    row("pow", "self exponent", pow),
+    row("maximum max.other clamp_min", "self other", binary<Maximum>),
+    row("minimum min.other clamp_max", "self other", binary<Minimum>),
+    row("clamp clip", "self min max", clamp),
+    row("addcmul", "self tensor1 tensor2 value", add_combined<Mul>),
+    row("addcdiv", "self tensor1 tensor2 value", add_combined<Div>),
+    row("lerp", "self end weight", lerp),
+    row("prims::fma", "a b c", fma),
+    row("where.self where.Scalar where.ScalarSelf where.ScalarOther", "condition self other", where),
+    row("masked_fill", "self mask value", masked_fill),
+
+    row("neg negative", "self", unary<Neg>),
+    row("abs absolute", "self", unary<Abs>),
+    row("sign sgn", "self", unary<Sign>),
+    row("square", "self", unary<Square>),
+    row("relu", "self", unary<Relu>),
+    row("floor", "self", rounding<Floor>),
+    row("ceil", "self", rounding<Ceil>),
+    row("trunc", "self", rounding<Trunc>),
+    row("round", "self", rounding<Round>),
+    row("frac", "self", frac),
+    row("reciprocal", "self", unary<Reciprocal>),
+    row("sqrt", "self", unary<Sqrt>),
+    row("rsqrt", "self", unary<Rsqrt>),
+    row("exp", "self", unary<Exp>),
+    row("exp2", "self", unary<Exp2>),
+    row("expm1", "self", unary<Expm1>),
+    row("log", "self", unary<Log>),
+    row("log2", "self", unary<Log2>),
+    row("log10", "self", unary<Log10>),
+    row("log1p", "self", unary<Log1p>),
+    row("sigmoid", "self", unary<Sigmoid>),
+    row("tanh", "self", unary<Tanh>),
+    row("erf", "self", unary<Erf>),
+    row("erfc", "self", unary<Erfc>),
+    row("lgamma", "self", unary<Lgamma>),
+    row("sin", "self", unary<Sin>),
+    row("cos", "self", unary<Cos>),
+    row("tan", "self", unary<Tan>),
+    row("asin", "self", unary<Asin>),
+    row("acos", "self", unary<Acos>),
+    row("atan", "self", unary<Atan>),
+    row("sinh", "self", unary<Sinh>),
+    row("cosh", "self", unary<Cosh>),
+
+    row("eq", "self other", binary<Eq>),
+    row("ne", "self other", binary<Ne>),
+    row("lt", "self other", binary<Lt>),
+    row("le", "self other", binary<Le>),
+    row("gt", "self other", binary<Gt>),
+    row("ge", "self other", binary<Ge>),
+    row("isnan", "self", is_nan),
+    row("isinf", "self", compare_with_infinity<Eq>),
+    row("isfinite", "self", compare_with_infinity<Lt>),
+    row("logical_and", "self other", binary<LogicalAnd>),
+    row("logical_or", "self other", binary<LogicalOr>),
+    row("logical_xor", "self other", logical_xor),
+    row("logical_not", "self", unary<LogicalNot>),
+    row("bitwise_and __and__", "self other", binary<BitwiseAnd>),
+    row("bitwise_or __or__", "self other", binary<BitwiseOr>),
+    row("bitwise_xor __xor__", "self other", binary<BitwiseXor>),
+    row("bitwise_not", "self", bitwise_not),
+};
+
+}  // namespace
+
+std::span<const OpRow> pointwise_rows() { return kRows; }
+
+}  // namespace fusescope::aten

@@ -1,0 +1,138 @@
+// Sums, extremes, moments and norms.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "engine/import/aten/formula.h"
+
+namespace fusescope::aten {
+namespace {
+
+using enum Pointwise;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// No list, or an empty one, means every axis.
+std::vector<int> reduced_axes(const GraphBuilder& b, const Arguments& a) {
+  const Shape dims = a.has("dim") ? a.integers("dim") : Shape{};
+  return dims.empty() ? axes_from(b, a.tensor()) : normalized_axes(dims, b.rank(a.tensor()));
+}
+
+std::int64_t reduced_count(const GraphBuilder& b, NodeId x, const std::vector<int>& axes) {
+  std::int64_t count = 1;
+  for (const int axis : axes) count *= b.graph()[x].type.shape[axis];
+  return count;
+}
+
+template <Reduction kReduction>
+Results accumulate(GraphBuilder& b, const Arguments& a) {
+  NodeId x = a.tensor();
+  const bool counts = !is_float(b.dtype(x)) && kReduction != Reduction::Mean;
+  const DType dtype = a.dtype("dtype", counts ? DType::I64 : b.dtype(x));
+  if (is_half(dtype)) x = b.cast(x, dtype);  // the reduction itself would convert only to f32
+  return b.reduce(kReduction, x, reduced_axes(b, a), a.flag("keepdim"), dtype);
+}
+
+template <Reduction kReduction>
+Results extreme(GraphBuilder& b, const Arguments& a) {
+  return Term(b, a.tensor()).reduce(kReduction, reduced_axes(b, a), a.flag("keepdim")).node();
+}
+
+// There is no primitive for the position of an extreme.
+template <Reduction kReduction>
+Results extreme_and_position(GraphBuilder& b, const Arguments& a) {
+  if (a.used_items().contains(1)) throw Unsupported();
+  return Tuple{std::get<NodeId>(extreme<kReduction>(b, a)), std::nullopt};
+}
+
+template <Reduction kReduction>
+Results any_or_all(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  // Here an empty list means no axis.
+  const std::vector<int> axes =
+      a.has("dim") ? normalized_axes(a.integers("dim"), b.rank(x)) : axes_from(b, x);
+  const DType dtype = b.dtype(x) == DType::U8 ? DType::U8 : DType::Bool;
+  Reduction reduction = kReduction;
+  if (reduced_count(b, x, axes) == 0)
+    reduction = kReduction == Reduction::Max ? Reduction::Sum : Reduction::Prod;
+  return Term(b, b.cast(x, DType::Bool)).reduce(reduction, axes, a.flag("keepdim")).to(dtype);
+}
+
+enum class Spread : std::uint8_t { Variance, Deviation };
+
+template <Spread kSpread, bool kWithMean>
+Results moments(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = float_type(b, a.tensor());
+  const std::vector<int> axes = reduced_axes(b, a);
+  const double correction = a.real("correction", a.flag("unbiased", true) ? 1 : 0);
+  const double freedom = std::max(static_cast<double>(reduced_count(b, a.tensor(), axes)) - correction, 0.0);
+  const Term x = wide(b, a.tensor());
+  const Term mean = x.reduce(Reduction::Mean, axes);
+  Term spread = (x - mean).apply(Square).reduce(Reduction::Sum, axes, a.flag("keepdim")) / freedom;
+  if (kSpread == Spread::Deviation) spread = spread.apply(Sqrt);
+  const NodeId result = spread.to(dtype);
+  if (!kWithMean) return result;
+  return Tuple{result, b.reshape(mean.to(dtype), b.shape(result))};
+}
+
+Results vector_norm(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = a.dtype("dtype", float_type(b, a.tensor()));
+  const std::vector<int> axes = reduced_axes(b, a);
+  const double order = a.real("ord", 2);
+  const Term x(b, b.cast(a.tensor(), compute_type(dtype)));
+  const auto sum = [&](const Term& each) { return each.reduce(Reduction::Sum, axes, a.flag("keepdim")); };
+  if (order == 2) return sum(x.apply(Square)).apply(Sqrt).to(dtype);
+  if (order == 1) return sum(x.apply(Abs)).to(dtype);
+  if (order == 0) return sum(x.apply(Ne, 0.0).where(1.0, 0.0)).to(dtype);
+  if (std::isfinite(order)) return sum(x.apply(Abs).apply(Pow, order)).apply(Pow, 1 / order).to(dtype);
+  return x.apply(Abs).reduce(order > 0 ? Reduction::Max : Reduction::Min, axes, a.flag("keepdim")).to(dtype);
+}
+
+Results logsumexp(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = is_float(b.dtype(a.tensor())) ? b.dtype(a.tensor()) : DType::F32;
+  const std::vector<int> axes = reduced_axes(b, a);
+  const Term x(b, b.cast(a.tensor(), compute_type(dtype)));
+  if (reduced_count(b, x.node(), axes) == 0) {
+    return x.reduce(Reduction::Sum, axes, a.flag("keepdim")).apply(Log).to(dtype);
+  }
+  const Term maximum = x.reduce(Reduction::Max, axes);
+  const Term shift = maximum.apply(Abs).apply(Eq, kInfinity).where(0.0, maximum);  // inf - inf would be NaN
+  const Term sum = (x - shift).apply(Exp).reduce(Reduction::Sum, axes, a.flag("keepdim"));
+  const NodeId offset = b.reshape(shift.node(), b.shape(sum.node()));
+  return (sum.apply(Log) + offset).to(dtype);
+}
+
+constexpr std::string_view kCorrected = "self dim correction keepdim";
+constexpr std::string_view kUnbiased = "self dim unbiased keepdim";
+
+constexpr OpRow kRows[]{
+    {"sum", "self dim keepdim dtype", accumulate<Reduction::Sum>},
+    {"mean", "self dim keepdim dtype", accumulate<Reduction::Mean>},
+    {"prod", "self dim keepdim dtype", accumulate<Reduction::Prod>},
+    {"amax max.default", "self dim keepdim", extreme<Reduction::Max>},
+    {"amin min.default", "self dim keepdim", extreme<Reduction::Min>},
+    {"max.dim", "self dim keepdim", extreme_and_position<Reduction::Max>},
+    {"min.dim", "self dim keepdim", extreme_and_position<Reduction::Min>},
+    {"any", "self dim keepdim", any_or_all<Reduction::Max>},
+    {"all", "self dim keepdim", any_or_all<Reduction::Min>},
+    {"var.correction", kCorrected, moments<Spread::Variance, false>},
+    {"var.dim", kUnbiased, moments<Spread::Variance, false>},
+    {"var.default", "self unbiased", moments<Spread::Variance, false>},
+    {"std.correction", kCorrected, moments<Spread::Deviation, false>},
+    {"std.dim", kUnbiased, moments<Spread::Deviation, false>},
+    {"std.default", "self unbiased", moments<Spread::Deviation, false>},
+    {"var_mean.correction", kCorrected, moments<Spread::Variance, true>},
+    {"var_mean.dim", kUnbiased, moments<Spread::Variance, true>},
+    {"var_mean.default", "self unbiased", moments<Spread::Variance, true>},
+    {"std_mean.correction", kCorrected, moments<Spread::Deviation, true>},
+    {"std_mean.dim", kUnbiased, moments<Spread::Deviation, true>},
+    {"linalg_vector_norm", "self ord dim keepdim dtype", vector_norm},
+    {"logsumexp", "self dim keepdim", logsumexp},
+};
+
+}  // namespace
+
+std::span<const OpRow> reduction_rows() { return kRows; }
+
+}  // namespace fusescope::aten

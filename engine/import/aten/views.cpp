@@ -1,0 +1,252 @@
+// Ops whose results share their operand's storage.
+
+#include <algorithm>
+
+#include "engine/graph/layout.h"
+#include "engine/import/aten/formula.h"
+#include "engine/support/error.h"
+
+namespace fusescope::aten {
+namespace {
+
+// So that a slip in a split's size is an error, not an endless list.
+constexpr std::int64_t kMaxPieces = 1 << 20;
+
+// Works out a size of -1.
+Shape resolved(Shape shape, std::int64_t elements) {
+  const auto open = std::ranges::find(shape, -1);
+  if (open == shape.end()) return shape;
+  const std::string asked = to_string(shape);
+  *open = 1;
+  check_shape(shape);
+  const std::int64_t known = element_count(shape);
+  if (known == 0 || elements % known != 0) {
+    throw UserError(fmt::format("{} elements cannot take the shape {}", elements, asked));
+  }
+  *open = elements / known;
+  return shape;
+}
+
+// A view where strides can express one, and as in PyTorch a copy where they cannot.
+NodeId view_or_copy(GraphBuilder& b, NodeId x, const Shape& shape) {
+  check_shape(shape);
+  const Node wanted{.op = Op::Reshape, .type = {.shape = shape}};
+  if (element_count(shape) == element_count(b.shape(x)) && !apply_view(wanted, {.type = b.type(x)})) {
+    x = with_memory_format(b, b.copy(x), "torch.contiguous_format");
+  }
+  return b.reshape(x, shape);
+}
+
+Results identity(GraphBuilder&, const Arguments& a) { return a.tensor(); }
+
+// A dump without strides does not show why a view was possible, so this one never copies.
+Results view(GraphBuilder& b, const Arguments& a) {
+  return b.reshape(a.tensor(), resolved(a.integers("size"), element_count(b.shape(a.tensor()))));
+}
+
+Results reshape(GraphBuilder& b, const Arguments& a) {
+  return view_or_copy(b, a.tensor(), resolved(a.integers("shape"), element_count(b.shape(a.tensor()))));
+}
+
+Results view_as(GraphBuilder& b, const Arguments& a) {
+  return b.reshape(a.tensor(), b.shape(a.tensor("other")));
+}
+
+Results flatten(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int first = axis_of(b, x, a, 0, "start_dim");
+  const int last = axis_of(b, x, a, -1, "end_dim");
+  if (first > last) throw UserError("start_dim comes after end_dim");
+  Shape shape = b.rank(x) == 0 ? Shape{1} : b.shape(x);
+  shape[first] = element_count(Shape(shape.begin() + first, shape.begin() + last + 1));
+  shape.erase(shape.begin() + first + 1, shape.begin() + last + 1);
+  return view_or_copy(b, x, shape);
+}
+
+Results unflatten(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a);
+  const Shape sizes = resolved(a.integers("sizes"), size_along(b, x, axis));
+  Shape shape = b.shape(x);
+  shape.insert(shape.erase(shape.begin() + axis), sizes.begin(), sizes.end());
+  return b.reshape(x, shape);
+}
+
+Results squeeze(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const Shape from = b.shape(x);
+  const std::vector<int> axes =
+      a.has("dim") ? normalized_axes(a.integers("dim"), from.size()) : axes_from(b, x);
+  Shape to;
+  for (int axis = 0; axis < std::ssize(from); ++axis) {
+    if (from[axis] != 1 || std::ranges::count(axes, axis) == 0) to.push_back(from[axis]);
+  }
+  return b.reshape(x, to);
+}
+
+Results unsqueeze(GraphBuilder& b, const Arguments& a) {
+  return b.unsqueeze(a.tensor(), normalized_axis(a.integer("dim"), b.rank(a.tensor()) + 1));
+}
+
+Results permute(GraphBuilder& b, const Arguments& a) {
+  return b.permute(a.tensor(), normalized_axes(a.integers("dims"), b.rank(a.tensor())));
+}
+
+Results transpose(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int first = axis_of(b, x, a, {}, "dim0");
+  return b.transpose(x, first, axis_of(b, x, a, {}, "dim1"));
+}
+
+Results transpose_matrix(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  if (b.rank(x) > 2) throw UserError(fmt::format("{} has more than two axes", to_string(b.shape(x))));
+  return b.transpose(x, 0, b.rank(x) == 2 ? 1 : 0);
+}
+
+Results expand(GraphBuilder& b, const Arguments& a) {
+  const Shape from = b.shape(a.tensor());
+  Shape to = a.integers("size");
+  for (std::size_t back = 1; back <= std::min(from.size(), to.size()); ++back) {
+    if (to[to.size() - back] == -1) to[to.size() - back] = from[from.size() - back];
+  }
+  return b.expand(a.tensor(), to);
+}
+
+Results expand_as(GraphBuilder& b, const Arguments& a) {
+  return b.expand(a.tensor(), b.shape(a.tensor("other")));
+}
+
+Results broadcast_in_dim(GraphBuilder& b, const Arguments& a) {
+  const Shape from = b.shape(a.tensor());
+  const Shape to = a.integers("shape");
+  const std::vector<int> places = normalized_axes(a.integers("broadcast_dimensions"), to.size());
+  if (places.size() != from.size() || !std::ranges::is_sorted(places)) {
+    throw UserError(fmt::format("each axis of {} needs a place, in rising order", to_string(from)));
+  }
+  Shape spread(to.size(), 1);
+  for (std::size_t axis = 0; axis < from.size(); ++axis) spread[places[axis]] = from[axis];
+  return b.expand(b.reshape(a.tensor(), spread), to);
+}
+
+Results slice(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a, 0);
+  const Range range = range_of(a, size_along(b, x, axis));
+  return b.slice(x, axis, range.start, range.count, range.step);
+}
+
+Results narrow(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a);
+  const std::int64_t start = a.integer("start");
+  return b.slice(x, axis, start < 0 ? start + size_along(b, x, axis) : start, a.integer("length"));
+}
+
+Results select(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a);
+  return b.select(x, axis, position_in(a.integer("index"), size_along(b, x, axis)));
+}
+
+Tuple pieces(GraphBuilder& b, NodeId x, int axis, const Shape& sizes) {
+  Tuple results;
+  std::int64_t start = 0;
+  for (const std::int64_t size : sizes) {
+    results.emplace_back(b.slice(x, axis, start, size));
+    start += size;
+  }
+  if (start != size_along(b, x, axis)) {
+    throw UserError(fmt::format("the sizes {} do not add up to axis {} of {}", to_string(sizes), axis,
+                                to_string(b.shape(x))));
+  }
+  return results;
+}
+
+Shape equal_sizes(std::int64_t total, std::int64_t each) {
+  if (total == 0 && each >= 0) return {0};
+  if (each <= 0 || total / each > kMaxPieces) {
+    throw UserError(fmt::format("a size of {} cannot be split into pieces of {}", total, each));
+  }
+  Shape sizes(total / each, each);
+  if (total % each != 0) sizes.push_back(total % each);
+  return sizes;
+}
+
+Results split(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a, 0);
+  if (a.value("split_size").as<Value::List>()) return pieces(b, x, axis, a.integers("split_size"));
+  return pieces(b, x, axis, equal_sizes(size_along(b, x, axis), a.integer("split_size")));
+}
+
+Results chunk(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a, 0);
+  const std::int64_t total = size_along(b, x, axis);
+  const std::int64_t chunks = a.integer("chunks");
+  if (chunks <= 0 || chunks > kMaxPieces) throw UserError(fmt::format("there cannot be {} chunks", chunks));
+  return pieces(b, x, axis,
+                total == 0 ? Shape(chunks, 0) : equal_sizes(total, (total + chunks - 1) / chunks));
+}
+
+Results unbind(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a, 0);
+  const std::int64_t count = size_along(b, x, axis);
+  if (count > kMaxPieces) throw UserError(fmt::format("there cannot be {} pieces", count));
+  Tuple results;
+  for (std::int64_t i = 0; i < count; ++i) results.emplace_back(b.select(x, axis, i));
+  return results;
+}
+
+Results make_contiguous(GraphBuilder& b, const Arguments& a) {
+  const std::string_view format = a.word("memory_format", "torch.contiguous_format");
+  const TensorType type = b.type(a.tensor());
+  const NodeId copied = with_memory_format(b, b.copy(a.tensor()), format);
+  return is_dense(type) && axis_order(type) == axis_order(b.type(copied)) ? a.tensor() : copied;
+}
+
+Results to_dtype(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const DType dtype = a.has("other") ? b.dtype(a.tensor("other")) : a.dtype("dtype", b.dtype(x));
+  if (dtype == b.dtype(x) && !a.flag("copy")) return x;
+  return with_memory_format(b, dtype == b.dtype(x) ? b.copy(x) : b.cast(x, dtype), a.word("memory_format"));
+}
+
+constexpr OpRow row(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
+  return {names, parameters, build, OpKind::View};
+}
+
+constexpr OpRow kRows[]{
+    row("alias detach lift_fresh prims::view_of", "self", identity),
+    row("view _unsafe_view", "self size", view),
+    row("reshape", "self shape", reshape),
+    row("view_as", "self other", view_as),
+    row("flatten", "self start_dim end_dim", flatten),
+    row("unflatten", "self dim sizes", unflatten),
+    row("squeeze prims::squeeze", "self dim", squeeze),
+    row("unsqueeze", "self dim", unsqueeze),
+    row("permute", "self dims", permute),
+    row("transpose", "self dim0 dim1", transpose),
+    row("t", "self", transpose_matrix),
+    row("expand broadcast_to", "self size implicit", expand),
+    row("expand_as", "self other", expand_as),
+    row("prims::broadcast_in_dim", "self shape broadcast_dimensions", broadcast_in_dim),
+    row("slice", "self dim start end step", slice),
+    row("narrow", "self dim start length", narrow),
+    row("select", "self dim index", select),
+    row("split split_with_sizes unsafe_split", "self split_size dim", split),
+    row("chunk", "self chunks dim", chunk),
+    row("unbind", "self dim", unbind),
+    row("contiguous", "self memory_format", make_contiguous),
+    row("to.dtype to.dtype_layout", "self dtype non_blocking copy memory_format", to_dtype),
+    row("to.device", "self device dtype non_blocking copy memory_format", to_dtype),
+    row("type_as", "self other", to_dtype),
+};
+
+}  // namespace
+
+std::span<const OpRow> view_rows() { return kRows; }
+
+}  // namespace fusescope::aten
