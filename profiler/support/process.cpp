@@ -74,6 +74,11 @@ bool Process::wait() {
   return status_ == 0;
 }
 
+std::optional<int> Process::exit_status() const {
+  if (!status_ || !WIFEXITED(*status_)) return std::nullopt;
+  return WEXITSTATUS(*status_);
+}
+
 DescriptorPair connected_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -97,6 +102,7 @@ CommandResult run_command(std::vector<std::string> command) {
     }
   }
   result.succeeded = process.wait();
+  result.exit_status = process.exit_status();
   return result;
 }
 

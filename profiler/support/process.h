@@ -33,6 +33,8 @@ class Process {
   std::optional<std::string> wait_for(std::chrono::milliseconds patience);
   /// Waits for its end, and says whether it succeeded.
   bool wait();
+  /// Empty while it runs, and when a signal ended it.
+  std::optional<int> exit_status() const;
 
  private:
   void reap(int flags);
@@ -53,7 +55,8 @@ DescriptorPair connected_pair();
 
 struct CommandResult {
   bool succeeded = false;
-  std::string output;  ///< Standard output and standard error together.
+  std::optional<int> exit_status;  ///< Empty when a signal ended it.
+  std::string output;              ///< Standard output and standard error together.
 };
 
 /// Throws std::system_error when it cannot be started.
