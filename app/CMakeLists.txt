@@ -4,6 +4,16 @@ target_link_libraries(fusescope_workspace
   PUBLIC fusescope_profiler fusescope_engine Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
 
+find_package(CLI11 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(fusescope ${sources})
+target_link_libraries(fusescope PRIVATE fusescope_workspace CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS FUSESCOPE_VERSION="${PROJECT_VERSION}")
+
+# Everything but the tests.
+add_custom_target(programs DEPENDS fusescope fusescope-worker)
+
 if(FUSESCOPE_GUI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gui/CMakeLists.txt)
   add_subdirectory(gui)
+  add_dependencies(programs fusescope-gui)
 endif()

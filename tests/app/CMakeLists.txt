@@ -1,4 +1,14 @@
+# A workspace starts the worker that is beside the running program, which here is a test.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+file(CREATE_LINK ../bin/fusescope-worker ${PROJECT_BINARY_DIR}/tests/fusescope-worker SYMBOLIC)
+
+find_package(SQLite3 REQUIRED)
+
 fusescope_tests(test_workspace workspace fusescope_workspace)
+add_dependencies(test_workspace fusescope-worker)
+
+fusescope_tests(test_cli cli fusescope_profiler nlohmann_json::nlohmann_json SQLite::SQLite3)
+add_dependencies(test_cli fusescope fusescope-worker)
 
 if(FUSESCOPE_GUI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gui/CMakeLists.txt)
   add_subdirectory(gui)

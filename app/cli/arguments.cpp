@@ -1,0 +1,134 @@
+#include "app/cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+
+#include "app/cli/commands.h"
+#include "engine/support/error.h"
+
+namespace fusescope::cli {
+namespace {
+
+constexpr const char* kFooter =
+    "A DECISION is NODE.name=value, such as add.fuse=off; `fusescope decisions GRAPH` lists them.\n"
+    "Exit status: 0 fine, 1 a check failed, 2 bad input or a refused decision, 3 a device or worker failed.";
+
+class Parser {
+ public:
+  Parser() {
+    arguments_.command = open_command;
+    app_.set_version_flag("--version", "fusescope " FUSESCOPE_VERSION);
+    app_.footer(kFooter);
+    app_.require_subcommand(0, 1);
+    app_.add_option("GRAPH", arguments_.open.graph, "Opens it in the GUI; with no display, prints its plan");
+    add_shared_options(app_);
+    add_questions();
+    add_runs();
+    add_screenshot();
+  }
+
+  std::optional<Arguments> parse(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+      throw UserError(describe(error));
+    }
+    if (!app_.get_subcommands().empty() && app_.count("GRAPH") > 0) {
+      throw UserError("the command comes first, as in `fusescope plan GRAPH`");
+    }
+    arguments_.open.cache = parse_cache_mode(cache_);
+    return arguments_;
+  }
+
+ private:
+  std::string describe(const CLI::ParseError& error) const {
+    const auto commands = app_.get_subcommands();
+    if (!commands.empty())
+      return fmt::format("{}; see `fusescope {} --help`", error.what(), commands[0]->get_name());
+    const std::vector<std::string> extras = app_.remaining();
+    if (app_.count("GRAPH") > 0 && !extras.empty() && !extras[0].starts_with('-')) {
+      return fmt::format("there is no command '{}'; see `fusescope --help`",
+                         app_.get_option("GRAPH")->results()[0]);
+    }
+    return fmt::format("{}; see `fusescope --help`", error.what());
+  }
+
+  void add_shared_options(CLI::App& app) {
+    OpenOptions& open = arguments_.open;
+    app.add_option("--set", "Sets a decision; may be repeated")
+        ->type_name("DECISION")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->each([&open](const std::string& decision) { open.decisions.push_back(decision); });
+    app.add_option("--schedule", open.schedule, "Starts from the decisions in a schedule file")
+        ->type_name("FILE");
+    app.add_option("--data", open.data, "Inputs and expected results, as safetensors")->type_name("FILE");
+    app.add_option("--device", open.device, "Where to run, and what to plan for")
+        ->type_name("auto|cuda:N|emulator");
+    app.add_option("--ranks", open.ranks, "Worker processes, one for each rank of the collectives")
+        ->type_name("N");
+    app.add_option("--cache", cache_, "Whether L2 is flushed before each timed run (cold, the default)")
+        ->type_name("cold|warm");
+    app.add_option("--store", open.store, "The SQLite file that runs are recorded in")->type_name("FILE");
+    app.add_flag("--json", arguments_.json, "Prints one JSON document");
+  }
+
+  CLI::App& add_command(const char* name, const char* summary, ExitStatus (*command)(const Arguments&),
+                        const char* save_option = "-o,--save-schedule") {
+    CLI::App& app = *app_.add_subcommand(name, summary);
+    app.callback([this, command] { arguments_.command = command; });
+    app.add_option("GRAPH", arguments_.open.graph, "An FX dump, such as fx_graph_readable.py")->required();
+    add_shared_options(app);
+    app.add_option(save_option, arguments_.save_schedule, "Writes the decisions in force to a schedule file")
+        ->type_name("FILE");
+    return app;
+  }
+
+  void add_questions() {
+    add_command("plan", "Launches, buffers and peak memory", plan_command);
+    add_command("decisions", "Each decision, its value, its choices and why any is refused",
+                decisions_command)
+        .add_option("NODE", arguments_.node, "Only this node's");
+    CLI::App& why = add_command("why", "Why two nodes do or do not share a kernel, or a buffer", why_command);
+    why.add_option("NODE", arguments_.node, "A node's name")->required();
+    why.add_option("OTHER", arguments_.other_node, "Another's")->required();
+    add_command("code", "The generated CUDA C++", code_command)
+        .add_flag("--prelude", arguments_.prelude, "Starts with the helpers that the kernels call");
+  }
+
+  void add_runs() {
+    for (CLI::App* app :
+         {&add_command("check", "Runs, and compares with the reference and --data", check_command),
+          &add_command("run", "Compiles, checks, times and records", run_command)}) {
+      app->add_option("--save", arguments_.save_data, "Writes rank 0's inputs and results, as safetensors")
+          ->type_name("FILE");
+    }
+    CLI::App& trial = add_command("try", "The effect of each decision by itself, ranked", try_command);
+    CLI::Option* decisions = trial.add_option("DECISION", arguments_.trials, "The decisions to try");
+    trial.add_flag("--all", arguments_.all_trials, "Tries every choice that changes the program")
+        ->excludes(decisions);
+  }
+
+  void add_screenshot() {
+    CLI::App& app = add_command("screenshot", "The GUI's picture, with no display", screenshot_command,
+                                "--save-schedule");
+    app.add_option("-o,--output", arguments_.picture, "The PNG file to write")->type_name("FILE")->required();
+    app.add_option("--panel", arguments_.panel, "The panel to show")->type_name("NAME");
+    app.add_option("--select", arguments_.node, "The node to select")->type_name("NODE");
+    app.add_option("--size", arguments_.size, "In pixels")->type_name("WxH");
+  }
+
+  CLI::App app_{"See how a PyTorch graph fuses and uses memory, change any decision, and measure the effect.",
+                "fusescope"};
+  Arguments arguments_;
+  std::string cache_ = "cold";
+};
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  return Parser().parse(argc, argv);
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/workspace/options.h"
+
+namespace fusescope::cli {
+
+enum class ExitStatus : std::uint8_t { Fine = 0, CheckFailed = 1, BadInput = 2, DeviceFailed = 3 };
+
+/// The command line, parsed.
+struct Arguments {
+  ExitStatus (*command)(const Arguments&) = nullptr;
+  OpenOptions open;
+  bool json = false;
+  std::string save_schedule;
+
+  std::string node;  ///< For decisions and why, and the node that a screenshot selects.
+  std::string other_node;
+  bool prelude = false;
+  std::string save_data;
+  std::vector<std::string> trials;
+  bool all_trials = false;
+  std::string picture;
+  std::string panel;
+  std::string size;
+};
+
+/// Returns nothing after it has printed the help or the version. Throws UserError for a usage error.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+}  // namespace fusescope::cli

@@ -1,0 +1,22 @@
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/report.h"
+
+namespace fusescope::cli {
+
+ExitStatus check_command(const Arguments& arguments) {
+  Session session(arguments, "check", Session::Device::Needed);
+  Job job = session.job();
+  job.time = false;
+  const Outcome outcome = session.run(job);
+  if (arguments.json) {
+    print_check_json(session, outcome);
+  } else {
+    print_heading(session);
+    print_check(outcome, true);
+    print_notes(session);
+  }
+  return session.status(outcome);
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "app/cli/arguments.h"
+
+// Each command is in the file of its name. It prints its answer on stdout, and throws for main() to report.
+namespace fusescope::cli {
+
+/// With no command: the GUI, or with no display the plan.
+ExitStatus open_command(const Arguments& arguments);
+ExitStatus plan_command(const Arguments& arguments);
+ExitStatus decisions_command(const Arguments& arguments);
+ExitStatus why_command(const Arguments& arguments);
+ExitStatus code_command(const Arguments& arguments);
+ExitStatus check_command(const Arguments& arguments);
+ExitStatus run_command(const Arguments& arguments);
+ExitStatus try_command(const Arguments& arguments);
+ExitStatus screenshot_command(const Arguments& arguments);
+
+class Session;
+/// What `plan` prints.
+void print_plan(const Session& session);
+
+}  // namespace fusescope::cli

@@ -1,0 +1,43 @@
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+void add_decision(Table& table, const DecisionInfo& decision) {
+  std::vector<std::string> accepted;
+  for (const Choice& choice : decision.choices) {
+    if (!choice.refusal) accepted.push_back(choice.value);
+  }
+  table.add_row({to_string(decision.key), decision.value, decision.effective, join(accepted, " | ")});
+  for (const Choice& choice : decision.choices) {
+    if (choice.refusal) {
+      table.add_detail(fmt::format("  {} is refused: {}", choice.value, to_string(*choice.refusal)));
+    } else if (!choice.note.empty()) {
+      table.add_detail(fmt::format("  {}: {}", choice.value, choice.note));
+    }
+  }
+}
+
+}  // namespace
+
+ExitStatus decisions_command(const Arguments& arguments) {
+  const Session session(arguments, "decisions", Session::Device::IfNamed);
+  const std::vector<DecisionInfo> decisions =
+      list_decisions(session.graph(), session.schedule(), session.target(), arguments.node);
+  if (arguments.json) {
+    print_decisions_json(session, decisions);
+    return ExitStatus::Fine;
+  }
+  print_heading(session);
+  Table table({{"decision"}, {"set to"}, {"in effect"}, {"choices"}});
+  for (const DecisionInfo& decision : decisions) add_decision(table, decision);
+  table.print();
+  if (decisions.empty()) print("There is nothing to decide.");
+  return ExitStatus::Fine;
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,240 @@
+#include "app/cli/json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/compile.h"
+
+namespace fusescope::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print_document(const Json& document) {
+  print(document.dump(2, ' ', true, Json::error_handler_t::replace));
+}
+
+template <typename T>
+Json nullable(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json nullable(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json nullable(const std::optional<Rule>& rule) { return rule ? Json(name_of(*rule)) : Json(); }
+
+template <typename Items, typename Encode>
+Json list(const Items& items, const Encode& encode) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(encode(item));
+  return array;
+}
+
+/// Prints the fields that every command has, and then its own.
+void print_answer(const Session& session, const Json& fields) {
+  const auto decision = [](const auto& entry) { return to_string(Decision{entry.first, entry.second}); };
+  Json document{{"graph", session.graph().file},
+                {"schedule", list(session.schedule().decisions, decision)},
+                {"target", session.target().name},
+                {"device", session.device() ? Json(session.device()->name) : Json()},
+                {"opaque", opaque_ops(session.graph())},
+                {"notes", session.program().notes},
+                {"warnings", session.warnings()}};
+  document.update(fields);
+  print_document(document);
+}
+
+Json name_of_buffer(const Program& program, std::optional<BufferId> id) {
+  return id ? Json(program.buffers[*id].name) : Json();
+}
+
+Json encode_launch(const Graph& graph, const Program& program, const Launch& launch) {
+  const auto buffer = [&](BufferId id) { return name_of_buffer(program, id); };
+  const auto line = [](const SourceLine& source) {
+    return Json{{"file", source.file}, {"line", source.line}, {"code", source.code}};
+  };
+  return {{"name", launch.name},
+          {"kind", name_of(launch.kind)},
+          {"summary", launch.summary},
+          {"nodes", node_names(graph, launch)},
+          {"arguments", list(launch.arguments, buffer)},
+          {"reads", list(launch.reads, buffer)},
+          {"writes", list(launch.writes, buffer)},
+          {"bytes", launch.bytes},
+          {"estimate_us", launch.estimate_us},
+          {"source_lines", list(source_lines(graph, launch), line)}};
+}
+
+Json encode_buffer(const Program& program, const Buffer& buffer) {
+  return {{"name", buffer.name},
+          {"role", role_name(buffer.role)},
+          {"dtype", name_of(buffer.type.dtype)},
+          {"shape", buffer.type.shape},
+          {"bytes", buffer.bytes},
+          {"first", buffer.first},
+          {"last", buffer.last},
+          {"inplace_of", name_of_buffer(program, buffer.inplace_of)},
+          {"donated", buffer.donated},
+          {"storage", name_of_buffer(program, buffer.storage)},
+          {"offset", buffer.offset}};
+}
+
+Json encode_choice(const Choice& choice) {
+  return {{"value", choice.value},
+          {"refusal", choice.refusal ? Json(to_string(*choice.refusal)) : Json()},
+          {"rule", choice.refusal ? Json(name_of(choice.refusal->rule)) : Json()},
+          {"note", nullable(choice.note)}};
+}
+
+Json encode_decision(const DecisionInfo& decision) {
+  return {{"key", to_string(decision.key)},
+          {"value", decision.value},
+          {"effective", decision.effective},
+          {"choices", list(decision.choices, encode_choice)}};
+}
+
+Json encode_check(const Session& session, const Outcome& outcome) {
+  const auto comparison = [&](const Comparison& each) {
+    return Json{{"name", each.name},
+                {"against", each.against},
+                {"launch", each.launch ? Json(outcome.program->launches.at(*each.launch).name) : Json()},
+                {"rank", each.rank},
+                {"passed", each.passed},
+                {"elements", each.elements},
+                {"wrong", each.wrong},
+                {"relative_l2", each.relative_l2},
+                {"nan_share", each.nan_share},
+                {"detail", nullable(each.detail)}};
+  };
+  const CheckReport& check = outcome.result.check;
+  return {{"ranks", session.options().ranks},
+          {"check", name_of(check.status)},
+          {"check_notes", check.notes},
+          {"comparisons", list(check.comparisons, comparison)}};
+}
+
+Json encode_measurement(const std::optional<Measurement>& measurement) {
+  if (!measurement) return nullptr;
+  return {{"method", measurement->method},
+          {"runs", measurement->samples_us.size()},
+          {"low_us", measurement->time.low},
+          {"high_us", measurement->time.high},
+          {"span_us", measurement->span.median}};
+}
+
+Json encode_timed_launch(const Session& session, const Outcome& outcome, std::size_t index) {
+  const Launch& launch = outcome.program->launches[index];
+  const KernelFacts& facts = outcome.result.kernels.at(index);
+  return {{"name", launch.name},
+          {"kind", name_of(launch.kind)},
+          {"time_us", outcome.launch_time_us(index)},
+          {"bytes", launch.bytes},
+          {"limit_us", has_limit(launch) ? Json(limit_us(launch.bytes, session.target())) : Json()},
+          {"registers", nullable(facts.registers)},
+          {"spill_bytes", facts.registers ? Json(facts.spill_bytes) : Json()}};
+}
+
+Json encode_effect(const Effect& effect) {
+  return {{"decision", to_string(effect.decision)}, {"time_us", effect.time_us},
+          {"baseline_us", effect.baseline_us},      {"verdict", name_of(effect.verdict)},
+          {"peak_bytes", effect.peak_bytes},        {"launch_count", effect.launches},
+          {"check", name_of(effect.check)},         {"failure", nullable(effect.failure)},
+          {"latency_ms", effect.latency_ms}};
+}
+
+}  // namespace
+
+void print_plan_json(const Session& session) {
+  const Graph& graph = session.graph();
+  const Program& program = session.program();
+  const auto launch = [&](const Launch& each) { return encode_launch(graph, program, each); };
+  const auto buffer = [&](const Buffer& each) { return encode_buffer(program, each); };
+  print_answer(session, {{"nodes", graph.calls.size()},
+                         {"peak_bytes", program.peak_bytes},
+                         {"estimate_us", estimate_us(program)},
+                         {"launches", list(program.launches, launch)},
+                         {"buffers", list(program.buffers, buffer)}});
+}
+
+void print_decisions_json(const Session& session, const std::vector<DecisionInfo>& decisions) {
+  print_answer(session, {{"decisions", list(decisions, encode_decision)}});
+}
+
+void print_why_json(const Session& session, const std::string& a, const std::string& b,
+                    const Explanation& answer) {
+  print_answer(session, {{"nodes", Json::array({a, b})},
+                         {"same_kernel", answer.same_kernel},
+                         {"kernel_reason", answer.kernel},
+                         {"rule", nullable(answer.rule)},
+                         {"same_memory", answer.same_memory},
+                         {"memory_reason", answer.memory}});
+}
+
+void print_code_json(const Session& session, bool with_prelude) {
+  Json kernels = Json::array();
+  for (const Launch& launch : session.program().launches) {
+    if (launch.listing.source.empty()) continue;
+    kernels.push_back({{"name", launch.name},
+                       {"grid", launch.kernel.grid},
+                       {"block", launch.kernel.block},
+                       {"shared_bytes", launch.kernel.shared_bytes},
+                       {"source", launch.listing.source}});
+  }
+  print_answer(session, {{"prelude", with_prelude ? Json(device_prelude()) : Json()}, {"kernels", kernels}});
+}
+
+void print_check_json(const Session& session, const Outcome& outcome) {
+  print_answer(session, encode_check(session, outcome));
+}
+
+void print_run_json(const Session& session, const Outcome& outcome) {
+  Json fields{{"measured", outcome.measured()},
+              {"time_us", outcome.time_us()},
+              {"measurement", encode_measurement(outcome.result.measurement)},
+              {"cache", name_of(session.options().cache)},
+              {"peak_bytes", outcome.program->peak_bytes},
+              {"compile_ms", outcome.result.compile_ms},
+              {"latency_ms", outcome.latency_ms},
+              {"recorded", outcome.store_error.empty()},
+              {"launches", Json::array()}};
+  for (std::size_t i = 0; i < outcome.program->launches.size(); ++i) {
+    fields["launches"].push_back(encode_timed_launch(session, outcome, i));
+  }
+  fields.update(encode_check(session, outcome));
+  print_answer(session, fields);
+}
+
+void print_try_json(const Session& session, const TryReport& report) {
+  const auto refused = [](const RefusedDecision& each) {
+    return Json{{"decision", to_string(each.decision)},
+                {"refusal", to_string(each.refusal)},
+                {"rule", name_of(each.refusal.rule)}};
+  };
+  const auto error = [](const TryReport::Error& each) {
+    return Json{{"decision", to_string(each.decision)}, {"message", each.message}};
+  };
+  const Outcome& baseline = *report.baseline;
+  print_answer(session,
+               {{"measured", baseline.measured()},
+                {"cache", name_of(session.options().cache)},
+                {"baseline",
+                 {{"time_us", baseline.time_us()},
+                  {"peak_bytes", baseline.program->peak_bytes},
+                  {"launch_count", baseline.program->launches.size()},
+                  {"check", name_of(baseline.result.check.status)}}},
+                {"best", report.best() != nullptr ? Json(to_string(report.best()->decision)) : Json()},
+                {"trials", list(report.effects, encode_effect)},
+                {"refused", list(report.candidates.refused, refused)},
+                {"errors", list(report.errors, error)},
+                {"skipped", report.candidates.repeats}});
+}
+
+void print_screenshot_json(const Session& session, const std::string& file) {
+  print_answer(session, {{"screenshot", file}});
+}
+
+void print_error_json(std::string_view kind, const std::string& message, std::optional<Rule> rule) {
+  print_document({{"error", {{"kind", kind}, {"message", message}, {"rule", nullable(rule)}}}});
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "app/cli/session.h"
+#include "app/workspace/trials.h"
+#include "engine/explain.h"
+
+// Every document that --json prints. Scripts rely on the names in json.cpp: add to them, but never rename or
+// remove one. docs/commands.md lists them.
+namespace fusescope::cli {
+
+struct TryReport {
+  struct Error {
+    Decision decision;
+    std::string message;
+  };
+
+  std::shared_ptr<const Outcome> baseline;
+  Candidates candidates;
+  std::vector<Effect> effects;  ///< Ranked.
+  std::vector<Error> errors;    ///< The trials during which the device failed.
+
+  const Effect* best() const { return best_of(effects, baseline->result.check.status); }
+};
+
+void print_plan_json(const Session& session);
+void print_decisions_json(const Session& session, const std::vector<DecisionInfo>& decisions);
+void print_why_json(const Session& session, const std::string& a, const std::string& b,
+                    const Explanation& answer);
+void print_code_json(const Session& session, bool with_prelude);
+void print_check_json(const Session& session, const Outcome& outcome);
+void print_run_json(const Session& session, const Outcome& outcome);
+void print_try_json(const Session& session, const TryReport& report);
+void print_screenshot_json(const Session& session, const std::string& file);
+void print_error_json(std::string_view kind, const std::string& message, std::optional<Rule> rule);
+
+}  // namespace fusescope::cli

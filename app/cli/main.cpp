@@ -1,0 +1,45 @@
+#include <algorithm>
+#include <cstdio>
+#include <span>
+
+#include "app/cli/json.h"
+#include "app/cli/terminal.h"
+
+namespace fusescope::cli {
+namespace {
+
+ExitStatus run(std::span<const char* const> words) {
+  // A usage error must be JSON too, so this cannot wait for the parser.
+  const bool json = std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; });
+  const auto fail = [json](ExitStatus status, std::string_view kind, const std::string& message,
+                           std::optional<Rule> rule = {}) {
+    print_error(message);
+    if (json) print_error_json(kind, message, rule);
+    return status;
+  };
+  try {
+    const std::optional<Arguments> arguments = parse_arguments(static_cast<int>(words.size()), words.data());
+    return arguments ? arguments->command(*arguments) : ExitStatus::Fine;
+  } catch (const Refused& error) {
+    return fail(ExitStatus::BadInput, "refused", error.what(), error.refusal().rule);
+  } catch (const UserError& error) {
+    return fail(ExitStatus::BadInput, "bad_input", error.what());
+  } catch (const DeviceError& error) {
+    return fail(ExitStatus::DeviceFailed, "device", error.what());
+  } catch (const std::exception& error) {
+    return fail(ExitStatus::DeviceFailed, "internal", fmt::format("a bug in Fusescope: {}", error.what()));
+  }
+}
+
+}  // namespace
+}  // namespace fusescope::cli
+
+int main(int argc, char** argv) {
+  using namespace fusescope::cli;
+  const ExitStatus status = run({argv, argv + argc});
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    print_error("cannot write to standard output");
+    return static_cast<int>(ExitStatus::BadInput);
+  }
+  return static_cast<int>(status);
+}

@@ -1,0 +1,45 @@
+#include "app/cli/commands.h"
+#include "app/cli/gui_program.h"
+#include "app/cli/json.h"
+#include "app/cli/terminal.h"
+
+namespace fusescope::cli {
+namespace {
+
+void print_next_steps(const std::string& reason, const std::string& graph) {
+  print(fmt::format("The GUI was not started: {}. Try these next:", reason));
+  Table table({{"to see"}, {"command"}});
+  const auto add = [&](const char* what, const char* command, const char* rest) {
+    table.add_row({what, fmt::format("fusescope {} {}{}", command, graph, rest)});
+  };
+  add("the time, checked", "run", "");
+  add("what can be changed", "decisions", "");
+  add("what each change does", "try", " --all");
+  add("the CUDA C++", "code", "");
+  add("the GUI's picture", "screenshot", " -o picture.png");
+  table.print();
+}
+
+}  // namespace
+
+ExitStatus open_command(const Arguments& arguments) {
+  const bool has_graph = !arguments.open.graph.empty();
+  if (arguments.json) {
+    if (!has_graph) throw UserError("--json needs a command or a graph; see `fusescope --help`");
+    return plan_command(arguments);
+  }
+  const std::optional<std::string> no_window = why_no_window();
+  if (has_graph) {
+    // Even with a window to come, bad input belongs in the terminal and the exit status.
+    const Session session(arguments, "plan", Session::Device::IfNamed);
+    if (no_window) {
+      print_plan(session);
+      print();
+    }
+  }
+  if (!no_window) become_gui({.open = arguments.open});
+  print_next_steps(*no_window, has_graph ? shell_quoted(arguments.open.graph) : "GRAPH");
+  return ExitStatus::Fine;
+}
+
+}  // namespace fusescope::cli

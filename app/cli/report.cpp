@@ -1,0 +1,120 @@
+#include "app/cli/report.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "app/cli/terminal.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+std::string describe_device(const Session& session) {
+  const DeviceInfo& device = *session.device();
+  const int ranks = session.options().ranks;
+  std::string text = device.name + (ranks > 1 ? ", " + counted(ranks, "rank") : "");
+  if (device.is_gpu) return fmt::format("{} (driver {}, {})", text, device.driver, device.compiler);
+  text += ", standing in for " + device.target.name;
+  return device.why_no_gpu.empty() ? text : fmt::format("{} ({})", text, device.why_no_gpu);
+}
+
+void print_comparisons(const Outcome& outcome, bool every_tensor) {
+  const std::vector<Comparison>& comparisons = outcome.result.check.comparisons;
+  const bool several_ranks = std::ranges::any_of(comparisons, [](const Comparison& c) { return c.rank > 0; });
+  Table table({{"result"},
+               {"tensor"},
+               {"against"},
+               {"launch"},
+               {"rank", kRight},
+               {"elements", kRight},
+               {"wrong", kRight},
+               {"relative L2", kRight},
+               {"NaN", kRight}});
+  for (const Comparison& each : comparisons) {
+    if (!every_tensor && each.passed && each.nan_share == 0) continue;
+    table.add_row({each.passed ? "ok" : "WRONG", each.name, each.against,
+                   each.launch ? outcome.program->launches.at(*each.launch).name : "",
+                   several_ranks ? std::to_string(each.rank) : "", std::to_string(each.elements),
+                   each.passed ? "" : std::to_string(each.wrong), fmt::format("{:.1e}", each.relative_l2),
+                   each.nan_share > 0 ? fmt::format("{:.3g}%", 100 * each.nan_share) : ""});
+    if (!each.detail.empty()) table.add_detail(each.detail);
+  }
+  table.print();
+}
+
+}  // namespace
+
+std::vector<std::string> node_names(const Graph& graph, const Launch& launch) {
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const NodeId id : launch.nodes) {
+    const std::string name = graph[id].name.substr(0, graph[id].name.find('#'));
+    if (seen.insert(name).second) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<SourceLine> source_lines(const Graph& graph, const Launch& launch) {
+  std::vector<SourceLine> lines;
+  std::set<std::pair<std::string, int>> seen;
+  for (const NodeId id : launch.nodes) {
+    if (!graph[id].call) continue;
+    const SourceLine& source = graph.calls[*graph[id].call].source;
+    if (!source.file.empty() && seen.emplace(source.file, source.line).second) lines.push_back(source);
+  }
+  return lines;
+}
+
+std::string_view role_name(BufferRole role) {
+  constexpr std::array kNames{"input", "output", "intermediate", "inspected", "scratch"};
+  static_assert(kNames.size() == static_cast<std::size_t>(BufferRole::Scratch) + 1);
+  return kNames[static_cast<std::size_t>(role)];
+}
+
+bool has_limit(const Launch& launch) {
+  return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy;
+}
+
+std::string describe_target(const Session& session) {
+  const Target& target = session.target();
+  const std::string text = fmt::format("{} (sm_{})", target.name, target.architecture);
+  if (!session.device()) return text + ", the default target; --device auto plans for this machine's GPU";
+  return session.device()->is_gpu ? text : text + ", which the emulator stands in for";
+}
+
+void print_heading(const Session& session) {
+  print(
+      fmt::format("Graph:     {} ({})", session.graph().file, counted(session.graph().calls.size(), "node")));
+  std::vector<std::string> decisions;
+  for (const auto& [key, value] : session.schedule().decisions)
+    decisions.push_back(to_string(Decision{key, value}));
+  if (!decisions.empty()) print("Decisions: " + join(decisions, " "));
+  print(session.device() ? "Device:    " + describe_device(session)
+                         : "Target:    " + describe_target(session));
+  print();
+}
+
+void print_notes(const Session& session) {
+  const std::vector<std::string> opaque = opaque_ops(session.graph());
+  if (!opaque.empty()) print("Left out of every time and check, as opaque ops: " + join(opaque, ", "));
+  for (const std::string& note : session.program().notes) print("Note: " + note);
+}
+
+void print_check(const Outcome& outcome, bool every_tensor) {
+  const CheckReport& check = outcome.result.check;
+  const auto wrong = std::ranges::count(check.comparisons, false, &Comparison::passed);
+  const std::string total = counted(check.comparisons.size(), "comparison");
+  if (check.status == CheckStatus::Failed) {
+    print(fmt::format("Check FAILED in {} of {}", wrong, total));
+  } else {
+    print(fmt::format("Check {}: no error in {}", name_of(check.status), total));
+  }
+  print_comparisons(outcome, every_tensor);
+  if (std::ranges::any_of(check.comparisons, [](const Comparison& c) { return c.nan_share > 0; })) {
+    print("NaN is the share of the expected values that are NaN. Agreeing with those proves nothing.");
+  }
+  for (const std::string& note : check.notes) print("Note: " + note);
+}
+
+}  // namespace fusescope::cli

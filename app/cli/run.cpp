@@ -1,0 +1,76 @@
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+std::string describe_registers(const KernelFacts& facts) {
+  if (!facts.registers) return "";
+  const std::string count = std::to_string(*facts.registers);
+  return facts.spill_bytes == 0 ? count
+                                : fmt::format("{} ({} spilled)", count, format_bytes(facts.spill_bytes));
+}
+
+void print_launches(const Outcome& outcome, const Target& target) {
+  const bool measured = outcome.measured();
+  Table table({{"#", kRight},
+               {"launch"},
+               {measured ? "time" : "estimate", kRight},
+               {"traffic", kRight},
+               {"limit", kRight},
+               {"of limit", kRight},
+               {"registers", kRight},
+               {"shape"}});
+  const std::vector<Launch>& launches = outcome.program->launches;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    const Launch& launch = launches[i];
+    const double time = outcome.launch_time_us(i);
+    const double limit = limit_us(launch.bytes, target);
+    const bool bounded = has_limit(launch) && time > 0;
+    table.add_row({std::to_string(i), launch.name,
+                   launch.kind == LaunchKind::Opaque ? "-" : format_time(time), format_bytes(launch.bytes),
+                   bounded ? format_time(limit) : "",
+                   bounded && measured ? fmt::format("{:.0f}%", 100 * limit / time) : "",
+                   describe_registers(outcome.result.kernels.at(i)), launch.summary});
+  }
+  table.print();
+}
+
+void print_total(const Outcome& outcome) {
+  if (!outcome.measured()) {
+    print(fmt::format("Estimate: {} by the cost model. Nothing was measured: that needs a GPU.",
+                      format_time(outcome.time_us())));
+    return;
+  }
+  const Measurement& measurement = *outcome.result.measurement;
+  print(fmt::format("Time: {} (quartiles {} to {}; span {})", format_time(measurement.time.median),
+                    format_time(measurement.time.low), format_time(measurement.time.high),
+                    format_time(measurement.span.median)));
+  print(fmt::format("      the median of {} with a {} cache, by {}",
+                    counted(measurement.samples_us.size(), "run"), name_of(measurement.cache),
+                    measurement.method == "cupti" ? "CUPTI" : "CUDA events, as CUPTI was not available"));
+}
+
+}  // namespace
+
+ExitStatus run_command(const Arguments& arguments) {
+  Session session(arguments, "run", Session::Device::Needed);
+  const Outcome outcome = session.run(session.job());
+  if (arguments.json) {
+    print_run_json(session, outcome);
+    return session.status(outcome);
+  }
+  print_heading(session);
+  print_launches(outcome, session.target());
+  print();
+  print_total(outcome);
+  print(fmt::format("Peak memory: {} beyond the inputs", format_bytes(outcome.program->peak_bytes)));
+  print_check(outcome, false);
+  print_notes(session);
+  return session.status(outcome);
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,35 @@
+#include "app/cli/commands.h"
+#include "app/cli/gui_program.h"
+#include "app/cli/json.h"
+#include "app/cli/terminal.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+
+ExitStatus screenshot_command(const Arguments& arguments) {
+  GuiOptions options{.open = arguments.open,
+                     .screenshot = arguments.picture,
+                     .panel = arguments.panel,
+                     .select = arguments.node};
+  if (arguments.picture.empty()) throw UserError("-o needs a file's name");
+  if (!arguments.size.empty()) set_size(options, arguments.size);
+  const Session session(arguments, "screenshot", Session::Device::IfNamed);
+
+  print_progress("running and drawing");
+  const CommandResult gui = run_gui(options);
+  const std::string output(trim(gui.output));
+  if (gui.exit_status == static_cast<int>(ExitStatus::BadInput)) throw UserError(output);
+  const bool check_failed = gui.exit_status == static_cast<int>(ExitStatus::CheckFailed);
+  if (gui.exit_status != 0 && !check_failed)
+    throw DeviceError(output.empty() ? "fusescope-gui crashed" : output);
+
+  if (!output.empty()) print_note(output);
+  if (arguments.json) {
+    print_screenshot_json(session, arguments.picture);
+  } else {
+    print("Saved a screenshot to " + arguments.picture);
+  }
+  return check_failed ? ExitStatus::CheckFailed : ExitStatus::Fine;
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,85 @@
+#include "app/cli/session.h"
+
+#include <algorithm>
+
+#include "app/cli/terminal.h"
+#include "app/workspace/files.h"
+#include "app/workspace/schedule_file.h"
+#include "engine/compile.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+void protect_inputs(const Arguments& arguments) {
+  const OpenOptions& open = arguments.open;
+  for (const std::string& output : {arguments.save_schedule, arguments.save_data, arguments.picture}) {
+    refuse_to_overwrite(output, open.graph, "the graph");
+    refuse_to_overwrite(output, open.data, "the --data file");
+    refuse_to_overwrite(output, open.store, "the store");
+    if (output != arguments.save_schedule) refuse_to_overwrite(output, open.schedule, "the schedule");
+  }
+}
+
+}  // namespace
+
+Session::Session(const Arguments& arguments, const std::string& command, Device need)
+    : arguments_(arguments), document_(open_document(arguments.open)), runner_(arguments.open, command) {
+  protect_inputs(arguments);
+  for (const std::string& warning : document_.warnings) warn(warning);
+  if (need == Device::Needed || !arguments.open.device.empty()) {
+    device_ = runner_.device();
+    target_ = device_->target;
+  }
+  program_ = job(schedule()).program;
+  if (!arguments.save_schedule.empty()) {
+    save_schedule(arguments.save_schedule, graph(), schedule());
+    print_note(fmt::format("Saved {} to {}", counted(schedule().decisions.size(), "decision"),
+                           arguments.save_schedule));
+  }
+}
+
+Job Session::job(const Schedule& other) const {
+  Job job{.schedule = other, .cache = options().cache};  // first, so that its latency includes the planning
+  job.program = std::make_shared<const Program>(compile(graph(), other, target_));
+  return job;
+}
+
+Outcome Session::run(Job job, const std::string& label) {
+  job.save = !arguments_.save_data.empty();
+  Client::Progress progress = print_progress;
+  if (!label.empty()) {
+    print_progress(label);
+    progress = {};
+  }
+  Outcome outcome = runner_.run(document_, job, progress);
+  if (job.save) save_data(outcome.result.saved);
+  if (!outcome.store_error.empty()) {
+    warn(outcome.store_error);
+    named_file_failed_ = named_file_failed_ || !options().store.empty();
+  }
+  return outcome;
+}
+
+ExitStatus Session::status(const Outcome& outcome) const {
+  if (outcome.result.check.status == CheckStatus::Failed) return ExitStatus::CheckFailed;
+  return named_file_failed_ ? ExitStatus::BadInput : ExitStatus::Fine;
+}
+
+void Session::warn(const std::string& text) {
+  if (std::ranges::find(warnings_, text) != warnings_.end()) return;
+  warnings_.push_back(text);
+  print_warning(text);
+}
+
+void Session::save_data(const std::string& content) {
+  try {
+    write_file_atomically(arguments_.save_data, content);
+    print_note("Saved the inputs and results to " + arguments_.save_data);
+  } catch (const UserError& error) {
+    warn(error.what());
+    named_file_failed_ = true;
+  }
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "app/cli/arguments.h"
+#include "app/workspace/runner.h"
+
+namespace fusescope::cli {
+
+/// What every command starts with: the graph opened, and planned under the decisions given.
+class Session {
+ public:
+  enum class Device : std::uint8_t {
+    IfNamed,  ///< With no --device, plans for the default Target and starts no worker.
+    Needed,
+  };
+
+  /// Prints the warnings and writes --save-schedule. `command` is the origin of the trials that are recorded.
+  Session(const Arguments& arguments, const std::string& command, Device need);
+
+  const Graph& graph() const { return *document_.graph; }
+  const Schedule& schedule() const { return document_.schedule; }
+  const Program& program() const { return *program_; }
+  const Target& target() const { return target_; }
+  /// Empty when none was started.
+  const std::optional<DeviceInfo>& device() const { return device_; }
+  const OpenOptions& options() const { return arguments_.open; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  /// Of the session's own schedule, or of another.
+  Job job() const { return {.schedule = schedule(), .program = program_, .cache = options().cache}; }
+  Job job(const Schedule& other) const;
+
+  /// Shows `label` as progress, or else each stage, and writes --save. Failing to write or to record does not
+  /// lose the outcome: it is reported, and counts in status().
+  Outcome run(Job job, const std::string& label = {});
+
+  /// For a command that has shown `outcome`.
+  ExitStatus status(const Outcome& outcome) const;
+
+ private:
+  void warn(const std::string& text);
+  void save_data(const std::string& content);
+
+  Arguments arguments_;
+  Document document_;
+  Runner runner_;
+  std::optional<DeviceInfo> device_;
+  Target target_;
+  std::shared_ptr<const Program> program_;
+  std::vector<std::string> warnings_;
+  bool named_file_failed_ = false;
+};
+
+}  // namespace fusescope::cli

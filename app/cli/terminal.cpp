@@ -1,0 +1,96 @@
+#include "app/cli/terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdio>
+#include <utility>
+
+#include "engine/support/error.h"
+
+namespace fusescope::cli {
+namespace {
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+constexpr std::size_t kLongestProgress = 78;  // a line that wraps cannot be erased
+
+bool progress_is_showing = false;
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  const auto is_control = [](unsigned char c) { return std::iscntrl(c) != 0 && c != '\n' && c != '\t'; };
+  std::ranges::replace_if(safe, is_control, '?');
+  return safe;
+}
+
+void write_line(std::FILE* stream, std::string_view prefix, std::string_view text) {
+  if (std::exchange(progress_is_showing, false)) std::fputs(kEraseLine, stderr);
+  if (stream == stderr) std::fflush(stdout);  // keeps the order when both go to one file
+  std::fputs(fmt::format("{}{}\n", prefix, printable(text)).c_str(), stream);
+}
+
+}  // namespace
+
+void print(std::string_view text) { write_line(stdout, "", text); }
+void print_note(std::string_view text) { write_line(stderr, "", text); }
+void print_warning(std::string_view text) { write_line(stderr, "fusescope: warning: ", text); }
+void print_error(std::string_view text) { write_line(stderr, "fusescope: error: ", text); }
+
+void print_progress(std::string_view stage) {
+  if (isatty(STDERR_FILENO) == 0) {
+    print_note(fmt::format("{}...", stage));
+    return;
+  }
+  std::fputs(fmt::format("{}{}", kEraseLine, printable(stage.substr(0, kLongestProgress))).c_str(), stderr);
+  progress_is_showing = true;
+}
+
+std::string format_time(double microseconds) {
+  return fmt::format("{:.{}f} us", microseconds, microseconds < 10 ? 2 : 1);
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-+=.,/:").find(static_cast<char>(c)) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
+}
+
+void Table::add_row(std::vector<std::string> cells) {
+  ensure(cells.size() == columns_.size(), "a row of {} cells for {} columns", cells.size(), columns_.size());
+  rows_.push_back({std::move(cells), {}});
+}
+
+void Table::add_detail(std::string text) { rows_.back().details.push_back(std::move(text)); }
+
+void Table::print() const {
+  if (rows_.empty()) return;
+  Row titles;
+  std::vector<std::size_t> widths;
+  for (const Column& column : columns_) {
+    std::size_t width = 0;
+    for (const Row& row : rows_) width = std::max(width, row.cells[widths.size()].size());
+    widths.push_back(width == 0 ? 0 : std::max(width, column.title.size()));
+    titles.cells.push_back(column.title);
+  }
+
+  const auto print_row = [&](const Row& row) {
+    std::string line;
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+      if (widths[i] == 0) continue;
+      const std::string padding(widths[i] - row.cells[i].size(), ' ');
+      line += "  " + (columns_[i].align == Align::Right ? padding + row.cells[i] : row.cells[i] + padding);
+    }
+    cli::print(line.substr(0, line.find_last_not_of(' ') + 1));
+    for (const std::string& detail : row.details) cli::print(std::string(widths[0] + 4, ' ') + detail);
+  };
+  print_row(titles);
+  std::ranges::for_each(rows_, print_row);
+}
+
+}  // namespace fusescope::cli
