@@ -1,0 +1,118 @@
+# shellcheck shell=bash
+# What run.sh, tests/run.sh and .ci/run share: installing packages and building. They source it.
+# It prints only to stderr, so that a program's output can be piped.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+
+build_packages=(
+  g++ cmake ninja-build pkg-config
+  libfmt-dev nlohmann-json3-dev libcli11-dev libsqlite3-dev libboost-context-dev libxxhash-dev
+  libimgui-dev libglfw3-dev libfreetype-dev libstb-dev
+  libgl-dev libegl-dev libegl-mesa0 libgl1-mesa-dri libglx-mesa0
+)
+test_packages=(libgtest-dev libgmock-dev xvfb xauth xdotool)
+# Without these the build is slower and the text is plainer.
+optional_packages=(ccache mold fonts-inter fonts-jetbrains-mono fonts-font-awesome)
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Prints those of the packages that are not installed, nor provided by one that is.
+missing_packages() {
+  local present package
+  present=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides} \n' | sed -n 's/^installed//p' | tr , ' ')
+  for package in "$@"; do
+    [[ $present == *" $package "* ]] || echo "$package"
+  done
+}
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@" >&2 </dev/null
+}
+
+# Installs those of the packages that are missing, and along with them the optional ones.
+install_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    say "This is not Debian or Ubuntu, so nothing is installed. docs/building.md lists what is needed."
+    return
+  fi
+  local missing package
+  mapfile -t missing < <(missing_packages "$@")
+  ((${#missing[@]} > 0)) || return 0
+
+  local by_hand="apt-get install ${missing[*]}"
+  say "Missing packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "there is no sudo here; as root, run: $by_hand"
+    say "Using sudo to install them"
+  fi
+  apt_get update || say "apt-get update failed; trying the package lists as they are"
+  for package in $(missing_packages "${optional_packages[@]}"); do
+    if [[ " $* " != *" $package "* ]] && apt-get --simulate install "$package" &>/dev/null; then missing+=("$package"); fi
+  done
+  say "Installing: ${missing[*]}"
+  apt_get install -y --no-install-recommends "${missing[@]}" ||
+    die "the packages could not be installed (on Ubuntu, is 'universe' enabled?); as root, run: $by_hand"
+}
+
+install_for_running() { install_packages "${build_packages[@]}"; }
+install_for_testing() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
+
+# One job a core, but no more than fit in memory at 1.5 GiB each.
+job_count() {
+  local cores kib limit jobs
+  cores=$(nproc)
+  kib=$(awk '/^MemAvailable:/ { print $2 }' /proc/meminfo)
+  limit=$(cat /sys/fs/cgroup/memory.max 2>/dev/null || true)
+  if [[ $limit =~ ^[0-9]+$ ]] && ((limit / 1024 < kib)); then kib=$((limit / 1024)); fi
+  jobs=$((kib / (1536 * 1024)))
+  echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((jobs < 1 ? 1 : jobs > cores ? cores : jobs))}"
+}
+
+# cached FOLDER VARIABLE
+cached() { sed -n "s/^$2:[A-Z]*=//p" "$1/CMakeCache.txt"; }
+
+# Whether the folder is new, or is set up to build what the default preset builds.
+suits_default_preset() {
+  [[ -f $1/CMakeCache.txt ]] || return 0
+  [[ $(cached "$1" CMAKE_BUILD_TYPE) == Release ]] || return 1
+  ! grep -Eqi '^FUSESCOPE_(CUDA|GUI|TESTS):BOOL=(OFF|0|NO|FALSE)$' "$1/CMakeCache.txt"
+}
+
+# Prints the folder to build the preset in. A build/ that its owner set up in another way is left alone.
+build_folder() {
+  if [[ $1 != default ]]; then
+    echo "$root/build-$1"
+  elif suits_default_preset "$root/build"; then
+    echo "$root/build"
+  else
+    say "build/ has settings of its own and is left as it is; using build-release/"
+    echo "$root/build-release"
+  fi
+}
+
+# configure PRESET FOLDER. It runs every time, so that a toolkit installed since the last time is found.
+configure() {
+  local preset=$1 folder=$2 output
+  if [[ -f $folder/CMakeCache.txt && ! $(cached "$folder" CMAKE_HOME_DIRECTORY) -ef $root ]]; then
+    say "$folder was set up for sources in another place; setting it up again"
+    rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
+  fi
+  local options=(--preset "$preset")
+  [[ ! -f $folder/CMakeCache.txt ]] || options=()  # keep its generator and its other settings
+  output=$(cd "$root" && cmake -S . -B "$folder" "${options[@]}" 2>&1) || die "CMake failed:"$'\n'"$output"
+  sed -n 's/^-- \(Devices: \)/==> \1/p' <<<"$output" >&2
+}
+
+# build PRESET FOLDER TARGET...
+build() {
+  configure "$1" "$2"
+  say "Building in $2"
+  cmake --build "$2" --parallel "$(job_count)" --target "${@:3}" >&2
+}
