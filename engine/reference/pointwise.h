@@ -219,8 +219,9 @@ ELEMENT Real apply(Pointwise op, const Real& a, const Real& b, const Real& c, DT
     case Pointwise::Lgamma: return log_gamma(a, dtype);
     default: {
       const Real x = sampled(op, a, b);
-      // A negative base has a power only where the exponent is whole.
-      if (op == Pointwise::Pow && a.low < 0 && !is_point(b)) return any_real(x.value);
+      // A negative base has a power only where the exponent is whole, and 1 has one even for NaN.
+      const bool erratic = is_point(b) ? is_nan(b.low) && !is_point(a) : a.low < 0;
+      if (op == Pointwise::Pow && erratic) return any_real(x.value);
       return with_ulps(x, kFunctionUlps, dtype);
     }
   }

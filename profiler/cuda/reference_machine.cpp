@@ -8,6 +8,7 @@
 
 #include "engine/reference/steps.h"
 #include "engine/support/text.h"
+#include "profiler/cuda/status.h"
 
 namespace fusescope {
 
@@ -61,11 +62,6 @@ std::string layout_assertions() {
 #undef SAME_SIZE
 }
 
-void require(cudaError_t status, std::string_view call) {
-  if (status != cudaSuccess)
-    throw DeviceError(fmt::format("{} for the reference: {}", call, cudaGetErrorString(status)));
-}
-
 Int ceil_div(Int a, Int b) { return (a + b - 1) / b; }
 
 class CudaMachine final : public ReferenceMachine {
@@ -86,10 +82,6 @@ class CudaMachine final : public ReferenceMachine {
   }
 
  private:
-  struct Unload {
-    void operator()(cudaLibrary_t library) const noexcept { cudaLibraryUnload(library); }
-  };
-
   void queue(const reference::MapStep& step) { launch_items("reference_map", step); }
   void queue(const reference::GatherStep& step) { launch_items("reference_gather", step); }
   void queue(const reference::FoldStep& step) { launch_items("reference_fold", step); }
@@ -112,23 +104,23 @@ class CudaMachine final : public ReferenceMachine {
   template <typename Step>
   void launch(std::string_view name, Step step, Int blocks) {
     void* argument = &step;
-    require(cudaLaunchKernel(kernel(name), dim3(static_cast<unsigned>(blocks)), dim3(kThreads), &argument, 0,
-                             stream_),
-            "cudaLaunchKernel");
+    check(cudaLaunchKernel(kernel(name), dim3(static_cast<unsigned>(blocks)), dim3(kThreads), &argument, 0,
+                           stream_),
+          "cudaLaunchKernel for the reference");
   }
 
   cudaKernel_t kernel(std::string_view name) {
     if (!library_) {
       cubin_ = compile_(reference_source());
       cudaLibrary_t library = nullptr;
-      require(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-              "cudaLibraryLoadData");
+      check(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+            "cudaLibraryLoadData for the reference");
       library_.reset(library);
     }
     cudaKernel_t& found = kernels_[name];
     if (found == nullptr)
-      require(cudaLibraryGetKernel(&found, library_.get(), std::string(name).c_str()),
-              "cudaLibraryGetKernel");
+      check(cudaLibraryGetKernel(&found, library_.get(), std::string(name).c_str()),
+            "cudaLibraryGetKernel for the reference");
     return found;
   }
 
@@ -136,7 +128,7 @@ class CudaMachine final : public ReferenceMachine {
   cudaStream_t stream_;
   CompileToCubin compile_;
   std::string cubin_;
-  std::unique_ptr<std::remove_pointer_t<cudaLibrary_t>, Unload> library_;
+  Owned<cudaLibrary_t, cudaLibraryUnload> library_;
   std::map<std::string_view, cudaKernel_t> kernels_;
 };
 

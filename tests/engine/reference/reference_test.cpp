@@ -179,9 +179,9 @@ TEST_F(Reference, Reductions) {
       ElementsAre(91, 0));
   EXPECT_TRUE(
       allows(build.reduce(Reduction::Max, input(DType::F32, {1, kNan, 3}), {0}, false, DType::F32), {kNan}));
-  const NodeId none = input(DType::Bool, Numbers{});
-  EXPECT_THAT(numbers_of(build.reduce(Reduction::Max, none, {0}, false, DType::Bool)), ElementsAre(0));
-  EXPECT_THAT(numbers_of(build.reduce(Reduction::Min, none, {0}, false, DType::Bool)), ElementsAre(1));
+  const NodeId flags = input(DType::Bool, {0, 1, 1});
+  EXPECT_THAT(numbers_of(build.reduce(Reduction::Max, flags, {0}, false, DType::Bool)), ElementsAre(1));
+  EXPECT_THAT(numbers_of(build.reduce(Reduction::Min, flags, {0}, false, DType::Bool)), ElementsAre(0));
 }
 
 TEST_F(Reference, LongReductionsTakeEachElementOnce) {
