@@ -16,8 +16,9 @@
 #include "engine/graph/dtype.h"
 #include "engine/graph/ops.h"
 
-#define ELEMENT inline
-#define ELEMENT_OUTLINED inline
+// Static, so that in a debug build the host machine keeps its own optimised copies.
+#define ELEMENT [[gnu::always_inline]] static inline
+#define ELEMENT_OUTLINED static inline
 #define NO_UNROLL
 #endif
 

@@ -11,7 +11,6 @@
 #include "engine/reference/steps.h"
 #include "engine/support/error.h"
 #include "profiler/emulator/emulator.h"
-#include "tests/support/paths.h"
 
 #ifdef FUSESCOPE_HAS_CUDA
 #include "profiler/cuda/gpu.h"
@@ -26,15 +25,6 @@ using ::testing::Contains;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
-
-/// Kernels are cached in a folder of this program's own.
-class PrivateCache : public ::testing::Environment {
-  void SetUp() override {
-    setenv("XDG_CACHE_HOME", folder_.path().c_str(), 1);
-  }  // NOLINT(concurrency-mt-unsafe)
-  testing::TempDir folder_;
-};
-const auto* const kPrivateCache = ::testing::AddGlobalTestEnvironment(new PrivateCache);
 
 Program compiled(const Graph& graph, const std::vector<std::string>& decisions, const Target& target = {}) {
   Schedule schedule;
