@@ -4,6 +4,7 @@ include(GoogleTest)
 add_library(fusescope_test_support STATIC support/paths.cpp)
 target_include_directories(fusescope_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fusescope_test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_library(fusescope_test_cache OBJECT support/own_cache.cpp)
 
 # Builds the sources in `folder` into a test program, linked with the libraries that follow.
 function(fusescope_tests name folder)
@@ -11,7 +12,7 @@ function(fusescope_tests name folder)
   if(NOT sources)
     return()
   endif()
-  add_executable(${name} ${sources})
+  add_executable(${name} ${sources} $<TARGET_OBJECTS:fusescope_test_cache>)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(${name} PRIVATE ${ARGN} fusescope_test_support GTest::gmock GTest::gtest_main)
   target_compile_options(${name} PRIVATE -O0)  # the tests' own code is not worth optimising
