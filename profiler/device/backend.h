@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "profiler/device/device.h"
-#include "profiler/device/peers.h"
 #include "profiler/measure/timing.h"
+#include "profiler/support/peers.h"
 #include "profiler/worker/client.h"
 
 namespace fusescope {

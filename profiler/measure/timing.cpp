@@ -10,7 +10,7 @@ namespace fusescope {
 namespace {
 
 constexpr int kPilotRounds = 2;
-constexpr int kFewestRounds = 12;  // enough for compare_paired to reach its level
+constexpr int kFewestRounds = 20;  // with fewer, one outlier can hide a change from compare_paired
 constexpr int kMostRounds = 100;
 constexpr double kBudgetUs = 25'000;
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "profiler/device/peers.h"
 #include "profiler/measure/measurement.h"
+#include "profiler/support/peers.h"
 
 namespace fusescope {
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "profiler/device/peers.h"
+#include "profiler/support/peers.h"
 #include "profiler/worker/protocol.h"
 
 namespace fusescope {

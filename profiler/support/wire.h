@@ -28,7 +28,7 @@ namespace detail {
 
 struct AnyField {
   template <typename T>
-  operator T() const;  // NOLINT(google-explicit-constructor)
+  operator T() const;
 };
 
 template <typename T, typename... Fields>

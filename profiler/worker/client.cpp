@@ -98,7 +98,7 @@ Client::~Client() = default;
 
 const DeviceInfo& Client::device() {
   if (!state_->device) state_->working_crew({}, {});
-  return state_->device.value();  // NOLINT(bugprone-unchecked-optional-access)
+  return state_->device.value();
 }
 
 RunResult Client::run(const RunRequest& request, const Progress& progress, const std::stop_token& stop) {

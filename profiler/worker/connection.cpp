@@ -21,7 +21,7 @@ constexpr std::size_t kLogTailSize = 2000;
 /// closed.
 template <typename Take>
 bool drain(const Descriptor& socket, const Take& take) {
-  std::array<char, 1 << 16> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<char, 1 << 16> chunk;
   for (int reads = 0; reads < 64; ++reads) {
     const ssize_t size = recv(socket.get(), chunk.data(), chunk.size(), MSG_DONTWAIT);
     if (size <= 0) return size < 0 && (errno == EAGAIN || errno == EINTR);

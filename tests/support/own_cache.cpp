@@ -1,4 +1,5 @@
-// Part of every test program: it and the programs that it starts cache kernels beside it, never in the user's cache.
+// Part of every test program: it and the programs that it starts cache kernels beside it, never in the user's
+// cache.
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "profiler/device/peers.h"
+#include "profiler/support/peers.h"
 
 namespace fusescope {
 namespace {
