@@ -31,11 +31,11 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   endforeach()
   fusescope_embed(fusescope_devices reference_kernels ${CMAKE_CURRENT_SOURCE_DIR}/cuda/reference_kernels.cuh)
   # CMake's own targets for NVRTC and CUPTI bring in libcuda, which a machine with no driver lacks.
+  # cuBLASLt is not linked: it is loaded for the first matmul.
   find_path(CUPTI_INCLUDE_DIR cupti.h REQUIRED
             HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
   target_include_directories(fusescope_devices SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
-  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY}
-                        ${CUDA_cupti_LIBRARY} ${CUDA_cublasLt_LIBRARY})
+  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY} ${CUDA_cupti_LIBRARY})
 
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})

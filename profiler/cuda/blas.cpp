@@ -1,5 +1,7 @@
 #include "profiler/cuda/blas.h"
 
+#include <dlfcn.h>
+
 #include "engine/support/error.h"
 
 // cuBLAS is column-major, and to it a row-major matrix is that matrix's transpose. So it is asked for c' = b'
@@ -10,26 +12,40 @@ namespace {
 constexpr std::size_t kWorkspaceBytes = 32 << 20;
 constexpr int kMostCandidates = 16;
 
+/// Loading cuBLASLt takes longer than all else that a worker does to start, so only a matmul pays for it.
+void* find_in_library(const char* name) {
+  static void* const library = [] {
+    void* handle = dlopen(fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR).c_str(), RTLD_NOW);
+    if (handle == nullptr) throw DeviceError(fmt::format("a matmul needs cuBLASLt: {}", dlerror()));
+    return handle;
+  }();
+  void* function = dlsym(library, name);
+  if (function == nullptr) throw DeviceError(fmt::format("this cuBLASLt has no {}", name));
+  return function;
+}
+
+#define LT(function) reinterpret_cast<decltype(&(function))>(find_in_library(#function))
+
 void check(cublasStatus_t status, std::string_view call) {
   if (status != CUBLAS_STATUS_SUCCESS)
-    throw DeviceError(fmt::format("{}: {}", call, cublasLtGetStatusString(status)));
+    throw DeviceError(fmt::format("{}: {}", call, LT(cublasLtGetStatusString)(status)));
 }
 
 template <typename T>
 void set(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, T value) {
-  check(cublasLtMatrixLayoutSetAttribute(layout, attribute, &value, sizeof value),
+  check(LT(cublasLtMatrixLayoutSetAttribute)(layout, attribute, &value, sizeof value),
         "cublasLtMatrixLayoutSetAttribute");
 }
 
 template <typename T>
 void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, T value) {
-  check(cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value),
+  check(LT(cublasLtMatmulDescSetAttribute)(operation, attribute, &value, sizeof value),
         "cublasLtMatmulDescSetAttribute");
 }
 
 template <typename T>
 void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, T value) {
-  check(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value),
+  check(LT(cublasLtMatmulPreferenceSetAttribute)(preference, attribute, &value, sizeof value),
         "cublasLtMatmulPreferenceSetAttribute");
 }
 
@@ -56,9 +72,20 @@ std::int64_t result_bytes(const MatmulCall& call) {
 
 }  // namespace
 
+void Blas::Release::operator()(cublasLtHandle_t handle) const { LT(cublasLtDestroy)(handle); }
+void Blas::Release::operator()(cublasLtMatrixLayout_t layout) const {
+  LT(cublasLtMatrixLayoutDestroy)(layout);
+}
+void Blas::Release::operator()(cublasLtMatmulDesc_t operation) const {
+  LT(cublasLtMatmulDescDestroy)(operation);
+}
+void Blas::Release::operator()(cublasLtMatmulPreference_t preference) const {
+  LT(cublasLtMatmulPreferenceDestroy)(preference);
+}
+
 Blas::Blas(Device& device) : workspace_(device.allocate(kWorkspaceBytes)) {
   cublasLtHandle_t raw = nullptr;
-  check(cublasLtCreate(&raw), "cublasLtCreate");
+  check(LT(cublasLtCreate)(&raw), "cublasLtCreate");
   handle_.reset(raw);
 }
 
@@ -80,7 +107,7 @@ Blas::Matmul::Layout Blas::Matmul::layout_of(const Matrix& matrix) const {
   const std::int64_t inner = matrix.row_major ? matrix.columns : matrix.rows;
   const std::int64_t outer = matrix.row_major ? matrix.rows : matrix.columns;
   cublasLtMatrixLayout_t raw = nullptr;
-  check(cublasLtMatrixLayoutCreate(&raw, data_type(call_.dtype), inner, outer, matrix.leading),
+  check(LT(cublasLtMatrixLayoutCreate)(&raw, data_type(call_.dtype), inner, outer, matrix.leading),
         "cublasLtMatrixLayoutCreate");
   Layout layout(raw);
   if (call_.batch > 1) {
@@ -94,7 +121,7 @@ void Blas::Matmul::describe() {
   // CUBLAS_COMPUTE_32F keeps f32 operands out of TF32, as PyTorch does by default.
   const cublasComputeType_t compute = call_.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
   cublasLtMatmulDesc_t raw = nullptr;
-  check(cublasLtMatmulDescCreate(&raw, compute, data_type(compute_type(call_.dtype))),
+  check(LT(cublasLtMatmulDescCreate)(&raw, compute, data_type(compute_type(call_.dtype))),
         "cublasLtMatmulDescCreate");
   operation_.reset(raw);
   set(raw, CUBLASLT_MATMUL_DESC_TRANSA, call_.b.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
@@ -106,8 +133,8 @@ void Blas::Matmul::describe() {
 
 std::vector<cublasLtMatmulHeuristicResult_t> Blas::Matmul::candidates() const {
   cublasLtMatmulPreference_t raw = nullptr;
-  check(cublasLtMatmulPreferenceCreate(&raw), "cublasLtMatmulPreferenceCreate");
-  const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(raw);
+  check(LT(cublasLtMatmulPreferenceCreate)(&raw), "cublasLtMatmulPreferenceCreate");
+  const Held<cublasLtMatmulPreference_t> preference(raw);
   set(raw, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceBytes});
   // A split along k must add its parts before they are rounded to 16 bits.
   set(raw, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
@@ -119,8 +146,8 @@ std::vector<cublasLtMatmulHeuristicResult_t> Blas::Matmul::candidates() const {
   std::vector<cublasLtMatmulHeuristicResult_t> results(kMostCandidates);
   int count = 0;
   const cublasStatus_t status =
-      cublasLtMatmulAlgoGetHeuristic(blas_.handle_.get(), operation_.get(), b_.get(), a_.get(), c_.get(),
-                                     c_.get(), raw, kMostCandidates, results.data(), &count);
+      LT(cublasLtMatmulAlgoGetHeuristic)(blas_.handle_.get(), operation_.get(), b_.get(), a_.get(), c_.get(),
+                                         c_.get(), raw, kMostCandidates, results.data(), &count);
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
   check(status, "cublasLtMatmulAlgoGetHeuristic");
   results.resize(count);
@@ -137,9 +164,9 @@ void Blas::Matmul::queue(cudaStream_t stream) const {
   static constexpr double kWideOne = 1;
   static constexpr double kZero = 0;  // in either width
   const void* one = call_.dtype == DType::F64 ? static_cast<const void*>(&kWideOne) : &kOne;
-  check(cublasLtMatmul(blas_.handle_.get(), operation_.get(), one, call_.b.data, b_.get(), call_.a.data,
-                       a_.get(), &kZero, call_.c.data, c_.get(), call_.c.data, c_.get(), &algorithm_,
-                       blas_.workspace_.get(), kWorkspaceBytes, stream),
+  check(LT(cublasLtMatmul)(blas_.handle_.get(), operation_.get(), one, call_.b.data, b_.get(), call_.a.data,
+                           a_.get(), &kZero, call_.c.data, c_.get(), call_.c.data, c_.get(), &algorithm_,
+                           blas_.workspace_.get(), kWorkspaceBytes, stream),
         "cublasLtMatmul");
 }
 

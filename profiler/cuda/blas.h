@@ -9,6 +9,15 @@ namespace fusescope {
 
 /// cuBLASLt, with a workspace for one matmul at a time.
 class Blas {
+  struct Release {
+    void operator()(cublasLtHandle_t handle) const;
+    void operator()(cublasLtMatrixLayout_t layout) const;
+    void operator()(cublasLtMatmulDesc_t operation) const;
+    void operator()(cublasLtMatmulPreference_t preference) const;
+  };
+  template <typename Handle>
+  using Held = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
+
  public:
   explicit Blas(Device& device);
 
@@ -21,7 +30,7 @@ class Blas {
     void queue(cudaStream_t stream) const;
 
    private:
-    using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
+    using Layout = Held<cublasLtMatrixLayout_t>;
 
     Layout layout_of(const Matrix& matrix) const;
     void describe();
@@ -29,8 +38,7 @@ class Blas {
 
     const Blas& blas_;
     MatmulCall call_;
-    Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy>
-        operation_;  ///< Null when there is nothing to multiply.
+    Held<cublasLtMatmulDesc_t> operation_;  ///< Null when there is nothing to multiply.
     Layout a_;
     Layout b_;
     Layout c_;
@@ -38,7 +46,7 @@ class Blas {
   };
 
  private:
-  Owned<cublasLtHandle_t, cublasLtDestroy> handle_;
+  Held<cublasLtHandle_t> handle_;
   DeviceMemory workspace_;
 };
 
