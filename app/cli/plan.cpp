@@ -44,7 +44,7 @@ void print_launches(const Graph& graph, const Program& program) {
 std::string place_of(const Program& program, const Buffer& buffer) {
   if (buffer.role == BufferRole::Input) return buffer.donated ? "donated" : "";
   const std::string storage = buffer.storage ? program.buffers[*buffer.storage].name : "arena";
-  const std::string place = fmt::format("{} + {}", storage, buffer.offset);
+  std::string place = fmt::format("{} + {}", storage, buffer.offset);
   if (!buffer.inplace_of) return place;
   return fmt::format("{}, in place of {}", place, program.buffers[*buffer.inplace_of].name);
 }

@@ -36,11 +36,10 @@ class Cli : public ::testing::Test {
   }
 
   Answer fusescope(const std::string& arguments) const {
-    const std::string script = R"(cd "$0" && HOME=$0 FUSESCOPE_CACHE_DIR=$1 )"
-                               R"(env -u DISPLAY -u WAYLAND_DISPLAY -u XDG_DATA_HOME "$2" )" +
-                               arguments + " 2>stderr";
+    const std::string start =
+        R"(cd "$0" && HOME=$0 env -u DISPLAY -u WAYLAND_DISPLAY -u XDG_DATA_HOME "$1" )";
     const CommandResult result =
-        run_command({"sh", "-c", script, folder_.path(), program_path("../tests/cache"), program_});
+        run_command({"sh", "-c", start + arguments + " 2>stderr", folder_.path(), program_});
     return {result.exit_status.value_or(-1), result.output, read("stderr")};
   }
 

@@ -28,8 +28,6 @@ command::SetDecision set(const std::string& text) { return {parse_decision(text)
 
 class WorkspaceTest : public ::testing::Test {
  protected:
-  WorkspaceTest() { setenv("FUSESCOPE_CACHE_DIR", program_path("../tests/cache").c_str(), 1); }
-
   std::shared_ptr<const Snapshot> after(Command command) {
     workspace_.post(std::move(command));
     return workspace_.wait_until_idle();
