@@ -205,7 +205,7 @@ Results index(GraphBuilder& b, const Arguments& a) {
     const Term signed_index(b, b.cast(*given, DType::I64));
     const Term from_end = signed_index + from[axis];
     const Term wrapped = (signed_index < std::int64_t{0}).where(from_end, signed_index);
-    position = position ? position->fma(from[axis], wrapped) : wrapped;
+    position = position ? *position * from[axis] + wrapped : wrapped;
   }
   if (!position) throw Unsupported();
   int first = indexed.front();

@@ -74,6 +74,11 @@ Results pow(GraphBuilder& b, const Arguments& a) {
   return b.pointwise(Pow, {base, exponent});
 }
 
+Results square(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  return b.pointwise(Square, {b.cast(x, promoted_type(b.graph(), {x, std::int64_t{2}}))});
+}
+
 Results clamp(GraphBuilder& b, const Arguments& a) {
   if (!a.has("min") && !a.has("max")) throw UserError("clamp needs a min or a max");
   Term x(b, a.tensor());
@@ -185,7 +190,7 @@ constexpr OpRow kRows[]{
     row("neg negative", "self", unary<Neg>),
     row("abs absolute", "self", unary<Abs>),
     row("sign sgn", "self", unary<Sign>),
-    row("square", "self", unary<Square>),
+    row("square", "self", square),
     row("relu", "self", unary<Relu>),
     row("floor", "self", rounding<Floor>),
     row("ceil", "self", rounding<Ceil>),

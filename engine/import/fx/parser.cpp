@@ -84,7 +84,9 @@ std::optional<aten::StatedType> parse_type(Lexer& lexer) {
   if (!dtype) lexer.fail(fmt::format("the type '{}' is not supported", name.substr(0, 60)));
   lexer.take();
   lexer.expect('[');
-  aten::StatedType stated{{*dtype, parse_sizes(lexer), {}}};
+  aten::StatedType stated;
+  stated.type.dtype = *dtype;
+  stated.type.shape = parse_sizes(lexer);
   stated.has_strides = lexer.accept('[');
   if (stated.has_strides) stated.type.strides = parse_sizes(lexer);
   try {
@@ -191,7 +193,9 @@ class Parser {
   }
 
   Statement return_statement() {
-    Statement result{.value = {.kind = Kind::List}, .line = lexer_.take().line};
+    Statement result{.line = lexer_.take().line};
+    result.value.kind = Kind::List;
+    if (at(lexer_, Token::Kind::EndOfFile)) lexer_.fail_expecting("what the graph returns");
     while (!at_end_of_statement()) {
       result.value.items.push_back(expression());
       if (!at_end_of_statement()) lexer_.expect(',');

@@ -151,13 +151,15 @@ class Reader {
                       "fx_graph_readable.py",
                       callee));
     }
-    aten::OpCall op{.call = {.name = std::string(statement.name),
-                             .target = std::string(callee.substr(kOpPrefix.size())),
-                             .line = statement.line,
-                             .source = parse_origin(statement.origin_comment)},
-                    .arguments = evaluate_all(statement.value.items),
-                    .stated = statement.stated,
-                    .used_items = std::move(used_items_[statement.name])};
+    // Field by field: GCC 12 destroys a nested aggregate twice when a later initialiser throws.
+    aten::OpCall op;
+    op.call = {.name = std::string(statement.name),
+               .target = std::string(callee.substr(kOpPrefix.size())),
+               .line = statement.line,
+               .source = parse_origin(statement.origin_comment)};
+    op.arguments = evaluate_all(statement.value.items);
+    op.stated = statement.stated;
+    op.used_items = std::move(used_items_[statement.name]);
     if (statement.name.empty()) op.call.name = fmt::format("unnamed@{}", ++unnamed_calls_);
     try {
       return importer_.call(op);
