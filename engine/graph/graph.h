@@ -33,31 +33,31 @@ struct Call {
 
 /// One primitive with one result.
 ///
-/// | op            | inputs       | result |
-/// |---------------|--------------|---------------------------------------------------------------------------|
-/// | Full          |              | `literals[0]` everywhere, rounded to the result's type | | Iota | |
-/// `start + i * step`: one axis, an integer type                             | | Pointwise     | broadcast |
-/// `pointwise` of the operands, converted to compute_type(`operand_type`)    | | Update        | value | the
-/// value, which is also left in the input `updates`; same shape, dtype   | | Reshape       | x            |
-/// x's elements in row-major order                                           | | Permute       | x | axis i
-/// is x's `axes[i]`                                                   | | Expand        | x            | x
-/// broadcast                                                               | | Slice         | x            |
-/// `start + i * step` along `axes[0]`; step > 0                              | | Flip          | x | x
-/// reversed along `axes`                                                   | | Wait          | x            |
-/// x, once its collective has finished                                       | | Cat           | parts | the
-/// parts along `axes[0]`; all have the result's rank and dtype           | | SliceScatter  | base, part   |
-/// base, with part at `start + i * step` along `axes[0]`; one dtype          | | Gather        | x, index | x
-/// with index's values as the coordinate on `axes[0]`; index's shape       | | Reduce        | x            |
-/// `reduction` over the sorted `axes`, which the shape drops or keeps as 1;  | |               | | x is
-/// converted to the compute type of the result first                    | | ListReduce    | any shapes   |
-/// element i is `reduction` (Sum, Max) of `pointwise` (Copy, Abs, Square) of | |               | | input i;
-/// the result is f32 or f64, and so is the arithmetic               | | Matmul        | a, b         | [m, k]
-/// x [k, n], or both with a leading batch axis; one float dtype       | | AllReduce     | x            |
-/// `reduction` over the ranks                                                | | AllGather     | x | every
-/// rank's x along axis 0. A lone rank repeats its own                  | | ReduceScatter | x            |
-/// this rank's share of axis 0 of AllReduce. A lone rank takes the first     | | Opaque        | any |
-/// unknown. With tuple results it has no elements, and OpaqueItems follow    | | OpaqueItem    | an Opaque |
-/// one of its results                                                        |
+/// | op            | inputs     | result                                                                   |
+/// |---------------|------------|--------------------------------------------------------------------------|
+/// | Full          |            | `literals[0]` everywhere, rounded to the result's type                   |
+/// | Iota          |            | `start + i * step`: one axis, an integer type                            |
+/// | Pointwise     | broadcast  | `pointwise` of the operands, converted to compute_type(`operand_type`)   |
+/// | Update        | value      | the value, which is also left in the input `updates`; same shape, dtype  |
+/// | Reshape       | x          | x's elements in row-major order                                          |
+/// | Permute       | x          | axis i is x's `axes[i]`                                                  |
+/// | Expand        | x          | x broadcast                                                              |
+/// | Slice         | x          | `start + i * step` along `axes[0]`; step > 0                             |
+/// | Flip          | x          | x reversed along `axes`                                                  |
+/// | Wait          | x          | x, once its collective has finished                                      |
+/// | Cat           | parts      | the parts along `axes[0]`; all have the result's rank and dtype          |
+/// | SliceScatter  | base, part | base, with part at `start + i * step` along `axes[0]`; one dtype         |
+/// | Gather        | x, index   | x with index's values as the coordinate on `axes[0]`; index's shape      |
+/// | Reduce        | x          | `reduction` over the sorted `axes`, which the shape drops or keeps as 1; |
+/// |               |            | x is converted to the compute type of the result first                   |
+/// | ListReduce    | any shapes | element i is `reduction` (Sum, Max) of `pointwise` (Copy, Abs, Square)   |
+/// |               |            | of input i; the result is f32 or f64, and so is the arithmetic           |
+/// | Matmul        | a, b       | [m, k] x [k, n], or both with a leading batch axis; one float dtype      |
+/// | AllReduce     | x          | `reduction` over the ranks                                               |
+/// | AllGather     | x          | every rank's x along axis 0. A lone rank repeats its own                 |
+/// | ReduceScatter | x          | this rank's share of axis 0 of AllReduce. A lone rank takes the first    |
+/// | Opaque        | any        | unknown. With tuple results it has no elements, and OpaqueItems follow   |
+/// | OpaqueItem    | an Opaque  | one of its results                                                       |
 ///
 /// Gather converts no negative index: one outside its axis is an error.
 struct Node {
