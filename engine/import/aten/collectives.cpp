@@ -49,6 +49,7 @@ constexpr OpRow kRows[]{
     {"_c10d_functional::all_reduce", "input reduce_op group_name", single<all_reduce>},
     {"_c10d_functional::all_reduce_coalesced", "inputs reduce_op group_name", coalesced<all_reduce>},
     {"_c10d_functional::all_gather_into_tensor", "input group_size group_name", single<all_gather>},
+    {"_c10d_functional::all_gather_into_tensor_out", "input group_size group_name out", single<all_gather>},
     {"_c10d_functional::all_gather_into_tensor_coalesced", "inputs group_size group_name",
      coalesced<all_gather>},
     {"_c10d_functional::reduce_scatter_tensor", "input reduce_op group_size group_name",

@@ -70,6 +70,9 @@ Results arange(GraphBuilder& b, const Arguments& a) {
   return Term(b, b.cast(b.iota(DType::I64, count), compute_type(dtype))).fma(step, start).to(dtype);
 }
 
+// The types are static, so there is nothing left to check when the graph runs.
+Results assert_type(GraphBuilder&, const Arguments&) { return Tuple{}; }
+
 constexpr OpRow kRows[]{
     {"full", "size fill_value dtype", filled<0>},
     {"zeros empty", "size dtype", filled<0>},
@@ -88,6 +91,7 @@ constexpr OpRow kRows[]{
     {"clone lift_fresh_copy", "self", convert, OpKind::Elementwise},
     {"_to_copy prims::convert_element_type", "self dtype", convert},
     {"prims::device_put", "self device non_blocking", convert},
+    {"_assert_tensor_metadata", "self size stride dtype", assert_type},
     {"prims::iota", "length start step dtype", iota},
     {"arange.default", "end dtype", arange},
     {"arange.start arange.start_step", "start end step dtype", arange},

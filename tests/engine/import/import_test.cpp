@@ -281,6 +281,15 @@ TEST(Collectives, CoalescedAreOneNodeATensor) {
   EXPECT_EQ(named(graph, "b").reduction, Reduction::Max);
 }
 
+TEST(Collectives, WriteToTheirOutArgument) {
+  EXPECT_THAT(
+      listing(parse("x: f32[4], all: f32[8]", R"(@_assert_tensor_metadata.default(x, dtype = torch.float32)
+      g = $all_gather_into_tensor_out.default(x, 2, '0', out = all)
+      w = $wait_tensor.default(g)
+      return ())")),
+      ElementsAre("g = all_gather(x)", "w = wait_tensor(g)", "w#update = copy_(w)"));
+}
+
 TEST(Attention, GivesEachBackEndsExtraResults) {
   const Graph graph = parse("q: bf16[1, 2, 5, 8]",
                             R"(e = @_scaled_dot_product_efficient_attention.default(q, q, q, None, True)
