@@ -42,8 +42,8 @@ install_packages() {
     say "This is not Debian or Ubuntu, so nothing is installed. docs/building.md lists what is needed."
     return
   fi
-  local missing package
-  mapfile -t missing < <(missing_packages "$@")
+  local missing=() package
+  for package in $(missing_packages "$@"); do missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
 
   local by_hand="apt-get install ${missing[*]}"
