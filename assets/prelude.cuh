@@ -67,6 +67,22 @@ INLINE void async_wait() {
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 
+// A barrier for all threads of the cluster.
+INLINE void cluster_sync() { asm volatile("barrier.cluster.arrive;\n barrier.cluster.wait;" ::: "memory"); }
+// The same place in the shared memory of the cluster's block number `rank`.
+INLINE const void* cluster_peer(const void* own, u32 rank) {
+  asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(rank));
+  return own;
+}
+
+// An address from a table. Saying that it is in global memory spares the compiler a generic access.
+template <typename T>
+INLINE T* global_pointer(i64 address) {
+  T* pointer = reinterpret_cast<T*>(address);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 #endif
 
 // ---- Element types ----
@@ -239,11 +255,11 @@ INLINE void store(T* to, const Wide<T> (&values)[N], Index first, u64 length) {
 }
 
 template <int N, typename T>
-INLINE void async_load(Pack<T, N>* to, const T* from) {
+INLINE void async_load(T* to, const T* from) {
   using P = Pack<T, N>;
 #pragma unroll
   for (int part = 0; part < P::kBytes / P::kAccess; ++part) {
-    async_copy<P::kAccess>(&to->words[part * 4], from + part * 16 / sizeof(T));
+    async_copy<P::kAccess>(to + part * 16 / sizeof(T), from + part * 16 / sizeof(T));
   }
 }
 
@@ -341,6 +357,16 @@ INLINE T power(T base, T exponent) {
 
 // ---- Reductions ----
 
+template <typename T>
+INLINE void fill(T& element, T value) {
+  element = value;
+}
+template <typename Element, int N, typename T>
+INLINE void fill(Element (&elements)[N], T value) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) fill(elements[i], value);
+}
+
 struct Sum {
   template <typename T>
   static INLINE T combine(T a, T b) {
@@ -383,6 +409,14 @@ INLINE T block_reduce(T value, T* slots) {
   if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = value;
   __syncthreads();
   return warp_reduce<Op, 1, Threads / 32>(slots[threadIdx.x % (Threads / 32)]);
+}
+
+// Combines one value from each block of a cluster, in the same order for every thread. `slot` is used once.
+template <typename Op, int Blocks, typename T>
+INLINE T cluster_reduce(T value, T* slot) {
+  if (threadIdx.x == 0) *slot = value;
+  cluster_sync();
+  return warp_reduce<Op, 1, Blocks>(*static_cast<const T*>(cluster_peer(slot, threadIdx.x % Blocks)));
 }
 
 // Combines each of N values over the threads that are Width apart, and leaves the results with the block's

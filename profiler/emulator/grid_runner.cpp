@@ -31,7 +31,7 @@ struct AsyncCopy {
 };
 
 struct Thread {
-  enum class State : std::uint8_t { New, Ready, AtWarp, AtBlock, Done };
+  enum class State : std::uint8_t { New, Ready, AtWarp, AtBlock, AtCluster, Done };
 
   State state = State::New;
   context::fcontext_t fiber = nullptr;
@@ -46,6 +46,12 @@ struct Thread {
 
 using State = Thread::State;
 
+struct Block {
+  std::vector<Thread> threads;
+  DeviceMemory memory;
+  std::span<std::byte> shared;
+};
+
 }  // namespace
 
 class GridRunner::Scheduler {
@@ -56,18 +62,20 @@ class GridRunner::Scheduler {
     parameters_ = parameters.data();
     backward_ = order == Order::Backward;
     fault_ = nullptr;
-    threads_.assign(kernel.block, {});
-    const DeviceMemory shared = allocate_guarded(kernel.shared_bytes, kSharedAlignment);
-    shared_ = {shared.get(), static_cast<std::size_t>(kernel.shared_bytes)};
+    blocks_.assign(kernel.cluster, {});
+    for (Block& block : blocks_) {
+      block.threads.resize(kernel.block);
+      block.memory = allocate_guarded(kernel.shared_bytes, kSharedAlignment);
+      block.shared = {block.memory.get(), static_cast<std::size_t>(kernel.shared_bytes)};
+    }
     runtime_.block_size.x = kernel.block;
     runtime_.grid_size.x = kernel.grid;
-    runtime_.shared = reinterpret_cast<char*>(shared.get());
 
     active = this;
     const FaultCatcher catcher(fail);
-    for (unsigned turn = 0; turn < kernel.grid && fault_ == nullptr; ++turn) {
-      runtime_.block.x = in_order(turn, kernel.grid);
-      run_block();
+    const unsigned clusters = kernel.grid / kernel.cluster;
+    for (unsigned turn = 0; turn < clusters && fault_ == nullptr; ++turn) {
+      run_cluster(in_order(turn, clusters) * kernel.cluster);
       Watch::advance();
     }
     if (fault_ != nullptr) {
@@ -75,7 +83,9 @@ class GridRunner::Scheduler {
       stacks_.clear();
       return fmt::format("{} in block {}, thread {}", fault_, runtime_.block.x, runtime_.thread.x);
     }
-    if (!margins_intact(shared_)) return "wrote outside its shared memory";
+    for (const Block& block : blocks_) {
+      if (!margins_intact(block.shared)) return "wrote outside its shared memory";
+    }
     return std::nullopt;
   }
 
@@ -84,13 +94,40 @@ class GridRunner::Scheduler {
 
   unsigned in_order(unsigned turn, unsigned count) const { return backward_ ? count - 1 - turn : turn; }
 
-  void run_block() {
-    std::memset(shared_.data(), static_cast<int>(kPoison), shared_.size());
-    for (Thread& thread : threads_) thread.state = State::New;
+  void run_cluster(unsigned first_block) {
+    for (Block& block : blocks_) {
+      std::ranges::fill(block.shared, kPoison);
+      for (Thread& thread : block.threads) thread.state = State::New;
+    }
+    do {
+      for (unsigned turn = 0; turn < blocks_.size() && fault_ == nullptr; ++turn) {
+        const unsigned rank = in_order(turn, blocks_.size());
+        run_block(blocks_[rank], first_block + rank);
+      }
+    } while (fault_ == nullptr && release_cluster());
+  }
+
+  /// Until each of its threads has ended or waits for the cluster.
+  void run_block(Block& block, unsigned index) {
+    runtime_.block.x = index;
+    runtime_.shared = reinterpret_cast<char*>(block.shared.data());
+    threads_ = block.threads;
     const unsigned warps = (runtime_.block_size.x + kWarpSize - 1) / kWarpSize;
     do {
       for (unsigned turn = 0; turn < warps && fault_ == nullptr; ++turn) run_warp(in_order(turn, warps));
     } while (fault_ == nullptr && release_block());
+  }
+
+  bool release_cluster() {
+    bool released = false;
+    for (Block& block : blocks_) {
+      for (Thread& thread : block.threads) {
+        if (thread.state != State::AtCluster) continue;
+        thread.state = State::Ready;
+        released = true;
+      }
+    }
+    return released;
   }
 
   /// Until each of its threads has ended or waits for the block.
@@ -133,7 +170,8 @@ class GridRunner::Scheduler {
     unsigned elsewhere = 0;
     for (unsigned lane = 0; lane < count; ++lane) {
       if (lanes[lane].state == State::AtWarp) waiting |= 1U << lane;
-      if (lanes[lane].state == State::AtBlock) elsewhere |= 1U << lane;
+      if (lanes[lane].state == State::AtBlock || lanes[lane].state == State::AtCluster)
+        elsewhere |= 1U << lane;
     }
     bool released = false;
     for (unsigned lane = 0; lane < count; ++lane) {
@@ -155,19 +193,20 @@ class GridRunner::Scheduler {
     for (const Thread& thread : threads_) {
       if (thread.state == State::Done) continue;
       if (first == nullptr) first = &thread;
-      if (thread.state != State::AtBlock || thread.site != first->site) {
+      if (thread.state == State::AtWarp || thread.state != first->state || thread.site != first->site) {
         fault_ = "deadlocked, with threads waiting at different barriers,";
         runtime_.thread.x = &thread - threads_.data();
         return false;
       }
       votes |= thread.given;
     }
+    if (first == nullptr || first->state == State::AtCluster) return false;
     for (Thread& thread : threads_) {
       if (thread.state == State::Done) continue;
       thread.received = votes;
       thread.state = State::Ready;
     }
-    return first != nullptr;
+    return true;
   }
 
   // ---- On a fiber ----
@@ -199,6 +238,17 @@ class GridRunner::Scheduler {
     thread.given = vote ? 1 : 0;
     suspend(State::AtBlock);
     return thread.received != 0;
+  }
+
+  static void cluster_barrier() {
+    active->current_->site = 0;
+    suspend(State::AtCluster);
+  }
+
+  static const void* cluster_peer(const void* own, unsigned rank) {
+    const Block& peer = active->blocks_.at(rank);
+    if (peer.threads[0].state == State::Done) fail("read the shared memory of a block that has ended");
+    return peer.shared.data() + (static_cast<const char*>(own) - active->runtime_.shared);
   }
 
   static unsigned long long warp_exchange(unsigned mask, unsigned long long value, unsigned source) {
@@ -238,6 +288,8 @@ class GridRunner::Scheduler {
   static inline thread_local Scheduler* active = nullptr;
 
   KernelRuntime runtime_{.block_barrier = block_barrier,
+                         .cluster_barrier = cluster_barrier,
+                         .cluster_peer = cluster_peer,
                          .warp_exchange = warp_exchange,
                          .async_copy = async_copy,
                          .async_commit = async_commit,
@@ -246,10 +298,10 @@ class GridRunner::Scheduler {
   KernelEntry entry_ = nullptr;
   void* const* parameters_ = nullptr;
   bool backward_ = false;
-  std::span<std::byte> shared_;
   const char* fault_ = nullptr;
 
-  std::vector<Thread> threads_;
+  std::vector<Block> blocks_;  // of one cluster
+  std::span<Thread> threads_;  // of the block that has its turn
   Thread* current_ = nullptr;
   context::fcontext_t caller_ = nullptr;
   std::vector<DeviceMemory> stacks_;

@@ -14,8 +14,8 @@ namespace fusescope::emulator {
 /// The order in which blocks, and the threads of a block, get their turns.
 enum class Order : std::uint8_t { Forward, Backward };
 
-/// Runs kernels on the calling thread, one block at a time, with a fiber for each thread that has to wait.
-/// A warp runs as far ahead of the others as its barriers allow.
+/// Runs kernels on the calling thread, one cluster of blocks at a time, with a fiber for each thread that has
+/// to wait. A warp runs as far ahead of the others as its barriers allow.
 class GridRunner {
  public:
   GridRunner();

@@ -7,6 +7,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __cluster_dims__(...)
 #define __restrict__
 #define __align__(bytes) alignas(bytes)
 
@@ -110,6 +111,14 @@ inline float maximum(float a, float b) { return a != a || a > b ? a : b; }
 inline float minimum(float a, float b) { return a != a || a < b ? a : b; }
 
 inline char* shared_memory() { return emulated->shared; }
+
+inline void cluster_sync() { emulated->cluster_barrier(); }
+inline const void* cluster_peer(const void* own, unsigned rank) { return emulated->cluster_peer(own, rank); }
+
+template <typename T>
+inline T* global_pointer(long long address) {
+  return reinterpret_cast<T*>(address);
+}
 
 template <int Bytes>
 inline void async_copy(void* to, const void* from) {
