@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/schedule/task.h"
+
+namespace fusescope {
+
+struct Cost {
+  std::int64_t bytes = 0;  ///< What the task must read and write, each byte once.
+  double estimate_us = 0;
+};
+
+/// A roofline: a fixed cost for the launch, and the longer of moving the bytes and doing the arithmetic.
+Cost cost_of(const Graph& graph, const Task& task, const Target& target);
+
+}  // namespace fusescope

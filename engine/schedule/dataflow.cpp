@@ -1,0 +1,75 @@
+#include "engine/schedule/dataflow.h"
+
+#include "engine/support/error.h"
+
+namespace fusescope {
+namespace {
+
+IdVector<NodeId, bool> live_nodes(const Graph& graph) {
+  IdVector<NodeId, bool> live(graph.nodes.size(), false);
+  for (const std::optional<NodeId>& output : graph.outputs) {
+    if (output) live[*output] = true;
+  }
+  const std::vector<NodeId> ids = graph.nodes.ids();
+  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
+    const Node& node = graph[*id];
+    // Nothing is known of an opaque op, so it may matter even when its result is unused.
+    live[*id] =
+        node.op == Op::Opaque || ((live[*id] || node.op == Op::Update) && element_count(node.type) > 0);
+    if (!live[*id]) continue;
+    for (const NodeId input : node.inputs) live[input] = true;
+  }
+  return live;
+}
+
+}  // namespace
+
+Dataflow::Dataflow(const Graph& of)
+    : graph(of),
+      live(live_nodes(of)),
+      users(users_of(of)),
+      returned(of.nodes.size(), false),
+      pinned(of.nodes.size(), false) {
+  for (const Call& call : graph.calls) maps_list_.add(call.foreach);
+  for (const std::optional<NodeId>& output : graph.outputs) {
+    if (output) returned[base_of(graph, *output)] = pinned[base_of(graph, *output)] = true;
+  }
+  for (const NodeId id : graph.nodes.ids()) {
+    const Node& node = graph[id];
+    std::erase_if(users[id], [&](NodeId user) { return !live[user]; });
+    if (node.call) names_[graph.calls[*node.call].name].push_back(id);
+    if (node.call && node.op == Op::ListReduce) maps_list_[*node.call] = false;
+    if (node.op == Op::Update) {
+      pinned[id] = true;
+      update_of[node.updates] = id;
+    }
+    if (!live[id] || !is_barrier(node.op)) continue;
+    for (const NodeId input : node.inputs) pinned[base_of(graph, input)] = true;
+  }
+  for (const NodeId id : graph.nodes.ids()) names_[graph[id].name] = {id};
+}
+
+std::vector<NodeId> Dataflow::readers(NodeId node) const {
+  std::vector<NodeId> found;
+  for (std::vector<NodeId> pending{node}; !pending.empty();) {
+    const NodeId next = pending.back();
+    pending.pop_back();
+    for (const NodeId user : users[next]) (is_view(graph[user].op) ? pending : found).push_back(user);
+  }
+  return found;
+}
+
+const std::vector<NodeId>& Dataflow::find(const std::string& name) const {
+  const auto found = names_.find(name);
+  if (found == names_.end()) throw UserError(fmt::format("{} has no node called '{}'", graph.file, name));
+  return found->second;
+}
+
+bool Dataflow::is_fusable(NodeId node) const {
+  const Op op = graph[node].op;
+  return live[node] && op != Op::Input && !is_view(op) && !is_barrier(op);
+}
+
+bool Dataflow::is_list_member(NodeId node) const { return graph[node].call && maps_list_[*graph[node].call]; }
+
+}  // namespace fusescope

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "engine/graph/graph.h"
+
+namespace fusescope {
+
+/// Facts about a graph that no decision changes. The graph must outlive it.
+struct Dataflow {
+  explicit Dataflow(const Graph& of);
+
+  /// The live nodes, views aside, that read `node` directly or through views: one entry for each way they do.
+  std::vector<NodeId> readers(NodeId node) const;
+  /// As nodes_named, but throws UserError for an unknown name.
+  const std::vector<NodeId>& find(const std::string& name) const;
+  /// Whether a generated kernel computes the node, fused with others.
+  bool is_fusable(NodeId node) const;
+  /// Whether the node applies an op to one tensor of a list.
+  bool is_list_member(NodeId node) const;
+
+  const Graph& graph;
+  /// The nodes that some launch computes or reads. A tensor with no elements needs no launch.
+  IdVector<NodeId, bool> live;
+  IdVector<NodeId, std::vector<NodeId>> users;  ///< Live ones only.
+  IdVector<NodeId, bool> returned;              ///< Itself or through a view.
+  /// Must be in memory under any schedule: returned, an update, or the operand of a library call.
+  IdVector<NodeId, bool> pinned;
+  std::map<NodeId, NodeId> update_of;  ///< By input.
+
+ private:
+  std::unordered_map<std::string_view, std::vector<NodeId>> names_;
+  IdVector<CallId, bool> maps_list_;
+};
+
+}  // namespace fusescope

@@ -1,0 +1,175 @@
+#include "engine/schedule/decisions.h"
+
+#include <algorithm>
+
+namespace fusescope {
+namespace {
+
+Refusal about(const Graph& graph, NodeId node, Rule rule, std::string_view fact) {
+  return {rule, {node}, fmt::format("'{}' {}", graph[node].name, fact)};
+}
+
+std::optional<Refusal> unless(bool applies, const Graph& graph, NodeId node, std::string_view fact) {
+  if (applies) return std::nullopt;
+  return about(graph, node, Rule::NotApplicable, fact);
+}
+
+std::optional<Refusal> why_never_donate(const Dataflow& flow, NodeId node, std::string_view value) {
+  const Graph& graph = flow.graph;
+  if (graph[node].op != Op::Input)
+    return about(graph, node, Rule::NotApplicable, "is not an input of the graph");
+  if (value == "off") return std::nullopt;
+  if (flow.returned[node]) return about(graph, node, Rule::Boundary, "is returned, so it must stay intact");
+  if (flow.update_of.contains(node)) {
+    return about(graph, node, Rule::Boundary,
+                 "is updated by the graph, so its storage must end with the new value");
+  }
+  if (std::ranges::find(graph.aliased, node) != graph.aliased.end()) {
+    return about(graph, node, Rule::Aliased, "shares its storage with another input");
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> why_never_memory(const Dataflow& flow, NodeId node, std::string_view value) {
+  const Graph& graph = flow.graph;
+  if (value == "global") return std::nullopt;
+  if (graph[node].op == Op::Input)
+    return about(graph, node, Rule::Boundary, "is a graph input, which is always global");
+  if (flow.returned[node] || graph[node].op == Op::Update) {
+    return about(graph, node, Rule::Boundary, "is a graph output, which is always global");
+  }
+  if (is_barrier(graph[node].op)) return barrier_refusal(graph, node);
+  return std::nullopt;
+}
+
+std::optional<Refusal> why_never_round(const Graph& graph, NodeId id, std::string_view value) {
+  const Node& node = graph[id];
+  if (node.op == Op::Pointwise && node.pointwise == Pointwise::Cast && value == "fused") {
+    return about(graph, id, Rule::NotApplicable, "is an explicit cast, which always rounds");
+  }
+  return unless(is_half(node.type.dtype) && (node.op == Op::Pointwise || node.op == Op::Reduce), graph, id,
+                "is not arithmetic with a 16-bit result");
+}
+
+std::optional<Refusal> why_never_in_kernel(const Graph& graph, NodeId node) {
+  if (graph[node].op == Op::Input)
+    return about(graph, node, Rule::NotApplicable, "is an input, which no kernel computes");
+  if (is_barrier(graph[node].op)) return barrier_refusal(graph, node);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Refusal barrier_refusal(const Graph& graph, NodeId node) {
+  const Op op = graph[node].op;
+  std::string_view what = "an opaque op";
+  if (op == Op::Matmul) what = "a matmul that cuBLASLt runs";
+  if (op == Op::ListReduce) what = "a reduction of a whole list";
+  if (is_collective(op)) what = "a collective that NCCL runs";
+  return about(graph, node, Rule::Barrier,
+               fmt::format("is {}, a launch of its own that works on global memory", what));
+}
+
+std::optional<Refusal> why_never(const Dataflow& flow, NodeId id, Knob knob, std::string_view value) {
+  const Graph& graph = flow.graph;
+  const Node& node = graph[id];
+  if (knob == Knob::Donate) return why_never_donate(flow, id, value);
+  if (knob == Knob::Foreach)
+    return unless(flow.is_list_member(id), graph, id, "is not a pointwise _foreach op");
+  if (!flow.live[id] && node.op != Op::Input) {
+    return about(graph, id, Rule::NotApplicable,
+                 element_count(node.type) == 0 ? "has no elements, so nothing computes it"
+                                               : "is unused, so nothing computes it");
+  }
+  if (is_view(node.op) && knob != Knob::Fuse && knob != Knob::Apart) {
+    return about(graph, id, Rule::NotApplicable,
+                 fmt::format("is only a view; decide this for '{}'", graph[base_of(graph, id)].name));
+  }
+  switch (knob) {
+    case Knob::Fuse: return value == "off" ? std::nullopt : why_never_in_kernel(graph, base_of(graph, id));
+    case Knob::Apart: return std::nullopt;
+    case Knob::Recompute:
+      if (auto refusal = why_never_in_kernel(graph, id)) return refusal;
+      return unless(value == "off" || (node.op != Op::Reduce && node.op != Op::Update), graph, id,
+                    "is not pointwise, so it cannot be repeated element by element");
+    case Knob::Memory: return why_never_memory(flow, id, value);
+    case Knob::Inplace:
+    case Knob::Reuse: return unless(node.op != Op::Input, graph, id, "is an input, which no launch writes");
+    case Knob::Overlap: return unless(is_collective(node.op), graph, id, "is not a collective");
+    case Knob::Rounding: return why_never_round(graph, id, value);
+    case Knob::Algorithm: return unless(node.op == Op::Matmul, graph, id, "is not a matmul");
+    default: return why_never_in_kernel(graph, id);
+  }
+}
+
+Decisions::Decisions(const Dataflow& flow, const Schedule& schedule) : flow_(&flow) {
+  for (const auto& [key, value] : schedule.decisions) {
+    const Setting setting{{key, value}};
+    if (setting.is_named()) {
+      add(setting);
+    } else if (names_in(setting.decision).empty()) {
+      everywhere_.emplace(key.knob, setting);
+    } else {
+      setting.refuse({Rule::NotApplicable,
+                      {},
+                      "a decision that names other nodes must be made for one node, not for *"});
+    }
+  }
+}
+
+// A call's name stands for those of its nodes that the decision can apply to. A node's own name beats it.
+void Decisions::add(const Setting& setting) {
+  const auto& [name, knob] = setting.decision.key;
+  std::vector<NodeId> nodes = flow_->find(name);
+  // One launch for a list is a choice for the whole call, whichever member it is made on.
+  if (knob == Knob::Foreach && flow_->is_list_member(nodes[0])) {
+    nodes = flow_->find(flow_->graph.calls[*flow_->graph[nodes[0]].call].name);
+  }
+  std::optional<Refusal> refusal;
+  bool applied = false;
+  for (const NodeId node : nodes) {
+    if (auto why = why_never(*flow_, node, knob, setting.value())) {
+      refusal = std::move(why);
+      continue;
+    }
+    applied = true;
+    if (flow_->graph[node].name == name) named_[knob].erase(node);
+    named_[knob].emplace(node, setting);
+  }
+  if (!applied) setting.refuse(*refusal);
+}
+
+const Setting* Decisions::find(NodeId node, Knob knob) const {
+  if (const auto settings = named_.find(knob); settings != named_.end()) {
+    if (const auto own = settings->second.find(node); own != settings->second.end()) return &own->second;
+  }
+  const Setting* general = for_every_node(knob);
+  return general != nullptr && !why_never(*flow_, node, knob, general->value()) ? general : nullptr;
+}
+
+bool Decisions::is(NodeId node, Knob knob, std::string_view value) const {
+  const Setting* setting = find(node, knob);
+  return setting != nullptr && setting->value() == value;
+}
+
+const Setting* Decisions::for_every_node(Knob knob) const {
+  const auto found = everywhere_.find(knob);
+  return found == everywhere_.end() ? nullptr : &found->second;
+}
+
+std::vector<std::pair<NodeId, const Setting*>> Decisions::named(Knob knob) const {
+  std::vector<std::pair<NodeId, const Setting*>> all;
+  if (const auto settings = named_.find(knob); settings != named_.end()) {
+    for (const auto& [node, setting] : settings->second) all.emplace_back(node, &setting);
+  }
+  return all;
+}
+
+bool Decisions::is_donated(NodeId input) const {
+  if (const Setting* setting = find(input, Knob::Donate)) return setting->value() == "on";
+  const auto& donated = flow_->graph.donated;
+  return donated && std::ranges::find(*donated, input) != donated->end() &&
+         !why_never_donate(*flow_, input, "on");
+}
+
+}  // namespace fusescope

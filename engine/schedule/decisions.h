@@ -1,0 +1,49 @@
+#pragma once
+
+#include "engine/schedule/dataflow.h"
+#include "engine/schedule/refusal.h"
+#include "engine/schedule/schedule.h"
+
+namespace fusescope {
+
+/// A decision as it bears on one node.
+struct Setting {
+  Decision decision;
+
+  const std::string& value() const { return decision.value; }
+  /// A decision on a named node is followed or refused. One on "*" is passed over where it is not legal.
+  bool is_named() const { return decision.key.node != kEveryNode; }
+  [[noreturn]] void refuse(Refusal refusal) const { throw Refused(to_string(decision), std::move(refusal)); }
+};
+
+/// Why no plan can give `node` this value, whatever else is decided.
+std::optional<Refusal> why_never(const Dataflow& flow, NodeId node, Knob knob, std::string_view value);
+
+/// What keeps a library call, a collective or an opaque op out of every kernel.
+Refusal barrier_refusal(const Graph& graph, NodeId node);
+
+/// A Schedule with its names resolved.
+class Decisions {
+ public:
+  /// Throws UserError for an unknown name, and Refused for what why_never refuses.
+  Decisions(const Dataflow& flow, const Schedule& schedule);
+
+  /// The node's own setting, else that of "*" if it can apply here, else null.
+  const Setting* find(NodeId node, Knob knob) const;
+  bool is(NodeId node, Knob knob, std::string_view value) const;
+
+  const Setting* for_every_node(Knob knob) const;
+  std::vector<std::pair<NodeId, const Setting*>> named(Knob knob) const;
+
+  /// By decision, or else by the file's "# donated:" line.
+  bool is_donated(NodeId input) const;
+
+ private:
+  void add(const Setting& setting);
+
+  const Dataflow* flow_;
+  std::map<Knob, std::map<NodeId, Setting>> named_;
+  std::map<Knob, Setting> everywhere_;
+};
+
+}  // namespace fusescope

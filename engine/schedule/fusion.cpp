@@ -1,0 +1,323 @@
+#include "engine/schedule/fusion.h"
+
+#include <array>
+
+#include "engine/lower/lower.h"
+#include "engine/schedule/launch_shape.h"
+
+namespace fusescope {
+namespace {
+
+constexpr int kRounds = 6;
+// Each reader of a tensor is tried with this many of the next, which keeps the search linear.
+constexpr std::size_t kSiblingWindow = 4;
+// Joining siblings that are further apart holds their results in memory for too long.
+constexpr int kSiblingDistance = 64;
+constexpr std::size_t kMostNodes = 384;
+constexpr std::size_t kMostTensors = 48;
+
+std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b) {
+  std::vector<NodeId> all;
+  std::ranges::set_union(a, b, std::back_inserter(all));
+  return all;
+}
+
+bool has_reduction(const Graph& graph, const std::vector<NodeId>& roots) {
+  return std::ranges::any_of(roots, [&](NodeId node) { return is_reduction(graph, node); });
+}
+
+// An opaque op's results and a coalesced collective's tensors come from one launch.
+std::map<NodeId, std::vector<NodeId>> roots_by_launch(const Graph& graph, const Roots& roots) {
+  std::map<NodeId, std::vector<NodeId>> launches;
+  std::map<CallId, std::vector<NodeId>> collectives;
+  for (const NodeId id : graph.nodes.ids()) {
+    if (!roots.is_root[id]) continue;
+    const Node& node = graph[id];
+    if (is_collective(node.op) && node.call) {
+      collectives[*node.call].push_back(id);
+    } else {
+      launches[node.op == Op::OpaqueItem ? node.inputs[0] : id].push_back(id);
+    }
+  }
+  for (auto& [call, nodes] : collectives) launches[nodes.back()] = nodes;
+  return launches;
+}
+
+}  // namespace
+
+struct Fusion::Candidate {
+  bool is_sibling = false;
+  std::int64_t saved_bytes = 0;
+  int a = 0;
+  int b = 0;
+};
+
+Fusion::Fusion(const Dataflow& flow, const Decisions& decisions, const Target& target)
+    : flow_(flow),
+      graph_(flow.graph),
+      target_(target),
+      roots_(choose_roots(flow, decisions)),
+      first_kernel_(graph_.nodes.size(), -1),
+      first_readers_(graph_.nodes.size()) {
+  for (const auto& [last, roots] : roots_by_launch(graph_, roots_)) add_kernel(roots);
+  for (const Bond& bond : roots_.bonds) follow(bond);
+  for (int round = 0; round < kRounds && merge_greedily();) ++round;
+}
+
+void Fusion::add_kernel(const std::vector<NodeId>& roots) {
+  const bool call = is_barrier(graph_[roots[0]].op);
+  Region region = region_of(
+      graph_, roots, [&](NodeId node) { return roots_.is_loaded[node] || (call && roots_.is_root[node]); });
+  region.stored = roots;
+  std::set<int> producers;
+  for (const NodeId leaf : region.leaves) {
+    if (roots_.is_root[leaf]) producers.insert(first_kernel_[leaf]);
+  }
+  const int kernel = dag_.add(producers);
+  for (const NodeId root : roots) first_kernel_[root] = kernel;
+  for (const NodeId leaf : region.leaves) first_readers_[leaf].push_back(kernel);
+  kernels_.push_back({roots, std::move(region)});
+}
+
+bool Fusion::is_list_member(int kernel) const {
+  return !is_call(kernel) && !has_reduction(graph_, kernels_[kernel].roots) &&
+         std::ranges::any_of(kernels_[kernel].region.nodes,
+                             [&](NodeId node) { return flow_.is_list_member(node); });
+}
+
+Fusion::Kernel Fusion::combine(const std::vector<int>& kernels) const {
+  Kernel all;
+  Region& region = all.region;
+  for (const int kernel : kernels) {
+    const Kernel& part = kernels_[kernel];
+    all.roots = united(all.roots, part.roots);
+    region.nodes = united(region.nodes, part.region.nodes);
+    region.leaves = united(region.leaves, part.region.leaves);
+    region.transposed |= part.region.transposed;
+  }
+  std::erase_if(region.leaves, [&](NodeId leaf) { return contains(all.roots, leaf); });
+  const auto is_outside = [&](int reader) {
+    return std::ranges::find(kernels, dag_.find(reader)) == kernels.end();
+  };
+  std::ranges::copy_if(all.roots, std::back_inserter(region.stored), [&](NodeId root) {
+    return flow_.pinned[root] || std::ranges::any_of(first_readers_[root], is_outside);
+  });
+  return all;
+}
+
+void Fusion::merge(const std::vector<int>& kernels, Kernel merged) {
+  dag_.merge(kernels);
+  for (const int kernel : kernels) kernels_[kernel] = {};
+  kernels_[kernels[0]] = std::move(merged);
+}
+
+std::optional<Refusal> Fusion::why_cut(const std::vector<int>& kernels, bool named_only) const {
+  for (const int kernel : kernels) {
+    for (const NodeId root : kernels_[kernel].roots) {
+      for (auto [entry, end] = roots_.cuts.equal_range(root); entry != end; ++entry) {
+        const Cut& cut = entry->second;
+        const auto brings_other = [&](int k) {
+          return k != kernel && contains(kernels_[k].region.nodes, cut.other);
+        };
+        if ((named_only && !cut.setting->is_named()) || std::ranges::none_of(kernels, brings_other)) continue;
+        return Refusal{Rule::Decided,
+                       {root, cut.other},
+                       fmt::format("{} keeps '{}' and '{}' apart", to_string(cut.setting->decision),
+                                   graph_[root].name, graph_[cut.other].name)};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::variant<Body, Refusal> Fusion::lower_kernel(const Kernel& kernel) const {
+  auto lowered = lower(graph_, kernel.region);
+  if (const Body* body = std::get_if<Body>(&lowered)) {
+    if (auto refusal = why_no_shape(graph_, *body)) return *refusal;
+  }
+  return lowered;
+}
+
+std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Body& body) const {
+  const Region& region = kernel.region;
+  const auto slow = [&](NodeId culprit, std::string why) {
+    return Refusal{Rule::Slow, {culprit}, std::move(why)};
+  };
+  if (region.nodes.size() > kMostNodes || region.leaves.size() + region.stored.size() > kMostTensors) {
+    return slow(kernel.roots.back(),
+                fmt::format("one kernel with {} nodes and {} tensors, up to '{}', would run out of registers",
+                            region.nodes.size(), region.leaves.size() + region.stored.size(),
+                            graph_[kernel.roots.back()].name));
+  }
+  for (const NodeId root : kernel.roots) {
+    const std::string& root_name = graph_[root].name;
+    const std::int64_t count = element_count(graph_[root].type);
+    if (is_reduction(graph_, root)) {
+      if (region.transposed) {
+        return slow(root,
+                    fmt::format("the threads that reduce '{}' would read addresses far apart", root_name));
+      }
+      if (auto why = why_shape_is_slow(body, target_))
+        return slow(root, fmt::format("the kernel of '{}' {}", root_name, *why));
+    } else if (!contains(region.stored, root) && roots_.cost[root] > kCheapCost && count != body.rows &&
+               !(reduces_columns(body) && count == body.columns) && 4 * count <= body.rows * body.columns) {
+      return slow(root, fmt::format("'{}' is costly, and each element would be computed {} times", root_name,
+                                    body.rows * body.columns / count));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> Fusion::why_no_gain(int a, int b) const {
+  const Kernel& first = kernels_[a];
+  const Kernel& second = kernels_[b];
+  const auto refusal = [&](Rule rule, std::string_view why) {
+    return Refusal{rule,
+                   {first.roots.back(), second.roots.back()},
+                   fmt::format("the kernels of '{}' and '{}' {}", name(a), name(b), why)};
+  };
+  const bool listed = is_list_member(a) || is_list_member(b);
+  if (listed && (has_reduction(graph_, first.roots) || has_reduction(graph_, second.roots))) {
+    return refusal(Rule::Slow, "would take one tensor out of its list's launch");
+  }
+  const auto feeds = [](const Kernel& from, const Kernel& to) {
+    return std::ranges::any_of(from.roots, [&](NodeId root) { return contains(to.region.leaves, root); });
+  };
+  if (feeds(first, second) || feeds(second, first)) return std::nullopt;
+
+  // A scalar that a whole list reads does not tie its members to each other.
+  const std::int64_t count = element_count(graph_[first.roots.back()].type);
+  const bool share = std::ranges::any_of(first.region.leaves, [&](NodeId leaf) {
+    const bool is_own = element_count(graph_[leaf].type) == count &&
+                        (count > 1 || first_readers_[leaf].size() <= kSiblingWindow);
+    return contains(second.region.leaves, leaf) && (!listed || is_own);
+  });
+  if (!share)
+    return refusal(Rule::NoGain, "have no tensor in common, so one kernel would move the same bytes");
+  const int gap = static_cast<int>(std::max(first.roots.front(), second.roots.front())) -
+                  static_cast<int>(std::min(first.roots.back(), second.roots.back()));
+  if (listed || gap <= kSiblingDistance) return std::nullopt;
+  return refusal(
+      Rule::Slow,
+      fmt::format("are {} nodes apart, so joining them would hold a result in memory for long", gap));
+}
+
+std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b) const {
+  for (const int kernel : {a, b}) {
+    if (is_call(kernel)) return barrier_refusal(graph_, kernels_[kernel].roots[0]);
+  }
+  if (auto refusal = why_cut({a, b}, false)) return *refusal;
+  if (const std::vector<int> between = dag_.between({a, b}); !between.empty()) {
+    const auto call = std::ranges::find_if(between, [&](int kernel) { return is_call(kernel); });
+    const int via = call != between.end() ? *call : between[0];
+    return Refusal{
+        Rule::Cycle,
+        {kernels_[via].roots.back()},
+        fmt::format("'{}' has to run between the kernels of '{}' and '{}'", name(via), name(a), name(b))};
+  }
+  Kernel merged = combine({a, b});
+  const auto lowered = lower_kernel(merged);
+  if (const auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
+  if (auto refusal = why_no_gain(a, b)) return *refusal;
+  // A kernel that was forced to be transposed is no slower for taking in its neighbours.
+  if (auto refusal = why_slow(merged, std::get<Body>(lowered)); refusal && !merged.region.transposed)
+    return *refusal;
+  return merged;
+}
+
+// Whatever runs between the bond's nodes has to join them.
+void Fusion::follow(const Bond& bond) {
+  std::set<int> distinct;
+  for (const NodeId root : bond.roots) distinct.insert(kernel_of(root));
+  std::vector<int> kernels(distinct.begin(), distinct.end());
+  if (kernels.size() == 1) return;
+  for (const int via : dag_.between(kernels)) {
+    if (is_call(via)) {
+      bond.setting->refuse(
+          {Rule::Cycle,
+           {kernels_[via].roots.back()},
+           fmt::format("'{}' has to run between '{}' and '{}', and is a launch of its own", name(via),
+                       graph_[bond.roots.front()].name, graph_[bond.roots.back()].name)});
+    }
+    kernels.push_back(via);
+  }
+  if (auto refusal = why_cut(kernels, true)) bond.setting->refuse(*refusal);
+  Kernel merged = combine(kernels);
+  auto lowered = lower_kernel(merged);
+  if (const auto* refusal = std::get_if<Refusal>(&lowered)) {
+    merged.region.transposed = true;
+    auto transposed = lower_kernel(merged);
+    if (std::holds_alternative<Refusal>(transposed)) bond.setting->refuse(*refusal);
+    lowered = std::move(transposed);
+  }
+  if (const auto slow = why_slow(merged, std::get<Body>(lowered))) {
+    notes_.push_back(
+        fmt::format("{} is likely to be slow: {}", to_string(bond.setting->decision), slow->why));
+  }
+  merge(kernels, std::move(merged));
+}
+
+std::vector<Fusion::Candidate> Fusion::candidates() const {
+  std::vector<Candidate> all;
+  for (const NodeId node : graph_.nodes.ids()) {
+    const int producer = flow_.is_fusable(node) && roots_.is_root[node] ? kernel_of(node) : -1;
+    std::set<int> distinct;
+    for (const int reader : first_readers_[node]) {
+      if (const int kernel = dag_.find(reader); kernel != producer && !is_call(kernel))
+        distinct.insert(kernel);
+    }
+    const std::vector<int> readers(distinct.begin(), distinct.end());
+    const std::int64_t bytes = dense_bytes(graph_[node].type);
+    for (std::size_t i = 0; i < readers.size(); ++i) {
+      if (producer >= 0) all.push_back({false, bytes, producer, readers[i]});
+      for (std::size_t j = i + 1; j < readers.size() && j <= i + kSiblingWindow; ++j) {
+        all.push_back({true, bytes, readers[i], readers[j]});
+      }
+    }
+  }
+  std::ranges::stable_sort(all, {},
+                           [](const Candidate& c) { return std::pair(c.is_sibling, -c.saved_bytes); });
+  return all;
+}
+
+bool Fusion::merge_greedily() {
+  bool changed = false;
+  for (const Candidate& candidate : candidates()) {
+    const int a = dag_.find(candidate.a);
+    const int b = dag_.find(candidate.b);
+    if (a == b || why_no_gain(a, b)) continue;
+    const std::array<std::size_t, 4> pair{static_cast<std::size_t>(a), kernels_[a].roots.size(),
+                                          static_cast<std::size_t>(b), kernels_[b].roots.size()};
+    if (refused_.contains(pair)) continue;
+    auto outcome = try_merge(a, b);
+    if (auto* merged = std::get_if<Kernel>(&outcome)) {
+      merge({a, b}, std::move(*merged));
+      changed = true;
+    } else if (std::get<Refusal>(outcome).rule !=
+               Rule::Cycle) {  // what is between them may yet join one of them
+      refused_.insert(pair);
+    }
+  }
+  return changed;
+}
+
+std::vector<Group> Fusion::groups() const {
+  std::vector<Group> groups;
+  for (const int kernel : dag_.order()) {
+    groups.push_back({is_call(kernel) ? Group::Kind::Call : Group::Kind::Kernel, {kernels_[kernel].region}});
+  }
+  return groups;
+}
+
+Refusal Fusion::why_apart(NodeId a, NodeId b) const {
+  const auto outcome = try_merge(kernel_of(a), kernel_of(b));
+  if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
+  return {
+      Rule::NoGain,
+      {a, b},
+      fmt::format("nothing forbids it, but many kernels read the same tensors, and the search tried only the "
+                  "nearest of them with '{}'",
+                  graph_[a].name)};
+}
+
+}  // namespace fusescope

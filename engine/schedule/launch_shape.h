@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+
+#include "engine/lower/lanes.h"
+#include "engine/schedule/refusal.h"
+#include "engine/schedule/schedule.h"
+#include "engine/target.h"
+
+namespace fusescope {
+
+/// How a body's loops are mapped onto threads.
+enum class Family : std::uint8_t {
+  Pointwise,
+  Row,     ///< Some threads reduce each row.
+  Column,  ///< Each thread keeps its columns and goes down the rows.
+  Mixed,   ///< A row kernel whose threads also keep a running result for their columns.
+};
+
+std::string_view name_of(Family family);
+Family family_of(const Body& body);
+
+struct LaunchShape {
+  Family family = Family::Pointwise;
+  int block = 256;          ///< Threads.
+  int vector = 1;           ///< Columns in a pack.
+  int unroll = 1;           ///< Packs that a thread loads before it uses the first.
+  int tile = 1;             ///< Row and mixed: rows in a block. Column: threads side by side.
+  bool persistent = false;  ///< A row's packs are all loaded once, and stay in registers.
+  int cluster = 1;          ///< Blocks that hold one row together.
+  int split = 1;            ///< Blocks that share a reduction.
+  int stages = 0;           ///< The depth of the cp.async ring; 0 for none.
+
+  int threads_per_row() const { return block / tile * cluster; }
+  /// Whether it leaves partial results to a second kernel.
+  bool is_split() const { return split > 1 || family == Family::Mixed; }
+};
+
+Lanes lanes_of(const Body& body, const LaunchShape& shape);
+
+/// What was asked of a launch shape; on is 1 and off is 0.
+using ShapeRequest = std::map<Knob, int>;
+
+/// The knobs that a family has.
+std::vector<Knob> knobs_of(Family family);
+/// The knob's value in `shape`, as a decision spells it.
+std::string value_of(const LaunchShape& shape, Knob knob);
+
+/// Fills in what `request` leaves open. A refusal's sentence continues "the kernel of NODE ...", and has no
+/// culprit.
+std::variant<LaunchShape, Refusal> choose_shape(const Graph& graph, const Body& body,
+                                                const ShapeRequest& request, const Target& target);
+
+/// Why no shape fits the body.
+std::optional<Refusal> why_no_shape(const Graph& graph, const Body& body);
+/// Why every shape leaves much of the GPU idle, continuing "the kernel of NODE ...".
+std::optional<std::string> why_shape_is_slow(const Body& body, const Target& target);
+
+}  // namespace fusescope

@@ -1,0 +1,96 @@
+#include "engine/schedule/lists.h"
+
+#include "engine/schedule/dag.h"
+
+namespace fusescope {
+namespace {
+
+// The _foreach calls that a group can share a launch for.
+std::set<CallId> list_calls(const Dataflow& flow, const Decisions& decisions, const Group& group) {
+  std::set<CallId> calls;
+  if (group.kind != Group::Kind::Kernel) return calls;
+  for (const NodeId node : group.regions[0].nodes) {
+    if (is_reduction(flow.graph, node) || decisions.is(node, Knob::Foreach, "off")) return {};
+    if (flow.is_list_member(node)) calls.insert(*flow.graph[node].call);
+  }
+  return calls;
+}
+
+// A decision to keep two nodes apart also keeps them out of one list's launch.
+class Rivals {
+ public:
+  Rivals(const Dataflow& flow, const Decisions& decisions) {
+    for (const auto& [node, setting] : decisions.named(Knob::Apart)) {
+      for (const std::string& name : names_in(setting->decision)) {
+        for (const NodeId other : flow.find(name)) {
+          pairs_.emplace_back(base_of(flow.graph, node), base_of(flow.graph, other));
+        }
+      }
+    }
+  }
+
+  bool clash(const Group& a, const Group& b) const {
+    return std::ranges::any_of(pairs_, [&](const auto& pair) {
+      return (has(a, pair.first) && has(b, pair.second)) || (has(a, pair.second) && has(b, pair.first));
+    });
+  }
+
+ private:
+  static bool has(const Group& group, NodeId node) {
+    return std::ranges::any_of(group.regions,
+                               [&](const Region& region) { return contains(region.nodes, node); });
+  }
+
+  std::vector<std::pair<NodeId, NodeId>> pairs_;
+};
+
+}  // namespace
+
+std::vector<std::set<int>> producers_of(const Graph& graph, const std::vector<Group>& groups) {
+  IdVector<NodeId, int> writer(graph.nodes.size(), -1);
+  std::vector<std::set<int>> producers(groups.size());
+  for (int group = 0; group < std::ssize(groups); ++group) {
+    for (const Region& region : groups[group].regions) {
+      for (const NodeId leaf : region.leaves) {
+        if (writer[leaf] >= 0) producers[group].insert(writer[leaf]);
+      }
+      for (const NodeId node : region.stored) writer[node] = group;
+    }
+  }
+  return producers;
+}
+
+std::vector<Group> gather_lists(const Dataflow& flow, const Decisions& decisions, std::vector<Group> groups) {
+  std::map<CallId, std::vector<int>> members;
+  for (int group = 0; group < std::ssize(groups); ++group) {
+    for (const CallId call : list_calls(flow, decisions, groups[group])) members[call].push_back(group);
+  }
+  if (members.empty()) return groups;
+
+  Dag dag;
+  for (const std::set<int>& producers : producers_of(flow.graph, groups)) dag.add(producers);
+  const Rivals rivals(flow, decisions);
+  for (const auto& [call, first_groups] : members) {
+    std::set<int> left;
+    for (const int group : first_groups) left.insert(dag.find(group));
+    while (left.size() > 1) {
+      std::vector<int> together;
+      for (const int group : dag.independent({left.begin(), left.end()})) {
+        if (!together.empty()) {
+          Group& list = groups[together[0]];
+          if (rivals.clash(list, groups[group])) continue;
+          list.kind = Group::Kind::List;
+          std::ranges::move(groups[group].regions, std::back_inserter(list.regions));
+        }
+        together.push_back(group);
+        left.erase(group);
+      }
+      dag.merge(together);
+    }
+  }
+  std::vector<Group> gathered;
+  for (const int group : dag.order()) gathered.push_back(std::move(groups[group]));
+  return gathered;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,172 @@
+#include "engine/schedule/roots.h"
+
+#include "engine/lower/region.h"
+
+namespace fusescope {
+namespace {
+
+// Longer chains are cut into pieces, which keeps lowering shallow. Fusion joins the pieces again if it can.
+constexpr int kLongestChain = 128;
+
+class RootChooser {
+ public:
+  RootChooser(const Dataflow& flow, const Decisions& decisions)
+      : flow_(flow),
+        graph_(flow.graph),
+        decisions_(decisions),
+        asked_by_(graph_.nodes.size(), nullptr),
+        sources_(graph_.nodes.size()),
+        depth_(graph_.nodes.size(), 0) {
+    roots_.is_root = roots_.is_loaded = IdVector<NodeId, bool>(graph_.nodes.size(), false);
+    roots_.cost = IdVector<NodeId, int>(graph_.nodes.size(), 0);
+  }
+
+  Roots run() && {
+    for (const NodeId node : graph_.nodes.ids()) {
+      if (flow_.live[node]) read_fuse(node);
+    }
+    for (const auto& [node, setting] : decisions_.named(Knob::Apart)) read_apart(node, *setting);
+    for (const NodeId node : graph_.nodes.ids()) {
+      if (flow_.live[node]) choose(node);
+    }
+    return std::move(roots_);
+  }
+
+ private:
+  void ask_for_root(NodeId node, const Setting& setting) {
+    if (asked_by_[node] == nullptr || setting.is_named()) asked_by_[node] = &setting;
+  }
+
+  // The later node needs no root of its own: only merging kernels can bring it to the earlier one.
+  void cut(NodeId a, NodeId b, const Setting& setting) {
+    const auto [earlier, later] = std::minmax(a, b);
+    if (!flow_.is_fusable(earlier) || !flow_.is_fusable(later)) return;
+    ask_for_root(earlier, setting);
+    roots_.cuts.emplace(earlier, Cut{later, &setting});
+  }
+
+  std::vector<NodeId> nodes_in(const Setting& setting) const {
+    std::vector<NodeId> nodes;
+    for (const std::string& name : names_in(setting.decision)) {
+      std::ranges::copy(flow_.find(name), std::back_inserter(nodes));
+    }
+    return nodes;
+  }
+
+  void read_fuse(NodeId node) {
+    const Setting* setting = decisions_.find(node, Knob::Fuse);
+    if (setting == nullptr || (is_view(graph_[node].op) && !setting->is_named())) return;
+    const NodeId base = base_of(graph_, node);
+    if (setting->value() == "off") {
+      for (const NodeId reader : flow_.readers(node)) cut(base, reader, *setting);
+      return;
+    }
+    Bond bond{{base}, setting};
+    for (const NodeId other : nodes_in(*setting)) {
+      if (auto refusal = why_never(flow_, other, Knob::Fuse, setting->value())) setting->refuse(*refusal);
+      insert(bond.roots, base_of(graph_, other));
+    }
+    for (const NodeId root : bond.roots) ask_for_root(root, *setting);
+    roots_.bonds.push_back(std::move(bond));
+  }
+
+  void read_apart(NodeId node, const Setting& setting) {
+    for (const NodeId other : nodes_in(setting)) {
+      const auto [earlier, later] = std::minmax(node, other);
+      const NodeId base = base_of(graph_, earlier);
+      if (base != base_of(graph_, later)) {
+        cut(base, base_of(graph_, later), setting);
+      } else if (base != later) {  // the edge into a view stands for the edges out of it
+        for (const NodeId reader : flow_.readers(later)) cut(base, reader, setting);
+      } else {
+        setting.refuse({Rule::NotApplicable,
+                        {node},
+                        fmt::format("'{}' cannot be apart from itself", graph_[node].name)});
+      }
+    }
+  }
+
+  void measure(NodeId id) {
+    const Node& node = graph_[id];
+    std::int64_t cost =
+        node.op == Op::Pointwise ? info_of(node.pointwise).cost : static_cast<int>(!is_view(node.op));
+    for (const NodeId input : node.inputs) {
+      if (roots_.is_loaded[input]) {
+        insert(sources_[id], input);
+        continue;
+      }
+      cost += roots_.cost[input];
+      depth_[id] = std::max(depth_[id], depth_[input] + 1);
+      for (const NodeId source : sources_[input]) insert(sources_[id], source);
+    }
+    roots_.cost[id] = static_cast<int>(std::min<std::int64_t>(cost, 1 << 20));
+  }
+
+  // Storing a node costs a write and a read for each reader. Repeating it costs each reader the node's
+  // sources.
+  bool is_worth_storing(NodeId id) const {
+    const std::vector<NodeId> readers = flow_.readers(id);
+    const std::int64_t count = element_count(graph_[id].type);
+    if (roots_.cost[id] > kCheapCost) {
+      return readers.size() > 1 ||
+             (readers.size() == 1 && element_count(graph_[readers[0]].type) >= 4 * count);
+    }
+    std::int64_t source_bytes = 0;
+    for (const NodeId source : sources_[id]) {
+      const TensorType& type = graph_[source].type;
+      source_bytes += std::min(element_count(type), count) * size_of(type.dtype);
+    }
+    const std::int64_t bytes = dense_bytes(graph_[id].type);
+    return readers.size() > 1 && source_bytes > 2 * bytes + bytes / 4;
+  }
+
+  // Whether "recompute=on" holds. A named decision beats one on "*", and two named ones must agree.
+  bool is_repeated(NodeId id) {
+    const Setting* recompute = decisions_.find(id, Knob::Recompute);
+    if (recompute == nullptr || recompute->value() != "on") return false;
+    const Setting* rival = asked_by_[id];
+    if (!recompute->is_named()) return rival == nullptr && depth_[id] <= kLongestChain;
+    if (rival != nullptr && rival->is_named()) {
+      recompute->refuse(
+          {Rule::Decided,
+           {id},
+           fmt::format("{} gives '{}' one kernel of its own", to_string(rival->decision), graph_[id].name)});
+    }
+    roots_.cuts.erase(id);
+    return true;
+  }
+
+  void choose(NodeId id) {
+    const Op op = graph_[id].op;
+    if (op == Op::Input || is_barrier(op)) {
+      roots_.is_root[id] = op != Op::Input;
+      roots_.is_loaded[id] = true;
+      return;
+    }
+    measure(id);
+    if (is_view(op)) return;
+    if (is_repeated(id)) {
+      roots_.is_root[id] = flow_.pinned[id];
+      return;
+    }
+    roots_.is_root[id] = roots_.is_loaded[id] =
+        flow_.pinned[id] || asked_by_[id] != nullptr || is_reduction(graph_, id) ||
+        decisions_.is(id, Knob::Recompute, "off") || depth_[id] > kLongestChain || is_worth_storing(id);
+  }
+
+  const Dataflow& flow_;
+  const Graph& graph_;
+  const Decisions& decisions_;
+  IdVector<NodeId, const Setting*> asked_by_;
+  IdVector<NodeId, std::vector<NodeId>> sources_;  // the loaded nodes that each is computed from
+  IdVector<NodeId, int> depth_;
+  Roots roots_;
+};
+
+}  // namespace
+
+Roots choose_roots(const Dataflow& flow, const Decisions& decisions) {
+  return RootChooser(flow, decisions).run();
+}
+
+}  // namespace fusescope

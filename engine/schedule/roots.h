@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/schedule/decisions.h"
+
+namespace fusescope {
+
+/// A decision that a root must not share a kernel with `other`.
+struct Cut {
+  NodeId other{};
+  const Setting* setting = nullptr;
+};
+
+/// A decision that some roots share a kernel.
+struct Bond {
+  std::vector<NodeId> roots;
+  const Setting* setting = nullptr;
+};
+
+/// The first half of fusion. A root is computed by one kernel, and stored if another needs it. Every other
+/// node is repeated in each kernel that reads it.
+struct Roots {
+  IdVector<NodeId, bool> is_root;
+  /// Other kernels take the node from memory. False for a root that is stored and also repeated.
+  IdVector<NodeId, bool> is_loaded;
+  /// Roughly the instructions that one element takes, back to the nodes that are loaded.
+  IdVector<NodeId, int> cost;
+  std::multimap<NodeId, Cut> cuts;
+  std::vector<Bond> bonds;
+};
+
+/// The cost above which a node is not worth computing twice.
+inline constexpr int kCheapCost = 48;
+
+/// The result points into `decisions`.
+Roots choose_roots(const Dataflow& flow, const Decisions& decisions);
+
+}  // namespace fusescope
