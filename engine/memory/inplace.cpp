@@ -1,0 +1,171 @@
+#include "engine/memory/inplace.h"
+
+#include "engine/memory/overwrite.h"
+
+namespace fusescope {
+namespace {
+
+void store_twice(Task& producer, Slot original, Slot copy) {
+  for (Body& body : producer.bodies) {
+    const auto store = std::ranges::find(body.stores, original, &Store::slot);
+    if (store != body.stores.end()) body.stores.emplace_back(Store(*store)).slot = copy;
+  }
+  producer.writes.push_back(copy);
+}
+
+class InplaceChooser {
+ public:
+  InplaceChooser(const Dataflow& flow, const Decisions& decisions, std::vector<Task>& tasks,
+                 Lifetimes& lifetimes)
+      : flow_(flow),
+        decisions_(decisions),
+        tasks_(tasks),
+        lifetimes_(lifetimes),
+        buffers_(lifetimes.buffers),
+        rules_(flow, tasks, lifetimes),
+        taken_by_(buffers_.size()) {}
+
+  void run() {
+    for (const auto& [input, update] : flow_.update_of) {
+      if (flow_.live[update]) overwrite(lifetimes_.final_buffer(update), lifetimes_.ids.at({input}));
+    }
+    for (const auto& [node, setting] : decisions_.named(Knob::Inplace)) follow(node, *setting);
+    for (int task = 0; task < std::ssize(tasks_); ++task) choose(task);
+  }
+
+ private:
+  void overwrite(BufferId result, BufferId target) {
+    buffers_[result].inplace_of = target;
+    taken_by_[target] = result;
+    if (buffers_[target].role == BufferRole::Input && !buffers_[target].donated)
+      buffers_[target].last = buffers_[result].first;
+    if (rules_.needs_sync(result, target)) tasks_[buffers_[result].first].syncs_before_stores = true;
+  }
+
+  BufferId buffer_named(const Setting& setting) const {
+    const auto buffer = std::ranges::find(buffers_, setting.value(), &Buffer::name);
+    if (buffer != buffers_.end()) return static_cast<BufferId>(buffer - buffers_.begin());
+    const NodeId base = base_of(flow_.graph, flow_.find(setting.value()).back());
+    if (!lifetimes_.ids.contains({base})) setting.refuse(not_stored(flow_.graph, base));
+    return lifetimes_.ids.at({base});
+  }
+
+  void follow(NodeId node, const Setting& setting) {
+    if (setting.value() == "off") return;
+    if (!lifetimes_.ids.contains({node})) setting.refuse(not_stored(flow_.graph, node));
+    const BufferId result = lifetimes_.ids.at({node});
+    const BufferId target = buffer_named(setting);
+    if (auto refusal = rules_.why_not(result, target)) setting.refuse(*refusal);
+    if (const auto rival = taken_by_[target]; rival && rival != result) {
+      setting.refuse(
+          {Rule::Decided,
+           {buffers_[*rival].node},
+           fmt::format("'{}' already overwrites '{}'", buffers_[*rival].name, buffers_[target].name)});
+    }
+    overwrite(result, target);
+  }
+
+  bool is_open(BufferId id) const {
+    const Buffer& buffer = buffers_[id];
+    if (buffer.inplace_of || buffer.role == BufferRole::Scratch || flow_.graph[buffer.node].op == Op::Update)
+      return false;
+    if (decisions_.is(buffer.node, Knob::Inplace, "off")) return false;
+    return is_collective(flow_.graph[buffer.node].op) || !decisions_.is(buffer.node, Knob::Reuse, "off");
+  }
+
+  bool is_in_an_input(BufferId id) const {
+    while (buffers_[id].inplace_of) id = *buffers_[id].inplace_of;
+    return buffers_[id].role == BufferRole::Input;
+  }
+
+  void choose(int task) {
+    // By size, donated storage first: what stays there never needs the arena.
+    std::multimap<std::pair<std::int64_t, bool>, BufferId> dying;
+    for (const Slot slot : tasks_[task].reads) {
+      const BufferId id = lifetimes_.ids.at(slot);
+      const bool is_kept = buffers_[id].role == BufferRole::Input && !buffers_[id].donated;
+      if (lifetimes_.last_reader[id] == task && !taken_by_[id] && !is_kept && slot.part != Part::Partial) {
+        dying.emplace(std::pair(buffers_[id].bytes, !is_in_an_input(id)), id);
+      }
+    }
+    for (const Slot slot : tasks_[task].writes) {
+      const BufferId result = lifetimes_.ids.at(slot);
+      if (!is_open(result)) continue;
+      const std::int64_t bytes = buffers_[result].bytes;
+      for (auto next = dying.lower_bound({bytes, false}); next != dying.end() && next->first.first == bytes;
+           ++next) {
+        if (rules_.why_not(result, next->second)) continue;
+        overwrite(result, next->second);
+        dying.erase(next);
+        break;
+      }
+    }
+  }
+
+  const Dataflow& flow_;
+  const Decisions& decisions_;
+  std::vector<Task>& tasks_;
+  const Lifetimes& lifetimes_;
+  IdVector<BufferId, Buffer>& buffers_;
+  OverwriteRules rules_;
+  IdVector<BufferId, std::optional<BufferId>> taken_by_;
+};
+
+}  // namespace
+
+Refusal not_stored(const Graph& graph, NodeId node) {
+  return {Rule::NotApplicable,
+          {node},
+          fmt::format("'{}' stays inside its kernel, so it has no buffer", graph[node].name)};
+}
+
+void route_updates(const Dataflow& flow, const Decisions& decisions, const Target& target,
+                   std::vector<Task>& tasks) {
+  if (flow.update_of.empty()) return;
+  const Lifetimes lifetimes = find_lifetimes(flow, decisions, tasks);
+  const OverwriteRules rules(flow, tasks, lifetimes);
+  std::vector<NodeId> indirect;
+  for (const auto& [input, update] : flow.update_of) {
+    if (!flow.live[update]) continue;
+    if (decisions.is(update, Knob::Inplace, "off") ||
+        rules.why_not(lifetimes.ids.at({update}), lifetimes.ids.at({input}))) {
+      insert(indirect, update);
+    }
+  }
+  if (!indirect.empty())
+    tasks.push_back(make_copy_task(flow.graph, target, indirect, tasks.back().group + 1));
+}
+
+void route_collectives(const Dataflow& flow, const Decisions& decisions, std::vector<Task>& tasks) {
+  if (std::ranges::find(tasks, LaunchKind::Collective, &Task::kind) == tasks.end()) return;
+  const Graph& graph = flow.graph;
+  const Lifetimes lifetimes = find_lifetimes(flow, decisions, tasks);
+  const OverwriteRules rules(flow, tasks, lifetimes);
+  for (Task& task : tasks) {
+    if (task.kind != LaunchKind::Collective) continue;
+    task.reads.clear();
+    for (const NodeId call : task.calls) {
+      Slot operand{base_of(graph, graph[call].inputs[0])};
+      const BufferId buffer = lifetimes.ids.at(operand);
+      Task& producer = tasks[lifetimes.buffers[buffer].first];
+      const Setting* setting = decisions.find(call, Knob::Inplace);
+      const bool can_copy = graph[call].op == Op::AllReduce && flow.is_fusable(operand.node) &&
+                            !decisions.is(call, Knob::Memory, "global");
+      const bool wants_copy = setting != nullptr
+                                  ? setting->value() == graph[call].name + "#copy"
+                                  : rules.why_not(lifetimes.ids.at({call}), buffer).has_value();
+      if (can_copy && wants_copy) {
+        store_twice(producer, operand, {call, Part::Copy});
+        operand = {call, Part::Copy};
+      }
+      if (std::ranges::find(task.reads, operand) == task.reads.end()) task.reads.push_back(operand);
+    }
+  }
+}
+
+void choose_inplace(const Dataflow& flow, const Decisions& decisions, std::vector<Task>& tasks,
+                    Lifetimes& lifetimes) {
+  InplaceChooser(flow, decisions, tasks, lifetimes).run();
+}
+
+}  // namespace fusescope

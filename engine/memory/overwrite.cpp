@@ -1,0 +1,144 @@
+#include "engine/memory/overwrite.h"
+
+#include "engine/schedule/shared_memory.h"
+
+namespace fusescope {
+
+OverwriteRules::OverwriteRules(const Dataflow& flow, const std::vector<Task>& tasks,
+                               const Lifetimes& lifetimes)
+    : flow_(flow), tasks_(tasks), lifetimes_(lifetimes), loads_(lifetimes.buffers.size()) {
+  for (int task = 0; task < std::ssize(tasks); ++task) {
+    for (int body = 0; body < std::ssize(tasks[task].bodies); ++body) {
+      for (const ValueId id : live_values(tasks[task].bodies[body])) {
+        const Value& value = tasks[task].bodies[body].values[id];
+        if (value.kind == ValueKind::Load) loads_[lifetimes.ids.at(value.slot)].emplace_back(task, body, id);
+      }
+    }
+  }
+}
+
+NodeId OverwriteRules::reader_in(int task, BufferId buffer) const {
+  const std::vector<NodeId>& nodes = tasks_[task].nodes;
+  const std::vector<NodeId> readers = flow_.readers(lifetimes_.buffers[buffer].node);
+  const auto reader = std::ranges::find_if(readers, [&](NodeId node) { return contains(nodes, node); });
+  return reader != readers.end() ? *reader : nodes.back();
+}
+
+// The rules about what the two buffers are.
+std::optional<Refusal> OverwriteRules::why_kept(BufferId result_id, BufferId target_id) const {
+  const Buffer& result = lifetimes_.buffers[result_id];
+  const Buffer& target = lifetimes_.buffers[target_id];
+  const auto refusal = [&](Rule rule, const Buffer& culprit, std::string_view fact) {
+    return Refusal{rule, {culprit.node}, fmt::format("'{}' {}", culprit.name, fact)};
+  };
+  const Node& node = flow_.graph[result.node];
+  if (node.op == Op::Update && lifetimes_.slots[result_id].part != Part::Copy) {
+    if (target.role == BufferRole::Input && target.node == node.updates) return std::nullopt;
+    return refusal(
+        Rule::Boundary, result,
+        fmt::format("is the new value of '{}', and belongs there", flow_.graph[node.updates].name));
+  }
+  if (result.role == BufferRole::Inspected)
+    return refusal(Rule::Decided, result, "has memory=global, and so a buffer of its own");
+  if (target.role == BufferRole::Inspected)
+    return refusal(Rule::Decided, target, "has memory=global, so it stays intact to be inspected");
+  if (target.role == BufferRole::Output ||
+      (target.role == BufferRole::Input && flow_.returned[target.node])) {
+    return refusal(Rule::Boundary, target, "is a result of the graph, so it must stay intact");
+  }
+  if (target.role == BufferRole::Input && !target.donated)
+    return refusal(Rule::NotDonated, target, "is an input that is not donated");
+  if (target.role != BufferRole::Input && target.first >= result.first) {
+    return refusal(Rule::NotApplicable, target, fmt::format("is not written before '{}' is", result.name));
+  }
+  if (result.bytes == target.bytes) return std::nullopt;
+  return Refusal{
+      Rule::Size,
+      {result.node, target.node},
+      fmt::format("'{}' has {} bytes and '{}' has {}", result.name, result.bytes, target.name, target.bytes)};
+}
+
+// The rules about who reads the target, and when.
+std::optional<Refusal> OverwriteRules::why_still_read(BufferId result_id, BufferId target_id) const {
+  const Graph& graph = flow_.graph;
+  const Buffer& result = lifetimes_.buffers[result_id];
+  const Buffer& target = lifetimes_.buffers[target_id];
+  if (const int last = lifetimes_.last_reader[target_id]; last > result.first) {
+    const NodeId reader = reader_in(last, target_id);
+    return Refusal{Rule::LaterReader,
+                   {target.node, reader},
+                   fmt::format("'{}' still reads '{}' in a later launch", graph[reader].name, target.name)};
+  }
+  const std::optional<int> collective = lifetimes_.collective[target_id];
+  if (collective && *collective < result.first && result.first < *lifetimes_.joins_before[*collective]) {
+    const NodeId call = tasks_[*collective].calls[0];
+    return Refusal{
+        Rule::InFlight,
+        {target.node, call},
+        fmt::format("'{}' is in use by '{}', which has not been waited for", target.name, graph[call].name)};
+  }
+  if (hazard_in_launch(result_id, target_id) != Hazard::Race) return std::nullopt;
+  return Refusal{
+      Rule::OwnReader,
+      {target.node, result.node},
+      fmt::format("the launch that writes '{}' reads other elements of '{}' than the one being written",
+                  result.name, target.name)};
+}
+
+std::optional<Refusal> OverwriteRules::why_not(BufferId result, BufferId target) const {
+  if (auto refusal = why_kept(result, target)) return refusal;
+  return why_still_read(result, target);
+}
+
+bool OverwriteRules::needs_sync(BufferId result, BufferId target) const {
+  return hazard_in_launch(result, target) == Hazard::NeedsSync;
+}
+
+// Direct loads come before the stores of their pass, and stores are in the last pass.
+OverwriteRules::Hazard OverwriteRules::hazard_of(const Body& body, const LaunchShape& shape,
+                                                 const Store& store, const Value& load) {
+  if (!is_direct_load(load)) return Hazard::Race;
+  if (load.index == store.address) {
+    const bool by_one_thread = shape.family == Family::Pointwise ||
+                               (store.level == Level::Full && !is_invariant(load, shape.family));
+    if (by_one_thread) return Hazard::None;
+    const bool by_one_block = shape.split == 1 || shape.family == Family::Mixed;
+    return by_one_block ? Hazard::NeedsSync : Hazard::Race;
+  }
+  // A row that is held on chip may be read in any order, if it is the same row that is written.
+  const Index row = store.address / body.columns;
+  const bool same_row = !row.depends_on(Variable::Column) && load.index / body.columns == row;
+  return shape.persistent && store.level == Level::Full && same_row ? Hazard::NeedsSync : Hazard::Race;
+}
+
+OverwriteRules::Hazard OverwriteRules::hazard_in_launch(BufferId result, BufferId target) const {
+  const Graph& graph = flow_.graph;
+  const Buffer& written = lifetimes_.buffers[result];
+  const Task& task = tasks_[written.first];
+  if (lifetimes_.last_reader[target] < written.first) return Hazard::None;
+  if (task.bodies.empty()) {
+    // Of the library calls only an all-reduce works in place, and only on an operand that is its alone.
+    const Slot slot = lifetimes_.slots[target];
+    const auto reads_it = [&](NodeId call) {
+      const Slot copy{call, Part::Copy};
+      return slot == (lifetimes_.ids.contains(copy) ? copy : Slot{base_of(graph, graph[call].inputs[0])});
+    };
+    const bool is_own = graph[written.node].op == Op::AllReduce && reads_it(written.node) &&
+                        std::ranges::count_if(task.calls, reads_it) == 1;
+    return is_own ? Hazard::None : Hazard::Race;
+  }
+  Hazard worst = Hazard::None;
+  for (const auto& [in_task, in_body, id] : loads_[target]) {
+    if (in_task != written.first) continue;
+    const Body& body = task.bodies[in_body];
+    const auto store = std::ranges::find(body.stores, lifetimes_.slots[result], &Store::slot);
+    if (store == body.stores.end() || size_of(body.values[id].dtype) != size_of(written.type.dtype))
+      return Hazard::Race;
+    const bool is_side_loop = in_body > 0 && !task.is_list;
+    worst =
+        std::max(worst, hazard_of(body, is_side_loop ? LaunchShape{} : task.shape, *store, body.values[id]));
+  }
+  return worst;
+}
+
+}  // namespace fusescope

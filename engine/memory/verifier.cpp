@@ -1,0 +1,143 @@
+#include "engine/memory/verifier.h"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/support/error.h"
+
+namespace fusescope {
+namespace {
+
+bool overlap(const Buffer& a, const Buffer& b) {
+  return a.storage == b.storage && a.bytes > 0 && b.bytes > 0 && a.offset < b.offset + b.bytes &&
+         b.offset < a.offset + a.bytes;
+}
+
+class Replay {
+ public:
+  Replay(const Graph& graph, const Program& program)
+      : graph_(graph),
+        program_(program),
+        buffers_(program.buffers),
+        lost_to_(buffers_.size()),
+        writer_(buffers_.size(), -2),
+        reader_(buffers_.size(), -1) {}
+
+  void run() {
+    for (const BufferId id : buffers_.ids()) {
+      check_bounds(id);
+      if (buffers_[id].role == BufferRole::Input) write(id, -1);
+    }
+    for (int launch = 0; launch < std::ssize(program_.launches); ++launch) replay(launch);
+    check_results();
+  }
+
+ private:
+  void check_bounds(BufferId id) const {
+    const Buffer& buffer = buffers_[id];
+    const std::int64_t room = buffer.storage ? buffers_[*buffer.storage].bytes : program_.arena_bytes;
+    ensure(buffer.bytes >= storage_bytes(buffer.type), "buffer '{}' is too small for its tensor",
+           buffer.name);
+    ensure(
+        buffer.offset >= 0 && buffer.offset % kBufferAlignment == 0 && buffer.offset + buffer.bytes <= room,
+        "buffer '{}' is misaligned or lies outside its storage", buffer.name);
+    if (buffer.role == BufferRole::Input) {
+      ensure(buffer.storage == id, "input '{}' is not in its own storage", buffer.name);
+    } else if (buffer.storage) {
+      const Buffer& input = buffers_[*buffer.storage];
+      const Node& node = graph_[buffer.node];
+      ensure(input.donated || (node.op == Op::Update && node.updates == input.node),
+             "buffer '{}' lies in input '{}', which is not donated", buffer.name, input.name);
+    }
+  }
+
+  void require_intact(BufferId id, const std::string& user) const {
+    const Buffer& buffer = buffers_[id];
+    if (buffer.bytes == 0) return;
+    ensure(writer_[id] > -2, "{} needs '{}' before it is written", user, buffer.name);
+    if (lost_to_[id]) {
+      throw InternalError(fmt::format("{} needs '{}', which '{}' overwrote", user, buffer.name,
+                                      buffers_[*lost_to_[id]].name));
+    }
+  }
+
+  void write(BufferId id, int launch) {
+    const Buffer& buffer = buffers_[id];
+    ensure(writer_[id] == -2, "buffer '{}' is written twice", buffer.name);
+    writer_[id] = launch;
+    std::vector<BufferId>& held = held_[buffer.storage];
+    std::erase_if(held, [&](BufferId other) {
+      if (!overlap(buffer, buffers_[other])) return false;
+      const bool exactly = buffer.inplace_of == other && buffer.offset == buffers_[other].offset &&
+                           buffer.bytes == buffers_[other].bytes;
+      ensure(writer_[other] != launch && (reader_[other] != launch || exactly),
+             "buffer '{}' overlaps '{}' in the launch that writes it", buffer.name, buffers_[other].name);
+      lost_to_[other] = id;
+      return true;
+    });
+    held.push_back(id);
+  }
+
+  void check_against(const Launch& collective, const Launch& launch) const {
+    const auto require_apart = [&](const std::vector<BufferId>& used,
+                                   const std::vector<BufferId>& in_flight) {
+      for (const BufferId a : used) {
+        for (const BufferId b : in_flight) {
+          ensure(!overlap(buffers_[a], buffers_[b]), "{} uses '{}' while {} is running", launch.name,
+                 buffers_[a].name, collective.name);
+        }
+      }
+    };
+    require_apart(launch.reads, collective.writes);
+    require_apart(launch.writes, collective.writes);
+    require_apart(launch.writes, collective.reads);
+  }
+
+  void replay(int index) {
+    const Launch& launch = program_.launches[index];
+    std::erase_if(in_flight_, [&](const Launch* collective) { return *collective->joins_before <= index; });
+    for (const Launch* collective : in_flight_) check_against(*collective, launch);
+    for (const BufferId id : launch.reads) {
+      require_intact(id, launch.name);
+      reader_[id] = index;
+    }
+    for (const BufferId id : launch.writes) write(id, index);
+    if (launch.joins_before) in_flight_.push_back(&launch);
+  }
+
+  void check_results() const {
+    ensure(program_.outputs.size() == graph_.outputs.size(),
+           "the program and the graph differ in their outputs");
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i) {
+      if (!graph_.outputs[i]) continue;
+      const BufferId id = program_.outputs[i].value().buffer;
+      ensure(buffers_[id].node == base_of(graph_, *graph_.outputs[i]), "output {} is in the wrong buffer", i);
+      require_intact(id, fmt::format("output {}", i));
+    }
+    for (const InputUpdate& update : program_.updates) {
+      const Buffer& buffer = buffers_[update.value];
+      ensure(buffer.bytes == 0 ||
+                 (buffer.storage && buffers_[*buffer.storage].node == update.input && buffer.offset == 0),
+             "the update '{}' does not end in its input", buffer.name);
+      require_intact(update.value, "the caller");
+    }
+    for (const BufferId id : buffers_.ids()) {
+      if (buffers_[id].role == BufferRole::Inspected) require_intact(id, "inspection");
+    }
+  }
+
+  const Graph& graph_;
+  const Program& program_;
+  const IdVector<BufferId, Buffer>& buffers_;
+  IdVector<BufferId, std::optional<BufferId>> lost_to_;
+  IdVector<BufferId, int> writer_;                                 // -1 for an input, -2 before it is written
+  IdVector<BufferId, int> reader_;                                 // the latest so far
+  std::map<std::optional<BufferId>, std::vector<BufferId>> held_;  // the intact buffers in each storage
+  std::vector<const Launch*> in_flight_;
+};
+
+}  // namespace
+
+void verify(const Graph& graph, const Program& program) { Replay(graph, program).run(); }
+
+}  // namespace fusescope
