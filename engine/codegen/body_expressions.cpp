@@ -1,0 +1,149 @@
+// The half of BodyWriter that spells expressions. It writes no lines.
+
+#include <array>
+
+#include "engine/codegen/body_writer.h"
+#include "engine/codegen/spelling.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+
+std::string BodyWriter::hint_for(ValueId id) const {
+  const Value& value = body_.values[id];
+  const Node& node = graph_[value.node];
+  switch (value.kind) {
+    case ValueKind::Load: return node.name + (is_vector_load(id) ? "_pack" : "_value");
+    case ValueKind::Subscript: return node.name + "_index";
+    case ValueKind::Reduce: return node.name + (node.reduction == Reduction::Mean ? "_sum" : "");
+    default: return node.name + (node.op == Op::Reduce && value.op == Pointwise::Cast ? "_term" : "");
+  }
+}
+
+// A reduction's conversion of its operand, when that changes nothing.
+bool BodyWriter::is_transparent(ValueId id) const {
+  const Value& value = body_.values[id];
+  return value.kind == ValueKind::Apply && value.op == Pointwise::Cast &&
+         graph_[value.node].op == Op::Reduce && compute_type(value.operand_type) == value.dtype;
+}
+
+// Whether the load fills a Pack.
+bool BodyWriter::is_vector_load(ValueId id) const {
+  const Value& value = body_.values[id];
+  if (value.kind != ValueKind::Load || is_invariant(value, shape_.family)) return false;
+  return is_direct_load(value) || (shape_.vector > 1 && stride_of(value) == Stride::Contiguous);
+}
+
+std::string BodyWriter::slots(ValueId reduction) const {
+  if (!areas_[reduction].empty()) return areas_[reduction];
+  return fmt::format("static_cast<{}*>(nullptr)", c_type(body_.values[reduction].dtype));
+}
+
+std::string BodyWriter::index(const Index& index, bool per_lane) const {
+  const bool by_lane = per_lane && shape_.vector > 1;
+  const std::string text = index.to_string([&](Variable variable) -> std::string {
+    if (variable == Variable::Row) return "row";
+    if (variable == Variable::Column) return by_lane ? "(col + lane)" : "col";
+    return use(subscript_of(variable));
+  });
+  return text == "(col + lane)" ? "col + lane" : text;
+}
+
+std::string BodyWriter::address(Slot slot, const Index& at) const {
+  const std::string offset = index(at);
+  return fmt::format("{} + {}", pointer(slot),
+                     offset.find(' ') == std::string::npos ? offset : "(" + offset + ")");
+}
+
+std::string BodyWriter::bounds() const { return walk_.length.empty() ? "" : ", col, " + walk_.length; }
+
+std::string BodyWriter::condition(const Mask& mask, bool per_lane) const {
+  std::vector<std::string> tests;
+  for (const Condition& condition : mask) {
+    const std::string text = index(condition.index, per_lane);
+    if (condition.high == condition.low + 1) {
+      tests.push_back(fmt::format("{} == {}", text, condition.low));
+      continue;
+    }
+    if (condition.low > std::max<std::int64_t>(condition.index.min(), 0))
+      tests.push_back(fmt::format("{} >= {}", text, condition.low));
+    if (condition.high <= condition.index.max())
+      tests.push_back(fmt::format("{} < {}", text, condition.high));
+  }
+  return tests.empty() ? "true" : join(tests, " && ");
+}
+
+// Each thread has slots of its own, so the ring needs no barrier.
+std::string BodyWriter::ring_slot(ValueId id) const {
+  const std::string stage = shape_.stages > 1 ? fmt::format("step % {}", shape_.stages) : "";
+  const std::string pack_number = c_offset(walk_.packs > 1 ? "k" : "", stage, walk_.packs);
+  return c_offset(areas_[id], c_offset("threadIdx.x", pack_number, shape_.block), shape_.vector);
+}
+
+// Neighbouring threads take neighbouring slots, which avoids bank conflicts.
+std::string BodyWriter::shared_slot(ValueId id) const {
+  std::string element;
+  if (!is_invariant(body_.values[id], shape_.family)) {
+    const std::string pack_number = c_offset(walk_.packs > 1 ? "k" : "", walk_.step, walk_.packs);
+    element = c_offset(lanes_.is_per_lane(id) ? lane() : "", pack_number, shape_.vector);
+  }
+  return fmt::format("{}[{}]", areas_[id], c_offset("threadIdx.x", element, shape_.block));
+}
+
+std::string BodyWriter::use(ValueId id) const {
+  const Value& value = body_.values[id];
+  if (value.kind == ValueKind::Literal) {
+    const auto bound = bindings_.literals.find(id);
+    return bound != bindings_.literals.end() ? bound->second : c_literal(value.literal, value.dtype);
+  }
+  if (is_transparent(id)) return use(value.arguments[0]);
+  if (value.shared) return shared_slot(id);
+  if (is_vector_load(id)) {
+    return fmt::format("{}{}[{}]", names_[id], is_direct_load(value) ? pack() : "",
+                       lanes_.is_per_lane(id) ? lane() : "0");
+  }
+  if (value.kind == ValueKind::Reduce && value.down_columns) {
+    return fmt::format("{}{}[{}]", names_[id], shape_.family == Family::Mixed ? pack() : "", lane());
+  }
+  if (passes_.kept.contains(id) && !in_scope_.contains(id))
+    return fmt::format("{}{}[{}]", areas_[id], pack(), lane());
+  return names_[id];
+}
+
+std::string BodyWriter::applied(const Value& value) const {
+  std::array<std::string, 3> operands;
+  for (std::size_t i = 0; i < value.arguments.size(); ++i) {
+    const ValueId argument = value.arguments[i];
+    DType wanted = compute_type(value.op == Pointwise::Cast ? value.dtype : value.operand_type);
+    if (value.op == Pointwise::Where && i == 0) wanted = DType::Bool;
+    operands[i] = c_convert(use(argument), compute_type(body_.values[argument].dtype), wanted);
+    if (value.op == Pointwise::Neg && operands[i].starts_with('-')) operands[i] = "(" + operands[i] + ")";
+  }
+  const std::string text =
+      fmt::format(fmt::runtime(info_of(value.op).cuda), operands[0], operands[1], operands[2]);
+  return value.rounds ? fmt::format("{}({})", c_type(value.dtype), text) : text;
+}
+
+std::string BodyWriter::expression(ValueId id) const {
+  const Value& value = body_.values[id];
+  const bool per_lane = lanes_.is_per_lane(id);
+  const auto masked = [&](const std::string& text, const std::string& otherwise) {
+    return value.mask.empty() ? text
+                              : fmt::format("{} ? {} : {}", condition(value.mask, per_lane), text, otherwise);
+  };
+  switch (value.kind) {
+    case ValueKind::Position: return index(value.index, per_lane);
+    case ValueKind::Apply: return applied(value);
+    case ValueKind::Select: return masked(use(value.arguments[0]), use(value.arguments[1]));
+    case ValueKind::Subscript:
+      return masked(fmt::format("checked_index({}, {})", use(value.arguments[0]), value.extent), "0");
+    case ValueKind::Load: {
+      const std::string element = fmt::format("{}[{}]", pointer(value.slot), index(value.index, per_lane));
+      return masked(c_convert(element, value.dtype, compute_type(value.dtype)),
+                    c_literal(std::int64_t{0}, value.dtype));
+    }
+    default: throw InternalError("a literal or a reduction has no expression");
+  }
+}
+
+}  // namespace fusescope

@@ -1,0 +1,100 @@
+#pragma once
+
+#include "engine/codegen/passes.h"
+#include "engine/codegen/writer.h"
+#include "engine/schedule/shared_memory.h"
+
+namespace fusescope {
+
+/// How a thread finds its packs. This is all that a kernel family tells the BodyWriter about threads.
+struct Walk {
+  int packs = 1;
+  std::string variable;  ///< "row" or "col": the one that differs from pack to pack. Empty if neither does.
+  std::string start;     ///< Its value for the first pack.
+  std::int64_t stride = 0;
+  std::string guard;   ///< Whether a pack exists; empty if all do.
+  std::string length;  ///< Of a row, when packs may hang over its ends.
+  std::string step;    ///< The trip, in a loop over a row that is kept in shared memory.
+};
+
+/// What a body refers to outside itself.
+struct Bindings {
+  std::map<Slot, std::string> pointers;
+  std::map<ValueId, std::string> literals;  ///< Those that come from a table.
+  bool wide_index = false;
+};
+
+/// Writes a body's statements, for every kernel family. The code expects the family to declare `row` and
+/// `col`, other than the Walk's variable.
+class BodyWriter {
+ public:
+  BodyWriter(Writer& out, const Graph& graph, const Body& body, const LaunchShape& shape, Bindings bindings);
+
+  Writer& out() const { return out_; }
+  const Body& body() const { return body_; }
+  const LaunchShape& shape() const { return shape_; }
+  const Lanes& lanes() const { return lanes_; }
+  const Passes& passes() const { return passes_; }
+  /// "u32" or "u64".
+  std::string_view index_type() const { return bindings_.wide_index ? "u64" : "u32"; }
+  /// blockIdx.x, in the index type.
+  std::string block_index() const { return bindings_.wide_index ? "u64(blockIdx.x)" : "blockIdx.x"; }
+  const std::string& pointer(Slot slot) const { return bindings_.pointers.at(slot); }
+  /// A reduction's running result, and its slots in shared memory.
+  const std::string& result(ValueId reduction) const { return names_[reduction]; }
+  std::string slots(ValueId reduction) const;
+  std::string index(const Index& index, bool per_lane = false) const;
+
+  void declare_shared();
+  /// Starts the running results of a pass's row reductions, or of its column reductions.
+  void declare_results(const Pass& pass, bool down_columns);
+  /// The values that a thread computes once, when `phase` row reductions are done.
+  void write_invariants(int phase);
+  /// Declares the walk's variable, if it has one pack. Call it before the functions below.
+  void start(const Walk& walk);
+  /// Starts the copies into the ring's slots for trip `step`.
+  void write_prefetch(const Walk& walk);
+  void write_loads(const Pass& pass, const Walk& walk);
+  void write_pass(const Pass& pass, const Walk& walk);
+  /// The stores of one value a row, which one thread does.
+  void write_row_stores(const std::string& partial_address);
+  /// Writes `statements` once for each pack that exists; `k` counts the packs when there are several.
+  void for_each_pack(const Walk& walk, const std::function<void()>& statements);
+
+ private:
+  std::string hint_for(ValueId id) const;
+  bool is_transparent(ValueId id) const;
+  Stride stride_of(const Value& load) const { return lanes_.stride_of(load.index, load.mask); }
+  bool is_vector_load(ValueId id) const;
+  std::string lane() const { return shape_.vector > 1 ? "lane" : "0"; }
+  std::string pack() const { return walk_.packs > 1 ? "[k]" : ""; }
+  std::string address(Slot slot, const Index& at) const;
+  std::string bounds() const;
+  std::string condition(const Mask& mask, bool per_lane) const;
+  std::string ring_slot(ValueId id) const;
+  std::string shared_slot(ValueId id) const;
+  std::string use(ValueId id) const;
+  std::string expression(ValueId id) const;
+  std::string applied(const Value& value) const;
+
+  void for_each_lane(const std::function<void()>& statements);
+  void write_load(ValueId id, const std::string& target);
+  void write_value(ValueId id);
+  void write_lanes(const Pass& pass, const std::map<Slot, std::string>& packed);
+
+  Writer& out_;
+  const Graph& graph_;
+  const Body& body_;
+  LaunchShape shape_;
+  Bindings bindings_;
+  Lanes lanes_;
+  Passes passes_;
+  SharedLayout layout_;
+  std::vector<ValueId> live_;
+  IdVector<ValueId, std::string> names_;
+  IdVector<ValueId, std::string> areas_;  // in shared memory, or the registers of a kept value
+  Walk walk_;
+  std::set<ValueId> in_scope_;  // computed by the pass being written
+};
+
+}  // namespace fusescope

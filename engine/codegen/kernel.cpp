@@ -1,0 +1,109 @@
+#include "engine/codegen/kernel.h"
+
+#include "engine/codegen/families.h"
+#include "engine/codegen/spelling.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+std::string summary_of(const Graph& graph, const Task& task) {
+  if (task.bodies.empty())
+    return "list reduction of " + counted(graph[task.calls[0]].inputs.size(), "tensor");
+  const LaunchShape& shape = task.shape;
+  if (task.is_list)
+    return fmt::format("list kernel, {}, packs of {}", counted(task.bodies.size(), "member"), shape.vector);
+  const Body& body = task.bodies[0];
+  std::vector<std::string> parts{fmt::format("{} kernel", name_of(shape.family))};
+  if (shape.family == Family::Pointwise) {
+    parts.push_back(counted(body.columns, "element"));
+  } else {
+    parts.push_back(fmt::format("{} x {}", body.rows, body.columns));
+  }
+  if (shape.family == Family::Row || shape.family == Family::Mixed) {
+    parts.push_back(counted(shape.threads_per_row(), "thread") +
+                    (shape.persistent ? " hold a row" : " loop over a row"));
+  }
+  parts.push_back(fmt::format("packs of {}", shape.vector));
+  if (shape.cluster > 1) parts.push_back(fmt::format("clusters of {}", shape.cluster));
+  if (shape.is_split()) parts.push_back(fmt::format("split {}", shape.split));
+  if (shape.stages > 0) parts.push_back(counted(shape.stages, "stage"));
+  return join(parts, ", ");
+}
+
+std::string signature_start(int block, int cluster) {
+  return fmt::format("extern \"C\" __global__ void __launch_bounds__({}){} {}(", block,
+                     cluster > 1 ? fmt::format(" __cluster_dims__({}, 1, 1)", cluster) : "",
+                     Writer::kernel_name());
+}
+
+// Writes all of the signature but its closing bracket.
+Bindings write_parameters(Writer& out, const Task& task, const Lifetimes& lifetimes) {
+  std::set<BufferId> aliased;
+  for (const Slot slot : task.writes) {
+    const BufferId id = lifetimes.ids.at(slot);
+    const std::optional<BufferId> target = lifetimes.buffers[id].inplace_of;
+    if (!target || lifetimes.last_reader[*target] != lifetimes.buffers[id].first) continue;
+    aliased.insert({id, *target});
+    out.comment(
+        fmt::format("{} overwrites {}.", lifetimes.buffers[id].name, lifetimes.buffers[*target].name));
+  }
+  out.line("{}", signature_start(task.shape.block, task.shape.cluster));
+  Bindings bindings{.wide_index = std::ranges::any_of(task.bodies, needs_wide_index)};
+  std::size_t left = task.reads.size() + task.writes.size();
+  for (const bool writes : {false, true}) {
+    for (const Slot slot : writes ? task.writes : task.reads) {
+      const BufferId id = lifetimes.ids.at(slot);
+      const Buffer& buffer = lifetimes.buffers[id];
+      bindings.pointers[slot] = out.symbol(buffer.name + (writes ? "_out" : ""));
+      out.line_for(buffer.node, "    {}{}* {}{}{}", writes ? "" : "const ", c_type(buffer.type.dtype),
+                   aliased.contains(id) ? "" : "__restrict__ ", bindings.pointers[slot],
+                   --left > 0 ? "," : "");
+    }
+  }
+  return bindings;
+}
+
+Kernel write_plain(Writer& out, const Graph& graph, const Task& task, const Lifetimes& lifetimes) {
+  const Bindings bindings = write_parameters(out, task, lifetimes);
+  const Writer::Block function(out, ")");
+  for (std::size_t i = 1; i < task.bodies.size(); ++i) {
+    out.comment("An inspected value with a shape of its own.");
+    BodyWriter side(out, graph, task.bodies[i], {}, bindings);
+    write_side_loop(side);
+    out.blank();
+  }
+  BodyWriter body(out, graph, task.bodies[0], task.shape, bindings);
+  Kernel kernel{.block = task.shape.block,
+                .cluster = task.shape.cluster,
+                .shared_bytes = lay_out_shared(task.bodies[0], task.shape).bytes};
+  switch (task.shape.family) {
+    case Family::Pointwise: kernel.grid = write_pointwise(body); break;
+    case Family::Column: kernel.grid = write_columns(body, task.syncs_before_stores); break;
+    default: kernel.grid = write_rows(body, task.syncs_before_stores);
+  }
+  return kernel;
+}
+
+Kernel write_with_table(Writer& out, const Graph& graph, const Task& task, const Lifetimes& lifetimes) {
+  const bool reduces = task.bodies.empty();
+  const Writer::Block function(out, signature_start(reduces ? kListReduceBlock : task.shape.block, 1) +
+                                        (reduces ? "i64* table)" : "const i64* __restrict__ table)"));
+  return reduces ? write_list_reduction(out, graph, task.calls[0], lifetimes)
+                 : write_list(out, graph, task, lifetimes);
+}
+
+}  // namespace
+
+void write_kernel(const Graph& graph, const Task& task, const Lifetimes& lifetimes, Launch& launch) {
+  launch.summary = summary_of(graph, task);
+  Writer out;
+  out.comment(fmt::format("{}: {}.", counted(task.nodes.size(), "node"), launch.summary));
+  const bool has_table = task.is_list || task.bodies.empty();
+  launch.kernel =
+      has_table ? write_with_table(out, graph, task, lifetimes) : write_plain(out, graph, task, lifetimes);
+  launch.kernel.source = out.canonical();
+  launch.listing = out.listing(launch.name);
+}
+
+}  // namespace fusescope

@@ -1,0 +1,77 @@
+#include "engine/codegen/passes.h"
+
+#include "engine/schedule/shared_memory.h"
+
+namespace fusescope {
+namespace {
+
+constexpr int kWorthKeeping = 4;  // instructions
+
+class PassPlanner {
+ public:
+  PassPlanner(const Body& body, const LaunchShape& shape, const Lanes& lanes)
+      : body_(body), shape_(shape), lanes_(lanes) {}
+
+  Passes run() && {
+    std::vector<Pass>& passes = result_.passes;
+    passes.resize(pass_count(body_));
+    for (const ValueId id : live_values(body_)) {
+      const Value& value = body_.values[id];
+      if (value.kind != ValueKind::Reduce) continue;
+      (value.down_columns ? passes.back() : passes[value.phase - 1]).reductions.push_back(id);
+    }
+    for (const Store& store : body_.stores) {
+      if (store.level == Level::Full) passes.back().stores.push_back(store);
+      if (store.level == Level::Column && store.slot.part != Part::Partial)
+        result_.epilogue.stores.push_back(store);
+    }
+    for (Pass& pass : passes) fill(pass);
+    done_.clear();
+    fill(result_.epilogue);
+    return std::move(result_);
+  }
+
+ private:
+  bool is_at_hand(ValueId id) const {
+    const Value& value = body_.values[id];
+    if (value.kind == ValueKind::Reduce || is_invariant(value, shape_.family)) return true;
+    if (!done_.contains(id)) return false;
+    const bool is_costly = value.kind == ValueKind::Apply && info_of(value.op).cost >= kWorthKeeping;
+    return value.shared ||
+           (shape_.persistent && (is_direct_load(value) || (is_costly && lanes_.is_per_lane(id))));
+  }
+
+  void fill(Pass& pass) {
+    std::vector<ValueId> roots;
+    roots.reserve(pass.reductions.size() + pass.stores.size());
+    for (const ValueId id : pass.reductions) roots.push_back(body_.values[id].arguments[0]);
+    for (const Store& store : pass.stores) roots.push_back(store.value);
+    const IdVector<ValueId, bool> needed =
+        needed_for(body_, roots, [&](ValueId id) { return is_at_hand(id); });
+    for (const ValueId id : body_.values.ids()) {
+      if (!needed[id]) continue;
+      const Value& value = body_.values[id];
+      if (is_at_hand(id)) {
+        if (done_.contains(id) && value.kind == ValueKind::Apply && !value.shared) result_.kept.insert(id);
+        continue;
+      }
+      done_.insert(id);
+      (is_direct_load(value) ? (shape_.persistent ? result_.passes[0] : pass).loads : pass.values)
+          .push_back(id);
+    }
+  }
+
+  const Body& body_;
+  const LaunchShape& shape_;
+  const Lanes& lanes_;
+  std::set<ValueId> done_;
+  Passes result_;
+};
+
+}  // namespace
+
+Passes plan_passes(const Body& body, const LaunchShape& shape, const Lanes& lanes) {
+  return PassPlanner(body, shape, lanes).run();
+}
+
+}  // namespace fusescope

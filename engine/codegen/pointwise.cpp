@@ -1,0 +1,51 @@
+#include "engine/codegen/families.h"
+#include "engine/codegen/spelling.h"
+#include "engine/support/numbers.h"
+
+namespace fusescope {
+
+void write_pointwise_block(BodyWriter& body, const std::string& block, const std::string& length,
+                           bool is_exact) {
+  const LaunchShape& shape = body.shape();
+  Writer& out = body.out();
+  const bool several = shape.unroll > 1;
+  Walk walk{.packs = shape.unroll};
+  if (several)
+    walk = {shape.unroll, "col", "first", std::int64_t{shape.block} * shape.vector,
+            is_exact ? "" : "col < " + length};
+  // A length that comes from a table can end in the middle of a pack.
+  if (shape.vector > 1 && (body.lanes().ragged() || length != std::to_string(body.body().columns)))
+    walk.length = length;
+
+  body.declare_shared();
+  const std::string pack = c_offset("threadIdx.x", block, std::int64_t{shape.block} * shape.unroll);
+  out.line("const {} {} = {};", body.index_type(), several ? "first" : "col",
+           c_offset("", pack, shape.vector));
+  if (!is_exact) out.line("if ({} >= {}) return;", several ? "first" : "col", length);
+  body.write_invariants(0);
+  const Pass& pass = body.passes().passes[0];
+  body.write_loads(pass, walk);
+  out.blank();
+  body.write_pass(pass, walk);
+}
+
+std::int64_t write_pointwise(BodyWriter& body) {
+  const LaunchShape& shape = body.shape();
+  const std::int64_t count = body.body().columns;
+  const std::int64_t each_block = std::int64_t{shape.block} * shape.unroll * shape.vector;
+  write_pointwise_block(body, body.block_index(), std::to_string(count), count % each_block == 0);
+  return ceil_div(count, each_block);
+}
+
+void write_side_loop(BodyWriter& body) {
+  const Writer::Block loop(
+      body.out(),
+      fmt::format(
+          "for ({0} col = {1} * blockDim.x + threadIdx.x; col < {2}; col += {0}(gridDim.x) * blockDim.x)",
+          body.index_type(), body.block_index(), body.body().columns));
+  body.write_invariants(0);
+  body.write_loads(body.passes().passes[0], {});
+  body.write_pass(body.passes().passes[0], {});
+}
+
+}  // namespace fusescope

@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <utility>
+
+#include "engine/codegen/families.h"
+#include "engine/codegen/spelling.h"
+#include "engine/support/numbers.h"
+
+namespace fusescope {
+namespace {
+
+class RowKernel {
+ public:
+  RowKernel(BodyWriter& body, bool syncs_before_stores)
+      : body_(body),
+        out_(body.out()),
+        shape_(body.shape()),
+        syncs_(syncs_before_stores),
+        rows_(body.body().rows),
+        columns_(body.body().columns),
+        threads_(shape_.threads_per_row()),
+        parts_(shape_.family == Family::Row ? shape_.split : 1),
+        trip_columns_(std::int64_t{threads_} * shape_.unroll * shape_.vector) {}
+
+  std::int64_t write_row_family() {
+    body_.declare_shared();
+    const int blocks_a_row = shape_.cluster * parts_;
+    declare("row", blocks_a_row > 1 ? fmt::format("blockIdx.x / {}", blocks_a_row) : row_in_grid());
+    if (rows_ % shape_.tile != 0) out_.line("if (row >= {}) return;", rows_);
+    declare_thread();
+    write_row();
+    if (shape_.cluster > 1) out_.line("cluster_sync();  // no block leaves while another may read its slots");
+    return ceil_div(rows_, shape_.tile) * blocks_a_row;
+  }
+
+  std::int64_t write_mixed_family() {
+    body_.declare_shared();
+    declare("first_row", row_in_grid());
+    declare_thread();
+    const Pass& last = body_.passes().passes.back();
+    body_.declare_results(last, true);
+    out_.blank();
+    write_row_loop(body_, "row", "first_row", std::int64_t{shape_.split} * shape_.tile, walk(), [&] {
+      write_row();
+      if (threads_ > 32) out_.line("__syncthreads();  // the next row uses the same slots");
+    });
+    out_.blank();
+    write_column_results();
+    return shape_.split;
+  }
+
+ private:
+  void declare(std::string_view name, const std::string& value) {
+    out_.line("const {} {} = {};", body_.index_type(), name, value);
+  }
+
+  std::string row_in_grid() const {
+    if (shape_.tile == 1) return "blockIdx.x";
+    return c_offset(threads_ > 1 ? fmt::format("threadIdx.x / {}", threads_) : "threadIdx.x",
+                    body_.block_index(), shape_.tile);
+  }
+
+  void declare_thread() {
+    if (shape_.tile > 1) {
+      declare("thread", fmt::format("threadIdx.x % {}", threads_));
+    } else {
+      declare("thread", c_offset("threadIdx.x",
+                                 shape_.cluster > 1 ? fmt::format("blockIdx.x % {}", shape_.cluster) : "",
+                                 shape_.block));
+    }
+    std::string first = c_offset("", "thread", shape_.vector);
+    if (parts_ > 1) {
+      declare("part", fmt::format("blockIdx.x % {}", parts_));
+      first = c_offset(first, "part", trip_columns_);
+    }
+    if (const auto& start = body_.lanes().row_start()) {
+      out_.comment(
+          "Packs start at the aligned address before the row, so the first column can wrap below zero.");
+      first += fmt::format(" - ({}) % {}", body_.index(*start), shape_.vector);
+    }
+    declare("first", first);
+  }
+
+  std::int64_t trips() const {
+    return ceil_div(body_.lanes().packs_per_row() * shape_.vector, trip_columns_ * parts_);
+  }
+
+  Walk walk() const {
+    Walk walk{shape_.unroll, "col", "first", std::int64_t{threads_} * shape_.vector};
+    if (!shape_.persistent) {
+      walk.start = c_offset("first", "step", trip_columns_ * parts_);
+      if (body_.passes().passes.size() > 1) walk.step = "step";
+    }
+    if (body_.lanes().row_start()) {
+      walk.guard = fmt::format("col + {} < {}", shape_.vector - 1, columns_ + shape_.vector - 1);
+    } else if (columns_ % (trip_columns_ * parts_) != 0) {
+      walk.guard = fmt::format("col < {}", columns_);
+    }
+    if (body_.lanes().ragged()) walk.length = std::to_string(columns_);
+    return walk;
+  }
+
+  void write_row() {
+    const std::vector<Pass>& passes = body_.passes().passes;
+    body_.write_invariants(0);
+    if (shape_.persistent) {
+      body_.start(walk());
+      body_.write_loads(passes[0], walk());
+    }
+    if (syncs_) {
+      const char* sync = shape_.cluster > 1 ? "cluster_sync" : threads_ > 32 ? "__syncthreads" : "__syncwarp";
+      out_.line("{}();  // every thread has read what the results overwrite", sync);
+    }
+    for (int index = 0; index < std::ssize(passes); ++index) {
+      out_.blank();
+      body_.declare_results(passes[index], false);
+      write_pass(passes[index]);
+      combine(passes[index]);
+      body_.write_invariants(index + 1);
+    }
+    const auto& stores = body_.body().stores;
+    if (std::ranges::find(stores, Level::Row, &Store::level) == stores.end()) return;
+    const Writer::Block leader(out_, "if (thread == 0)");
+    body_.write_row_stores("blockIdx.x");
+  }
+
+  void write_pass(const Pass& pass) {
+    if (shape_.persistent) {
+      body_.write_pass(pass, walk());
+      return;
+    }
+    out_.line("#pragma unroll 1");
+    const Writer::Block loop(
+        out_, fmt::format("for ({} step = 0; step < {}; ++step)", body_.index_type(), trips()));
+    body_.start(walk());
+    body_.write_loads(pass, walk());
+    body_.write_pass(pass, walk());
+  }
+
+  void combine(const Pass& pass) {
+    const int in_block = shape_.block / shape_.tile;
+    for (const ValueId id : pass.reductions) {
+      const Value& value = body_.body().values[id];
+      if (value.down_columns) continue;
+      const std::string& result = body_.result(id);
+      const std::string_view op = c_reduction(value.reduction);
+      if (in_block > 32) {
+        out_.line_for(value.node, "{0} = block_reduce<{1}, {2}>({0}, {3});", result, op, in_block,
+                      body_.slots(id));
+      } else if (in_block > 1) {
+        out_.line_for(value.node, "{0} = warp_reduce<{1}, 1, {2}>({0});", result, op, in_block);
+      }
+      if (shape_.cluster > 1) {
+        out_.line_for(value.node, "{0} = cluster_reduce<{1}, {2}>({0}, {3} + {4});", result, op,
+                      shape_.cluster, body_.slots(id), in_block / 32);
+      }
+    }
+  }
+
+  void write_column_results() {
+    out_.comment("This block's share of each column, for the next kernel to combine.");
+    Walk every = walk();
+    const std::string has_columns = std::exchange(every.guard, "");
+    body_.start(every);
+    body_.for_each_pack(every, [&] {
+      for (const Store& store : body_.body().stores) {
+        if (store.slot.part != Part::Partial) continue;
+        const std::string result = body_.result(store.value) + (every.packs > 1 ? "[k]" : "");
+        std::string test = has_columns;
+        if (shape_.tile > 1) {
+          out_.line_for(store.slot.node, "column_reduce<{}, {}, {}>({}, {});",
+                        c_reduction(body_.body().values[store.value].reduction), shape_.block, threads_,
+                        result, body_.slots(store.value));
+          test = fmt::format("threadIdx.x < {}{}", threads_, test.empty() ? "" : " && " + test);
+        }
+        out_.line_for(store.slot.node, "{}store({} + (blockIdx.x * {} + col), {});",
+                      test.empty() ? "" : "if (" + test + ") ", body_.pointer(store.slot), columns_, result);
+      }
+    });
+  }
+
+  BodyWriter& body_;
+  Writer& out_;
+  const LaunchShape& shape_;
+  bool syncs_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  int threads_;                // on one row, in a block or a cluster
+  int parts_;                  // blocks that each reduce a share of a row
+  std::int64_t trip_columns_;  // covered by `threads_` in one trip
+};
+
+}  // namespace
+
+std::int64_t write_rows(BodyWriter& body, bool syncs_before_stores) {
+  RowKernel kernel(body, syncs_before_stores);
+  return body.shape().family == Family::Mixed ? kernel.write_mixed_family() : kernel.write_row_family();
+}
+
+}  // namespace fusescope

@@ -1,0 +1,141 @@
+#include "engine/codegen/writer.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+// A symbol is its number between two of these.
+constexpr char kMark = '\x01';
+
+// Keywords and macros that a node could be named after, beside the words that the kernel itself uses.
+constexpr std::string_view kReserved =
+    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept const "
+    "consteval "
+    "constexpr constinit const_cast continue co_await co_return co_yield decltype default delete do double "
+    "dynamic_cast "
+    "else enum explicit export extern false float for friend goto if inline int long mutable namespace new "
+    "noexcept not "
+    "not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires return "
+    "short signed "
+    "sizeof static static_assert static_cast struct switch template this thread_local throw true try typedef "
+    "typeid "
+    "typename union unsigned using virtual void volatile while xor xor_eq INLINE INF NAN_VALUE NULL main "
+    "linux unix";
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+void collect_words(std::string_view text, std::set<std::string>& words) {
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* end = std::find_if_not(at, text.end(), is_word_character);
+    words.emplace(at, end);
+    at = std::find_if(end, text.end(), is_word_character);
+  }
+}
+
+std::string with_names(const std::string& text, const std::vector<std::string>& names) {
+  std::string result;
+  bool is_symbol = false;
+  for (const std::string& piece : split(text, kMark)) {
+    result += is_symbol ? names[std::stoul(piece)] : piece;
+    is_symbol = !is_symbol;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string identifier(std::string_view text) {
+  std::string name;
+  for (const char c : text) {
+    // Names with a leading or a doubled underscore belong to the compiler.
+    if (is_word_character(c) && c != '_') {
+      name += c;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  return name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "n" + name : name;
+}
+
+std::string Writer::symbol(std::string hint) {
+  hints_.push_back(std::move(hint));
+  return fmt::format("{0}{1}{0}", kMark, hints_.size() - 1);
+}
+
+std::string Writer::kernel_name() { return fmt::format("{0}0{0}", kMark); }
+
+void Writer::add(std::string text, std::optional<NodeId> node) {
+  lines_.push_back({depth_, std::move(text), node});
+}
+
+void Writer::comment(std::string_view text) {
+  std::string safe(text);
+  std::ranges::replace_if(safe, [](unsigned char c) { return c < ' ' || c == '\\'; }, ' ');
+  lines_.push_back({depth_, "// " + safe, {}, false});
+}
+
+void Writer::blank() {
+  if (lines_.empty() || lines_.back().text.empty() || lines_.back().depth < depth_) return;
+  lines_.push_back({0, "", {}, false});
+}
+
+Writer::Block::Block(Writer& writer, const std::string& header, std::string footer)
+    : writer_(header.empty() ? nullptr : &writer), footer_(std::move(footer)) {
+  if (writer_ == nullptr) return;
+  writer.add(header + " {", {});
+  ++writer.depth_;
+}
+
+Writer::Block::~Block() {
+  if (writer_ == nullptr) return;
+  --writer_->depth_;
+  writer_->add(std::move(footer_), {});
+}
+
+std::string Writer::canonical() const {
+  std::vector<std::string> names{kKernelEntry};
+  while (names.size() < hints_.size()) names.push_back(fmt::format("v{}", names.size()));
+  std::string source;
+  for (const Line& line : lines_) {
+    if (line.is_code)
+      source +=
+          std::string(2 * static_cast<std::size_t>(line.depth), ' ') + with_names(line.text, names) + "\n";
+  }
+  return source;
+}
+
+std::vector<std::string> Writer::readable_names(const std::string& kernel) const {
+  std::set<std::string> taken{kernel};
+  collect_words(kReserved, taken);
+  for (const Line& line : lines_) {
+    if (line.is_code) collect_words(line.text, taken);
+  }
+  std::vector<std::string> names{kernel};
+  for (std::size_t i = 1; i < hints_.size(); ++i) {
+    std::string stem = identifier(hints_[i]);
+    std::string name = stem;
+    if (!stem.ends_with('_')) stem += '_';
+    for (int copy = 1; !taken.insert(name).second; ++copy)
+      name = copy == 1 ? stem : fmt::format("{}v{}", stem, copy);
+    names.push_back(name);
+  }
+  return names;
+}
+
+Listing Writer::listing(const std::string& name) const {
+  const std::vector<std::string> names = readable_names(name);
+  Listing listing;
+  for (const Line& line : lines_) {
+    listing.source +=
+        std::string(2 * static_cast<std::size_t>(line.depth), ' ') + with_names(line.text, names) + "\n";
+    listing.line_nodes.push_back(line.node);
+  }
+  return listing;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,182 @@
+#include "engine/compile.h"
+
+#include <set>
+
+#include "engine/codegen/kernel.h"
+#include "engine/graph/layout.h"
+#include "engine/memory/verifier.h"
+#include "engine/plan.h"
+#include "engine/schedule/cost.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+
+namespace embedded {
+extern const char* const prelude;
+}
+
+namespace {
+
+// A kernel is named after its three weightiest ops.
+std::string kernel_name(const Graph& graph, const Task& task) {
+  const auto weight = [&](NodeId id) {
+    const Node& node = graph[id];
+    if (node.op == Op::Pointwise) return node.pointwise == Pointwise::Cast ? 0 : info_of(node.pointwise).cost;
+    return node.op == Op::Reduce || node.op == Op::ListReduce ? 100 : is_view(node.op) ? -1 : 1;
+  };
+  std::vector<NodeId> nodes = task.nodes;
+  std::ranges::stable_sort(nodes, std::greater<>(), weight);
+  std::map<NodeId, std::string> chosen;
+  std::set<std::string> seen;
+  for (const NodeId node : nodes) {
+    if (chosen.size() == 3 || (!chosen.empty() && weight(node) <= 0)) break;
+    if (seen.insert(op_label(graph, node)).second) chosen[node] = op_label(graph, node);
+  }
+  std::string name = task.is_list ? "foreach" : "fused";
+  for (const auto& [node, label] : chosen) name += "_" + label;
+  return name;
+}
+
+class Assembler {
+ public:
+  explicit Assembler(const Plan& plan) : plan_(plan), graph_(plan.flow.graph), lifetimes_(plan.lifetimes) {}
+
+  Program run() && {
+    program_.buffers = lifetimes_.buffers;
+    program_.arena_bytes = program_.peak_bytes = plan_.arena_bytes;
+    program_.home = IdVector<NodeId, std::optional<int>>(graph_.nodes.size());
+    for (int index = 0; index < std::ssize(plan_.tasks); ++index) add_launch(index);
+    for (const std::optional<NodeId>& output : graph_.outputs) {
+      program_.outputs.emplace_back();
+      if (output)
+        program_.outputs.back() = window(*output, lifetimes_.final_buffer(base_of(graph_, *output)));
+    }
+    for (const auto& [input, update] : plan_.flow.update_of)
+      program_.updates.push_back({input, lifetimes_.final_buffer(update)});
+    add_notes();
+    return std::move(program_);
+  }
+
+ private:
+  TensorRef window(NodeId node, BufferId buffer) const {
+    if (element_count(graph_[node].type) == 0) return {buffer, 0, graph_[node].type};
+    const std::optional<StridedView> view = strided_view(graph_, node);
+    ensure(view.has_value(), "no strides describe '{}'", graph_[node].name);
+    return {buffer, view->offset, view->type};
+  }
+
+  std::string unique_name(const Task& task, int index) {
+    std::string stem;
+    if (task.kind == LaunchKind::Copy) {
+      stem = "copy_to_inputs";
+    } else if (task.kind != LaunchKind::Generated) {
+      stem = graph_[task.calls[0]].name;
+    } else {
+      const bool finishes = index > 0 && plan_.tasks[index - 1].group == task.group;
+      stem = finishes ? program_.launches.back().name + "_finish" : kernel_name(graph_, task);
+    }
+    stem = identifier(stem);
+    std::string name = stem;
+    for (int& copy = copies_[stem]; !names_.insert(name).second;)
+      name = identifier(fmt::format("{}_{}", stem, ++copy));
+    return name;
+  }
+
+  void add_calls(const Task& task, Launch& launch) const {
+    launch.calls = task.calls;
+    for (const NodeId call : task.calls) {
+      const auto copy = lifetimes_.ids.find({call, Part::Copy});
+      for (const NodeId input :
+           task.kind == LaunchKind::Opaque ? std::vector<NodeId>{} : graph_[call].inputs) {
+        const Slot slot = copy != lifetimes_.ids.end() ? copy->first : Slot{base_of(graph_, input)};
+        launch.operands.push_back(window(input, lifetimes_.ids.at(slot)));
+      }
+    }
+    for (const BufferId id : launch.writes) launch.results.push_back({id, 0, lifetimes_.buffers[id].type});
+    const NodeId first = task.calls[0];
+    if (task.kind == LaunchKind::Library) {
+      launch.summary = fmt::format("cuBLASLt, {} x {}", to_string(launch.operands[0].type),
+                                   to_string(launch.operands[1].type));
+    } else if (task.kind == LaunchKind::Collective) {
+      launch.summary = fmt::format(
+          "NCCL {} of {}{}", op_label(graph_, first),
+          task.calls.size() > 1 ? counted(task.calls.size(), "tensor") : to_string(launch.operands[0].type),
+          task.overlaps ? ", on its own stream" : "");
+    } else {
+      launch.summary =
+          fmt::format("{} is opaque: it is not run, and its results are seeded", op_label(graph_, first));
+    }
+  }
+
+  void add_launch(int index) {
+    const Task& task = plan_.tasks[index];
+    const Cost cost = cost_of(graph_, task, plan_.target);
+    Launch launch{.name = unique_name(task, index),
+                  .kind = task.kind,
+                  .group = task.group,
+                  .nodes = task.nodes,
+                  .bytes = cost.bytes,
+                  .estimate_us = cost.estimate_us,
+                  .algorithm = task.algorithm,
+                  .joins_before = lifetimes_.joins_before[index]};
+    for (const Slot slot : task.reads) launch.reads.push_back(lifetimes_.ids.at(slot));
+    for (const Slot slot : task.writes) launch.writes.push_back(lifetimes_.ids.at(slot));
+    launch.arguments = launch.reads;
+    launch.arguments.insert(launch.arguments.end(), launch.writes.begin(), launch.writes.end());
+    if (task.kind == LaunchKind::Generated || task.kind == LaunchKind::Copy) {
+      write_kernel(graph_, task, lifetimes_, launch);
+      program_.peak_bytes +=
+          std::ssize(launch.kernel.table) * static_cast<std::int64_t>(sizeof(std::int64_t));
+    } else {
+      add_calls(task, launch);
+    }
+    for (const NodeId node : task.nodes) {
+      if (!program_.home[node]) program_.home[node] = index;
+    }
+    for (const Slot slot : task.writes) {
+      if (slot.part == Part::Value) program_.home[slot.node] = index;
+    }
+    program_.launches.push_back(std::move(launch));
+  }
+
+  void add_notes() {
+    program_.notes = plan_.fusion.notes();
+    for (const NodeId input : graph_.donated.value_or(std::vector<NodeId>{})) {
+      if (const auto why = why_never(plan_.flow, input, Knob::Donate, "on")) {
+        program_.notes.push_back("the file's donation is not followed: " + why->why);
+      }
+    }
+    std::vector<NodeId> offered = likely_donated(plan_.flow);
+    std::erase_if(offered,
+                  [&](NodeId input) { return plan_.decisions.find(input, Knob::Donate) != nullptr; });
+    if (offered.empty()) return;
+    std::ranges::stable_sort(offered, std::greater<>(),
+                             [&](NodeId input) { return dense_bytes(graph_[input].type); });
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < offered.size() && i < 6; ++i) names.push_back(graph_[offered[i]].name);
+    if (offered.size() > names.size()) names.push_back(fmt::format("{} more", offered.size() - names.size()));
+    program_.notes.push_back(fmt::format(
+        "this backward graph has no \"# donated:\" line; NAME.donate=on is probably safe for {}, but {}",
+        join(names, ", "), kDonationRisk));
+  }
+
+  const Plan& plan_;
+  const Graph& graph_;
+  const Lifetimes& lifetimes_;
+  std::set<std::string> names_;
+  std::map<std::string, int> copies_;
+  Program program_;
+};
+
+}  // namespace
+
+Program compile(const Graph& graph, const Schedule& schedule, const Target& target) {
+  const Plan plan(graph, schedule, target);
+  Program program = Assembler(plan).run();
+  verify(graph, program);
+  return program;
+}
+
+std::string_view device_prelude() { return embedded::prelude; }
+
+}  // namespace fusescope
