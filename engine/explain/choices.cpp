@@ -1,0 +1,256 @@
+#include <array>
+
+#include "engine/explain.h"
+#include "engine/memory/overwrite.h"
+#include "engine/plan.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+constexpr std::size_t kMostNamedChoices = 8;
+
+std::vector<std::string> usual_values(Knob knob) {
+  switch (knob) {
+    case Knob::Memory: return {"local", "shared", "global"};
+    case Knob::Rounding: return {"fused", "eager"};
+    case Knob::Block: return {"64", "128", "256", "512", "1024"};
+    case Knob::Vector: return {"1", "2", "4", "8", "16"};
+    case Knob::Unroll:
+    case Knob::Cluster: return {"1", "2", "4", "8"};
+    case Knob::Tile: return {"1", "2", "4", "8", "16", "32", "64", "128"};
+    case Knob::Split: return {"1", "2", "8", "33", "66", "132", "264", "528"};
+    case Knob::NumStages: return {"1", "2", "3", "4", "5", "6", "7", "8"};
+    case Knob::Algorithm: return {"0", "1", "2", "3"};
+    default: return {"on", "off"};
+  }
+}
+
+class Lister {
+ public:
+  Lister(const Graph& graph, const Schedule& schedule, const Target& target)
+      : graph_(graph),
+        schedule_(schedule),
+        plan_(graph, schedule, target),
+        flow_(plan_.flow),
+        rules_(flow_, plan_.tasks, plan_.lifetimes),
+        likely_donated_(likely_donated(flow_)),
+        first_task_(plan_.placed.groups.size() + 1) {
+    for (int index = static_cast<int>(plan_.tasks.size()) - 1; index >= 0; --index)
+      first_task_[plan_.tasks[index].group] = index;
+  }
+
+  std::vector<DecisionInfo> run(const std::string& name) && {
+    for_one_node_ = !name.empty();
+    for (const NodeId node : for_one_node_ ? flow_.find(name) : graph_.nodes.ids()) {
+      if (flow_.live[node] || graph_[node].op == Op::Input) list(node);
+    }
+    return std::move(listed_);
+  }
+
+ private:
+  void list(NodeId id) {
+    const Op op = graph_[id].op;
+    if (op == Op::Input) {
+      add(id, Knob::Donate, plan_.decisions.is_donated(id) ? "on" : "off");
+      add(id, Knob::Memory, "global");
+      return;
+    }
+    if (is_view(op) && !flow_.is_fusable(base_of(graph_, id))) return;
+    list_edges(id);
+    if (is_view(op)) return;
+    const auto buffer = plan_.lifetimes.ids.find({id});
+    const bool is_stored = buffer != plan_.lifetimes.ids.end();
+    if (flow_.is_fusable(id)) list_values(id);
+    add(id, Knob::Memory, is_stored ? "global" : shared_or_local(id));
+    if (is_stored) list_buffer(id, buffer->second);
+    if (is_collective(op)) add(id, Knob::Overlap, task_of(id).overlaps ? "on" : "off");
+    if (op == Op::Matmul) add(id, Knob::Algorithm, std::to_string(task_of(id).algorithm.value_or(0)));
+    if (flow_.is_fusable(id)) list_launch(id);
+  }
+
+  const Task& task_of(NodeId node) const { return plan_.tasks[first_task_[*plan_.placed.home[node]]]; }
+  const Group& group_of(NodeId node) const { return plan_.placed.groups[*plan_.placed.home[node]]; }
+
+  bool computes(const Group& group, NodeId node) const {
+    return std::ranges::any_of(group.regions,
+                               [&](const Region& region) { return contains(region.nodes, node); });
+  }
+
+  std::string shared_or_local(NodeId node) const {
+    const bool is_shared = std::ranges::any_of(task_of(node).bodies, [&](const Body& body) {
+      return std::ranges::any_of(body.values,
+                                 [&](const Value& value) { return value.shared && value.node == node; });
+    });
+    return is_shared ? "shared" : "local";
+  }
+
+  void list_edges(NodeId id) {
+    std::vector<NodeId> readers;
+    for (const NodeId reader : flow_.readers(id)) insert(readers, reader);
+    readers.resize(std::min(readers.size(), kMostNamedChoices));
+    if (readers.empty()) return;
+    std::vector<std::string> all{"off"};
+    std::vector<std::string> together;
+    std::vector<std::string> apart;
+    std::vector<std::string> fusable;
+    for (const NodeId reader : readers) {
+      all.push_back(graph_[reader].name);
+      (computes(group_of(reader), base_of(graph_, id)) ? together : apart).push_back(all.back());
+      if (flow_.is_fusable(reader)) fusable.push_back(all.back());
+    }
+    add(id, Knob::Fuse, together.empty() ? "off" : join(together, ","), all);
+    if (flow_.is_fusable(id) && !fusable.empty())
+      add(id, Knob::Apart, apart.empty() ? "none" : join(apart, ","), fusable);
+  }
+
+  void list_values(NodeId id) {
+    if (!why_never(flow_, id, Knob::Recompute, "on") && !flow_.users[id].empty()) {
+      const bool repeats = std::ranges::any_of(flow_.readers(id), [&](NodeId reader) {
+        return plan_.placed.home[reader] != plan_.placed.home[id] && computes(group_of(reader), id);
+      });
+      add(id, Knob::Recompute, repeats ? "on" : "off");
+    }
+    if (!why_never(flow_, id, Knob::Rounding, "fused")) {
+      add(id, Knob::Rounding, plan_.decisions.is(id, Knob::Rounding, "eager") ? "eager" : "fused");
+    }
+  }
+
+  // The buffers that the node's launch reads for it, and dead ones of its size.
+  void list_buffer(NodeId id, BufferId result) {
+    const auto& buffers = plan_.lifetimes.buffers;
+    const Buffer& buffer = buffers[result];
+    std::vector<std::string> names{"off"};
+    const auto offer = [&](const Buffer& other) {
+      if (names.size() <= kMostNamedChoices && std::ranges::find(names, other.name) == names.end())
+        names.push_back(other.name);
+    };
+    if (buffer.inplace_of) offer(buffers[*buffer.inplace_of]);
+    if (graph_[id].op == Op::Update) offer(buffers[plan_.lifetimes.ids.at({graph_[id].updates})]);
+    for (const Region& region : group_of(id).regions) {
+      if (!contains(region.nodes, id)) continue;
+      for (const NodeId leaf : region.leaves) offer(buffers[plan_.lifetimes.ids.at({leaf})]);
+    }
+    for (const Buffer& other : buffers) {
+      if (other.last < buffer.first && other.bytes == buffer.bytes && graph_[id].op != Op::Update)
+        offer(other);
+    }
+    add(id, Knob::Inplace, buffer.inplace_of ? buffers[*buffer.inplace_of].name : "off", names);
+    if (graph_[id].op != Op::Update)
+      add(id, Knob::Reuse, plan_.decisions.is(id, Knob::Reuse, "off") ? "off" : "on");
+  }
+
+  // In the list for a whole graph, a kernel's knobs appear once.
+  void list_launch(NodeId id) {
+    const Task& task = task_of(id);
+    if (flow_.is_list_member(id) && (for_one_node_ || listed_calls_.insert(*graph_[id].call).second)) {
+      add(id, Knob::Foreach, task.is_list ? "on" : "off");
+    }
+    const std::vector<NodeId>& nodes = group_of(id).regions[0].nodes;
+    const auto reduction =
+        std::ranges::find_if(nodes, [&](NodeId node) { return is_reduction(graph_, node); });
+    const NodeId leader = reduction != nodes.end() ? *reduction : group_of(id).regions[0].stored.back();
+    for (const Knob knob : knobs_of(task.shape.family)) {
+      const bool is_set = schedule_.decisions.contains({graph_[id].name, knob});
+      if (for_one_node_ || id == leader || is_set) add(id, knob, value_of(task.shape, knob));
+    }
+  }
+
+  void add(NodeId node, Knob knob, const std::string& effective) {
+    add(node, knob, effective, usual_values(knob));
+  }
+
+  void add(NodeId node, Knob knob, const std::string& effective, std::vector<std::string> values) {
+    DecisionInfo info{{graph_[node].name, knob}, std::string(kAuto), effective};
+    if (const Setting* setting = plan_.decisions.find(node, knob)) {
+      info.value = setting->value();
+      if (std::ranges::find(values, info.value) == values.end()) values.push_back(info.value);
+    }
+    for (std::string& value : values) {
+      Choice choice{std::move(value)};
+      try {
+        weigh(node, {info.key, choice.value}, choice);
+      } catch (const Refused& refused) {
+        choice.refusal = refused.refusal();
+      }
+      info.choices.push_back(std::move(choice));
+    }
+    listed_.push_back(std::move(info));
+  }
+
+  // Runs the stages that could refuse the decision. Any stage could once there are decisions on other nodes,
+  // which a change to the kernels may leave without footing.
+  void weigh(NodeId node, const Decision& decision, Choice& choice) const {
+    const Knob knob = decision.key.knob;
+    const Schedule schedule = with_decision(schedule_, decision);
+    if (knob == Knob::Donate && decision.value == "on" && contains(likely_donated_, node)) {
+      choice.note = fmt::format("this looks like a tensor saved for backward; {}", kDonationRisk);
+    }
+    const Decisions decisions(flow_, schedule);
+    const bool has_others = std::ranges::any_of(schedule_.decisions, [&](const auto& entry) {
+      return entry.first.node != kEveryNode && entry.first != decision.key;
+    });
+    const bool joins = knob == Knob::Fuse && decision.value != "off" && !is_settled(node, decision);
+    if (has_others || (knob == Knob::Inplace && is_collective(graph_[node].op))) {
+      choice.note += new_note(Plan(graph_, schedule, plan_.target).fusion);
+    } else if (joins) {
+      choice.note += new_note(Fusion(flow_, decisions, plan_.target));
+    } else if (knob == Knob::Inplace && decision.value != "off") {
+      weigh_inplace(node, decision);
+    } else if (flow_.is_fusable(node) &&
+               (knob == Knob::Memory || (knob >= Knob::Block && knob <= Knob::NumStages))) {
+      make_tasks(flow_, decisions, plan_.target, plan_.placed, *plan_.placed.home[node]);
+    }
+  }
+
+  // Whether a forced fusion only says what already holds, in a kernel that no other repeats a part of.
+  bool is_settled(NodeId node, const Decision& decision) const {
+    const NodeId base = base_of(graph_, node);
+    const auto stays_home = [&](NodeId other) { return plan_.placed.home[other] == plan_.placed.home[base]; };
+    return group_of(base).kind == Group::Kind::Kernel &&
+           std::ranges::all_of(flow_.readers(base), stays_home) &&
+           std::ranges::all_of(names_in(decision), [&](const std::string& name) {
+             const NodeId other = flow_.find(name).back();
+             return stays_home(other) &&
+                    element_count(graph_[other].type) == element_count(graph_[base].type) &&
+                    graph_[other].op == Op::Pointwise && graph_[base].op == Op::Pointwise;
+           });
+  }
+
+  std::string new_note(const Fusion& fusion) const {
+    const std::vector<std::string>& known = plan_.fusion.notes();
+    const auto note = std::ranges::find_if(fusion.notes(), [&](const std::string& text) {
+      return std::ranges::find(known, text) == known.end();
+    });
+    return note != fusion.notes().end() ? *note : "";
+  }
+
+  void weigh_inplace(NodeId node, const Decision& decision) const {
+    const auto& buffers = plan_.lifetimes.buffers;
+    const auto target = std::ranges::find(buffers, decision.value, &Buffer::name);
+    if (target == buffers.end()) return;  // the schedule's own value, which names a view
+    const auto refusal =
+        rules_.why_not(plan_.lifetimes.ids.at({node}), static_cast<BufferId>(target - buffers.begin()));
+    if (refusal) Setting{decision}.refuse(*refusal);
+  }
+
+  const Graph& graph_;
+  const Schedule& schedule_;
+  const Plan plan_;
+  const Dataflow& flow_;
+  const OverwriteRules rules_;
+  const std::vector<NodeId> likely_donated_;
+  std::vector<int> first_task_;  // of each group
+  bool for_one_node_ = false;
+  std::set<CallId> listed_calls_;
+  std::vector<DecisionInfo> listed_;
+};
+
+}  // namespace
+
+std::vector<DecisionInfo> list_decisions(const Graph& graph, const Schedule& schedule, const Target& target,
+                                         const std::string& node) {
+  return Lister(graph, schedule, target).run(node);
+}
+
+}  // namespace fusescope

@@ -1,0 +1,139 @@
+#include "engine/explain.h"
+#include "engine/memory/inplace.h"
+#include "engine/memory/overwrite.h"
+#include "engine/plan.h"
+
+namespace fusescope {
+namespace {
+
+// For a call with several results, the last that is computed.
+NodeId node_called(const Dataflow& flow, const std::string& name) {
+  const std::vector<NodeId>& nodes = flow.find(name);
+  const auto live = std::find_if(nodes.rbegin(), nodes.rend(), [&](NodeId node) { return flow.live[node]; });
+  return live != nodes.rend() ? *live : nodes.back();
+}
+
+const Region* region_with(const Group& group, NodeId node) {
+  const auto found =
+      std::ranges::find_if(group.regions, [&](const Region& region) { return contains(region.nodes, node); });
+  return found != group.regions.end() ? &*found : nullptr;
+}
+
+bool feeds(const Graph& graph, const Region& region, NodeId from, NodeId to) {
+  const Region cone = region_of(graph, {to}, [&](NodeId node) { return !contains(region.nodes, node); });
+  return contains(cone.nodes, from);
+}
+
+std::string why_together(const Graph& graph, const Group& group, NodeId earlier, NodeId later) {
+  const std::string& first = graph[earlier].name;
+  const std::string& second = graph[later].name;
+  if (group.kind == Group::Kind::Call)
+    return fmt::format("'{}' and '{}' are parts of one call", first, second);
+  const Region* region = region_with(group, later);
+  if (!contains(region->nodes, earlier)) {
+    return fmt::format("'{}' and '{}' belong to tensors of one list, which is one launch", first, second);
+  }
+  if (feeds(graph, *region, earlier, later)) {
+    return fmt::format("'{}' is computed from '{}' in the same loops, so it does not read it from memory",
+                       second, first);
+  }
+  return fmt::format("'{}' and '{}' fit the same loops, and have an operand or a reader in common", first,
+                     second);
+}
+
+void explain_kernels(const Plan& plan, NodeId a, NodeId b, Explanation& answer) {
+  const Graph& graph = plan.flow.graph;
+  for (const Group& group : plan.placed.groups) {
+    if (region_with(group, a) == nullptr || region_with(group, b) == nullptr) continue;
+    answer.same_kernel = true;
+    answer.kernel = why_together(graph, group, std::min(a, b), std::max(a, b));
+    return;
+  }
+  const auto refuse = [&](const Refusal& refusal) {
+    answer.kernel = refusal.why;
+    answer.rule = refusal.rule;
+  };
+  std::vector<NodeId> roots;
+  for (NodeId node : {a, b}) {
+    if (!plan.placed.home[node]) node = base_of(graph, node);  // a view that is only returned
+    if (!plan.placed.home[node]) return refuse(why_never(plan.flow, node, Knob::Recompute, "off").value());
+    roots.push_back(region_with(plan.placed.groups[*plan.placed.home[node]], node)->stored.back());
+  }
+  if (plan.placed.home[roots[0]] == plan.placed.home[roots[1]]) {
+    return refuse({Rule::NotApplicable,
+                   {},
+                   "a view that is only returned needs no kernel: it is a window on the stored tensor"});
+  }
+  refuse(plan.fusion.why_apart(roots[0], roots[1]));
+}
+
+std::string lifetime_of(const Buffer& buffer) {
+  if (buffer.first == buffer.last)
+    return fmt::format("'{}' is alive in launch {}", buffer.name, buffer.first);
+  return fmt::format("'{}' is alive in launches {} to {}", buffer.name, buffer.first, buffer.last);
+}
+
+std::string why_separate(const Plan& plan, BufferId older_id, BufferId newer_id) {
+  const Buffer& older = plan.lifetimes.buffers[older_id];
+  const Buffer& newer = plan.lifetimes.buffers[newer_id];
+  if (newer.role == BufferRole::Input) return "each input has storage of its own";
+  for (const Knob knob : {Knob::Inplace, Knob::Reuse}) {
+    const Setting* setting = plan.decisions.find(newer.node, knob);
+    const bool bears = knob == Knob::Reuse || older.last == newer.first;
+    if (setting != nullptr && setting->value() != "on" && bears)
+      return to_string(setting->decision) + " says so";
+  }
+  const std::optional<Refusal> refusal =
+      OverwriteRules(plan.flow, plan.tasks, plan.lifetimes).why_not(newer_id, older_id);
+  if (refusal && older.last >= newer.first) {
+    return fmt::format("{}, and '{}' cannot overwrite it: {}", lifetime_of(older), newer.name,
+                       to_string(*refusal));
+  }
+  return fmt::format(
+      "they could, since '{}' is dead once launch {} has read it, but '{}' found room elsewhere", older.name,
+      older.last, newer.name);
+}
+
+void explain_memory(const Plan& plan, NodeId a, NodeId b, Explanation& answer) {
+  const Graph& graph = plan.flow.graph;
+  std::vector<BufferId> ids;
+  for (const NodeId node : {base_of(graph, a), base_of(graph, b)}) {
+    if (!plan.lifetimes.ids.contains({node})) {
+      answer.memory = why_never(plan.flow, node, Knob::Reuse, "on").value_or(not_stored(graph, node)).why;
+      return;
+    }
+    ids.push_back(plan.lifetimes.final_buffer(node));
+  }
+  std::ranges::sort(ids);
+  const Buffer& older = plan.lifetimes.buffers[ids[0]];
+  const Buffer& newer = plan.lifetimes.buffers[ids[1]];
+  answer.same_memory = older.storage == newer.storage && older.offset < newer.offset + newer.bytes &&
+                       newer.offset < older.offset + older.bytes;
+  if (ids[0] == ids[1]) {
+    answer.memory = fmt::format("both are in the buffer of '{}'", older.name);
+  } else if (newer.inplace_of == ids[0]) {
+    answer.memory =
+        fmt::format("'{}' overwrites '{}' in place, which no later launch reads", newer.name, older.name);
+  } else if (answer.same_memory) {
+    answer.memory = fmt::format("{} and {}, so the second reuses the bytes of the first", lifetime_of(older),
+                                lifetime_of(newer));
+  } else {
+    answer.memory = why_separate(plan, ids[0], ids[1]);
+  }
+}
+
+}  // namespace
+
+Explanation explain(const Graph& graph, const Schedule& schedule, const Target& target, const std::string& a,
+                    const std::string& b) {
+  const Plan plan(graph, schedule, target);
+  const NodeId first = node_called(plan.flow, a);
+  const NodeId second = node_called(plan.flow, b);
+  if (first == second) throw UserError(fmt::format("'{}' and '{}' are the same node; name two", a, b));
+  Explanation answer;
+  explain_kernels(plan, first, second, answer);
+  explain_memory(plan, first, second, answer);
+  return answer;
+}
+
+}  // namespace fusescope
