@@ -165,7 +165,7 @@ void BodyWriter::write_lanes(const Pass& pass, const std::map<Slot, std::string>
     const Value& value = body_.values[id];
     out_.line_for(value.node, "{}", c_accumulate(value.reduction, use(id), use(value.arguments[0])));
   }
-  for (const Store& store : pass.stores) {
+  for (const StoreOp& store : pass.stores) {
     const auto lanes = packed.find(store.slot);
     const std::string target = lanes != packed.end()
                                    ? lanes->second + "[lane]"
@@ -191,7 +191,7 @@ void BodyWriter::write_pass(const Pass& pass, const Walk& walk) {
       if (!lanes_.is_per_lane(id) || is_vector_load(id)) write_value(id);
     }
     std::map<Slot, std::string> packed;
-    for (const Store& store : pass.stores) {
+    for (const StoreOp& store : pass.stores) {
       if (shape_.vector == 1 || lanes_.stride_of(store.address) != Stride::Contiguous) continue;
       const Node& node = graph_[store.slot.node];
       packed[store.slot] = out_.symbol(node.name + "_lanes");
@@ -199,7 +199,7 @@ void BodyWriter::write_pass(const Pass& pass, const Walk& walk) {
                     shape_.vector);
     }
     for_each_lane([&] { write_lanes(pass, packed); });
-    for (const Store& store : pass.stores) {
+    for (const StoreOp& store : pass.stores) {
       if (!packed.contains(store.slot)) continue;
       out_.line_for(store.slot.node, "store({}, {}{});", address(store.slot, store.address),
                     packed[store.slot], bounds());
@@ -208,7 +208,7 @@ void BodyWriter::write_pass(const Pass& pass, const Walk& walk) {
 }
 
 void BodyWriter::write_row_stores(const std::string& partial_address) {
-  for (const Store& store : body_.stores) {
+  for (const StoreOp& store : body_.stores) {
     if (store.level != Level::Row) continue;
     const std::string at = store.slot.part == Part::Partial ? partial_address : index(store.address);
     out_.line_for(store.slot.node, "{}[{}] = {};", pointer(store.slot), at, use(store.value));

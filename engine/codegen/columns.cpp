@@ -85,7 +85,7 @@ std::int64_t write_columns(BodyWriter& body, bool syncs_before_stores) {
   if (syncs_before_stores) out.line("__syncthreads();  // every thread has read what the results overwrite");
   const Writer::Block owners(out, fmt::format("if (threadIdx.x < {}{})", shape.tile,
                                               has_columns.empty() ? "" : " && " + has_columns));
-  for (const Store& store : body.body().stores) {
+  for (const StoreOp& store : body.body().stores) {
     if (store.slot.part != Part::Partial) continue;
     out.line_for(store.slot.node, "store({} + (u64(part) * {} + col), {});", body.pointer(store.slot),
                  columns, body.result(store.value));

@@ -52,7 +52,7 @@ std::vector<Slot> slots_of(const Body& body) {
     if (value.kind == ValueKind::Load && std::ranges::find(slots, value.slot) == slots.end())
       slots.push_back(value.slot);
   }
-  for (const Store& store : body.stores) slots.push_back(store.slot);
+  for (const StoreOp& store : body.stores) slots.push_back(store.slot);
   return slots;
 }
 
@@ -72,7 +72,7 @@ std::string form_of(const Graph& graph, const Body& body) {
     for (const ValueId argument : v.arguments) form += fmt::format(" {}", static_cast<int>(argument));
     for (const Condition& c : v.mask) form += fmt::format(" {}<={}<{}", c.low, text(c.index), c.high);
   }
-  for (const Store& store : body.stores) {
+  for (const StoreOp& store : body.stores) {
     form += fmt::format("\n{} {} {}", static_cast<int>(store.value),
                         name_of(graph[store.slot.node].type.dtype), text(store.address));
   }

@@ -20,7 +20,7 @@ class PassPlanner {
       if (value.kind != ValueKind::Reduce) continue;
       (value.down_columns ? passes.back() : passes[value.phase - 1]).reductions.push_back(id);
     }
-    for (const Store& store : body_.stores) {
+    for (const StoreOp& store : body_.stores) {
       if (store.level == Level::Full) passes.back().stores.push_back(store);
       if (store.level == Level::Column && store.slot.part != Part::Partial)
         result_.epilogue.stores.push_back(store);
@@ -45,7 +45,7 @@ class PassPlanner {
     std::vector<ValueId> roots;
     roots.reserve(pass.reductions.size() + pass.stores.size());
     for (const ValueId id : pass.reductions) roots.push_back(body_.values[id].arguments[0]);
-    for (const Store& store : pass.stores) roots.push_back(store.value);
+    for (const StoreOp& store : pass.stores) roots.push_back(store.value);
     const IdVector<ValueId, bool> needed =
         needed_for(body_, roots, [&](ValueId id) { return is_at_hand(id); });
     for (const ValueId id : body_.values.ids()) {

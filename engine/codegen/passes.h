@@ -11,7 +11,7 @@ struct Pass {
   std::vector<ValueId> loads;   ///< Direct loads, issued for all packs before the first is used.
   std::vector<ValueId> values;  ///< What is then computed for each pack.
   std::vector<ValueId> reductions;
-  std::vector<Store> stores;
+  std::vector<StoreOp> stores;
 };
 
 struct Passes {

@@ -118,7 +118,7 @@ class RowKernel {
       body_.write_invariants(index + 1);
     }
     const auto& stores = body_.body().stores;
-    if (std::ranges::find(stores, Level::Row, &Store::level) == stores.end()) return;
+    if (std::ranges::find(stores, Level::Row, &StoreOp::level) == stores.end()) return;
     const Writer::Block leader(out_, "if (thread == 0)");
     body_.write_row_stores("blockIdx.x");
   }
@@ -162,7 +162,7 @@ class RowKernel {
     const std::string has_columns = std::exchange(every.guard, "");
     body_.start(every);
     body_.for_each_pack(every, [&] {
-      for (const Store& store : body_.body().stores) {
+      for (const StoreOp& store : body_.body().stores) {
         if (store.slot.part != Part::Partial) continue;
         const std::string result = body_.result(store.value) + (every.packs > 1 ? "[k]" : "");
         std::string test = has_columns;

@@ -70,7 +70,7 @@ IdVector<ValueId, bool> needed_for(const Body& body, const std::vector<ValueId>&
 std::vector<ValueId> live_values(const Body& body) {
   std::vector<ValueId> roots;
   roots.reserve(body.stores.size());
-  for (const Store& store : body.stores) roots.push_back(store.value);
+  for (const StoreOp& store : body.stores) roots.push_back(store.value);
   const IdVector<ValueId, bool> needed = needed_for(body, roots);
   std::vector<ValueId> live = body.values.ids();
   std::erase_if(live, [&](ValueId id) { return !needed[id]; });
@@ -85,7 +85,7 @@ int pass_count(const Body& body) {
   for (const Value& value : body.values) {
     if (value.kind == ValueKind::Reduce) passes = std::max(passes, body.values[value.arguments[0]].phase + 1);
   }
-  for (const Store& store : body.stores) {
+  for (const StoreOp& store : body.stores) {
     if (store.level == Level::Full) passes = std::max(passes, body.values[store.value].phase + 1);
   }
   return passes;
@@ -100,8 +100,8 @@ SplitBody split_body(const Body& body, std::int64_t split) {
   const Level level = down_columns ? Level::Column : Level::Row;
   SplitBody halves{body, body};
   auto& [first, second] = halves;
-  std::erase_if(first.stores, [&](const Store& store) { return store.level == level; });
-  std::erase_if(second.stores, [&](const Store& store) { return store.level != level; });
+  std::erase_if(first.stores, [&](const StoreOp& store) { return store.level == level; });
+  std::erase_if(second.stores, [&](const StoreOp& store) { return store.level != level; });
   (down_columns ? second.rows : second.columns) = split;
   const Index address = Index::variable(Variable::Row, second.rows) * second.columns +
                         Index::variable(Variable::Column, second.columns);
@@ -134,7 +134,7 @@ bool needs_wide_index(const Body& body) {
     largest = std::max({largest, value.index.magnitude(), value.extent});
     for (const Condition& condition : value.mask) largest = std::max(largest, condition.index.magnitude());
   }
-  for (const Store& store : body.stores) largest = std::max(largest, store.address.magnitude());
+  for (const StoreOp& store : body.stores) largest = std::max(largest, store.address.magnitude());
   // The top bit is left free for the threads that overshoot the end of a loop.
   return largest >= std::int64_t{1} << 31;
 }

@@ -77,7 +77,7 @@ struct Value {
 /// Whether a tensor has one element for each point of the loops, for each row, or for each column.
 enum class Level : std::uint8_t { Full, Row, Column };
 
-struct Store {
+struct StoreOp {
   Slot slot;
   ValueId value{};
   Index address;  ///< Unused for partial results, whose place depends on the block.
@@ -89,7 +89,7 @@ struct Body {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   IdVector<ValueId, Value> values;  ///< Each after those it needs.
-  std::vector<Store> stores;
+  std::vector<StoreOp> stores;
 };
 
 ValueId add_value(Body& body, Value value);

@@ -85,7 +85,7 @@ std::vector<Stream> streams_of(const Graph& graph, const Body& body) {
                           2 * element_count(graph[value.slot.node].type) >= body.rows * body.columns;
     if (is_large) streams.push_back({value.index, value.mask, value.dtype, true});
   }
-  for (const Store& store : body.stores) {
+  for (const StoreOp& store : body.stores) {
     if (store.level == Level::Full) streams.push_back({store.address, {}, graph[store.slot.node].type.dtype});
   }
   return streams;

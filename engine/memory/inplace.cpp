@@ -7,8 +7,8 @@ namespace {
 
 void store_twice(Task& producer, Slot original, Slot copy) {
   for (Body& body : producer.bodies) {
-    const auto store = std::ranges::find(body.stores, original, &Store::slot);
-    if (store != body.stores.end()) body.stores.emplace_back(Store(*store)).slot = copy;
+    const auto store = std::ranges::find(body.stores, original, &StoreOp::slot);
+    if (store != body.stores.end()) body.stores.emplace_back(StoreOp(*store)).slot = copy;
   }
   producer.writes.push_back(copy);
 }

@@ -96,7 +96,7 @@ bool OverwriteRules::needs_sync(BufferId result, BufferId target) const {
 
 // Direct loads come before the stores of their pass, and stores are in the last pass.
 OverwriteRules::Hazard OverwriteRules::hazard_of(const Body& body, const LaunchShape& shape,
-                                                 const Store& store, const Value& load) {
+                                                 const StoreOp& store, const Value& load) {
   if (!is_direct_load(load)) return Hazard::Race;
   if (load.index == store.address) {
     const bool by_one_thread = shape.family == Family::Pointwise ||
@@ -131,7 +131,7 @@ OverwriteRules::Hazard OverwriteRules::hazard_in_launch(BufferId result, BufferI
   for (const auto& [in_task, in_body, id] : loads_[target]) {
     if (in_task != written.first) continue;
     const Body& body = task.bodies[in_body];
-    const auto store = std::ranges::find(body.stores, lifetimes_.slots[result], &Store::slot);
+    const auto store = std::ranges::find(body.stores, lifetimes_.slots[result], &StoreOp::slot);
     if (store == body.stores.end() || size_of(body.values[id].dtype) != size_of(written.type.dtype))
       return Hazard::Race;
     const bool is_side_loop = in_body > 0 && !task.is_list;

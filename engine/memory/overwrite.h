@@ -21,7 +21,8 @@ class OverwriteRules {
   std::optional<Refusal> why_kept(BufferId result, BufferId target) const;
   std::optional<Refusal> why_still_read(BufferId result, BufferId target) const;
   Hazard hazard_in_launch(BufferId result, BufferId target) const;
-  static Hazard hazard_of(const Body& body, const LaunchShape& shape, const Store& store, const Value& load);
+  static Hazard hazard_of(const Body& body, const LaunchShape& shape, const StoreOp& store,
+                          const Value& load);
   NodeId reader_in(int task, BufferId buffer) const;
 
   const Dataflow& flow_;

@@ -32,7 +32,7 @@ void describe(const std::vector<Region>& regions, Task& task) {
   task.nodes.assign(nodes.begin(), nodes.end());
   task.reads.assign(reads.begin(), reads.end());
   for (const Body& body : task.bodies) {
-    for (const Store& store : body.stores) task.writes.push_back(store.slot);
+    for (const StoreOp& store : body.stores) task.writes.push_back(store.slot);
   }
 }
 
@@ -70,7 +70,7 @@ struct Footprint {
 
   explicit Footprint(const std::vector<Body>& bodies) {
     for (const Body& body : bodies) {
-      for (const Store& store : body.stores) nodes.insert(store.slot.node);
+      for (const StoreOp& store : body.stores) nodes.insert(store.slot.node);
       for (const ValueId id : live_values(body)) {
         const Value& value = body.values[id];
         if (value.kind == ValueKind::Load) {
