@@ -1,0 +1,64 @@
+#include <map>
+
+#include "engine/compile.h"
+#include "engine/explain.h"
+#include "tests/profiler/property/random_case.h"
+
+namespace fusescope::testing {
+namespace {
+
+Decision for_every_node(Dice& dice) {
+  const std::string setting = dice.pick(
+      {"fuse=off",       "recompute=on", "recompute=off", "memory=global", "memory=shared",  "inplace=off",
+       "donate=on",      "donate=on",    "reuse=off",     "foreach=off",   "overlap=on",     "overlap=off",
+       "rounding=eager", "block=32",     "block=64",      "block=1024",    "vector=1",       "vector=2",
+       "unroll=1",       "unroll=4",     "tile=32",       "persistent=on", "persistent=off", "cluster=2",
+       "split=1",        "split=3",      "split=8",       "num_stages=2",  "num_stages=5"});
+  return parse_decision("*." + setting);
+}
+
+std::string any_node(Dice& dice, const Graph& graph) { return graph[dice.pick(graph.nodes.ids())].name; }
+
+// Pairs that no list offers reach the rules that refuse them, and sometimes get through.
+Decision for_any_pair(Dice& dice, const Graph& graph) {
+  return {{any_node(dice, graph), dice.pick({Knob::Fuse, Knob::Fuse, Knob::Apart, Knob::Inplace})},
+          any_node(dice, graph)};
+}
+
+// The kind is drawn first, so that one which few nodes offer is tried as often as the others.
+std::optional<Decision> from_the_list(Dice& dice, const std::vector<DecisionInfo>& listed) {
+  std::map<Knob, std::vector<Decision>> offered;
+  for (const DecisionInfo& info : listed) {
+    for (const Choice& choice : info.choices) {
+      const bool changes = choice.value != info.effective && choice.value != kAuto;
+      if (changes && !choice.refusal) offered[info.key.knob].push_back({info.key, choice.value});
+    }
+  }
+  if (offered.empty()) return std::nullopt;
+  return dice.pick(std::next(offered.begin(), dice.below(offered.size()))->second);
+}
+
+}  // namespace
+
+void add_random_decisions(Dice& dice, const Graph& graph, const Target& target, Schedule& schedule) {
+  for (std::int64_t left = dice.between(0, 8); left > 0; --left) {
+    std::optional<Decision> decision;
+    if (dice.percent(25)) {
+      decision = for_every_node(dice);
+    } else if (dice.percent(25)) {
+      decision = for_any_pair(dice, graph);
+    } else {
+      decision = from_the_list(dice, list_decisions(graph, schedule, target));
+    }
+    if (!decision) continue;
+    const Schedule before = schedule;
+    schedule = with_decision(before, *decision);
+    try {
+      static_cast<void>(compile(graph, schedule, target));
+    } catch (const Refused&) {
+      schedule = before;
+    }
+  }
+}
+
+}  // namespace fusescope::testing
