@@ -106,7 +106,8 @@ RunResult Client::run(const RunRequest& request, const Progress& progress, const
   const std::string job = protocol::encode(protocol::job_of(request));
   Crew& crew = state_->working_crew(progress, stop);
   try {
-    return merged(crew.request(protocol::Kind::Run, [&job](int /*rank*/) { return job; }, progress, stop));
+    return merged(
+        crew.request(protocol::Kind::Run, [&job](int /*rank*/) { return std::string(job); }, progress, stop));
   } catch (...) {
     if (!crew.usable()) state_->crew.reset();  // now, so that no rank goes on holding its GPU
     throw;
