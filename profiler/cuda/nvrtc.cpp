@@ -5,11 +5,11 @@
 
 #include <cstdlib>
 
+#include "engine/compile.h"
 #include "engine/support/text.h"
 #include "profiler/cuda/status.h"
 #include "profiler/support/disk_cache.h"
 #include "profiler/support/hash.h"
-#include "profiler/support/prelude.h"
 #include "profiler/support/wire.h"
 
 namespace fusescope {
@@ -75,7 +75,7 @@ Cubin compile_cached(const std::string& source, int architecture, std::vector<st
 }  // namespace
 
 Cubin compile_kernel(std::string_view source, int architecture) {
-  return compile_cached(fmt::format("{}#line 1\n{}", embedded::prelude, source), architecture,
+  return compile_cached(fmt::format("{}#line 1\n{}", device_prelude(), source), architecture,
                         {"--prec-div=false"});
 }
 

@@ -9,11 +9,11 @@
 #include <sstream>
 #include <system_error>
 
+#include "engine/compile.h"
 #include "engine/support/text.h"
 #include "profiler/device/backend.h"
 #include "profiler/support/hash.h"
 #include "profiler/support/parallel.h"
-#include "profiler/support/prelude.h"
 #include "profiler/support/process.h"
 
 namespace fusescope::embedded {
@@ -141,7 +141,7 @@ HostCompiler::HostCompiler()
     : command_(environment("FUSESCOPE_HOST_CXX", "c++")),
       version_(version_of(command_)),
       preamble_(fmt::format("{}{}{}#line 1 \"prelude.cuh\"\n{}", embedded::emulator_kernel_runtime,
-                            embedded::emulator_half_floats, embedded::emulator_shim, embedded::prelude)),
+                            embedded::emulator_half_floats, embedded::emulator_shim, device_prelude())),
       setup_hash_(hash_of({version_, machine_name(), kFlags, preamble_})) {}
 
 std::vector<HostKernel> HostCompiler::load(std::span<const Launch> launches) {

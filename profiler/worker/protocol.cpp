@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/compile.h"
 #include "engine/support/error.h"
 #include "profiler/support/hash.h"
-#include "profiler/support/prelude.h"
 #include "profiler/support/wire.h"
 
 namespace fusescope::protocol {
@@ -36,7 +36,7 @@ const std::string& version() {
     for (const PointwiseInfo& op : pointwise_ops()) ops += op.name;
     const std::string schema =
         wire::schema<OpenRequest, DeviceInfo, Job, Graph, Program, RunResult, Failure>();
-    return fmt::format("{}.{:.8}", kRevision, hash_of({schema, ops, embedded::prelude}));
+    return fmt::format("{}.{:.8}", kRevision, hash_of({schema, ops, device_prelude()}));
   }();
   return text;
 }

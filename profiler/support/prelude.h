@@ -1,5 +1,0 @@
-#pragma once
-
-namespace fusescope::embedded {
-extern const char* const prelude;
-}
