@@ -10,8 +10,8 @@
 #define ELEMENT_OUTLINED __device__ __noinline__  // this and NO_UNROLL keep NVRTC's time down
 #define NO_UNROLL _Pragma("unroll 1")
 #else
-#include <math.h>    // NOLINT(modernize-deprecated-headers): CUDA's names are global
-#include <string.h>  // NOLINT(modernize-deprecated-headers)
+#include <math.h>  // CUDA's names are global
+#include <string.h>
 
 #include "engine/graph/dtype.h"
 #include "engine/graph/ops.h"

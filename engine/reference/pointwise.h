@@ -57,7 +57,6 @@ ELEMENT double float_floor_div(double a, double b) {
   return rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
 }
 
-// NOLINTBEGIN(bugprone-branch-clone): rows of the table may be equal
 ELEMENT_OUTLINED double evaluate(Pointwise op, double a, double b = 0, double c = 0) {
   switch (op) {
 #define POINTWISE(id, name, arity, rule, cost, cuda, real, whole) \
@@ -79,7 +78,6 @@ ELEMENT_OUTLINED T evaluate_integer(Pointwise op, T a, T b, T c) {
   }
   return 0;
 }
-// NOLINTEND(bugprone-branch-clone)
 
 // ---- Floats ----
 

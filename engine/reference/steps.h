@@ -8,8 +8,6 @@
 
 namespace fusescope::reference {
 
-// NOLINTBEGIN(modernize-avoid-c-arrays): NVRTC has no std::array
-
 /// Counted after neighbouring axes have been merged.
 constexpr int kMaxAxes = 16;
 
@@ -429,7 +427,5 @@ ELEMENT void run_item(const CompareStep& step, Int item) {
   }
   step.tallies[item] = tally;
 }
-
-// NOLINTEND(modernize-avoid-c-arrays)
 
 }  // namespace fusescope::reference

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "engine/reference/numbers.h"
 
@@ -41,7 +42,7 @@ class Needs {
  public:
   explicit Needs(const Graph& graph) : graph_(graph), needs_(graph.nodes.size()) {
     const std::vector<NodeId> ids = graph.nodes.ids();
-    for (auto id = ids.rbegin(); id != ids.rend(); ++id) pass_back(graph[*id], needs_[*id]);
+    for (const NodeId id : std::views::reverse(ids)) pass_back(graph[id], needs_[id]);
   }
 
   const Need& operator[](NodeId id) const { return needs_[id]; }
