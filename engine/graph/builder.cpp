@@ -125,6 +125,7 @@ NodeId GraphBuilder::pointwise(Pointwise op, const std::vector<Operand>& operand
   const PointwiseInfo& info = info_of(op);
   ensure(info.rule != TypeRule::Cast && std::ssize(operands) == info.arity, "bad operands for {}", info.name);
   Node node{.op = Op::Pointwise, .pointwise = op, .operand_type = operand_type_of(graph_, info, operands)};
+  if (op == Pointwise::BitwiseNot && node.operand_type == DType::Bool) node.pointwise = Pointwise::LogicalNot;
   const bool compares = info.rule == TypeRule::Compare;
   Shape shape;
   for (const Operand& operand : operands) {

@@ -143,9 +143,7 @@ Results fma(GraphBuilder& b, const Arguments& a) {
   return b.pointwise(Fma, {a.operand("a"), a.operand("b"), a.operand("c")});
 }
 
-Results bitwise_not(GraphBuilder& b, const Arguments& a) {
-  return b.pointwise(b.dtype(a.tensor()) == DType::Bool ? LogicalNot : BitwiseNot, {a.tensor()});
-}
+Results bitwise_not(GraphBuilder& b, const Arguments& a) { return b.pointwise(BitwiseNot, {a.tensor()}); }
 
 Results logical_xor(GraphBuilder& b, const Arguments& a) {
   return b.pointwise(Ne, {b.cast(a.tensor(), DType::Bool), b.cast(a.tensor("other"), DType::Bool)});
