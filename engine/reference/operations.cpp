@@ -6,6 +6,7 @@
 
 #include "engine/reference/steps.h"
 #include "engine/support/error.h"
+#include "engine/support/numbers.h"
 
 namespace fusescope::reference {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 constexpr Int kWarp = 32;
 
 Elements elements_of(const Value& x) { return {x.first.get(), x.type.dtype, x.bounded}; }
-
-Int ceil_div(Int a, Int b) { return (a + b - 1) / b; }
 
 /// Loops over `shape` in row-major order. Neighbouring axes that every tensor steps through evenly are
 /// merged.
@@ -46,7 +45,7 @@ Loops<N> loops_over(const Shape& shape, const std::array<Shape, N>& strides) {
 /// Deals to about `parts` parts, but none so small that it is not worth a thread.
 Deal deal_of(Int length, Int parts, Int lanes) {
   constexpr Int kLeastEach = 32;
-  return {length, std::max(kLeastEach, ceil_div(length, parts)), lanes};
+  return {length, std::max<Int>(kLeastEach, ceil_div(length, parts)), lanes};
 }
 
 Int part_count(const Deal& deal) {

@@ -148,6 +148,14 @@ ELEMENT Real log_gamma(const Real& a, DType dtype) {
   return with_ulps({x.value, x.low - error, x.high + error}, 2 * kFunctionUlps, dtype);
 }
 
+/// A negative base has a power only where the exponent is whole, -0 gives -inf only where it is odd, and 1
+/// has a power even for NaN.
+ELEMENT Real power(const Real& a, const Real& b) {
+  const Real x = sampled(Pointwise::Pow, a, b);
+  if (is_point(b)) return is_nan(b.low) && !is_point(a) ? any_real(x.value) : x;
+  return a.low < 0 || (a.low == 0 && b.low < 0) ? any_real(x.value) : x;
+}
+
 /// A remainder is linear while its quotient stays the same.
 ELEMENT Real modulo(Pointwise op, const Real& a, const Real& b) {
   const Real ends = sampled(op, a, b);
@@ -215,13 +223,8 @@ ELEMENT Real apply(Pointwise op, const Real& a, const Real& b, const Real& c, DT
     case Pointwise::Cos: return with_ulps(wave(op, a), kFunctionUlps, dtype);
     case Pointwise::Tan: return with_ulps(tangent(a), kFunctionUlps, dtype);
     case Pointwise::Lgamma: return log_gamma(a, dtype);
-    default: {
-      const Real x = sampled(op, a, b);
-      // A negative base has a power only where the exponent is whole, and 1 has one even for NaN.
-      const bool erratic = is_point(b) ? is_nan(b.low) && !is_point(a) : a.low < 0;
-      if (op == Pointwise::Pow && erratic) return any_real(x.value);
-      return with_ulps(x, kFunctionUlps, dtype);
-    }
+    case Pointwise::Pow: return with_ulps(power(a, b), kFunctionUlps, dtype);
+    default: return with_ulps(sampled(op, a, b), kFunctionUlps, dtype);
   }
 }
 
@@ -259,7 +262,6 @@ ELEMENT double slack_of(Pointwise op, const Whole& a, const Whole& b, const Whol
 
 /// Any op but Cast, on operands of `dtype`. The caller narrows the result.
 ELEMENT Whole apply(Pointwise op, const Whole& a, const Whole& b, const Whole& c, DType dtype) {
-  if (op == Pointwise::BitwiseNot && dtype == DType::Bool) op = Pointwise::LogicalNot;
   const Int value = dtype == DType::U64
                         ? static_cast<Int>(evaluate_integer<Unsigned>(op, a.value, b.value, c.value))
                         : evaluate_integer(op, a.value, b.value, c.value);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "engine/reference/steps.h"
+#include "engine/support/numbers.h"
 #include "engine/support/text.h"
 #include "profiler/cuda/status.h"
 
@@ -62,8 +63,6 @@ std::string layout_assertions() {
 #undef SAME_SIZE
 }
 
-Int ceil_div(Int a, Int b) { return (a + b - 1) / b; }
-
 class CudaMachine final : public ReferenceMachine {
  public:
   CudaMachine(Device& device, cudaStream_t stream, CompileToCubin compile)
@@ -98,7 +97,7 @@ class CudaMachine final : public ReferenceMachine {
   template <typename Step>
   void launch_items(std::string_view name, const Step& step) {
     constexpr Int kMostBlocks = 1 << 16;  // beyond that, threads take several items
-    launch(name, step, std::min(ceil_div(step.items, kThreads), kMostBlocks));
+    launch(name, step, std::min<Int>(ceil_div(step.items, kThreads), kMostBlocks));
   }
 
   template <typename Step>

@@ -110,9 +110,11 @@ TEST(Numbers, RangesHoldEveryResult) {
       ranges.push_back({ends[i], ends[i], ends[j]});
   }
   ranges.push_back({0.5, -2, 3});
+  ranges.push_back({-1, -1.1, -0.9});
   const auto inside = [](const Real& x) {
     if (!is_finite(x.high - x.low) || is_point(x)) return Numbers{x.low, x.high};
-    return Numbers{x.low, x.high, x.low + (x.high - x.low) * 0.3, x.low + (x.high - x.low) * 0.75};
+    return Numbers{x.low, x.high, x.low + (x.high - x.low) * 0.3, x.low + (x.high - x.low) * 0.75,
+                   std::min(std::ceil(x.low), x.high)};
   };
   for (const PointwiseInfo& op : pointwise_ops()) {
     if (op.id == Pointwise::Cast || op.id == Pointwise::Where) continue;
