@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/layout.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -185,14 +186,18 @@ NodeId GraphBuilder::reduce(Reduction reduction, NodeId x, std::vector<int> axes
 
 NodeId GraphBuilder::list_reduce(Reduction reduction, Pointwise each, const std::vector<NodeId>& tensors) {
   DType result = DType::F32;
+  std::vector<NodeId> operands;
   for (const NodeId tensor : tensors) {
+    // The kernel goes through each tensor as one run of memory, in any axis order.
+    const std::optional<StridedView> window = strided_view(graph_, tensor);
+    operands.push_back(window && is_dense(window->type) ? tensor : with_role(copy(tensor), "dense"));
     if (dtype(tensor) == DType::F64) result = DType::F64;
     if (reduction == Reduction::Max && element_count(graph_[tensor].type) == 0) {
       throw UserError(fmt::format("'{}' is empty, so it has no maximum", graph_[tensor].name));
     }
   }
   return add({.op = Op::ListReduce,
-              .inputs = tensors,
+              .inputs = std::move(operands),
               .type = contiguous(result, {std::ssize(tensors)}),
               .pointwise = each,
               .operand_type = result,
