@@ -26,8 +26,9 @@ std::vector<Operand> operands_of(const Node& node) {
   std::vector<Operand> operands;
   auto next = node.inputs.begin();
   for (const std::optional<Scalar>& literal : node.literals) {
-    operands.push_back(literal ? Operand{{}, std::visit([](auto x) { return static_cast<double>(x); }, *literal)}
-                               : Operand{*next++});
+    operands.push_back(literal
+                           ? Operand{{}, std::visit([](auto x) { return static_cast<double>(x); }, *literal)}
+                           : Operand{*next++});
   }
   return operands;
 }
@@ -109,7 +110,8 @@ class Needs {
       case Pointwise::Remainder:
       case Pointwise::Fmod: return make_positive(1, 2);
       case Pointwise::Pow:
-        if (positive || x[1].node || x[1].literal < 0 || x[1].literal != std::floor(x[1].literal)) make_positive(0, 2);
+        if (positive || x[1].node || x[1].literal < 0 || x[1].literal != std::floor(x[1].literal))
+          make_positive(0, 2);
         return;
       default: break;
     }
@@ -149,9 +151,10 @@ class Needs {
       keep_in(x[0], range.low / literal, range.high / literal);
     } else if (op == Pointwise::Add) {
       pass_index_of_sum(*x[0].node, *x[1].node, range);
-    } else if (op == Pointwise::Abs || op == Pointwise::Floor || op == Pointwise::Trunc || op == Pointwise::Round ||
-               op == Pointwise::Ceil || op == Pointwise::Relu || op == Pointwise::Maximum ||
-               op == Pointwise::Minimum || op == Pointwise::FloorDiv || op == Pointwise::TruncDiv || op == Pointwise::Fmod) {
+    } else if (op == Pointwise::Abs || op == Pointwise::Floor || op == Pointwise::Trunc ||
+               op == Pointwise::Round || op == Pointwise::Ceil || op == Pointwise::Relu ||
+               op == Pointwise::Maximum || op == Pointwise::Minimum || op == Pointwise::FloorDiv ||
+               op == Pointwise::TruncDiv || op == Pointwise::Fmod) {
       keep_in(x[0], range.low, range.high);
       if (op == Pointwise::Maximum || op == Pointwise::Minimum) keep_in(x[1], range.low, range.high);
     }
@@ -162,15 +165,18 @@ class Needs {
     if (origin(a).op == Op::Iota) std::swap(a, b);
     if (const Node& iota = origin(b); iota.op == Op::Iota) {
       const auto first = static_cast<double>(iota.start);
-      const double last = first + static_cast<double>(iota.step) * static_cast<double>(iota.type.shape[0] - 1);
+      const double last =
+          first + static_cast<double>(iota.step) * static_cast<double>(iota.type.shape[0] - 1);
       return ask(a, {SeedRange{range.low - std::min(first, last), range.high - std::max(first, last)}});
     }
-    for (const NodeId term : {a, b}) ask(term, {SeedRange{std::ceil(range.low / 2), std::floor(range.high / 2)}});
+    for (const NodeId term : {a, b})
+      ask(term, {SeedRange{std::ceil(range.low / 2), std::floor(range.high / 2)}});
   }
 
   /// Scales the second operand, usually the weights, unless it is computed.
   void scale_operand(const Node& matmul) {
-    const double length = std::max(size_along(matmul.inputs[0], graph_[matmul.inputs[0]].type.shape.size() - 1), 1.0);
+    const double length =
+        std::max(size_along(matmul.inputs[0], graph_[matmul.inputs[0]].type.shape.size() - 1), 1.0);
     const Op second = origin(matmul.inputs[1]).op;
     const bool seeded = second == Op::Input || second == Op::Opaque || second == Op::OpaqueItem;
     ask(matmul.inputs[seeded ? 1 : 0], {.scale = 1 / std::sqrt(length)});
@@ -182,7 +188,9 @@ class Needs {
     return graph_[id];
   }
 
-  double size_along(NodeId id, std::size_t axis) const { return static_cast<double>(graph_[id].type.shape[axis]); }
+  double size_along(NodeId id, std::size_t axis) const {
+    return static_cast<double>(graph_[id].type.shape[axis]);
+  }
 
   const Graph& graph_;
   IdVector<NodeId, Need> needs_;
@@ -192,7 +200,8 @@ SeedRange float_range(const Need& need, DType dtype) {
   constexpr double kUnitVariance = 1.732;
   if (need.index) {  // rounding to the type must not pass the end
     const reference::FloatFormat format = reference::format_of(dtype);
-    return {need.index->low, std::max(need.index->low, std::min(need.index->high * (1 - format.ulp), format.most))};
+    return {need.index->low,
+            std::max(need.index->low, std::min(need.index->high * (1 - format.ulp), format.most))};
   }
   if (need.positive) return {0.25 * need.scale, 0.95 * need.scale};
   return {-kUnitVariance * need.scale, kUnitVariance * need.scale};
@@ -202,7 +211,8 @@ SeedRange integer_range(const Need& need, DType dtype) {
   const reference::IntegerRange fits = reference::range_of(dtype);
   SeedRange range = need.index.value_or(need.positive ? SeedRange{1, 9} : SeedRange{-100, 100});
   if (need.positive && range.high >= 1) range.low = std::max(range.low, 1.0);
-  return {std::clamp(range.low, fits.least, fits.beyond - 1), std::clamp(range.high, fits.least, fits.beyond - 1)};
+  return {std::clamp(range.low, fits.least, fits.beyond - 1),
+          std::clamp(range.high, fits.least, fits.beyond - 1)};
 }
 
 }  // namespace

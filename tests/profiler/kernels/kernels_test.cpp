@@ -1,0 +1,110 @@
+// Runs each kernel family in the shapes that its knobs give it, against the reference.
+
+#include "tests/profiler/devices.h"
+#include "tests/support/graphs.h"
+
+namespace fusescope::testing {
+namespace {
+
+class Kernels : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override { SKIP_UNLESS_AVAILABLE(GetParam()); }
+
+  /// Each entry of `schedules` is some decisions with spaces between.
+  static void check(const Graph& graph, const std::vector<std::string>& schedules) {
+    Client& client = shared_client(GetParam());
+    const auto shared = std::make_shared<const Graph>(graph);
+    for (const std::string& text : schedules) {
+      const Schedule schedule = text.empty() ? Schedule{} : schedule_of(split(text, ' '));
+      const auto program = std::make_shared<const Program>(compile(graph, schedule, client.device().target));
+      EXPECT_TRUE(passed(client.run({.graph = shared, .program = program, .time = false}).check)) << text;
+    }
+  }
+};
+
+TEST_P(Kernels, Pointwise) {
+  check(data_graph("check/bias_gelu"),
+        {"add.vector=1 add.unroll=3", "add.vector=16 add.block=32 add.unroll=2", "*.rounding=eager",
+         "*.memory=shared *.unroll=2", "*.memory=global"});
+  check(data_graph("check/rope"), {"*.vector=2", "*.memory=global"});
+}
+
+TEST_P(Kernels, Rows) {
+  check(data_graph("check/long_softmax"),
+        {"amax.persistent=off amax.block=64", "amax.persistent=off amax.block=32 exp.memory=shared",
+         "amax.block=128 amax.persistent=on", "amax.tile=4 amax.vector=2", "*.cluster=4",
+         "*.cluster=2 *.block=32 *.memory=shared", "*.fuse=off *.split=3", "*.memory=global"});
+  check(data_graph("check/cross_entropy"), {"*.tile=32", "*.memory=global", "*.persistent=off *.unroll=1"});
+}
+
+TEST_P(Kernels, Columns) {
+  check(data_graph("check/column_sum"),
+        {"sum_1.split=5", "sum_1.num_stages=1", "sum_1.num_stages=3 sum_1.split=2 sum_1.unroll=1",
+         "sum_1.num_stages=8 sum_1.tile=64", "sum_1.tile=256 sum_1.vector=1", "sum_1.split=700"});
+}
+
+// exp(0) is 1, so a padding row that was masked before the exp would show in the sum.
+TEST_P(Kernels, PaddingRowsAddNothing) {
+  check(data_graph("hazards/padded_rows"),
+        {"sum_1.num_stages=4", "sum_1.num_stages=2 sum_1.split=1 sum_1.tile=1",
+         "amax.apart=sum_1 sum_1.num_stages=4 sum_1.split=3"});
+}
+
+TEST_P(Kernels, Mixed) {
+  check(
+      data_graph("check/layernorm_backward"),
+      {"sum_1.tile=1 sum_1.block=64 sum_1.vector=1",
+       "sum_1.vector=2 sum_1.tile=2 sum_1.num_stages=3 sum_1.split=2", "*.memory=shared", "*.memory=global"});
+}
+
+TEST_P(Kernels, ARowIsOverwrittenOnlyOnceItIsOnChip) {
+  check(graph_of(R"(x: "f32[5, 1000]")",
+                 {"s = aten.amax.default(x, [1], True)", "r = prims.rev.default(x, [1])",
+                  "y = aten.sub.Tensor(r, s)"},
+                 "y", "# donated: x"),
+        {"y.inplace=x", "y.inplace=x y.tile=2 y.persistent=on", "*.cluster=2"});
+}
+
+TEST_P(Kernels, AForcedFusionTransposesAColumnReduction) {
+  check(graph_of(R"(x: "f32[3, 37, 20]")",
+                 {"y = aten._softmax.default(x, 1, False)", "n = aten.neg.default(x)"}, "y, n"),
+        {""});
+  check(graph_of(R"(x: "f32[37, 20]")", {"s = aten.amax.default(x, [0])", "y = aten.sub.Tensor(x, s)"}, "y"),
+        {"s.fuse=y"});
+}
+
+TEST_P(Kernels, Lists) {
+  check(graph_of(
+            R"(a: "f32[1031]", b: "bf16[7, 9]", c: "f32[0]", d: "f32[]", e: "f32[5, 3][1, 5]", f: "f32[2]")",
+            {"r = aten._foreach_mul.ScalarList([a, b, c, d, e, f], [0.5, 2, 3, -4, 5.5, 6])", "r0 = r[0]",
+             "r1 = r[1]", "r2 = r[2]", "r3 = r[3]", "r4 = r[4]", "r5 = r[5]", "t = aten.tanh.default(r0)",
+             "u = aten.copy_.default(a, t)"},
+            "r1, r2, r3, r4, r5"),
+        {"", "*.unroll=2 *.block=32", "*.inplace=off", "*.memory=shared", "*.foreach=off"});
+}
+
+TEST_P(Kernels, AListNormOfStridedAndMisalignedTensors) {
+  check(graph_of(R"(a: "f32[9, 8]", b: "bf16[40001]")",
+                 {"gaps = aten.slice.Tensor(a, 1, 0, 3)", "odd = aten.slice.Tensor(b, 0, 1, 40001)",
+                  "r = aten._foreach_norm.Scalar([gaps, odd, b], 1)", "r0 = r[0]", "r1 = r[1]", "r2 = r[2]"},
+                 "r0, r1, r2"),
+        {""});
+}
+
+TEST_P(Kernels, ClipsTwoThousandGradients) { check(clipping_graph(2000), {""}); }
+
+TEST_P(Kernels, AddressesPastTwoToThe31) {
+  if (GetParam() == "emulator") GTEST_SKIP() << "these tensors need a GPU";
+  check(graph_of(R"(x: "u8[32769, 65536]", b: "u8[65536]")", {"y = aten.add.Tensor(x, b)"}, "y"), {""});
+  check(graph_of(R"(x: "f16[1048576, 64]", s: "f16[1024, 4096]")",
+                 {"p = aten.slice.Tensor(s, 1, 0, 64)",
+                  "y = aten.slice_scatter.default(x, p, 0, 1047552, 1048576)"},
+                 "y"),
+        {""});
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Kernels, ::testing::Values("emulator", "cuda"),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace fusescope::testing
