@@ -10,6 +10,16 @@
 namespace fusescope::cli {
 namespace {
 
+const std::string& call_name(const Graph& graph, NodeId id) {
+  return graph[id].call ? graph.calls[*graph[id].call].name : graph[id].name;
+}
+
+std::vector<std::string> without_repeats(std::vector<std::string> names) {
+  std::set<std::string> seen;
+  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
+  return names;
+}
+
 std::string describe_device(const Session& session) {
   const DeviceInfo& device = *session.device();
   const int ranks = session.options().ranks;
@@ -45,14 +55,19 @@ void print_comparisons(const Outcome& outcome, bool every_tensor) {
 
 }  // namespace
 
+std::vector<std::string> call_names(const Graph& graph, const Launch& launch) {
+  std::vector<std::string> names;
+  for (const NodeId id : launch.nodes) names.push_back(call_name(graph, id));
+  return without_repeats(std::move(names));
+}
+
 std::vector<std::string> node_names(const Graph& graph, const Launch& launch) {
   std::vector<std::string> names;
-  std::set<std::string> seen;
   for (const NodeId id : launch.nodes) {
-    const std::string name = graph[id].name.substr(0, graph[id].name.find('#'));
-    if (seen.insert(name).second) names.push_back(name);
+    names.push_back(call_name(graph, id));
+    names.push_back(graph[id].name.substr(0, graph[id].name.find('#')));
   }
-  return names;
+  return without_repeats(std::move(names));
 }
 
 std::vector<SourceLine> source_lines(const Graph& graph, const Launch& launch) {

@@ -5,8 +5,9 @@
 // The parts of an answer that several commands share.
 namespace fusescope::cli {
 
-/// The launch's nodes by their names in the file, so "softmax#max" is "softmax", in order and without
-/// repeats.
+/// The file's op calls that the launch has a part of, in order and without repeats.
+std::vector<std::string> call_names(const Graph& graph, const Launch& launch);
+/// Those, and the file's names for the items of their tuple results.
 std::vector<std::string> node_names(const Graph& graph, const Launch& launch);
 
 /// The lines of the user's model that the launch computes, in order and without repeats.

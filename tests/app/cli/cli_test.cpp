@@ -100,6 +100,12 @@ TEST_F(Cli, PlanHasTheContractsFields) {
   for (const Json& buffer : plan["buffers"]) expect_fields(buffer, "name bytes first last inplace_of");
 }
 
+TEST_F(Cli, ALaunchNamesATupleCallAndItsItems) {
+  const auto nodes =
+      json("plan check/swiglu.fx.txt").at("launches").at(0).at("nodes").get<std::vector<std::string>>();
+  EXPECT_THAT(nodes, ::testing::IsSupersetOf({"split", "getitem", "getitem_1", "mul"}));
+}
+
 TEST_F(Cli, QuestionsNeedNoWorker) {
   use_lone_copy();
   EXPECT_THAT(fusescope("plan g").out, AllOf(HasSubstr("default target"),
