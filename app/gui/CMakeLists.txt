@@ -1,0 +1,19 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(IMGUI REQUIRED IMPORTED_TARGET imgui)
+pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+find_package(glfw3 REQUIRED)
+find_package(Freetype REQUIRED)
+find_package(OpenGL REQUIRED COMPONENTS OpenGL EGL)
+
+# The archive holds ImGui's back ends too, and its pkg-config file does not name what they need.
+target_link_libraries(PkgConfig::IMGUI INTERFACE glfw OpenGL::OpenGL Freetype::Freetype ${CMAKE_DL_LIBS})
+target_include_directories(PkgConfig::IMGUI INTERFACE ${IMGUI_INCLUDEDIR}/backends)
+
+# All that is inside the window. It draws nothing by itself, so tests drive it with no OpenGL.
+file(GLOB sources CONFIGURE_DEPENDS layout/*.cpp model/*.cpp panels/*.cpp widgets/*.cpp)
+add_library(fusescope_workbench STATIC ${sources} stage.cpp workbench.cpp)
+target_link_libraries(fusescope_workbench PUBLIC fusescope_workspace PkgConfig::IMGUI PkgConfig::STB)
+
+file(GLOB sources CONFIGURE_DEPENDS platform/*.cpp)
+add_executable(fusescope-gui main.cpp ${sources})
+target_link_libraries(fusescope-gui PRIVATE fusescope_workbench OpenGL::EGL)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include "app/gui/layout/geometry.h"
+
+// Sugiyama's method, flowing from left to right, with layers that wrap into rows like the words of a text.
+namespace fusescope::gui {
+
+/// An item with a side is a port, which lies on the drawing's border.
+enum class Side : std::uint8_t { None, Entry, Exit };
+
+struct Item {
+  Point size;
+  Side side = Side::None;
+};
+
+/// From the right side of one item to the left side of another.
+struct Link {
+  int from = 0;
+  int to = 0;
+  float from_y = 0;  ///< Down from the item's top.
+  float to_y = 0;
+  int bundle = 0;  ///< Links that leave one point in the same bundle share a line until they part.
+};
+
+struct Spacing {
+  float layer_gap = 0;
+  float lead = 0;  ///< A straight stretch after each layer, on top of the gap, with room for labels.
+  float item_gap = 0;
+  float row_width = 0;  ///< Layers that would pass it start a new row.
+};
+
+struct Drawing {
+  Point size;
+  std::vector<Rect> items;
+  std::vector<Path> links;  ///< Waypoints, which pass through no item.
+  int wrapped_lines = 0;    ///< How many lines run from the end of one row to the start of the next.
+};
+
+/// Deterministic. A link that closes a cycle is drawn straight.
+Drawing draw_layered(const std::vector<Item>& items, const std::vector<Link>& links, const Spacing& spacing);
+
+}  // namespace fusescope::gui

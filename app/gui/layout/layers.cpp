@@ -1,0 +1,218 @@
+#include "app/gui/layout/layers.h"
+
+#include <map>
+#include <set>
+#include <tuple>
+
+namespace fusescope::gui {
+namespace {
+
+constexpr int kOrderingSweeps = 6;
+
+using Neighbours = std::vector<std::vector<int>>;
+
+/// Kahn's algorithm. A cycle is broken at its first item.
+std::vector<int> topological_order(const Neighbours& successors) {
+  std::vector<int> waiting_for(successors.size());
+  for (const auto& list : successors)
+    for (const int to : list) ++waiting_for[to];
+  std::set<std::pair<bool, int>> pending;  // those that still wait sort last
+  for (int item = 0; item < std::ssize(successors); ++item) pending.emplace(waiting_for[item] > 0, item);
+
+  std::vector<int> order;
+  while (!pending.empty()) {
+    order.push_back(pending.extract(pending.begin()).value().second);
+    for (const int to : successors[order.back()])
+      if (--waiting_for[to] == 0 && pending.erase({true, to}) > 0) pending.emplace(false, to);
+  }
+  return order;
+}
+
+/// Each item's layer: as early as it can be, and then as late as that shortens its links.
+std::vector<int> rank_items(const std::vector<Item>& items, const Neighbours& successors,
+                            const std::vector<int>& in_degree) {
+  const std::vector<int> order = topological_order(successors);
+  std::vector<int> rank(items.size());
+  for (std::size_t i = 0; i < items.size(); ++i) rank[i] = items[i].side == Side::Entry ? 0 : 1;
+  std::vector<bool> ranked(items.size());
+  int last = 0;
+  for (const int item : order) {
+    ranked[item] = true;
+    if (items[item].side == Side::None) last = std::max(last, rank[item]);
+    for (const int to : successors[item])
+      if (!ranked[to]) rank[to] = std::max(rank[to], rank[item] + 1);
+  }
+  for (auto at = order.rbegin(); at != order.rend(); ++at) {
+    const std::vector<int>& readers = successors[*at];
+    if (items[*at].side == Side::Exit) rank[*at] = last + 1;
+    if (items[*at].side != Side::None || readers.empty() || in_degree[*at] > std::ssize(readers)) continue;
+    int latest = last;
+    for (const int to : readers) latest = std::min(latest, rank[to] - 1);
+    rank[*at] = std::max(rank[*at], latest);
+  }
+  const int first = std::ranges::min(rank);
+  for (int& r : rank) r -= first;
+  return rank;
+}
+
+/// Breaks the ranks into rows and gives each item its layer. A source that would end a row moves to a layer
+/// of its own at the start of the next, beside its reader.
+void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const std::vector<int>& in_degree,
+          const Spacing& spacing, Layers& result) {
+  struct Rank {
+    std::vector<int> sources, others;
+    float source_width = 0, other_width = 0;
+  };
+  std::vector<Rank> ranks(std::ranges::max(rank) + 1);
+  for (int item = 0; item < std::ssize(items); ++item) {
+    Rank& r = ranks[rank[item]];
+    const bool source = in_degree[item] == 0 && items[item].side == Side::None;
+    (source ? r.sources : r.others).push_back(item);
+    float& width = source ? r.source_width : r.other_width;
+    width = std::max(width, items[item].size.x);
+  }
+
+  const float gap = spacing.layer_gap + spacing.lead;
+  float used = 0;
+  bool row_has_readers = false;
+  for (std::size_t r = 0; r < ranks.size(); ++r) {
+    const float width = std::max(ranks[r].source_width, ranks[r].other_width);
+    const bool breaks = row_has_readers && width > 0 && used + width > spacing.row_width;
+    const bool carries = breaks && !ranks[r - 1].sources.empty();
+    if (breaks) used = 0;
+    if (carries) {
+      result.layers.back().vertices = ranks[r - 1].others;
+      result.layers.push_back({ranks[r - 1].sources, true});
+      used = ranks[r - 1].source_width + gap;
+    }
+    Layer layer{.starts_row = r == 0 || (breaks && !carries)};
+    std::ranges::merge(ranks[r].sources, ranks[r].others, std::back_inserter(layer.vertices));
+    result.layers.push_back(std::move(layer));
+    used += width + gap;
+    row_has_readers = row_has_readers || ranks[r].other_width > 0;
+  }
+  for (int layer = 0; layer < std::ssize(result.layers); ++layer)
+    for (const int item : result.layers[layer].vertices) result.vertices[item].layer = layer;
+}
+
+/// Cuts the links into strands, with a lane in each layer that a bundle passes.
+void add_lanes(const std::vector<Link>& links, Layers& result) {
+  const auto connect = [&](int from, float from_y, int to, float to_y) {
+    result.vertices[from].after.push_back({to, from_y, to_y});
+    result.vertices[to].before.push_back({from, to_y, from_y});
+  };
+  std::map<std::tuple<int, float, int>, std::vector<int>> trunks;
+  for (const Link& link : links) {
+    const int first = result.vertices[link.from].layer;
+    const int passed = result.vertices[link.to].layer - first - 1;
+    std::vector<int>& lanes = result.lanes.emplace_back();
+    if (passed < 0) continue;
+    std::vector<int>& trunk = trunks[{link.from, link.from_y, link.bundle}];
+    while (std::ssize(trunk) < passed) {
+      const int lane = static_cast<int>(result.vertices.size());
+      const int layer = first + 1 + static_cast<int>(trunk.size());
+      result.vertices.push_back({.is_lane = true, .layer = layer});
+      result.layers[layer].vertices.push_back(lane);
+      connect(trunk.empty() ? link.from : trunk.back(), trunk.empty() ? link.from_y : 0, lane, 0);
+      trunk.push_back(lane);
+    }
+    lanes.assign(trunk.begin(), trunk.begin() + passed);
+    connect(lanes.empty() ? link.from : lanes.back(), lanes.empty() ? link.from_y : 0, link.to, link.to_y);
+  }
+}
+
+/// Reduces crossings by sweeps of the barycentre heuristic, and keeps the best order seen.
+class Orderer {
+ public:
+  explicit Orderer(Layers& layers) : graph_(layers), place_(layers.vertices.size()) {
+    for (const Layer& layer : graph_.layers) number(layer);
+  }
+
+  void run() {
+    std::vector<Layer> best = graph_.layers;
+    std::int64_t fewest = crossings();
+    for (int sweep = 0; sweep < kOrderingSweeps && fewest > 0; ++sweep) {
+      if (sweep % 2 == 0) {
+        for (Layer& layer : graph_.layers) sort(layer, &Vertex::before);
+      } else {
+        for (auto layer = graph_.layers.rbegin(); layer != graph_.layers.rend(); ++layer)
+          sort(*layer, &Vertex::after);
+      }
+      if (const std::int64_t count = crossings(); count < fewest) {
+        fewest = count;
+        best = graph_.layers;
+      }
+    }
+    graph_.layers = std::move(best);
+  }
+
+ private:
+  void number(const Layer& layer) {
+    for (int i = 0; i < std::ssize(layer.vertices); ++i) place_[layer.vertices[i]] = i;
+  }
+
+  /// The vertex's place in its layer, plus a fraction for how far down its side `y` is.
+  float position(int vertex, float y) const {
+    return static_cast<float>(place_[vertex]) + (y + 1) / (graph_.vertices[vertex].size.y + 2);
+  }
+
+  /// Vertices with no strand on that side keep their places.
+  void sort(Layer& layer, std::vector<Strand> Vertex::* side) {
+    std::vector<std::tuple<float, int, int>> movable;
+    for (const int vertex : layer.vertices) {
+      const std::vector<Strand>& strands = graph_.vertices[vertex].*side;
+      if (strands.empty()) continue;
+      float sum = 0;
+      for (const Strand& strand : strands) sum += position(strand.other, strand.other_y);
+      movable.emplace_back(sum / static_cast<float>(strands.size()), place_[vertex], vertex);
+    }
+    std::ranges::sort(movable);
+    auto next = movable.begin();
+    for (int& vertex : layer.vertices)
+      if (!(graph_.vertices[vertex].*side).empty()) vertex = std::get<2>(*next++);
+    number(layer);
+  }
+
+  std::int64_t crossings() const {
+    std::int64_t count = 0;
+    std::vector<std::pair<float, float>> strands;
+    std::vector<float> ends;
+    for (const Layer& layer : graph_.layers) {
+      strands.clear();
+      ends.clear();
+      for (const int vertex : layer.vertices)
+        for (const Strand& strand : graph_.vertices[vertex].after)
+          strands.emplace_back(position(vertex, strand.own_y), position(strand.other, strand.other_y));
+      std::ranges::sort(strands);
+      for (const auto& [start, end] : strands) {
+        const auto later = std::ranges::upper_bound(ends, end);
+        count += ends.end() - later;
+        ends.insert(later, end);
+      }
+    }
+    return count;
+  }
+
+  Layers& graph_;
+  std::vector<int> place_;
+};
+
+}  // namespace
+
+Layers arrange_in_layers(const std::vector<Item>& items, const std::vector<Link>& links,
+                         const Spacing& spacing) {
+  Neighbours successors(items.size());
+  std::vector<int> in_degree(items.size());
+  for (const Link& link : links) {
+    successors[link.from].push_back(link.to);
+    ++in_degree[link.to];
+  }
+  Layers result;
+  for (const Item& item : items) result.vertices.push_back({.size = item.size});
+  wrap(items, rank_items(items, successors, in_degree), in_degree, spacing, result);
+  add_lanes(links, result);
+  Orderer(result).run();
+  return result;
+}
+
+}  // namespace fusescope::gui

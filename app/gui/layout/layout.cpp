@@ -1,0 +1,194 @@
+#include "app/gui/layout/layout.h"
+
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "app/gui/layout/layered.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr float kPadding = 9;  ///< Inside a cluster.
+constexpr float kPortHeight = 8;
+constexpr float kUnbounded = std::numeric_limits<float>::max();
+/// How many boxes may be laid out, in all, in the search for the best row width.
+constexpr std::size_t kSearchBudget = 3000;
+
+/// A cluster as a graph of its own, with a port for each value that enters or leaves it.
+struct Cluster {
+  std::vector<Item> items;
+  std::vector<Link> links;
+  std::map<int, int> entry_port;  ///< By the box outside.
+  std::map<int, int> exit_link;   ///< By the box inside.
+
+  int add_port(Side side) {
+    items.push_back({{0, kPortHeight}, side});
+    return static_cast<int>(items.size()) - 1;
+  }
+  int add_link(int from, int to, int bundle = 0) {
+    links.push_back({from, to, items[from].size.y / 2, items[to].size.y / 2, bundle});
+    return static_cast<int>(links.size()) - 1;
+  }
+};
+
+/// The links that an edge is made of. One inside a cluster has only `head`.
+struct Pieces {
+  std::optional<int> tail;   ///< In the cluster that it leaves.
+  std::optional<int> outer;  ///< Between clusters.
+  std::optional<int> head;   ///< In the cluster where it ends.
+};
+
+struct Attempt {
+  std::vector<Drawing> inner;
+  std::vector<Point> origins;  ///< Of each inner drawing, from its cluster's corner.
+  Drawing outer;
+};
+
+class Nesting {
+ public:
+  explicit Nesting(const Diagram& diagram) : diagram_(diagram), clusters_(diagram.title_widths.size()) {
+    outer_items_.resize(clusters_.size());
+    for (const Diagram::Box& box : diagram.boxes) {
+      std::vector<Item>& items = box.cluster ? clusters_[*box.cluster].items : outer_items_;
+      item_of_.push_back(static_cast<int>(items.size()));
+      items.push_back({box.size});
+    }
+    int outer_links = 0;
+    for (const Diagram::Edge& edge : diagram.edges) {
+      pieces_.push_back(split(edge));
+      if (!is_inside(edge)) pieces_.back().outer = outer_links++;
+    }
+  }
+
+  Attempt draw(float row_width, float cluster_width) const {
+    Attempt attempt;
+    std::vector<Item> items = outer_items_;
+    for (std::size_t c = 0; c < clusters_.size(); ++c) {
+      const Drawing& inner = attempt.inner.emplace_back(
+          draw_layered(clusters_[c].items, clusters_[c].links,
+                       {.layer_gap = 22, .item_gap = 9, .row_width = cluster_width}));
+      // The gap after a port serves as padding.
+      const float left = clusters_[c].entry_port.empty() ? kPadding : 0;
+      const float width = left + inner.size.x + (clusters_[c].exit_link.empty() ? kPadding : 0);
+      items[c].size = {std::max(width, diagram_.title_widths[c]), kTitleHeight + inner.size.y + kPadding};
+      attempt.origins.push_back({left + std::round((items[c].size.x - width) / 2), kTitleHeight});
+    }
+    std::vector<Link> links;
+    for (std::size_t e = 0; e < pieces_.size(); ++e)
+      if (pieces_[e].outer) links.push_back(outer_link(attempt, diagram_.edges[e], pieces_[e]));
+    attempt.outer = draw_layered(
+        items, links, {.layer_gap = 14, .lead = kLabelWidth, .item_gap = 12, .row_width = row_width});
+    return attempt;
+  }
+
+  Layout assemble(const Attempt& attempt) const {
+    Layout layout{.size = attempt.outer.size};
+    layout.clusters.assign(attempt.outer.items.begin(), attempt.outer.items.begin() + std::ssize(clusters_));
+    const auto origin = [&](int cluster) { return layout.clusters[cluster].min + attempt.origins[cluster]; };
+    for (int box = 0; box < std::ssize(diagram_.boxes); ++box) {
+      const std::optional<int> cluster = cluster_of(box);
+      const Rect rect = (cluster ? attempt.inner[*cluster] : attempt.outer).items[item_of_[box]];
+      const Point shift = cluster ? origin(*cluster) : Point{};
+      layout.boxes.push_back({rect.min + shift, rect.max + shift});
+    }
+    for (std::size_t e = 0; e < pieces_.size(); ++e) {
+      Route& route = layout.edges.emplace_back();
+      Path waypoints;
+      const auto add_inner = [&](std::optional<int> cluster, std::optional<int> link) {
+        if (!cluster || !link) return;
+        for (const Point p : attempt.inner[*cluster].links[*link]) waypoints.push_back(p + origin(*cluster));
+      };
+      add_inner(cluster_of(diagram_.edges[e].from), pieces_[e].tail);
+      if (const std::optional<int> link = pieces_[e].outer) {
+        const Path& outer = attempt.outer.links[*link];
+        waypoints.insert(waypoints.end(), outer.begin(), outer.end());
+        route.label = outer.front() + Point{kLabelWidth / 2 + 2, 0};
+      }
+      add_inner(cluster_of(diagram_.edges[e].to), pieces_[e].head);
+      route.path = smoothed(waypoints);
+      route.bounds = bounds_of(route.path);
+    }
+    return layout;
+  }
+
+ private:
+  std::optional<int> cluster_of(int box) const { return diagram_.boxes[box].cluster; }
+  bool is_inside(const Diagram::Edge& edge) const {
+    return cluster_of(edge.from) && cluster_of(edge.from) == cluster_of(edge.to);
+  }
+
+  Pieces split(const Diagram::Edge& edge) {
+    Pieces pieces;
+    if (const auto from = cluster_of(edge.from); from && !is_inside(edge)) {
+      Cluster& cluster = clusters_[*from];
+      const auto [exit, is_new] = cluster.exit_link.try_emplace(edge.from);
+      // In a bundle of its own, since it is drawn unlike the edges that stay inside.
+      if (is_new) exit->second = cluster.add_link(item_of_[edge.from], cluster.add_port(Side::Exit), 1);
+      pieces.tail = exit->second;
+    }
+    if (const auto to = cluster_of(edge.to)) {
+      Cluster& cluster = clusters_[*to];
+      int start = item_of_[edge.from];
+      if (!is_inside(edge)) {
+        const auto [entry, is_new] = cluster.entry_port.try_emplace(edge.from);
+        if (is_new) entry->second = cluster.add_port(Side::Entry);
+        start = entry->second;
+      }
+      pieces.head = cluster.add_link(start, item_of_[edge.to]);
+    }
+    return pieces;
+  }
+
+  Link outer_link(const Attempt& attempt, const Diagram::Edge& edge, const Pieces& pieces) const {
+    Link link{item_of_[edge.from], item_of_[edge.to], diagram_.boxes[edge.from].size.y / 2,
+              diagram_.boxes[edge.to].size.y / 2};
+    if (const auto from = cluster_of(edge.from); from && pieces.tail) {
+      link.from = *from;
+      link.from_y = attempt.origins[*from].y + attempt.inner[*from].links[*pieces.tail].back().y;
+    }
+    if (const auto to = cluster_of(edge.to); to && pieces.head) {
+      link.to = *to;
+      link.to_y = attempt.origins[*to].y + attempt.inner[*to].links[*pieces.head].front().y;
+    }
+    return link;
+  }
+
+  const Diagram& diagram_;
+  std::vector<Cluster> clusters_;
+  std::vector<Item> outer_items_;  ///< The clusters, then the boxes that are in none.
+  std::vector<int> item_of_;       ///< Each box's item in its cluster, or among the outer items.
+  std::vector<Pieces> pieces_;
+};
+
+/// The zoom at which the attempt fits, up to life size, less a price for the lines that wrap.
+float legibility(const Attempt& attempt, Point viewport) {
+  int wrapped = attempt.outer.wrapped_lines;
+  for (const Drawing& inner : attempt.inner) wrapped += inner.wrapped_lines;
+  const float zoom = std::min({viewport.x / attempt.outer.size.x, viewport.y / attempt.outer.size.y, 1.1F});
+  return zoom / (1 + 0.03F * std::sqrt(static_cast<float>(wrapped)));
+}
+
+}  // namespace
+
+Layout lay_out(const Diagram& diagram, Point viewport) {
+  if (diagram.boxes.empty()) return {};
+  const Nesting nesting(diagram);
+  Attempt best = nesting.draw(kUnbounded, kUnbounded);
+
+  // The search spreads out from the width at which rows of the boxes' own area would have the viewport's
+  // shape. Gaps and lines take several times that area.
+  float area = 0;
+  for (const Diagram::Box& box : diagram.boxes) area += box.size.x * box.size.y;
+  const float guess = std::max(std::sqrt(7 * area * viewport.x / viewport.y), 0.8F * viewport.x);
+  const int tries = static_cast<int>(std::clamp<std::size_t>(kSearchBudget / diagram.boxes.size(), 1, 36));
+  for (int i = 0; i < tries; ++i) {
+    const int step = (i / 2 + 1) / 2 * (i / 2 % 2 == 0 ? -1 : 1);  // 0, 0, 1, 1, -1, -1, 2, ...
+    const float width = guess * std::pow(1.07F, static_cast<float>(step));
+    Attempt attempt = nesting.draw(width, width * (i % 2 == 0 ? 0.78F : 0.55F));
+    if (legibility(attempt, viewport) > legibility(best, viewport)) best = std::move(attempt);
+  }
+  return nesting.assemble(best);
+}
+
+}  // namespace fusescope::gui

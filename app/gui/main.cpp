@@ -1,0 +1,31 @@
+#include <cstdio>
+
+#include "app/gui/platform/screenshot.h"
+#include "app/gui/platform/window.h"
+#include "engine/support/error.h"
+
+namespace {
+
+int report(const std::exception& error, int status) {
+  std::fprintf(stderr, "fusescope-gui: %s\n", error.what());
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace fusescope;
+  try {
+    const GuiOptions options = parse_gui_arguments({argv + 1, argv + argc});
+    if (options.screenshot.empty()) {
+      gui::run_window(options);
+    } else {
+      gui::save_screenshot(options);
+    }
+    return 0;
+  } catch (const UserError& error) {
+    return report(error, 2);
+  } catch (const std::exception& error) {
+    return report(error, 3);
+  }
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/program.h"
+
+namespace fusescope::gui {
+
+/// A program's buffers over launch order and address.
+struct MemoryMap {
+  struct Storage {
+    std::optional<BufferId> input;  ///< Empty for the arena.
+    std::int64_t bytes = 0;
+    int first_band = 0;
+    int end_band = 0;
+  };
+
+  struct Block {
+    BufferId buffer{};
+    /// In launches: launch i lasts from i to i + 1. An overwritten buffer hands over in the middle of one.
+    float start = 0;
+    float end = 0;
+    int first_band = 0;
+    int end_band = 0;
+    bool reuses = false;  ///< An earlier buffer had some of its bytes.
+  };
+
+  std::vector<Storage> storages;  ///< The arena first, unless it is empty.
+  /// The sizes of the address ranges between one buffer's boundary and the next, storage by storage. Drawing
+  /// each with a least height keeps small buffers visible.
+  std::vector<std::int64_t> bands;
+  std::vector<Block> blocks;
+  std::vector<std::int64_t> live_bytes;  ///< In the arena, during each launch.
+};
+
+/// Without `all_inputs`, only those that are donated or overwritten are on the map.
+MemoryMap map_memory(const Program& program, bool all_inputs);
+
+}  // namespace fusescope::gui

@@ -1,0 +1,144 @@
+#include "app/gui/panels/decisions.h"
+
+#include <fmt/core.h>
+
+#include "app/gui/widgets/controls.h"
+#include "engine/support/text.h"
+
+namespace fusescope::gui {
+namespace {
+
+/// Further reasons are in the choices' tooltips.
+constexpr std::size_t kReasonsShown = 2;
+constexpr Font kReasonFont{Face::Regular, 13};
+
+std::string_view meaning_of(Knob knob) {
+  switch (knob) {
+    case Knob::Fuse:
+      return "The nodes that share its kernel. With off, all its readers run in later kernels.";
+    case Knob::Apart: return "The nodes that do not share its kernel.";
+    case Knob::Recompute: return "Repeat it in each kernel that reads it, or store it once.";
+    case Knob::Memory:
+      return "Where it lives inside its kernel. With global it gets a buffer, and the kernel stays whole.";
+    case Knob::Inplace: return "The buffer that its result overwrites.";
+    case Knob::Donate: return "Whether this input may be overwritten, and its storage reused.";
+    case Knob::Reuse: return "Whether its buffer may take the bytes of dead buffers.";
+    case Knob::Foreach: return "One launch for the list, or one a tensor.";
+    case Knob::Overlap: return "Whether the collective runs on its own stream until its wait.";
+    case Knob::Rounding: return "Keep 16-bit results in fp32 inside a kernel, or round after every op.";
+    case Knob::Block: return "Threads in a block.";
+    case Knob::Vector: return "Elements in one load or store.";
+    case Knob::Unroll: return "Loads in flight in each thread.";
+    case Knob::Tile: return "The tile that a block works on.";
+    case Knob::Persistent: return "Whether a row is kept on chip, or read again.";
+    case Knob::Cluster: return "Blocks that share a row.";
+    case Knob::Split: return "The parts that the reduced axis is cut into.";
+    case Knob::NumStages: return "The depth of the ring of asynchronous copies.";
+    case Knob::Algorithm: return "Which of the library's algorithms runs it.";
+  }
+  return {};
+}
+
+bool lists(const std::string& values, const std::string& value) {
+  const std::vector<std::string> parts = split(values, ',');
+  return values == value || std::ranges::find(parts, value) != parts.end();
+}
+
+Look look_of(const DecisionInfo& info, const Choice& choice) {
+  if (lists(info.value, choice.value)) return Look::Chosen;
+  if (choice.refusal) return Look::Disabled;
+  return lists(info.effective, choice.value) ? Look::Current : Look::Plain;
+}
+
+/// Each reason once, after the choices that it refuses.
+void draw_reasons(const DecisionInfo& info, float indent) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> reasons;
+  for (const Choice& choice : info.choices) {
+    if (!choice.refusal) continue;
+    auto same =
+        std::ranges::find(reasons, choice.refusal->why, [](const auto& reason) { return reason.first; });
+    if (same == reasons.end()) same = reasons.insert(same, {choice.refusal->why, {}});
+    same->second.push_back(choice.value);
+  }
+  for (std::size_t i = 0; i < std::min(reasons.size(), kReasonsShown); ++i) {
+    ImGui::SetCursorPosX(indent);
+    paragraph(fmt::format("Not {}: {}.", join(reasons[i].second, ", "), reasons[i].first), kReasonFont,
+              colour::kFaint);
+  }
+}
+
+void draw_decision(const Frame& frame, const DecisionInfo& info) {
+  const auto choose = [&](std::string_view value) {
+    frame.commands.emplace_back(command::SetDecision{{info.key, std::string(value)}});
+  };
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  const Rect name{corner, corner + Point{px(74), px(20)}};
+  const bool is_set = info.value != kAuto;
+  ImGui::InvisibleButton("name", to_imgui(name.size()));
+  explain_on_hover(to_string(info.key), meaning_of(info.key.knob));
+  paint_text(name, name_of(info.key.knob), font::kSmall, is_set ? colour::kAccent : colour::kText);
+  ImGui::SameLine(0, px(4));
+  const float indent = ImGui::GetCursorPosX();
+
+  if (chip(kAuto, is_set ? Look::Plain : Look::Chosen, true) && is_set) choose(kAuto);
+  explain_on_hover("Let the compiler decide", is_set ? "" : "It chose " + info.effective + ".");
+  for (const Choice& choice : info.choices) {
+    if (choice.value == kAuto) continue;
+    if (chip(choice.value, look_of(info, choice), false, indent)) choose(choice.value);
+    explain_on_hover(to_string(Decision{info.key, choice.value}),
+                     choice.refusal ? "Refused: " + to_string(*choice.refusal) : choice.note);
+  }
+  draw_reasons(info, indent);
+  ImGui::Dummy({0, px(1)});
+}
+
+}  // namespace
+
+const Selection* answers_for(const Frame& frame) {
+  const Selection* answers = frame.snapshot.selection.get();
+  const auto name = [&](std::optional<NodeId> node) {
+    return node ? frame.graph[*node].name : std::string();
+  };
+  const bool matches = answers != nullptr && answers->node == name(frame.focus.node) &&
+                       answers->other == name(frame.focus.other);
+  return matches ? answers : nullptr;
+}
+
+void draw_decisions(const Frame& frame) {
+  const Selection* answers = answers_for(frame);
+  if (answers == nullptr) return paragraph("Working out the choices...", font::kSmall, colour::kFaint);
+  if (answers->decisions.empty())
+    return paragraph("There is nothing to decide here.", font::kSmall, colour::kFaint);
+  // Answers for an earlier program stay in place, so that the panel does not jump, but cannot be clicked.
+  ImGui::BeginDisabled(answers->program != frame.snapshot.program);
+  std::string_view owner = answers->node;
+  for (int i = 0; i < std::ssize(answers->decisions); ++i) {
+    const DecisionInfo& info = answers->decisions[i];
+    if (info.key.node != owner) paragraph("On " + info.key.node, kReasonFont, colour::kDim);
+    owner = info.key.node;
+    const ScopedId id(i);
+    draw_decision(frame, info);
+  }
+  ImGui::EndDisabled();
+}
+
+void draw_schedule(const Frame& frame) {
+  const Schedule& schedule = frame.snapshot.schedule;
+  if (schedule.decisions.empty())
+    return paragraph("None yet: the compiler decides everything.", font::kSmall, colour::kDim);
+  int row = 0;
+  for (const auto& [key, value] : schedule.decisions) {
+    const ScopedId id(row++);
+    if (chip(glyph(Icon::Close), Look::Flat, true))
+      frame.commands.emplace_back(command::SetDecision{{key, std::string(kAuto)}});
+    explain_on_hover("Clear this decision");
+    ImGui::SameLine(0, px(4));
+    if (!chip(to_string(Decision{key, value}), Look::Plain, true)) continue;
+    if (const std::vector<NodeId> nodes = nodes_named(frame.graph, key.node); !nodes.empty())
+      frame.next_focus = focus_on_node(frame.program, nodes.front());
+  }
+  if (schedule.decisions.size() > 1 && chip("Clear all", Look::Plain, true))
+    frame.commands.emplace_back(command::ResetSchedule{});
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,179 @@
+#include "app/gui/panels/inspector_panel.h"
+
+#include <fmt/core.h>
+
+#include "app/gui/panels/decisions.h"
+#include "app/gui/panels/styles.h"
+#include "app/gui/panels/top_bar.h"
+#include "app/gui/widgets/controls.h"
+#include "engine/support/text.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr std::size_t kLinksShown = 12;
+constexpr std::size_t kNotesShown = 20;
+
+void draw_links(const Frame& frame, std::string_view name, const std::vector<NodeId>& nodes) {
+  if (nodes.empty()) return;
+  field_name(name);
+  const float indent = ImGui::GetCursorPosX();
+  for (std::size_t i = 0; i < std::min(nodes.size(), kLinksShown); ++i) {
+    const ScopedId id(static_cast<int>(i));
+    if (chip(frame.graph[nodes[i]].name, Look::Plain, i == 0, indent))
+      frame.next_focus = focus_on_node(frame.program, nodes[i]);
+  }
+  if (nodes.size() > kLinksShown)
+    chip(fmt::format("{} more", nodes.size() - kLinksShown), Look::Disabled, false, indent);
+}
+
+void draw_node(const Frame& frame, NodeId id) {
+  const Graph& graph = frame.graph;
+  const Node& node = graph[id];
+  paragraph(node.name, font::kLarge);
+  const Call* call = node.call ? &graph.calls[*node.call] : nullptr;
+  field("Op",
+        call != nullptr ? fmt::format("{}, from {}", op_label(graph, id), call->target) : "graph input");
+  field("Shape", fmt::format("{}, {}", to_string(node.type), format_size(dense_bytes(node.type))));
+  if (node.op == Op::Input) field("Strides", to_string(node.type.strides));
+
+  std::vector<NodeId> readers;
+  for (const NodeId other : graph.nodes.ids())
+    if (std::ranges::find(graph[other].inputs, id) != graph[other].inputs.end()) readers.push_back(other);
+  draw_links(frame, "Reads", node.inputs);
+  draw_links(frame, "Read by", readers);
+
+  if (call == nullptr) return;
+  const SourceLine& source = call->source;
+  if (source.file.empty()) return field("Source", fmt::format("{}:{}", file_name(graph.file), call->line));
+  field("Source", fmt::format("{}:{} in {}", file_name(source.file), source.line, source.function));
+  explain_on_hover(source.file);
+  if (!source.code.empty()) paragraph(source.code, font::kCode, colour::kAccent);
+}
+
+void draw_comparison(const Frame& frame, NodeId other) {
+  section("COMPARED WITH");
+  paragraph(frame.graph[other].name, font::kStrong);
+  const Selection* answers = answers_for(frame);
+  if (answers == nullptr || !answers->explanation)
+    return paragraph("Working it out...", font::kSmall, colour::kFaint);
+  const Colour colour = answers->program == frame.snapshot.program ? colour::kText : colour::kFaint;
+  field("Kernel", answers->explanation->kernel, colour);
+  field("Memory", answers->explanation->memory, colour);
+}
+
+void draw_buffer(const Frame& frame) {
+  section("BUFFER");
+  if (!frame.focus.buffer) {
+    const bool view = frame.focus.node && is_view(frame.graph[*frame.focus.node].op);
+    return paragraph(view                 ? "None: a view only changes how its base is indexed."
+                     : frame.focus.launch ? "None: it never leaves its kernel."
+                                          : "None: nothing needs it.",
+                     font::kSmall, colour::kDim);
+  }
+  const Program& program = frame.program;
+  const Buffer& buffer = program.buffers[*frame.focus.buffer];
+  field("Name",
+        fmt::format("{}, {}{}", buffer.name, format_size(buffer.bytes), buffer.donated ? ", donated" : ""));
+  field("Alive", buffer.first == buffer.last
+                     ? fmt::format("in launch {}", buffer.first)
+                     : fmt::format("from launch {} to {}", buffer.first, buffer.last));
+  if (buffer.role != BufferRole::Input)
+    field("Place", fmt::format("{} into {}", format_size(buffer.offset),
+                               buffer.storage ? program.buffers[*buffer.storage].name : "the arena"));
+  if (buffer.inplace_of) field("Overwrites", program.buffers[*buffer.inplace_of].name, colour::kWarning);
+}
+
+void draw_launch(const Frame& frame, int index) {
+  const Launch& launch = frame.program.launches[index];
+  const LaunchFigures& figures = frame.figures.launches[index];
+  const Basis basis = frame.figures.basis;
+  section(fmt::format("LAUNCH {}", index));
+  field("Name", launch.name, tint(launch.group));
+  field("Kind", launch.summary.empty() ? name_of(launch.kind) : launch.summary);
+  if (launch.kernel.block > 0)
+    field("Grid", fmt::format("{} of {} threads", counted(launch.kernel.grid, "block"), launch.kernel.block));
+  if (launch.kernel.shared_bytes > 0) field("Shared", format_size(launch.kernel.shared_bytes));
+  if (figures.registers)
+    field("Registers", fmt::format("{}, {} spilled", *figures.registers, format_size(figures.spill_bytes)));
+  field("Moves", format_size(launch.bytes));
+  if (figures.time_us && launch.kind != LaunchKind::Opaque) {
+    std::string time = format_time(*figures.time_us, basis);
+    if (figures.limit_share) time += fmt::format(", {:.0f}% of the limit", 100 * *figures.limit_share);
+    if (basis != Basis::Measured) time += basis == Basis::Stale ? " (stale)" : " (estimate)";
+    field("Time", time, colour_of(basis));
+  }
+  if (!figures.wrong) return;
+  for (const Comparison& comparison : frame.snapshot.latest->result.check.comparisons)
+    if (!comparison.passed && comparison.launch == index)
+      field("Wrong", fmt::format("{}: {}", comparison.name, comparison.detail), colour::kBad);
+}
+
+void draw_notes(const Frame& frame) {
+  std::vector<std::string> notes = frame.program.notes;
+  if (frame.snapshot.latest && !frame.snapshot.stale()) {
+    const CheckReport& check = frame.snapshot.latest->result.check;
+    const auto wrong = std::ranges::find(check.comparisons, false, &Comparison::passed);
+    if (wrong != check.comparisons.end())
+      notes.insert(notes.begin(), fmt::format("'{}' is wrong: {}", wrong->name, wrong->detail));
+    notes.insert(notes.end(), check.notes.begin(), check.notes.end());
+  }
+  if (notes.empty()) return;
+  section("NOTES");
+  for (std::size_t i = 0; i < std::min(notes.size(), kNotesShown); ++i)
+    paragraph(notes[i], font::kSmall, colour::kWarning);
+  if (notes.size() > kNotesShown)
+    paragraph(fmt::format("and {} more", notes.size() - kNotesShown), font::kSmall, colour::kDim);
+}
+
+void draw_overview(const Frame& frame) {
+  const Graph& graph = frame.graph;
+  std::int64_t input_bytes = 0;
+  for (const NodeId input : graph.inputs) input_bytes += storage_bytes(graph[input].type);
+  std::int64_t moved = 0;
+  for (const Launch& launch : frame.program.launches) moved += launch.bytes;
+  paragraph("Whole graph", font::kLarge);
+  field("Ops", fmt::format("{}, as {}", graph.calls.size(),
+                           counted(graph.nodes.size() - graph.inputs.size(), "primitive")));
+  field("Inputs", fmt::format("{}, {}", graph.inputs.size(), format_size(input_bytes)));
+  field("Outputs",
+        std::to_string(std::ranges::count_if(graph.outputs, [](auto output) { return output.has_value(); })));
+  field("Moves", format_size(moved));
+  if (const std::vector<std::string> opaque = opaque_ops(graph); !opaque.empty())
+    field("Opaque", join(opaque, ", "), colour::kBad);
+}
+
+void draw_help() {
+  section("TRY THIS");
+  field("Click", "an edge to cut or restore a fusion", colour::kDim);
+  field("Click", "a node for all its decisions", colour::kDim);
+  field("Shift-click", "a second node to learn why the two do or do not share a kernel", colour::kDim);
+  field("Drag, scroll", "to pan and zoom; F fits", colour::kDim);
+}
+
+}  // namespace
+
+void draw_inspector(const Frame& frame, Rect area) {
+  const Pane pane("inspector", area, colour::kPanel);
+  const Focus& focus = frame.focus;
+  if (focus.node) {
+    draw_node(frame, *focus.node);
+    if (focus.other) draw_comparison(frame, *focus.other);
+    section("DECISIONS");
+    draw_decisions(frame);
+    draw_buffer(frame);
+    if (focus.launch) draw_launch(frame, *focus.launch);
+  } else {
+    draw_overview(frame);
+  }
+  if (!focus.node || !frame.snapshot.schedule.decisions.empty()) {
+    section("YOUR DECISIONS");
+    ImGui::PushID("schedule");
+    draw_schedule(frame);
+    ImGui::PopID();
+  }
+  draw_notes(frame);
+  if (!focus.node) draw_help();
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,66 @@
+#include "app/gui/panels/messages.h"
+
+#include <cfloat>
+#include <span>
+
+#include "app/gui/widgets/controls.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr std::size_t kMessagesShown = 3;
+/// A compiler's log can be pages long; the Copy button has all of it.
+constexpr std::size_t kLongestText = 600;
+
+std::pair<std::string, Colour> heading_of(Message::Kind kind) {
+  switch (kind) {
+    case Message::Kind::Info: return {with_icon(Icon::Info, "Done"), colour::kAccent};
+    case Message::Kind::Warning: return {with_icon(Icon::Warning, "Warning"), colour::kWarning};
+    case Message::Kind::Refusal: return {with_icon(Icon::Refused, "Refused"), colour::kWarning};
+    case Message::Kind::BadInput: return {with_icon(Icon::Warning, "Bad input"), colour::kBad};
+    case Message::Kind::DeviceError: return {with_icon(Icon::Warning, "The device failed"), colour::kBad};
+    case Message::Kind::Bug: break;
+  }
+  return {with_icon(Icon::Warning, "A bug in Fusescope"), colour::kBad};
+}
+
+void draw_message(const Message& message, std::vector<Command>& commands) {
+  const ScopedId id(static_cast<int>(message.id));
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  Rect top{corner, corner + Point{ImGui::GetContentRegionAvail().x, px(20)}};
+  if (button(take_right(top, px(24)), glyph(Icon::Close), Look::Flat))
+    commands.emplace_back(command::DismissMessage{message.id});
+  if (button(take_right(top, button_width("Copy")), "Copy", Look::Flat))
+    ImGui::SetClipboardText(message.text.c_str());
+  const auto [heading, colour] = heading_of(message.kind);
+  paint_text(top, heading, font::kStrong, colour);
+  paragraph(message.text.size() > kLongestText ? message.text.substr(0, kLongestText) + "..." : message.text,
+            font::kSmall);
+}
+
+}  // namespace
+
+void draw_messages(const Snapshot& snapshot, Rect area, std::vector<Command>& commands) {
+  if (snapshot.messages.empty()) return;
+  const float width = std::max(std::min(px(560), area.size().x - px(24)), px(200));
+  ImGui::SetNextWindowPos({area.centre().x - width / 2, area.min.y + px(10)});
+  ImGui::SetNextWindowSizeConstraints({width, 0}, {width, FLT_MAX});
+  ImGui::PushStyleColor(ImGuiCol_WindowBg, colour::kBar);
+  ImGui::PushStyleColor(ImGuiCol_Border, heading_of(snapshot.messages.back().kind).second);
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowRounding, px(6));
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowBorderSize, 1);
+  ImGui::Begin("messages", nullptr,
+               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_AlwaysAutoResize |
+                   ImGuiWindowFlags_NoFocusOnAppearing);
+  ImGui::PopStyleVar(2);
+  ImGui::PopStyleColor(2);
+  const std::span shown =
+      std::span(snapshot.messages).last(std::min(snapshot.messages.size(), kMessagesShown));
+  for (const Message& message : shown) {
+    if (&message != shown.data()) ImGui::Separator();
+    draw_message(message, commands);
+  }
+  ImGui::End();
+}
+
+}  // namespace fusescope::gui

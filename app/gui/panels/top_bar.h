@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/gui/layout/geometry.h"
+#include "app/gui/panels/frame.h"
+
+namespace fusescope::gui {
+
+/// The file, the device, the totals with their change, the check, and the buttons.
+void draw_top_bar(const Frame& frame, Rect area);
+
+/// The last part of a path.
+std::string_view file_name(std::string_view path);
+
+}  // namespace fusescope::gui

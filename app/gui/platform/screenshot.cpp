@@ -1,0 +1,96 @@
+#include "app/gui/platform/screenshot.h"
+
+#include <imgui.h>
+#include <stb_image_write.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cmath>
+#include <cstring>
+#include <fstream>
+
+#include "app/gui/platform/offscreen.h"
+#include "app/gui/platform/renderer.h"
+#include "app/gui/widgets/context.h"
+#include "app/gui/workbench.h"
+
+namespace fusescope::gui {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kDefaultWidth = 1600;
+constexpr int kDefaultHeight = 1000;
+constexpr auto kEmulatorPatience = 8s;
+/// ImGui sizes and scrolls a window from what it held in the frames before.
+constexpr int kSettlingFrames = 4;
+
+void build_frame(Workbench& workbench) {
+  ImGui::NewFrame();
+  workbench.draw();
+  ImGui::Render();
+}
+
+void settle(Workbench& workbench) {
+  for (build_frame(workbench); !workbench.is_settled(); build_frame(workbench))
+    std::this_thread::sleep_for(10ms);
+}
+
+void wait_for_run(Workspace& workspace) {
+  const auto deadline = std::chrono::steady_clock::now() + kEmulatorPatience;
+  for (auto now = workspace.snapshot(); now->running || now->planning; now = workspace.snapshot()) {
+    if (now->device && !now->device->is_gpu && std::chrono::steady_clock::now() > deadline) {
+      workspace.post(command::CancelRun{});
+      break;
+    }
+    std::this_thread::sleep_for(10ms);
+  }
+  workspace.wait_until_idle();
+}
+
+void throw_failures(const Snapshot& snapshot) {
+  for (const Message& message : snapshot.messages) {
+    if (message.kind == Message::Kind::BadInput || message.kind == Message::Kind::Refusal)
+      throw UserError(message.text);
+    if (message.kind == Message::Kind::DeviceError) throw DeviceError(message.text);
+    if (message.kind == Message::Kind::Bug) throw InternalError(message.text);
+  }
+}
+
+void write_png(const std::string& path, int width, int height, const std::vector<std::uint8_t>& pixels) {
+  std::ofstream file(path, std::ios::binary);
+  const auto append = [](void* stream, void* data, int size) {
+    static_cast<std::ofstream*>(stream)->write(static_cast<const char*>(data), size);
+  };
+  if (!file || stbi_write_png_to_func(append, &file, width, height, 3, pixels.data(), 3 * width) == 0 ||
+      !file.flush())
+    throw UserError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+}
+
+}  // namespace
+
+void save_screenshot(const GuiOptions& options) {
+  const int width = options.width > 0 ? options.width : kDefaultWidth;
+  const int height = options.height > 0 ? options.height : kDefaultHeight;
+  const ImVec2 size{static_cast<float>(width), static_cast<float>(height)};
+  // A large picture stands for a dense screen, in steps of a quarter.
+  const float dense = std::floor(4 * std::min(size.x / kDefaultWidth, size.y / kDefaultHeight)) / 4;
+  const Context context(chosen_scale().value_or(std::clamp(dense, 1.0F, 4.0F)));
+  ImGui::GetIO().DisplaySize = size;
+
+  Workbench workbench(options, {});
+  settle(workbench);
+  if (!workbench.stage().snapshot().graph) throw_failures(workbench.stage().snapshot());
+  if (!workbench.selection_error().empty()) throw UserError(workbench.selection_error());
+
+  const Offscreen offscreen(width, height);
+  Renderer renderer;
+  wait_for_run(workbench.workspace());
+  settle(workbench);
+  for (int frame = 0; frame < kSettlingFrames; ++frame) build_frame(workbench);
+  renderer.draw();
+  write_png(options.screenshot, width, height, offscreen.pixels());
+  throw_failures(workbench.stage().snapshot());
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,38 @@
+#include "app/gui/widgets/context.h"
+
+#include <cstdlib>
+
+#include "app/gui/widgets/fonts.h"
+#include "app/gui/widgets/theme.h"
+#include "engine/support/error.h"
+
+namespace fusescope::gui {
+
+Context::Context(float scale, float density) {
+  IMGUI_CHECKVERSION();
+  ImGui::CreateContext();
+  ImGui::GetIO().IniFilename = nullptr;
+  rescale(scale, density);
+}
+
+Context::~Context() { ImGui::DestroyContext(); }
+
+bool Context::rescale(float scale, float density) {
+  if (scale == scale_ && density == density_) return false;
+  scale_ = scale;
+  density_ = density;
+  apply_theme(scale);
+  load_fonts(scale, density);
+  return true;
+}
+
+std::optional<float> chosen_scale() {
+  const char* text = std::getenv("FUSESCOPE_SCALE");
+  if (text == nullptr || *text == 0) return std::nullopt;
+  char* end = nullptr;
+  const float scale = std::strtof(text, &end);
+  if (*end == 0 && scale >= 0.5F && scale <= 4) return scale;
+  throw UserError(fmt::format("FUSESCOPE_SCALE is '{}'; it must be a number from 0.5 to 4", text));
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,174 @@
+#include "app/gui/widgets/controls.h"
+
+#include <cmath>
+
+#include "app/gui/widgets/imgui_compat.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr float kFieldNameWidth = 78;
+constexpr float kTooltipWidth = 380;
+
+void wrapped_text(std::string_view text, Font font, Colour colour, float wrap_at) {
+  if (text.empty()) text = " ";
+  ImGui::PushFont(raster_for(font));
+  ImGui::PushStyleColor(ImGuiCol_Text, colour);
+  ImGui::PushTextWrapPos(wrap_at);
+  ImGui::TextUnformatted(text.data(), text.data() + text.size());
+  ImGui::PopTextWrapPos();
+  ImGui::PopStyleColor();
+  ImGui::PopFont();
+}
+
+bool labelled_hotspot(Rect area, std::string_view label) {
+  ImGui::PushID(label.data(), label.data() + label.size());
+  const bool clicked = hotspot("button", area);
+  ImGui::PopID();
+  return clicked;
+}
+
+bool paint_button(Rect area, std::string_view label, Look look, Font font, bool clicked) {
+  const bool lit = ImGui::IsItemHovered() && look != Look::Disabled;
+  if (look == Look::Chosen) {
+    fill(area, mix(colour::kChosen, colour::kAccent, lit ? 0.4F : 0.2F), px(4));
+  } else if (look == Look::Disabled) {
+    outline(area, colour::kLine, px(4), 1);
+  } else if (lit || look != Look::Flat) {
+    fill(area, lit ? colour::kHover : colour::kControl, px(4));
+  }
+  if (look == Look::Current) outline(area, colour::kAccent, px(4), 1);
+  paint_text(area.grown(-px(3)), label, font, look == Look::Disabled ? colour::kFaint : colour::kText,
+             Align::Centre);
+  return clicked && look != Look::Disabled;
+}
+
+}  // namespace
+
+Pane::Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags) {
+  move_cursor(area.min);
+  ImGui::PushStyleColor(ImGuiCol_ChildBg, background);
+  begin_padded_child(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)}, flags);
+  ImGui::PopStyleColor();
+}
+
+Rect take_left(Rect& area, float width) {
+  const float start = area.min.x;
+  area.min.x = std::min(start + std::round(width), area.max.x);
+  return {{start, area.min.y}, {area.min.x, area.max.y}};
+}
+
+Rect take_right(Rect& area, float width) {
+  const float end = area.max.x;
+  area.max.x = std::max(end - std::round(width), area.min.x);
+  return {{area.max.x, area.min.y}, {end, area.max.y}};
+}
+
+Rect take_top(Rect& area, float height) {
+  const float start = area.min.y;
+  area.min.y = std::min(start + std::round(height), area.max.y);
+  return {{area.min.x, start}, {area.max.x, area.min.y}};
+}
+
+Rect take_bottom(Rect& area, float height) {
+  const float end = area.max.y;
+  area.max.y = std::max(end - std::round(height), area.min.y);
+  return {{area.min.x, area.max.y}, {area.max.x, end}};
+}
+
+void move_cursor(Point to) { ImGui::SetCursorScreenPos(to_imgui(to)); }
+
+std::string with_icon(Icon icon, std::string_view text) {
+  return std::string(glyph(icon)).append(glyph(icon).empty() ? "" : "  ").append(text);
+}
+
+void paragraph(std::string_view text, Font font, Colour colour) { wrapped_text(text, font, colour, 0); }
+
+void section(std::string_view title) {
+  ImGui::Dummy({0, px(4)});
+  ImGui::Separator();
+  ImGui::Dummy({0, px(2)});
+  paragraph(title, font::kHeading, colour::kFaint);
+}
+
+void field_name(std::string_view name) {
+  paragraph(name, font::kSmall, colour::kDim);
+  ImGui::SameLine(ImGui::GetStyle().WindowPadding.x + px(kFieldNameWidth));
+}
+
+void field(std::string_view name, std::string_view value, Colour colour) {
+  field_name(name);
+  paragraph(value, font::kSmall, colour);
+}
+
+void hint(Rect area, std::string_view text) {
+  paint_text(area.grown(-px(8)), text, font::kSmall, colour::kDim, Align::Centre);
+}
+
+void tooltip(std::string_view title, std::string_view text, std::string_view action) {
+  ImGui::BeginTooltip();
+  wrapped_text(title, font::kStrong, colour::kText, px(kTooltipWidth));
+  if (!text.empty()) wrapped_text(text, font::kSmall, colour::kDim, px(kTooltipWidth));
+  if (!action.empty()) wrapped_text(action, font::kSmall, colour::kAccent, px(kTooltipWidth));
+  ImGui::EndTooltip();
+}
+
+void explain_on_hover(std::string_view title, std::string_view text) {
+  if (ImGui::IsItemHovered()) tooltip(title, text);
+}
+
+float button_width(std::string_view label, Font font) { return std::ceil(width_of(label, font) + px(18)); }
+
+bool button(Rect area, std::string_view label, Look look, Font font) {
+  return paint_button(area, label, look, font, labelled_hotspot(area, label));
+}
+
+bool chip(std::string_view label, Look look, bool first, float indent) {
+  float width = std::ceil(width_of(label, font::kSmall) + px(14));
+  if (!first) {
+    ImGui::SameLine(0, px(4));
+    if (width > ImGui::GetContentRegionAvail().x) {
+      ImGui::NewLine();
+      ImGui::SetCursorPosX(std::max(indent, ImGui::GetCursorPosX()));
+    }
+  }
+  width = std::max(std::min(width, ImGui::GetContentRegionAvail().x), 1.0F);
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  const Rect area{corner, corner + Point{width, std::round(px(20))}};
+  // Not placed through the cursor, which would end the line.
+  ImGui::PushID(label.data(), label.data() + label.size());
+  const bool clicked = ImGui::InvisibleButton("chip", to_imgui(area.size()));
+  ImGui::PopID();
+  return paint_button(area, label, look, font::kSmall, clicked);
+}
+
+bool tab(Rect& strip, std::string_view label, bool chosen) {
+  Rect area = take_left(strip, width_of(label, font::kHeading) + px(24));
+  const bool clicked = labelled_hotspot(area, label);
+  paint_text(area, label, font::kHeading, chosen || ImGui::IsItemHovered() ? colour::kText : colour::kFaint,
+             Align::Centre);
+  if (chosen) fill(take_bottom(area, px(2)), colour::kAccent);
+  return clicked;
+}
+
+bool hotspot(const char* id, Rect area) {
+  move_cursor(area.min);
+  return ImGui::InvisibleButton(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)});
+}
+
+float splitter(const char* id, Rect gap) {
+  const bool upright = gap.size().x < gap.size().y;
+  hotspot(id, gap);
+  const bool lit = ImGui::IsItemHovered() || ImGui::IsItemActive();
+  fill(gap, lit ? colour::kAccent : colour::kPanel);
+  if (lit) {
+    ImGui::SetMouseCursor(upright ? ImGuiMouseCursor_ResizeEW : ImGuiMouseCursor_ResizeNS);
+  } else {
+    fill(upright ? take_left(gap, 1) : take_top(gap, 1), colour::kLine);
+  }
+  if (!ImGui::IsItemActive() || !ImGui::IsMouseDragging(ImGuiMouseButton_Left)) return 0;
+  const Point offset = from_imgui(ImGui::GetMousePos()) - gap.centre();
+  return upright ? offset.x : offset.y;
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "app/gui/widgets/paint.h"
+
+// Widgets at ImGui's cursor. A label is shown as it is, whatever characters it has.
+namespace fusescope::gui {
+
+/// Tells apart the widgets of things that have equal labels.
+class ScopedId {
+ public:
+  explicit ScopedId(int id) { ImGui::PushID(id); }
+  ~ScopedId() { ImGui::PopID(); }
+  ScopedId(const ScopedId&) = delete;
+  ScopedId& operator=(const ScopedId&) = delete;
+};
+
+/// A child window that fills `area` while it is in scope.
+class Pane {
+ public:
+  Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags = 0);
+  ~Pane() { ImGui::EndChild(); }
+  Pane(const Pane&) = delete;
+  Pane& operator=(const Pane&) = delete;
+};
+
+inline constexpr ImGuiWindowFlags kNoScrolling =
+    ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse;
+
+/// The height of a panel's heading, tabs or legend, before px().
+inline constexpr float kStripHeight = 30;
+
+/// These shrink `area` and return the part that they took.
+Rect take_left(Rect& area, float width);
+Rect take_right(Rect& area, float width);
+Rect take_top(Rect& area, float height);
+Rect take_bottom(Rect& area, float height);
+
+void move_cursor(Point to);
+/// The icon, a space and the text.
+std::string with_icon(Icon icon, std::string_view text);
+
+/// Wraps at the window's edge.
+void paragraph(std::string_view text, Font font = font::kBody, Colour colour = colour::kText);
+void section(std::string_view title);
+/// A dim name, with the cursor left beside it for the value.
+void field_name(std::string_view name);
+void field(std::string_view name, std::string_view value, Colour colour = colour::kText);
+/// Fills an empty panel with what would make it show something.
+void hint(Rect area, std::string_view text);
+
+void tooltip(std::string_view title, std::string_view text = {}, std::string_view action = {});
+/// A tooltip for the last widget.
+void explain_on_hover(std::string_view title, std::string_view text = {});
+
+enum class Look : std::uint8_t {
+  Plain,
+  Flat,
+  Current,  ///< In effect, though not chosen by the user.
+  Chosen,
+  Disabled,
+};
+
+float button_width(std::string_view label, Font font = font::kSmall);
+/// Returns whether it was clicked, which a disabled one never is.
+bool button(Rect area, std::string_view label, Look look = Look::Plain, Font font = font::kSmall);
+/// A small button that follows the last widget on its line if it fits, and else starts a line at `indent`.
+bool chip(std::string_view label, Look look, bool first, float indent = 0);
+bool tab(Rect& strip, std::string_view label, bool chosen);
+/// An invisible widget that covers `area`. Returns whether it was clicked.
+bool hotspot(const char* id, Rect area);
+
+/// A handle over the gap between two panels. Returns how far from the gap the mouse is while it drags.
+float splitter(const char* id, Rect gap);
+
+}  // namespace fusescope::gui

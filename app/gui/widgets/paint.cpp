@@ -1,0 +1,62 @@
+#include "app/gui/widgets/paint.h"
+
+#include <cfloat>
+#include <cmath>
+
+namespace fusescope::gui {
+namespace {
+
+constexpr ImWchar kEllipsis = 0x2026;
+
+}  // namespace
+
+float width_of(std::string_view text, Font font) {
+  if (text.empty()) return 0;
+  return raster_for(font)->CalcTextSizeA(px(font.size), FLT_MAX, 0, text.data(), text.data() + text.size()).x;
+}
+
+std::string elided(std::string_view text, Font font, float width) {
+  if (width_of(text, font) <= width + 1) return std::string(text);
+  ImFont* raster = raster_for(font);
+  const std::string_view ellipsis = raster->FindGlyphNoFallback(kEllipsis) != nullptr ? "…" : "..";
+  const char* end = text.data();
+  raster->CalcTextSizeA(px(font.size), width - width_of(ellipsis, font), 0, text.data(),
+                        text.data() + text.size(), &end);
+  return end - text.data() < 2 ? std::string() : std::string(text.data(), end).append(ellipsis);
+}
+
+float paint_text(Rect area, std::string_view text, Font font, Colour colour, Align align) {
+  const std::string shown = elided(text, font, area.size().x);
+  const float width = width_of(shown, font);
+  const float slack = (area.size().x - width) * static_cast<float>(align) / 2;
+  const ImVec2 at{std::round(area.min.x + slack), std::round(area.centre().y - px(font.size) / 2)};
+  ImGui::GetWindowDrawList()->AddText(raster_for(font), px(font.size), at, colour, shown.c_str());
+  return width;
+}
+
+void fill(Rect area, Colour colour, float rounding) {
+  ImGui::GetWindowDrawList()->AddRectFilled(to_imgui(area.min), to_imgui(area.max), colour, rounding);
+}
+
+void outline(Rect area, Colour colour, float rounding, float thickness) {
+  ImGui::GetWindowDrawList()->AddRect(to_imgui(area.min), to_imgui(area.max), colour, rounding, 0, thickness);
+}
+
+void line(Point from, Point to, Colour colour, float thickness) {
+  ImGui::GetWindowDrawList()->AddLine(to_imgui(from), to_imgui(to), colour, thickness);
+}
+
+void arrowhead(Point tip, float length, Colour colour) {
+  const float half = length * 0.55F;
+  ImGui::GetWindowDrawList()->AddTriangleFilled(to_imgui(tip), {tip.x - length, tip.y + half},
+                                                {tip.x - length, tip.y - half}, colour);
+}
+
+void badge(Point centre, float radius, Icon icon, Colour colour) {
+  centre = {std::round(centre.x), std::round(centre.y)};
+  ImGui::GetWindowDrawList()->AddCircleFilled(to_imgui(centre), radius, colour);
+  const Font font{Face::Bold, 1.55F * radius / px(1)};
+  paint_text(Rect{centre, centre}.grown(2 * radius), glyph(icon), font, colour::kCanvas, Align::Centre);
+}
+
+}  // namespace fusescope::gui
