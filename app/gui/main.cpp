@@ -6,8 +6,8 @@
 
 namespace {
 
-int report(const std::exception& error, int status) {
-  std::fprintf(stderr, "fusescope-gui: %s\n", error.what());
+int report(const char* message, int status) {
+  std::fprintf(stderr, "fusescope-gui: %s\n", message);
   return status;
 }
 
@@ -19,13 +19,13 @@ int main(int argc, char** argv) {
     const GuiOptions options = parse_gui_arguments({argv + 1, argv + argc});
     if (options.screenshot.empty()) {
       gui::run_window(options);
-    } else {
-      gui::save_screenshot(options);
+    } else if (!gui::save_screenshot(options)) {
+      return report("the check failed; the picture shows where", 1);
     }
     return 0;
   } catch (const UserError& error) {
-    return report(error, 2);
+    return report(error.what(), 2);
   } catch (const std::exception& error) {
-    return report(error, 3);
+    return report(error.what(), 3);
   }
 }

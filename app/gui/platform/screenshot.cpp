@@ -69,7 +69,7 @@ void write_png(const std::string& path, int width, int height, const std::vector
 
 }  // namespace
 
-void save_screenshot(const GuiOptions& options) {
+bool save_screenshot(const GuiOptions& options) {
   const int width = options.width > 0 ? options.width : kDefaultWidth;
   const int height = options.height > 0 ? options.height : kDefaultHeight;
   const ImVec2 size{static_cast<float>(width), static_cast<float>(height)};
@@ -90,7 +90,9 @@ void save_screenshot(const GuiOptions& options) {
   for (int frame = 0; frame < kSettlingFrames; ++frame) build_frame(workbench);
   renderer.draw();
   write_png(options.screenshot, width, height, offscreen.pixels());
-  throw_failures(workbench.stage().snapshot());
+  const Snapshot& shown = workbench.stage().snapshot();
+  throw_failures(shown);
+  return !shown.latest || shown.latest->result.check.status != CheckStatus::Failed;
 }
 
 }  // namespace fusescope::gui

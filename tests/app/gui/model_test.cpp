@@ -1,0 +1,173 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "app/gui/model/figures.h"
+#include "app/gui/model/memory_map.h"
+#include "app/gui/model/scene.h"
+#include "app/gui/model/syntax.h"
+#include "engine/compile.h"
+#include "engine/import/import.h"
+#include "tests/support/paths.h"
+
+namespace fusescope::gui {
+namespace {
+
+using ::testing::ElementsAre;
+
+constexpr std::string_view kGraph = R"(class GraphModule(torch.nn.Module):
+    def forward(self, x: "f32[8, 8]", w: "f32[8, 8]"):
+        neg: "f32[8, 8]" = torch.ops.aten.neg.default(x)
+        mm: "f32[8, 8]" = torch.ops.aten.mm.default(neg, w)
+        permute: "f32[8, 8]" = torch.ops.aten.permute.default(mm, [1, 0])
+        add: "f32[8, 8]" = torch.ops.aten.add.Tensor(permute, neg)
+        tanh: "f32[8, 8]" = torch.ops.aten.tanh.default(add)
+        return (tanh,)
+)";
+
+Program planned(const Graph& graph, const std::vector<std::string>& decisions) {
+  Schedule schedule;
+  for (const std::string& text : decisions) schedule = with_decision(schedule, parse_decision(text));
+  return compile(graph, schedule, {});
+}
+
+std::vector<std::string> edges_of(const Scene& scene) {
+  std::vector<std::string> edges;
+  for (const Scene::Edge& edge : scene.edges)
+    edges.push_back(scene.boxes[edge.from].name + (edge.fused ? "-" : "=") + scene.boxes[edge.to].name);
+  std::ranges::sort(edges);
+  return edges;
+}
+
+TEST(Scene, FoldsViewsAndTellsFusedEdgesFromStoredOnes) {
+  const Graph graph = parse_graph(kGraph, "graph");
+  const Scene scene = make_scene(graph, planned(graph, {"neg.recompute=off"}));
+  EXPECT_THAT(edges_of(scene), ElementsAre("add-tanh", "mm=add", "neg=add", "neg=mm", "w=mm", "x=neg"));
+  const Scene::Box& under_view = scene.boxes[scene.box_of[nodes_named(graph, "permute")[0]]];
+  EXPECT_EQ(under_view.name, "mm");
+  EXPECT_TRUE(under_view.marks[static_cast<std::size_t>(Mark::Library)]);
+  for (const Scene::Edge& edge : scene.edges) EXPECT_EQ(edge.bytes, 256);
+}
+
+TEST(Scene, ARecomputedNodeIsMarkedInEachKernel) {
+  const Graph graph = parse_graph(kGraph, "graph");
+  const Scene scene = make_scene(graph, planned(graph, {"neg.recompute=on"}));
+  EXPECT_THAT(edges_of(scene),
+              ElementsAre("add-tanh", "mm=add", "neg-add", "neg=mm", "w=mm", "x=neg", "x=neg"));
+  for (const Scene::Box& box : scene.boxes)
+    EXPECT_EQ(box.marks[static_cast<std::size_t>(Mark::Recomputed)], box.name == "neg") << box.name;
+}
+
+TEST(Scene, StacksTheMembersOfAForeachCall) {
+  const Graph graph = load_graph(testing::source_path("tests/data/bench/foreach_add.fx.txt"));
+  const Scene scene = make_scene(graph, planned(graph, {}));
+  EXPECT_GT(graph.nodes.size(), 30U);
+  EXPECT_LE(scene.boxes.size(), 4U);
+}
+
+TEST(Scene, EdgesNeverLeadToAnEarlierLaunchAndNoGroupIsEmpty) {
+  for (const std::string folder : {"check", "hazards"}) {
+    for (const std::string& name : testing::graph_names(folder)) {
+      SCOPED_TRACE(name);
+      const Graph graph = load_graph(testing::source_path("tests/data/" + folder + "/" + name + ".fx.txt"));
+      for (const Program& program : {planned(graph, {}), planned(graph, {"*.fuse=off"})}) {
+        const Scene scene = make_scene(graph, program);
+        const auto launch_of = [&](int box) { return scene.groups[*scene.boxes[box].group].first_launch; };
+        for (const Scene::Edge& edge : scene.edges)
+          if (scene.boxes[edge.from].group && scene.boxes[edge.to].group) {
+            EXPECT_LE(launch_of(edge.from), launch_of(edge.to));
+          }
+        for (const Launch& launch : program.launches)
+          EXPECT_GT(std::ranges::count(scene.boxes, launch.group, &Scene::Box::group), 0) << launch.name;
+      }
+    }
+  }
+}
+
+TEST(MemoryMap, ShowsHandOversReuseAndLiveBytes) {
+  Program program;
+  program.launches.resize(4);
+  program.arena_bytes = 1280;
+  const BufferId input =
+      program.buffers.add({.role = BufferRole::Input, .bytes = 512, .storage = BufferId{0}});
+  const BufferId a = program.buffers.add({.bytes = 1024, .first = 0, .last = 1});
+  program.buffers.add({.bytes = 1024, .first = 1, .last = 2, .inplace_of = a});
+  program.buffers.add({.bytes = 256, .first = 2, .last = 3, .offset = 1024});
+  program.buffers.add({.bytes = 256, .first = 3, .last = 3});
+
+  const MemoryMap map = map_memory(program, false);
+  EXPECT_THAT(map.live_bytes, ElementsAre(1024, 1024, 1280, 512));
+  EXPECT_THAT(map.bands, ElementsAre(256, 768, 256));
+  ASSERT_EQ(map.blocks.size(), 4U);
+  EXPECT_EQ(map.blocks[0].end, map.blocks[1].start);
+  EXPECT_FALSE(map.blocks[2].reuses);
+  EXPECT_TRUE(map.blocks[3].reuses);
+  EXPECT_EQ(map_memory(program, true).storages.back().input, input);
+}
+
+class FiguresTest : public ::testing::Test {
+ protected:
+  static std::shared_ptr<Program> program_of(const std::vector<std::string>& sources) {
+    auto program = std::make_shared<Program>();
+    for (const std::string& source : sources)
+      program->launches.push_back({.bytes = 30'000'000, .estimate_us = 7, .kernel = {.source = source}});
+    return program;
+  }
+
+  void finish_run(std::optional<Measurement> measurement) {
+    snapshot_.latest =
+        std::make_shared<Outcome>(Outcome{.program = snapshot_.program,
+                                          .result = {.kernels = {{.registers = 32}, {.registers = 40}},
+                                                     .measurement = std::move(measurement)}});
+  }
+
+  const Measurement measurement_{.time = {.median = 60}, .launches = {{.median = 20}, {.median = 40}}};
+  Snapshot snapshot_{.program = program_of({"a", "b"})};
+};
+
+TEST_F(FiguresTest, AnEstimateHasNoShareOfTheLimit) {
+  finish_run(std::nullopt);
+  const Figures figures = figures_of(snapshot_, program_of({"a"}).get());
+  EXPECT_EQ(figures.basis, Basis::Estimate);
+  EXPECT_EQ(figures.total_us, 14);
+  EXPECT_EQ(figures.before_us, 7);
+  EXPECT_FALSE(figures.launches[0].limit_share);
+}
+
+TEST_F(FiguresTest, AMeasurementIsNeverComparedWithAnEstimate) {
+  finish_run(measurement_);
+  const Figures figures = figures_of(snapshot_, program_of({"a"}).get());
+  EXPECT_EQ(figures.basis, Basis::Measured);
+  EXPECT_EQ(figures.total_us, 60);
+  EXPECT_FALSE(figures.before_us);
+  EXPECT_EQ(figures.launches[0].limit_share, 0.5);
+}
+
+TEST_F(FiguresTest, AfterAChangeOnlyUnchangedLaunchesKeepTheirStaleTimes) {
+  finish_run(measurement_);
+  snapshot_.program = program_of({"c", "d", "b"});
+  const Figures figures = figures_of(snapshot_, nullptr);
+  EXPECT_EQ(figures.basis, Basis::Stale);
+  EXPECT_FALSE(figures.launches[0].time_us);
+  EXPECT_EQ(figures.launches[2].time_us, 40);
+  EXPECT_EQ(figures.launches[2].registers, 40);
+}
+
+TEST(Formats, TimesHaveThreeFiguresAndEstimatesATilde) {
+  EXPECT_EQ(format_time(4.214, Basis::Measured), "4.21 µs");
+  EXPECT_EQ(format_time(99.97, Basis::Measured), "100 µs");
+  EXPECT_EQ(format_time(999.7, Basis::Measured), "1.00 ms");
+  EXPECT_EQ(format_time(4.214, Basis::Estimate), "~4.2 µs");
+  EXPECT_EQ(format_size(128 << 20), "128 MiB");
+}
+
+TEST(Syntax, CutsALineIntoTokens) {
+  using enum TokenKind;
+  EXPECT_THAT(highlight("const float x1 = expf(1.5e-3f); // if"),
+              ElementsAre(Token{Keyword, "const"}, Token{Plain, " "}, Token{Type, "float"},
+                          Token{Plain, " x1 = "}, Token{Call, "expf"}, Token{Plain, "("},
+                          Token{Number, "1.5e-3f"}, Token{Plain, "); "}, Token{Comment, "// if"}));
+}
+
+}  // namespace
+}  // namespace fusescope::gui

@@ -1,0 +1,228 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <stb_image.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "app/gui/widgets/controls.h"
+#include "engine/support/text.h"
+#include "profiler/support/process.h"
+#include "tests/app/gui/driver.h"
+#include "tests/support/paths.h"
+
+namespace fusescope::gui {
+namespace {
+
+using ::testing::HasSubstr;
+
+constexpr const char* kChain = R"(class GraphModule(torch.nn.Module):
+    def forward(self, x: "f32[8, 8]"):
+        sin: "f32[8, 8]" = torch.ops.aten.sin.default(x)
+        exp: "f32[8, 8]" = torch.ops.aten.exp.default(sin)
+        tanh: "f32[8, 8]" = torch.ops.aten.tanh.default(exp)
+        return (tanh,)
+)";
+
+class Gui : public ::testing::Test {
+ protected:
+  Gui() {
+    setenv("FUSESCOPE_CACHE_DIR", (folder_.path() / "cache").c_str(), 1);
+    setenv("FUSESCOPE_SCALE", "1", 1);
+  }
+
+  /// The command that starts the real program with `variables` in its environment.
+  std::vector<std::string> command(std::vector<std::string> variables = {}) const {
+    variables.insert(variables.begin(), {"env", "-u", "DISPLAY", "-u", "WAYLAND_DISPLAY"});
+    variables.push_back(testing::program_path("fusescope-gui"));
+    for (const std::string& argument : to_arguments(options_)) variables.push_back(argument);
+    return variables;
+  }
+
+  void expect_failure(int status, const std::string& text, const std::vector<std::string>& variables = {}) {
+    const CommandResult result = run_command(command(variables));
+    EXPECT_EQ(result.exit_status, status);
+    EXPECT_THAT(result.output, HasSubstr(text));
+  }
+
+  testing::TempDir folder_;
+  const std::string picture_ = folder_.path() / "picture.png";
+  GuiOptions options_{.open = {.graph = folder_.write("100%s ##chain.py", kChain),
+                               .device = "emulator",
+                               .store = folder_.path() / "store.sqlite"},
+                      .width = static_cast<int>(Driver::kSize.x),
+                      .height = static_cast<int>(Driver::kSize.y)};
+};
+
+TEST_F(Gui, AClickCutsAnEdgeAndUndoRestoresIt) {
+  Driver driver(options_);
+  EXPECT_EQ(driver.workbench().title(), "100%s ##chain.py - 1 launch - Fusescope");
+  driver.click(driver.edge_position("exp", "tanh"));
+  EXPECT_EQ(driver.snapshot().program->launches.size(), 2U);
+  driver.workbench().press(Shortcut::Undo);
+  driver.settle();
+  EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
+}
+
+TEST_F(Gui, AToggleKeepsTheCameraOnceTheUserHasMovedIt) {
+  Driver driver(options_);
+  const Point fitted = driver.workbench().camera().centre;
+  driver.click(driver.edge_position("exp", "tanh"));
+  EXPECT_NE(driver.workbench().camera().centre, fitted);
+
+  const Point edge = driver.edge_position("exp", "tanh");
+  driver.drag(edge, edge + Point{0, 40});
+  EXPECT_EQ(driver.snapshot().program->launches.size(), 2U) << "a drag is no click";
+  driver.scroll(edge, -1);
+  const Camera moved = driver.workbench().camera();
+  driver.click(driver.edge_position("exp", "tanh"));
+  EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
+  EXPECT_EQ(driver.workbench().camera().centre, moved.centre);
+  EXPECT_EQ(driver.workbench().camera().zoom, moved.zoom);
+}
+
+TEST_F(Gui, TheSelectionGetsItsDecisionsAndFollowsItsNodeIntoANewKernel) {
+  Driver driver(options_);
+  driver.click(driver.node_position("tanh"));
+  ASSERT_TRUE(driver.snapshot().selection);
+  EXPECT_EQ(driver.snapshot().selection->node, "tanh");
+  EXPECT_FALSE(driver.snapshot().selection->decisions.empty());
+  EXPECT_EQ(driver.workbench().focus().launch, 0);
+  driver.click(driver.edge_position("sin", "exp"));
+  EXPECT_EQ(driver.workbench().focus().node, driver.node("tanh"));
+  EXPECT_EQ(driver.workbench().focus().launch, 1);
+}
+
+TEST_F(Gui, ABadFileLeavesTheOpenGraphAndAGoodOneReplacesIt) {
+  options_.select = "exp";
+  Driver driver(options_);
+  driver.workbench().open(folder_.write("notes.txt", "not a graph"));
+  driver.settle();
+  ASSERT_EQ(driver.snapshot().messages.size(), 1U);
+  EXPECT_THAT(driver.snapshot().messages[0].text, HasSubstr("notes.txt"));
+  EXPECT_EQ(driver.workbench().focus().node, driver.node("exp"));
+
+  driver.workbench().open(testing::source_path("tests/data/check/decoder_block.fx.txt"));
+  driver.settle();
+  EXPECT_THAT(driver.workbench().title(), HasSubstr("decoder_block"));
+  EXPECT_EQ(driver.workbench().focus(), Focus{});
+}
+
+TEST(Widgets, ShowPercentSignsAndHashesAsTheyAre) {
+  const Context context;
+  ImGui::GetIO().DisplaySize = {400, 300};
+  ImGui::NewFrame();
+  ImGui::SetNextWindowSize({400, 300});
+  ImGui::Begin("window");
+  const auto vertices_of = [](const auto& draw) {
+    const int before = ImGui::GetWindowDrawList()->VtxBuffer.Size;
+    draw();
+    return ImGui::GetWindowDrawList()->VtxBuffer.Size - before;
+  };
+  constexpr std::string_view kName = "a%s%%##b";
+  constexpr int kExpected = 4 * kName.size();
+  EXPECT_EQ(vertices_of([&] { paragraph(kName); }), kExpected);
+  EXPECT_EQ(vertices_of([&] { chip(kName, Look::Flat, true); }), kExpected);
+  ImGui::End();
+  ImGui::Render();
+}
+
+TEST_F(Gui, TakesAScreenshotWithNoDisplay) {
+  options_.screenshot = picture_;
+  options_.select = "exp";
+  std::set<std::string> pictures;
+  for (const char* panel : {"memory", "code"}) {
+    options_.panel = panel;
+    const CommandResult result = run_command(command());
+    ASSERT_EQ(result.exit_status, 0) << result.output;
+    int width = 0;
+    int height = 0;
+    const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
+        stbi_load(picture_.c_str(), &width, &height, nullptr, 4), stbi_image_free);
+    ASSERT_EQ(std::pair(width, height), std::pair(options_.width, options_.height));
+    const std::span colours(reinterpret_cast<const Colour*>(pixels.get()),
+                            static_cast<std::size_t>(width * height));
+    EXPECT_EQ(colours.front(), colour::kBar) << "the top bar is at the top";
+    EXPECT_GT(std::ranges::count(colours, tint(0)), 100) << "the kernel's outline";
+    pictures.emplace(reinterpret_cast<const char*>(pixels.get()), colours.size_bytes());
+  }
+  EXPECT_EQ(pictures.size(), 2U);
+}
+
+TEST_F(Gui, BadRequestsExitWith2AndMissingGraphicsWith3) {
+  expect_failure(3, "--screenshot", {"XDG_RUNTIME_DIR=" + folder_.path().string()});
+  options_.screenshot = picture_;
+  expect_failure(3, "EGL", {"__EGL_VENDOR_LIBRARY_FILENAMES=" + (folder_.path() / "none.json").string()});
+  expect_failure(2, "FUSESCOPE_SCALE", {"FUSESCOPE_SCALE=big"});
+  options_.screenshot = folder_.path() / "no folder" / "picture.png";
+  expect_failure(2, "no folder");
+  options_.screenshot = picture_;
+  options_.select = "cos";
+  expect_failure(2, "'cos'");
+  options_.open.graph = folder_.path() / "missing.py";
+  expect_failure(2, "missing.py");
+  options_.panel = "sweeps";
+  expect_failure(2, "'sweeps'");
+  EXPECT_FALSE(std::filesystem::exists(picture_));
+}
+
+/// An X server of the test's own, on a display that was free.
+class VirtualScreen {
+ public:
+  VirtualScreen()
+      : server_({"Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", "1600x1000x24"},
+                {.output = channel_.theirs.get()}) {
+    channel_.theirs = {};
+    for (char c = 0; read(channel_.ours.get(), &c, 1) == 1 && c != '\n';) number_ += c;
+    ensure(!number_.empty(), "Xvfb did not start");
+  }
+
+  std::string variable() const { return "DISPLAY=:" + number_; }
+
+  std::string xdotool(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"env", variable(), "xdotool"});
+    const CommandResult result = run_command(arguments);
+    return result.exit_status == 0 ? std::string(trim(result.output)) : "";
+  }
+
+  /// The window whose title has `text`, once there is one.
+  std::string wait_for_title(const std::string& text) const {
+    std::string window;
+    eventually([&] { return !(window = xdotool({"search", "--onlyvisible", "--name", text})).empty(); });
+    return window;
+  }
+
+  void click(const std::string& window, Point at) const {
+    xdotool({"mousemove", "--window", window, fmt::format("{:.0f}", at.x), fmt::format("{:.0f}", at.y),
+             "click", "1"});
+  }
+
+ private:
+  DescriptorPair channel_ = connected_pair();
+  Process server_;
+  std::string number_;
+};
+
+TEST_F(Gui, InTheRealWindowAClickCutsAFusionAndAnotherRestoresIt) {
+  if (run_command({"sh", "-c", "command -v Xvfb && command -v xdotool"}).exit_status != 0)
+    GTEST_SKIP() << "Xvfb and xdotool are needed";
+  // The layout is deterministic, so a workbench of the same size tells where the edge will be.
+  Driver twin(options_);
+  const Point fused = twin.edge_position("exp", "tanh");
+  twin.click(fused);
+  const Point cut = twin.edge_position("exp", "tanh");
+
+  const VirtualScreen screen;
+  const Process gui(command({screen.variable(), "XDG_SESSION_TYPE=x11"}),
+                    {.error = STDERR_FILENO, .own_group = true});
+  const std::string window = screen.wait_for_title("- 1 launch -");
+  ASSERT_NE(window, "");
+  screen.click(window, fused);
+  ASSERT_EQ(screen.wait_for_title("- 2 launches -"), window);
+  screen.click(window, cut);
+  EXPECT_EQ(screen.wait_for_title("- 1 launch -"), window);
+}
+
+}  // namespace
+}  // namespace fusescope::gui
