@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <optional>
 
 #include "app/gui/layout/layers.h"
 
@@ -22,6 +23,7 @@ class Placer {
         graph_(std::move(layers)),
         spacing_(spacing),
         corner_(graph_.vertices.size()),
+        drop_(graph_.vertices.size()),
         columns_(graph_.layers.size()) {}
 
   Drawing run(const std::vector<Link>& links) {
@@ -29,6 +31,7 @@ class Placer {
     for (int first = 0, end = 1; first < count; first = end++) {
       while (end < count && !graph_.layers[end].starts_row) ++end;
       align_row(first, end);
+      close_gaps(first, end);
       place_row(first, end);
     }
     for (std::size_t i = 0; i < items_.size(); ++i) {
@@ -107,20 +110,36 @@ class Placer {
     }
   }
 
+  /// Alignment lets lines that are tied to nothing in the row drift away. This narrows every level strip
+  /// that no vertex reaches into.
+  void close_gaps(int first, int end) {
+    std::vector<int> vertices;
+    for (int layer = first; layer < end; ++layer)
+      std::ranges::copy(graph_.layers[layer].vertices, std::back_inserter(vertices));
+    std::ranges::stable_sort(vertices, {}, [&](int vertex) { return corner_[vertex].y; });
+    const float widest = std::max(spacing_.item_gap, kLaneGap);
+    float lift = 0;
+    float reached = corner_[vertices.front()].y;
+    for (const int vertex : vertices) {
+      lift = std::max(lift, corner_[vertex].y - reached - widest);
+      corner_[vertex].y -= lift;
+      reached = std::max(reached, corner_[vertex].y + graph_.vertices[vertex].size.y);
+    }
+  }
+
   /// Steep strands get more room to curve in.
   float gap_after(int layer) const {
     float climb = 0;
     for (const int vertex : graph_.layers[layer].vertices)
       for (const Strand& s : graph_.vertices[vertex].after)
         climb = std::max(climb, std::abs(corner_[s.other].y + s.other_y - corner_[vertex].y - s.own_y));
-    const bool border = is_border(layer) || is_border(layer + 1);
-    return std::round(spacing_.layer_gap * (border ? 0.6F : 1) + std::min(climb / 6, 60.0F));
+    return std::round(spacing_.layer_gap * (holds_exits(layer + 1) ? 0.5F : 1) + std::min(climb / 6, 60.0F));
   }
 
-  bool is_border(int layer) const {
+  bool holds_exits(int layer) const {
     const std::vector<int>& vertices = graph_.layers[layer].vertices;
     return !vertices.empty() && !graph_.vertices[vertices[0]].is_lane &&
-           items_[vertices[0]].side != Side::None;
+           items_[vertices[0]].side == Side::Exit;
   }
 
   static float turn_offset(std::size_t line) { return kTurnMargin + kLaneGap * static_cast<float>(line); }
@@ -153,6 +172,27 @@ class Placer {
     drawing_.size.x = std::max(drawing_.size.x, x);
   }
 
+  /// A line that runs along the bottom of a row only to turn back under it takes a short cut: it drops into
+  /// the gutter `offset` into the first layer from which nothing is below it.
+  void drop_early(int vertex, float offset) {
+    std::vector<int> skipped;
+    while (graph_.vertices[vertex].is_lane &&
+           (skipped.empty() || graph_.vertices[vertex].after.size() == 1)) {
+      const int layer = graph_.vertices[vertex].layer;
+      const std::vector<int>& peers = graph_.layers[layer].vertices;
+      const auto is_gone = [&](int peer) { return drop_[peer].has_value(); };
+      if (!std::all_of(std::ranges::find(peers, vertex) + 1, peers.end(), is_gone)) break;
+      skipped.push_back(vertex);
+      if (graph_.layers[layer].starts_row) break;
+      vertex = graph_.vertices[vertex].before.front().other;
+    }
+    const auto column_of = [&](int lane) -> const Column& { return columns_[graph_.vertices[lane].layer]; };
+    while (!skipped.empty() && column_of(skipped.back()).left + offset > column_of(skipped.back()).right)
+      skipped.pop_back();
+    for (const int lane : skipped)
+      drop_[lane] = {column_of(skipped.back()).left + offset, corner_[skipped.back()].y};
+  }
+
   /// Nests the lines that leave `layer`, so that they do not cross. Returns the width that their turns take.
   float add_gutter(int layer) {
     Column& column = columns_[layer];
@@ -160,7 +200,10 @@ class Placer {
     for (const int vertex : graph_.layers[layer].vertices)
       for (const Strand& s : graph_.vertices[vertex].after)
         lowest_first[corner_[vertex].y + s.own_y] = {vertex, s.own_y};
-    for (const auto& [y, start] : lowest_first) column.turns.emplace(start, column.turns.size());
+    for (const auto& [y, start] : lowest_first) {
+      drop_early(start.first, turn_offset(column.turns.size()));
+      column.turns.emplace(start, column.turns.size());
+    }
     column.gutter = drawing_.size.y;
     drawing_.size.y += turn_offset(column.turns.size()) - kLaneGap + kTurnMargin;
     drawing_.wrapped_lines += static_cast<int>(column.turns.size());
@@ -172,12 +215,16 @@ class Placer {
     const Column& column = columns_[layer];
     const Point start{column.right, corner_[from].y + from_y};
     const Point end{columns_[layer + 1].left, corner_[to].y + to_y};
-    path.push_back(start);
-    if (const auto turn = column.turns.find({from, from_y}); turn != column.turns.end()) {
-      const float right = start.x + turn_offset(turn->second);
+    const auto turn = column.turns.find({from, from_y});
+    if (turn != column.turns.end()) {
+      const Point drop = drop_[from].value_or(start + Point{turn_offset(turn->second), 0});
       const float gutter = column.gutter + turn_offset(turn->second);
       const float left = end.x - turn_offset(column.turns.size() - 1 - turn->second);
-      path.insert(path.end(), {{right, start.y}, {right, gutter}, {left, gutter}, {left, end.y}});
+      path.insert(path.end(), {drop, {drop.x, gutter}, {left, gutter}, {left, end.y}});
+    } else if (drop_[from]) {
+      return;
+    } else {
+      path.push_back(start);
     }
     path.push_back(end);
   }
@@ -202,6 +249,8 @@ class Placer {
   Layers graph_;
   Spacing spacing_;
   std::vector<Point> corner_;  ///< Each vertex's top left.
+  /// For a lane that its line skips, where the line drops into the gutter instead.
+  std::vector<std::optional<Point>> drop_;
   std::vector<Column> columns_;
   Drawing drawing_;
 };

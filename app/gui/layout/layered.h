@@ -28,7 +28,8 @@ struct Spacing {
   float layer_gap = 0;
   float lead = 0;  ///< A straight stretch after each layer, on top of the gap, with room for labels.
   float item_gap = 0;
-  float row_width = 0;  ///< Layers that would pass it start a new row.
+  float row_width = 0;    ///< Layers that would pass it start a new row.
+  bool balanced = false;  ///< Whether to even the rows out, which suits layers of like widths.
 };
 
 struct Drawing {

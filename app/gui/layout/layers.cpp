@@ -1,5 +1,6 @@
 #include "app/gui/layout/layers.h"
 
+#include <cmath>
 #include <map>
 #include <set>
 #include <tuple>
@@ -62,6 +63,7 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
   struct Rank {
     std::vector<int> sources, others;
     float source_width = 0, other_width = 0;
+    float width() const { return std::max(source_width, other_width); }
   };
   std::vector<Rank> ranks(std::ranges::max(rank) + 1);
   for (int item = 0; item < std::ssize(items); ++item) {
@@ -73,11 +75,18 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
   }
 
   const float gap = spacing.layer_gap + spacing.lead;
+  float limit = spacing.row_width;
+  if (spacing.balanced) {
+    float total = 0;
+    for (const Rank& r : ranks) total += r.width() > 0 ? r.width() + gap : 0;
+    const float slack = total / static_cast<float>(ranks.size()) * 0.7F;
+    limit = std::min(limit, total / std::max(std::ceil((total - gap) / limit), 1.0F) + slack);
+  }
   float used = 0;
   bool row_has_readers = false;
   for (std::size_t r = 0; r < ranks.size(); ++r) {
-    const float width = std::max(ranks[r].source_width, ranks[r].other_width);
-    const bool breaks = row_has_readers && width > 0 && used + width > spacing.row_width;
+    const float width = ranks[r].width();
+    const bool breaks = row_has_readers && width > 0 && used + width > limit;
     const bool carries = breaks && !ranks[r - 1].sources.empty();
     if (breaks) used = 0;
     if (carries) {
@@ -88,7 +97,7 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
     Layer layer{.starts_row = r == 0 || (breaks && !carries)};
     std::ranges::merge(ranks[r].sources, ranks[r].others, std::back_inserter(layer.vertices));
     result.layers.push_back(std::move(layer));
-    used += width + gap;
+    used += width > 0 ? width + gap : 0;
     row_has_readers = row_has_readers || ranks[r].other_width > 0;
   }
   for (int layer = 0; layer < std::ssize(result.layers); ++layer)

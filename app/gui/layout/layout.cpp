@@ -1,5 +1,6 @@
 #include "app/gui/layout/layout.h"
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -10,6 +11,8 @@ namespace fusescope::gui {
 namespace {
 
 constexpr float kPadding = 9;  ///< Inside a cluster.
+/// What a row needs for a cluster beyond its layers: ports, a label and turns.
+constexpr float kClusterOverhead = 2 * kLabelWidth;
 constexpr float kPortHeight = 8;
 constexpr float kUnbounded = std::numeric_limits<float>::max();
 /// How many boxes may be laid out, in all, in the search for the best row width.
@@ -21,6 +24,7 @@ struct Cluster {
   std::vector<Link> links;
   std::map<int, int> entry_port;  ///< By the box outside.
   std::map<int, int> exit_link;   ///< By the box inside.
+  float feed_width = 0;           ///< The room that boxes in no cluster need to its left.
 
   int add_port(Side side) {
     items.push_back({{0, kPortHeight}, side});
@@ -65,9 +69,13 @@ class Nesting {
     Attempt attempt;
     std::vector<Item> items = outer_items_;
     for (std::size_t c = 0; c < clusters_.size(); ++c) {
-      const Drawing& inner = attempt.inner.emplace_back(
-          draw_layered(clusters_[c].items, clusters_[c].links,
-                       {.layer_gap = 22, .item_gap = 9, .row_width = cluster_width}));
+      const Drawing& inner = attempt.inner.emplace_back(draw_layered(
+          clusters_[c].items, clusters_[c].links,
+          {.layer_gap = 22,
+           .item_gap = 9,
+           .row_width =
+               std::max(cluster_width - clusters_[c].feed_width - kClusterOverhead, cluster_width / 2),
+           .balanced = true}));
       // The gap after a port serves as padding.
       const float left = clusters_[c].entry_port.empty() ? kPadding : 0;
       const float width = left + inner.size.x + (clusters_[c].exit_link.empty() ? kPadding : 0);
@@ -134,6 +142,8 @@ class Nesting {
         const auto [entry, is_new] = cluster.entry_port.try_emplace(edge.from);
         if (is_new) entry->second = cluster.add_port(Side::Entry);
         start = entry->second;
+        if (!cluster_of(edge.from))
+          cluster.feed_width = std::max(cluster.feed_width, diagram_.boxes[edge.from].size.x + kLabelWidth);
       }
       pieces.head = cluster.add_link(start, item_of_[edge.to]);
     }
@@ -161,12 +171,14 @@ class Nesting {
   std::vector<Pieces> pieces_;
 };
 
-/// The zoom at which the attempt fits, up to life size, less a price for the lines that wrap.
+/// The zoom at which the attempt fits, up to life size, less a price for the lines that wrap. A kernel that
+/// wraps is harder to follow than a row of kernels that does.
 float legibility(const Attempt& attempt, Point viewport) {
-  int wrapped = attempt.outer.wrapped_lines;
-  for (const Drawing& inner : attempt.inner) wrapped += inner.wrapped_lines;
-  const float zoom = std::min({viewport.x / attempt.outer.size.x, viewport.y / attempt.outer.size.y, 1.1F});
-  return zoom / (1 + 0.03F * std::sqrt(static_cast<float>(wrapped)));
+  int wrapped_inside = 0;
+  for (const Drawing& inner : attempt.inner) wrapped_inside += inner.wrapped_lines;
+  const float zoom = std::min({viewport.x / attempt.outer.size.x, viewport.y / attempt.outer.size.y, 1.0F});
+  return zoom / (1 + 0.03F * std::sqrt(static_cast<float>(attempt.outer.wrapped_lines)) +
+                 0.15F * std::sqrt(static_cast<float>(wrapped_inside)));
 }
 
 }  // namespace
@@ -175,18 +187,28 @@ Layout lay_out(const Diagram& diagram, Point viewport) {
   if (diagram.boxes.empty()) return {};
   const Nesting nesting(diagram);
   Attempt best = nesting.draw(kUnbounded, kUnbounded);
-
-  // The search spreads out from the width at which rows of the boxes' own area would have the viewport's
-  // shape. Gaps and lines take several times that area.
-  float area = 0;
-  for (const Diagram::Box& box : diagram.boxes) area += box.size.x * box.size.y;
-  const float guess = std::max(std::sqrt(7 * area * viewport.x / viewport.y), 0.8F * viewport.x);
-  const int tries = static_cast<int>(std::clamp<std::size_t>(kSearchBudget / diagram.boxes.size(), 1, 36));
-  for (int i = 0; i < tries; ++i) {
-    const int step = (i / 2 + 1) / 2 * (i / 2 % 2 == 0 ? -1 : 1);  // 0, 0, 1, 1, -1, -1, 2, ...
-    const float width = guess * std::pow(1.07F, static_cast<float>(step));
-    Attempt attempt = nesting.draw(width, width * (i % 2 == 0 ? 0.78F : 0.55F));
+  const auto consider = [&](float row_width, float cluster_share) {
+    Attempt attempt = nesting.draw(row_width, row_width * cluster_share);
+    const Point size = attempt.outer.size;
     if (legibility(attempt, viewport) > legibility(best, viewport)) best = std::move(attempt);
+    return size;
+  };
+  const auto width_for = [&](float area) {
+    return std::max(std::sqrt(area * viewport.x / viewport.y), 0.9F * viewport.x);
+  };
+
+  // A first try shows how much room the gaps and lines take. The search then spreads out from the width at
+  // which that area has the viewport's shape.
+  float box_area = 0;
+  for (const Diagram::Box& box : diagram.boxes) box_area += box.size.x * box.size.y;
+  const Point first = consider(width_for(8 * box_area), 1);
+  const float guess = width_for(first.x * first.y);
+  constexpr std::array kClusterShares{1.0F, 0.75F, 0.5F};
+  const int tries = static_cast<int>(std::clamp<std::size_t>(kSearchBudget / diagram.boxes.size(), 1, 45));
+  for (int i = 0; i < tries; ++i) {
+    const int round = i / 3;
+    const int step = (round + 1) / 2 * (round % 2 == 0 ? 1 : -1);  // 0, -1, 1, -2, ...
+    consider(guess * std::pow(1.07F, static_cast<float>(step)), kClusterShares[i % 3]);
   }
   return nesting.assemble(best);
 }

@@ -7,7 +7,7 @@
 namespace fusescope::gui {
 
 /// The strip at the top of a cluster that is kept free for its title.
-inline constexpr float kTitleHeight = 22;
+inline constexpr float kTitleHeight = 26;
 /// Every edge runs straight for this long after leaving its cluster, or a box that is in none.
 inline constexpr float kLabelWidth = 52;
 

@@ -180,8 +180,8 @@ class SceneBuilder {
     box.shape = to_string(node.type);
     for (const NodeId member : box.nodes) box.marks |= marks_[member];
     if (box.nodes.size() == 1) return;
-    box.name =
-        node.call && is_foreach(first) ? graph_.calls[*node.call].name : fmt::format("{}, …", node.name);
+    box.name = node.call && is_foreach(first) ? graph_.calls[*node.call].name
+                                              : fmt::format("{} +{}", node.name, box.nodes.size() - 1);
     box.shape = counted(box.nodes.size(), "tensor");
   }
 

@@ -63,7 +63,7 @@ void draw_reasons(const DecisionInfo& info, float indent) {
   for (std::size_t i = 0; i < std::min(reasons.size(), kReasonsShown); ++i) {
     ImGui::SetCursorPosX(indent);
     paragraph(fmt::format("Not {}: {}.", join(reasons[i].second, ", "), reasons[i].first), kReasonFont,
-              colour::kFaint);
+              colour::kDim);
   }
 }
 
@@ -71,13 +71,9 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
   const auto choose = [&](std::string_view value) {
     frame.commands.emplace_back(command::SetDecision{{info.key, std::string(value)}});
   };
-  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-  const Rect name{corner, corner + Point{px(74), px(20)}};
   const bool is_set = info.value != kAuto;
-  ImGui::InvisibleButton("name", to_imgui(name.size()));
+  chips_name(name_of(info.key.knob), is_set ? colour::kAccent : colour::kText);
   explain_on_hover(to_string(info.key), meaning_of(info.key.knob));
-  paint_text(name, name_of(info.key.knob), font::kSmall, is_set ? colour::kAccent : colour::kText);
-  ImGui::SameLine(0, px(4));
   const float indent = ImGui::GetCursorPosX();
 
   if (chip(kAuto, is_set ? Look::Plain : Look::Chosen, true) && is_set) choose(kAuto);

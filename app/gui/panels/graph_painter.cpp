@@ -16,17 +16,21 @@ constexpr Font kTitleFont{Face::Bold, 13};
 constexpr Font kBytesFont{Face::Regular, 12};
 constexpr float kBoxHeight = 38;
 constexpr float kBoxPadding = 7;
-constexpr float kWidestBox = 190;
+constexpr float kWidestName = 128;  ///< With the op beside it.
+constexpr float kWidestShape = 170;
 constexpr float kTimeWidth = 58;
-constexpr float kSmallestText = 5.5F;
+constexpr float kSmallestText = 7.5F;
+/// Below this zoom, boxes and groups are blocks of colour.
+constexpr float kLabelledZoom = 0.3F;
 
-constexpr Colour kMemoryEdge = rgb(0x8794aa);
+constexpr Colour kMemoryEdge = rgb(0x768399);
 
 float layout_width(std::string_view text, Font font) { return width_of(text, font) / px(1); }
 
 /// "mul_3" needs no "mul" beside it.
 std::string_view op_beside_name(const Scene::Box& box) {
-  const std::string_view name = box.name;
+  std::string_view name = box.name;
+  if (name.starts_with("_foreach_")) name.remove_prefix(std::string_view("_foreach_").size());
   const bool repeats = name.starts_with(box.op) &&
                        name.find_first_not_of("_0123456789", box.op.size()) == std::string_view::npos;
   return repeats ? std::string_view() : box.op;
@@ -70,6 +74,11 @@ class Painter {
  private:
   Font zoomed(Font font) const { return font.scaled(zoom_ / px(1)); }
   bool is_legible(Font font) const { return font.size * zoom_ >= kSmallestText; }
+  bool is_labelled() const { return zoom_ >= kLabelledZoom; }
+  /// From afar, text shrinks less than the rest.
+  Font at_least(Font font, float size) const {
+    return {font.face, std::max(zoomed(font).size, size / px(1))};
+  }
   float stroke(float width) const { return std::max(width * zoom_, 1.0F); }
   Rect snapped(const Rect& rect) const {
     const Rect r = camera_.to_window(rect);
@@ -100,28 +109,28 @@ class Painter {
     const std::optional<int> launch = frame_.focus.launch;
     const bool chosen = launch && frame_.program.launches[*launch].group == index;
     Rect area = snapped(layout_.clusters[index]);
-    fill(area, mix(colour::kCanvas, tint(index), is_legible(kTitleFont) ? 0.13F : 0.3F), 7 * zoom_);
+    fill(area, mix(colour::kCanvas, tint(index), is_labelled() ? 0.13F : 0.3F), 7 * zoom_);
     outline(area, mix(colour::kCanvas, tint(index), chosen || hovered_.group == index ? 1 : 0.5F), 7 * zoom_,
             stroke(chosen ? 1.8F : 1));
-    if (!is_legible(kTitleFont)) return;
-    Rect title = take_top(area, kTitleHeight * zoom_);
+    if (!is_labelled()) return;
+    Rect title = take_top(area, std::max(24 * zoom_, 11.0F));
     take_left(title, 9 * zoom_);
     take_right(title, 9 * zoom_);
-    if (const std::optional<double> time = time_of(group)) {
+    const Font font = at_least(kTitleFont, 10);
+    if (const std::optional<double> time = time_of(group); time && title.size().x > 70) {
       const Basis basis = frame_.figures.basis;
-      take_right(title, 5 * zoom_ + paint_text(title, format_time(*time, basis), zoomed(kDetailFont),
+      take_right(title, 5 * zoom_ + paint_text(title, format_time(*time, basis), {Face::Regular, font.size},
                                                colour_of(basis), Align::Right));
     }
-    paint_text(title, title_of(group, frame_.program), zoomed(kTitleFont),
-               mix(tint(index), colour::kText, 0.2F));
+    paint_text(title, title_of(group, frame_.program), font, mix(tint(index), colour::kText, 0.2F));
   }
 
   void paint_edge(int index) {
     const Scene::Edge& edge = scene_.edges[index];
     const std::optional<int> group = scene_.boxes[edge.to].group;
     Colour colour = edge.fused && group ? mix(tint(*group), colour::kDim, 0.3F) : kMemoryEdge;
-    if (!is_legible(kNameFont)) colour = mix(colour, colour::kCanvas, 0.45F);
-    if (is_lit(index)) colour = hovered_.edge ? colour::kAccent : colour::kText;
+    if (!is_labelled()) colour = mix(colour, colour::kCanvas, 0.45F);
+    if (is_lit(index)) colour = hovered_.edge ? colour::kAccent : mix(colour, colour::kText, 0.6F);
     const float width =
         (edge.fused ? 1.3F : memory_edge_width(edge.bytes)) + (hovered_.edge == index ? 1.2F : 0);
     const float head = (5 + width) * zoom_;
@@ -167,7 +176,7 @@ class Painter {
     const Rect area = snapped(layout_.boxes[index]);
     const Colour hue = box.group ? tint(*box.group) : colour::kFaint;
     const bool chosen = holds(index, frame_.focus.node) || holds(index, frame_.focus.other);
-    if (!is_legible(kNameFont)) return fill(area, chosen ? colour::kText : mix(colour::kCanvas, hue, 0.75F));
+    if (!is_labelled()) return fill(area, chosen ? colour::kText : mix(colour::kCanvas, hue, 0.75F));
 
     const float rounding = (box.group ? 5 : 11) * zoom_;
     const Colour face = box.group ? mix(colour::kBar, hue, 0.16F) : colour::kPanel;
@@ -180,24 +189,30 @@ class Painter {
     outline(area, chosen ? colour::kText : rim, rounding, stroke(chosen ? 2 : 1));
     paint_labels(box, area);
 
-    Point at{area.max.x - 6 * zoom_, area.min.y - zoom_};
+    Point at{area.max.x - 3 * zoom_, area.max.y};
     for (std::size_t mark = 0; mark < kMarkCount; ++mark) {
       if (!box.marks[mark]) continue;
       const MarkStyle& style = style_of(static_cast<Mark>(mark));
       badge(at, 7 * zoom_, style.icon, style.colour);
-      at.x -= 16 * zoom_;
+      at = {at.x - 16 * zoom_, area.max.y + 2 * zoom_};
     }
   }
 
   void paint_labels(const Scene::Box& box, Rect area) const {
     area = {area.min + Point{kBoxPadding - 1, 3} * zoom_, area.max - Point{kBoxPadding - 3, 3} * zoom_};
     if (!is_legible(kDetailFont)) {
-      paint_text(area, box.name, zoomed(kNameFont), colour::kText);
+      const Font font = at_least(kNameFont, 10.5F);
+      const bool name_says_more = !box.group || width_of(box.name, font) <= area.size().x;
+      paint_text(area, name_says_more ? box.name : box.op, font, colour::kText, Align::Centre);
       return;
     }
     Rect top = take_top(area, 17 * zoom_);
-    take_left(top, paint_text(top, box.name, zoomed(kNameFont), colour::kText) + 5 * zoom_);
-    paint_text(top, op_beside_name(box), zoomed(kDetailFont),
+    const std::string_view op = op_beside_name(box);
+    Rect name = top;
+    if (!op.empty())
+      take_right(name, std::min(width_of(op, zoomed(kDetailFont)) + 5 * zoom_, top.size().x / 2));
+    take_left(top, paint_name(name, box.name, zoomed(kNameFont), colour::kText) + 5 * zoom_);
+    paint_text(top, op, zoomed(kDetailFont),
                box.group ? mix(tint(*box.group), colour::kText, 0.35F) : colour::kFaint);
     paint_text(area, box.shape, zoomed(kDetailFont), colour::kDim);
   }
@@ -220,8 +235,10 @@ Diagram measure(const Scene& scene, const Program& program) {
     const std::string_view op = op_beside_name(box);
     const float top =
         layout_width(box.name, kNameFont) + (op.empty() ? 0 : 6 + layout_width(op, kDetailFont));
-    const float width = std::max(top, layout_width(box.shape, kDetailFont)) + 2 * kBoxPadding;
-    diagram.boxes.push_back({{std::ceil(std::min(width, kWidestBox)), kBoxHeight}, box.group});
+    const float width =
+        std::max(std::min(top, kWidestName), std::min(layout_width(box.shape, kDetailFont), kWidestShape)) +
+        2 * kBoxPadding;
+    diagram.boxes.push_back({{std::ceil(width), kBoxHeight}, box.group});
   }
   for (const Scene::Edge& edge : scene.edges) diagram.edges.push_back({edge.from, edge.to});
   for (const Scene::Group& group : scene.groups) {

@@ -16,7 +16,7 @@ constexpr std::size_t kNotesShown = 20;
 
 void draw_links(const Frame& frame, std::string_view name, const std::vector<NodeId>& nodes) {
   if (nodes.empty()) return;
-  field_name(name);
+  chips_name(name);
   const float indent = ImGui::GetCursorPosX();
   for (std::size_t i = 0; i < std::min(nodes.size(), kLinksShown); ++i) {
     const ScopedId id(static_cast<int>(i));

@@ -56,7 +56,7 @@ void draw_row(const Frame& frame, int index, Rect row, double longest) {
   take_right(title, paint_text(title, time, font::kSmall, is_timed ? colour_of(basis) : colour::kFaint,
                                Align::Right) +
                         px(8));
-  paint_text(title, figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name, {Face::Bold, 14},
+  paint_name(title, figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name, {Face::Bold, 14},
              figures.wrong ? colour::kBad : colour::kText);
 
   take_top(row, px(2));

@@ -12,9 +12,9 @@ namespace fusescope::gui {
 namespace {
 
 constexpr Font kLabelFont{Face::Regular, 13};
-constexpr float kGutterWidth = 128;
-/// With more inputs than this, those that are only read are left out at first.
-constexpr std::size_t kFewInputs = 6;
+constexpr float kGutterWidth = 140;
+/// With more buffers than this, the inputs that are only read are left out at first.
+constexpr std::size_t kFewBuffers = 6;
 
 /// Where the launches are, from left to right.
 struct Timeline {
@@ -47,7 +47,7 @@ void paint_gutter_label(Rect area, std::string_view name, const std::string& siz
   if (area.size().y < px(12)) return;
   take_right(area, px(8));
   take_right(area, paint_text(area, size, kLabelFont, colour::kFaint, Align::Right) + px(4));
-  paint_text(area, name, kLabelFont, colour);
+  paint_name(area, name, kLabelFont, colour);
 }
 
 void paint_launches(const Frame& frame, const Timeline& timeline, Rect plot, Rect axis) {
@@ -98,15 +98,15 @@ void paint_block(const Frame& frame, const MemoryMap::Block& block, Rect area, R
   const float rounding = roomy ? px(3) : 0;
   fill(area, mix(colour::kPanel, hue, roomy ? 0.36F : 0.7F), rounding);
   if (roomy) outline(area, mix(colour::kPanel, hue, 0.8F), rounding, 1);
-  if (block.reuses && !buffer.inplace_of)
-    fill({area.min, {area.min.x + std::min(px(3), area.size().x / 3), area.max.y}}, colour::kText);
+  if (block.reuses && !buffer.inplace_of && area.size().x >= px(24))
+    fill({area.min, {area.min.x + px(3), area.max.y}}, mix(hue, colour::kText, 0.6F));
   if (frame.focus.buffer == block.buffer) outline(area, colour::kText, rounding, px(2));
   if (!roomy) return;
 
   Rect label{{std::max(area.min.x, plot.min.x) + px(buffer.inplace_of ? 12 : 7), area.min.y},
              {std::min(area.max.x, plot.max.x) - px(4), area.max.y}};
-  take_left(label, paint_text(label, buffer.name, kLabelFont, colour::kText) + px(6));
-  std::string note = format_size(buffer.bytes);
+  take_left(label, paint_name(label, buffer.name, kLabelFont, colour::kText) + px(6));
+  std::string note = is_input ? "input" : format_size(buffer.bytes);
   if (buffer.role == BufferRole::Output) note += ", output";
   if (buffer.donated) note += ", donated";
   if (width_of(note, kLabelFont) < label.size().x) paint_text(label, note, kLabelFont, colour::kDim);
@@ -127,7 +127,7 @@ void describe(const Program& program, const MemoryMap::Block& block) {
 }  // namespace
 
 void MemoryPanel::draw_strip(const Frame& frame, Rect strip) {
-  const bool all_inputs = all_inputs_.value_or(frame.graph.inputs.size() <= kFewInputs);
+  const bool all_inputs = all_inputs_.value_or(frame.program.buffers.size() <= kFewBuffers);
   if (mapped_ != frame.snapshot.program) map_ = map_memory(frame.program, all_inputs);
   mapped_ = frame.snapshot.program;
 

@@ -69,7 +69,7 @@ Readout time_readout(const Frame& frame) {
         format_time(measured.time.high, Basis::Measured), format_time(measured.span.median, Basis::Measured));
   }
   if (const std::vector<std::string> opaque = opaque_ops(frame.graph); !opaque.empty()) {
-    readout.caption += ", no opaque ops";
+    readout.caption += ", without opaque ops";
     readout.details += "\nIt leaves out " + join(opaque, ", ") + ".";
   }
   if (!figures.before_us || *figures.before_us <= 0) return readout;

@@ -7,7 +7,8 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr float kFieldNameWidth = 78;
+constexpr float kFieldNameWidth = 80;
+constexpr float kChipHeight = 20;
 constexpr float kTooltipWidth = 380;
 
 void wrapped_text(std::string_view text, Font font, Colour colour, float wrap_at) {
@@ -91,13 +92,17 @@ void section(std::string_view title) {
   paragraph(title, font::kHeading, colour::kFaint);
 }
 
-void field_name(std::string_view name) {
-  paragraph(name, font::kSmall, colour::kDim);
-  ImGui::SameLine(ImGui::GetStyle().WindowPadding.x + px(kFieldNameWidth));
+void chips_name(std::string_view name, Colour colour) {
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  const Point size{px(kFieldNameWidth), std::round(px(kChipHeight))};
+  ImGui::Dummy(to_imgui(size));
+  paint_text({corner, corner + size}, name, font::kSmall, colour);
+  ImGui::SameLine(0, 0);
 }
 
 void field(std::string_view name, std::string_view value, Colour colour) {
-  field_name(name);
+  paragraph(name, font::kSmall, colour::kDim);
+  ImGui::SameLine(ImGui::GetStyle().WindowPadding.x + px(kFieldNameWidth));
   paragraph(value, font::kSmall, colour);
 }
 
@@ -134,7 +139,7 @@ bool chip(std::string_view label, Look look, bool first, float indent) {
   }
   width = std::max(std::min(width, ImGui::GetContentRegionAvail().x), 1.0F);
   const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-  const Rect area{corner, corner + Point{width, std::round(px(20))}};
+  const Rect area{corner, corner + Point{width, std::round(px(kChipHeight))}};
   // Not placed through the cursor, which would end the line.
   ImGui::PushID(label.data(), label.data() + label.size());
   const bool clicked = ImGui::InvisibleButton("chip", to_imgui(area.size()));

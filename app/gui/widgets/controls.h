@@ -45,8 +45,8 @@ std::string with_icon(Icon icon, std::string_view text);
 /// Wraps at the window's edge.
 void paragraph(std::string_view text, Font font = font::kBody, Colour colour = colour::kText);
 void section(std::string_view title);
-/// A dim name, with the cursor left beside it for the value.
-void field_name(std::string_view name);
+/// A field's name, with the cursor left beside it for a row of chips.
+void chips_name(std::string_view name, Colour colour = colour::kDim);
 void field(std::string_view name, std::string_view value, Colour colour = colour::kText);
 /// Fills an empty panel with what would make it show something.
 void hint(Rect area, std::string_view text);

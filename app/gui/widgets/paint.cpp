@@ -25,6 +25,19 @@ std::string elided(std::string_view text, Font font, float width) {
   return end - text.data() < 2 ? std::string() : std::string(text.data(), end).append(ellipsis);
 }
 
+std::string shortened(std::string_view name, Font font, float width) {
+  if (width_of(name, font) <= width + 1) return std::string(name);
+  const std::size_t cut = name.find('#') != std::string_view::npos ? name.rfind('#') : name.rfind('_');
+  const std::string_view tail = cut == std::string_view::npos ? "" : name.substr(cut);
+  const std::string head = elided(name.substr(0, cut), font, width - width_of(tail, font));
+  if (!head.empty()) return head + std::string(tail);
+  return elided(tail.starts_with('#') ? tail : name, font, width);
+}
+
+float paint_name(Rect area, std::string_view name, Font font, Colour colour) {
+  return paint_text(area, shortened(name, font, area.size().x), font, colour);
+}
+
 float paint_text(Rect area, std::string_view text, Font font, Colour colour, Align align) {
   const std::string shown = elided(text, font, area.size().x);
   const float width = width_of(shown, font);

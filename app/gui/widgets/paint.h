@@ -20,8 +20,14 @@ float width_of(std::string_view text, Font font);
 /// The text, with an ellipsis for its end if it is wider than `width`. Empty if nothing useful fits.
 std::string elided(std::string_view text, Font font, float width);
 
+/// As elided, but from the middle: the names of a graph often differ only at their ends.
+std::string shortened(std::string_view name, Font font, float width);
+
 /// One line, centred on the height of `area` and elided to its width. Returns the width that it took.
 float paint_text(Rect area, std::string_view text, Font font, Colour colour, Align align = Align::Left);
+
+/// As paint_text, but shortened.
+float paint_name(Rect area, std::string_view name, Font font, Colour colour);
 
 void fill(Rect area, Colour colour, float rounding = 0);
 void outline(Rect area, Colour colour, float rounding, float thickness);
