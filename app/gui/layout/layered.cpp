@@ -133,13 +133,19 @@ class Placer {
     for (const int vertex : graph_.layers[layer].vertices)
       for (const Strand& s : graph_.vertices[vertex].after)
         climb = std::max(climb, std::abs(corner_[s.other].y + s.other_y - corner_[vertex].y - s.own_y));
-    return std::round(spacing_.layer_gap * (holds_exits(layer + 1) ? 0.5F : 1) + std::min(climb / 6, 60.0F));
+    return std::round(spacing_.layer_gap * (holds(layer + 1, Side::Exit) ? 0.5F : 1) +
+                      std::min(climb / 6, 60.0F));
   }
 
-  bool holds_exits(int layer) const {
+  /// The first layer of the row, entries aside.
+  int row_start(int layer) const {
+    while (!graph_.layers[layer].starts_row && !holds(layer - 1, Side::Entry)) --layer;
+    return layer;
+  }
+
+  bool holds(int layer, Side side) const {
     const std::vector<int>& vertices = graph_.layers[layer].vertices;
-    return !vertices.empty() && !graph_.vertices[vertices[0]].is_lane &&
-           items_[vertices[0]].side == Side::Exit;
+    return !vertices.empty() && !graph_.vertices[vertices[0]].is_lane && items_[vertices[0]].side == side;
   }
 
   static float turn_offset(std::size_t line) { return kTurnMargin + kLaneGap * static_cast<float>(line); }
@@ -217,9 +223,15 @@ class Placer {
     const Point end{columns_[layer + 1].left, corner_[to].y + to_y};
     const auto turn = column.turns.find({from, from_y});
     if (turn != column.turns.end()) {
-      const Point drop = drop_[from].value_or(start + Point{turn_offset(turn->second), 0});
+      Point drop = drop_[from].value_or(start + Point{turn_offset(turn->second), 0});
       const float gutter = column.gutter + turn_offset(turn->second);
       const float left = end.x - turn_offset(column.turns.size() - 1 - turn->second);
+      // A line that would enter the row only to leave it at once stays in the margin.
+      const Column& first = columns_[row_start(layer)];
+      if (drop_[from] && path.back().x == first.left && left < first.left && path.size() > 1) {
+        path.pop_back();
+        drop = {graph_.layers[row_start(layer)].starts_row ? path.back().x : left, path.back().y};
+      }
       path.insert(path.end(), {drop, {drop.x, gutter}, {left, gutter}, {left, end.y}});
     } else if (drop_[from]) {
       return;

@@ -18,6 +18,7 @@ constexpr float kBoxHeight = 38;
 constexpr float kBoxPadding = 7;
 constexpr float kWidestName = 128;  ///< With the op beside it.
 constexpr float kWidestShape = 170;
+constexpr std::size_t kLongestLine = 4096;
 constexpr float kTimeWidth = 58;
 constexpr float kSmallestText = 7.5F;
 /// Below this zoom, boxes and groups are blocks of colour.
@@ -127,36 +128,48 @@ class Painter {
 
   void paint_edge(int index) {
     const Scene::Edge& edge = scene_.edges[index];
+    if (edge.fused && zoom_ < kLabelledZoom / 3) return;
     const std::optional<int> group = scene_.boxes[edge.to].group;
     Colour colour = edge.fused && group ? mix(tint(*group), colour::kDim, 0.3F) : kMemoryEdge;
     if (!is_labelled()) colour = mix(colour, colour::kCanvas, 0.45F);
     if (is_lit(index)) colour = hovered_.edge ? colour::kAccent : mix(colour, colour::kText, 0.6F);
     const float width =
         (edge.fused ? 1.3F : memory_edge_width(edge.bytes)) + (hovered_.edge == index ? 1.2F : 0);
-    const float head = (5 + width) * zoom_;
+    const float head = 5 + width;
 
     const Path& path = layout_.edges[index].path;
-    points_.clear();
-    for (const Point p : path) {
-      const Point at = camera_.to_window(p);
-      const bool adds_detail =
-          points_.empty() || std::abs(at.x - points_.back().x) + std::abs(at.y - points_.back().y) > 1.5F;
-      if (adds_detail) points_.push_back(to_imgui(at));
-    }
     // The line stops inside the arrowhead, whose tip would be blunt otherwise.
-    const Point tip = camera_.to_window(path.back());
-    const float end = tip.x - head * 0.8F;
-    while (points_.size() > 1 && points_.back().x > end && std::abs(points_.back().y - tip.y) < head)
-      points_.pop_back();
-    points_.push_back({end, tip.y});
+    const Point end = path.back() - Point{0.8F * head, 0};
+    std::size_t count = path.size() - 1;
+    while (count > 1 && path[count - 1].x > end.x && std::abs(path[count - 1].y - end.y) < head) --count;
+    for (std::size_t i = 1; i <= count; ++i)
+      extend_line(path[i - 1], i < count ? path[i] : end, colour, width);
+    finish_line(colour, width);
+    if (head * zoom_ > 2) arrowhead(camera_.to_window(path.back()), head * zoom_, colour);
+  }
+
+  /// Leaves out what is off screen or under a pixel. ImGui cannot draw a line of any length in one piece.
+  void extend_line(Point from, Point to, Colour colour, float width) {
+    const Rect piece{{std::min(from.x, to.x), std::min(from.y, to.y)},
+                     {std::max(from.x, to.x), std::max(from.y, to.y)}};
+    const bool in_sight = piece.overlaps(visible_);
+    if (!in_sight || points_.size() > kLongestLine) finish_line(colour, width);
+    if (!in_sight) return;
+    if (points_.empty()) points_.push_back(to_imgui(camera_.to_window(from)));
+    const Point at = camera_.to_window(to);
+    if (std::abs(at.x - points_.back().x) + std::abs(at.y - points_.back().y) > 1.5F)
+      points_.push_back(to_imgui(at));
+  }
+
+  void finish_line(Colour colour, float width) {
     ImGui::GetWindowDrawList()->AddPolyline(points_.data(), static_cast<int>(points_.size()), colour, 0,
                                             stroke(width));
-    if (head > 2) arrowhead(tip, head, colour);
+    points_.clear();
   }
 
   /// One label for each box whose value is in global memory.
   void paint_bytes() const {
-    if (!is_legible(kBytesFont)) return;
+    if (!is_legible(kDetailFont)) return;
     std::vector<bool> labelled(scene_.boxes.size());
     for (std::size_t index = 0; index < scene_.edges.size(); ++index) {
       const Scene::Edge& edge = scene_.edges[index];
@@ -210,7 +223,7 @@ class Painter {
     const std::string_view op = op_beside_name(box);
     Rect name = top;
     if (!op.empty())
-      take_right(name, std::min(width_of(op, zoomed(kDetailFont)) + 5 * zoom_, top.size().x / 2));
+      take_right(name, std::min(width_of(op, zoomed(kDetailFont)) + 7 * zoom_, top.size().x / 2));
     take_left(top, paint_name(name, box.name, zoomed(kNameFont), colour::kText) + 5 * zoom_);
     paint_text(top, op, zoomed(kDetailFont),
                box.group ? mix(tint(*box.group), colour::kText, 0.35F) : colour::kFaint);

@@ -133,8 +133,8 @@ void draw_overview(const Frame& frame) {
   std::int64_t moved = 0;
   for (const Launch& launch : frame.program.launches) moved += launch.bytes;
   paragraph("Whole graph", font::kLarge);
-  field("Ops", fmt::format("{}, as {}", graph.calls.size(),
-                           counted(graph.nodes.size() - graph.inputs.size(), "primitive")));
+  field("Ops", std::to_string(graph.calls.size()));
+  field("Primitives", std::to_string(graph.nodes.size() - graph.inputs.size()));
   field("Inputs", fmt::format("{}, {}", graph.inputs.size(), format_size(input_bytes)));
   field("Outputs",
         std::to_string(std::ranges::count_if(graph.outputs, [](auto output) { return output.has_value(); })));

@@ -50,8 +50,15 @@ void paint_gutter_label(Rect area, std::string_view name, const std::string& siz
   paint_name(area, name, kLabelFont, colour);
 }
 
+/// The first of 1, 2, 5, 10, 20, ... that is at least `least`.
+int round_step(float least) {
+  for (int power = 1;; power *= 10)
+    for (const int digit : {1, 2, 5})
+      if (static_cast<float>(digit * power) >= least) return digit * power;
+}
+
 void paint_launches(const Frame& frame, const Timeline& timeline, Rect plot, Rect axis) {
-  const int step = static_cast<int>(std::ceil(px(34) / timeline.pitch));
+  const int step = round_step(px(34) / timeline.pitch);
   for (int launch = 0; launch < std::ssize(frame.program.launches); ++launch) {
     const Rect column = timeline.column(launch, plot);
     if (!column.overlaps(plot)) continue;
@@ -188,7 +195,7 @@ void MemoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
                      format_size(std::ranges::max(map_.live_bytes)), colour::kAccent);
   for (const MemoryMap::Storage& storage : map_.storages) {
     const Rect row{{gutter.min.x, edges[storage.first_band]}, {gutter.max.x, edges[storage.end_band]}};
-    if (row.size().y >= px(12)) fill({row.min - Point{0, 1}, {area.max.x, row.min.y}}, colour::kLine);
+    if (row.size().y >= px(12)) fill({row.min - Point{0, 1}, {row.max.x, row.min.y}}, colour::kLine);
     paint_gutter_label(row, storage.input ? frame.program.buffers[*storage.input].name : "arena",
                        format_size(storage.bytes), storage.input ? colour::kDim : colour::kText);
   }

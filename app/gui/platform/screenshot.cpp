@@ -74,7 +74,7 @@ bool save_screenshot(const GuiOptions& options) {
   const int height = options.height > 0 ? options.height : kDefaultHeight;
   const ImVec2 size{static_cast<float>(width), static_cast<float>(height)};
   // A large picture stands for a dense screen, in steps of a quarter.
-  const float dense = std::floor(4 * std::min(size.x / kDefaultWidth, size.y / kDefaultHeight)) / 4;
+  const float dense = std::floor(4 * std::min(size.x / 1600, size.y / 900)) / 4;
   const Context context(chosen_scale().value_or(std::clamp(dense, 1.0F, 4.0F)));
   ImGui::GetIO().DisplaySize = size;
 

@@ -12,6 +12,9 @@ Context::Context(float scale, float density) {
   IMGUI_CHECKVERSION();
   ImGui::CreateContext();
   ImGui::GetIO().IniFilename = nullptr;
+  // A large graph has more vertices than 16 bits count. OpenGL 3.2 copes, and frames may be built before
+  // there is a renderer to say so.
+  ImGui::GetIO().BackendFlags |= ImGuiBackendFlags_RendererHasVtxOffset;
   rescale(scale, density);
 }
 

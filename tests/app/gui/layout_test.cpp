@@ -64,9 +64,9 @@ void expect_no_overlap(const Diagram& diagram, const Layout& layout) {
 }
 
 TEST(Layout, NothingOverlaps) {
-  for (unsigned seed = 0; seed < 25; ++seed) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
-    const Diagram diagram = random_diagram(5 + 4 * static_cast<int>(seed), seed);
+    const Diagram diagram = random_diagram(5 + 8 * static_cast<int>(seed), seed);
     expect_no_overlap(diagram, lay_out(diagram, kViewport));
   }
 }

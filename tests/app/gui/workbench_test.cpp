@@ -27,10 +27,7 @@ constexpr const char* kChain = R"(class GraphModule(torch.nn.Module):
 
 class Gui : public ::testing::Test {
  protected:
-  Gui() {
-    setenv("FUSESCOPE_CACHE_DIR", (folder_.path() / "cache").c_str(), 1);
-    setenv("FUSESCOPE_SCALE", "1", 1);
-  }
+  Gui() { setenv("FUSESCOPE_SCALE", "1", 1); }
 
   /// The command that starts the real program with `variables` in its environment.
   std::vector<std::string> command(std::vector<std::string> variables = {}) const {
@@ -126,6 +123,16 @@ TEST(Widgets, ShowPercentSignsAndHashesAsTheyAre) {
   EXPECT_EQ(vertices_of([&] { chip(kName, Look::Flat, true); }), kExpected);
   ImGui::End();
   ImGui::Render();
+}
+
+TEST(Widgets, AFrameMayHaveMoreVerticesThanSixteenBitsCount) {
+  const Context context;
+  ImGui::GetIO().DisplaySize = {400, 300};
+  ImGui::NewFrame();
+  for (int i = 0; i < 20000; ++i)
+    ImGui::GetForegroundDrawList()->AddRectFilled({0, 0}, {9, 9}, colour::kText);
+  ImGui::Render();
+  EXPECT_EQ(ImGui::GetDrawData()->TotalVtxCount, 80000);
 }
 
 TEST_F(Gui, TakesAScreenshotWithNoDisplay) {
