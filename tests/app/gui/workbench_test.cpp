@@ -223,12 +223,12 @@ TEST_F(Gui, InTheRealWindowAClickCutsAFusionAndAnotherRestoresIt) {
   const VirtualScreen screen;
   const Process gui(command({screen.variable(), "XDG_SESSION_TYPE=x11"}),
                     {.error = STDERR_FILENO, .own_group = true});
-  const std::string window = screen.wait_for_title("- 1 launch -");
+  const std::string window = screen.wait_for_title("py - 1 launch -");
   ASSERT_NE(window, "");
   screen.click(window, fused);
-  ASSERT_EQ(screen.wait_for_title("- 2 launches -"), window);
+  ASSERT_EQ(screen.wait_for_title("py - 2 launches -"), window);
   screen.click(window, cut);
-  EXPECT_EQ(screen.wait_for_title("- 1 launch -"), window);
+  EXPECT_EQ(screen.wait_for_title("py - 1 launch -"), window);
 }
 
 }  // namespace
