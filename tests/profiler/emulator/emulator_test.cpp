@@ -48,6 +48,14 @@ TEST(Emulator, ReducesOverWarpsAndBlocks) {
   EXPECT_EQ(y[127], 6112 + 63);
 }
 
+TEST(Emulator, RunsAClustersBlocksTogether) {
+  Program program = hand_written_program("y[i] = cluster_reduce<Sum, 2>(x[i], shared); cluster_sync();", 256);
+  program.launches[0].kernel.cluster = 2;
+  const std::vector<float> y = run(testing::negation_graph(256), program);
+  EXPECT_EQ(y[1], 0 + 64);
+  EXPECT_EQ(y[255], 128 + 192);
+}
+
 TEST(Emulator, DoesNotWaitForThreadsThatHaveReturned) {
   const std::vector<float> y = run(R"(
     if (t >= 40) return;
