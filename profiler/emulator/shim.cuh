@@ -27,12 +27,19 @@ struct KernelParameter {
   }
 };
 
-struct alignas(8) uint2 {
-  unsigned x, y;
+// Copied through a member, since Clang does not check the alignment of a trivial copy.
+template <int Bytes>
+struct alignas(Bytes) VectorWords {
+  struct {
+    unsigned each[Bytes / 4];
+  } words;
+
+  VectorWords() = default;
+  VectorWords(const VectorWords& other) : words(other.words) {}
+  void operator=(const VectorWords& other) { words = other.words; }
 };
-struct alignas(16) uint4 {
-  unsigned x, y, z, w;
-};
+using uint2 = VectorWords<8>;
+using uint4 = VectorWords<16>;
 
 #define memcpy __builtin_memcpy
 
