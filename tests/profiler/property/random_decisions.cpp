@@ -41,16 +41,8 @@ std::optional<Decision> from_the_list(Dice& dice, const std::vector<DecisionInfo
 }  // namespace
 
 void add_random_decisions(Dice& dice, const Graph& graph, const Target& target, Schedule& schedule) {
-  for (std::int64_t left = dice.between(0, 8); left > 0; --left) {
-    std::optional<Decision> decision;
-    if (dice.percent(25)) {
-      decision = for_every_node(dice);
-    } else if (dice.percent(25)) {
-      decision = for_any_pair(dice, graph);
-    } else {
-      decision = from_the_list(dice, list_decisions(graph, schedule, target));
-    }
-    if (!decision) continue;
+  const auto attempt = [&](const std::optional<Decision>& decision) {
+    if (!decision) return;
     const Schedule before = schedule;
     schedule = with_decision(before, *decision);
     try {
@@ -58,7 +50,17 @@ void add_random_decisions(Dice& dice, const Graph& graph, const Target& target, 
     } catch (const Refused&) {
       schedule = before;
     }
+  };
+  for (int left = dice.pick({0, 0, 1, 1, 2, 3}); left > 0; --left) attempt(for_every_node(dice));
+
+  // Once a node has a decision, a listing plans the graph again for each choice. So the whole graph is listed
+  // once, before that, and afterwards only one node.
+  const std::vector<DecisionInfo> listed = list_decisions(graph, schedule, target);
+  for (std::int64_t left = dice.between(0, 6); left > 0; --left) {
+    attempt(dice.percent(25) ? for_any_pair(dice, graph) : from_the_list(dice, listed));
   }
+  if (dice.percent(20))
+    attempt(from_the_list(dice, list_decisions(graph, schedule, target, any_node(dice, graph))));
 }
 
 }  // namespace fusescope::testing
