@@ -150,7 +150,9 @@ Graph GraphBuilder::finish(std::vector<std::optional<NodeId>> outputs,
     if (!output) continue;
     is_read[*output] = true;
     const std::optional<StridedView> window = strided_view(graph_, *output);
-    if (window && !is_changed[window->base]) continue;
+    // An empty view must not make its base a result.
+    const bool is_empty_view = is_view(graph_[*output].op) && element_count(graph_[*output].type) == 0;
+    if (window && !is_changed[window->base] && !is_empty_view) continue;
     if (!copies.contains(*output)) copies[*output] = stored_output(*output);
     output = copies[*output];
   }

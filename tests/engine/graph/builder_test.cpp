@@ -116,6 +116,13 @@ TEST_F(Builder, CollectivesGetDenseOperands) {
   EXPECT_THROW(b.reduce_scatter(x, Reduction::Sum, 3), UserError);
 }
 
+TEST_F(Builder, AListReductionGetsDenseMembers) {
+  const NodeId transposed = input({4, 6}, {1, 4});
+  const NodeId sums = b.list_reduce(Reduction::Sum, Pointwise::Abs, {transposed, input({4, 6}, {8, 1})});
+  EXPECT_EQ(node(sums).inputs[0], transposed);
+  EXPECT_EQ(operand(sums, 1).name, "call#dense");
+}
+
 TEST_F(Builder, CatJoinsNeighbouringSlicesOfAVector) {
   const NodeId x = input({6});
   const auto element = [&](std::int64_t i) { return b.unsqueeze(b.select(x, 0, i), 0); };
@@ -144,15 +151,17 @@ TEST_F(Builder, OutputsThatCannotStayViewsAreCopiedUnderTheirOwnNames) {
   const NodeId flipped = b.flip(y, {0});
   const NodeId stale = b.transpose(x, 0, 1);
   const NodeId window = b.slice(y, 0, 1, 2);
+  const NodeId nothing = b.slice(y, 0, 1, 0);
   b.rename(flipped, "rev");
   const NodeId negated = b.pointwise(Pointwise::Neg, {x});
-  const Graph graph = std::move(b).finish({flipped, stale, window, flipped}, {{x, negated}});
+  const Graph graph = std::move(b).finish({flipped, stale, window, flipped, nothing}, {{x, negated}});
 
   EXPECT_EQ(graph[graph.outputs[0].value()].name, "rev");
   EXPECT_EQ(graph[flipped].name, "rev#view");
   EXPECT_EQ(graph[graph.outputs[1].value()].op, Op::Pointwise);
   EXPECT_EQ(graph.outputs[2], window);
   EXPECT_EQ(graph.outputs[3], graph.outputs[0]);
+  EXPECT_EQ(graph[graph.outputs[4].value()].op, Op::Pointwise);
   EXPECT_EQ(graph[nodes_named(graph, "call#update").at(0)].updates, x);
 }
 
