@@ -155,6 +155,7 @@ class ShapeChooser {
   // A row that several passes go through is worth spreading over a cluster, so that it is read only once.
   int default_cluster() const {
     if (shape_.family != Family::Row || target_.architecture < 90 || pass_count(body_) == 1) return 1;
+    if (std::ranges::all_of(streams_, &Stream::is_load)) return 1;  // with no stores, L2 serves as well
     if (!request_.empty() || packs_ <= 4096 || packs_ > std::int64_t{4096} * kLargestCluster) return 1;
     return power_of_two(ceil_div(packs_, 2048), kLargestCluster);
   }
@@ -226,8 +227,8 @@ class ShapeChooser {
     }
     shape_.unroll = asked_or(Knob::Unroll, shape_.persistent ? needed : std::min<std::int64_t>(needed, 4));
     if (mixed) {
-      // Threads with several packs need so many registers that only half as many are resident.
-      const std::int64_t blocks = resident_threads() / shape_.block / (shape_.unroll > 1 ? 2 : 1);
+      // Each pack has running results of its own, so more packs leave room for fewer resident threads.
+      const std::int64_t blocks = resident_threads() / shape_.block / power_of_two(shape_.unroll, 4);
       const std::int64_t useful = ceil_div(body_.rows, std::int64_t{4} * shape_.tile);
       shape_.split = asked_or(Knob::Split, std::clamp<std::int64_t>(std::min(blocks, useful), 1, 4096));
     }
