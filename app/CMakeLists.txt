@@ -13,7 +13,7 @@ set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS FUS
 # Everything but the tests.
 add_custom_target(programs DEPENDS fusescope fusescope-worker)
 
-if(FUSESCOPE_GUI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gui/CMakeLists.txt)
+if(FUSESCOPE_GUI)
   add_subdirectory(gui)
   add_dependencies(programs fusescope-gui)
 endif()

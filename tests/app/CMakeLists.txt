@@ -10,6 +10,6 @@ add_dependencies(test_workspace fusescope-worker)
 fusescope_tests(test_cli cli fusescope_profiler nlohmann_json::nlohmann_json SQLite::SQLite3)
 add_dependencies(test_cli fusescope fusescope-worker)
 
-if(FUSESCOPE_GUI AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gui/CMakeLists.txt)
+if(FUSESCOPE_GUI)
   add_subdirectory(gui)
 endif()
