@@ -8,7 +8,7 @@ build_packages=(
   g++ cmake ninja-build pkg-config
   libfmt-dev nlohmann-json3-dev libcli11-dev libsqlite3-dev libboost-context-dev libxxhash-dev
   libimgui-dev libglfw3-dev libfreetype-dev libstb-dev
-  libgl-dev libegl-dev libegl-mesa0 libgl1-mesa-dri libglx-mesa0
+  libgl-dev libopengl-dev libegl-dev libegl-mesa0 libgl1-mesa-dri libglx-mesa0
 )
 test_packages=(libgtest-dev libgmock-dev xvfb xauth xdotool)
 # Without these the build is slower and the text is plainer.
