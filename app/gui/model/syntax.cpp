@@ -27,6 +27,10 @@ TokenKind classify(std::string_view word, std::string_view rest) {
 
 Token next_token(std::string_view text) {
   if (text.starts_with("//")) return {TokenKind::Comment, text};
+  if (text.starts_with("/*")) {
+    const std::size_t close = text.find("*/", 2);
+    return {TokenKind::Comment, close == std::string_view::npos ? text : text.substr(0, close + 2)};
+  }
   if (!is_word(text[0])) return {TokenKind::Plain, text.substr(0, 1)};
   const auto continues_number = [&](std::size_t i) {
     return is_digit(text[0]) &&

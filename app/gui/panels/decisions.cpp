@@ -76,7 +76,7 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
   explain_on_hover(to_string(info.key), meaning_of(info.key.knob));
   const float indent = ImGui::GetCursorPosX();
 
-  if (chip(kAuto, is_set ? Look::Plain : Look::Chosen, true) && is_set) choose(kAuto);
+  if (chip(kAuto, is_set ? Look::Plain : Look::Current, true) && is_set) choose(kAuto);
   explain_on_hover("Let the compiler decide", is_set ? "" : "It chose " + info.effective + ".");
   for (const Choice& choice : info.choices) {
     if (choice.value == kAuto) continue;

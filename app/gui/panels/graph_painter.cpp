@@ -118,12 +118,14 @@ class Painter {
     take_left(title, 9 * zoom_);
     take_right(title, 9 * zoom_);
     const Font font = at_least(kTitleFont, 10);
-    if (const std::optional<double> time = time_of(group); time && title.size().x > 70) {
+    if (const std::optional<double> time = time_of(group); time && title.size().x > 52) {
       const Basis basis = frame_.figures.basis;
       take_right(title, 5 * zoom_ + paint_text(title, format_time(*time, basis), {Face::Regular, font.size},
                                                colour_of(basis), Align::Right));
     }
-    paint_text(title, title_of(group, frame_.program), font, mix(tint(index), colour::kText, 0.2F));
+    const bool is_cramped = title.size().x < 4 * px(font.size);
+    paint_text(title, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font,
+               mix(tint(index), colour::kText, 0.2F));
   }
 
   void paint_edge(int index) {
@@ -216,7 +218,8 @@ class Painter {
     if (!is_legible(kDetailFont)) {
       const Font font = at_least(kNameFont, 10.5F);
       const bool name_says_more = !box.group || width_of(box.name, font) <= area.size().x;
-      paint_text(area, name_says_more ? box.name : box.op, font, colour::kText, Align::Centre);
+      paint_text(area, name_says_more ? shortened(box.name, font, area.size().x) : box.op, font,
+                 colour::kText, Align::Centre);
       return;
     }
     Rect top = take_top(area, 17 * zoom_);

@@ -71,8 +71,9 @@ void use_edge(const Frame& frame, const Scene::Edge& edge, bool clicked) {
   }
   ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
   tooltip(title, text,
-          edge.fused ? "Click to cut: they will run in different kernels."
-                     : "Click to fuse them into one kernel, or to learn why that cannot be.");
+          is_fused(graph, frame.program, edge.producer, edge.consumer)
+              ? "Click to cut: they will run in different kernels."
+              : "Click to fuse them into one kernel, or to learn why that cannot be.");
   if (clicked) frame.commands.emplace_back(command::ToggleEdge{edge.producer, edge.consumer});
 }
 

@@ -12,6 +12,7 @@ namespace fusescope::gui {
 namespace {
 
 constexpr Font kLabelFont{Face::Regular, 13};
+constexpr float kThinRow = 12;  ///< Too thin for text.
 constexpr float kGutterWidth = 140;
 /// With more buffers than this, the inputs that are only read are left out at first.
 constexpr std::size_t kFewBuffers = 6;
@@ -44,10 +45,29 @@ std::vector<float> band_edges(const MemoryMap& map, Rect area) {
 }
 
 void paint_gutter_label(Rect area, std::string_view name, const std::string& size, Colour colour) {
-  if (area.size().y < px(12)) return;
+  if (area.size().y < px(kThinRow)) return;
   take_right(area, px(8));
   take_right(area, paint_text(area, size, kLabelFont, colour::kFaint, Align::Right) + px(4));
   paint_name(area, name, kLabelFont, colour);
+}
+
+/// Inputs whose rows are too thin for their names share one label.
+void paint_storages(const Program& program, const MemoryMap& map, const std::vector<float>& edges,
+                    Rect gutter) {
+  const auto is_thin = [&](const MemoryMap::Storage& storage) {
+    return storage.input && edges[storage.end_band] - edges[storage.first_band] < px(kThinRow);
+  };
+  for (auto first = map.storages.begin(); first != map.storages.end();) {
+    const auto end = is_thin(*first) ? std::find_if_not(first, map.storages.end(), is_thin) : first + 1;
+    std::int64_t bytes = 0;
+    for (auto storage = first; storage != end; ++storage) bytes += storage->bytes;
+    std::string name = first->input ? program.buffers[*first->input].name : "arena";
+    if (end - first > 1) name = fmt::format("{} inputs", end - first);
+    const Rect row{{gutter.min.x, edges[first->first_band]}, {gutter.max.x, edges[(end - 1)->end_band]}};
+    if (row.size().y >= px(kThinRow)) fill({row.min - Point{0, 1}, {row.max.x, row.min.y}}, colour::kLine);
+    paint_gutter_label(row, name, format_size(bytes), first->input ? colour::kDim : colour::kText);
+    first = end;
+  }
 }
 
 /// The first of 1, 2, 5, 10, 20, ... that is at least `least`.
@@ -101,9 +121,9 @@ void paint_block(const Frame& frame, const MemoryMap::Block& block, Rect area, R
   const Buffer& buffer = frame.program.buffers[block.buffer];
   const bool is_input = buffer.role == BufferRole::Input;
   const Colour hue = is_input ? colour::kFaint : tint(frame.program.launches[buffer.first].group);
-  const bool roomy = area.size().y >= px(12) && area.size().x >= px(14);
+  const bool roomy = area.size().y >= px(kThinRow) && area.size().x >= px(14);
   const float rounding = roomy ? px(3) : 0;
-  fill(area, mix(colour::kPanel, hue, roomy ? 0.36F : 0.7F), rounding);
+  fill(area, mix(colour::kPanel, hue, roomy ? 0.36F : 0.58F), rounding);
   if (roomy) outline(area, mix(colour::kPanel, hue, 0.8F), rounding, 1);
   if (block.reuses && !buffer.inplace_of && area.size().x >= px(24))
     fill({area.min, {area.min.x + px(3), area.max.y}}, mix(hue, colour::kText, 0.6F));
@@ -193,12 +213,7 @@ void MemoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
 
   paint_gutter_label(take_top(gutter, curve.size().y), "live peak",
                      format_size(std::ranges::max(map_.live_bytes)), colour::kAccent);
-  for (const MemoryMap::Storage& storage : map_.storages) {
-    const Rect row{{gutter.min.x, edges[storage.first_band]}, {gutter.max.x, edges[storage.end_band]}};
-    if (row.size().y >= px(12)) fill({row.min - Point{0, 1}, {row.max.x, row.min.y}}, colour::kLine);
-    paint_gutter_label(row, storage.input ? frame.program.buffers[*storage.input].name : "arena",
-                       format_size(storage.bytes), storage.input ? colour::kDim : colour::kText);
-  }
+  paint_storages(frame.program, map_, edges, gutter);
 
   ImGui::PushClipRect(to_imgui(whole.min), to_imgui(whole.max), true);
   paint_launches(frame, timeline, plot, axis);

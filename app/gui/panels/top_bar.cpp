@@ -19,6 +19,7 @@ struct Readout {
   std::string change;
   Colour change_colour = colour::kDim;
   std::string details;
+  float usual_width = 0;  ///< Where there is room, so that its neighbours stay put when it changes.
 };
 
 constexpr Font kValueFont{Face::Bold, 20};
@@ -27,8 +28,7 @@ constexpr Font kCaptionFont{Face::Regular, 13};
 Colour less_is_better(double change) { return change < 0 ? colour::kGood : colour::kBad; }
 
 Readout file_readout(const Frame& frame) {
-  return {.caption = counted(frame.graph.calls.size(), "op") +
-                     (frame.snapshot.unsaved ? ", decisions not saved" : ""),
+  return {.caption = counted(frame.graph.calls.size(), "op") + (frame.snapshot.unsaved ? ", unsaved" : ""),
           .value = std::string(file_name(frame.graph.file)),
           .details = frame.graph.file};
 }
@@ -56,7 +56,8 @@ Readout time_readout(const Frame& frame) {
                   .value = format_time(figures.total_us, figures.basis),
                   .colour = colour_of(figures.basis),
                   .details = fmt::format("The cost model's estimate for {}. Nothing was timed.",
-                                         frame.snapshot.target.name)};
+                                         frame.snapshot.target.name),
+                  .usual_width = 170};
   if (figures.basis == Basis::Stale) {
     readout.caption = "Time, stale";
     readout.details = "Measured before the last change.";
@@ -86,7 +87,8 @@ Readout time_readout(const Frame& frame) {
 Readout memory_readout(const Frame& frame) {
   Readout readout{.caption = "Peak memory",
                   .value = format_size(frame.program.peak_bytes),
-                  .details = "All that a run needs beyond the graph's inputs and library workspace."};
+                  .details = "All that a run needs beyond the graph's inputs and library workspace.",
+                  .usual_width = 180};
   const std::int64_t change =
       frame.before != nullptr ? frame.program.peak_bytes - frame.before->peak_bytes : 0;
   if (change != 0) readout.change = (change < 0 ? "-" : "+") + format_size(std::abs(change));
@@ -95,7 +97,8 @@ Readout memory_readout(const Frame& frame) {
 }
 
 Readout launches_readout(const Frame& frame) {
-  Readout readout{.caption = "Launches", .value = std::to_string(frame.program.launches.size())};
+  Readout readout{
+      .caption = "Launches", .value = std::to_string(frame.program.launches.size()), .usual_width = 96};
   if (frame.before != nullptr && frame.before->launches.size() != frame.program.launches.size())
     readout.change =
         fmt::format("{:+}", std::ssize(frame.program.launches) - std::ssize(frame.before->launches));
@@ -131,8 +134,10 @@ Readout check_readout(const Snapshot& snapshot) {
 
 float natural_width(const Readout& readout, Font value_font) {
   const float change = readout.change.empty() ? 0 : px(8) + width_of(readout.change, font::kSmall);
-  return std::max(width_of(readout.caption, kCaptionFont), width_of(readout.value, value_font) + change) +
-         px(32);
+  const float needed =
+      std::max(width_of(readout.caption, kCaptionFont), width_of(readout.value, value_font) + change) +
+      px(32);
+  return value_font.size == kValueFont.size ? std::max(needed, px(readout.usual_width)) : needed;
 }
 
 void draw_readout(const Readout& readout, Rect area, Font value_font) {

@@ -5,6 +5,8 @@
 #include <imgui.h>
 #include <imgui_impl_glfw.h>
 
+#include <utility>
+
 #include "app/gui/platform/renderer.h"
 #include "app/gui/widgets/context.h"
 #include "app/gui/workbench.h"
@@ -87,6 +89,12 @@ std::optional<Shortcut> shortcut_for(int key, int scancode, int mods) {
   return std::nullopt;
 }
 
+bool mouse_is_active() {
+  const ImGuiIO& io = ImGui::GetIO();
+  return io.MouseDelta.x != 0 || io.MouseDelta.y != 0 || io.MouseWheel != 0 ||
+         ImGui::IsMouseClicked(ImGuiMouseButton_Left) || ImGui::IsMouseReleased(ImGuiMouseButton_Left);
+}
+
 Workbench& workbench_of(GLFWwindow* window) {
   return *static_cast<Workbench*>(glfwGetWindowUserPointer(window));
 }
@@ -116,22 +124,29 @@ void run_window(const GuiOptions& options) {
   const Input input(window);
 
   std::string title;
-  while (glfwWindowShouldClose(window) == GLFW_FALSE) {
-    for (int frame = 0; frame < kFramesAfterEvent; ++frame) {
-      if (follow_monitor(window, scale, context)) renderer.reload_fonts();
-      ImGui_ImplGlfw_NewFrame();
-      ImGui::NewFrame();
-      workbench.draw();
-      ImGui::Render();
-      renderer.draw();
-      glfwSwapBuffers(window);
-    }
+  std::uint64_t revision = 0;
+  for (int quiet_frames = 0; glfwWindowShouldClose(window) == GLFW_FALSE; ++quiet_frames) {
+    if (follow_monitor(window, scale, context)) renderer.reload_fonts();
+    ImGui_ImplGlfw_NewFrame();
+    ImGui::NewFrame();
+    workbench.draw();
+    const std::uint64_t shown = workbench.stage().snapshot().revision;
+    if (std::exchange(revision, shown) != shown || mouse_is_active()) quiet_frames = 0;
+    ImGui::Render();
+    renderer.draw();
+    glfwSwapBuffers(window);
+
     if (workbench.title() != title) {
       title = workbench.title();
       glfwSetWindowTitle(window, title.c_str());
     }
     if (!workbench.selection_error().empty()) throw UserError(workbench.selection_error());
-    glfwWaitEvents();
+    if (quiet_frames < kFramesAfterEvent) {
+      glfwPollEvents();
+    } else {
+      glfwWaitEvents();
+      quiet_frames = 0;
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
@@ -64,6 +65,13 @@ std::map<std::string, std::string> font_files() {
   return files;
 }
 
+/// ImGui aborts on a file that it cannot read, or that is no font.
+bool is_font(const std::string& path) {
+  std::string magic(4, ' ');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "OTTO" || magic == "true" || magic == std::string_view("\0\1\0\0", 4);
+}
+
 const ImWchar* icon_ranges() {
   static const std::vector<ImWchar> ranges = [] {
     std::vector<ImWchar> all;
@@ -94,7 +102,8 @@ void load_fonts(float scale, float density) {
   const std::map<std::string, std::string> files = font_files();
   const auto first_of = [&](std::initializer_list<const char*> names) {
     for (const char* name : names)
-      if (const auto found = files.find(name); found != files.end()) return found->second;
+      if (const auto found = files.find(name); found != files.end() && is_font(found->second))
+        return found->second;
     return std::string();
   };
   const std::array faces{first_of({"Inter-Regular", "DejaVuSans"}),

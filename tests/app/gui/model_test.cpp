@@ -167,6 +167,7 @@ TEST(Syntax, CutsALineIntoTokens) {
               ElementsAre(Token{Keyword, "const"}, Token{Plain, " "}, Token{Type, "float"},
                           Token{Plain, " x1 = "}, Token{Call, "expf"}, Token{Plain, "("},
                           Token{Number, "1.5e-3f"}, Token{Plain, "); "}, Token{Comment, "// if"}));
+  EXPECT_THAT(highlight("/* for */ {"), ElementsAre(Token{Comment, "/* for */"}, Token{Plain, " {"}));
 }
 
 }  // namespace

@@ -157,6 +157,15 @@ TEST_F(Gui, TakesAScreenshotWithNoDisplay) {
   EXPECT_EQ(pictures.size(), 2U);
 }
 
+TEST_F(Gui, TheFontFolderComesFirstAndABrokenFontIsPassedOver) {
+  folder_.write("fontawesome-webfont.ttf", "not a font");
+  folder_.write("FontAwesome.otf", "");
+  setenv("FUSESCOPE_FONT_DIR", folder_.path().c_str(), 1);
+  const Context context;
+  unsetenv("FUSESCOPE_FONT_DIR");
+  EXPECT_EQ(glyph(Icon::Close), "x");
+}
+
 TEST_F(Gui, BadRequestsExitWith2AndMissingGraphicsWith3) {
   expect_failure(3, "--screenshot", {"XDG_RUNTIME_DIR=" + folder_.path().string()});
   options_.screenshot = picture_;
