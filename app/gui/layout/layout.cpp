@@ -10,7 +10,7 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr float kPadding = 9;  ///< Inside a cluster.
+constexpr float kPadding = 12;  ///< Inside a cluster.
 /// What a row needs for a cluster beyond its layers: ports, a label and turns.
 constexpr float kClusterOverhead = 2 * kLabelWidth;
 constexpr float kPortHeight = 8;

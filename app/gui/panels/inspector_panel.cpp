@@ -159,9 +159,10 @@ void draw_inspector(const Frame& frame, Rect area) {
   if (focus.node) {
     draw_node(frame, *focus.node);
     if (focus.other) draw_comparison(frame, *focus.other);
-    draw_buffer(frame);
+    // What a decision changes comes after the controls, so that they stay under the mouse.
     section("DECISIONS");
     draw_decisions(frame);
+    draw_buffer(frame);
     if (focus.launch) draw_launch(frame, *focus.launch);
   } else {
     draw_overview(frame);

@@ -102,7 +102,8 @@ void chips_name(std::string_view name, Colour colour) {
 
 void field(std::string_view name, std::string_view value, Colour colour) {
   paragraph(name, font::kSmall, colour::kDim);
-  ImGui::SameLine(ImGui::GetStyle().WindowPadding.x + px(kFieldNameWidth));
+  ImGui::SameLine(ImGui::GetStyle().WindowPadding.x +
+                  std::max(px(kFieldNameWidth), width_of(name, font::kSmall) + px(6)));
   paragraph(value, font::kSmall, colour);
 }
 
