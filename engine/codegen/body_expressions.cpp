@@ -4,6 +4,7 @@
 
 #include "engine/codegen/body_writer.h"
 #include "engine/codegen/spelling.h"
+#include "engine/lower/tiling.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -32,6 +33,13 @@ bool BodyWriter::is_vector_load(ValueId id) const {
   const Value& value = body_.values[id];
   if (value.kind != ValueKind::Load || is_invariant(value, shape_.family)) return false;
   return is_direct_load(value) || (shape_.vector > 1 && stride_of(value) == Stride::Contiguous);
+}
+
+// Whether the load's packs run down the rows of a tiled kernel's square, one for each lane.
+bool BodyWriter::is_turned_load(ValueId id) const {
+  const Value& value = body_.values[id];
+  return shape_.family == Family::Tiled && is_direct_load(value) && value.mask.empty() &&
+         lanes_.is_per_lane(id) && runs_down_rows(body_, value.index, shape_.vector);
 }
 
 std::string BodyWriter::slots(ValueId reduction) const {
@@ -98,6 +106,7 @@ std::string BodyWriter::use(ValueId id) const {
   }
   if (is_transparent(id)) return use(value.arguments[0]);
   if (value.shared) return shared_slot(id);
+  if (is_turned_load(id)) return names_[id] + "[lane][k]";
   if (is_vector_load(id)) {
     return fmt::format("{}{}[{}]", names_[id], is_direct_load(value) ? pack() : "",
                        lanes_.is_per_lane(id) ? lane() : "0");

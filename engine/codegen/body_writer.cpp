@@ -135,8 +135,22 @@ void BodyWriter::write_loads(const Pass& pass, const Walk& walk) {
     out_.line_for(value.node, "Pack<{}, {}> {}{};", c_type(value.dtype),
                   lanes_.is_per_lane(id) ? shape_.vector : 1, names_[id], extent_of(walk.packs));
   }
+  std::vector<ValueId> straight;
+  for (const ValueId id : pass.loads) {
+    if (!is_turned_load(id)) {
+      straight.push_back(id);
+      continue;
+    }
+    const Value& value = body_.values[id];
+    for_each_lane([&] {
+      out_.line("const {} row = {};", index_type(), walk.start);
+      out_.line_for(value.node, "{}[lane] = load<{}>({} + ({}));", names_[id], shape_.vector,
+                    pointer(value.slot), index(value.index, true));
+    });
+  }
+  if (straight.empty()) return;
   for_each_pack(walk, [&] {
-    for (const ValueId id : pass.loads) write_load(id, names_[id] + pack());
+    for (const ValueId id : straight) write_load(id, names_[id] + pack());
   });
 }
 

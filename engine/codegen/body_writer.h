@@ -66,6 +66,7 @@ class BodyWriter {
   bool is_transparent(ValueId id) const;
   Stride stride_of(const Value& load) const { return lanes_.stride_of(load.index, load.mask); }
   bool is_vector_load(ValueId id) const;
+  bool is_turned_load(ValueId id) const;
   std::string lane() const { return shape_.vector > 1 ? "lane" : "0"; }
   std::string pack() const { return walk_.packs > 1 ? "[k]" : ""; }
   std::string address(Slot slot, const Index& at) const;

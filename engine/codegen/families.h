@@ -7,6 +7,7 @@
 namespace fusescope {
 
 std::int64_t write_pointwise(BodyWriter& body);
+std::int64_t write_tiles(BodyWriter& body);
 /// For the row and mixed families.
 std::int64_t write_rows(BodyWriter& body, bool syncs_before_stores);
 std::int64_t write_columns(BodyWriter& body, bool syncs_before_stores);

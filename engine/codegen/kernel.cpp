@@ -79,6 +79,7 @@ Kernel write_plain(Writer& out, const Graph& graph, const Task& task, const Life
                 .shared_bytes = lay_out_shared(task.bodies[0], task.shape).bytes};
   switch (task.shape.family) {
     case Family::Pointwise: kernel.grid = write_pointwise(body); break;
+    case Family::Tiled: kernel.grid = write_tiles(body); break;
     case Family::Column: kernel.grid = write_columns(body, task.syncs_before_stores); break;
     default: kernel.grid = write_rows(body, task.syncs_before_stores);
   }

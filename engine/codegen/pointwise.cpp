@@ -37,6 +37,32 @@ std::int64_t write_pointwise(BodyWriter& body) {
   return ceil_div(count, each_block);
 }
 
+std::int64_t write_tiles(BodyWriter& body) {
+  Writer& out = body.out();
+  const LaunchShape& shape = body.shape();
+  const std::int64_t rows = body.body().rows;
+  const std::int64_t columns = body.body().columns;
+  const std::int64_t down = shape.block / shape.tile;
+  const std::int64_t across = ceil_div(columns, std::int64_t{shape.tile} * shape.vector);
+  const auto declare = [&](std::string_view name, char of_thread, char of_block, std::int64_t threads) {
+    const std::string square =
+        c_offset(fmt::format("threadIdx.x {} {}", of_thread, shape.tile),
+                 fmt::format("{} {} {}", body.block_index(), of_block, across), threads);
+    out.line("const {} {} = {};", body.index_type(), name, c_offset("", square, shape.vector));
+  };
+  body.declare_shared();
+  declare("top", '/', '/', down);
+  declare("col", '%', '%', shape.tile);
+  out.line("if (top >= {} || col >= {}) return;", rows, columns);
+  body.write_invariants(0);
+  const Walk walk{shape.unroll, "row", "top", 1};
+  body.start(walk);
+  body.write_loads(body.passes().passes[0], walk);
+  out.blank();
+  body.write_pass(body.passes().passes[0], walk);
+  return across * ceil_div(rows, down * shape.vector);
+}
+
 void write_side_loop(BodyWriter& body) {
   const Writer::Block loop(
       body.out(),

@@ -84,7 +84,7 @@ struct StoreOp {
   Level level = Level::Full;
 };
 
-/// What a kernel computes, with nothing about threads. With no reduction it has one row.
+/// What a kernel computes, with nothing about threads. With no reduction it has one row, unless it is tiled.
 struct Body {
   std::int64_t rows = 1;
   std::int64_t columns = 1;

@@ -65,6 +65,7 @@ class ShapeChooser {
     }
     std::optional<Refusal> why = choose_vector();
     if (!why && shape_.family == Family::Pointwise) choose_pointwise();
+    if (!why && shape_.family == Family::Tiled) why = choose_tiled();
     if (!why && shape_.family == Family::Column) why = choose_column();
     if (!why && (shape_.family == Family::Row || shape_.family == Family::Mixed)) why = choose_row();
     if (!why) why = choose_stages();
@@ -79,6 +80,10 @@ class ShapeChooser {
     return asked(knob) ? request_.at(knob) : static_cast<int>(otherwise);
   }
   bool keeps_columns() const { return shape_.family == Family::Column || shape_.family == Family::Mixed; }
+  bool packs_fit(int width) const {
+    if (shape_.family == Family::Tiled) return body_.rows % width == 0 && body_.columns % width == 0;
+    return !keeps_columns() || body_.columns % width == 0;
+  }
   std::int64_t load_streams() const { return std::ranges::count(streams_, true, &Stream::is_load); }
   std::int64_t resident_threads() const { return std::int64_t{target_.multiprocessors} * kLargestBlock; }
 
@@ -93,7 +98,8 @@ class ShapeChooser {
     int best = 1;
     std::int64_t most = 0;
     for (int width = std::min(16 / narrowest, 32 / widest); width > 1; width /= 2) {
-      if (keeps_columns() ? body_.columns % width != 0 : body_.columns < width) continue;
+      if (!packs_fit(width) || body_.columns < width || (shape_.family == Family::Tiled && width > 8))
+        continue;
       const Lanes lanes = lanes_of(body_, {.family = shape_.family, .vector = width});
       const std::int64_t vectorised = std::ranges::count_if(streams_, [&](const Stream& stream) {
         return lanes.stride_of(stream.address, stream.mask) == Stride::Contiguous;
@@ -106,9 +112,9 @@ class ShapeChooser {
   std::optional<Refusal> choose_vector() {
     shape_.vector = asked(Knob::Vector) ? request_.at(Knob::Vector) : natural_vector();
     packs_ = lanes_of(body_, shape_).packs_per_row();
-    if (!keeps_columns() || body_.columns % shape_.vector == 0) return std::nullopt;
-    return refusal(
-        fmt::format("has {} columns, which packs of {} do not divide", body_.columns, shape_.vector));
+    if (packs_fit(shape_.vector)) return std::nullopt;
+    return refusal(fmt::format("has {} rows of {}, which packs of {} do not divide", body_.rows,
+                               body_.columns, shape_.vector));
   }
 
   void choose_pointwise() {
@@ -116,6 +122,20 @@ class ShapeChooser {
     const int in_flight = shape_.vector == 1 ? 4 : 2;
     shape_.unroll =
         asked_or(Knob::Unroll, packs_ < 4 * resident_threads() || load_streams() > 3 ? 1 : in_flight);
+  }
+
+  std::optional<Refusal> why_tile_too_wide() const {
+    if (shape_.tile <= shape_.block) return std::nullopt;
+    return refusal(
+        fmt::format("cannot put {} threads side by side in a block of {}", shape_.tile, shape_.block));
+  }
+
+  // A warp of 8 by 4 squares uses whole sectors in both directions.
+  std::optional<Refusal> choose_tiled() {
+    shape_.block = asked_or(Knob::Block, std::max(shape_.vector > 2 ? 128 : 256, asked_or(Knob::Tile, 0)));
+    shape_.tile = asked_or(Knob::Tile, power_of_two(packs_, 8));
+    shape_.unroll = shape_.vector;
+    return why_tile_too_wide();
   }
 
   std::optional<Refusal> choose_column() {
@@ -128,10 +148,7 @@ class ShapeChooser {
            shape_.block / tile < body_.rows)
       tile /= 2;
     shape_.tile = asked_or(Knob::Tile, tile);
-    if (shape_.tile > shape_.block) {
-      return refusal(
-          fmt::format("cannot put {} threads side by side in a block of {}", shape_.tile, shape_.block));
-    }
+    if (auto why = why_tile_too_wide()) return why;
     const std::int64_t rows_each = ceil_div(body_.rows, shape_.block / shape_.tile);
     shape_.unroll = asked_or(Knob::Unroll, std::min<std::int64_t>(rows_each, !may_split           ? 8
                                                                              : load_streams() > 1 ? 2
@@ -286,13 +303,14 @@ class ShapeChooser {
 }  // namespace
 
 std::string_view name_of(Family family) {
-  constexpr std::array kNames{"pointwise", "row", "column", "mixed"};
+  constexpr std::array kNames{"pointwise", "tiled", "row", "column", "mixed"};
   return kNames[static_cast<std::size_t>(family)];
 }
 
 Family family_of(const Body& body) {
   if (reduces_columns(body)) return reduces_rows(body) ? Family::Mixed : Family::Column;
-  return reduces_rows(body) ? Family::Row : Family::Pointwise;
+  if (reduces_rows(body)) return Family::Row;
+  return body.rows > 1 ? Family::Tiled : Family::Pointwise;
 }
 
 Lanes lanes_of(const Body& body, const LaunchShape& shape) {
@@ -300,6 +318,7 @@ Lanes lanes_of(const Body& body, const LaunchShape& shape) {
 }
 
 std::vector<Knob> knobs_of(Family family) {
+  if (family == Family::Tiled) return {Knob::Block, Knob::Vector, Knob::Tile};
   std::vector<Knob> knobs{Knob::Block, Knob::Vector, Knob::Unroll};
   if (family == Family::Pointwise) return knobs;
   knobs.insert(knobs.end(), {Knob::Tile, Knob::Split});

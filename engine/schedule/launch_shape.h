@@ -12,6 +12,7 @@ namespace fusescope {
 /// How a body's loops are mapped onto threads.
 enum class Family : std::uint8_t {
   Pointwise,
+  Tiled,   ///< Pointwise with a transposed operand: each thread takes a square, and turns it in registers.
   Row,     ///< Some threads reduce each row.
   Column,  ///< Each thread keeps its columns and goes down the rows.
   Mixed,   ///< A row kernel whose threads also keep a running result for their columns.
@@ -25,7 +26,7 @@ struct LaunchShape {
   int block = 256;          ///< Threads.
   int vector = 1;           ///< Columns in a pack.
   int unroll = 1;           ///< Packs that a thread loads before it uses the first.
-  int tile = 1;             ///< Row and mixed: rows in a block. Column: threads side by side.
+  int tile = 1;             ///< Row and mixed: rows in a block. Column and tiled: threads side by side.
   bool persistent = false;  ///< A row's packs are all loaded once, and stay in registers.
   int cluster = 1;          ///< Blocks that hold one row together.
   int split = 1;            ///< Blocks that share a reduction.

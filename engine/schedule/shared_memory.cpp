@@ -25,7 +25,8 @@ std::int64_t reduction_slots(const LaunchShape& shape, const Value& value) {
 }  // namespace
 
 bool is_invariant(const Value& value, Family family) {
-  return !value.by_column && !(family == Family::Column && value.by_row);
+  const bool has_several_rows = family == Family::Column || family == Family::Tiled;
+  return !value.by_column && !(has_several_rows && value.by_row);
 }
 
 std::vector<ValueId> ring_loads(const Body& body, const LaunchShape& shape) {

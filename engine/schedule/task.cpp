@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/lower/lower.h"
+#include "engine/lower/tiling.h"
 #include "engine/support/numbers.h"
 
 namespace fusescope {
@@ -193,6 +194,9 @@ class KernelMaker {
       if (const auto* refusal = std::get_if<Refusal>(&lowered)) throw Refused("this schedule", *refusal);
       task_.bodies.push_back(std::get<Body>(std::move(lowered)));
     }
+    Body& main = task_.bodies[0];
+    if (!task_.is_list && family_of(main) == Family::Pointwise)
+      main = tile_if_transposed(graph_, std::move(main));
   }
 
   // Keeps the shape that it finds.

@@ -29,6 +29,15 @@ TEST_P(Kernels, Pointwise) {
   check(data_graph("check/rope"), {"*.vector=2", "*.memory=global"});
 }
 
+TEST_P(Kernels, Tiles) {
+  const Graph graph = graph_of(
+      R"(x: "bf16[3, 72, 40]", z: "f32[3, 40, 72]", b: "f32[40, 1]")",
+      {"t = aten.permute.default(x, [0, 2, 1])", "a = aten.add.Tensor(z, t)", "y = aten.mul.Tensor(a, b)"},
+      "y", "# donated: z");
+  EXPECT_EQ(compiled(graph).launches[0].summary, "tiled kernel, 120 x 72, packs of 8");
+  check(graph, {"", "y.vector=2 y.tile=64", "y.vector=1 y.block=32", "*.memory=shared", "*.memory=global"});
+}
+
 TEST_P(Kernels, Rows) {
   check(data_graph("check/long_softmax"),
         {"amax.persistent=off amax.block=64", "amax.persistent=off amax.block=32 exp.memory=shared",
