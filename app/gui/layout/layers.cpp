@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -43,13 +44,13 @@ std::vector<int> rank_items(const std::vector<Item>& items, const Neighbours& su
     for (const int to : successors[item])
       if (!ranked[to]) rank[to] = std::max(rank[to], rank[item] + 1);
   }
-  for (auto at = order.rbegin(); at != order.rend(); ++at) {
-    const std::vector<int>& readers = successors[*at];
-    if (items[*at].side == Side::Exit) rank[*at] = last + 1;
-    if (items[*at].side != Side::None || readers.empty() || in_degree[*at] > std::ssize(readers)) continue;
+  for (const int item : std::views::reverse(order)) {
+    const std::vector<int>& readers = successors[item];
+    if (items[item].side == Side::Exit) rank[item] = last + 1;
+    if (items[item].side != Side::None || readers.empty() || in_degree[item] > std::ssize(readers)) continue;
     int latest = last;
     for (const int to : readers) latest = std::min(latest, rank[to] - 1);
-    rank[*at] = std::max(rank[*at], latest);
+    rank[item] = std::max(rank[item], latest);
   }
   const int first = std::ranges::min(rank);
   for (int& r : rank) r -= first;
@@ -144,8 +145,7 @@ class Orderer {
       if (sweep % 2 == 0) {
         for (Layer& layer : graph_.layers) sort(layer, &Vertex::before);
       } else {
-        for (auto layer = graph_.layers.rbegin(); layer != graph_.layers.rend(); ++layer)
-          sort(*layer, &Vertex::after);
+        for (Layer& layer : std::views::reverse(graph_.layers)) sort(layer, &Vertex::after);
       }
       if (const std::int64_t count = crossings(); count < fewest) {
         fewest = count;

@@ -84,6 +84,19 @@ TEST(Scene, EdgesNeverLeadToAnEarlierLaunchAndNoGroupIsEmpty) {
   }
 }
 
+TEST(Scene, AnEdgeIsDrawnFusedExactlyWhenAClickWouldCutIt) {
+  for (const std::string& name : testing::graph_names("check")) {
+    const Graph graph = load_graph(testing::source_path("tests/data/check/" + name + ".fx.txt"));
+    const Program program = planned(graph, {});
+    const Scene scene = make_scene(graph, program);
+    for (const Scene::Edge& edge : scene.edges) {
+      if (scene.box_of[edge.consumer] != edge.to) continue;  // a click acts on a recomputed node's home
+      EXPECT_EQ(edge.fused, is_fused(graph, program, edge.producer, edge.consumer))
+          << name << ": " << graph[edge.producer].name << " to " << graph[edge.consumer].name;
+    }
+  }
+}
+
 TEST(MemoryMap, ShowsHandOversReuseAndLiveBytes) {
   Program program;
   program.launches.resize(4);
