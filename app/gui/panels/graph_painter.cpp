@@ -114,10 +114,10 @@ class Painter {
     outline(area, mix(colour::kCanvas, tint(index), chosen || hovered_.group == index ? 1 : 0.5F), 7 * zoom_,
             stroke(chosen ? 1.8F : 1));
     if (!is_labelled()) return;
-    Rect title = take_top(area, std::max(24 * zoom_, 11.0F));
+    Rect title = take_top(area, kTitleHeight * zoom_);
     take_left(title, 9 * zoom_);
     take_right(title, 9 * zoom_);
-    const Font font = at_least(kTitleFont, 10);
+    const Font font = at_least(kTitleFont, std::min(10.0F, title.size().y));
     if (const std::optional<double> time = time_of(group); time && title.size().x > 52) {
       const Basis basis = frame_.figures.basis;
       take_right(title, 5 * zoom_ + paint_text(title, format_time(*time, basis), {Face::Regular, font.size},
@@ -216,7 +216,7 @@ class Painter {
   void paint_labels(const Scene::Box& box, Rect area) const {
     area = {area.min + Point{kBoxPadding - 1, 3} * zoom_, area.max - Point{kBoxPadding - 3, 3} * zoom_};
     if (!is_legible(kDetailFont)) {
-      const Font font = at_least(kNameFont, 10.5F);
+      const Font font = at_least(kNameFont, std::min(10.5F, 27 * zoom_));
       const bool name_says_more = !box.group || width_of(box.name, font) <= area.size().x;
       paint_text(area, name_says_more ? shortened(box.name, font, area.size().x) : box.op, font,
                  colour::kText, Align::Centre);

@@ -68,6 +68,7 @@ void arrowhead(Point tip, float length, Colour colour) {
 void badge(Point centre, float radius, Icon icon, Colour colour) {
   centre = {std::round(centre.x), std::round(centre.y)};
   ImGui::GetWindowDrawList()->AddCircleFilled(to_imgui(centre), radius, colour);
+  if (radius < 4) return;  // the icon would be a smudge
   const Font font{Face::Bold, 1.55F * radius / px(1)};
   paint_text(Rect{centre, centre}.grown(2 * radius), glyph(icon), font, colour::kCanvas, Align::Centre);
 }
