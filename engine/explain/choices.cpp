@@ -1,5 +1,3 @@
-#include <array>
-
 #include "engine/explain.h"
 #include "engine/memory/overwrite.h"
 #include "engine/plan.h"
@@ -9,6 +7,7 @@ namespace fusescope {
 namespace {
 
 constexpr std::size_t kMostNamedChoices = 8;
+constexpr std::size_t kSmallGraph = 200;  // nodes
 
 std::vector<std::string> usual_values(Knob knob) {
   switch (knob) {
@@ -72,12 +71,12 @@ class Lister {
   const Task& task_of(NodeId node) const { return plan_.tasks[first_task_[*plan_.placed.home[node]]]; }
   const Group& group_of(NodeId node) const { return plan_.placed.groups[*plan_.placed.home[node]]; }
 
-  bool computes(const Group& group, NodeId node) const {
-    return std::ranges::any_of(group.regions,
-                               [&](const Region& region) { return contains(region.nodes, node); });
+  bool shares_kernel(NodeId reader, NodeId node) const {
+    return region_with(group_of(reader), node) != nullptr;
   }
 
   std::string shared_or_local(NodeId node) const {
+    if (!plan_.decisions.is(node, Knob::Memory, "shared")) return "local";
     const bool is_shared = std::ranges::any_of(task_of(node).bodies, [&](const Body& body) {
       return std::ranges::any_of(body.values,
                                  [&](const Value& value) { return value.shared && value.node == node; });
@@ -96,7 +95,7 @@ class Lister {
     std::vector<std::string> fusable;
     for (const NodeId reader : readers) {
       all.push_back(graph_[reader].name);
-      (computes(group_of(reader), base_of(graph_, id)) ? together : apart).push_back(all.back());
+      (shares_kernel(reader, base_of(graph_, id)) ? together : apart).push_back(all.back());
       if (flow_.is_fusable(reader)) fusable.push_back(all.back());
     }
     add(id, Knob::Fuse, together.empty() ? "off" : join(together, ","), all);
@@ -107,7 +106,7 @@ class Lister {
   void list_values(NodeId id) {
     if (!why_never(flow_, id, Knob::Recompute, "on") && !flow_.users[id].empty()) {
       const bool repeats = std::ranges::any_of(flow_.readers(id), [&](NodeId reader) {
-        return plan_.placed.home[reader] != plan_.placed.home[id] && computes(group_of(reader), id);
+        return plan_.placed.home[reader] != plan_.placed.home[id] && shares_kernel(reader, id);
       });
       add(id, Knob::Recompute, repeats ? "on" : "off");
     }
@@ -178,8 +177,9 @@ class Lister {
     listed_.push_back(std::move(info));
   }
 
-  // Runs the stages that could refuse the decision. Any stage could once there are decisions on other nodes,
-  // which a change to the kernels may leave without footing.
+  // Runs the stages that could refuse the decision. Once there are decisions on other nodes, any stage could,
+  // since a change to the kernels may leave those without footing. That is not looked for all over a large
+  // graph.
   void weigh(NodeId node, const Decision& decision, Choice& choice) const {
     const Knob knob = decision.key.knob;
     const Schedule schedule = with_decision(schedule_, decision);
@@ -190,31 +190,31 @@ class Lister {
     const bool has_others = std::ranges::any_of(schedule_.decisions, [&](const auto& entry) {
       return entry.first.node != kEveryNode && entry.first != decision.key;
     });
-    const bool joins = knob == Knob::Fuse && decision.value != "off" && !is_settled(node, decision);
-    if (has_others || (knob == Knob::Inplace && is_collective(graph_[node].op))) {
+    const bool is_thorough = for_one_node_ || graph_.nodes.size() <= kSmallGraph;
+    if ((has_others && is_thorough) || (knob == Knob::Inplace && is_collective(graph_[node].op))) {
       choice.note += new_note(Plan(graph_, schedule, plan_.target).fusion);
-    } else if (joins) {
-      choice.note += new_note(Fusion(flow_, decisions, plan_.target));
+    } else if (knob == Knob::Fuse && decision.value != "off") {
+      weigh_fuse(node, decision, decisions, choice);
     } else if (knob == Knob::Inplace && decision.value != "off") {
       weigh_inplace(node, decision);
-    } else if (flow_.is_fusable(node) &&
-               (knob == Knob::Memory || (knob >= Knob::Block && knob <= Knob::NumStages))) {
+    } else if (knob == Knob::Memory && flow_.is_fusable(node)) {
+      try_region_of(node, flow_, decisions, plan_.target, plan_.placed);
+    } else if (knob >= Knob::Block && knob <= Knob::NumStages) {
       make_tasks(flow_, decisions, plan_.target, plan_.placed, *plan_.placed.home[node]);
     }
   }
 
-  // Whether a forced fusion only says what already holds, in a kernel that no other repeats a part of.
-  bool is_settled(NodeId node, const Decision& decision) const {
+  // Fusing again takes long in a large graph, and is not needed to ask for what already holds.
+  void weigh_fuse(NodeId node, const Decision& decision, const Decisions& decisions, Choice& choice) const {
     const NodeId base = base_of(graph_, node);
-    const auto stays_home = [&](NodeId other) { return plan_.placed.home[other] == plan_.placed.home[base]; };
-    return group_of(base).kind == Group::Kind::Kernel &&
-           std::ranges::all_of(flow_.readers(base), stays_home) &&
-           std::ranges::all_of(names_in(decision), [&](const std::string& name) {
-             const NodeId other = flow_.find(name).back();
-             return stays_home(other) &&
-                    element_count(graph_[other].type) == element_count(graph_[base].type) &&
-                    graph_[other].op == Op::Pointwise && graph_[base].op == Op::Pointwise;
-           });
+    bool holds = true;
+    for (const std::string& name : names_in(decision)) {
+      const NodeId other = flow_.find(name).back();
+      if (const auto refusal = why_never(flow_, other, Knob::Fuse, decision.value))
+        Setting{decision}.refuse(*refusal);
+      holds = holds && contains(region_with(group_of(other), other)->nodes, base);
+    }
+    if (!holds || for_one_node_) choice.note += new_note(Fusion(flow_, decisions, plan_.target));
   }
 
   std::string new_note(const Fusion& fusion) const {

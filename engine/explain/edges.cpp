@@ -30,8 +30,7 @@ void remove_pair(Schedule& schedule, Knob knob, const std::string& a, const std:
 
 bool share_group(const Plan& plan, NodeId producer, NodeId consumer) {
   const std::optional<int> home = plan.placed.home[consumer];
-  return home && std::ranges::any_of(plan.placed.groups[*home].regions,
-                                     [&](const Region& region) { return contains(region.nodes, producer); });
+  return home && region_with(plan.placed.groups[*home], producer) != nullptr;
 }
 
 // The producer's other readers stay as they were.

@@ -13,12 +13,6 @@ NodeId node_called(const Dataflow& flow, const std::string& name) {
   return live != nodes.rend() ? *live : nodes.back();
 }
 
-const Region* region_with(const Group& group, NodeId node) {
-  const auto found =
-      std::ranges::find_if(group.regions, [&](const Region& region) { return contains(region.nodes, node); });
-  return found != group.regions.end() ? &*found : nullptr;
-}
-
 bool feeds(const Graph& graph, const Region& region, NodeId from, NodeId to) {
   const Region cone = region_of(graph, {to}, [&](NodeId node) { return !contains(region.nodes, node); });
   return contains(cone.nodes, from);

@@ -60,7 +60,20 @@ Fusion::Fusion(const Dataflow& flow, const Decisions& decisions, const Target& t
       first_kernel_(graph_.nodes.size(), -1),
       first_readers_(graph_.nodes.size()) {
   for (const auto& [last, roots] : roots_by_launch(graph_, roots_)) add_kernel(roots);
-  for (const Bond& bond : roots_.bonds) follow(bond);
+  // Bonds go first, so that no greedy merge gets in their way. One that fails may still hold later: a node
+  // whose readers have all been merged need not be stored any more.
+  std::vector<std::pair<const Bond*, Refusal>> postponed;
+  for (const Bond& bond : roots_.bonds) {
+    if (auto refusal = follow(bond)) postponed.emplace_back(&bond, std::move(*refusal));
+  }
+  merge_all_greedily();
+  for (const auto& [bond, first_refusal] : postponed) {
+    if (follow(*bond)) bond->setting->refuse(first_refusal);
+  }
+  if (!postponed.empty()) merge_all_greedily();
+}
+
+void Fusion::merge_all_greedily() {
   for (int round = 0; round < kRounds && merge_greedily();) ++round;
 }
 
@@ -226,28 +239,27 @@ std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b) const {
 }
 
 // Whatever runs between the bond's nodes has to join them.
-void Fusion::follow(const Bond& bond) {
+std::optional<Refusal> Fusion::follow(const Bond& bond) {
   std::set<int> distinct;
   for (const NodeId root : bond.roots) distinct.insert(kernel_of(root));
   std::vector<int> kernels(distinct.begin(), distinct.end());
-  if (kernels.size() == 1) return;
+  if (kernels.size() <= 1) return std::nullopt;
   for (const int via : dag_.between(kernels)) {
     if (is_call(via)) {
-      bond.setting->refuse(
-          {Rule::Cycle,
-           {kernels_[via].roots.back()},
-           fmt::format("'{}' has to run between '{}' and '{}', and is a launch of its own", name(via),
-                       graph_[bond.roots.front()].name, graph_[bond.roots.back()].name)});
+      return Refusal{Rule::Cycle,
+                     {kernels_[via].roots.back()},
+                     fmt::format("'{}' has to run between '{}' and '{}', and is a launch of its own",
+                                 name(via), graph_[bond.roots.front()].name, graph_[bond.roots.back()].name)};
     }
     kernels.push_back(via);
   }
-  if (auto refusal = why_cut(kernels, true)) bond.setting->refuse(*refusal);
+  if (auto refusal = why_cut(kernels, true)) return refusal;
   Kernel merged = combine(kernels);
   auto lowered = lower_kernel(merged);
   if (const auto* refusal = std::get_if<Refusal>(&lowered)) {
     merged.region.transposed = true;
     auto transposed = lower_kernel(merged);
-    if (std::holds_alternative<Refusal>(transposed)) bond.setting->refuse(*refusal);
+    if (std::holds_alternative<Refusal>(transposed)) return *refusal;
     lowered = std::move(transposed);
   }
   if (const auto slow = why_slow(merged, std::get<Body>(lowered))) {
@@ -255,6 +267,7 @@ void Fusion::follow(const Bond& bond) {
         fmt::format("{} is likely to be slow: {}", to_string(bond.setting->decision), slow->why));
   }
   merge(kernels, std::move(merged));
+  return std::nullopt;
 }
 
 std::vector<Fusion::Candidate> Fusion::candidates() const {

@@ -32,7 +32,8 @@ class Fusion {
   struct Candidate;
 
   void add_kernel(const std::vector<NodeId>& roots);
-  void follow(const Bond& bond);
+  std::optional<Refusal> follow(const Bond& bond);
+  void merge_all_greedily();
   bool merge_greedily();
   std::vector<Candidate> candidates() const;
   void merge(const std::vector<int>& kernels, Kernel merged);

@@ -16,4 +16,11 @@ struct Group {
   std::vector<Region> regions;  ///< One, unless it is a list.
 };
 
+/// The first of the group's regions that computes `node`, or null.
+inline const Region* region_with(const Group& group, NodeId node) {
+  const auto found =
+      std::ranges::find_if(group.regions, [&](const Region& region) { return contains(region.nodes, node); });
+  return found != group.regions.end() ? &*found : nullptr;
+}
+
 }  // namespace fusescope

@@ -30,17 +30,13 @@ class Rivals {
   }
 
   bool clash(const Group& a, const Group& b) const {
+    const auto has = [](const Group& group, NodeId node) { return region_with(group, node) != nullptr; };
     return std::ranges::any_of(pairs_, [&](const auto& pair) {
       return (has(a, pair.first) && has(b, pair.second)) || (has(a, pair.second) && has(b, pair.first));
     });
   }
 
  private:
-  static bool has(const Group& group, NodeId node) {
-    return std::ranges::any_of(group.regions,
-                               [&](const Region& region) { return contains(region.nodes, node); });
-  }
-
   std::vector<std::pair<NodeId, NodeId>> pairs_;
 };
 

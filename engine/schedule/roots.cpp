@@ -29,6 +29,8 @@ class RootChooser {
     for (const NodeId node : graph_.nodes.ids()) {
       if (flow_.live[node]) choose(node);
     }
+    for (Bond& bond : roots_.bonds)
+      std::erase_if(bond.roots, [&](NodeId node) { return !roots_.is_root[node]; });
     return std::move(roots_);
   }
 
@@ -66,7 +68,15 @@ class RootChooser {
       if (auto refusal = why_never(flow_, other, Knob::Fuse, setting->value())) setting->refuse(*refusal);
       insert(bond.roots, base_of(graph_, other));
     }
-    for (const NodeId root : bond.roots) ask_for_root(root, *setting);
+    // A node that is repeated wherever it is read is already in the kernel of its readers. It needs no root,
+    // which other kernels would have to load, unless something else gives it one.
+    const std::vector<NodeId> readers = flow_.readers(bond.roots[0]);
+    const bool only_readers = std::all_of(bond.roots.begin() + 1, bond.roots.end(), [&](NodeId other) {
+      return std::ranges::find(readers, other) != readers.end();
+    });
+    for (const NodeId root : bond.roots) {
+      if (root != bond.roots[0] || !only_readers) ask_for_root(root, *setting);
+    }
     roots_.bonds.push_back(std::move(bond));
   }
 

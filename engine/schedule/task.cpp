@@ -87,14 +87,14 @@ struct Footprint {
 class KernelMaker {
  public:
   KernelMaker(const Dataflow& flow, const Decisions& decisions, const Target& target, const Placed& placed,
-              int group)
+              int group, std::vector<Region> regions)
       : flow_(flow),
         graph_(flow.graph),
         decisions_(decisions),
         target_(target),
         placed_(placed),
         group_(group),
-        regions_(placed.groups[group].regions) {
+        regions_(std::move(regions)) {
     task_.is_list = placed.groups[group].kind == Group::Kind::List;
   }
 
@@ -294,11 +294,18 @@ Placed find_homes(const Graph& graph, std::vector<Group> groups) {
 
 std::vector<Task> make_tasks(const Dataflow& flow, const Decisions& decisions, const Target& target,
                              const Placed& placed, int group) {
-  std::vector<Task> tasks = placed.groups[group].kind == Group::Kind::Call
-                                ? std::vector{make_call_task(flow.graph, decisions, placed.groups[group])}
-                                : KernelMaker(flow, decisions, target, placed, group).run();
+  std::vector<Task> tasks =
+      placed.groups[group].kind == Group::Kind::Call
+          ? std::vector{make_call_task(flow.graph, decisions, placed.groups[group])}
+          : KernelMaker(flow, decisions, target, placed, group, placed.groups[group].regions).run();
   for (Task& task : tasks) task.group = group;
   return tasks;
+}
+
+void try_region_of(NodeId node, const Dataflow& flow, const Decisions& decisions, const Target& target,
+                   const Placed& placed) {
+  const int group = placed.home[node].value();
+  KernelMaker(flow, decisions, target, placed, group, {*region_with(placed.groups[group], node)}).run();
 }
 
 Task make_copy_task(const Graph& graph, const Target& target, const std::vector<NodeId>& updates, int group) {

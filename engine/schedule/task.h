@@ -43,6 +43,10 @@ Placed find_homes(const Graph& graph, std::vector<Group> groups);
 std::vector<Task> make_tasks(const Dataflow& flow, const Decisions& decisions, const Target& target,
                              const Placed& placed, int group);
 
+/// Throws what make_tasks would for a change of `node`'s memory, without lowering the rest of a list.
+void try_region_of(NodeId node, const Dataflow& flow, const Decisions& decisions, const Target& target,
+                   const Placed& placed);
+
 /// A task that moves updates from their temporaries into their inputs.
 Task make_copy_task(const Graph& graph, const Target& target, const std::vector<NodeId>& updates, int group);
 

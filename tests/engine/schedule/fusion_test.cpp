@@ -101,6 +101,16 @@ TEST(Fusion, WhatIsMerelySlowCanBeForced) {
   EXPECT_THAT(forced.notes, ::testing::ElementsAre(HasSubstr("s.fuse=y is likely to be slow")));
 }
 
+TEST(Fusion, ForcingWhatAlreadyHoldsChangesNothing) {
+  const Graph graph =
+      graph_of(R"(x: "f32[8, 8]", w: "f16[8]")",
+               {"c = prims.convert_element_type.default(w, torch.float32)", "a = aten.mul.Tensor(x, c)",
+                "mm = aten.mm.default(a, a)", "b = aten.add.Tensor(mm, c)"},
+               "b");
+  EXPECT_EQ(plan_of(graph), "c a | mm | c b");
+  EXPECT_EQ(plan_of(graph, {"c.fuse=a"}), plan_of(graph));
+}
+
 TEST(Fusion, ACollectiveIsABarrierWithOneRank) {
   const Explanation why = explain(data_graph("check/allreduce_shared"), {}, {}, "mul", "sub");
   EXPECT_FALSE(why.same_kernel);
