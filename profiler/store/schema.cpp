@@ -7,9 +7,8 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x46555345;  // "FUSE"
 
-// Entry i takes a store from version i to version i + 1. Append to the list; never edit a released entry.
 // docs/files.md describes the tables.
-constexpr std::array kMigrations{R"sql(
+constexpr const char* kRuns = R"sql(
 CREATE TABLE graphs (
   id      INTEGER PRIMARY KEY,
   hash    TEXT NOT NULL UNIQUE,
@@ -85,35 +84,111 @@ CREATE VIEW results AS
   JOIN graphs ON graphs.id = graph_id
   JOIN schedules ON schedules.id = schedule_id
   JOIN devices ON devices.id = device_id;
-)sql"};
+)sql";
 
-constexpr auto kVersion = static_cast<std::int64_t>(kMigrations.size());
+constexpr const char* kSweeps = R"sql(
+CREATE TABLE sweeps (
+  id          INTEGER PRIMARY KEY,
+  uid         TEXT NOT NULL UNIQUE,
+  started_at  TEXT NOT NULL,
+  finished_at TEXT,
+  graph_id    INTEGER NOT NULL REFERENCES graphs,
+  graph_file  TEXT NOT NULL,
+  device_id   INTEGER NOT NULL REFERENCES devices,
+  ranks       INTEGER NOT NULL,
+  cache       TEXT NOT NULL,
+  measured    INTEGER NOT NULL,  -- 0 when every figure is the cost model's
+  recorded    INTEGER NOT NULL,  -- made to be shipped as an example
+  imported    INTEGER NOT NULL,
+  strategy    TEXT NOT NULL,
+  seed        INTEGER NOT NULL,
+  request     TEXT NOT NULL,
+  best_schedule_id INTEGER REFERENCES schedules,
+  best_status      TEXT,
+  best_us          REAL,  -- an estimate unless the sweep is measured, like the next
+  baseline_us      REAL,
+  best_peak_bytes  INTEGER
+);
+CREATE TABLE kernels (
+  id     INTEGER PRIMARY KEY,
+  key    TEXT NOT NULL,
+  family TEXT NOT NULL,
+  sizes  TEXT NOT NULL,  -- a JSON array
+  UNIQUE (family, key, sizes)
+);
+CREATE TABLE sweep_trials (
+  id          INTEGER PRIMARY KEY,
+  sweep_id    INTEGER NOT NULL REFERENCES sweeps ON DELETE CASCADE,
+  stage       TEXT NOT NULL,
+  kernel_id   INTEGER REFERENCES kernels,  -- NULL when the times are the whole graph's
+  name        TEXT NOT NULL,
+  block INTEGER, vector INTEGER, unroll INTEGER, tile INTEGER, persistent INTEGER,
+  cluster INTEGER, split INTEGER, num_stages INTEGER, algorithm INTEGER,
+  schedule_id INTEGER NOT NULL REFERENCES schedules,
+  status      TEXT NOT NULL,
+  reason      TEXT NOT NULL,
+  time_us     REAL,           -- measured; NULL with no GPU
+  estimate_us REAL,           -- the cost model's figure
+  samples_us  TEXT NOT NULL,  -- a JSON array
+  registers   INTEGER,
+  source_hash TEXT NOT NULL,
+  peak_bytes  INTEGER
+);
+CREATE INDEX sweep_trials_by_sweep ON sweep_trials (sweep_id);
+CREATE INDEX sweep_trials_by_kernel ON sweep_trials (kernel_id, status);
+CREATE VIEW sweep_list AS
+  SELECT sweeps.*, graphs.hash AS graph_hash, devices.name AS device, driver, compiler,
+         schedules.decisions AS best_decisions,
+         (SELECT count(*) FROM sweep_trials WHERE sweep_id = sweeps.id) AS trials
+  FROM sweeps
+  JOIN graphs ON graphs.id = graph_id
+  JOIN devices ON devices.id = device_id
+  LEFT JOIN schedules ON schedules.id = best_schedule_id;
+CREATE VIEW sweep_results AS
+  SELECT sweep_trials.*, kernels.key AS kernel, family, sizes, schedules.decisions, graph_file AS graph,
+         graphs.hash AS graph_hash, devices.name AS device, ranks, cache, measured, recorded
+  FROM sweep_trials
+  JOIN sweeps ON sweeps.id = sweep_id
+  JOIN graphs ON graphs.id = graph_id
+  JOIN devices ON devices.id = device_id
+  JOIN schedules ON schedules.id = schedule_id
+  LEFT JOIN kernels ON kernels.id = kernel_id;
+)sql";
+
+// Append to the list; never edit a released entry.
+constexpr std::array kMigrations{kRuns, kSweeps};
 
 /// 0 for an empty database.
-std::int64_t version_of(Database& database) {
+std::int64_t version_of(Database& database, std::int64_t latest) {
   const std::int64_t application = *database.run("PRAGMA application_id");
   const std::int64_t version = *database.run("PRAGMA user_version");
   if (application == 0 && version == 0 && database.run("SELECT count(*) FROM sqlite_master") == 0) return 0;
   if (application != kApplicationId || version < 1) {
     throw StoreError(database.path(), "is another program's database");
   }
-  if (version > kVersion) {
+  if (version > latest) {
     throw StoreError(database.path(), fmt::format("is from a newer Fusescope: it has version {}, and this "
                                                   "program knows versions up to {}",
-                                                  version, kVersion));
+                                                  version, latest));
   }
   return version;
 }
 
 }  // namespace
 
-void migrate(Database& database) {
-  Transaction transaction(database);  // before looking, as several processes may find a new store at once
-  const std::int64_t version = version_of(database);
-  if (version == kVersion) return;
-  for (std::int64_t step = version; step < kVersion; ++step) database.run_script(kMigrations.at(step));
+std::span<const char* const> store_migrations() { return kMigrations; }
+
+void migrate(Database& database, std::span<const char* const> migrations) {
+  const std::int64_t latest = std::ssize(migrations);
+  {
+    const Transaction look(database,
+                           Transaction::Access::Read);  // a store that is up to date may be read-only
+    if (version_of(database, latest) == latest) return;
+  }
+  Transaction transaction(database);  // and look again, as several processes may have found the same
+  for (const char* script : migrations.subspan(version_of(database, latest))) database.run_script(script);
   database.run_script(
-      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, kVersion));
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", kApplicationId, latest));
   transaction.commit();
 }
 

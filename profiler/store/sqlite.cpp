@@ -2,15 +2,27 @@
 
 #include <sqlite3.h>
 
+#include <chrono>
 #include <system_error>
+#include <thread>
 
 namespace fusescope {
 namespace {
 
-constexpr int kBusyTimeoutMs = 10'000;
+/// SQLite's own handler backs off to 100 ms, and so can miss every gap between a sweep's commits.
+int wait_for_lock(void* /*context*/, int attempts) {
+  constexpr std::chrono::milliseconds kPause(2);
+  constexpr std::chrono::seconds kPatience(10);
+  std::this_thread::sleep_for(kPause);
+  return attempts * kPause < kPatience ? 1 : 0;
+}
 
-struct Finalize {
-  void operator()(sqlite3_stmt* statement) const noexcept { sqlite3_finalize(statement); }
+/// Gives up a statement's locks and the text that it borrowed.
+struct Reset {
+  void operator()(sqlite3_stmt* statement) const noexcept {
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+  }
 };
 
 struct Bind {
@@ -34,6 +46,9 @@ std::string cause_of(int code, sqlite3* handle) {
     case SQLITE_READONLY: return "is read-only, or its folder is";
     case SQLITE_BUSY: return "is locked by another program";
     case SQLITE_FULL: return "cannot grow: the disk is full";
+    case SQLITE_IOERR:
+      if (sqlite3_extended_errcode(handle) != SQLITE_IOERR_WRITE) return "cannot be used: its disk failed";
+      return "cannot be written: the disk has failed, or a quota or a limit on file size is reached";
     case SQLITE_CANTOPEN:
       return "cannot be opened: " + std::generic_category().message(sqlite3_system_errno(handle));
     default: return fmt::format("cannot be used: {}", sqlite3_errmsg(handle));
@@ -42,7 +57,33 @@ std::string cause_of(int code, sqlite3* handle) {
 
 }  // namespace
 
-void Database::Close::operator()(sqlite3* handle) const noexcept { sqlite3_close(handle); }
+int SqlRow::index_of(std::string_view column) const {
+  for (int i = 0; i < sqlite3_column_count(statement_); ++i) {
+    if (sqlite3_column_name(statement_, i) == column) return i;
+  }
+  throw InternalError(fmt::format("no column is called '{}' in: {}", column, sqlite3_sql(statement_)));
+}
+
+std::string SqlRow::text(std::string_view column) const {
+  const int index = index_of(column);
+  const unsigned char* text = sqlite3_column_text(statement_, index);
+  return {text, text + sqlite3_column_bytes(statement_, index)};
+}
+
+std::optional<std::int64_t> SqlRow::integer(std::string_view column) const {
+  const int index = index_of(column);
+  if (sqlite3_column_type(statement_, index) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_int64(statement_, index);
+}
+
+std::optional<double> SqlRow::real(std::string_view column) const {
+  const int index = index_of(column);
+  if (sqlite3_column_type(statement_, index) == SQLITE_NULL) return std::nullopt;
+  return sqlite3_column_double(statement_, index);
+}
+
+void Database::Close::operator()(sqlite3* handle) const noexcept { sqlite3_close_v2(handle); }
+void Database::Close::operator()(sqlite3_stmt* statement) const noexcept { sqlite3_finalize(statement); }
 
 Database::Database(std::string path) : path_(std::move(path)) {
   // With "./" before them, ":memory:" and "file:x" are file names like any other.
@@ -51,7 +92,7 @@ Database::Database(std::string path) : path_(std::move(path)) {
   const int code = sqlite3_open_v2(name.c_str(), &raw, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
   handle_.reset(raw);
   check(code);
-  check(sqlite3_busy_timeout(raw, kBusyTimeoutMs));
+  check(sqlite3_busy_handler(raw, wait_for_lock, nullptr));
   // Otherwise just looking at another program's WAL database would write to it.
   check(sqlite3_db_config(raw, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));
 }
@@ -64,23 +105,42 @@ void Database::run_script(const std::string& sql) {
   check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
-std::optional<std::int64_t> Database::run(const char* sql, std::initializer_list<SqlValue> parameters) {
-  sqlite3_stmt* raw = nullptr;
-  check(sqlite3_prepare_v2(handle_.get(), sql, -1, &raw, nullptr));
-  const std::unique_ptr<sqlite3_stmt, Finalize> statement(raw);
-  int index = 0;
-  for (const SqlValue& parameter : parameters) check(std::visit(Bind{raw, ++index}, parameter));
+sqlite3_stmt* Database::prepared(const char* sql) {
+  if (const auto found = statements_.find(std::string_view(sql)); found != statements_.end()) {
+    return found->second.get();
+  }
+  sqlite3_stmt* statement = nullptr;
+  check(sqlite3_prepare_v2(handle_.get(), sql, -1, &statement, nullptr));
+  statements_[sql].reset(statement);
+  return statement;
+}
 
-  std::optional<std::int64_t> first;
-  int code = sqlite3_step(raw);
-  if (code == SQLITE_ROW) first = sqlite3_column_int64(raw, 0);
-  while (code == SQLITE_ROW) code = sqlite3_step(raw);
+void Database::execute(const char* sql, std::initializer_list<SqlValue> parameters,
+                       const std::function<void(sqlite3_stmt*)>& on_row) {
+  const std::unique_ptr<sqlite3_stmt, Reset> statement(prepared(sql));
+  int index = 0;
+  for (const SqlValue& parameter : parameters) check(std::visit(Bind{statement.get(), ++index}, parameter));
+  int code = sqlite3_step(statement.get());
+  for (; code == SQLITE_ROW; code = sqlite3_step(statement.get())) on_row(statement.get());
   if (code != SQLITE_DONE) check(code);
+}
+
+std::optional<std::int64_t> Database::run(const char* sql, std::initializer_list<SqlValue> parameters) {
+  std::optional<std::int64_t> first;
+  execute(sql, parameters, [&](sqlite3_stmt* row) { first = first.value_or(sqlite3_column_int64(row, 0)); });
   return first;
 }
 
-// IMMEDIATE, because a transaction that reads first and writes later fails at once when another has the lock.
-Transaction::Transaction(Database& database) : database_(database) { database_.run("BEGIN IMMEDIATE"); }
+void Database::for_each(const char* sql, std::initializer_list<SqlValue> parameters,
+                        const std::function<void(const SqlRow&)>& visit) {
+  execute(sql, parameters, [&](sqlite3_stmt* row) { visit(SqlRow(row)); });
+}
+
+Transaction::Transaction(Database& database, Access access) : database_(database) {
+  // IMMEDIATE, because a transaction that reads first and writes later fails at once when another has the
+  // lock.
+  database_.run(access == Access::Write ? "BEGIN IMMEDIATE" : "BEGIN");
+}
 
 Transaction::~Transaction() {
   sqlite3* handle = database_.handle_.get();

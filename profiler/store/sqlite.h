@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +13,7 @@
 #include "engine/support/error.h"
 
 struct sqlite3;
+struct sqlite3_stmt;
 
 namespace fusescope {
 
@@ -29,6 +32,22 @@ SqlValue or_null(const std::optional<T>& value) {
   return value ? SqlValue(*value) : SqlValue(nullptr);
 }
 
+/// A row of a query's result, with columns by name. It is valid only during the call that it is passed to.
+class SqlRow {
+ public:
+  explicit SqlRow(sqlite3_stmt* statement) : statement_(statement) {}
+
+  /// Empty for NULL, like the next two.
+  std::string text(std::string_view column) const;
+  std::optional<std::int64_t> integer(std::string_view column) const;
+  std::optional<double> real(std::string_view column) const;
+
+ private:
+  int index_of(std::string_view column) const;
+
+  sqlite3_stmt* statement_;
+};
+
 /// A connection to an SQLite file, for one thread at a time. Every call throws StoreError.
 class Database {
  public:
@@ -41,23 +60,34 @@ class Database {
   void run_script(const std::string& sql);
   /// Runs one statement to its end. Returns the first column of its first row, if it gave any.
   std::optional<std::int64_t> run(const char* sql, std::initializer_list<SqlValue> parameters = {});
+  /// Calls `visit` with each row. It may run other statements, but not this one.
+  void for_each(const char* sql, std::initializer_list<SqlValue> parameters,
+                const std::function<void(const SqlRow&)>& visit);
 
  private:
   friend class Transaction;
   struct Close {
     void operator()(sqlite3* handle) const noexcept;
+    void operator()(sqlite3_stmt* statement) const noexcept;
   };
 
   void check(int code) const;
+  /// Each statement is prepared once.
+  sqlite3_stmt* prepared(const char* sql);
+  void execute(const char* sql, std::initializer_list<SqlValue> parameters,
+               const std::function<void(sqlite3_stmt*)>& on_row);
 
   std::string path_;
   std::unique_ptr<sqlite3, Close> handle_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>, std::less<>> statements_;
 };
 
-/// Holds the write lock, and rolls back unless it is committed.
+/// Sees one state of the file, and rolls back unless it is committed.
 class Transaction {
  public:
-  explicit Transaction(Database& database);
+  enum class Access : std::uint8_t { Read, Write };
+
+  explicit Transaction(Database& database, Access access = Access::Write);
   ~Transaction();
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;

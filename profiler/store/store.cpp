@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "engine/support/text.h"
+#include "profiler/store/rows.h"
 #include "profiler/store/schema.h"
 #include "profiler/support/hash.h"
 
@@ -22,44 +22,18 @@ Database open_database(const std::string& path) {
   return Database(path);
 }
 
-std::int64_t add_graph(Database& database, const Trial& trial) {
-  const std::string hash = hash_of({trial.graph_content});
-  if (const auto id = database.run("SELECT id FROM graphs WHERE hash = ?", {hash})) return *id;
-  return *database.run("INSERT INTO graphs (hash, file, content) VALUES (?, ?, ?) RETURNING id",
-                       {hash, trial.graph_file, trial.graph_content});
-}
-
-std::int64_t add_schedule(Database& database, const Schedule& schedule) {
-  std::vector<std::string> decisions;
-  for (const auto& [key, value] : schedule.decisions) decisions.push_back(to_string(Decision{key, value}));
-  const std::string text = join(decisions, " ");
-  if (const auto id = database.run("SELECT id FROM schedules WHERE decisions = ?", {text})) return *id;
-
-  const std::int64_t id = *database.run("INSERT INTO schedules (decisions) VALUES (?) RETURNING id", {text});
-  for (const auto& [key, value] : schedule.decisions) {
-    database.run("INSERT INTO decisions VALUES (?, ?, ?, ?)", {id, key.node, name_of(key.knob), value});
-  }
-  return id;
-}
-
-std::int64_t add_device(Database& database, const DeviceInfo& device) {
-  const std::initializer_list<SqlValue> key{device.name, device.driver, device.compiler};
-  const auto id = database.run("SELECT id FROM devices WHERE name = ? AND driver = ? AND compiler = ?", key);
-  return id ? *id
-            : *database.run("INSERT INTO devices (name, driver, compiler) VALUES (?, ?, ?) RETURNING id",
-                            key);
-}
-
-std::int64_t add_trial(Database& database, const Trial& trial) {
+std::int64_t add_run(Database& database, const Trial& trial) {
   const bool finished = trial.result != nullptr;
   return *database.run(
       "INSERT INTO trials (origin, graph_id, schedule_id, device_id, ranks, cache, status, error, "
       "peak_bytes, "
       "estimate_us, latency_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-      {trial.origin, add_graph(database, trial), add_schedule(database, trial.schedule),
-       add_device(database, trial.device), trial.ranks, name_of(trial.cache),
-       finished ? name_of(trial.result->check.status) : "error", finished ? SqlValue(nullptr) : trial.error,
-       trial.program.peak_bytes, estimate_us(trial.program), trial.latency_ms});
+      {trial.origin, add_graph(database, trial.graph_file, trial.graph_content),
+       add_schedule(database, trial.schedule),
+       add_device(database, trial.device.name, trial.device.driver, trial.device.compiler), trial.ranks,
+       name_of(trial.cache), finished ? name_of(trial.result->check.status) : "error",
+       finished ? SqlValue(nullptr) : trial.error, trial.program.peak_bytes, estimate_us(trial.program),
+       trial.latency_ms});
 }
 
 void add_measurement(Database& database, std::int64_t id, const Measurement& measurement) {
@@ -101,12 +75,14 @@ void add_launch(Database& database, std::int64_t id, const Trial& trial, std::si
 
 Store::Store(const std::string& path) : database_(open_database(path)) {
   database_.run("PRAGMA foreign_keys = ON");
+  // Deleting the journal is what commits. Below EXTRA, a power cut can bring it back and undo the commit.
+  database_.run("PRAGMA synchronous = EXTRA");
   migrate(database_);
 }
 
 std::int64_t Store::record(const Trial& trial) {
   Transaction transaction(database_);
-  const std::int64_t id = add_trial(database_, trial);
+  const std::int64_t id = add_run(database_, trial);
   if (trial.result != nullptr && trial.result->measurement) {
     add_measurement(database_, id, *trial.result->measurement);
     if (trial.baseline != nullptr) add_comparison(database_, id, *trial.baseline, *trial.result);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "engine/schedule/schedule.h"
 #include "profiler/store/sqlite.h"
+#include "profiler/store/sweep.h"
 #include "profiler/worker/client.h"
 
 namespace fusescope {
@@ -25,6 +27,36 @@ struct Trial {
   double latency_ms = 0;
 };
 
+struct StoredSweep {
+  SweepId id{};
+  bool imported = false;
+  Sweep sweep;
+  std::vector<TrialId> trial_ids;  ///< One for each trial in the store, in order.
+};
+
+struct StoredKnobs {
+  KnobValues knobs;
+  bool same_kernel = false;
+  double time_us = 0;  ///< Of the kernel that they were measured on.
+};
+
+/// What makes two times of a whole graph comparable. It owns nothing.
+struct RunConditions {
+  std::string_view graph_content;
+  std::string_view device;  ///< Its name: a result outlives an upgrade of the driver.
+  int ranks = 1;
+  CacheMode cache = CacheMode::Cold;
+};
+
+struct StoredBest {
+  Schedule schedule;
+  double time_us = 0;  ///< Always a measurement.
+  bool partly_checked = false;
+  std::optional<std::int64_t> peak_bytes;
+  std::string origin;  ///< "run", "try", "gui", "sweep 3", or "recorded sweep 3".
+  std::string measured_at;
+};
+
 /// The SQLite file that keeps every trial. Several processes may use it at once. It uses the rollback
 /// journal, because home folders are often on NFS, where WAL does not work. Every call throws StoreError, and
 /// then leaves the file as it was.
@@ -35,6 +67,39 @@ class Store {
 
   /// Returns the trial's id, once it is on disk.
   std::int64_t record(const Trial& trial);
+
+  // Each of these is one transaction, which is on disk when the call returns.
+
+  SweepId begin_sweep(const SweepSetup& setup);
+  /// Waiting for the disk, some milliseconds, is nearly all of the cost. SweepWriter hides it.
+  std::vector<TrialId> add_trials(SweepId sweep, std::span<const SweepTrial> trials);
+  TrialId add_trial(SweepId sweep, const SweepTrial& trial) { return add_trials(sweep, {&trial, 1}).front(); }
+  void set_status(TrialId trial, TrialStatus status, std::string_view reason = {});
+  /// It is offered by best_schedule() if it has a time, it passed its check, and the sweep is measured.
+  void set_best(SweepId sweep, const SweepBest& best);
+  void finish_sweep(SweepId sweep);
+
+  /// The latest unfinished sweep that was begun here with this setup, whatever the graph's file was called.
+  std::optional<StoredSweep> find_unfinished(const SweepSetup& setup);
+  std::optional<StoredSweep> find_sweep(SweepId id);
+  /// Oldest first, and without their trials or their graph's content; `trial_ids` is filled.
+  std::vector<StoredSweep> list_sweeps();
+
+  struct Imported {
+    SweepId id{};
+    bool changed = false;
+  };
+  /// All or none. A sweep that is here already stays as it is, unless an earlier import has less of it.
+  std::vector<Imported> import_sweeps(std::span<const Sweep> sweeps);
+
+  /// The fastest measured knobs that passed their check on a GPU of this name: for this kernel, or else for
+  /// the nearest one. They may not be legal for `kernel`.
+  std::optional<StoredKnobs> best_knobs(const KernelIdentity& kernel, std::string_view device,
+                                        CacheMode cache);
+
+  /// The fastest schedule among runs and sweeps' results, each by its latest measurement. Never an estimate,
+  /// an unchecked schedule, or one that has ever been wrong; a partly checked one only if none has passed.
+  std::optional<StoredBest> best_schedule(const RunConditions& conditions);
 
  private:
   Database database_;

@@ -2,13 +2,11 @@
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <fstream>
-#include <functional>
 
+#include "tests/profiler/store/support.h"
 #include "tests/support/paths.h"
 #include "tests/support/query.h"
 
@@ -18,27 +16,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
-
-std::string content_of(const std::string& path) {
-  std::ostringstream content;
-  content << std::ifstream(path, std::ios::binary).rdbuf();
-  return content.str();
-}
-
-pid_t start_child(const std::function<bool()>& work) {
-  const pid_t child = fork();
-  if (child != 0) return child;
-  try {
-    _exit(work() ? 0 : 1);
-  } catch (const std::exception&) {
-    _exit(1);
-  }
-}
-
-bool succeeds(pid_t child) {
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
-}
 
 class StoreTest : public ::testing::Test {
  protected:
@@ -182,10 +159,7 @@ TEST_F(StoreTest, LeavesAReadOnlyStoreAlone) {
   const std::string before = content_of(path_);
   std::filesystem::permissions(folder_.path(), std::filesystem::perms(0755));
   std::filesystem::permissions(path_, std::filesystem::perms(0444));
-  EXPECT_TRUE(succeeds(start_child([&] {
-    constexpr uid_t kNobody = 65534;  // root may write to anything
-    return (geteuid() != 0 || setuid(kNobody) == 0) && fails_with("is read-only");
-  })));
+  EXPECT_TRUE(succeeds(start_child([&] { return give_up_root() && fails_with("is read-only"); })));
   EXPECT_TRUE(content_of(path_) == before);
 }
 
