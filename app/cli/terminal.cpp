@@ -47,6 +47,7 @@ void print_progress(std::string_view stage) {
 }
 
 std::string format_time(double microseconds) {
+  if (microseconds > 0 && microseconds < 0.01) return "<0.01 us";
   return fmt::format("{:.{}f} us", microseconds, microseconds < 10 ? 2 : 1);
 }
 

@@ -18,7 +18,7 @@ void print_note(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);
 
-/// "87.3 us", with three or more significant digits.
+/// "87.3 us", "2.04 us".
 std::string format_time(double microseconds);
 
 /// As a shell would need it typed.
