@@ -38,7 +38,7 @@ class Generator {
   RandomGraph generate() {
     using Step = void (Generator::*)(const Tensor&);
     constexpr std::pair<int, Step> kSteps[]{
-        {8, &Generator::unary},     {16, &Generator::binary}, {3, &Generator::select},
+        {8, &Generator::unary},     {12, &Generator::binary}, {3, &Generator::select},
         {5, &Generator::cast},      {7, &Generator::reduce},  {6, &Generator::center},
         {2, &Generator::composite}, {5, &Generator::reshape}, {5, &Generator::permute},
         {2, &Generator::expand},    {4, &Generator::slice},   {2, &Generator::flip},
@@ -46,13 +46,17 @@ class Generator {
         {2, &Generator::gather},    {1, &Generator::ramp},    {4, &Generator::matmul},
         {5, &Generator::update},    {3, &Generator::foreach}, {4, &Generator::collective}};
     std::vector<Step> steps;
-    for (const auto& [weight, step] : kSteps) steps.insert(steps.end(), weight, step);
+    // Most graphs use only a few kinds of step, so that those meet each other often.
+    const int kept_percent = dice_.pick({100, 50, 25});
+    for (const auto& [weight, step] : kSteps) {
+      if (dice_.percent(kept_percent) || step == &Generator::binary) steps.insert(steps.end(), weight, step);
+    }
 
     group_size_ = dice_.percent(50) ? 2 : 1;
     usual_type_ =
         dice_.percent(80) ? dice_.pick({DType::F32, DType::F32, DType::BF16, DType::F16}) : any_type();
     draft_.input(usual_type_, first_shape());
-    for (std::int64_t left = dice_.between(2, 12); left > 0; --left) {
+    for (std::int64_t left = dice_.between(2, 14); left > 0; --left) {
       const Step step = dice_.pick(steps);
       (this->*step)(draft_.pick());
     }
@@ -74,9 +78,11 @@ class Generator {
     return shape;
   }
 
-  // A third have an axis long enough for a kernel to loop over it or split it.
+  // Equal axes let a tensor meet its own transposition. A long axis makes a kernel loop over it or split it.
   Shape first_shape() {
-    if (dice_.percent(65)) return small_shape(dice_.pick({0, 1, 2, 2, 2, 2, 3, 3, 3, 4}));
+    if (dice_.percent(15)) return Shape(2, dice_.pick({4, 8, 33, 64, 96, 136}));
+    if (dice_.percent(5)) return Shape(3, dice_.pick({2, 4, 8, 17}));
+    if (dice_.percent(55)) return small_shape(dice_.pick({0, 1, 2, 2, 2, 2, 3, 3, 3, 4}));
     Shape shape = small_shape(dice_.pick({1, 2, 2, 2, 3}));
     const std::int64_t axis = dice_.below(shape.size());
     shape[axis] = 1;
