@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "engine/compile.h"
@@ -6,6 +7,9 @@
 
 namespace fusescope::testing {
 namespace {
+
+// Splitting each of many short rows hundreds of ways is legal, but keeps the emulator busy for minutes.
+bool takes_too_long(const Launch& launch) { return launch.kernel.grid * launch.kernel.block > 1'500'000; }
 
 Decision for_every_node(Dice& dice) {
   const std::string setting = dice.pick(
@@ -46,7 +50,7 @@ void add_random_decisions(Dice& dice, const Graph& graph, const Target& target, 
     const Schedule before = schedule;
     schedule = with_decision(before, *decision);
     try {
-      static_cast<void>(compile(graph, schedule, target));
+      if (std::ranges::any_of(compile(graph, schedule, target).launches, takes_too_long)) schedule = before;
     } catch (const Refused&) {
       schedule = before;
     }
