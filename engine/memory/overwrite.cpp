@@ -31,6 +31,8 @@ std::optional<Refusal> OverwriteRules::why_kept(BufferId result_id, BufferId tar
   const auto refusal = [&](Rule rule, const Buffer& culprit, std::string_view fact) {
     return Refusal{rule, {culprit.node}, fmt::format("'{}' {}", culprit.name, fact)};
   };
+  // No launch writes such a buffer, so the rules about launches do not apply to it.
+  if (result.bytes == 0) return refusal(Rule::NotApplicable, result, "has no elements");
   const Node& node = flow_.graph[result.node];
   if (node.op == Op::Update && lifetimes_.slots[result_id].part != Part::Copy) {
     if (target.role == BufferRole::Input && target.node == node.updates) return std::nullopt;

@@ -14,6 +14,7 @@ namespace {
 constexpr int kWarp = 32;
 constexpr int kLargestBlock = 1024;
 constexpr int kLargestCluster = 8;
+constexpr std::int64_t kMostBlocks = (std::int64_t{1} << 31) - 1;
 constexpr int kMostHeld = 128;            // elements of a row in one thread's registers
 constexpr int kMostMixedResults = 32768;  // columns times column reductions, in one block's registers
 
@@ -223,6 +224,10 @@ class ShapeChooser {
       return refusal(
           "goes through each row again with a reduction's result, so it cannot leave the reduction to a "
           "second kernel");
+    }
+    if (shape_.split > 1 && body_.rows * shape_.split > kMostBlocks) {
+      return refusal(fmt::format("would need {} blocks for each of {} rows, and a launch has at most {}",
+                                 shape_.split, body_.rows, kMostBlocks));
     }
     if (shape_.cluster > 1 && target_.architecture < 90) {
       return refusal(fmt::format("cannot use clusters on sm_{}; they need sm_90", target_.architecture));

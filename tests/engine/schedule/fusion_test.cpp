@@ -189,6 +189,16 @@ TEST(Shape, KnobsChangeTheKernelOrAreRefusedWithFigures) {
   EXPECT_EQ(verdict(softmax(), {"*.num_stages=2", "*.split=2"}), "accepted");
 }
 
+TEST(Shape, ASplitMustFitTheGrid) {
+  const Graph graph = graph_of("x: f32[1048576, 64]", {"s = aten.sum.dim_IntList(x, [1])"}, "s");
+  EXPECT_THAT(verdict(graph, {"s.split=2048"}), HasSubstr("a launch has at most 2147483647"));
+}
+
+TEST(Explain, CopesWithAGraphThatLaunchesNothing) {
+  const Graph graph = graph_of("x: f32[0, 4]", {"y = aten.neg.default(x)"}, "y", "# donated: x");
+  EXPECT_THAT(explain(graph, {}, {}, "x", "y").memory, HasSubstr("has no elements"));
+}
+
 TEST(Schedule, BadDecisionsSayWhatWouldWork) {
   EXPECT_EQ(to_string(parse_decision("fc1.weight.donate=on")), "fc1.weight.donate=on");
   EXPECT_EQ(parse_decision("a.b.fuse=c, d").key.node, "a.b");
