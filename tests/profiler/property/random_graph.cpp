@@ -44,7 +44,8 @@ class Generator {
         {2, &Generator::expand},    {4, &Generator::slice},   {2, &Generator::flip},
         {2, &Generator::split},     {3, &Generator::cat},     {2, &Generator::scatter},
         {2, &Generator::gather},    {1, &Generator::ramp},    {4, &Generator::matmul},
-        {5, &Generator::update},    {3, &Generator::foreach}, {4, &Generator::collective}};
+        {5, &Generator::update},    {3, &Generator::foreach}, {4, &Generator::collective},
+        {4, &Generator::both_ways}, {4, &Generator::mirror}};
     std::vector<Step> steps;
     // Most graphs use only a few kinds of step, so that those meet each other often.
     const int kept_percent = dice_.pick({100, 50, 25});
@@ -165,6 +166,28 @@ class Generator {
     if (const auto statistic = reduced(x, true)) {
       draft_.call(dice_.pick({"aten.sub.Tensor", "aten.mul.Tensor"}), {x.name, statistic->name});
     }
+  }
+
+  // Rows and columns of one tensor, as in a norm's backward.
+  void both_ways(const Tensor& x) {
+    if (x.shape.size() < 2) return;
+    const std::optional<Tensor> rows = draft_.call("aten.sum.dim_IntList", {x.name, "[-1]", "True"});
+    const std::optional<Tensor> scaled = rows ? draft_.call("aten.mul.Tensor", {x.name, rows->name}) : rows;
+    const Tensor summed = scaled && dice_.percent(50) ? *scaled : x;
+    draft_.call(dice_.pick({"aten.sum.dim_IntList", "aten.amax.default"}),
+                {summed.name, x.shape.size() == 2 ? "[0]" : "[0, 1]"});
+  }
+
+  // A result that needs other elements of a tensor than its own, which is unsafe to write over that tensor.
+  void mirror(const Tensor& x) {
+    const int kind = static_cast<int>(dice_.below(3));
+    const std::string axis = to_string(any_axis(x));
+    const std::optional<Tensor> moved = kind == 0 ? draft_.call("aten.transpose.int", {x.name, axis, "-1"})
+                                        : kind == 1
+                                            ? draft_.call("prims.rev.default", {x.name, some_axes(x)})
+                                            : draft_.call("aten.narrow.default", {x.name, axis, "0", "1"});
+    const std::optional<Tensor> sum = moved ? draft_.call("aten.add.Tensor", {x.name, moved->name}) : moved;
+    if (sum && dice_.percent(50)) draft_.call("aten.copy_.default", {x.name, sum->name});
   }
 
   void composite(const Tensor& x) {
