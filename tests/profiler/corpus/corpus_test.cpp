@@ -40,9 +40,10 @@ RunResult run(Client& client, const Graph& graph, const std::string& decision,
 }
 
 /// The graphs that have a data file with this ending, as "check/swiglu".
-std::vector<std::string> graphs_with(const std::string& ending) {
+std::vector<std::string> graphs_with(const std::string& ending,
+                                     const std::vector<std::string>& folders = {"check", "hazards"}) {
   std::vector<std::string> graphs;
-  for (const std::string folder : {"check", "hazards"}) {
+  for (const std::string& folder : folders) {
     for (const std::string& name : testing::graph_names(folder)) {
       if (exists(testing::source_path("tests/data/" + folder) / (name + ending)))
         graphs.push_back(folder + "/" + name);
@@ -82,6 +83,14 @@ TEST_P(OneRank, AgreesWithPyTorch) {
 
 INSTANTIATE_TEST_SUITE_P(, OneRank,
                          Combine(Values("emulator", "cuda"), ValuesIn(graphs_with(".safetensors"))),
+                         Stored::name);
+
+class EveryOp : public Stored {};
+
+TEST_P(EveryOp, AgreesWithPyTorch) { expect_agreement(1, "", ".safetensors"); }
+
+INSTANTIATE_TEST_SUITE_P(, EveryOp,
+                         Combine(Values("emulator", "cuda"), ValuesIn(graphs_with(".safetensors", {"ops"}))),
                          Stored::name);
 
 class TwoRanks : public Stored {};
