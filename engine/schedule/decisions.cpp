@@ -27,6 +27,11 @@ std::optional<Refusal> why_never_donate(const Dataflow& flow, NodeId node, std::
   if (std::ranges::find(graph.aliased, node) != graph.aliased.end()) {
     return about(graph, node, Rule::Aliased, "shares its storage with another input");
   }
+  if (storage_bytes(graph[node].type) > dense_bytes(graph[node].type)) {
+    return about(
+        graph, node, Rule::Aliased,
+        "has gaps between its elements, so it shares its storage with the tensor that it was cut from");
+  }
   return std::nullopt;
 }
 

@@ -130,6 +130,17 @@ TEST(Donation, IsRefusedForReturnedAndAliasedInputs) {
   EXPECT_EQ(overwritten_by(compiled(graph, {"*.donate=on"}), "y"), "nothing");
 }
 
+// q and k may be the halves of one projection, so that the gaps in q are k.
+TEST(Donation, IsRefusedForAnInputWithGaps) {
+  const Graph graph =
+      graph_of(R"(q: "f32[64, 64][128, 1]", k: "f32[64, 64][128, 1]")",
+               {"a = aten.mm.default(q, k)", "b = aten.mm.default(a, k)"}, "b", "# donated: q");
+  EXPECT_THAT(verdict(graph, {"q.donate=on"}),
+              AllOf(HasSubstr("'q' has gaps"), HasSubstr("[rule: aliased]")));
+  EXPECT_TRUE(overwritten_inputs(compiled(graph, {"*.donate=on"})).empty());
+  EXPECT_THAT(compiled(graph).notes, ::testing::ElementsAre(HasSubstr("donation is not followed")));
+}
+
 TEST(Donation, IsOfferedForABackwardThatDoesNotSay) {
   Graph graph = data_graph("check/layernorm_backward");
   EXPECT_TRUE(compiled(graph).notes.empty());
