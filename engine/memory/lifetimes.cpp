@@ -37,14 +37,21 @@ Buffer describe(const Dataflow& flow, const Decisions& decisions, Slot slot) {
   return buffer;
 }
 
-// Collectives share one communicator, so each is joined before the next. The copies into updated inputs join
-// it too.
-int first_to_wait(const std::vector<Task>& tasks, int collective) {
-  const std::vector<Slot>& results = tasks[collective].writes;
+bool share_an_operand(const Graph& graph, const Task& a, const Task& b) {
+  const auto operand = [&](NodeId call) { return base_of(graph, graph[call].inputs[0]); };
+  return std::ranges::find_first_of(a.calls, b.calls, {}, operand, operand) != a.calls.end();
+}
+
+// Collectives share one communicator, so only those that queue on the same stream can be in flight together.
+// A buffer serves one of them at a time. The copies into updated inputs join them all.
+int first_to_wait(const Graph& graph, const std::vector<Task>& tasks, int collective) {
+  const Task& started = tasks[collective];
   for (int next = collective + 1; next < std::ssize(tasks); ++next) {
     const Task& task = tasks[next];
-    if (task.kind == LaunchKind::Collective || task.kind == LaunchKind::Copy) return next;
-    if (std::ranges::find_first_of(task.reads, results) != task.reads.end()) return next;
+    if (task.kind == LaunchKind::Copy) return next;
+    if (task.kind == LaunchKind::Collective && (!task.overlaps || share_an_operand(graph, started, task)))
+      return next;
+    if (std::ranges::find_first_of(task.reads, started.writes) != task.reads.end()) return next;
   }
   return static_cast<int>(tasks.size());
 }
@@ -100,7 +107,7 @@ class LifetimeFinder {
       result_.joins_before.emplace_back();
       return;
     }
-    const int join = first_to_wait(tasks, index);
+    const int join = first_to_wait(flow_.graph, tasks, index);
     result_.joins_before.emplace_back(join);
     for (const std::vector<Slot>* slots : {&task.reads, &task.writes}) {
       for (const Slot slot : *slots) {

@@ -171,6 +171,21 @@ TEST(AllReduce, ItsBuffersAreOffLimitsUntilTheWait) {
               HasSubstr("[rule: in-flight]"));
 }
 
+TEST(AllReduce, SeveralOverlapTheSameWork) {
+  const auto reducing = [](const std::string& second) {
+    return graph_of(R"(x: "f32[8, 8]", z: "f32[8, 8]")",
+                    {"a = _c10d_functional.all_reduce.default(x, 'sum', '0')",
+                     "b = _c10d_functional.all_reduce.default(" + second + ", 'max', '0')",
+                     "mm = aten.mm.default(x, z)", "y = aten.addcmul.default(mm, a, b)"},
+                    "y");
+  };
+  const Program both = compiled(reducing("z"), {"*.overlap=on"});
+  EXPECT_EQ(both.launches[0].joins_before, 3);
+  EXPECT_EQ(both.launches[1].joins_before, 3);
+  EXPECT_EQ(compiled(reducing("z"), {"a.overlap=on"}).launches[0].joins_before, 1);
+  EXPECT_EQ(compiled(reducing("x"), {"*.overlap=on"}).launches[0].joins_before, 1);
+}
+
 Buffer& buffer(Program& program, const std::string& name) {
   return *std::ranges::find(program.buffers, name, &Buffer::name);
 }
