@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/schedule/launch_shape.h"
+
 namespace fusescope {
 namespace {
 
@@ -63,6 +65,15 @@ std::optional<Refusal> why_never_in_kernel(const Graph& graph, NodeId node) {
   return std::nullopt;
 }
 
+// A number that no kernel takes is a mistake, even on "*".
+void check_range(const Setting& setting) {
+  if (setting.value().find_first_not_of("0123456789") != std::string::npos) return;
+  if (auto refusal = why_out_of_range(setting.decision.key.knob, std::stoi(setting.value()))) {
+    refusal->why = "a kernel " + refusal->why;
+    setting.refuse(*refusal);
+  }
+}
+
 }  // namespace
 
 Refusal barrier_refusal(const Graph& graph, NodeId node) {
@@ -113,6 +124,7 @@ Decisions::Decisions(const Dataflow& flow, const Schedule& schedule) : flow_(&fl
     if (setting.is_named()) {
       add(setting);
     } else if (names_in(setting.decision).empty()) {
+      check_range(setting);
       everywhere_.emplace(key.knob, setting);
     } else {
       setting.refuse({Rule::NotApplicable,

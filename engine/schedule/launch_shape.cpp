@@ -25,28 +25,6 @@ int power_of_two(std::int64_t at_least, int most) {
 
 Refusal refusal(std::string why) { return {Rule::LaunchShape, {}, std::move(why)}; }
 
-std::optional<Refusal> why_out_of_range(Knob knob, int value) {
-  struct Range {
-    Knob knob;
-    int least;
-    int most;
-    bool power_of_two;
-  };
-  constexpr std::array kRanges{Range{Knob::Block, kWarp, kLargestBlock, true},
-                               Range{Knob::Vector, 1, 16, true},
-                               Range{Knob::Unroll, 1, 16, false},
-                               Range{Knob::Tile, 1, kLargestBlock, true},
-                               Range{Knob::Cluster, 1, kLargestCluster, true},
-                               Range{Knob::Split, 1, 4096, false},
-                               Range{Knob::NumStages, 1, 8, false}};
-  const auto* range = std::ranges::find(kRanges, knob, &Range::knob);
-  if (range == kRanges.end()) return std::nullopt;
-  const bool in_form = !range->power_of_two || std::has_single_bit(static_cast<unsigned>(value));
-  if (value >= range->least && value <= range->most && in_form) return std::nullopt;
-  return refusal(fmt::format("takes for {} a {} from {} to {}", name_of(knob),
-                             range->power_of_two ? "power of two" : "number", range->least, range->most));
-}
-
 class ShapeChooser {
  public:
   ShapeChooser(const Graph& graph, const Body& body, const ShapeRequest& request, const Target& target)
@@ -347,6 +325,28 @@ std::string value_of(const LaunchShape& shape, Knob knob) {
     case Knob::Persistent: return shape.persistent ? "on" : "off";
     default: throw InternalError(fmt::format("{} is not part of a launch shape", name_of(knob)));
   }
+}
+
+std::optional<Refusal> why_out_of_range(Knob knob, int value) {
+  struct Range {
+    Knob knob;
+    int least;
+    int most;
+    bool power_of_two;
+  };
+  constexpr std::array kRanges{Range{Knob::Block, kWarp, kLargestBlock, true},
+                               Range{Knob::Vector, 1, 16, true},
+                               Range{Knob::Unroll, 1, 16, false},
+                               Range{Knob::Tile, 1, kLargestBlock, true},
+                               Range{Knob::Cluster, 1, kLargestCluster, true},
+                               Range{Knob::Split, 1, 4096, false},
+                               Range{Knob::NumStages, 1, 8, false}};
+  const auto* range = std::ranges::find(kRanges, knob, &Range::knob);
+  if (range == kRanges.end()) return std::nullopt;
+  const bool in_form = !range->power_of_two || std::has_single_bit(static_cast<unsigned>(value));
+  if (value >= range->least && value <= range->most && in_form) return std::nullopt;
+  return refusal(fmt::format("takes for {} a {} from {} to {}", name_of(knob),
+                             range->power_of_two ? "power of two" : "number", range->least, range->most));
 }
 
 std::variant<LaunchShape, Refusal> choose_shape(const Graph& graph, const Body& body,

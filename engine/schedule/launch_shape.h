@@ -52,6 +52,8 @@ std::string value_of(const LaunchShape& shape, Knob knob);
 std::variant<LaunchShape, Refusal> choose_shape(const Graph& graph, const Body& body,
                                                 const ShapeRequest& request, const Target& target);
 
+/// Why no kernel takes this value for the knob, continuing "the kernel of NODE ...".
+std::optional<Refusal> why_out_of_range(Knob knob, int value);
 /// Why no shape fits the body.
 std::optional<Refusal> why_no_shape(const Graph& graph, const Body& body);
 /// Why every shape leaves much of the GPU idle, continuing "the kernel of NODE ...".

@@ -189,6 +189,11 @@ TEST(Shape, KnobsChangeTheKernelOrAreRefusedWithFigures) {
   EXPECT_EQ(verdict(softmax(), {"*.num_stages=2", "*.split=2"}), "accepted");
 }
 
+TEST(Shape, ANumberThatNoKernelTakesIsRefusedOnEveryNodeToo) {
+  EXPECT_THAT(verdict(softmax(), {"*.num_stages=9"}), HasSubstr("a number from 1 to 8"));
+  EXPECT_THAT(verdict(softmax(), {"*.block=96"}), HasSubstr("a power of two from 32 to 1024"));
+}
+
 TEST(Shape, ASplitMustFitTheGrid) {
   const Graph graph = graph_of("x: f32[1048576, 64]", {"s = aten.sum.dim_IntList(x, [1])"}, "s");
   EXPECT_THAT(verdict(graph, {"s.split=2048"}), HasSubstr("a launch has at most 2147483647"));
