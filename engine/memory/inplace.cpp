@@ -46,8 +46,12 @@ class InplaceChooser {
     const auto buffer = std::ranges::find(buffers_, setting.value(), &Buffer::name);
     if (buffer != buffers_.end()) return static_cast<BufferId>(buffer - buffers_.begin());
     const NodeId base = base_of(flow_.graph, flow_.find(setting.value()).back());
-    if (!lifetimes_.ids.contains({base})) setting.refuse(not_stored(flow_.graph, base));
-    return lifetimes_.ids.at({base});
+    if (lifetimes_.ids.contains({base})) return lifetimes_.ids.at({base});
+    Refusal refusal = not_stored(flow_.graph, base);
+    const auto is_part = [&](const Buffer& other) { return other.name.starts_with(setting.value() + "#"); };
+    if (const auto part = std::ranges::find_if(buffers_, is_part); part != buffers_.end())
+      refusal.why += fmt::format(", but '{}' has", part->name);
+    setting.refuse(refusal);
   }
 
   void follow(NodeId node, const Setting& setting) {

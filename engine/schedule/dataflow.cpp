@@ -65,6 +65,12 @@ const std::vector<NodeId>& Dataflow::find(const std::string& name) const {
   return found->second;
 }
 
+std::vector<NodeId> Dataflow::nodes_of(CallId call) const {
+  std::vector<NodeId> nodes = graph.nodes.ids();
+  std::erase_if(nodes, [&](NodeId node) { return graph[node].call != call; });
+  return nodes;
+}
+
 bool Dataflow::is_fusable(NodeId node) const {
   const Op op = graph[node].op;
   return live[node] && op != Op::Input && !is_view(op) && !is_barrier(op);

@@ -15,6 +15,8 @@ struct Dataflow {
   std::vector<NodeId> readers(NodeId node) const;
   /// As nodes_named, but throws UserError for an unknown name.
   const std::vector<NodeId>& find(const std::string& name) const;
+  /// All that a call was decomposed into.
+  std::vector<NodeId> nodes_of(CallId call) const;
   /// Whether a generated kernel computes the node, fused with others.
   bool is_fusable(NodeId node) const;
   /// Whether the node applies an op to one tensor of a list.

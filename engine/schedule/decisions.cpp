@@ -142,6 +142,10 @@ void Decisions::add(const Setting& setting) {
   if (knob == Knob::Foreach && flow_->is_list_member(nodes[0])) {
     nodes = flow_->find(flow_->graph.calls[*flow_->graph[nodes[0]].call].name);
   }
+  // addmm and linear are named after their last step, which is not the matmul.
+  if (const std::optional<CallId> call = flow_->graph[nodes[0]].call; knob == Knob::Algorithm && call) {
+    if (flow_->graph.calls[*call].name == name) nodes = flow_->nodes_of(*call);
+  }
   std::optional<Refusal> refusal;
   bool applied = false;
   for (const NodeId node : nodes) {

@@ -72,6 +72,11 @@ TEST(Inplace, NeedsEqualSizesAndABuffer) {
   EXPECT_THAT(verdict(graph, {"n.inplace=mm"}), HasSubstr("'n' stays inside its kernel"));
 }
 
+TEST(Inplace, ARefusalPointsFromAddmmToItsProduct) {
+  const Graph graph = after_matmul({"a = aten.addmm.default(x, mm, x)", "y = aten.relu.default(a)"}, "y");
+  EXPECT_THAT(verdict(graph, {"y.inplace=a"}), HasSubstr("no buffer, but 'a#product' has"));
+}
+
 TEST(Inplace, AMatmulOverwritesOnlyWhatItDoesNotRead) {
   EXPECT_THAT(verdict(matmul_chain(), {"b.inplace=mm"}), HasSubstr("[rule: own-reader]"));
   EXPECT_EQ(overwritten_by(compiled(matmul_chain(), {"c.inplace=mm"}), "c"), "mm");

@@ -199,6 +199,13 @@ TEST(Shape, ASplitMustFitTheGrid) {
   EXPECT_THAT(verdict(graph, {"s.split=2048"}), HasSubstr("a launch has at most 2147483647"));
 }
 
+TEST(Library, AnAlgorithmForAddmmIsOneForItsMatmul) {
+  const Graph graph =
+      graph_of(R"(x: "f32[8, 8]")", {"a = aten.addmm.default(x, x, x)", "y = aten.silu.default(a)"}, "y");
+  EXPECT_EQ(compiled(graph, {"a.algorithm=2"}).launches[0].algorithm, 2);
+  EXPECT_THAT(verdict(graph, {"y.algorithm=2"}), HasSubstr("'y' is not a matmul"));
+}
+
 TEST(Explain, CopesWithAGraphThatLaunchesNothing) {
   const Graph graph = graph_of("x: f32[0, 4]", {"y = aten.neg.default(x)"}, "y", "# donated: x");
   EXPECT_THAT(explain(graph, {}, {}, "x", "y").memory, HasSubstr("has no elements"));
