@@ -5,12 +5,31 @@
 namespace fusescope {
 namespace {
 
+// A chain of _foreach calls is one kernel for each tensor, so it has one answer. A named decision beats "*".
+bool may_join_list(const Decisions& decisions, const Graph& graph, const Region& region) {
+  const Setting* chosen = nullptr;
+  for (const NodeId node : region.nodes) {
+    const Setting* setting = decisions.find(node, Knob::Foreach);
+    if (setting == nullptr) continue;
+    if (chosen == nullptr || !chosen->is_named()) {
+      chosen = setting;
+    } else if (setting->is_named() && setting->value() != chosen->value()) {
+      setting->refuse({Rule::Decided,
+                       {node},
+                       fmt::format("'{}' is in a kernel for which {} holds", graph[node].name,
+                                   to_string(chosen->decision))});
+    }
+  }
+  return chosen == nullptr || chosen->value() == "on";
+}
+
 // The _foreach calls that a group can share a launch for.
 std::set<CallId> list_calls(const Dataflow& flow, const Decisions& decisions, const Group& group) {
   std::set<CallId> calls;
-  if (group.kind != Group::Kind::Kernel) return calls;
+  if (group.kind != Group::Kind::Kernel || !may_join_list(decisions, flow.graph, group.regions[0]))
+    return calls;
   for (const NodeId node : group.regions[0].nodes) {
-    if (is_reduction(flow.graph, node) || decisions.is(node, Knob::Foreach, "off")) return {};
+    if (is_reduction(flow.graph, node)) return {};
     if (flow.is_list_member(node)) calls.insert(*flow.graph[node].call);
   }
   return calls;

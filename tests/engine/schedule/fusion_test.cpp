@@ -150,6 +150,13 @@ TEST(Lists, AChainOfForeachOpsIsOneLaunchWithOneBody) {
   EXPECT_EQ(compiled(graph, {"_foreach_sqrt.foreach=off"}).launches.size(), 72);
 }
 
+TEST(Lists, ANamedDecisionOnAChainIsFollowedOrRefused) {
+  const Graph graph = data_graph("check/foreach_adamw");
+  EXPECT_EQ(compiled(graph, {"*.foreach=off", "_foreach_sqrt.foreach=on"}).launches.size(), 1);
+  EXPECT_THAT(verdict(graph, {"_foreach_mul.foreach=off", "_foreach_sqrt.foreach=on"}),
+              HasSubstr("_foreach_mul.foreach=off holds [rule: decided]"));
+}
+
 TEST(Lists, ClippingTwoThousandTensorsTakesThreeLaunchesOfShortKernels) {
   const Program program = compiled(clipping_graph(2000));
   EXPECT_EQ(program.launches.size(), 3);
