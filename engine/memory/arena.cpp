@@ -79,9 +79,10 @@ std::int64_t place_buffers(const Decisions& decisions, IdVector<BufferId, Buffer
   std::int64_t arena_bytes = 0;
   for (Chain* chain : unplaced) {
     if (chain->bytes == 0) continue;
-    const Buffer& head = buffers[chain->members[0]];
-    const bool is_fresh = head.role == BufferRole::Inspected || decisions.is(head.node, Knob::Reuse, "off");
-    if (is_fresh) chain->first = 0;
+    const auto wants_fresh_bytes = [&](BufferId id) {
+      return buffers[id].role == BufferRole::Inspected || decisions.is(buffers[id].node, Knob::Reuse, "off");
+    };
+    if (std::ranges::any_of(chain->members, wants_fresh_bytes)) chain->first = 0;
     const auto large_enough = std::ranges::lower_bound(donated, chain->bytes, {}, &Storage::capacity);
     const auto fits = std::find_if(large_enough, donated.end(),
                                    [&](const Storage& s) { return s.find_room(*chain).has_value(); });

@@ -107,6 +107,14 @@ TEST(Reuse, DeadBuffersGiveTheirBytesAway) {
   EXPECT_THAT(explain(matmul_chain(), {}, {}, "mm", "c").memory, HasSubstr("reuses the bytes"));
 }
 
+TEST(Reuse, OffHoldsForAResultThatIsInPlace) {
+  const Graph graph = after_matmul({"b = aten.mm.default(mm, x)", "c = aten.mm.default(b, x)",
+                                    "r = _c10d_functional.all_reduce.default(c, 'sum', '0')"},
+                                   "r");
+  EXPECT_EQ(compiled(graph).peak_bytes, 2 * 16384);
+  EXPECT_EQ(compiled(graph, {"r.reuse=off"}).peak_bytes, 3 * 16384);
+}
+
 TEST(Donation, SavesABackwardItsWholeResult) {
   const Graph graph = data_graph("bench/layernorm_backward");
   EXPECT_LT(compiled(graph).peak_bytes, 10 << 20);
