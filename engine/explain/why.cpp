@@ -49,14 +49,17 @@ void explain_kernels(const Plan& plan, NodeId a, NodeId b, Explanation& answer) 
   };
   std::vector<NodeId> roots;
   for (NodeId node : {a, b}) {
-    if (!plan.placed.home[node]) node = base_of(graph, node);  // a view that is only returned
+    // A view that is only returned, or handed to a library, is a window on a stored tensor.
+    const std::optional<int> home = plan.placed.home[node];
+    if (!home || plan.placed.groups[*home].kind == Group::Kind::Call) node = base_of(graph, node);
     if (!plan.placed.home[node]) return refuse(why_never(plan.flow, node, Knob::Recompute, "off").value());
     roots.push_back(region_with(plan.placed.groups[*plan.placed.home[node]], node)->stored.back());
   }
   if (plan.placed.home[roots[0]] == plan.placed.home[roots[1]]) {
     return refuse({Rule::NotApplicable,
                    {},
-                   "a view that is only returned needs no kernel: it is a window on the stored tensor"});
+                   "a view that is only returned, or handed to a library, needs no kernel: it is a window on "
+                   "the stored tensor"});
   }
   refuse(plan.fusion.why_apart(roots[0], roots[1]));
 }

@@ -213,6 +213,13 @@ TEST(Library, AnAlgorithmForAddmmIsOneForItsMatmul) {
   EXPECT_THAT(verdict(graph, {"y.algorithm=2"}), HasSubstr("'y' is not a matmul"));
 }
 
+TEST(Explain, DoesNotBlameAMatmulForAViewThatItReads) {
+  const Graph graph = graph_of(
+      R"(x: "f32[8, 8]")",
+      {"a = aten.neg.default(x)", "t = aten.permute.default(a, [1, 0])", "mm = aten.mm.default(t, x)"}, "mm");
+  EXPECT_THAT(explain(graph, {}, {}, "a", "t").kernel, HasSubstr("needs no kernel"));
+}
+
 TEST(Explain, CopesWithAGraphThatLaunchesNothing) {
   const Graph graph = graph_of("x: f32[0, 4]", {"y = aten.neg.default(x)"}, "y", "# donated: x");
   EXPECT_THAT(explain(graph, {}, {}, "x", "y").memory, HasSubstr("has no elements"));
