@@ -24,6 +24,8 @@ class Parser {
     add_questions();
     add_runs();
     add_screenshot();
+    add_sweeps();
+    add_best_flag();
   }
 
   std::optional<Arguments> parse(int argc, const char* const* argv) {
@@ -70,7 +72,12 @@ class Parser {
         ->type_name("N");
     app.add_option("--cache", cache_, "Whether L2 is flushed before each timed run (cold, the default)")
         ->type_name("cold|warm");
-    app.add_option("--store", open.store, "The SQLite file that runs are recorded in")->type_name("FILE");
+    add_store_and_json(app);
+  }
+
+  void add_store_and_json(CLI::App& app) {
+    app.add_option("--store", arguments_.open.store, "The SQLite file that keeps runs and sweeps")
+        ->type_name("FILE");
     app.add_flag("--json", arguments_.json, "Prints one JSON document");
   }
 
@@ -117,6 +124,42 @@ class Parser {
     app.add_option("--panel", arguments_.panel, "The panel to show")->type_name("NAME");
     app.add_option("--select", arguments_.node, "The node to select")->type_name("NODE");
     app.add_option("--size", arguments_.size, "In pixels")->type_name("WxH");
+  }
+
+  void add_sweeps() {
+    CLI::App& sweeps = *app_.add_subcommand("sweeps", "Lists, shows, exports and imports the store's sweeps");
+    sweeps.require_subcommand(0, 1);
+    sweeps.preparse_callback([this](std::size_t) { arguments_.command = sweeps_list_command; });
+    add_store_and_json(sweeps);
+    const auto add = [&](const char* name, const char* summary, ExitStatus (*command)(const Arguments&)) {
+      CLI::App* app = sweeps.add_subcommand(name, summary);
+      app->callback([this, command] { arguments_.command = command; });
+      add_store_and_json(*app);
+      return app;
+    };
+    SweepsArguments& options = arguments_.sweeps;
+    add("list", "Every sweep in the store", sweeps_list_command);
+    CLI::App* show = add("show", "A sweep's answer, and its trials ranked", sweeps_show_command);
+    show->add_flag("--all", options.every_trial, "Every trial, not only the fastest");
+    CLI::App* write = add("export", "A sweep as JSON, which import reads, or as CSV", sweeps_export_command);
+    write->add_option("--format", options.format, "The default is json, unless the file's name ends in .csv")
+        ->check(CLI::IsMember({"json", "csv"}));
+    write->add_option("-o,--output", options.output, "The default is standard output")->type_name("FILE");
+    for (CLI::App* app : {show, write}) {
+      app->add_option("ID", options.name, "From `sweeps list`; or a sweep's JSON file")->required();
+    }
+    add("import", "Adds exported sweeps, such as assets/sweeps/*.json", sweeps_import_command)
+        ->add_option("FILE", options.files, "All are imported, or none")
+        ->required();
+  }
+
+  void add_best_flag() {
+    for (const char* command : {"plan", "decisions", "why", "code", "check", "run", "try"}) {
+      app_.get_subcommand(command)
+          ->add_flag("--best", arguments_.best,
+                     "Starts from the store's best schedule for this graph and GPU")
+          ->excludes("--schedule");
+    }
   }
 
   CLI::App app_{"See how a PyTorch graph fuses and uses memory, change any decision, and measure the effect.",

@@ -11,12 +11,22 @@ namespace fusescope::cli {
 
 enum class ExitStatus : std::uint8_t { Fine = 0, CheckFailed = 1, BadInput = 2, DeviceFailed = 3 };
 
+struct SweepsArguments {
+  std::string name;  ///< A sweep's id, or its file.
+  bool every_trial = false;
+  std::string format;
+  std::string output;
+  std::vector<std::string> files;  ///< To import.
+};
+
 /// The command line, parsed.
 struct Arguments {
   ExitStatus (*command)(const Arguments&) = nullptr;
   OpenOptions open;
   bool json = false;
   std::string save_schedule;
+  bool best = false;  ///< Whether to start from the stored best.
+  SweepsArguments sweeps;
 
   std::string node;  ///< For decisions and why, and the node that a screenshot selects.
   std::string other_node;

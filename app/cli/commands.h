@@ -16,6 +16,12 @@ ExitStatus run_command(const Arguments& arguments);
 ExitStatus try_command(const Arguments& arguments);
 ExitStatus screenshot_command(const Arguments& arguments);
 
+// These four are in sweeps.cpp.
+ExitStatus sweeps_list_command(const Arguments& arguments);
+ExitStatus sweeps_show_command(const Arguments& arguments);
+ExitStatus sweeps_export_command(const Arguments& arguments);
+ExitStatus sweeps_import_command(const Arguments& arguments);
+
 class Session;
 /// What `plan` prints.
 void print_plan(const Session& session);

@@ -5,6 +5,7 @@
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
 #include "engine/compile.h"
+#include "profiler/store/sweep_file.h"
 
 namespace fusescope::cli {
 namespace {
@@ -30,11 +31,15 @@ Json list(const Items& items, const Encode& encode) {
   return array;
 }
 
+Json encode_schedule(const Schedule& schedule) {
+  return list(schedule.decisions,
+              [](const auto& entry) { return to_string(Decision{entry.first, entry.second}); });
+}
+
 /// Prints the fields that every command has, and then its own.
 void print_answer(const Session& session, const Json& fields) {
-  const auto decision = [](const auto& entry) { return to_string(Decision{entry.first, entry.second}); };
   Json document{{"graph", session.graph().file},
-                {"schedule", list(session.schedule().decisions, decision)},
+                {"schedule", encode_schedule(session.schedule())},
                 {"target", session.target().name},
                 {"device", session.device() ? Json(session.device()->name) : Json()},
                 {"opaque", opaque_ops(session.graph())},
@@ -142,6 +147,36 @@ Json encode_effect(const Effect& effect) {
           {"latency_ms", effect.latency_ms}};
 }
 
+Json encode_stored_best(const Session& session) {
+  const std::optional<StoredBest> best = session.stored_best();
+  if (!best) return nullptr;
+  return {{"schedule", encode_schedule(best->schedule)},
+          {"in_use", best->schedule == session.schedule()},
+          {"time_us", best->time_us},
+          {"peak_bytes", nullable(best->peak_bytes)},
+          {"check", name_of(best->partly_checked ? CheckStatus::Partial : CheckStatus::Passed)},
+          {"origin", best->origin},
+          {"measured_at", best->measured_at}};
+}
+
+Json encode_listed_sweep(const StoredSweep& stored) {
+  const Sweep& sweep = stored.sweep;
+  const SweepBest best = sweep.best.value_or(SweepBest{});
+  return {{"id", stored.id},
+          {"graph", sweep.setup.graph_file},
+          {"device", sweep.setup.device},
+          {"measured", sweep.setup.measured},
+          {"recorded", sweep.setup.recorded},
+          {"imported", stored.imported},
+          {"strategy", sweep.setup.strategy},
+          {"cache", name_of(sweep.setup.cache)},
+          {"started_at", sweep.started_at},
+          {"trials", stored.trial_ids.size()},
+          {"finished", sweep.finished_at.has_value()},
+          {"best_us", nullable(best.best_us)},
+          {"baseline_us", nullable(best.baseline_us)}};
+}
+
 }  // namespace
 
 void print_plan_json(const Session& session) {
@@ -196,6 +231,7 @@ void print_run_json(const Session& session, const Outcome& outcome) {
               {"compile_ms", outcome.result.compile_ms},
               {"latency_ms", outcome.latency_ms},
               {"recorded", outcome.store_error.empty()},
+              {"stored_best", encode_stored_best(session)},
               {"launches", Json::array()}};
   for (std::size_t i = 0; i < outcome.program->launches.size(); ++i) {
     fields["launches"].push_back(encode_timed_launch(session, outcome, i));
@@ -231,6 +267,28 @@ void print_try_json(const Session& session, const TryReport& report) {
 
 void print_screenshot_json(const Session& session, const std::string& file) {
   print_answer(session, {{"screenshot", file}});
+}
+
+void print_sweep_list_json(const std::vector<StoredSweep>& sweeps) {
+  print_document({{"sweeps", list(sweeps, encode_listed_sweep)}});
+}
+
+void print_sweep_json(std::optional<SweepId> id, const Sweep& sweep) {
+  Json document{{"id", nullable(id)}, {"finished", sweep.finished_at.has_value()}};
+  document.update(Json::parse(sweep_to_json(sweep)));
+  print_document(document);
+}
+
+void print_export_json(const std::string& file, const Sweep& sweep) {
+  print_document({{"exported", file}, {"trials", sweep.trials.size()}});
+}
+
+void print_import_json(const std::vector<std::string>& files, const std::vector<Store::Imported>& imported) {
+  Json sweeps = Json::array();
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    sweeps.push_back({{"file", files[i]}, {"id", imported[i].id}, {"changed", imported[i].changed}});
+  }
+  print_document({{"sweeps", sweeps}});
 }
 
 void print_error_json(std::string_view kind, const std::string& message, std::optional<Rule> rule) {

@@ -31,6 +31,11 @@ void print_check_json(const Session& session, const Outcome& outcome);
 void print_run_json(const Session& session, const Outcome& outcome);
 void print_try_json(const Session& session, const TryReport& report);
 void print_screenshot_json(const Session& session, const std::string& file);
+void print_sweep_list_json(const std::vector<StoredSweep>& sweeps);
+/// `id` is empty for a sweep that was read from a file.
+void print_sweep_json(std::optional<SweepId> id, const Sweep& sweep);
+void print_export_json(const std::string& file, const Sweep& sweep);
+void print_import_json(const std::vector<std::string>& files, const std::vector<Store::Imported>& imported);
 void print_error_json(std::string_view kind, const std::string& message, std::optional<Rule> rule);
 
 }  // namespace fusescope::cli

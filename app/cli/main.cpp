@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <span>
 
@@ -36,6 +37,7 @@ ExitStatus run(std::span<const char* const> words) {
 
 int main(int argc, char** argv) {
   using namespace fusescope::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails, and is reported like a full disk
   const ExitStatus status = run({argv, argv + argc});
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
     print_error("cannot write to standard output");

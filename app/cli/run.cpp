@@ -2,6 +2,7 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/workspace/stored_best.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -54,6 +55,18 @@ void print_total(const Outcome& outcome) {
                     measurement.method == "cupti" ? "CUPTI" : "CUDA events, as CUPTI was not available"));
 }
 
+void print_offer(const Session& session, const Outcome& outcome) {
+  constexpr double kWorthwhile = 0.99;  // times from different runs are no finer than this
+  const std::optional<StoredBest> best = session.stored_best();
+  if (!best || best->schedule == session.schedule()) return;
+  const bool stands = outcome.measured() && outcome.result.check.status != CheckStatus::Failed;
+  if (stands && best->time_us > kWorthwhile * outcome.time_us()) return;
+  print();
+  print("Stored best for this graph and GPU: " + describe_measurement(*best));
+  print("  " + describe_schedule(best->schedule));
+  print("  --best applies it, and --best -o FILE saves it.");
+}
+
 }  // namespace
 
 ExitStatus run_command(const Arguments& arguments) {
@@ -70,6 +83,7 @@ ExitStatus run_command(const Arguments& arguments) {
   print(fmt::format("Peak memory: {} beyond the inputs", format_bytes(outcome.program->peak_bytes)));
   print_check(outcome, false);
   print_notes(session);
+  print_offer(session, outcome);
   return session.status(outcome);
 }
 

@@ -5,6 +5,7 @@
 #include "app/cli/terminal.h"
 #include "app/workspace/files.h"
 #include "app/workspace/schedule_file.h"
+#include "app/workspace/stored_best.h"
 #include "engine/compile.h"
 #include "engine/support/text.h"
 
@@ -27,10 +28,11 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
     : arguments_(arguments), document_(open_document(arguments.open)), runner_(arguments.open, command) {
   protect_inputs(arguments);
   for (const std::string& warning : document_.warnings) warn(warning);
-  if (need == Device::Needed || !arguments.open.device.empty()) {
+  if (need == Device::Needed || arguments.best || !arguments.open.device.empty()) {
     device_ = runner_.device();
     target_ = device_->target;
   }
+  if (arguments.best) start_from_best();
   program_ = job(schedule()).program;
   if (!arguments.save_schedule.empty()) {
     save_schedule(arguments.save_schedule, graph(), schedule());
@@ -38,6 +40,24 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
                            arguments.save_schedule));
   }
 }
+
+void Session::start_from_best() {
+  const std::optional<StoredBest> best = find_stored_best(document_, options(), *device_);
+  if (!best) {
+    throw UserError(
+        fmt::format("--best: the store has no checked, measured schedule for {} on this device ({}) with {} "
+                    "and a {} cache; "
+                    "`fusescope tune` finds one on a GPU",
+                    graph().file, device_->name, counted(options().ranks, "rank"), name_of(options().cache)));
+  }
+  print_note("Starting from the stored best: " + describe_measurement(*best));
+  document_.schedule = best->schedule;
+  for (const std::string& text : options().decisions) {
+    document_.schedule = with_decision(std::move(document_.schedule), parse_decision(text));
+  }
+}
+
+std::optional<StoredBest> Session::stored_best() const { return find_offer(document_, options(), *device_); }
 
 Job Session::job(const Schedule& other) const {
   Job job{.schedule = other, .cache = options().cache};  // first, so that its latency includes the planning

@@ -33,10 +33,14 @@ class Session {
   /// lose the outcome: it is reported, and counts in status().
   Outcome run(Job job, const std::string& label = {});
 
+  /// The store's best schedule for the graph and device, which must have been started.
+  std::optional<StoredBest> stored_best() const;
+
   /// For a command that has shown `outcome`.
   ExitStatus status(const Outcome& outcome) const;
 
  private:
+  void start_from_best();
   void warn(const std::string& text);
   void save_data(const std::string& content);
 

@@ -27,6 +27,11 @@ struct ToggleEdge {
   NodeId consumer{};
 };
 
+/// Replaces the decisions. It can be undone.
+struct SetSchedule {
+  Schedule schedule;
+};
+
 /// Clears every decision. It can be undone.
 struct ResetSchedule {};
 struct Undo {};
@@ -72,9 +77,9 @@ struct DismissMessage {
 
 namespace fusescope {
 
-using Command = std::variant<command::Open, command::SetDecision, command::ToggleEdge, command::ResetSchedule,
-                             command::Undo, command::Redo, command::Run, command::CancelRun,
-                             command::SetAutoRun, command::SetCache, command::Select, command::SaveSchedule,
-                             command::LoadSchedule, command::DismissMessage>;
+using Command = std::variant<command::Open, command::SetDecision, command::ToggleEdge, command::SetSchedule,
+                             command::ResetSchedule, command::Undo, command::Redo, command::Run,
+                             command::CancelRun, command::SetAutoRun, command::SetCache, command::Select,
+                             command::SaveSchedule, command::LoadSchedule, command::DismissMessage>;
 
 }  // namespace fusescope

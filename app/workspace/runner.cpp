@@ -1,5 +1,7 @@
 #include "app/workspace/runner.h"
 
+#include "app/workspace/stored_best.h"
+
 namespace fusescope {
 namespace {
 
@@ -55,7 +57,7 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
 
 std::string Runner::record(const Trial& trial) {
   try {
-    if (!store_) store_.emplace(store_path_.empty() ? default_store_path() : store_path_);
+    if (!store_) store_.emplace(store_path(store_path_));
     store_->record(trial);
     return {};
   } catch (const UserError& error) {

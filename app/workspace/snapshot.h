@@ -15,6 +15,7 @@ namespace fusescope {
 struct Message {
   enum class Kind : std::uint8_t {
     Info,         ///< "Saved 3 decisions to ...".
+    Offer,        ///< The store's best schedule. It goes away once that is the schedule.
     Warning,      ///< A saved decision was remapped or dropped, or a run was not recorded.
     Refusal,      ///< A decision cannot be followed.
     BadInput,     ///< Exit status 2, as for Refusal.
@@ -26,6 +27,7 @@ struct Message {
   Kind kind = Kind::Info;
   std::string text;
   std::vector<NodeId> culprits;  ///< A refusal's nodes at fault.
+  Schedule offered;              ///< An offer's, for command::SetSchedule.
 };
 
 /// The answers for a command::Select.

@@ -6,6 +6,7 @@
 #include "app/workspace/publisher.h"
 #include "app/workspace/runner.h"
 #include "app/workspace/schedule_file.h"
+#include "app/workspace/stored_best.h"
 #include "engine/compile.h"
 #include "engine/support/text.h"
 
@@ -96,9 +97,11 @@ class Workspace::State {
     });
     warn(document->warnings);
     restart_run(before->auto_run);
+    offer_stored_best();
   }
 
   void apply(const command::SetDecision& set) { edit(with_decision(opened()->schedule, set.decision)); }
+  void apply(const command::SetSchedule& set) { edit(set.schedule); }
   void apply(const command::ResetSchedule&) { edit({}); }
   void apply(const command::Undo&) { step(undo_, redo_); }
   void apply(const command::Redo&) { step(redo_, undo_); }
@@ -131,8 +134,11 @@ class Workspace::State {
     publisher_.publish([&](Snapshot& next) {
       next.options.cache = set.cache;
       forget_results(next);
+      std::erase_if(next.messages,
+                    [](const Message& message) { return message.kind == Message::Kind::Offer; });
     });
     restart_run(now()->auto_run);
+    offer_stored_best();
   }
 
   void apply(const command::Select& select) {
@@ -200,8 +206,10 @@ class Workspace::State {
       next.can_undo = !undo_.empty();
       next.can_redo = !redo_.empty();
       next.unsaved = schedule != saved_;
-      std::erase_if(next.messages,
-                    [](const Message& message) { return message.kind == Message::Kind::Refusal; });
+      std::erase_if(next.messages, [&](const Message& message) {
+        return message.kind == Message::Kind::Refusal ||
+               (message.kind == Message::Kind::Offer && message.offered == schedule);
+      });
     });
     restart_run(now()->auto_run);
     explain_selection();
@@ -266,6 +274,17 @@ class Workspace::State {
     });
     restart_run(run_wanted_);
     if (!same_target) explain_selection();
+    offer_stored_best();
+  }
+
+  void offer_stored_best() {
+    const auto state = now();
+    if (!state->device) return;
+    const std::optional<StoredBest> best = find_offer(*document_, state->options, *state->device);
+    if (!best || best->schedule == state->schedule) return;
+    publisher_.say({.kind = Message::Kind::Offer,
+                    .text = describe_measurement(*best) + "\n" + describe_schedule(best->schedule),
+                    .offered = best->schedule});
   }
 
   void run() {

@@ -15,6 +15,8 @@ constexpr std::size_t kLongestText = 600;
 std::pair<std::string, Colour> heading_of(Message::Kind kind) {
   switch (kind) {
     case Message::Kind::Info: return {with_icon(Icon::Info, "Done"), colour::kAccent};
+    case Message::Kind::Offer:
+      return {with_icon(Icon::Info, "Stored best for this graph and GPU"), colour::kAccent};
     case Message::Kind::Warning: return {with_icon(Icon::Warning, "Warning"), colour::kWarning};
     case Message::Kind::Refusal: return {with_icon(Icon::Refused, "Refused"), colour::kWarning};
     case Message::Kind::BadInput: return {with_icon(Icon::Warning, "Bad input"), colour::kBad};
@@ -32,6 +34,9 @@ void draw_message(const Message& message, std::vector<Command>& commands) {
     commands.emplace_back(command::DismissMessage{message.id});
   if (button(take_right(top, button_width("Copy")), "Copy", Look::Flat))
     ImGui::SetClipboardText(message.text.c_str());
+  if (message.kind == Message::Kind::Offer &&
+      button(take_right(top, button_width("Apply")), "Apply", Look::Chosen))
+    commands.emplace_back(command::SetSchedule{message.offered});
   const auto [heading, colour] = heading_of(message.kind);
   paint_text(top, heading, font::kStrong, colour);
   paragraph(message.text.size() > kLongestText ? message.text.substr(0, kLongestText) + "..." : message.text,

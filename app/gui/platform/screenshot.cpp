@@ -48,6 +48,15 @@ void wait_for_run(Workspace& workspace) {
   workspace.wait_until_idle();
 }
 
+/// In a picture an offer cannot be taken, and only hides the graph.
+void dismiss_offers(Workspace& workspace) {
+  const auto now = workspace.snapshot();
+  for (const Message& message : now->messages) {
+    if (message.kind == Message::Kind::Offer) workspace.post(command::DismissMessage{message.id});
+  }
+  workspace.wait_until_idle();
+}
+
 void throw_failures(const Snapshot& snapshot) {
   for (const Message& message : snapshot.messages) {
     if (message.kind == Message::Kind::BadInput || message.kind == Message::Kind::Refusal)
@@ -86,6 +95,7 @@ bool save_screenshot(const GuiOptions& options) {
   const Offscreen offscreen(width, height);
   Renderer renderer;
   wait_for_run(workbench.workspace());
+  dismiss_offers(workbench.workspace());
   settle(workbench);
   for (int frame = 0; frame < kSettlingFrames; ++frame) build_frame(workbench);
   renderer.draw();

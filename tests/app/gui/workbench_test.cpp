@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <imgui_internal.h>
 #include <stb_image.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "app/gui/panels/decisions.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
+#include "profiler/store/store.h"
 #include "profiler/support/process.h"
 #include "tests/app/gui/driver.h"
 #include "tests/support/paths.h"
@@ -58,6 +60,27 @@ TEST_F(Gui, AClickCutsAnEdgeAndUndoRestoresIt) {
   EXPECT_EQ(driver.workbench().title(), "100%s ##chain.py - 1 launch - Fusescope");
   driver.click(driver.edge_position("exp", "tanh"));
   EXPECT_EQ(driver.snapshot().program->launches.size(), 2U);
+  driver.workbench().press(Shortcut::Undo);
+  driver.settle();
+  EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
+}
+
+TEST_F(Gui, AClickAppliesTheStoredBestAndUndoTakesItBack) {
+  const Schedule best = parse_decisions_text("exp.fuse=off sin.fuse=off");
+  Store store(options_.open.store);
+  store.set_best(store.begin_sweep({.graph_content = kChain, .device = "emulator", .measured = true}),
+                 {best, TrialStatus::Passed, 4.5});
+  Driver driver(options_);
+  if (!driver.snapshot().device) driver.workbench().workspace().post(command::Run{});
+  driver.settle();
+  driver.settle();  // ImGui sizes a new window in its second frame
+  ASSERT_EQ(driver.snapshot().messages.size(), 1U);
+  EXPECT_THAT(driver.snapshot().messages[0].text, HasSubstr("4.50 us, measured"));
+
+  const ImRect banner = ImGui::FindWindowByName("messages")->WorkRect;
+  driver.click({banner.Max.x - 24 - button_width("Copy") - 10, banner.Min.y + 10});  // left of Copy and Close
+  EXPECT_EQ(driver.snapshot().schedule, best);
+  EXPECT_TRUE(driver.snapshot().messages.empty());
   driver.workbench().press(Shortcut::Undo);
   driver.settle();
   EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);

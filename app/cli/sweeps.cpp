@@ -1,0 +1,130 @@
+#include <charconv>
+#include <filesystem>
+
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/sweeps_report.h"
+#include "app/cli/terminal.h"
+#include "app/workspace/files.h"
+#include "app/workspace/stored_best.h"
+#include "engine/support/text.h"
+#include "profiler/store/sweep_file.h"
+
+namespace fusescope::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where the recorded sweeps are, when the program is still in the tree that it was built in.
+std::optional<fs::path> bundled_sweeps() {
+  std::error_code error;
+  for (fs::path at = fs::read_symlink("/proc/self/exe", error); at.has_relative_path();
+       at = at.parent_path()) {
+    if (fs::is_directory(at / "assets/sweeps", error)) return at / "assets/sweeps";
+  }
+  return std::nullopt;
+}
+
+/// So that a command that is suggested works on the same store.
+std::string store_option(const Arguments& arguments) {
+  return arguments.open.store.empty() ? "" : " --store " + shell_quoted(arguments.open.store);
+}
+
+void print_first_steps(const Arguments& arguments) {
+  const std::optional<fs::path> folder = bundled_sweeps();
+  print(fmt::format("There are no sweeps in {}.", store_path(arguments.open.store)));
+  print("`fusescope tune GRAPH` makes one. To explore sweeps recorded on an H100, which needs no GPU:");
+  print(fmt::format("  fusescope sweeps import {}/*.json{}{}", shell_quoted(folder.value_or("assets/sweeps")),
+                    store_option(arguments), folder ? "" : "    # in Fusescope's source folder"));
+}
+
+Sweep read_sweep_file(const std::string& path) { return parse_sweep(read_file(path), path); }
+
+struct NamedSweep {
+  std::optional<SweepId> id;  ///< Empty for a file's.
+  Sweep sweep;
+};
+
+NamedSweep find_named_sweep(const Arguments& arguments) {
+  const std::string& name = arguments.sweeps.name;
+  if (name.find_first_not_of("0123456789") != std::string::npos) return {std::nullopt, read_sweep_file(name)};
+  std::int64_t id = 0;  // no sweep has it, so it also stands for a number that is too large
+  std::from_chars(name.data(), name.data() + name.size(), id);
+  const std::string path = store_path(arguments.open.store);
+  std::optional<Store> store = open_store_if_any(path);
+  std::optional<StoredSweep> stored = store ? store->find_sweep(SweepId{id}) : std::nullopt;
+  if (!stored)
+    throw StoreError(path, fmt::format("has no sweep '{}'; `fusescope sweeps list` lists them", name));
+  return {stored->id, std::move(stored->sweep)};
+}
+
+bool wants_csv(const Arguments& arguments) {
+  const auto& options = arguments.sweeps;
+  return options.format.empty() ? options.output.ends_with(".csv") : options.format == "csv";
+}
+
+}  // namespace
+
+ExitStatus sweeps_list_command(const Arguments& arguments) {
+  std::optional<Store> store = open_store_if_any(store_path(arguments.open.store));
+  const std::vector<StoredSweep> sweeps = store ? store->list_sweeps() : std::vector<StoredSweep>{};
+  if (arguments.json) {
+    print_sweep_list_json(sweeps);
+  } else if (sweeps.empty()) {
+    print_first_steps(arguments);
+  } else {
+    print_sweep_list(sweeps);
+  }
+  return ExitStatus::Fine;
+}
+
+ExitStatus sweeps_show_command(const Arguments& arguments) {
+  const NamedSweep named = find_named_sweep(arguments);
+  if (arguments.json) {
+    print_sweep_json(named.id, named.sweep);
+  } else {
+    print_sweep(named.sweep, arguments.sweeps.every_trial);
+  }
+  return ExitStatus::Fine;
+}
+
+ExitStatus sweeps_export_command(const Arguments& arguments) {
+  const std::string& output = arguments.sweeps.output;
+  if (arguments.json && wants_csv(arguments) && output.empty()) {
+    throw UserError("CSV and --json cannot share standard output; name a file with -o");
+  }
+  const NamedSweep named = find_named_sweep(arguments);
+  const std::string text = wants_csv(arguments) ? sweep_to_csv(named.sweep) : sweep_to_json(named.sweep);
+  if (output.empty()) {
+    print(std::string_view(text).substr(0, text.size() - 1));  // it adds the last newline
+    return ExitStatus::Fine;
+  }
+  refuse_to_overwrite(output, store_path(arguments.open.store), "the store");
+  if (!named.id) refuse_to_overwrite(output, arguments.sweeps.name, "the sweep");
+  write_file_atomically(output, text);
+  print_note(fmt::format("Exported {} to {}", counted(named.sweep.trials.size(), "trial"), output));
+  if (arguments.json) print_export_json(output, named.sweep);
+  return ExitStatus::Fine;
+}
+
+ExitStatus sweeps_import_command(const Arguments& arguments) {
+  const std::vector<std::string>& files = arguments.sweeps.files;
+  std::vector<Sweep> sweeps;
+  for (const std::string& file : files) sweeps.push_back(read_sweep_file(file));
+  const std::vector<Store::Imported> imported = Store(store_path(arguments.open.store)).import_sweeps(sweeps);
+  if (arguments.json) {
+    print_import_json(files, imported);
+    return ExitStatus::Fine;
+  }
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const auto id = std::int64_t(imported[i].id);
+    print(imported[i].changed ? fmt::format("Imported {} as sweep {} ({})", files[i], id,
+                                            counted(sweeps[i].trials.size(), "trial"))
+                              : fmt::format("{} is in the store already, as sweep {}", files[i], id));
+  }
+  print(fmt::format("Next: fusescope sweeps show {}{}", std::int64_t(imported.front().id),
+                    store_option(arguments)));
+  return ExitStatus::Fine;
+}
+
+}  // namespace fusescope::cli
