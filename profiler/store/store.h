@@ -71,7 +71,8 @@ class Store {
   // Each of these is one transaction, which is on disk when the call returns.
 
   SweepId begin_sweep(const SweepSetup& setup);
-  /// Waiting for the disk, some milliseconds, is nearly all of the cost. SweepWriter hides it.
+  /// Waiting for the disk, some milliseconds, is nearly all of the cost, so pass the trials that finished
+  /// together in one call.
   std::vector<TrialId> add_trials(SweepId sweep, std::span<const SweepTrial> trials);
   TrialId add_trial(SweepId sweep, const SweepTrial& trial) { return add_trials(sweep, {&trial, 1}).front(); }
   void set_status(TrialId trial, TrialStatus status, std::string_view reason = {});

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "profiler/store/schema.h"
-#include "profiler/store/sweep_writer.h"
+#include "profiler/store/store.h"
 #include "tests/profiler/store/support.h"
 #include "tests/support/paths.h"
 #include "tests/support/query.h"
@@ -191,29 +191,6 @@ TEST_F(SweepStore, TheBestScheduleGoesByItsLatestTimeAndHasNeverBeenWrong) {
   EXPECT_EQ(best(), " 30 run");
 }
 
-TEST_F(SweepStore, AWriterKeepsOrderAndLaterVerdicts) {
-  const SweepId id = add_sweep(setup_, {kernel_trial(32, 0, 1)});
-  std::vector<SweepTrial> expected{kernel_trial(32, 0, 1)};
-  {
-    SweepWriter writer(path_, id, Store(path_).find_sweep(id)->trial_ids);
-    for (std::size_t i = 1; i < 300; ++i) {
-      expected.push_back(kernel_trial(32, static_cast<int>(i), 1));
-      EXPECT_EQ(writer.add(expected.back()), i);
-      if (i % 100 != 0) continue;
-      for (const std::size_t position : {i - 100, i - 1}) {
-        writer.set_status(position, TrialStatus::Wrong);
-        expected[position].status = TrialStatus::Wrong;
-      }
-      writer.flush();
-      EXPECT_EQ(Store(path_).find_sweep(id)->trial_ids.size(), i + 1);
-    }
-    writer.set_best(*sample_.best);
-  }
-  const Sweep sweep = Store(path_).find_sweep(id)->sweep;
-  EXPECT_EQ(sweep.trials, expected);
-  EXPECT_EQ(sweep.best, sample_.best);
-}
-
 TEST_F(SweepStore, FiftyKillsLoseNoCommittedTrial) {
   const SweepId id = add_sweep(setup_, {});
   void* shared =
@@ -259,11 +236,7 @@ TEST_F(SweepStore, FourProcessesSweepAtOnce) {
     child = start_child([&] {
       Store store(path_);
       const SweepId id = store.begin_sweep(setup_);
-      SweepWriter writer(path_, id);
-      for (int i = 1; i <= 100; ++i) {
-        writer.add(kernel_trial(32, i, 1));
-        if (i % 10 == 0) writer.flush();
-      }
+      for (int i = 0; i < 10; ++i) store.add_trials(id, std::vector(10, kernel_trial(32, i, 1)));
       return store.find_unfinished(setup_).value().sweep.trials.size() == 100;
     });
   }
@@ -280,11 +253,10 @@ TEST_F(SweepStore, AFullDiskIsReportedAndLeavesTheFileAsItWas) {
     const rlimit size{before.size(), before.size()};
     std::signal(SIGXFSZ, SIG_IGN);
     if (setrlimit(RLIMIT_FSIZE, &size) != 0) return false;
-    SweepWriter writer(path_, id);
-    writer.add({.reason = std::string(1 << 16, 'x')});
+    const SweepTrial large{.reason = std::string(1 << 16, 'x')};
     const auto reports = ThrowsMessage<StoreError>(AllOf(HasSubstr(path_), HasSubstr("limit on file size")));
-    return ::testing::Value([&] { writer.flush(); }, reports) &&
-           ::testing::Value([&] { writer.add({}); }, reports);
+    return ::testing::Value([&] { Store(path_).add_trials(id, std::vector{sample_.trials[0], large}); },
+                            reports);
   })));
   EXPECT_TRUE(content_of(path_) == before);
 }
