@@ -56,6 +56,31 @@ std::vector<Slot> slots_of(const Body& body) {
   return slots;
 }
 
+/// A body whose loads count from where each of its pointers starts, so that members which read different
+/// parts of one tensor still have one form.
+struct Member {
+  Body body;
+  std::map<Slot, std::int64_t> starts;  // in elements
+};
+
+// A pointer that packs are loaded from moves by whole packs, which keeps them aligned.
+Member rebased(const Body& body, int vector) {
+  Member member{body};
+  std::set<Slot> packed;
+  for (const Value& value : body.values) {
+    if (value.kind != ValueKind::Load) continue;
+    const std::int64_t least = std::max<std::int64_t>(value.index.min(), 0);
+    std::int64_t& start = member.starts.try_emplace(value.slot, least).first->second;
+    start = std::min(start, least);
+    if (value.index.depends_on(Variable::Column)) packed.insert(value.slot);
+  }
+  for (const Slot slot : packed) member.starts[slot] -= member.starts[slot] % vector;
+  for (Value& value : member.body.values) {
+    if (value.kind == ValueKind::Load) value.index = value.index - member.starts[value.slot];
+  }
+  return member;
+}
+
 // Equal for bodies that differ only in their tensors, their length and the values of their literals.
 std::string form_of(const Graph& graph, const Body& body) {
   const std::vector<Slot> slots = slots_of(body);
@@ -81,24 +106,26 @@ std::string form_of(const Graph& graph, const Body& body) {
 
 /// The members that share one body.
 struct Kind {
-  std::vector<const Body*> members;
+  std::vector<const Member*> members;
   const Body* longest = nullptr;  // what holds for its addresses holds for the others'
   std::vector<ValueId> varying;   // literals
 };
 
-std::vector<Kind> sort_into_kinds(const Graph& graph, const std::vector<Body>& bodies) {
+std::vector<Kind> sort_into_kinds(const Graph& graph, const std::vector<Member>& members) {
   std::vector<Kind> kinds;
   std::map<std::string, std::size_t> by_form;
-  for (const Body& body : bodies) {
-    const auto [entry, is_new] = by_form.emplace(form_of(graph, body), kinds.size());
-    (is_new ? kinds.emplace_back() : kinds[entry->second]).members.push_back(&body);
+  for (const Member& member : members) {
+    const auto [entry, is_new] = by_form.emplace(form_of(graph, member.body), kinds.size());
+    (is_new ? kinds.emplace_back() : kinds[entry->second]).members.push_back(&member);
   }
   for (Kind& kind : kinds) {
-    kind.longest = *std::ranges::max_element(kind.members, {}, &Body::columns);
+    const auto length = [](const Member* member) { return member->body.columns; };
+    kind.longest = &std::ranges::max(kind.members, {}, length)->body;
     for (const ValueId id : live_values(*kind.longest)) {
       const Value& value = kind.longest->values[id];
-      const auto differs = [&](const Body* other) {
-        return table_word(other->values[id].literal, value.dtype) != table_word(value.literal, value.dtype);
+      const auto differs = [&](const Member* other) {
+        return table_word(other->body.values[id].literal, value.dtype) !=
+               table_word(value.literal, value.dtype);
       };
       if (value.kind == ValueKind::Literal && std::ranges::any_of(kind.members, differs))
         kind.varying.push_back(id);
@@ -108,10 +135,16 @@ std::vector<Kind> sort_into_kinds(const Graph& graph, const std::vector<Body>& b
 }
 
 // A row is the member's kind, its length, its pointers and its literals.
-std::vector<TableWord> row_of(const Body& body, const Kind& kind, std::int64_t number,
+std::vector<TableWord> row_of(const Member& member, const Kind& kind, std::int64_t number,
                               const Lifetimes& lifetimes) {
+  const Body& body = member.body;
   std::vector<TableWord> row{{.value = number}, {.value = body.columns}};
-  for (const Slot slot : slots_of(body)) row.push_back({lifetimes.ids.at(slot)});
+  for (const Slot slot : slots_of(body)) {
+    const BufferId buffer = lifetimes.ids.at(slot);
+    const auto start = member.starts.find(slot);
+    const std::int64_t elements = start != member.starts.end() ? start->second : 0;
+    row.push_back({buffer, elements * size_of(lifetimes.buffers[buffer].type.dtype)});
+  }
   for (const ValueId id : kind.varying)
     row.push_back({.value = table_word(body.values[id].literal, body.values[id].dtype)});
   return row;
@@ -161,13 +194,16 @@ void write_chunk_reduction(Writer& out, const Node& node, NodeId id, Access acce
 
 Kernel write_list(Writer& out, const Graph& graph, const Task& task, const Lifetimes& lifetimes) {
   const LaunchShape& shape = task.shape;
-  const std::vector<Kind> kinds = sort_into_kinds(graph, task.bodies);
+  std::vector<Member> members;
+  members.reserve(task.bodies.size());
+  for (const Body& body : task.bodies) members.push_back(rebased(body, shape.vector));
+  const std::vector<Kind> kinds = sort_into_kinds(graph, members);
   const bool wide_index = std::ranges::any_of(task.bodies, needs_wide_index);
   Table table;
   for (std::int64_t number = 0; number < std::ssize(kinds); ++number) {
-    for (const Body* body : kinds[number].members) {
-      table.add(ceil_div(body->columns, std::int64_t{shape.block} * shape.unroll * shape.vector),
-                row_of(*body, kinds[number], number, lifetimes));
+    for (const Member* member : kinds[number].members) {
+      table.add(ceil_div(member->body.columns, std::int64_t{shape.block} * shape.unroll * shape.vector),
+                row_of(*member, kinds[number], number, lifetimes));
     }
   }
   Kernel kernel{.grid = table.blocks(), .block = shape.block, .table = table.words()};

@@ -92,6 +92,34 @@ TEST_P(Kernels, Lists) {
         {"", "*.unroll=2 *.block=32", "*.inplace=off", "*.memory=shared", "*.foreach=off"});
 }
 
+// As in LAMB, each member reads its own element of the norms; as with a flat parameter, its own slice.
+TEST_P(Kernels, MembersThatReadPartsOfOneTensorShareABody) {
+  const auto scaled_slices = [](int count) {
+    std::vector<std::string> statements;
+    std::vector<std::string> slices;
+    std::vector<std::string> factors;
+    std::vector<std::string> results;
+    for (int i = 0; i < count; ++i) {
+      statements.push_back(fmt::format("s{} = aten.slice.Tensor(flat, 0, {}, {})", i, 42 * i, 43 * i + 9));
+      statements.push_back(fmt::format("f{0} = aten.select.int(norms, 0, {0})", i));
+      slices.push_back(fmt::format("s{}", i));
+      factors.push_back(fmt::format("f{}", i));
+      results.push_back(fmt::format("y{}", i));
+    }
+    statements.push_back(
+        fmt::format("all = aten._foreach_mul.List([{}], [{}])", join(slices, ", "), join(factors, ", ")));
+    for (int i = 0; i < count; ++i) statements.push_back(fmt::format("y{0} = all[{0}]", i));
+    return graph_of(R"(flat: "f32[2000]", norms: "f32[40]")", statements, join(results, ", "));
+  };
+  const auto lines = [&](int count) {
+    const Program program = compiled(scaled_slices(count), {"*.vector=4"});
+    EXPECT_EQ(program.launches.size(), 1);
+    return std::ranges::count(program.launches[0].kernel.source, '\n');
+  };
+  EXPECT_EQ(lines(40), lines(4));
+  check(scaled_slices(40), {"", "*.vector=4"});
+}
+
 TEST_P(Kernels, AListNormOfStridedAndMisalignedTensors) {
   check(graph_of(R"(a: "f32[9, 8]", b: "bf16[40001]")",
                  {"gaps = aten.slice.Tensor(a, 1, 0, 3)", "odd = aten.slice.Tensor(b, 0, 1, 40001)",
