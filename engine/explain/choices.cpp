@@ -40,8 +40,10 @@ class Lister {
   }
 
   std::vector<DecisionInfo> run(const std::string& name) && {
-    for_one_node_ = !name.empty();
-    for (const NodeId node : for_one_node_ ? flow_.find(name) : graph_.nodes.ids()) {
+    const std::vector<NodeId> nodes = name.empty() ? graph_.nodes.ids() : flow_.find(name);
+    for_one_node_ = !name.empty() && nodes.size() <= kMostNamedChoices;
+    for_long_call_ = !name.empty() && !for_one_node_;
+    for (const NodeId node : nodes) {
       if (flow_.live[node] || graph_[node].op == Op::Input) list(node);
     }
     return std::move(listed_);
@@ -139,7 +141,7 @@ class Lister {
       add(id, Knob::Reuse, plan_.decisions.is(id, Knob::Reuse, "off") ? "off" : "on");
   }
 
-  // In the list for a whole graph, a kernel's knobs appear once.
+  // In the list for a whole graph or a long call, a kernel's knobs appear once.
   void list_launch(NodeId id) {
     const Task& task = task_of(id);
     if (flow_.is_list_member(id) && (for_one_node_ || listed_calls_.insert(*graph_[id].call).second)) {
@@ -149,9 +151,10 @@ class Lister {
     const auto reduction =
         std::ranges::find_if(nodes, [&](NodeId node) { return is_reduction(graph_, node); });
     const NodeId leader = reduction != nodes.end() ? *reduction : group_of(id).regions[0].stored.back();
+    const bool leads = for_long_call_ ? listed_groups_.insert(task.group).second : id == leader;
     for (const Knob knob : knobs_of(task.shape.family)) {
       const bool is_set = schedule_.decisions.contains({graph_[id].name, knob});
-      if (for_one_node_ || id == leader || is_set) add(id, knob, value_of(task.shape, knob));
+      if (for_one_node_ || leads || is_set) add(id, knob, value_of(task.shape, knob));
     }
   }
 
@@ -242,7 +245,9 @@ class Lister {
   const std::vector<NodeId> likely_donated_;
   std::vector<int> first_task_;  // of each group
   bool for_one_node_ = false;
+  bool for_long_call_ = false;  // such as a _foreach op on a whole model
   std::set<CallId> listed_calls_;
+  std::set<int> listed_groups_;
   std::vector<DecisionInfo> listed_;
 };
 

@@ -157,6 +157,12 @@ TEST(Lists, ANamedDecisionOnAChainIsFollowedOrRefused) {
               HasSubstr("_foreach_mul.foreach=off holds [rule: decided]"));
 }
 
+TEST(Lists, TheKnobsOfALongListAreListedOnce) {
+  const std::vector<DecisionInfo> listed = list_decisions(clipping_graph(30), {}, {}, "scaled");
+  for (const Knob knob : {Knob::Foreach, Knob::Block})
+    EXPECT_EQ(std::ranges::count(listed, knob, [](const DecisionInfo& info) { return info.key.knob; }), 1);
+}
+
 TEST(Lists, ClippingTwoThousandTensorsTakesThreeLaunchesOfShortKernels) {
   const Program program = compiled(clipping_graph(2000));
   EXPECT_EQ(program.launches.size(), 3);
