@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <set>
 
 #include "engine/support/text.h"
@@ -116,12 +117,13 @@ std::vector<std::string> Writer::readable_names(const std::string& kernel) const
     if (line.is_code) collect_words(line.text, taken);
   }
   std::vector<std::string> names{kernel};
+  std::map<std::string, int> copies;  // a long cat asks for one name thousands of times
   for (std::size_t i = 1; i < hints_.size(); ++i) {
     std::string stem = identifier(hints_[i]);
     std::string name = stem;
     if (!stem.ends_with('_')) stem += '_';
-    for (int copy = 1; !taken.insert(name).second; ++copy)
-      name = copy == 1 ? stem : fmt::format("{}v{}", stem, copy);
+    for (int& copy = copies[stem]; !taken.insert(name).second;)
+      name = ++copy == 1 ? stem : fmt::format("{}v{}", stem, copy);
     names.push_back(name);
   }
   return names;

@@ -40,6 +40,13 @@ TEST(Source, NamesFromTheFileNeverClashWithCuda) {
   EXPECT_THAT(listing(graph), HasSubstr("__restrict__ col_,"));
 }
 
+TEST(Source, EachLoadOfOneTensorHasANameOfItsOwn) {
+  const Graph graph = graph_of(R"(x: "f32[8]")", {"y = aten.cat.default([x, x, x, x])"}, "y");
+  const std::string source = compiled(graph).launches[0].listing.source;
+  for (const char* name : {"> x_pack;", "> x_pack_;", "> x_pack_v2;", "> x_pack_v3;"})
+    EXPECT_THAT(source, HasSubstr(name));
+}
+
 TEST(Source, UsesSixteenByteAccessesAndShuffles) {
   for (const char* name :
        {"bias_gelu", "swiglu", "rope", "residual_rmsnorm", "column_sum", "cross_entropy"}) {
