@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "engine/graph/layout.h"
 #include "engine/support/error.h"
@@ -169,13 +170,13 @@ NodeId GraphBuilder::reduce(Reduction reduction, NodeId x, std::vector<int> axes
   if (axes.empty()) return dtype(x) == result ? copy(x) : cast(x, result);
   std::ranges::sort(axes);
   Shape kept = shape(x);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (kept[*axis] == 0 && (reduction == Reduction::Max || reduction == Reduction::Min)) {
+  for (const int axis : std::views::reverse(axes)) {
+    if (kept[axis] == 0 && (reduction == Reduction::Max || reduction == Reduction::Min)) {
       throw UserError(fmt::format("{} over axis {} of {} has no value: the axis is empty", name_of(reduction),
-                                  *axis, to_string(shape(x))));
+                                  axis, to_string(shape(x))));
     }
-    kept[*axis] = 1;
-    if (!keep_axes) kept.erase(kept.begin() + *axis);
+    kept[axis] = 1;
+    if (!keep_axes) kept.erase(kept.begin() + axis);
   }
   return add({.op = Op::Reduce,
               .inputs = {x},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "engine/graph/builder.h"
 #include "engine/graph/layout.h"
@@ -175,7 +176,7 @@ std::vector<NodeId> GraphBuilder::join_slices(const std::vector<NodeId>& parts, 
     }
     NodeId piece = run->vector;
     if (run->count != shape(piece)[0]) piece = slice(piece, 0, run->start, run->count);
-    for (auto to = run->casts.rbegin(); to != run->casts.rend(); ++to) piece = cast(piece, *to);
+    for (const DType to : std::views::reverse(run->casts)) piece = cast(piece, to);
     joined.push_back(reshape(piece, joined_shape));
   }
   return joined;

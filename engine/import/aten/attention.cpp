@@ -96,7 +96,8 @@ Results fused_attention(GraphBuilder& b, const Arguments& a) {
   results[0] = made.output;
   for (const auto& [item, stated] : a.used_items()) {
     if (item == 1) results[1] = log_sum_exp(b, made.softmax, stated);
-    if (item > 1 && item < kResults && stated) results[item] = b.full(stated->dtype, stated->shape, false);
+    if (item > 1 && item < std::ssize(results) && stated)
+      results[item] = b.full(stated->dtype, stated->shape, false);
   }
   return results;
 }

@@ -1,5 +1,7 @@
 #include "engine/import/aten/tensors.h"
 
+#include <ranges>
+
 #include "engine/support/error.h"
 
 namespace fusescope::aten {
@@ -32,8 +34,8 @@ NodeId Tensors::read(TensorId id) {
     views.push_back(node);
   }
   tensor.whole = tensor.node = present;
-  for (auto view = views.rbegin(); view != views.rend(); ++view) {
-    tensor.node = builder_.repeat_view(*view, tensor.node);
+  for (const NodeId view : std::views::reverse(views)) {
+    tensor.node = builder_.repeat_view(view, tensor.node);
   }
   return tensor.node;
 }
