@@ -1,5 +1,7 @@
 #include "engine/schedule/dataflow.h"
 
+#include <algorithm>
+
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -10,13 +12,13 @@ IdVector<NodeId, bool> live_nodes(const Graph& graph) {
   for (const std::optional<NodeId>& output : graph.outputs) {
     if (output) live[*output] = true;
   }
-  const std::vector<NodeId> ids = graph.nodes.ids();
-  for (auto id = ids.rbegin(); id != ids.rend(); ++id) {
-    const Node& node = graph[*id];
+  std::vector<NodeId> last_first = graph.nodes.ids();
+  std::ranges::reverse(last_first);
+  for (const NodeId id : last_first) {
+    const Node& node = graph[id];
     // Nothing is known of an opaque op, so it may matter even when its result is unused.
-    live[*id] =
-        node.op == Op::Opaque || ((live[*id] || node.op == Op::Update) && element_count(node.type) > 0);
-    if (!live[*id]) continue;
+    live[id] = node.op == Op::Opaque || ((live[id] || node.op == Op::Update) && element_count(node.type) > 0);
+    if (!live[id]) continue;
     for (const NodeId input : node.inputs) live[input] = true;
   }
   return live;
