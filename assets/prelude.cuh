@@ -392,6 +392,14 @@ struct Min {
   }
 };
 
+// Adds a pack of partial results to running ones.
+template <typename Op, int N, typename T>
+INLINE void accumulate(T (&results)[N], const T* from) {
+  const Pack<T, N> pack = load<N>(from);
+#pragma unroll
+  for (int lane = 0; lane < N; ++lane) results[lane] = Op::combine(results[lane], pack[lane]);
+}
+
 // Combines the values of the threads whose lanes differ only in the bits from First up to below Last.
 template <typename Op, int First, int Last, typename T>
 INLINE T warp_reduce(T value) {
@@ -460,10 +468,11 @@ INLINE u32 member_of_block(const i64* table, u32 count) {
   return low;
 }
 
-// Whether this block is the last of `blocks` to get here, and so sees what thread 0 of each wrote before.
+// Whether this block is the last of `blocks` to get here, and so sees what each of them wrote before.
 // The counter is back at 0 afterwards.
 INLINE bool last_to_arrive(u32* counter, u32 blocks) {
   bool last = false;
+  __syncthreads();
   if (threadIdx.x == 0) {
     __threadfence();
     last = atomicInc(counter, blocks - 1) == blocks - 1;

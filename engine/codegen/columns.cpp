@@ -1,9 +1,64 @@
 #include "engine/codegen/families.h"
 #include "engine/codegen/spelling.h"
+#include "engine/lower/lower.h"
 #include "engine/support/numbers.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
+namespace {
+
+void for_each_reduction(BodyWriter& body, const std::function<void(ValueId, const Value&)>& write) {
+  for (const ValueId id : body.passes().passes[0].reductions) write(id, body.body().values[id]);
+}
+
+std::string partial_address(const BodyWriter& body, const Value& reduction, std::string_view part) {
+  return fmt::format("{} + (u64({}) * {} + col)", body.pointer({reduction.node, Part::Partial}), part,
+                     body.body().columns);
+}
+
+void combine_in_block(BodyWriter& body) {
+  for_each_reduction(body, [&](ValueId id, const Value& value) {
+    body.out().line_for(value.node, "column_reduce<{}, {}, {}>({}, {});", c_reduction(value.reduction),
+                        body.shape().block, body.shape().tile, body.result(id), body.slots(id));
+  });
+}
+
+void store_partials(BodyWriter& body) {
+  for_each_reduction(body, [&](ValueId id, const Value& value) {
+    body.out().line_for(value.node, "store({}, {});", partial_address(body, value, "part"), body.result(id));
+  });
+}
+
+void combine_in_last_block(BodyWriter& body, std::int64_t tiles, const std::string& is_owner,
+                           const std::string& has_columns) {
+  Writer& out = body.out();
+  const LaunchShape& shape = body.shape();
+  {
+    const Writer::Block owners(out, fmt::format("if ({})", is_owner));
+    store_partials(body);
+  }
+  out.blank();
+  out.comment("The last of a tile's blocks to finish combines their results, in a fixed order.");
+  out.line("static __device__ u32 arrivals[{}];", tiles);
+  out.line("if (!last_to_arrive(&arrivals[blockIdx.x % {}], {})) return;", tiles, shape.split);
+  for_each_reduction(body, [&](ValueId id, const Value& value) {
+    out.line_for(value.node, "fill({}, {});", body.result(id),
+                 c_literal(identity_of(value.reduction, value.dtype), value.dtype));
+  });
+  {
+    const Writer::Block guard(out, has_columns.empty() ? "" : fmt::format("if ({})", has_columns));
+    out.line("#pragma unroll 4");
+    const Writer::Block loop(out, fmt::format("for (u32 other = threadIdx.x / {}; other < {}; other += {})",
+                                              shape.tile, shape.split, shape.block / shape.tile));
+    for_each_reduction(body, [&](ValueId id, const Value& value) {
+      out.line_for(value.node, "accumulate<{}>({}, {});", c_reduction(value.reduction), body.result(id),
+                   partial_address(body, value, "other"));
+    });
+  }
+  combine_in_block(body);
+}
+
+}  // namespace
 
 void write_row_loop(BodyWriter& body, const std::string& variable, const std::string& first,
                     std::int64_t stride, const Walk& walk, const std::function<void()>& trip) {
@@ -77,19 +132,13 @@ std::int64_t write_columns(BodyWriter& body, bool syncs_before_stores) {
   });
   out.blank();
 
-  for (const ValueId id : pass.reductions) {
-    const Value& value = body.body().values[id];
-    out.line_for(value.node, "column_reduce<{}, {}, {}>({}, {});", c_reduction(value.reduction), shape.block,
-                 shape.tile, body.result(id), body.slots(id));
-  }
+  const std::string is_owner =
+      fmt::format("threadIdx.x < {}{}", shape.tile, has_columns.empty() ? "" : " && " + has_columns);
+  combine_in_block(body);
+  if (shape.last_block_combines) combine_in_last_block(body, tiles, is_owner, has_columns);
   if (syncs_before_stores) out.line("__syncthreads();  // every thread has read what the results overwrite");
-  const Writer::Block owners(out, fmt::format("if (threadIdx.x < {}{})", shape.tile,
-                                              has_columns.empty() ? "" : " && " + has_columns));
-  for (const StoreOp& store : body.body().stores) {
-    if (store.slot.part != Part::Partial) continue;
-    out.line_for(store.slot.node, "store({} + (u64(part) * {} + col), {});", body.pointer(store.slot),
-                 columns, body.result(store.value));
-  }
+  const Writer::Block owners(out, fmt::format("if ({})", is_owner));
+  if (shape.is_split()) store_partials(body);
   body.write_loads(body.passes().epilogue, {});
   body.write_pass(body.passes().epilogue, {});
   return tiles * shape.split;

@@ -26,7 +26,7 @@ std::string summary_of(const Graph& graph, const Task& task) {
   }
   parts.push_back(fmt::format("packs of {}", shape.vector));
   if (shape.cluster > 1) parts.push_back(fmt::format("clusters of {}", shape.cluster));
-  if (shape.is_split()) parts.push_back(fmt::format("split {}", shape.split));
+  if (shape.is_split() || shape.last_block_combines) parts.push_back(fmt::format("split {}", shape.split));
   if (shape.stages > 0) parts.push_back(counted(shape.stages, "stage"));
   return join(parts, ", ");
 }
@@ -42,6 +42,8 @@ Bindings write_parameters(Writer& out, const Task& task, const Lifetimes& lifeti
   std::set<BufferId> aliased;
   for (const Slot slot : task.writes) {
     const BufferId id = lifetimes.ids.at(slot);
+    if (slot.part == Part::Partial && task.shape.last_block_combines)
+      aliased.insert(id);  // other blocks write it
     const std::optional<BufferId> target = lifetimes.buffers[id].inplace_of;
     if (!target || lifetimes.last_reader[*target] != lifetimes.buffers[id].first) continue;
     aliased.insert({id, *target});

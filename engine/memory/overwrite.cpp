@@ -104,7 +104,8 @@ OverwriteRules::Hazard OverwriteRules::hazard_of(const Body& body, const LaunchS
     const bool by_one_thread = shape.family == Family::Pointwise ||
                                (store.level == Level::Full && !is_invariant(load, shape.family));
     if (by_one_thread) return Hazard::None;
-    const bool by_one_block = shape.split == 1 || shape.family == Family::Mixed;
+    const bool by_one_block = shape.split == 1 || shape.family == Family::Mixed ||
+                              (shape.last_block_combines && store.level == Level::Column);
     return by_one_block ? Hazard::NeedsSync : Hazard::Race;
   }
   // A row that is held on chip may be read in any order, if it is the same row that is written.

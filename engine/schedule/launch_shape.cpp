@@ -18,6 +18,8 @@ constexpr std::int64_t kMostBlocks = (std::int64_t{1} << 31) - 1;
 constexpr int kMostHeld = 128;            // elements of a row in one thread's registers
 constexpr int kMostMixedResults = 32768;  // columns times column reductions, in one block's registers
 
+constexpr int kMostCombined = 24576;  // partial results that one block reads sooner than a kernel starts
+
 int power_of_two(std::int64_t at_least, int most) {
   return static_cast<int>(
       std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(at_least, 1, most))));
@@ -118,11 +120,15 @@ class ShapeChooser {
   }
 
   std::optional<Refusal> choose_column() {
-    shape_.block = asked_or(Knob::Block, std::max(256, asked_or(Knob::Tile, 0)));
+    const bool may_split = asked_or(Knob::Split, 2) > 1 && body_.rows * body_.columns >= 1 << 18;
+    // Larger blocks leave fewer partial results. Stores and rings need the registers and shared memory
+    // instead.
+    const bool only_reads = std::ranges::all_of(streams_, &Stream::is_load) && !asked(Knob::NumStages);
+    const int block = may_split && only_reads && body_.rows >= 4096 ? 512 : 256;
+    shape_.block = asked_or(Knob::Block, std::max(block, asked_or(Knob::Tile, 0)));
     // A few rows are best left to one thread. Otherwise a warp spans the tile, or less when that gives more
     // blocks.
     int tile = power_of_two(packs_, body_.rows <= 16 ? shape_.block : kWarp);
-    const bool may_split = asked_or(Knob::Split, 2) > 1 && body_.rows * body_.columns >= 1 << 18;
     while (!may_split && tile > 4 && packs_ / tile < target_.multiprocessors &&
            shape_.block / tile < body_.rows)
       tile /= 2;
@@ -136,6 +142,9 @@ class ShapeChooser {
     const std::int64_t useful = rows_each / (std::int64_t{2} * shape_.unroll);
     shape_.split =
         asked_or(Knob::Split, may_split ? std::clamp<std::int64_t>(std::min(wanted, useful), 1, 4096) : 1);
+    const std::int64_t results =
+        std::ranges::count(body_.values, ValueKind::Reduce, &Value::kind) * shape_.tile * shape_.vector;
+    shape_.last_block_combines = shape_.split > 1 && results * shape_.split <= kMostCombined;
     return std::nullopt;
   }
 

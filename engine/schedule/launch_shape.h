@@ -32,9 +32,12 @@ struct LaunchShape {
   int split = 1;            ///< Blocks that share a reduction.
   int stages = 0;           ///< The depth of the cp.async ring; 0 for none.
 
+  /// A split column reduction has few enough partial results for the last block of each tile to combine them.
+  bool last_block_combines = false;
+
   int threads_per_row() const { return block / tile * cluster; }
   /// Whether it leaves partial results to a second kernel.
-  bool is_split() const { return split > 1 || family == Family::Mixed; }
+  bool is_split() const { return (split > 1 && !last_block_combines) || family == Family::Mixed; }
 };
 
 Lanes lanes_of(const Body& body, const LaunchShape& shape);

@@ -116,6 +116,7 @@ class KernelMaker {
     }
     if (task_.shape.is_split()) return split();
     describe(regions_, task_);
+    if (task_.shape.last_block_combines) add_partials();
     return {std::move(task_)};
   }
 
@@ -236,6 +237,16 @@ class KernelMaker {
     if (why.rule == Rule::SharedMemory && !shared_.empty()) shared_.begin()->second->refuse(why);
     ensure(!named_.empty(), "no launch shape: {}", why.why);
     named_.begin()->second->refuse(why);
+  }
+
+  void add_partials() {
+    const Body& body = task_.bodies[0];
+    for (const ValueId id : live_values(body)) {
+      const Value& value = body.values[id];
+      if (value.kind != ValueKind::Reduce) continue;
+      task_.writes.push_back({value.node, Part::Partial});
+      task_.scratch[task_.writes.back()] = contiguous(value.dtype, {task_.shape.split, body.columns});
+    }
   }
 
   std::vector<Task> split() {

@@ -52,6 +52,18 @@ TEST_P(Kernels, Columns) {
          "sum_1.num_stages=8 sum_1.tile=64", "sum_1.tile=256 sum_1.vector=1", "sum_1.split=700"});
 }
 
+TEST_P(Kernels, FewPartialResultsNeedNoSecondLaunch) {
+  const Graph graph =
+      graph_of(R"(x: "f32[300, 72]", mean: "f32[72]")",
+               {"d = aten.sub.Tensor(x, mean)", "s = aten.mean.dim(d, [0])", "m = aten.amax.default(d, [0])",
+                "moved = aten.add.Tensor(mean, s)", "u = aten.copy_.default(mean, moved)"},
+               "m");
+  EXPECT_EQ(compiled(graph, {"s.split=7"}).launches.size(), 1);
+  EXPECT_EQ(compiled(graph, {"s.split=200", "s.tile=32"}).launches.size(), 2);
+  check(graph, {"s.split=7", "s.split=7 s.tile=4 s.num_stages=2", "s.split=7 s.vector=1 s.tile=256",
+                "s.split=200 s.tile=32"});
+}
+
 // exp(0) is 1, so a padding row that was masked before the exp would show in the sum.
 TEST_P(Kernels, PaddingRowsAddNothing) {
   check(data_graph("hazards/padded_rows"),
