@@ -67,6 +67,12 @@ Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target&
   const std::string& from = graph[producer].name;
   const std::string& to = graph[consumer].name;
   const Plan before(graph, schedule, target);
+  if (is_view(graph[consumer].op)) {
+    throw Refused(fmt::format("{}.apart={}", from, to),
+                  {Rule::NotApplicable,
+                   {consumer},
+                   fmt::format("'{}' is only a view; choose an edge to a node that reads it", to)});
+  }
   for (const NodeId node : {producer, consumer}) {
     if (auto refusal = why_never(before.flow, node, Knob::Fuse, to))
       throw Refused(fmt::format("{}.fuse={}", from, to), *refusal);

@@ -62,6 +62,7 @@ TEST(Fusion, OffOnAViewStoresItsBase) {
                {"a = aten.neg.default(x)", "v = aten.view.default(a, [32])", "b = aten.exp.default(v)"}, "b");
   EXPECT_EQ(plan_of(graph), "a v b");
   EXPECT_EQ(plan_of(graph, {"v.fuse=off"}), "a | v b");
+  EXPECT_THROW((void)toggle_edge(graph, {}, {}, node(graph, "a"), node(graph, "v")), Refused);
 }
 
 TEST(Fusion, RecomputeRepeatsANodeOrStoresItOnce) {
