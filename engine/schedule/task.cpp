@@ -1,6 +1,7 @@
 #include "engine/schedule/task.h"
 
 #include <array>
+#include <ranges>
 #include <set>
 
 #include "engine/lower/lower.h"
@@ -229,9 +230,9 @@ class KernelMaker {
   [[noreturn]] void refuse_shape(Refusal why) {
     why.why = fmt::format("the kernel of '{}' {}", graph_[leader()].name, why.why);
     why.culprits.push_back(leader());
-    for (auto entry = named_.rbegin(); entry != named_.rend(); ++entry) {
-      auto taken = request_.extract(entry->first);
-      if (!try_shape()) entry->second->refuse(why);
+    for (const auto& [knob, setting] : std::views::reverse(named_)) {
+      auto taken = request_.extract(knob);
+      if (!try_shape()) setting->refuse(why);
       request_.insert(std::move(taken));
     }
     if (why.rule == Rule::SharedMemory && !shared_.empty()) shared_.begin()->second->refuse(why);
