@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace fusescope {
 
@@ -43,9 +44,9 @@ std::vector<int> axis_order(const TensorType& type) {
 TensorType dense(DType dtype, const Shape& shape, const std::vector<int>& order) {
   TensorType type{dtype, shape, Shape(shape.size())};
   std::int64_t stride = 1;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    type.strides[*axis] = stride;
-    stride *= std::max<std::int64_t>(shape[*axis], 1);
+  for (const int axis : std::views::reverse(order)) {
+    type.strides[axis] = stride;
+    stride *= std::max<std::int64_t>(shape[axis], 1);
   }
   return type;
 }
@@ -58,10 +59,10 @@ bool may_overlap(const TensorType& type) {
   if (element_count(type) == 0) return false;
   const std::vector<int> order = axis_order(type);
   std::int64_t reach = 0;
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    if (type.shape[*axis] == 1) continue;
-    if (type.strides[*axis] <= reach) return true;
-    reach += (type.shape[*axis] - 1) * type.strides[*axis];
+  for (const int axis : std::views::reverse(order)) {
+    if (type.shape[axis] == 1) continue;
+    if (type.strides[axis] <= reach) return true;
+    reach += (type.shape[axis] - 1) * type.strides[axis];
   }
   return false;
 }

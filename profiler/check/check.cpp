@@ -34,10 +34,16 @@ struct Unit {
 
 class Checker {
  public:
-  Checker(Device& device, const Graph& graph, const Program& program, LoadedProgram& loaded, const Inputs& inputs,
-          const CheckOptions& options)
-      : device_(device), graph_(graph), program_(program), loaded_(loaded), inputs_(inputs), options_(options),
-        poisoner_(device, program, loaded), results_(results_of(graph, program, loaded)),
+  Checker(Device& device, const Graph& graph, const Program& program, LoadedProgram& loaded,
+          const Inputs& inputs, const CheckOptions& options)
+      : device_(device),
+        graph_(graph),
+        program_(program),
+        loaded_(loaded),
+        inputs_(inputs),
+        options_(options),
+        poisoner_(device, program, loaded),
+        results_(results_of(graph, program, loaded)),
         last_reader_(program.buffers.size()) {
     for (int launch = 0; launch < launch_count(); ++launch) {
       for (const BufferId id : program.launches[launch].reads) last_reader_[id] = launch;
@@ -74,7 +80,8 @@ class Checker {
     Unit unit{first, first};
     std::vector<BufferId> reads;
     std::set<NodeId> computed;
-    for (; unit.end < launch_count() && program_.launches[unit.end].group == program_.launches[first].group; ++unit.end) {
+    for (; unit.end < launch_count() && program_.launches[unit.end].group == program_.launches[first].group;
+         ++unit.end) {
       const Launch& launch = program_.launches[unit.end];
       reads.insert(reads.end(), launch.reads.begin(), launch.reads.end());
       computed.insert(launch.nodes.begin(), launch.nodes.end());
@@ -144,7 +151,8 @@ class Checker {
     take_snapshots(unit, unit.first);
     finished_.push_back(std::move(unit));
     if (!in_flight_.empty()) return;
-    const reference::Ranks ranks{device_.rank(), device_.rank_count(), std::bind_front(&Device::gather_ranks, &device_)};
+    const reference::Ranks ranks{device_.rank(), device_.rank_count(),
+                                 std::bind_front(&Device::gather_ranks, &device_)};
     for (const Unit& collective : finished_) compare(collective, expected_of(collective, ranks));
     finished_.clear();
   }
@@ -162,8 +170,8 @@ class Checker {
 
   // ---- Comparing ----
 
-  /// The nodes that `buffers` held when they were written. An update's buffer also stands for the value that it
-  /// was set to, unless the reader computes that itself.
+  /// The nodes that `buffers` held when they were written. An update's buffer also stands for the value that
+  /// it was set to, unless the reader computes that itself.
   NodeValues values_in(const std::vector<BufferId>& buffers, const std::set<NodeId>& computed) const {
     NodeValues values;
     for (const BufferId id : buffers) {
@@ -201,11 +209,13 @@ class Checker {
     }
   }
 
-  void compare(const std::string& name, std::optional<int> launch, const Value& actual, const Value& expected) {
+  void compare(const std::string& name, std::optional<int> launch, const Value& actual,
+               const Value& expected) {
     constexpr double kNotableShare = 0.05;
     const reference::Difference difference = reference::compare(device_.reference(), actual, expected);
     report_.comparisons.push_back(comparison_of(name, launch, device_.rank(), difference));
-    if (static_cast<double>(difference.undecided) > kNotableShare * static_cast<double>(difference.elements)) {
+    if (static_cast<double>(difference.undecided) >
+        kNotableShare * static_cast<double>(difference.elements)) {
       report_.notes.push_back(fmt::format(
           "{} of {} in '{}' could not be judged: rounding or an undefined conversion allows any value there.",
           difference.undecided, counted(difference.elements, "element"), name));
@@ -232,12 +242,16 @@ class Checker {
       // As integers, the elements are equal only if their bits are.
       constexpr std::array kBySize{DType::U8, DType::U16, DType::U32, DType::U64};
       const int size = size_of(buffer.type.dtype);
-      const TensorType bits = contiguous(kBySize.at(std::countr_zero(static_cast<unsigned>(size))), {storage_bytes(buffer.type) / size});
-      const reference::Difference difference = reference::compare(
-          device_.reference(), reference::borrowed(loaded_.address(id), bits), {inputs_.pristine(buffer.node), bits});
+      const TensorType bits = contiguous(kBySize.at(std::countr_zero(static_cast<unsigned>(size))),
+                                         {storage_bytes(buffer.type) / size});
+      const reference::Difference difference =
+          reference::compare(device_.reference(), reference::borrowed(loaded_.address(id), bits),
+                             {inputs_.pristine(buffer.node), bits});
       if (difference.wrong == 0) continue;
-      Comparison comparison = comparison_of(input_key(graph_[buffer.node]), std::nullopt, device_.rank(), difference);
-      comparison.detail = "the run wrote to this input, which is neither donated nor updated; as bits, " + comparison.detail;
+      Comparison comparison =
+          comparison_of(input_key(graph_[buffer.node]), std::nullopt, device_.rank(), difference);
+      comparison.detail =
+          "the run wrote to this input, which is neither donated nor updated; as bits, " + comparison.detail;
       report_.comparisons.push_back(std::move(comparison));
     }
   }
@@ -246,7 +260,8 @@ class Checker {
     const std::vector<std::string> opaque = opaque_ops(graph_);
     if (opaque.empty()) return;
     report_.status = CheckStatus::Partial;
-    report_.notes.push_back(fmt::format("Not run or checked, with seeded data for their results: {}.", fusescope::join(opaque, ", ")));
+    report_.notes.push_back(fmt::format("Not run or checked, with seeded data for their results: {}.",
+                                        fusescope::join(opaque, ", ")));
   }
 
   Device& device_;

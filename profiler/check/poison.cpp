@@ -17,7 +17,8 @@ Poisoner::Poisoner(Device& device, const Program& program, const LoadedProgram& 
   }
   for (const Launch& launch : program.launches) {
     if (!launch.joins_before) continue;
-    for (const BufferId id : launch.arguments) needed_until_[id] = std::max(needed_until_[id], *launch.joins_before - 1);
+    for (const BufferId id : launch.arguments)
+      needed_until_[id] = std::max(needed_until_[id], *launch.joins_before - 1);
   }
 }
 

@@ -8,15 +8,15 @@
 
 namespace fusescope {
 
-/// Fills buffers with bytes that no kernel is likely to write, so that an element that is skipped cannot pass on
-/// what an earlier run or buffer left there.
+/// Fills buffers with bytes that no kernel is likely to write, so that an element that is skipped cannot pass
+/// on what an earlier run or buffer left there.
 class Poisoner {
  public:
   /// Poisons every buffer in the arena.
   Poisoner(Device& device, const Program& program, const LoadedProgram& loaded);
 
-  /// Poisons what `launch` writes, but for buffers that share bytes with one still in use. Call it for each launch
-  /// in turn, once the collectives that end before it have been joined.
+  /// Poisons what `launch` writes, but for buffers that share bytes with one still in use. Call it for each
+  /// launch in turn, once the collectives that end before it have been joined.
   void before(int launch);
 
  private:

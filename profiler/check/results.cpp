@@ -50,7 +50,8 @@ std::string some_of(std::vector<std::string> names) {
 }
 
 Comparison against_data(Device& device, const Result& result, const StoredTensor& stored, double tolerance) {
-  const reference::Difference difference = reference::compare(device.reference(), result.value, upload(device, stored));
+  const reference::Difference difference =
+      reference::compare(device.reference(), result.value, upload(device, stored));
   Comparison comparison = comparison_of(result.key, result.launch, device.rank(), difference);
   comparison.against = "data";
   if (!is_float(stored.dtype)) return comparison;
@@ -59,9 +60,11 @@ Comparison against_data(Device& device, const Result& result, const StoredTensor
     comparison.wrong = 0;
     comparison.detail.clear();
   } else {
-    const std::string cause = difference.unlike > 0
-        ? fmt::format("{} infinite or NaN on one side only", counted(difference.unlike, "element is", "elements are"))
-        : fmt::format("the relative L2 error is {:.3g}, over {:g}", difference.relative_l2, tolerance);
+    const std::string cause =
+        difference.unlike > 0
+            ? fmt::format("{} infinite or NaN on one side only",
+                          counted(difference.unlike, "element is", "elements are"))
+            : fmt::format("the relative L2 error is {:.3g}, over {:g}", difference.relative_l2, tolerance);
     comparison.detail = fmt::format("{}; first, {}", cause, difference.first_wrong);
   }
   return comparison;
@@ -83,7 +86,8 @@ std::vector<Result> results_of(const Graph& graph, const Program& program, const
     const std::optional<TensorRef>& ref = program.outputs[position];
     if (!node) continue;
     if (!ref) throw InternalError(fmt::format("the program lacks output {}", position));
-    add(output_key(position), *node, ref->buffer, loaded.address(ref->buffer) + ref->offset * size_of(ref->type.dtype), ref->type);
+    add(output_key(position), *node, ref->buffer,
+        loaded.address(ref->buffer) + ref->offset * size_of(ref->type.dtype), ref->type);
   }
 
   // An update is looked for where the caller will look: in the input, whatever the program says.
@@ -94,17 +98,20 @@ std::vector<Result> results_of(const Graph& graph, const Program& program, const
   for (const NodeId id : graph.nodes.ids()) {
     if (graph[id].op != Op::Update) continue;
     const NodeId input = graph[id].updates;
-    add(mutated_key(graph[input]), id, holders.at(input), loaded.address(storages.at(input)), graph[input].type);
+    add(mutated_key(graph[input]), id, holders.at(input), loaded.address(storages.at(input)),
+        graph[input].type);
   }
 
   for (const BufferId id : program.buffers.ids()) {
     const Buffer& buffer = program.buffers[id];
-    if (buffer.role == BufferRole::Inspected) add(value_key(graph[buffer.node]), buffer.node, id, loaded.address(id), buffer.type);
+    if (buffer.role == BufferRole::Inspected)
+      add(value_key(graph[buffer.node]), buffer.node, id, loaded.address(id), buffer.type);
   }
   return results;
 }
 
-Comparison comparison_of(std::string name, std::optional<int> launch, int rank, const reference::Difference& difference) {
+Comparison comparison_of(std::string name, std::optional<int> launch, int rank,
+                         const reference::Difference& difference) {
   return {.name = std::move(name),
           .against = "reference",
           .launch = launch,
@@ -113,7 +120,8 @@ Comparison comparison_of(std::string name, std::optional<int> launch, int rank, 
           .elements = difference.elements,
           .wrong = difference.wrong,
           .relative_l2 = difference.relative_l2,
-          .nan_share = static_cast<double>(difference.nan) / static_cast<double>(std::max<std::int64_t>(difference.elements, 1)),
+          .nan_share = static_cast<double>(difference.nan) /
+                       static_cast<double>(std::max<std::int64_t>(difference.elements, 1)),
           .detail = difference.first_wrong};
 }
 
@@ -135,22 +143,28 @@ void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
     if (ancestry[result.node].seeded) {
       seeded.push_back(result.key);
     } else {
-      report.comparisons.push_back(against_data(device, result, data.tensors().at(result.key), ancestry[result.node].tolerance));
+      report.comparisons.push_back(
+          against_data(device, result, data.tensors().at(result.key), ancestry[result.node].tolerance));
     }
   }
 
-  if (!missing.empty()) report.notes.push_back(fmt::format("Seeded, as {} does not have them: {}.", data.name(), some_of(missing)));
+  if (!missing.empty())
+    report.notes.push_back(
+        fmt::format("Seeded, as {} does not have them: {}.", data.name(), some_of(missing)));
   if (!seeded.empty()) {
-    report.notes.push_back(fmt::format("Not compared with {}, as they depend on seeded values: {}.", data.name(), some_of(seeded)));
+    report.notes.push_back(fmt::format("Not compared with {}, as they depend on seeded values: {}.",
+                                       data.name(), some_of(seeded)));
   }
   if (!unused.empty()) {
-    report.notes.push_back(fmt::format("Not compared with {}, as their nodes are not set to memory=global: {}.", data.name(),
-                                       some_of({unused.begin(), unused.end()})));
+    report.notes.push_back(
+        fmt::format("Not compared with {}, as their nodes are not set to memory=global: {}.", data.name(),
+                    some_of({unused.begin(), unused.end()})));
   }
   if (!seeded.empty() || !unused.empty()) report.status = CheckStatus::Partial;
 }
 
-std::string saved_data(Device& device, const Graph& graph, const Inputs& inputs, const std::vector<Result>& results) {
+std::string saved_data(Device& device, const Graph& graph, const Inputs& inputs,
+                       const std::vector<Result>& results) {
   StoredTensors tensors;
   const auto add = [&](const std::string& key, const reference::Value& x) {
     tensors[key] = {x.type.dtype, x.type.shape, reference::download(device.reference(), x)};

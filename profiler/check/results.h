@@ -23,14 +23,16 @@ struct Result {
 std::vector<Result> results_of(const Graph& graph, const Program& program, const LoadedProgram& loaded);
 
 /// A comparison with the reference, which passes when no element is wrong.
-Comparison comparison_of(std::string name, std::optional<int> launch, int rank, const reference::Difference& difference);
+Comparison comparison_of(std::string name, std::optional<int> launch, int rank,
+                         const reference::Difference& difference);
 
-/// Adds to `report` a comparison for each result in the inputs' data file. One that cannot be compared gets a note
-/// instead, and makes the status Partial.
+/// Adds to `report` a comparison for each result in the inputs' data file. One that cannot be compared gets a
+/// note instead, and makes the status Partial.
 void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
                        const std::vector<Result>& results, CheckReport& report);
 
 /// The inputs and results as a safetensors file's content.
-std::string saved_data(Device& device, const Graph& graph, const Inputs& inputs, const std::vector<Result>& results);
+std::string saved_data(Device& device, const Graph& graph, const Inputs& inputs,
+                       const std::vector<Result>& results);
 
 }  // namespace fusescope

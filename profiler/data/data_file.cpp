@@ -41,8 +41,8 @@ DataFile::DataFile(const Graph& graph, std::string_view content, std::string nam
     if (found == nodes.end()) throw UserError(fmt::format("{}: '{}': {}", name_, key, why_unknown(key)));
     const TensorType& type = graph[found->second].type;
     if (tensor.dtype != type.dtype || tensor.shape != type.shape) {
-      throw UserError(fmt::format("{}: '{}': it is {}{}, but the graph has {}", name_, key, name_of(tensor.dtype),
-                                  to_string(tensor.shape), to_string(type)));
+      throw UserError(fmt::format("{}: '{}': it is {}{}, but the graph has {}", name_, key,
+                                  name_of(tensor.dtype), to_string(tensor.shape), to_string(type)));
     }
   }
 }

@@ -17,8 +17,9 @@ struct Inputs::State {
 
   /// Fills the whole storage, so any layout is covered, gaps and overlaps included.
   void seed(std::byte* storage, NodeId node, const TensorType& type) const {
-    reference::fill_uniform(device.reference(), storage, type.dtype, storage_bytes(type) / size_of(type.dtype),
-                            key + static_cast<std::uint64_t>(node), ranges[node].low, ranges[node].high);
+    reference::fill_uniform(device.reference(), storage, type.dtype,
+                            storage_bytes(type) / size_of(type.dtype), key + static_cast<std::uint64_t>(node),
+                            ranges[node].low, ranges[node].high);
   }
 
   void write(const Program& program, const LoadedProgram& loaded, BufferId input) const {
@@ -36,7 +37,8 @@ reference::Value upload(Device& device, const StoredTensor& tensor) {
 
 Inputs::Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::string_view data,
                const std::string& data_name)
-    : state_(new State{device, reference::scrambled(reference::scrambled(seed) + device.rank()), seed_ranges(graph)}) {
+    : state_(new State{device, reference::scrambled(reference::scrambled(seed) + device.rank()),
+                       seed_ranges(graph)}) {
   if (!data.empty() || !data_name.empty()) state_->data.emplace(graph, data, data_name);
   for (const NodeId id : graph.inputs) {
     const TensorType& type = graph[id].type;

@@ -20,7 +20,8 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 
 // In the order of DType.
-constexpr std::array<std::string_view, 13> kDTypeNames{"BOOL", "U8", "I8", "U16", "I16", "U32", "I32", "U64", "I64", "F16", "BF16", "F32", "F64"};
+constexpr std::array<std::string_view, 13> kDTypeNames{"BOOL", "U8",  "I8",  "U16",  "I16", "U32", "I32",
+                                                       "U64",  "I64", "F16", "BF16", "F32", "F64"};
 
 [[noreturn]] void reject(const std::string& place, const std::string& cause) {
   throw UserError(fmt::format("{}: {}", place, cause));
@@ -59,16 +60,20 @@ bool fills(const StoredTensor& tensor, std::int64_t bytes) {
 StoredTensor read_tensor(const json& entry, std::string_view data, const std::string& place) {
   StoredTensor tensor{read_dtype(entry, place), read_sizes(entry, "shape", place)};
   const Shape offsets = read_sizes(entry, "data_offsets", place);
-  if (offsets.size() != 2 || offsets[0] > offsets[1]) reject(place, "its data_offsets must be a start and an end");
+  if (offsets.size() != 2 || offsets[0] > offsets[1])
+    reject(place, "its data_offsets must be a start and an end");
   if (offsets[1] > std::ssize(data)) {
-    reject(place, fmt::format("the file is cut off: this tensor ends at byte {} of the data, which has {}", offsets[1], data.size()));
+    reject(place, fmt::format("the file is cut off: this tensor ends at byte {} of the data, which has {}",
+                              offsets[1], data.size()));
   }
   const std::int64_t bytes = offsets[1] - offsets[0];
   if (!fills(tensor, bytes)) {
-    reject(place, fmt::format("{}{} does not take {} bytes", name_of(tensor.dtype), to_string(tensor.shape), bytes));
+    reject(place,
+           fmt::format("{}{} does not take {} bytes", name_of(tensor.dtype), to_string(tensor.shape), bytes));
   }
   tensor.bytes = data.substr(offsets[0], bytes);
-  if (tensor.dtype == DType::Bool && std::ranges::any_of(tensor.bytes, [](char x) { return x != 0 && x != 1; })) {
+  if (tensor.dtype == DType::Bool &&
+      std::ranges::any_of(tensor.bytes, [](char x) { return x != 0 && x != 1; })) {
     reject(place, "a bool must be stored as 0 or 1");
   }
   return tensor;
@@ -77,7 +82,8 @@ StoredTensor read_tensor(const json& entry, std::string_view data, const std::st
 }  // namespace
 
 StoredTensors parse_safetensors(std::string_view content, const std::string& file) {
-  if (content.size() <= kLengthBytes || content[kLengthBytes] != '{') reject(file, "this is not a safetensors file");
+  if (content.size() <= kLengthBytes || content[kLengthBytes] != '{')
+    reject(file, "this is not a safetensors file");
   std::uint64_t length = 0;
   std::memcpy(&length, content.data(), kLengthBytes);
   content.remove_prefix(kLengthBytes);
@@ -97,7 +103,8 @@ std::string to_safetensors(const StoredTensors& tensors) {
   // The widest elements go first, which keeps every tensor aligned.
   std::vector<const StoredTensors::value_type*> order;
   for (const auto& item : tensors) order.push_back(&item);
-  std::ranges::stable_sort(order, std::greater<>(), [](const auto* item) { return size_of(item->second.dtype); });
+  std::ranges::stable_sort(order, std::greater<>(),
+                           [](const auto* item) { return size_of(item->second.dtype); });
 
   json header = json::object();
   std::size_t end = 0;
