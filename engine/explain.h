@@ -37,6 +37,9 @@ struct DecisionInfo {
 /// The decisions that bear on `node`, or on every node when it is empty.
 std::vector<DecisionInfo> list_decisions(const Graph& graph, const Schedule& schedule, const Target& target,
                                          const std::string& node = {});
+/// Only these knobs' decisions, for every node, with their choices not yet weighed: none has a refusal.
+std::vector<DecisionInfo> list_unweighed(const Graph& graph, const Schedule& schedule, const Target& target,
+                                         const std::vector<Knob>& knobs);
 
 /// Whether `consumer` gets `producer`'s value inside one kernel, and not through global memory.
 /// There may be views between the two.

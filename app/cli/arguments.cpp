@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/commands.h"
+#include "app/workspace/tuning.h"
 #include "engine/support/error.h"
 
 namespace fusescope::cli {
@@ -23,6 +24,7 @@ class Parser {
     add_shared_options(app_);
     add_questions();
     add_runs();
+    add_tune();
     add_screenshot();
     add_sweeps();
     add_best_flag();
@@ -87,6 +89,7 @@ class Parser {
     app.callback([this, command] { arguments_.command = command; });
     app.add_option("GRAPH", arguments_.open.graph, "An FX dump, such as fx_graph_readable.py")->required();
     add_shared_options(app);
+    if (save_option == nullptr) return app;
     app.add_option(save_option, arguments_.save_schedule, "Writes the decisions in force to a schedule file")
         ->type_name("FILE");
     return app;
@@ -115,6 +118,29 @@ class Parser {
     CLI::Option* decisions = trial.add_option("DECISION", arguments_.trials, "The decisions to try");
     trial.add_flag("--all", arguments_.all_trials, "Tries every choice that changes the program")
         ->excludes(decisions);
+  }
+
+  void add_tune() {
+    TuneArguments& tune = arguments_.tune;
+    CLI::App& app = add_command("tune", "Searches launch knobs and decisions for the fastest schedule",
+                                tune_command, nullptr);
+    app.add_option("-o,--save-schedule", tune.output, "Writes the best schedule to a file")
+        ->type_name("FILE");
+    app.add_option("--strategy", tune.strategy, "How to search (guided, the default)")
+        ->type_name("guided|random|exhaustive");
+    app.add_option("--trials", tune.trials, "The most shapes to try for each kernel (30)")->type_name("N");
+    app.add_option("--seed", tune.seed, "For the guided and random searches (0)")->type_name("N");
+    app.add_option("--sweep", "Tries only these, as in block=128,256 or add.recompute=on; may be repeated")
+        ->type_name("[NODE.]name=VALUES")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->each([&tune](const std::string& values) { tune.sweep.push_back(values); });
+    app.add_option("--kernel", tune.kernel, "Tunes only the kernel of this node, or the launch of this name")
+        ->type_name("NAME");
+    app.add_option("--max-memory", "A cap on peak memory, such as 64MiB")
+        ->type_name("SIZE")
+        ->each([&tune](const std::string& size) { tune.max_bytes = parse_bytes(size); });
+    app.add_option("--budget", tune.budget_seconds, "Stops searching after this long")->type_name("SECONDS");
+    app.add_flag("--fresh", tune.fresh, "Starts a new sweep even if an interrupted one could be resumed");
   }
 
   void add_screenshot() {

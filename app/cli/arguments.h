@@ -9,7 +9,26 @@
 
 namespace fusescope::cli {
 
-enum class ExitStatus : std::uint8_t { Fine = 0, CheckFailed = 1, BadInput = 2, DeviceFailed = 3 };
+enum class ExitStatus : std::uint8_t {
+  Fine = 0,
+  CheckFailed = 1,
+  BadInput = 2,
+  DeviceFailed = 3,
+  Interrupted = 130
+};
+
+/// The options of `tune`, as they were typed.
+struct TuneArguments {
+  std::string strategy = "guided";
+  std::uint64_t seed = 0;
+  std::optional<int> trials;
+  std::vector<std::string> sweep;
+  std::string kernel;
+  std::optional<std::int64_t> max_bytes;
+  std::optional<double> budget_seconds;
+  bool fresh = false;
+  std::string output;
+};
 
 struct SweepsArguments {
   std::string name;  ///< A sweep's id, or its file.
@@ -34,6 +53,7 @@ struct Arguments {
   std::string save_data;
   std::vector<std::string> trials;
   bool all_trials = false;
+  TuneArguments tune;
   std::string picture;
   std::string panel;
   std::string size;

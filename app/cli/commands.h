@@ -14,6 +14,7 @@ ExitStatus code_command(const Arguments& arguments);
 ExitStatus check_command(const Arguments& arguments);
 ExitStatus run_command(const Arguments& arguments);
 ExitStatus try_command(const Arguments& arguments);
+ExitStatus tune_command(const Arguments& arguments);
 ExitStatus screenshot_command(const Arguments& arguments);
 
 // These four are in sweeps.cpp.

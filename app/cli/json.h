@@ -3,6 +3,7 @@
 #include "app/cli/session.h"
 #include "app/workspace/trials.h"
 #include "engine/explain.h"
+#include "profiler/tune/tune.h"
 
 // Every document that --json prints. Scripts rely on the names in json.cpp: add to them, but never rename or
 // remove one. docs/commands.md lists them.
@@ -30,6 +31,7 @@ void print_code_json(const Session& session, bool with_prelude);
 void print_check_json(const Session& session, const Outcome& outcome);
 void print_run_json(const Session& session, const Outcome& outcome);
 void print_try_json(const Session& session, const TryReport& report);
+void print_tune_json(const Session& session, const TuneResult& result, double seconds);
 void print_screenshot_json(const Session& session, const std::string& file);
 void print_sweep_list_json(const std::vector<StoredSweep>& sweeps);
 /// `id` is empty for a sweep that was read from a file.

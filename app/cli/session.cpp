@@ -14,11 +14,13 @@ namespace {
 
 void protect_inputs(const Arguments& arguments) {
   const OpenOptions& open = arguments.open;
-  for (const std::string& output : {arguments.save_schedule, arguments.save_data, arguments.picture}) {
+  for (const std::string& output :
+       {arguments.save_schedule, arguments.save_data, arguments.picture, arguments.tune.output}) {
     refuse_to_overwrite(output, open.graph, "the graph");
     refuse_to_overwrite(output, open.data, "the --data file");
     refuse_to_overwrite(output, open.store, "the store");
-    if (output != arguments.save_schedule) refuse_to_overwrite(output, open.schedule, "the schedule");
+    if (output != arguments.save_schedule && output != arguments.tune.output)
+      refuse_to_overwrite(output, open.schedule, "the schedule");
   }
 }
 

@@ -16,6 +16,8 @@ class Session {
   /// Prints the warnings and writes --save-schedule. `command` is the origin of the trials that are recorded.
   Session(const Arguments& arguments, const std::string& command, Device need);
 
+  const Document& document() const { return document_; }
+  Client& client() { return runner_.client(); }
   const Graph& graph() const { return *document_.graph; }
   const Schedule& schedule() const { return document_.schedule; }
   const Program& program() const { return *program_; }

@@ -30,6 +30,7 @@ class Runner {
   /// `origin` is what the store says that the trials came from. Starts nothing yet. Throws UserError.
   Runner(const OpenOptions& options, std::string origin);
 
+  Client& client() { return client_; }
   /// Throws DeviceError.
   const DeviceInfo& device() { return client_.device(); }
 

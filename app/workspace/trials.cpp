@@ -7,36 +7,13 @@
 
 #include "engine/compile.h"
 #include "engine/explain.h"
-#include "profiler/support/hash.h"
+#include "profiler/tune/fingerprint.h"
 
 namespace fusescope {
 namespace {
 
 /// The cost model cannot tell programs apart more finely than this.
 constexpr double kEstimateResolution = 0.01;
-
-std::string address_of(const Program& program, BufferId id) {
-  const Buffer& buffer = program.buffers[id];
-  return fmt::format("{}+{};", buffer.storage ? static_cast<int>(*buffer.storage) : -1, buffer.offset);
-}
-
-std::string describe(const Program& program, const Launch& launch) {
-  const Kernel& kernel = launch.kernel;
-  std::string text =
-      fmt::format("{} {} {} {} {} {};", name_of(launch.kind), kernel.grid, kernel.block, kernel.shared_bytes,
-                  launch.algorithm.value_or(0), launch.joins_before.value_or(-1));
-  for (const BufferId argument : launch.arguments) text += address_of(program, argument);
-  for (const TableWord& word : kernel.table) {
-    text += fmt::format("{}{};", word.buffer ? address_of(program, *word.buffer) : "", word.value);
-  }
-  for (const std::vector<TensorRef>* tensors : {&launch.operands, &launch.results}) {
-    for (const TensorRef& tensor : *tensors) {
-      text += fmt::format("{}{}{}{};", address_of(program, tensor.buffer), tensor.offset,
-                          to_string(tensor.type), to_string(tensor.type.strides));
-    }
-  }
-  return text;
-}
 
 /// The program with one more decision; or nothing, and then `candidates` has the refusal.
 std::optional<Program> plan_with(const Graph& graph, const Schedule& schedule, const Target& target,
@@ -60,14 +37,6 @@ bool is_trusted(const Effect& effect, CheckStatus baseline) {
 }
 
 }  // namespace
-
-std::string fingerprint(const Program& program) {
-  std::string hash = std::to_string(program.peak_bytes);
-  for (const Launch& launch : program.launches) {
-    hash = hash_of({hash, launch.kernel.source, describe(program, launch)});
-  }
-  return hash;
-}
 
 Candidates vet(const Graph& graph, const Schedule& schedule, const Target& target,
                const std::vector<Decision>& decisions) {

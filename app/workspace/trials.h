@@ -9,9 +9,6 @@
 // Trying decisions one at a time against a baseline.
 namespace fusescope {
 
-/// Equal for programs that do the same work in the same memory, whatever schedules they came from.
-std::string fingerprint(const Program& program);
-
 struct RefusedDecision {
   Decision decision;
   Refusal refusal;

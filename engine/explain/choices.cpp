@@ -49,6 +49,14 @@ class Lister {
     return std::move(listed_);
   }
 
+  std::vector<DecisionInfo> run_unweighed(const std::vector<Knob>& knobs) && {
+    weighs_ = false;
+    std::vector<DecisionInfo> all = std::move(*this).run({});
+    std::erase_if(all,
+                  [&](const DecisionInfo& info) { return std::ranges::count(knobs, info.key.knob) == 0; });
+    return all;
+  }
+
  private:
   void list(NodeId id) {
     const Op op = graph_[id].op;
@@ -171,7 +179,7 @@ class Lister {
     for (std::string& value : values) {
       Choice choice{std::move(value)};
       try {
-        weigh(node, {info.key, choice.value}, choice);
+        if (weighs_) weigh(node, {info.key, choice.value}, choice);
       } catch (const Refused& refused) {
         choice.refusal = refused.refusal();
       }
@@ -246,6 +254,7 @@ class Lister {
   std::vector<int> first_task_;  // of each group
   bool for_one_node_ = false;
   bool for_long_call_ = false;  // such as a _foreach op on a whole model
+  bool weighs_ = true;
   std::set<CallId> listed_calls_;
   std::set<int> listed_groups_;
   std::vector<DecisionInfo> listed_;
@@ -256,6 +265,11 @@ class Lister {
 std::vector<DecisionInfo> list_decisions(const Graph& graph, const Schedule& schedule, const Target& target,
                                          const std::string& node) {
   return Lister(graph, schedule, target).run(node);
+}
+
+std::vector<DecisionInfo> list_unweighed(const Graph& graph, const Schedule& schedule, const Target& target,
+                                         const std::vector<Knob>& knobs) {
+  return Lister(graph, schedule, target).run_unweighed(knobs);
 }
 
 }  // namespace fusescope

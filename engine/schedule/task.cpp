@@ -100,6 +100,20 @@ class KernelMaker {
   }
 
   std::vector<Task> run() && {
+    settle_shape();
+    if (task_.shape.is_split()) return split();
+    describe(regions_, task_);
+    if (task_.shape.last_block_combines) add_partials();
+    return {std::move(task_)};
+  }
+
+  ShapeProblem problem() && {
+    settle_shape();
+    return {task_.is_list ? largest(task_.bodies) : task_.bodies[0], request_};
+  }
+
+ private:
+  void settle_shape() {
     for (std::size_t region = 0, count = regions_.size(); region < count; ++region) read_memory(region);
     read_shape();
     lower_all();
@@ -115,13 +129,8 @@ class KernelMaker {
       if (setting == nullptr || !request_.emplace(knob, number_in(*setting)).second) continue;
       if (try_shape()) request_.erase(knob);
     }
-    if (task_.shape.is_split()) return split();
-    describe(regions_, task_);
-    if (task_.shape.last_block_combines) add_partials();
-    return {std::move(task_)};
   }
 
- private:
   NodeId leader() const { return regions_[0].stored.back(); }
 
   void read_memory(std::size_t region) {
@@ -318,6 +327,11 @@ void try_region_of(NodeId node, const Dataflow& flow, const Decisions& decisions
                    const Placed& placed) {
   const int group = placed.home[node].value();
   KernelMaker(flow, decisions, target, placed, group, {*region_with(placed.groups[group], node)}).run();
+}
+
+ShapeProblem shape_problem(const Dataflow& flow, const Decisions& decisions, const Target& target,
+                           const Placed& placed, int group) {
+  return KernelMaker(flow, decisions, target, placed, group, placed.groups[group].regions).problem();
 }
 
 Task make_copy_task(const Graph& graph, const Target& target, const std::vector<NodeId>& updates, int group) {

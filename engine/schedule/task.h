@@ -47,6 +47,16 @@ std::vector<Task> make_tasks(const Dataflow& flow, const Decisions& decisions, c
 void try_region_of(NodeId node, const Dataflow& flow, const Decisions& decisions, const Target& target,
                    const Placed& placed);
 
+/// What choose_shape is given for a group that is a kernel: its body before any split, and the knobs that the
+/// decisions set.
+struct ShapeProblem {
+  Body body;
+  ShapeRequest request;
+};
+
+ShapeProblem shape_problem(const Dataflow& flow, const Decisions& decisions, const Target& target,
+                           const Placed& placed, int group);
+
 /// A task that moves updates from their temporaries into their inputs.
 Task make_copy_task(const Graph& graph, const Target& target, const std::vector<NodeId>& updates, int group);
 

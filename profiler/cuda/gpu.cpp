@@ -117,6 +117,10 @@ class Gpu final : public Backend {
     return std::make_unique<GpuProgram>(graph, program, storage, context_);
   }
 
+  std::vector<Build> build(std::span<const std::string> sources) override {
+    return context_.kernels.build(sources);
+  }
+
   std::unique_ptr<Recorder> recorder(TimingSetup setup) override {
     if (!bench_) bench_.emplace(context_);
     return make_gpu_recorder(context_, *bench_, std::move(setup));

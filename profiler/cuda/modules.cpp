@@ -85,4 +85,23 @@ std::vector<GpuKernel> KernelLoader::load(std::span<const Launch> launches) {
   return kernels;
 }
 
+std::vector<Build> KernelLoader::build(std::span<const std::string> sources) {
+  std::vector<Build> builds(sources.size());
+  std::vector<Cubin> cubins(sources.size());
+  parallel_for(sources.size(), [&](std::size_t i) {
+    try {
+      cubins[i] = compile_kernel(sources[i], target_.architecture);
+      builds[i] = {.facts = cubins[i].facts, .binary_hash = hash_of({cubins[i].image})};
+    } catch (const DeviceError& error) {
+      builds[i].error = error.what();
+    }
+  });
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const std::string key = hash_of({sources[i]});
+    if (builds[i].error.empty() && !modules_.find(key))
+      modules_.add(key, std::make_shared<const Module>(std::move(cubins[i])));
+  }
+  return builds;
+}
+
 }  // namespace fusescope

@@ -41,6 +41,8 @@ class KernelLoader {
   /// One for each launch, empty where there is no kernel to launch. Those that are new are compiled in
   /// parallel.
   std::vector<GpuKernel> load(std::span<const Launch> launches);
+  /// Compiles in parallel, and keeps what compiled for `load`.
+  std::vector<Build> build(std::span<const std::string> sources);
 
  private:
   const Target& target_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/support/error.h"
+
 namespace fusescope {
 namespace {
 
@@ -11,16 +13,27 @@ std::size_t allocation_of(const Buffer& buffer) {
 
 }  // namespace
 
-Storage::Storage(Backend& backend, std::span<const Program* const> programs) : sizes_(1) {
+Storage::Storage(Backend& backend, std::span<const Program* const> programs) { grow(backend, programs); }
+
+void Storage::grow(Backend& backend, std::span<const Program* const> programs) {
+  std::vector<std::int64_t> needed(1);
   for (const Program* program : programs) {
-    sizes_[0] = std::max(sizes_[0], program->arena_bytes);
+    needed[0] = std::max(needed[0], program->arena_bytes);
     for (const Buffer& buffer : program->buffers) {
       const std::size_t allocation = allocation_of(buffer);
-      sizes_.resize(std::max(sizes_.size(), allocation + 1));
-      sizes_[allocation] = std::max(sizes_[allocation], buffer.offset + buffer.bytes);
+      needed.resize(std::max(needed.size(), allocation + 1));
+      needed[allocation] = std::max(needed[allocation], buffer.offset + buffer.bytes);
     }
   }
-  for (const std::int64_t size : sizes_) allocations_.push_back(backend.allocate_guarded(size));
+  sizes_.resize(std::max(sizes_.size(), needed.size()), -1);
+  allocations_.resize(sizes_.size());
+  for (std::size_t i = 0; i < needed.size(); ++i) {
+    if (needed[i] <= sizes_[i]) continue;
+    allocations_[i].reset();  // first, since there may be no room for both
+    sizes_[i] = -1;
+    allocations_[i] = backend.allocate_guarded(needed[i]);
+    sizes_[i] = needed[i];
+  }
 }
 
 std::span<std::byte> Storage::around(const Buffer& buffer) const {
@@ -52,6 +65,10 @@ std::vector<void*> PlacedProgram::parameters_of(const Launch& launch, void* tabl
   pointers.reserve(launch.arguments.size());
   for (const BufferId buffer : launch.arguments) pointers.push_back(address(buffer));
   return pointers;
+}
+
+std::vector<Build> Backend::build(std::span<const std::string> /*sources*/) {
+  throw UserError("only a GPU's kernels are built ahead of their programs");
 }
 
 bool launches_kernel(const Launch& launch) {

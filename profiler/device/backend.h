@@ -22,6 +22,9 @@ class Storage {
   /// the same addresses, which keeps the luck of placement out of a comparison.
   Storage(Backend& backend, std::span<const Program* const> programs);
 
+  /// Makes it large enough for these too. What was placed in it must be placed again.
+  void grow(Backend& backend, std::span<const Program* const> programs);
+
   /// The allocation that `buffer` lies in.
   std::span<std::byte> around(const Buffer& buffer) const;
 
@@ -87,6 +90,8 @@ class Backend : public Device {
   /// Compiles what is not cached. Throws UserError for a launch that this device or rank count cannot run.
   virtual std::unique_ptr<PlacedProgram> load(const Graph& graph, const Program& program,
                                               const Storage& storage) = 0;
+  /// Compiles kernels' sources in parallel, ahead of the programs that have them. Only a GPU does.
+  virtual std::vector<Build> build(std::span<const std::string> sources);
   /// For programs that this loaded. Null when the device gives no times.
   virtual std::unique_ptr<Recorder> recorder(TimingSetup setup) = 0;
   /// Gives back memory that is not worth holding between requests.

@@ -16,6 +16,12 @@ class DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A kernel or a worker did not finish in the time allowed.
+class DeviceHang : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 /// Owns an allocation on a device, which must outlive it. Freeing it waits for the work queued before.
 using DeviceMemory = std::shared_ptr<std::byte>;
 

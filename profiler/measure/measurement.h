@@ -26,6 +26,13 @@ struct Measurement {
   Quartiles time;                   ///< Of the samples.
   Quartiles span;                   ///< From the first launch's start to the last one's end.
   std::vector<Quartiles> launches;  ///< One for each of the program's launches.
+  std::vector<std::vector<double>> launch_samples_us;  ///< For each launch, its time in each run.
+};
+
+/// A time that some of a program's launches must beat together.
+struct Bar {
+  std::vector<int> launches;
+  double time_us = 0;
 };
 
 enum class Verdict : std::uint8_t { Faster, Slower, Same };

@@ -13,6 +13,8 @@ constexpr int kPilotRounds = 2;
 constexpr int kFewestRounds = 20;  // with fewer, one outlier can hide a change from compare_paired
 constexpr int kMostRounds = 100;
 constexpr double kBudgetUs = 25'000;
+constexpr int kRunsBeforeCutOff = 2;
+constexpr int kRunsAfterCutOff = 5;
 
 struct RunTimes {
   double busy_us = 0;
@@ -74,10 +76,17 @@ Measurement summarise(const std::vector<RunTimes>& runs, const Recorder& recorde
   measurement.time = quartiles_of(measurement.samples_us);
   measurement.span = quartiles_of(column(&RunTimes::span_us));
   for (std::size_t launch = 0; launch < runs.front().launches_us.size(); ++launch) {
-    measurement.launches.push_back(
-        quartiles_of(column([launch](const RunTimes& run) { return run.launches_us[launch]; })));
+    measurement.launch_samples_us.push_back(
+        column([launch](const RunTimes& run) { return run.launches_us[launch]; }));
+    measurement.launches.push_back(quartiles_of(measurement.launch_samples_us.back()));
   }
   return measurement;
+}
+
+bool beats(const RunTimes& run, const Bar& bar) {
+  double total = 0;
+  for (const int launch : bar.launches) total += run.launches_us.at(launch);
+  return total <= bar.time_us;
 }
 
 }  // namespace
@@ -111,6 +120,23 @@ std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
   for (const std::vector<RunTimes>& own : runs)
     measurements.push_back(summarise(on_slowest_rank(own, peers), recorder));
   return measurements;
+}
+
+Glance glance_at(Recorder& recorder, int program, std::span<const Bar> bars, Peers& peers) {
+  const std::size_t launches = recorder.launch_counts().at(program);
+  const auto record = [&](int count) {
+    std::vector<RunTimes> mine;
+    for (const Trace& trace : recorder.record(std::vector(count, program)).runs)
+      mine.push_back(times_of(trace, launches));
+    return on_slowest_rank(mine, peers);
+  };
+  std::vector<RunTimes> runs = record(1 + kRunsBeforeCutOff);
+  runs.erase(runs.begin());  // it paid for whatever is loaded on first use
+  const bool cut_off = !bars.empty() && std::ranges::none_of(bars, [&](const Bar& bar) {
+    return std::ranges::any_of(runs, [&](const RunTimes& run) { return beats(run, bar); });
+  });
+  if (!cut_off) std::ranges::move(record(kRunsAfterCutOff), std::back_inserter(runs));
+  return {summarise(runs, recorder), cut_off};
 }
 
 }  // namespace fusescope

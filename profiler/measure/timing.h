@@ -45,4 +45,13 @@ class Recorder {
 /// ranks call this together, make the same runs and get the same answer: a Measurement for each program.
 std::vector<Measurement> measure(Recorder& recorder, Peers& peers);
 
+struct Glance {
+  Measurement measurement;
+  bool cut_off = false;
+};
+
+/// Times one program just well enough to rank it: in a few runs, or in two if those beat none of the bars.
+/// All ranks call this together, and get the same answer.
+Glance glance_at(Recorder& recorder, int program, std::span<const Bar> bars, Peers& peers);
+
 }  // namespace fusescope

@@ -132,7 +132,7 @@ void Link::keep_watch() {
       const std::string message =
           fmt::format("{} did not finish in {} s; if it needs longer, set FUSESCOPE_WATCHDOG_SECONDS",
                       *activity, seconds);
-      send(Kind::Failed, protocol::encode(protocol::Failure{protocol::FailureKind::Device, message}));
+      send(Kind::Failed, protocol::encode(protocol::Failure{protocol::FailureKind::Hang, message}));
       _exit(kDeviceFailed);
     }
     send(Kind::Alive, {});

@@ -15,6 +15,12 @@ std::string answer(const protocol::Message& request, std::optional<Session>& ses
     return protocol::encode(
         session.emplace(protocol::decode<protocol::OpenRequest>(request.body), link).info());
   }
+  if (session && request.kind == Kind::Build)
+    return protocol::encode(session->build(protocol::decode<std::vector<std::string>>(request.body)));
+  if (session && request.kind == Kind::Time) {
+    session->time(protocol::decode<protocol::TimingJob>(request.body));
+    return {};
+  }
   if (request.kind != Kind::Run || !session) throw InternalError("the worker got a request out of turn");
   return protocol::encode(session->run(protocol::decode<protocol::Job>(request.body)));
 }

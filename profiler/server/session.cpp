@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "engine/support/error.h"
 #include "profiler/check/check.h"
 #include "profiler/emulator/emulator.h"
 #include "profiler/measure/statistics.h"
@@ -25,6 +26,18 @@ std::unique_ptr<Backend> open_gpu(int first_gpu, Peers& /*peers*/) {
 }
 #endif
 
+/// What `load` refused or failed with, or nothing.
+std::string why_not(const std::function<void()>& load) {
+  try {
+    load();
+    return {};
+  } catch (const UserError& error) {
+    return error.what();
+  } catch (const DeviceError& error) {
+    return error.what();
+  }
+}
+
 }  // namespace
 
 Session::Session(const protocol::OpenRequest& request, Link& link) : link_(link) {
@@ -38,7 +51,8 @@ Session::Session(const protocol::OpenRequest& request, Link& link) : link_(link)
 }
 
 RunResult Session::run(const protocol::Job& job) {
-  prepare_graph(job);
+  timing_storage_.reset();
+  prepare_graph(job.graph);
   const auto program = protocol::decode<Program>(job.program);
   std::vector<const Program*> programs{&program};
   Program baseline;
@@ -46,10 +60,53 @@ RunResult Session::run(const protocol::Job& job) {
     baseline = protocol::decode<Program>(*job.baseline);
     programs.push_back(&baseline);
   }
-  prepare_inputs(job);
+  prepare_inputs(job.seed, job.data, job.data_name, true);
   RunResult result = run_programs(job, programs);
   backend_->rest();
   return result;
+}
+
+std::vector<Build> Session::build(const std::vector<std::string>& sources) {
+  link_.checkpoint();
+  return backend_->build(sources);
+}
+
+void Session::time(const protocol::TimingJob& job) {
+  if (!info_.is_gpu) throw UserError("the emulator gives no times");
+  prepare_graph(job.graph);
+  prepare_inputs(0, job.data, job.data_name, false);
+  std::vector<Program> programs;
+  std::vector<const Program*> pointers;
+  for (const std::string& encoded : job.programs) programs.push_back(protocol::decode<Program>(encoded));
+  for (const Program& program : programs) pointers.push_back(&program);
+  const Storage& storage = timing_storage(pointers);
+
+  std::vector<Timing> timings(programs.size());
+  std::vector<std::unique_ptr<PlacedProgram>> loaded;
+  TimingSetup setup{
+      .inputs = inputs_.get(), .cache = job.cache, .before_run = [this] { link_.checkpoint(); }};
+  for (std::size_t i = 0; i < programs.size(); ++i) {
+    timings[i].error = why_not([&] { loaded.push_back(backend_->load(graph_, programs[i], storage)); });
+    if (timings[i].error.empty()) setup.programs.push_back(loaded.back().get());
+  }
+
+  std::unique_ptr<Recorder> recorder;
+  std::vector<Measurement> in_turns;
+  if (!loaded.empty()) {
+    inputs_->write_all(loaded[0]->program(), *loaded[0]);
+    recorder = backend_->recorder(std::move(setup));
+    if (job.bars.empty()) in_turns = measure(*recorder, link_);
+  }
+  int next = 0;
+  for (std::size_t i = 0; i < timings.size(); ++i) {
+    if (timings[i].error.empty()) {
+      Glance glance =
+          job.bars.empty() ? Glance{in_turns[next]} : glance_at(*recorder, next, job.bars.at(i), link_);
+      timings[i] = {std::move(glance.measurement), glance.cut_off};
+      ++next;
+    }
+    link_.send(protocol::Kind::Result, protocol::encode(timings[i]));
+  }
 }
 
 void Session::begin(std::string_view stage) {
@@ -57,20 +114,27 @@ void Session::begin(std::string_view stage) {
   link_.send(protocol::Kind::Progress, stage);
 }
 
-void Session::prepare_graph(const protocol::Job& job) {
-  std::string hash = hash_of({job.graph});
+void Session::prepare_graph(const std::string& encoded) {
+  std::string hash = hash_of({encoded});
   if (hash == graph_hash_) return;
-  graph_ = protocol::decode<Graph>(job.graph);
+  graph_ = protocol::decode<Graph>(encoded);
   graph_hash_ = std::move(hash);
 }
 
-void Session::prepare_inputs(const protocol::Job& job) {
-  std::string hash = hash_of({graph_hash_, std::to_string(job.seed), job.data, job.data_name});
+void Session::prepare_inputs(std::uint64_t seed, const std::string& data, const std::string& data_name,
+                             bool announce) {
+  std::string hash = hash_of({graph_hash_, std::to_string(seed), data, data_name});
   if (inputs_ && hash == inputs_hash_) return;
-  begin("making inputs");
+  if (announce) begin("making inputs");
   inputs_.reset();
-  inputs_ = std::make_unique<Inputs>(*backend_, graph_, job.seed, job.data, job.data_name);
+  inputs_ = std::make_unique<Inputs>(*backend_, graph_, seed, data, data_name);
   inputs_hash_ = std::move(hash);
+}
+
+const Storage& Session::timing_storage(std::span<const Program* const> programs) {
+  if (!timing_storage_) return timing_storage_.emplace(*backend_, programs);
+  timing_storage_->grow(*backend_, programs);
+  return *timing_storage_;
 }
 
 /// The first program is the one to check and report on; a second is its baseline.

@@ -18,11 +18,16 @@ class Session {
   const DeviceInfo& info() const { return info_; }
   /// Compiles, checks and times.
   RunResult run(const protocol::Job& job);
+  std::vector<Build> build(const std::vector<std::string>& sources);
+  /// Sends a Result for each program, and no Progress.
+  void time(const protocol::TimingJob& job);
 
  private:
   void begin(std::string_view stage);
-  void prepare_graph(const protocol::Job& job);
-  void prepare_inputs(const protocol::Job& job);
+  void prepare_graph(const std::string& encoded);
+  void prepare_inputs(std::uint64_t seed, const std::string& data, const std::string& data_name,
+                      bool announce);
+  const Storage& timing_storage(std::span<const Program* const> programs);
   RunResult run_programs(const protocol::Job& job, std::span<const Program* const> programs);
 
   Link& link_;
@@ -34,6 +39,7 @@ class Session {
   Graph graph_;
   std::string inputs_hash_;
   std::unique_ptr<Inputs> inputs_;
+  std::optional<Storage> timing_storage_;  ///< A graph may have hundreds of inputs to allocate.
 };
 
 }  // namespace fusescope

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/schedule/schedule.h"
+#include "engine/shape_space.h"
 #include "profiler/measure/measurement.h"
 
 // A sweep, as the store keeps it and as a sweep file holds it.
@@ -45,8 +46,6 @@ Schedule parse_decisions_text(std::string_view text);
 inline constexpr std::array kKernelKnobs{Knob::Block, Knob::Vector,     Knob::Unroll,
                                          Knob::Tile,  Knob::Persistent, Knob::Cluster,
                                          Knob::Split, Knob::NumStages,  Knob::Algorithm};
-/// Values for some of those; on is 1 and off is 0.
-using KnobValues = std::map<Knob, int>;
 
 /// What a kernel is, whatever graph it is in and whatever its knobs are.
 struct KernelIdentity {

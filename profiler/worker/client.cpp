@@ -69,6 +69,18 @@ struct Client::State {
     }
   }
 
+  std::vector<std::string> ask(protocol::Kind kind, const std::string& body, const Progress& listener,
+                               const std::stop_token& stop) {
+    if (stop.stop_requested()) throw Cancelled();
+    Crew& working = working_crew(kind == protocol::Kind::Run ? listener : Progress(), stop);
+    try {
+      return working.request(kind, [&body](int /*rank*/) { return std::string(body); }, listener, stop);
+    } catch (...) {
+      if (!working.usable()) crew.reset();  // now, so that no rank goes on holding its GPU
+      throw;
+    }
+  }
+
   Crew& start_crew(const std::stop_token& stop) {
     Crew& started = crew.emplace(options.program, options.ranks, options.watchdog_seconds);
     // Programs were compiled for the device that was found first, so a restart must not settle for another
@@ -102,16 +114,19 @@ const DeviceInfo& Client::device() {
 }
 
 RunResult Client::run(const RunRequest& request, const Progress& progress, const std::stop_token& stop) {
-  if (stop.stop_requested()) throw Cancelled();
-  const std::string job = protocol::encode(protocol::job_of(request));
-  Crew& crew = state_->working_crew(progress, stop);
-  try {
-    return merged(
-        crew.request(protocol::Kind::Run, [&job](int /*rank*/) { return std::string(job); }, progress, stop));
-  } catch (...) {
-    if (!crew.usable()) state_->crew.reset();  // now, so that no rank goes on holding its GPU
-    throw;
-  }
+  return merged(
+      state_->ask(protocol::Kind::Run, protocol::encode(protocol::job_of(request)), progress, stop));
+}
+
+std::vector<Build> Client::build(const std::vector<std::string>& sources, const std::stop_token& stop) {
+  return protocol::decode<std::vector<Build>>(
+      state_->ask(protocol::Kind::Build, protocol::encode(sources), {}, stop).front());
+}
+
+void Client::time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
+                  const std::stop_token& stop) {
+  const auto listener = [&on_timing](const std::string& body) { on_timing(protocol::decode<Timing>(body)); };
+  state_->ask(protocol::Kind::Time, protocol::encode(protocol::job_of(request)), listener, stop);
 }
 
 }  // namespace fusescope

@@ -64,6 +64,31 @@ struct RunResult {
   std::string saved;  ///< A safetensors file's content: rank 0's inputs and results.
 };
 
+/// What became of a kernel's source.
+struct Build {
+  KernelFacts facts;
+  std::string binary_hash;  ///< Equal for sources that gave the same machine code.
+  std::string error;        ///< Empty when it compiled.
+};
+
+/// Programs of one graph, to be timed on a GPU and not checked.
+struct TimingRequest {
+  std::shared_ptr<const Graph> graph;
+  std::vector<std::shared_ptr<const Program>> programs;
+  /// For each program, what it must do to be worth more than two runs. When this is empty, the programs are
+  /// instead timed in full, in turns.
+  std::vector<std::vector<Bar>> bars;
+  CacheMode cache = CacheMode::Cold;
+  std::string data;
+  std::string data_name;
+};
+
+struct Timing {
+  std::optional<Measurement> measurement;
+  bool cut_off = false;
+  std::string error;  ///< Why there is no measurement: the program could not be loaded.
+};
+
 /// Thrown by Client::run when it was asked to stop.
 class Cancelled : public std::exception {};
 
@@ -83,6 +108,14 @@ class Client {
   using Progress = std::function<void(const std::string& stage)>;
   /// Compiles, checks and times. Throws DeviceError, Cancelled, or UserError for data that does not fit.
   RunResult run(const RunRequest& request, const Progress& progress = {}, const std::stop_token& stop = {});
+
+  /// Compiles kernels' sources on all cores, and keeps them loaded. Needs a GPU. Throws as `run` does.
+  std::vector<Build> build(const std::vector<std::string>& sources, const std::stop_token& stop = {});
+
+  /// Passes on each program's timing as soon as there is one, in order. With bars, a DeviceError is therefore
+  /// about the first program that has had none. Needs a GPU. Throws as `run` does.
+  void time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
+            const std::stop_token& stop = {});
 
  private:
   struct State;

@@ -66,14 +66,15 @@ class Crew::Request {
       if (message->id == crew_.last_id_) handle(rank, std::move(*message));
     }
     if (!answers_.has(rank) && worker.silence() > crew_.silence_limit_) {
-      throw DeviceError(fmt::format("{} gave no sign of life for {:.0f} s and was stopped", worker.name(),
-                                    crew_.silence_limit_.count()));
+      throw DeviceHang(fmt::format("{} gave no sign of life for {:.0f} s and was stopped", worker.name(),
+                                   crew_.silence_limit_.count()));
     }
   }
 
   void handle(std::size_t rank, protocol::Message message) {
     switch (message.kind) {
       case Kind::Progress:
+      case Kind::Result:
         if (rank == 0 && progress_) progress_(message.body);
         break;
       case Kind::Exchange: exchange_.give(rank, std::move(message.body)); break;

@@ -20,7 +20,8 @@ class Crew {
   Crew& operator=(const Crew&) = delete;
 
   /// Sends rank r `body(r)`, and returns each rank's answer. Throws the first failure that a rank reports, or
-  /// DeviceError when one ends or falls silent.
+  /// DeviceError when one ends or falls silent. `progress` gets the body of rank 0's Progress or Result
+  /// messages.
   std::vector<std::string> request(protocol::Kind kind, const std::function<std::string(int rank)>& body,
                                    const Client::Progress& progress, const std::stop_token& stop);
 

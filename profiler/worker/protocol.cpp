@@ -34,8 +34,8 @@ const std::string& version() {
   static const std::string text = [] {
     std::string ops;
     for (const PointwiseInfo& op : pointwise_ops()) ops += op.name;
-    const std::string schema =
-        wire::schema<OpenRequest, DeviceInfo, Job, Graph, Program, RunResult, Failure>();
+    const std::string schema = wire::schema<OpenRequest, DeviceInfo, Job, Graph, Program, RunResult, Failure,
+                                            Build, TimingJob, Timing>();
     return fmt::format("{}.{:.8}", kRevision, hash_of({schema, ops, device_prelude()}));
   }();
   return text;
@@ -61,6 +61,9 @@ MESSAGE_BODY(Graph)
 MESSAGE_BODY(Program)
 MESSAGE_BODY(RunResult)
 MESSAGE_BODY(Failure)
+MESSAGE_BODY(TimingJob)
+MESSAGE_BODY(Timing)
+MESSAGE_BODY(std::vector<Build>)
 MESSAGE_BODY(std::vector<std::string>)
 #undef MESSAGE_BODY
 
@@ -75,6 +78,18 @@ Job job_of(const RunRequest& request) {
           .data = request.data,
           .data_name = request.data_name,
           .save = request.save};
+}
+
+TimingJob job_of(const TimingRequest& request) {
+  ensure(request.graph && (request.bars.empty() || request.bars.size() == request.programs.size()),
+         "a timing request needs a graph, and bars for all of its programs or none");
+  TimingJob job{.graph = encode(*request.graph),
+                .bars = request.bars,
+                .cache = request.cache,
+                .data = request.data,
+                .data_name = request.data_name};
+  for (const auto& program : request.programs) job.programs.push_back(encode(*program));
+  return job;
 }
 
 Failure failure_of(const std::exception_ptr& exception) {
@@ -99,6 +114,7 @@ void raise(const Failure& failure) {
   switch (failure.kind) {
     case FailureKind::User: throw UserError(failure.message);
     case FailureKind::Device: throw DeviceError(failure.message);
+    case FailureKind::Hang: throw DeviceHang(failure.message);
     case FailureKind::Cancelled: throw Cancelled();
     case FailureKind::Internal: break;
   }

@@ -24,6 +24,9 @@ enum class Kind : std::uint32_t {
   Exchanged,  ///< To the worker, once every rank has sent its Exchange: the list of them.
   Done,
   Failed,  ///< A Failure.
+  Build,   ///< Request: a list of sources, done with a Build for each.
+  Time,    ///< Request: a TimingJob, done with nothing.
+  Result,  ///< To the client: the next program's Timing.
 };
 
 struct Message {
@@ -52,7 +55,17 @@ struct Job {
   bool save = false;
 };
 
-enum class FailureKind : std::uint8_t { User, Device, Internal, Cancelled };
+/// A TimingRequest on its way.
+struct TimingJob {
+  std::string graph;
+  std::vector<std::string> programs;
+  std::vector<std::vector<Bar>> bars;
+  CacheMode cache = CacheMode::Cold;
+  std::string data;
+  std::string data_name;
+};
+
+enum class FailureKind : std::uint8_t { User, Device, Internal, Cancelled, Hang };
 
 struct Failure {
   FailureKind kind = FailureKind::Internal;
@@ -69,6 +82,7 @@ template <typename T>
 T decode(std::string_view body);
 
 Job job_of(const RunRequest& request);
+TimingJob job_of(const TimingRequest& request);
 
 Failure failure_of(const std::exception_ptr& exception);
 /// Throws the exception that `failure` was made of.

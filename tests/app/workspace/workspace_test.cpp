@@ -11,6 +11,7 @@
 #include "app/workspace/trials.h"
 #include "engine/compile.h"
 #include "engine/import/import.h"
+#include "profiler/tune/fingerprint.h"
 #include "tests/support/chain_graph.h"
 #include "tests/support/paths.h"
 

@@ -1,0 +1,189 @@
+#include "profiler/tune/tune.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "app/cli/commands.h"
+#include "app/cli/interruption.h"
+#include "app/cli/json.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "app/workspace/schedule_file.h"
+#include "app/workspace/tuning.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// With more, the answer is a file and not a command line.
+constexpr std::size_t kMostDecisionsShown = 24;
+
+TuneRequest request_of(const Arguments& arguments) {
+  const TuneArguments& asked = arguments.tune;
+  TuneRequest request{.cache = arguments.open.cache,
+                      .ranks = arguments.open.ranks,
+                      .search = {.strategy = parse_strategy(asked.strategy), .seed = asked.seed},
+                      .kernel = asked.kernel,
+                      .max_peak_bytes = asked.max_bytes,
+                      .budget_seconds = asked.budget_seconds,
+                      .resume = !asked.fresh};
+  if (asked.trials && *asked.trials < 1) throw UserError("--trials must be at least 1");
+  if (asked.trials) request.search.trials = *asked.trials;
+  if (!(asked.budget_seconds.value_or(1) > 0)) throw UserError("--budget must be more than 0 seconds");
+  for (const std::string& text : asked.sweep)
+    std::ranges::move(parse_sweep(text), std::back_inserter(request.sweep));
+  return request;
+}
+
+/// Redraws often on a terminal, and prints a line now and then elsewhere.
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool measured) : measured_(measured) {}
+
+  void operator()(const TuneProgress& progress) {
+    if (progress.stage == stage_ && Clock::now() < next_) return;
+    stage_ = progress.stage;
+    next_ = Clock::now() + (isatty(STDERR_FILENO) != 0 ? 50ms : 2000ms);
+    constexpr std::size_t kWidth = 20;
+    const std::size_t planned = std::max({progress.planned, progress.done, std::size_t{1}});
+    const std::string best =
+        fmt::format(", best {}so far {}", measured_ ? "" : "estimate ", format_time(progress.best_us));
+    print_progress(fmt::format("[{:.<{}}] {}/{} {}{}", std::string(kWidth * progress.done / planned, '#'),
+                               kWidth, progress.done, planned, progress.stage,
+                               progress.best_us > 0 ? best : ""));
+  }
+
+ private:
+  bool measured_;
+  std::string_view stage_;
+  Clock::time_point next_;
+};
+
+std::string describe(const KnobValues& knobs) {
+  std::vector<std::string> parts;
+  for (const auto& [knob, value] : knobs) {
+    if (value != 0 || knob != Knob::NumStages)
+      parts.push_back(fmt::format("{}={}", name_of(knob), spell_knob(knob, value)));
+  }
+  return join(parts, " ");
+}
+
+std::string change(double now, double before) {
+  return before > 0 && now != before ? fmt::format("{:+.1f}%", 100 * (now / before - 1)) : "";
+}
+
+void print_kernels(const TuneResult& result) {
+  Table table({{"kernel"},
+               {"copies", kRight},
+               {"tried", kRight},
+               {result.measured ? "default" : "default (estimate)", kRight},
+               {result.measured ? "best" : "best (estimate)", kRight},
+               {"change", kRight},
+               {"knobs"}});
+  for (const TunedKernel& kernel : result.kernels) {
+    table.add_row({kernel.name, kernel.copies > 1 ? std::to_string(kernel.copies) : "",
+                   fmt::format("{} of {}", kernel.tried.size(), kernel.shapes),
+                   format_time(kernel.default_us), format_time(kernel.time_us),
+                   change(kernel.time_us, kernel.default_us), describe(kernel.knobs)});
+  }
+  table.print();
+  if (!result.kernels.empty()) print();
+}
+
+void print_tally(const TuneResult& result, double seconds) {
+  std::size_t total = 0;
+  std::vector<std::string> parts;
+  for (const auto& [status, count] : result.trials) {
+    total += count;
+    parts.push_back(fmt::format("{} {}", count, name_of(status)));
+  }
+  const auto id = static_cast<std::int64_t>(result.sweep);
+  print(fmt::format("Sweep {}: {} in {:.1f} s ({}). `fusescope sweeps show {}` lists them.", id,
+                    counted(total, "trial"), seconds, join(parts, ", "), id));
+  if (result.resumed_trials > 0)
+    print(fmt::format("It was resumed after {}.", counted(result.resumed_trials, "trial")));
+  if (result.interrupted) print("It was interrupted. The same command resumes it.");
+  if (result.out_of_time) print("It ended with its budget.");
+}
+
+void print_best(const Session& session, const TuneResult& result) {
+  const std::string figures =
+      fmt::format("{}{} with a peak of {}", result.measured ? "" : "an estimated ",
+                  format_time(result.time_us), format_bytes(result.program->peak_bytes));
+  if (result.schedule == session.schedule()) {
+    print(fmt::format("Nothing tried is faster than the starting schedule: {}.", figures));
+    return;
+  }
+  const std::string percent = change(result.time_us, result.baseline_us);
+  print(fmt::format("Best: {}, against {} with {}{}.", figures,
+                    result.baseline_us > 0 ? format_time(result.baseline_us) : "a start",
+                    format_bytes(result.baseline_peak_bytes), percent.empty() ? "" : " (" + percent + ")"));
+  std::vector<std::string> options;
+  for (const auto& [key, value] : result.schedule.decisions)
+    options.push_back("--set " + shell_quoted(to_string(Decision{key, value})));
+  print("  " + (options.size() <= kMostDecisionsShown
+                    ? join(options, " ")
+                    : counted(options.size(), "decision") + ", which -o FILE saves"));
+}
+
+void print_report(const Session& session, const TuneResult& result, double seconds) {
+  print_heading(session);
+  print_kernels(result);
+  print_tally(result, seconds);
+  print_check({.schedule = result.schedule, .program = result.program, .result = result.run}, false);
+  print_notes(session);
+  if (!result.measured)
+    print("These are the cost model's estimates, which tell few launch shapes apart. Measuring needs a GPU.");
+  if (result.run.check.status != CheckStatus::Failed) print_best(session, result);
+}
+
+}  // namespace
+
+ExitStatus tune_command(const Arguments& arguments) {
+  const Clock::time_point start = Clock::now();
+  TuneRequest request = request_of(arguments);
+  Session session(arguments, "tune", Session::Device::Needed);
+  const Document& document = session.document();
+  request.graph = document.graph;
+  request.graph_content = document.graph_content;
+  request.pinned = document.schedule;
+  request.data = document.data;
+  request.data_name = document.data_file;
+  Store store(arguments.open.store.empty() ? default_store_path() : arguments.open.store);
+  WorkerRig rig(session.client());
+
+  const Interruption interruption;
+  const TuneResult result = tune(request, rig, store, ProgressBar(rig.device().is_gpu), interruption.token());
+  const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  const bool is_wrong = result.run.check.status == CheckStatus::Failed;
+
+  ExitStatus status = is_wrong             ? ExitStatus::CheckFailed
+                      : result.interrupted ? ExitStatus::Interrupted
+                                           : ExitStatus::Fine;
+  if (!result.store_error.empty()) {
+    print_error("the sweep was not recorded in full: " + result.store_error);
+    status = ExitStatus::BadInput;
+  }
+  try {
+    if (const std::string& file = arguments.tune.output; !file.empty() && !is_wrong) {
+      save_schedule(file, session.graph(), result.schedule);
+      print_note(fmt::format("Saved {} to {}", counted(result.schedule.decisions.size(), "decision"), file));
+    }
+  } catch (const UserError& error) {
+    print_error(error.what());  // the answer is still worth printing
+    status = ExitStatus::BadInput;
+  }
+  if (arguments.json) {
+    print_tune_json(session, result, seconds);
+  } else {
+    print_report(session, result, seconds);
+  }
+  return status;
+}
+
+}  // namespace fusescope::cli

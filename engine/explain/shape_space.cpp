@@ -1,0 +1,229 @@
+#include "engine/shape_space.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "engine/plan.h"
+#include "engine/support/numbers.h"
+
+namespace fusescope {
+namespace {
+
+/// Leaves a knob to the compiler.
+constexpr int kOpen = -1;
+/// cuBLASLt ranks its candidates, and nearly always has this many.
+constexpr int kMatmulAlgorithms = 4;
+/// Rows share a block only if each thread then has at most this many packs of its row.
+constexpr std::int64_t kLongestSharedRow = 16;
+constexpr std::int64_t kResidentThreads = 2048;  // of a multiprocessor
+/// Holding more of a row than this nearly always spills, and takes the longest to compile. A mixed kernel
+/// also holds running results for each element.
+constexpr int kMostHeldByBlock = 57344;
+constexpr int kMostMixedByBlock = 8192;
+constexpr int kMostMixedByThread = 32;
+
+/// A shape that is refused with some of these asked for is not saved by asking for a later one.
+constexpr std::array kOrder{Knob::Block, Knob::Vector,     Knob::Tile,   Knob::Cluster,
+                            Knob::Split, Knob::Persistent, Knob::Unroll, Knob::NumStages};
+
+std::vector<int> powers_of_two(std::int64_t least, std::int64_t most) {
+  std::vector<int> values;
+  for (int value = 1; value <= most; value *= 2) {
+    if (value >= least) values.push_back(value);
+  }
+  return values;
+}
+
+class ShapeLister {
+ public:
+  ShapeLister(const Plan& plan, const Task& task, const KnobChoices& only)
+      : plan_(plan),
+        start_(task.shape),
+        problem_(shape_problem(plan.flow, plan.decisions, plan.target, plan.placed, task.group)),
+        request_(problem_.request),
+        only_(only) {
+    const std::vector<Knob> own = knobs_of(start_.family);
+    for (const Knob knob : kOrder) {
+      const bool is_wanted = only.empty() || only.contains(knob);
+      if (is_wanted && !request_.contains(knob) && std::ranges::count(own, knob) > 0) free_.push_back(knob);
+    }
+  }
+
+  ShapeSpace run() && {
+    add(start_);
+    vary(0, start_);
+    return {
+        std::string(name_of(start_.family)), {problem_.body.rows, problem_.body.columns}, std::move(points_)};
+  }
+
+ private:
+  void vary(std::size_t depth, const LaunchShape& so_far) {
+    if (depth == free_.size()) {
+      if (!only_.empty() || is_sensible(so_far)) add(so_far);
+      return;
+    }
+    const Knob knob = free_[depth];
+    for (const int value : only_.empty() ? values_for(knob, so_far) : only_.at(knob)) {
+      if (value == kOpen) {
+        vary(depth + 1, so_far);
+        continue;
+      }
+      request_[knob] = value;
+      const auto chosen = choose_shape(plan_.flow.graph, problem_.body, request_, plan_.target);
+      if (const auto* shape = std::get_if<LaunchShape>(&chosen)) vary(depth + 1, *shape);
+      request_.erase(knob);
+    }
+  }
+
+  std::vector<int> values_for(Knob knob, const LaunchShape& shape) const {
+    const bool is_column = shape.family == Family::Column;
+    switch (knob) {
+      case Knob::Block: return powers_of_two(is_column ? 128 : 64, 1024);
+      case Knob::Vector:
+        return powers_of_two(start_.vector / 2, is_column ? start_.vector : std::max(4, start_.vector * 2));
+      case Knob::Tile:
+        if (shape.family == Family::Tiled) return powers_of_two(2, 64);
+        if (is_column) return powers_of_two(std::min(start_.tile, 16), std::max(start_.tile, 128));
+        return powers_of_two(1, shape.block);
+      case Knob::Cluster: return powers_of_two(1, std::clamp<std::int64_t>(packs(shape) / shape.block, 1, 8));
+      case Knob::Split: return splits_for(shape);
+      case Knob::Persistent: return {0, 1};
+      case Knob::Unroll: return shape.persistent ? std::vector{kOpen} : powers_of_two(1, 8);
+      case Knob::NumStages:
+        if (!is_column) return {kOpen, 2, 3, 4, 6, 8};
+        return shape.unroll <= 2 ? std::vector{kOpen, 4} : std::vector{kOpen};
+      default: return {kOpen};
+    }
+  }
+
+  /// The compiler's own, and those that give each multiprocessor a whole number of blocks, as nearly as can
+  /// be.
+  std::vector<int> splits_for(LaunchShape shape) const {
+    const bool is_row = shape.family == Family::Row;
+    const std::int64_t most = is_row ? packs(shape) / shape.block : problem_.body.rows / 2;
+    std::set<int> splits{1, std::exchange(shape.split, 1)};
+    for (const int each :
+         shape.family == Family::Column ? std::vector{1, 2, 4, 8} : std::vector{1, 2, 3, 4, 6, 8, 16}) {
+      const std::int64_t split = std::int64_t{each} * plan_.target.multiprocessors / blocks(shape);
+      if (split > 1 && split <= most) splits.insert(static_cast<int>(split));
+    }
+    // With many long rows, a split only evens out the last wave.
+    for (const int split : {2, 4}) {
+      if (is_row && split <= most) splits.insert(split);
+    }
+    return {splits.begin(), splits.end()};
+  }
+
+  /// Leaves out shapes that give most threads or multiprocessors nothing to do, or that will spill.
+  bool is_sensible(const LaunchShape& shape) const {
+    const std::int64_t multiprocessors = plan_.target.multiprocessors;
+    if (blocks(shape) * 4 <= std::min(blocks(start_), multiprocessors) && walk(shape) > walk(start_))
+      return false;
+    // Blocks that cannot all be resident only make more partial results.
+    const bool keeps_columns = shape.family == Family::Column || shape.family == Family::Mixed;
+    if (keeps_columns && shape.split > 1 && blocks(shape) * shape.block > kResidentThreads * multiprocessors)
+      return false;
+    if (shape.family == Family::Row || shape.family == Family::Mixed) return suits_row(shape);
+    return shape.tile <= std::max<std::int64_t>(2 * packs(shape), start_.tile);
+  }
+
+  bool suits_row(const LaunchShape& shape) const {
+    const std::int64_t each = std::max<std::int64_t>(ceil_div(packs(shape), shape.threads_per_row()), 1);
+    if (shape.unroll >= 2 * each || (shape.tile > 1 && each > kLongestSharedRow)) return false;
+    if (shape.threads_per_row() > std::max<std::int64_t>(2 * packs(shape), start_.threads_per_row()))
+      return false;
+    const int held = shape.unroll * shape.vector;
+    const int held_now = start_.unroll * start_.vector;
+    if (shape.family == Family::Row) return held * shape.block <= kMostHeldByBlock;
+    return held <= std::max(kMostMixedByThread, held_now) &&
+           held * shape.block <= std::max(kMostMixedByBlock, held_now * start_.block);
+  }
+
+  std::int64_t packs(const LaunchShape& shape) const { return ceil_div(problem_.body.columns, shape.vector); }
+
+  /// The packs that one thread goes through.
+  std::int64_t walk(const LaunchShape& shape) const {
+    return ceil_div(problem_.body.rows * packs(shape), blocks(shape) * shape.block);
+  }
+
+  std::int64_t blocks(const LaunchShape& shape) const {
+    std::int64_t count = ceil_div(packs(shape), std::int64_t{shape.block} * shape.unroll);
+    if (shape.family == Family::Row)
+      count = ceil_div(problem_.body.rows, shape.tile) * shape.cluster * shape.split;
+    if (shape.family == Family::Column) count = ceil_div(packs(shape), shape.tile) * shape.split;
+    if (shape.family == Family::Tiled)
+      count = ceil_div(packs(shape), shape.tile) *
+              ceil_div(problem_.body.rows, std::int64_t{shape.block} / shape.tile * shape.vector);
+    if (shape.family == Family::Mixed) count = shape.split;
+    return std::max<std::int64_t>(count, 1);
+  }
+
+  void add(const LaunchShape& shape) {
+    ShapePoint point{.asked = request_, .blocks = blocks(shape)};
+    std::erase_if(point.asked, [&](const auto& entry) { return problem_.request.contains(entry.first); });
+    for (const Knob knob : knobs_of(shape.family)) point.resolved[knob] = knob_number(value_of(shape, knob));
+    if (seen_.insert(point.resolved).second) points_.push_back(std::move(point));
+  }
+
+  const Plan& plan_;
+  const LaunchShape start_;
+  const ShapeProblem problem_;
+  ShapeRequest request_;
+  const KnobChoices& only_;
+  std::vector<Knob> free_;
+  std::set<KnobValues> seen_;
+  std::vector<ShapePoint> points_;
+};
+
+std::vector<ShapePoint> algorithms_of(const Task& task, const KnobChoices& only) {
+  std::vector<ShapePoint> points{{.resolved = {{Knob::Algorithm, task.algorithm.value_or(0)}}}};
+  if (task.algorithm || (!only.empty() && !only.contains(Knob::Algorithm))) return points;
+  std::set<int> others;
+  for (int algorithm = 1; only.empty() && algorithm < kMatmulAlgorithms; ++algorithm)
+    others.insert(algorithm);
+  if (!only.empty()) others.insert(only.at(Knob::Algorithm).begin(), only.at(Knob::Algorithm).end());
+  others.erase(0);
+  for (const int algorithm : others)
+    points.push_back({{{Knob::Algorithm, algorithm}}, {{Knob::Algorithm, algorithm}}});
+  return points;
+}
+
+}  // namespace
+
+bool is_launch_knob(Knob knob) { return knob == Knob::Algorithm || std::ranges::count(kOrder, knob) > 0; }
+
+std::string spell_knob(Knob knob, int value) {
+  if (knob == Knob::Persistent) return value != 0 ? "on" : "off";
+  return std::to_string(value);
+}
+
+int knob_number(const std::string& spelling) {
+  if (spelling == "off" || spelling == "none") return 0;
+  return spelling == "on" ? 1 : std::stoi(spelling);
+}
+
+ShapeSpaces::ShapeSpaces(const Graph& graph, const Schedule& schedule, const Target& target)
+    : plan_(std::make_unique<const Plan>(graph, schedule, target)) {}
+
+ShapeSpaces::~ShapeSpaces() = default;
+
+ShapeSpace ShapeSpaces::of(int group, const KnobChoices& only) const {
+  const auto task = std::ranges::find(plan_->tasks, group, &Task::group);
+  ensure(task != plan_->tasks.end(), "there is no group {}", group);
+  if (task->kind == LaunchKind::Library) {
+    const Graph& graph = plan_->flow.graph;
+    const Node& matmul = graph[task->calls[0]];
+    return {"matmul",
+            {element_count(matmul.type), graph[matmul.inputs[0]].type.shape.back()},
+            algorithms_of(*task, only)};
+  }
+  const auto index = static_cast<std::size_t>(group);
+  const bool has_shape = task->kind == LaunchKind::Generated && index < plan_->placed.groups.size() &&
+                         plan_->placed.groups[index].kind != Group::Kind::Call;
+  return has_shape ? ShapeLister(*plan_, *task, only).run()
+                   : ShapeSpace{"fixed", {}, std::vector<ShapePoint>(1)};
+}
+
+}  // namespace fusescope

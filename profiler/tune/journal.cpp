@@ -1,0 +1,91 @@
+#include "profiler/tune/journal.h"
+
+#include "engine/support/error.h"
+
+namespace fusescope {
+namespace {
+
+std::string key_of(const SweepTrial& trial) {
+  std::string key = trial.stage;
+  if (trial.kernel) {
+    key += " " + trial.kernel->key;
+    for (const auto& [knob, value] : trial.knobs) key += fmt::format(" {}={}", name_of(knob), value);
+  } else {
+    for (const auto& [name, value] : trial.schedule.decisions) key += " " + to_string(Decision{name, value});
+  }
+  return key;
+}
+
+}  // namespace
+
+Journal::Journal(Store& store, const SweepSetup& setup, bool resume) : store_(store), setup_(setup) {
+  std::optional<StoredSweep> earlier = resume ? store.find_unfinished(setup) : std::nullopt;
+  if (!earlier) {
+    id_ = store.begin_sweep(setup);
+    return;
+  }
+  id_ = earlier->id;
+  ids_ = std::move(earlier->trial_ids);
+  for (SweepTrial& trial : earlier->sweep.trials) add(std::move(trial));
+  resumed_trials_ = trials_.size();
+}
+
+std::map<TrialStatus, std::size_t> Journal::tally() const {
+  std::map<TrialStatus, std::size_t> counts;
+  for (const SweepTrial& trial : trials_) ++counts[trial.status];
+  return counts;
+}
+
+const SweepTrial* Journal::find(const SweepTrial& attempt) const {
+  const auto found = index_.find(key_of(attempt));
+  return found != index_.end() ? &trials_[found->second] : nullptr;
+}
+
+void Journal::add(SweepTrial trial) {
+  index_[key_of(trial)] = trials_.size();
+  trials_.push_back(std::move(trial));
+}
+
+void Journal::commit() {
+  if (ids_.size() == trials_.size()) return;
+  use_store([this] {
+    for (const TrialId id : store_.add_trials(id_, std::span(trials_).subspan(ids_.size())))
+      ids_.push_back(id);
+  });
+}
+
+void Journal::set_status(const SweepTrial& attempt, TrialStatus status, const std::string& reason) {
+  const auto found = index_.find(key_of(attempt));
+  if (found == index_.end() || trials_[found->second].status == status) return;
+  const std::size_t index = found->second;
+  trials_[index].status = status;
+  trials_[index].reason = reason;
+  if (index < ids_.size()) use_store([&] { store_.set_status(ids_[index], status, reason); });
+}
+
+void Journal::set_best(const SweepBest& best) {
+  commit();
+  use_store([&] { store_.set_best(id_, best); });
+}
+
+void Journal::finish() {
+  commit();
+  use_store([this] { store_.finish_sweep(id_); });
+}
+
+KnobValues Journal::hint_for(const KernelIdentity& kernel) {
+  std::optional<StoredKnobs> stored;
+  use_store([&] { stored = store_.best_knobs(kernel, setup_.device, setup_.cache); });
+  return stored ? stored->knobs : KnobValues{};
+}
+
+void Journal::use_store(const std::function<void()>& use) {
+  if (!error_.empty()) return;
+  try {
+    use();
+  } catch (const UserError& error) {
+    error_ = error.what();
+  }
+}
+
+}  // namespace fusescope
