@@ -57,10 +57,18 @@ std::string BodyWriter::index(const Index& index, bool per_lane) const {
   return text == "(col + lane)" ? "col + lane" : text;
 }
 
+// NVRTC 13.0 can move a constant out of an unsigned sum before it widens the rest to 64 bits, which is wrong
+// when that rest has wrapped below zero. Widening with the sign is right in any order.
+std::string BodyWriter::offset(const Index& at, bool per_lane) const {
+  const bool may_wrap = at.has_negative_term() || (lanes_.row_start() && at.depends_on(Variable::Column));
+  const std::string text = index(at, per_lane);
+  return may_wrap && !bindings_.wide_index ? fmt::format("i32({})", text) : text;
+}
+
 std::string BodyWriter::address(Slot slot, const Index& at) const {
-  const std::string offset = index(at);
-  return fmt::format("{} + {}", pointer(slot),
-                     offset.find(' ') == std::string::npos ? offset : "(" + offset + ")");
+  const std::string text = offset(at);
+  const bool is_one_term = text.starts_with("i32(") || text.find(' ') == std::string::npos;
+  return fmt::format("{} + {}", pointer(slot), is_one_term ? text : "(" + text + ")");
 }
 
 std::string BodyWriter::bounds() const { return walk_.length.empty() ? "" : ", col, " + walk_.length; }
@@ -147,7 +155,7 @@ std::string BodyWriter::expression(ValueId id) const {
     case ValueKind::Subscript:
       return masked(fmt::format("checked_index({}, {})", use(value.arguments[0]), value.extent), "0");
     case ValueKind::Load: {
-      const std::string element = fmt::format("{}[{}]", pointer(value.slot), index(value.index, per_lane));
+      const std::string element = fmt::format("{}[{}]", pointer(value.slot), offset(value.index, per_lane));
       return masked(c_convert(element, value.dtype, compute_type(value.dtype)),
                     c_literal(std::int64_t{0}, value.dtype));
     }

@@ -118,7 +118,7 @@ void BodyWriter::write_load(ValueId id, const std::string& target) {
   if (by_lane) {
     for_each_lane([&] {
       out_.line_for(value.node, "{}{}.set({}, {}[{}]);", test, target, lane(), pointer(value.slot),
-                    index(value.index, true));
+                    offset(value.index, true));
     });
   } else if (stride == Stride::Uniform) {
     out_.line_for(value.node, "{}{} = load<1>({});", test, target, address(value.slot, value.index));
@@ -145,7 +145,7 @@ void BodyWriter::write_loads(const Pass& pass, const Walk& walk) {
     for_each_lane([&] {
       out_.line("const {} row = {};", index_type(), walk.start);
       out_.line_for(value.node, "{}[lane] = load<{}>({} + ({}));", names_[id], shape_.vector,
-                    pointer(value.slot), index(value.index, true));
+                    pointer(value.slot), offset(value.index, true));
     });
   }
   if (straight.empty()) return;
@@ -183,7 +183,7 @@ void BodyWriter::write_lanes(const Pass& pass, const std::map<Slot, std::string>
     const auto lanes = packed.find(store.slot);
     const std::string target = lanes != packed.end()
                                    ? lanes->second + "[lane]"
-                                   : fmt::format("{}[{}]", pointer(store.slot), index(store.address, true));
+                                   : fmt::format("{}[{}]", pointer(store.slot), offset(store.address, true));
     out_.line_for(store.slot.node, "{} = {};", target, use(store.value));
   }
 }
@@ -224,7 +224,7 @@ void BodyWriter::write_pass(const Pass& pass, const Walk& walk) {
 void BodyWriter::write_row_stores(const std::string& partial_address) {
   for (const StoreOp& store : body_.stores) {
     if (store.level != Level::Row) continue;
-    const std::string at = store.slot.part == Part::Partial ? partial_address : index(store.address);
+    const std::string at = store.slot.part == Part::Partial ? partial_address : offset(store.address);
     out_.line_for(store.slot.node, "{}[{}] = {};", pointer(store.slot), at, use(store.value));
   }
 }

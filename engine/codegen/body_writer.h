@@ -69,6 +69,7 @@ class BodyWriter {
   bool is_turned_load(ValueId id) const;
   std::string lane() const { return shape_.vector > 1 ? "lane" : "0"; }
   std::string pack() const { return walk_.packs > 1 ? "[k]" : ""; }
+  std::string offset(const Index& at, bool per_lane = false) const;
   std::string address(Slot slot, const Index& at) const;
   std::string bounds() const;
   std::string condition(const Mask& mask, bool per_lane) const;

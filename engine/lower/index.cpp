@@ -172,6 +172,10 @@ std::int64_t Index::magnitude() const {
   return std::max(sum, inner);
 }
 
+bool Index::has_negative_term() const {
+  return constant_ < 0 || std::ranges::any_of(terms_, [](const Term& term) { return term.factor < 0; });
+}
+
 bool Index::depends_on(Variable variable) const {
   return std::ranges::any_of(terms_, [&](const Term& term) {
     return term.numerator ? term.numerator->depends_on(variable) : term.variable == variable;

@@ -37,6 +37,7 @@ class Index {
   /// A bound on every term and partial sum, which decides the width of the arithmetic.
   std::int64_t magnitude() const;
 
+  bool has_negative_term() const;
   bool depends_on(Variable variable) const;
   std::vector<Variable> variables() const;
   Index substitute(Variable variable, const Index& value) const;

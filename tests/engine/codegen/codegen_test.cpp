@@ -67,6 +67,13 @@ TEST(Source, IndexWidthFollowsEveryTerm) {
               HasSubstr("const u64 col"));
 }
 
+TEST(Source, AnOffsetWhosePartsCanBeNegativeIsWidenedWithItsSign) {
+  EXPECT_THAT(
+      listing(graph_of(R"(x: "f32[64]")", {"r = prims.rev.default(x, [0])", "y = aten.neg.default(r)"}, "y")),
+      HasSubstr("x_[i32(63 - (col + lane))]"));
+  EXPECT_THAT(listing(data_graph("bench/cross_entropy")), HasSubstr("arg0_1 + i32(row * 50257 + col)"));
+}
+
 TEST(Rounding, EagerRoundsEveryOpAndCastsAlwaysDo) {
   const Graph graph = data_graph("check/swiglu");
   EXPECT_THAT(listing(graph), HasSubstr("convert_element_type_1 = bf16(div);"));

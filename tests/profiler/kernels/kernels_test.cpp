@@ -46,6 +46,15 @@ TEST_P(Kernels, Rows) {
   check(data_graph("check/cross_entropy"), {"*.tile=32", "*.memory=global", "*.persistent=off *.unroll=1"});
 }
 
+// Parts of these offsets are negative, which NVRTC 13.0 gets wrong in unsigned arithmetic.
+TEST_P(Kernels, ReversedAxes) {
+  check(graph_of(R"(x: "f32[2, 33, 16, 4][3168, 96, 4, 1]")",
+                 {"inner = prims.rev.default(x, [3])", "s = aten.sum.dim_IntList(inner, [3])",
+                  "outer = prims.rev.default(x, [1])", "y = aten.add.Tensor(x, outer)"},
+                 "s, y"),
+        {"", "s.split=8"});
+}
+
 TEST_P(Kernels, Columns) {
   check(data_graph("check/column_sum"),
         {"sum_1.split=5", "sum_1.num_stages=1", "sum_1.num_stages=3 sum_1.split=2 sum_1.unroll=1",
