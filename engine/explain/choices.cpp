@@ -197,6 +197,9 @@ class Lister {
     if (knob == Knob::Donate && decision.value == "on" && contains(likely_donated_, node)) {
       choice.note = fmt::format("this looks like a tensor saved for backward; {}", kDonationRisk);
     }
+    if (knob == Knob::Algorithm && decision.value != "0") {
+      choice.note = "only the GPU's cuBLASLt can say whether it has this many; a run reports it if not";
+    }
     const Decisions decisions(flow_, schedule);
     const bool has_others = std::ranges::any_of(schedule_.decisions, [&](const auto& entry) {
       return entry.first.node != kEveryNode && entry.first != decision.key;

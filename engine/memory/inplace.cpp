@@ -45,6 +45,13 @@ class InplaceChooser {
   BufferId buffer_named(const Setting& setting) const {
     const auto buffer = std::ranges::find(buffers_, setting.value(), &Buffer::name);
     if (buffer != buffers_.end()) return static_cast<BufferId>(buffer - buffers_.begin());
+    // Some buffers exist under one schedule and not under another.
+    for (const std::string_view part : {"#copy", "#partial", "#landed"}) {
+      if (setting.value().ends_with(part) && nodes_named(flow_.graph, setting.value()).empty()) {
+        setting.refuse(
+            {Rule::NotApplicable, {}, fmt::format("this plan has no buffer '{}'", setting.value())});
+      }
+    }
     const NodeId base = base_of(flow_.graph, flow_.find(setting.value()).back());
     if (lifetimes_.ids.contains({base})) return lifetimes_.ids.at({base});
     Refusal refusal = not_stored(flow_.graph, base);

@@ -174,6 +174,8 @@ TEST(AllReduce, OtherwiseTheProducerWritesASecondCopy) {
   const Program program = compiled(graph);
   EXPECT_EQ(overwritten_by(program, "all_reduce"), "all_reduce#copy");
   EXPECT_EQ(find_buffer(program, "all_reduce#copy")->first, find_buffer(program, "mul")->first);
+  EXPECT_THAT(verdict(graph, {"all_reduce.inplace=off", "sub.inplace=all_reduce#copy"}),
+              HasSubstr("has no buffer"));
   EXPECT_THAT(verdict(graph, {"all_reduce.inplace=mul"}), HasSubstr("[rule: later-reader]"));
 }
 

@@ -33,6 +33,7 @@ Decision for_any_pair(Dice& dice, const Graph& graph) {
 std::optional<Decision> from_the_list(Dice& dice, const std::vector<DecisionInfo>& listed) {
   std::map<Knob, std::vector<Decision>> offered;
   for (const DecisionInfo& info : listed) {
+    if (info.key.knob == Knob::Algorithm) continue;  // the device, not the compiler, accepts or refuses these
     for (const Choice& choice : info.choices) {
       const bool changes = choice.value != info.effective && choice.value != kAuto;
       if (changes && !choice.refusal) offered[info.key.knob].push_back({info.key, choice.value});
