@@ -114,8 +114,10 @@ const DeviceInfo& Client::device() {
 }
 
 RunResult Client::run(const RunRequest& request, const Progress& progress, const std::stop_token& stop) {
-  return merged(
-      state_->ask(protocol::Kind::Run, protocol::encode(protocol::job_of(request)), progress, stop));
+  const auto answers =
+      state_->ask(protocol::Kind::Run, protocol::encode(protocol::job_of(request)), progress, stop);
+  if (stop.stop_requested()) throw Cancelled();  // a quick worker can finish before it hears of the stop
+  return merged(answers);
 }
 
 std::vector<Build> Client::build(const std::vector<std::string>& sources, const std::stop_token& stop) {
