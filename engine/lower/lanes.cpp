@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/support/numbers.h"
+
 namespace fusescope {
 namespace {
 
@@ -40,7 +42,7 @@ Lanes::Lanes(const Body& body, int width, bool may_peel)
 
 std::int64_t Lanes::packs_per_row() const {
   const std::int64_t most_peeled = row_start_ ? (*row_start_ % width_).max() : 0;
-  return (body_.columns + most_peeled + width_ - 1) / width_;
+  return ceil_div(body_.columns + most_peeled, width_);
 }
 
 bool Lanes::has_per_lane_subscript(const Index& index) const {

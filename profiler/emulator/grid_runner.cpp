@@ -8,6 +8,7 @@
 #include <cstring>
 #include <vector>
 
+#include "engine/support/numbers.h"
 #include "profiler/device/watch.h"
 #include "profiler/emulator/fault_catcher.h"
 #include "profiler/emulator/guarded_memory.h"
@@ -112,7 +113,7 @@ class GridRunner::Scheduler {
     runtime_.block.x = index;
     runtime_.shared = reinterpret_cast<char*>(block.shared.data());
     threads_ = block.threads;
-    const unsigned warps = (runtime_.block_size.x + kWarpSize - 1) / kWarpSize;
+    const unsigned warps = ceil_div(runtime_.block_size.x, kWarpSize);
     do {
       for (unsigned turn = 0; turn < warps && fault_ == nullptr; ++turn) run_warp(in_order(turn, warps));
     } while (fault_ == nullptr && release_block());

@@ -7,14 +7,13 @@
 #include <cerrno>
 #include <cstring>
 
+#include "engine/support/numbers.h"
 #include "engine/support/text.h"
 
 namespace fusescope::emulator {
 namespace {
 
 std::size_t page_size() { return sysconf(_SC_PAGESIZE); }
-
-std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 }  // namespace
 

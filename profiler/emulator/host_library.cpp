@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "engine/support/error.h"
+#include "engine/support/numbers.h"
 #include "profiler/emulator/half_floats.h"
 #include "profiler/support/parallel.h"
 
@@ -95,7 +96,7 @@ void multiply(const MatmulCall& call, std::int64_t batch) {
     for (std::int64_t column = 0; column < width; ++column)
       E::write(call.c.data, first + column, sums[column]);
   };
-  parallel_for((call.c.rows + kRowsPerTask - 1) / kRowsPerTask, [&](std::size_t task) {
+  parallel_for(ceil_div(call.c.rows, kRowsPerTask), [&](std::size_t task) {
     const std::int64_t first = static_cast<std::int64_t>(task) * kRowsPerTask;
     for (std::int64_t row = first; row < std::min(first + kRowsPerTask, call.c.rows); ++row) compute_row(row);
   });

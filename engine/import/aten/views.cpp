@@ -5,6 +5,7 @@
 #include "engine/graph/layout.h"
 #include "engine/import/aten/formula.h"
 #include "engine/support/error.h"
+#include "engine/support/numbers.h"
 
 namespace fusescope::aten {
 namespace {
@@ -186,8 +187,7 @@ Results chunk(GraphBuilder& b, const Arguments& a) {
   const std::int64_t total = size_along(b, x, axis);
   const std::int64_t chunks = a.integer("chunks");
   if (chunks <= 0 || chunks > kMaxPieces) throw UserError(fmt::format("there cannot be {} chunks", chunks));
-  return pieces(b, x, axis,
-                total == 0 ? Shape(chunks, 0) : equal_sizes(total, (total + chunks - 1) / chunks));
+  return pieces(b, x, axis, total == 0 ? Shape(chunks, 0) : equal_sizes(total, ceil_div(total, chunks)));
 }
 
 Results unbind(GraphBuilder& b, const Arguments& a) {
