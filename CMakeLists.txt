@@ -5,6 +5,7 @@ option(FUSESCOPE_WERROR "Treat compiler warnings as errors" OFF)
 option(FUSESCOPE_CUDA "Build the CUDA device when a toolkit is found" ON)
 option(FUSESCOPE_GUI "Build fusescope-gui" ON)
 option(FUSESCOPE_TESTS "Build the tests" ON)
+option(FUSESCOPE_UNITY "Compile the sources of each folder as one file" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -33,6 +34,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
   # Its plain -Wshadow objects to a scoped enumerator with the name of a type.
   add_compile_options(-Wshadow=local)
+  # It takes a source that is compiled with its folder for a header.
+  add_compile_options(-Wno-subobject-linkage)
 else()
   add_compile_options(-Wshadow)
 endif()
@@ -56,6 +59,25 @@ const char* const @symbol@ = R\"embedded(@text@)embedded\";
 }
 ")
   target_sources(${target} PRIVATE ${source})
+endfunction()
+
+# Most of a file's compile time goes to the same few standard templates, so a folder compiled as one file takes a
+# third of the time. The price is that the names private to a file must differ within its folder.
+function(fusescope_unite_folders target)
+  if(NOT FUSESCOPE_UNITY)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "^${PROJECT_BINARY_DIR}/embedded/")
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
 endfunction()
 
 add_subdirectory(engine)

@@ -10,6 +10,9 @@ add_executable(fusescope ${sources})
 target_link_libraries(fusescope PRIVATE fusescope_workspace CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS FUSESCOPE_VERSION="${PROJECT_VERSION}")
 
+fusescope_unite_folders(fusescope_workspace)
+fusescope_unite_folders(fusescope)
+
 # Everything but the tests.
 add_custom_target(programs DEPENDS fusescope fusescope-worker)
 

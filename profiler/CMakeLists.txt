@@ -54,3 +54,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS server/*.cpp)
 add_executable(fusescope-worker ${sources})
 target_link_libraries(fusescope-worker PRIVATE fusescope_devices)
+
+foreach(target fusescope_profiler fusescope_devices fusescope-worker)
+  fusescope_unite_folders(${target})
+endforeach()

@@ -16,6 +16,7 @@ function(fusescope_tests name folder)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   target_link_libraries(${name} PRIVATE ${ARGN} fusescope_test_support GTest::gmock GTest::gtest_main)
   target_compile_options(${name} PRIVATE -O0)  # the tests' own code is not worth optimising
+  fusescope_unite_folders(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
 endfunction()
 

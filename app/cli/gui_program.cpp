@@ -43,7 +43,7 @@ void become_gui(const GuiOptions& options) {
 
 CommandResult run_gui(const GuiOptions& options) {
   try {
-    return run_command(gui_command(options));
+    return fusescope::run_command(gui_command(options));
   } catch (const std::system_error& error) {
     fail_to_start(error.code());
   }

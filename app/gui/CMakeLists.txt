@@ -17,3 +17,6 @@ target_link_libraries(fusescope_workbench PUBLIC fusescope_workspace PkgConfig::
 file(GLOB sources CONFIGURE_DEPENDS platform/*.cpp)
 add_executable(fusescope-gui main.cpp ${sources})
 target_link_libraries(fusescope-gui PRIVATE fusescope_workbench OpenGL::EGL)
+
+fusescope_unite_folders(fusescope_workbench)
+fusescope_unite_folders(fusescope-gui)

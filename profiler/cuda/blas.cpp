@@ -26,27 +26,27 @@ void* find_in_library(const char* name) {
 
 #define LT(function) reinterpret_cast<decltype(&(function))>(find_in_library(#function))
 
-void check(cublasStatus_t status, std::string_view call) {
+void check_blas(cublasStatus_t status, std::string_view call) {
   if (status != CUBLAS_STATUS_SUCCESS)
     throw DeviceError(fmt::format("{}: {}", call, LT(cublasLtGetStatusString)(status)));
 }
 
 template <typename T>
 void set(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, T value) {
-  check(LT(cublasLtMatrixLayoutSetAttribute)(layout, attribute, &value, sizeof value),
-        "cublasLtMatrixLayoutSetAttribute");
+  check_blas(LT(cublasLtMatrixLayoutSetAttribute)(layout, attribute, &value, sizeof value),
+             "cublasLtMatrixLayoutSetAttribute");
 }
 
 template <typename T>
 void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, T value) {
-  check(LT(cublasLtMatmulDescSetAttribute)(operation, attribute, &value, sizeof value),
-        "cublasLtMatmulDescSetAttribute");
+  check_blas(LT(cublasLtMatmulDescSetAttribute)(operation, attribute, &value, sizeof value),
+             "cublasLtMatmulDescSetAttribute");
 }
 
 template <typename T>
 void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, T value) {
-  check(LT(cublasLtMatmulPreferenceSetAttribute)(preference, attribute, &value, sizeof value),
-        "cublasLtMatmulPreferenceSetAttribute");
+  check_blas(LT(cublasLtMatmulPreferenceSetAttribute)(preference, attribute, &value, sizeof value),
+             "cublasLtMatmulPreferenceSetAttribute");
 }
 
 cudaDataType_t data_type(DType dtype) {
@@ -85,7 +85,7 @@ void Blas::Release::operator()(cublasLtMatmulPreference_t preference) const {
 
 Blas::Blas(Device& device) : workspace_(device.allocate(kWorkspaceBytes)) {
   cublasLtHandle_t raw = nullptr;
-  check(LT(cublasLtCreate)(&raw), "cublasLtCreate");
+  check_blas(LT(cublasLtCreate)(&raw), "cublasLtCreate");
   handle_.reset(raw);
 }
 
@@ -107,8 +107,8 @@ Blas::Matmul::Layout Blas::Matmul::layout_of(const Matrix& matrix) const {
   const std::int64_t inner = matrix.row_major ? matrix.columns : matrix.rows;
   const std::int64_t outer = matrix.row_major ? matrix.rows : matrix.columns;
   cublasLtMatrixLayout_t raw = nullptr;
-  check(LT(cublasLtMatrixLayoutCreate)(&raw, data_type(call_.dtype), inner, outer, matrix.leading),
-        "cublasLtMatrixLayoutCreate");
+  check_blas(LT(cublasLtMatrixLayoutCreate)(&raw, data_type(call_.dtype), inner, outer, matrix.leading),
+             "cublasLtMatrixLayoutCreate");
   Layout layout(raw);
   if (call_.batch > 1) {
     set(raw, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(call_.batch));
@@ -121,8 +121,8 @@ void Blas::Matmul::describe() {
   // CUBLAS_COMPUTE_32F keeps f32 operands out of TF32, as PyTorch does by default.
   const cublasComputeType_t compute = call_.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
   cublasLtMatmulDesc_t raw = nullptr;
-  check(LT(cublasLtMatmulDescCreate)(&raw, compute, data_type(compute_type(call_.dtype))),
-        "cublasLtMatmulDescCreate");
+  check_blas(LT(cublasLtMatmulDescCreate)(&raw, compute, data_type(compute_type(call_.dtype))),
+             "cublasLtMatmulDescCreate");
   operation_.reset(raw);
   set(raw, CUBLASLT_MATMUL_DESC_TRANSA, call_.b.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
   set(raw, CUBLASLT_MATMUL_DESC_TRANSB, call_.a.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
@@ -133,7 +133,7 @@ void Blas::Matmul::describe() {
 
 std::vector<cublasLtMatmulHeuristicResult_t> Blas::Matmul::candidates() const {
   cublasLtMatmulPreference_t raw = nullptr;
-  check(LT(cublasLtMatmulPreferenceCreate)(&raw), "cublasLtMatmulPreferenceCreate");
+  check_blas(LT(cublasLtMatmulPreferenceCreate)(&raw), "cublasLtMatmulPreferenceCreate");
   const Held<cublasLtMatmulPreference_t> preference(raw);
   set(raw, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceBytes});
   // A split along k must add its parts before they are rounded to 16 bits.
@@ -149,7 +149,7 @@ std::vector<cublasLtMatmulHeuristicResult_t> Blas::Matmul::candidates() const {
       LT(cublasLtMatmulAlgoGetHeuristic)(blas_.handle_.get(), operation_.get(), b_.get(), a_.get(), c_.get(),
                                          c_.get(), raw, kMostCandidates, results.data(), &count);
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
-  check(status, "cublasLtMatmulAlgoGetHeuristic");
+  check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
   results.resize(count);
   return results;
 }
@@ -164,10 +164,10 @@ void Blas::Matmul::queue(cudaStream_t stream) const {
   static constexpr double kWideOne = 1;
   static constexpr double kZero = 0;  // in either width
   const void* one = call_.dtype == DType::F64 ? static_cast<const void*>(&kWideOne) : &kOne;
-  check(LT(cublasLtMatmul)(blas_.handle_.get(), operation_.get(), one, call_.b.data, b_.get(), call_.a.data,
-                           a_.get(), &kZero, call_.c.data, c_.get(), call_.c.data, c_.get(), &algorithm_,
-                           blas_.workspace_.get(), kWorkspaceBytes, stream),
-        "cublasLtMatmul");
+  check_blas(LT(cublasLtMatmul)(blas_.handle_.get(), operation_.get(), one, call_.b.data, b_.get(),
+                                call_.a.data, a_.get(), &kZero, call_.c.data, c_.get(), call_.c.data,
+                                c_.get(), &algorithm_, blas_.workspace_.get(), kWorkspaceBytes, stream),
+             "cublasLtMatmul");
 }
 
 }  // namespace fusescope

@@ -34,7 +34,7 @@ void check_nccl(ncclResult_t status, std::string_view call) {
   throw DeviceError(fmt::format("{}: {}. {}", call, ncclGetErrorString(status), ncclGetLastError(nullptr)));
 }
 
-ncclDataType_t data_type(DType dtype) {
+ncclDataType_t nccl_type(DType dtype) {
   switch (dtype) {
     case DType::Bool:
     case DType::U8: return ncclUint8;
@@ -99,7 +99,7 @@ class Nccl final : public Communicator {
     if (call.op == Op::AllGather)
       return ncclAllGather(call.from, call.to, call.from_bytes, ncclUint8, ranks_.get(), stream);
     const auto reduce = call.op == Op::AllReduce ? ncclAllReduce : ncclReduceScatter;
-    return reduce(call.from, call.to, call.to_bytes / size_of(call.dtype), data_type(call.dtype),
+    return reduce(call.from, call.to, call.to_bytes / size_of(call.dtype), nccl_type(call.dtype),
                   operation(call.reduction), ranks_.get(), stream);
   }
 

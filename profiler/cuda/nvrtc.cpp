@@ -15,7 +15,7 @@
 namespace fusescope {
 namespace {
 
-void check(nvrtcResult status, std::string_view call) {
+void check_nvrtc(nvrtcResult status, std::string_view call) {
   if (status != NVRTC_SUCCESS) throw DeviceError(fmt::format("{}: {}", call, nvrtcGetErrorString(status)));
 }
 
@@ -31,7 +31,8 @@ std::optional<int> figure_before(const std::string& log, std::string_view unit) 
 
 Cubin run_nvrtc(const std::string& source, const std::vector<std::string>& options) {
   nvrtcProgram raw = nullptr;
-  check(nvrtcCreateProgram(&raw, source.c_str(), "kernel.cu", 0, nullptr, nullptr), "nvrtcCreateProgram");
+  check_nvrtc(nvrtcCreateProgram(&raw, source.c_str(), "kernel.cu", 0, nullptr, nullptr),
+              "nvrtcCreateProgram");
   const Owned<nvrtcProgram, destroy_program> program(raw);
   std::vector<const char*> words;
   words.reserve(options.size());
@@ -39,18 +40,18 @@ Cubin run_nvrtc(const std::string& source, const std::vector<std::string>& optio
   const nvrtcResult status = nvrtcCompileProgram(raw, static_cast<int>(words.size()), words.data());
 
   std::size_t size = 0;
-  check(nvrtcGetProgramLogSize(raw, &size), "nvrtcGetProgramLogSize");
+  check_nvrtc(nvrtcGetProgramLogSize(raw, &size), "nvrtcGetProgramLogSize");
   std::string log(size, '\0');
-  check(nvrtcGetProgramLog(raw, log.data()), "nvrtcGetProgramLog");
+  check_nvrtc(nvrtcGetProgramLog(raw, log.data()), "nvrtcGetProgramLog");
   if (status != NVRTC_SUCCESS) {
     throw DeviceError(fmt::format("{}:\n{:.3000}", nvrtcGetErrorString(status), log.c_str()));
   }
 
-  check(nvrtcGetCUBINSize(raw, &size), "nvrtcGetCUBINSize");
+  check_nvrtc(nvrtcGetCUBINSize(raw, &size), "nvrtcGetCUBINSize");
   Cubin cubin{.image = std::string(size, '\0'),
               .facts = {.registers = figure_before(log, " registers"),
                         .spill_bytes = figure_before(log, " bytes spill stores").value_or(0)}};
-  check(nvrtcGetCUBIN(raw, cubin.image.data()), "nvrtcGetCUBIN");
+  check_nvrtc(nvrtcGetCUBIN(raw, cubin.image.data()), "nvrtcGetCUBIN");
   return cubin;
 }
 
@@ -86,7 +87,7 @@ Cubin compile_source(const std::string& source, int architecture) {
 std::string nvrtc_version() {
   int major = 0;
   int minor = 0;
-  check(nvrtcVersion(&major, &minor), "nvrtcVersion");
+  check_nvrtc(nvrtcVersion(&major, &minor), "nvrtcVersion");
   return fmt::format("NVRTC {}.{}", major, minor);
 }
 

@@ -9,33 +9,35 @@
 namespace fusescope {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 double rounded(double microseconds) { return std::round(microseconds * 1e4) / 1e4; }
 
-std::string dump(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
+std::string dump(const OrderedJson& json) {
+  return json.dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
+}
 
-void put(Json& object, const char* name, const std::string& text) {
+void put(OrderedJson& object, const char* name, const std::string& text) {
   if (!text.empty()) object[name] = text;
 }
 
-void put(Json& object, const char* name, std::optional<std::int64_t> count) {
+void put(OrderedJson& object, const char* name, std::optional<std::int64_t> count) {
   if (count) object[name] = *count;
 }
 
-void put_time(Json& object, const char* name, std::optional<double> time) {
+void put_time(OrderedJson& object, const char* name, std::optional<double> time) {
   if (time) object[name] = rounded(*time);
 }
 
 /// A graph is known by its exact bytes, and a JSON string holds only UTF-8.
-Json encode_graph(const SweepSetup& setup) {
+OrderedJson encode_graph(const SweepSetup& setup) {
   const std::string& content = setup.graph_content;
-  if (Json::parse(dump(content)) == content) return {{"file", setup.graph_file}, {"content", content}};
+  if (OrderedJson::parse(dump(content)) == content) return {{"file", setup.graph_file}, {"content", content}};
   return {{"file", setup.graph_file}, {"bytes", std::vector<unsigned char>(content.begin(), content.end())}};
 }
 
-Json encode_best(const SweepBest& best) {
-  Json json{{"decisions", decisions_text(best.schedule)}, {"status", name_of(best.status)}};
+OrderedJson encode_best(const SweepBest& best) {
+  OrderedJson json{{"decisions", decisions_text(best.schedule)}, {"status", name_of(best.status)}};
   put_time(json, "best_us", best.best_us);
   put_time(json, "baseline_us", best.baseline_us);
   put(json, "peak_bytes", best.peak_bytes);
@@ -43,8 +45,8 @@ Json encode_best(const SweepBest& best) {
 }
 
 /// Adds the trial's kernel to `kernels` unless it is there.
-Json encode_trial(const SweepTrial& trial, std::vector<KernelIdentity>& kernels) {
-  Json json = Json::object();
+OrderedJson encode_trial(const SweepTrial& trial, std::vector<KernelIdentity>& kernels) {
+  OrderedJson json = OrderedJson::object();
   put(json, "stage", trial.stage);
   if (trial.kernel) {
     const auto known = std::ranges::find(kernels, *trial.kernel);
@@ -128,23 +130,23 @@ std::vector<std::pair<std::string, std::string>> csv_row(const SweepSetup& setup
 
 std::string sweep_to_json(const Sweep& sweep) {
   const SweepSetup& setup = sweep.setup;
-  const Json head{{"format", kSweepFormat},
-                  {"version", kSweepFormatVersion},
-                  {"uid", sweep.uid},
-                  {"started_at", sweep.started_at},
-                  {"finished_at", sweep.finished_at ? Json(*sweep.finished_at) : Json()},
-                  {"device", setup.device},
-                  {"driver", setup.driver},
-                  {"compiler", setup.compiler},
-                  {"ranks", setup.ranks},
-                  {"cache", name_of(setup.cache)},
-                  {"measured", setup.measured},
-                  {"recorded", setup.recorded},
-                  {"strategy", setup.strategy},
-                  {"seed", setup.seed},
-                  {"request", setup.request},
-                  {"best", sweep.best ? encode_best(*sweep.best) : Json()},
-                  {"graph", encode_graph(setup)}};
+  const OrderedJson head{{"format", kSweepFormat},
+                         {"version", kSweepFormatVersion},
+                         {"uid", sweep.uid},
+                         {"started_at", sweep.started_at},
+                         {"finished_at", sweep.finished_at ? OrderedJson(*sweep.finished_at) : OrderedJson()},
+                         {"device", setup.device},
+                         {"driver", setup.driver},
+                         {"compiler", setup.compiler},
+                         {"ranks", setup.ranks},
+                         {"cache", name_of(setup.cache)},
+                         {"measured", setup.measured},
+                         {"recorded", setup.recorded},
+                         {"strategy", setup.strategy},
+                         {"seed", setup.seed},
+                         {"request", setup.request},
+                         {"best", sweep.best ? encode_best(*sweep.best) : OrderedJson()},
+                         {"graph", encode_graph(setup)}};
   std::vector<KernelIdentity> kernels;
   std::vector<std::string> trial_lines;
   for (const SweepTrial& trial : sweep.trials) trial_lines.push_back(dump(encode_trial(trial, kernels)));

@@ -12,7 +12,7 @@ namespace fusescope::gui {
 namespace {
 
 constexpr float kRowHeight = 54;
-constexpr Font kDetailFont{Face::Regular, 13};
+constexpr Font kSummaryFont{Face::Regular, 13};
 
 /// A measurement is solid and an estimate is hollow.
 void draw_time_bar(Rect track, double share, Basis basis, Colour colour) {
@@ -68,9 +68,9 @@ void draw_row(const Frame& frame, int index, Rect row, double longest) {
   const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
   if (figures.limit_share) {
     const std::string share = fmt::format("{:.0f}% of limit", 100 * *figures.limit_share);
-    take_right(details, paint_text(details, share, kDetailFont, dim, Align::Right) + px(6));
+    take_right(details, paint_text(details, share, kSummaryFont, dim, Align::Right) + px(6));
   }
-  paint_text(details, details_of(launch, figures), kDetailFont, dim);
+  paint_text(details, details_of(launch, figures), kSummaryFont, dim);
 }
 
 }  // namespace
@@ -88,8 +88,8 @@ void LaunchesPanel::draw_heading(const Frame& frame, Rect area) {
   take_left(area, px(12));
   take_right(area, px(4));
   const std::string_view label = slowest_first_ ? "slowest first" : "in order";
-  if (button(take_right(area, button_width(label, kDetailFont) + px(8)).grown(-px(4)), label, Look::Flat,
-             kDetailFont))
+  if (button(take_right(area, button_width(label, kSummaryFont) + px(8)).grown(-px(4)), label, Look::Flat,
+             kSummaryFont))
     slowest_first_ = !slowest_first_;
   explain_on_hover("Sort by launch order or by time");
   take_left(area, paint_text(area, "LAUNCHES", font::kHeading, colour::kFaint) + px(8));
@@ -98,7 +98,7 @@ void LaunchesPanel::draw_heading(const Frame& frame, Rect area) {
              basis == Basis::Estimate ? "estimates"
              : basis == Basis::Stale  ? "stale"
                                       : "measured",
-             kDetailFont, basis == Basis::Measured ? colour::kDim : colour_of(basis));
+             kSummaryFont, basis == Basis::Measured ? colour::kDim : colour_of(basis));
 }
 
 void LaunchesPanel::draw(const Frame& frame, Rect area) {

@@ -109,7 +109,7 @@ Results dropout(GraphBuilder& b, const Arguments& a) {
   return b.copy(a.tensor("input"));
 }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kActivationsRows[]{
     {"gelu", "self approximate", activation<gelu>},
     {"silu", "self", activation<silu>},
     {"mish", "self", activation<mish>},
@@ -131,6 +131,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> activation_rows() { return kRows; }
+std::span<const OpRow> activation_rows() { return kActivationsRows; }
 
 }  // namespace fusescope::aten

@@ -110,7 +110,7 @@ Results flash_attention(GraphBuilder& b, const Arguments& a) {
   return fused_attention<9>(b, a);
 }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kAttentionRows[]{
     {"scaled_dot_product_attention", "query key value attn_mask dropout_p is_causal scale enable_gqa",
      attention},
     {"_scaled_dot_product_flash_attention", "query key value dropout_p is_causal return_debug_mask scale",
@@ -126,6 +126,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> attention_rows() { return kRows; }
+std::span<const OpRow> attention_rows() { return kAttentionRows; }
 
 }  // namespace fusescope::aten

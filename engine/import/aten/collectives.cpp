@@ -45,7 +45,7 @@ Results coalesced(GraphBuilder& b, const Arguments& a) {
 
 Results wait(GraphBuilder& b, const Arguments& a) { return b.wait(a.tensor("tensor")); }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kCollectivesRows[]{
     {"_c10d_functional::all_reduce", "input reduce_op group_name", single<all_reduce>},
     {"_c10d_functional::all_reduce_coalesced", "inputs reduce_op group_name", coalesced<all_reduce>},
     {"_c10d_functional::all_gather_into_tensor", "input group_size group_name", single<all_gather>},
@@ -66,6 +66,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> collective_rows() { return kRows; }
+std::span<const OpRow> collective_rows() { return kCollectivesRows; }
 
 }  // namespace fusescope::aten

@@ -73,7 +73,7 @@ Results arange(GraphBuilder& b, const Arguments& a) {
 // The types are static, so there is nothing left to check when the graph runs.
 Results assert_type(GraphBuilder&, const Arguments&) { return Tuple{}; }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kCreationRows[]{
     {"full", "size fill_value dtype", filled<0>},
     {"zeros empty", "size dtype", filled<0>},
     {"ones", "size dtype", filled<1>},
@@ -99,6 +99,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> creation_rows() { return kRows; }
+std::span<const OpRow> creation_rows() { return kCreationRows; }
 
 }  // namespace fusescope::aten

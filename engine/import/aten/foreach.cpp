@@ -83,14 +83,14 @@ Results maxima(GraphBuilder& b, const Arguments& a) {
   return results;
 }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kForeachRows[]{
     {"_foreach_norm", "self ord dtype", norms},
     {"_foreach_max", "self", maxima},
 };
 
 }  // namespace
 
-std::span<const OpRow> list_reduction_rows() { return kRows; }
+std::span<const OpRow> list_reduction_rows() { return kForeachRows; }
 
 Tuple build_foreach(GraphBuilder& builder, Tensors& tensors, const OpRow& row, const Value::List& given) {
   const std::size_t count = member_count(given);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "engine/import/aten/op_table.h"
@@ -7,6 +8,8 @@
 // What the rows of the op table share.
 
 namespace fusescope::aten {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 /// A tensor with arithmetic operators, so that a decomposition reads as its formula. Each operator adds a
 /// node. C++ does not order the two sides of an operator, so at most one side may add nodes itself:

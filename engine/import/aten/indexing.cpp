@@ -221,7 +221,7 @@ Results index(GraphBuilder& b, const Arguments& a) {
   return take(b, b.reshape(x, merged), first, position->node());
 }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kIndexingRows[]{
     {"flip prims::rev", "self dims", flip},
     {"cat concat", "tensors dim", cat},
     {"stack", "tensors dim", stack},
@@ -243,6 +243,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> indexing_rows() { return kRows; }
+std::span<const OpRow> indexing_rows() { return kIndexingRows; }
 
 }  // namespace fusescope::aten

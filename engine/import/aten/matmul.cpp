@@ -51,7 +51,7 @@ Results linear(GraphBuilder& b, const Arguments& a) {
   return (a.has("bias") ? result + a.tensor("bias") : result).node();
 }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kMatmulRows[]{
     {"mm.default", "mat1 mat2", product<2, 2>},
     {"bmm.default", "mat1 mat2", product<3, 3>},
     {"mv", "mat1 mat2", product<2, 1>},
@@ -89,6 +89,6 @@ NodeId general_matmul(GraphBuilder& builder, NodeId a, NodeId b) {
   return builder.reshape(builder.matmul(lefts, batched(b, right_matrix)), with_tail(batch, result));
 }
 
-std::span<const OpRow> matmul_rows() { return kRows; }
+std::span<const OpRow> matmul_rows() { return kMatmulRows; }
 
 }  // namespace fusescope::aten

@@ -102,7 +102,7 @@ Results first_result(GraphBuilder& b, const Arguments& a) {
   return std::get<Tuple>(kBuild(b, a)).front().value_or(NodeId{});
 }
 
-constexpr OpRow kRows[]{
+constexpr OpRow kNormalizationRows[]{
     {"_softmax", "self dim half_to_float", softmax<probabilities>},
     {"softmax", "self dim dtype", softmax<probabilities>},
     {"_safe_softmax", "self dim dtype", softmax<safe_probabilities>},
@@ -119,6 +119,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> normalization_rows() { return kRows; }
+std::span<const OpRow> normalization_rows() { return kNormalizationRows; }
 
 }  // namespace fusescope::aten

@@ -1,7 +1,6 @@
 // Elementwise arithmetic, comparisons and logic.
 
 #include <cmath>
-#include <limits>
 
 #include "engine/import/aten/formula.h"
 #include "engine/support/error.h"
@@ -10,8 +9,6 @@ namespace fusescope::aten {
 namespace {
 
 using enum Pointwise;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 template <Pointwise kOp>
 Results unary(GraphBuilder& b, const Arguments& a) {
@@ -161,85 +158,85 @@ Results compare_with_infinity(GraphBuilder& b, const Arguments& a) {
   return Term(b, a.tensor()).apply(Abs).apply(kCompare, kInfinity).node();
 }
 
-constexpr OpRow row(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
+constexpr OpRow each(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
   return {names, parameters, build, OpKind::Elementwise};
 }
 
-constexpr OpRow kRows[]{
-    row("add", "self other alpha", add_or_sub<Add>),
-    row("sub subtract", "self other alpha", add_or_sub<Sub>),
-    row("rsub", "self other alpha", rsub),
-    row("mul multiply", "self other", binary<Mul>),
-    row("div divide true_divide", "self other rounding_mode", div),
-    row("floor_divide", "self other", binary<FloorDiv>),
-    row("remainder", "self other", binary<Remainder>),
-    row("fmod", "self other", binary<Fmod>),
-    row("pow", "self exponent", pow),
-    row("maximum max.other clamp_min", "self other", binary<Maximum>),
-    row("minimum min.other clamp_max", "self other", binary<Minimum>),
-    row("clamp clip", "self min max", clamp),
-    row("addcmul", "self tensor1 tensor2 value", add_combined<Mul>),
-    row("addcdiv", "self tensor1 tensor2 value", add_combined<Div>),
-    row("lerp", "self end weight", lerp),
-    row("prims::fma", "a b c", fma),
-    row("where.self where.Scalar where.ScalarSelf where.ScalarOther", "condition self other", where),
-    row("masked_fill", "self mask value", masked_fill),
+constexpr OpRow kPointwiseRows[]{
+    each("add", "self other alpha", add_or_sub<Add>),
+    each("sub subtract", "self other alpha", add_or_sub<Sub>),
+    each("rsub", "self other alpha", rsub),
+    each("mul multiply", "self other", binary<Mul>),
+    each("div divide true_divide", "self other rounding_mode", div),
+    each("floor_divide", "self other", binary<FloorDiv>),
+    each("remainder", "self other", binary<Remainder>),
+    each("fmod", "self other", binary<Fmod>),
+    each("pow", "self exponent", pow),
+    each("maximum max.other clamp_min", "self other", binary<Maximum>),
+    each("minimum min.other clamp_max", "self other", binary<Minimum>),
+    each("clamp clip", "self min max", clamp),
+    each("addcmul", "self tensor1 tensor2 value", add_combined<Mul>),
+    each("addcdiv", "self tensor1 tensor2 value", add_combined<Div>),
+    each("lerp", "self end weight", lerp),
+    each("prims::fma", "a b c", fma),
+    each("where.self where.Scalar where.ScalarSelf where.ScalarOther", "condition self other", where),
+    each("masked_fill", "self mask value", masked_fill),
 
-    row("neg negative", "self", unary<Neg>),
-    row("abs absolute", "self", unary<Abs>),
-    row("sign sgn", "self", unary<Sign>),
-    row("square", "self", square),
-    row("relu", "self", unary<Relu>),
-    row("floor", "self", rounding<Floor>),
-    row("ceil", "self", rounding<Ceil>),
-    row("trunc", "self", rounding<Trunc>),
-    row("round", "self", rounding<Round>),
-    row("frac", "self", frac),
-    row("reciprocal", "self", unary<Reciprocal>),
-    row("sqrt", "self", unary<Sqrt>),
-    row("rsqrt", "self", unary<Rsqrt>),
-    row("exp", "self", unary<Exp>),
-    row("exp2", "self", unary<Exp2>),
-    row("expm1", "self", unary<Expm1>),
-    row("log", "self", unary<Log>),
-    row("log2", "self", unary<Log2>),
-    row("log10", "self", unary<Log10>),
-    row("log1p", "self", unary<Log1p>),
-    row("sigmoid", "self", unary<Sigmoid>),
-    row("tanh", "self", unary<Tanh>),
-    row("erf", "self", unary<Erf>),
-    row("erfc", "self", unary<Erfc>),
-    row("lgamma", "self", unary<Lgamma>),
-    row("sin", "self", unary<Sin>),
-    row("cos", "self", unary<Cos>),
-    row("tan", "self", unary<Tan>),
-    row("asin", "self", unary<Asin>),
-    row("acos", "self", unary<Acos>),
-    row("atan", "self", unary<Atan>),
-    row("sinh", "self", unary<Sinh>),
-    row("cosh", "self", unary<Cosh>),
+    each("neg negative", "self", unary<Neg>),
+    each("abs absolute", "self", unary<Abs>),
+    each("sign sgn", "self", unary<Sign>),
+    each("square", "self", square),
+    each("relu", "self", unary<Relu>),
+    each("floor", "self", rounding<Floor>),
+    each("ceil", "self", rounding<Ceil>),
+    each("trunc", "self", rounding<Trunc>),
+    each("round", "self", rounding<Round>),
+    each("frac", "self", frac),
+    each("reciprocal", "self", unary<Reciprocal>),
+    each("sqrt", "self", unary<Sqrt>),
+    each("rsqrt", "self", unary<Rsqrt>),
+    each("exp", "self", unary<Exp>),
+    each("exp2", "self", unary<Exp2>),
+    each("expm1", "self", unary<Expm1>),
+    each("log", "self", unary<Log>),
+    each("log2", "self", unary<Log2>),
+    each("log10", "self", unary<Log10>),
+    each("log1p", "self", unary<Log1p>),
+    each("sigmoid", "self", unary<Sigmoid>),
+    each("tanh", "self", unary<Tanh>),
+    each("erf", "self", unary<Erf>),
+    each("erfc", "self", unary<Erfc>),
+    each("lgamma", "self", unary<Lgamma>),
+    each("sin", "self", unary<Sin>),
+    each("cos", "self", unary<Cos>),
+    each("tan", "self", unary<Tan>),
+    each("asin", "self", unary<Asin>),
+    each("acos", "self", unary<Acos>),
+    each("atan", "self", unary<Atan>),
+    each("sinh", "self", unary<Sinh>),
+    each("cosh", "self", unary<Cosh>),
 
-    row("eq", "self other", binary<Eq>),
-    row("ne", "self other", binary<Ne>),
-    row("lt", "self other", binary<Lt>),
-    row("le", "self other", binary<Le>),
-    row("gt", "self other", binary<Gt>),
-    row("ge", "self other", binary<Ge>),
-    row("isnan", "self", is_nan),
-    row("isinf", "self", compare_with_infinity<Eq>),
-    row("isfinite", "self", compare_with_infinity<Lt>),
-    row("logical_and", "self other", binary<LogicalAnd>),
-    row("logical_or", "self other", binary<LogicalOr>),
-    row("logical_xor", "self other", logical_xor),
-    row("logical_not", "self", unary<LogicalNot>),
-    row("bitwise_and __and__", "self other", binary<BitwiseAnd>),
-    row("bitwise_or __or__", "self other", binary<BitwiseOr>),
-    row("bitwise_xor __xor__", "self other", binary<BitwiseXor>),
-    row("bitwise_not", "self", bitwise_not),
+    each("eq", "self other", binary<Eq>),
+    each("ne", "self other", binary<Ne>),
+    each("lt", "self other", binary<Lt>),
+    each("le", "self other", binary<Le>),
+    each("gt", "self other", binary<Gt>),
+    each("ge", "self other", binary<Ge>),
+    each("isnan", "self", is_nan),
+    each("isinf", "self", compare_with_infinity<Eq>),
+    each("isfinite", "self", compare_with_infinity<Lt>),
+    each("logical_and", "self other", binary<LogicalAnd>),
+    each("logical_or", "self other", binary<LogicalOr>),
+    each("logical_xor", "self other", logical_xor),
+    each("logical_not", "self", unary<LogicalNot>),
+    each("bitwise_and __and__", "self other", binary<BitwiseAnd>),
+    each("bitwise_or __or__", "self other", binary<BitwiseOr>),
+    each("bitwise_xor __xor__", "self other", binary<BitwiseXor>),
+    each("bitwise_not", "self", bitwise_not),
 };
 
 }  // namespace
 
-std::span<const OpRow> pointwise_rows() { return kRows; }
+std::span<const OpRow> pointwise_rows() { return kPointwiseRows; }
 
 }  // namespace fusescope::aten

@@ -11,8 +11,6 @@ namespace {
 
 using enum Pointwise;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 // No list, or an empty one, means every axis.
 std::vector<int> reduced_axes(const GraphBuilder& b, const Arguments& a) {
   const Shape dims = a.has("dim") ? a.integers("dim") : Shape{};
@@ -106,7 +104,7 @@ Results logsumexp(GraphBuilder& b, const Arguments& a) {
 constexpr std::string_view kCorrected = "self dim correction keepdim";
 constexpr std::string_view kUnbiased = "self dim unbiased keepdim";
 
-constexpr OpRow kRows[]{
+constexpr OpRow kReductionsRows[]{
     {"sum", "self dim keepdim dtype", accumulate<Reduction::Sum>},
     {"mean", "self dim keepdim dtype", accumulate<Reduction::Mean>},
     {"prod", "self dim keepdim dtype", accumulate<Reduction::Prod>},
@@ -133,6 +131,6 @@ constexpr OpRow kRows[]{
 
 }  // namespace
 
-std::span<const OpRow> reduction_rows() { return kRows; }
+std::span<const OpRow> reduction_rows() { return kReductionsRows; }
 
 }  // namespace fusescope::aten

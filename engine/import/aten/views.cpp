@@ -214,39 +214,39 @@ Results to_dtype(GraphBuilder& b, const Arguments& a) {
   return with_memory_format(b, dtype == b.dtype(x) ? b.copy(x) : b.cast(x, dtype), a.word("memory_format"));
 }
 
-constexpr OpRow row(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
+constexpr OpRow view_row(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
   return {names, parameters, build, OpKind::View};
 }
 
-constexpr OpRow kRows[]{
-    row("alias detach lift_fresh prims::view_of", "self", identity),
-    row("view _unsafe_view", "self size", view),
-    row("reshape", "self shape", reshape),
-    row("view_as", "self other", view_as),
-    row("flatten", "self start_dim end_dim", flatten),
-    row("unflatten", "self dim sizes", unflatten),
-    row("squeeze prims::squeeze", "self dim", squeeze),
-    row("unsqueeze", "self dim", unsqueeze),
-    row("permute", "self dims", permute),
-    row("transpose", "self dim0 dim1", transpose),
-    row("t", "self", transpose_matrix),
-    row("expand broadcast_to", "self size implicit", expand),
-    row("expand_as", "self other", expand_as),
-    row("prims::broadcast_in_dim", "self shape broadcast_dimensions", broadcast_in_dim),
-    row("slice", "self dim start end step", slice),
-    row("narrow", "self dim start length", narrow),
-    row("select", "self dim index", select),
-    row("split split_with_sizes unsafe_split", "self split_size dim", split),
-    row("chunk", "self chunks dim", chunk),
-    row("unbind", "self dim", unbind),
-    row("contiguous", "self memory_format", make_contiguous),
-    row("to.dtype to.dtype_layout", "self dtype non_blocking copy memory_format", to_dtype),
-    row("to.device", "self device dtype non_blocking copy memory_format", to_dtype),
-    row("type_as", "self other", to_dtype),
+constexpr OpRow kViewsRows[]{
+    view_row("alias detach lift_fresh prims::view_of", "self", identity),
+    view_row("view _unsafe_view", "self size", view),
+    view_row("reshape", "self shape", reshape),
+    view_row("view_as", "self other", view_as),
+    view_row("flatten", "self start_dim end_dim", flatten),
+    view_row("unflatten", "self dim sizes", unflatten),
+    view_row("squeeze prims::squeeze", "self dim", squeeze),
+    view_row("unsqueeze", "self dim", unsqueeze),
+    view_row("permute", "self dims", permute),
+    view_row("transpose", "self dim0 dim1", transpose),
+    view_row("t", "self", transpose_matrix),
+    view_row("expand broadcast_to", "self size implicit", expand),
+    view_row("expand_as", "self other", expand_as),
+    view_row("prims::broadcast_in_dim", "self shape broadcast_dimensions", broadcast_in_dim),
+    view_row("slice", "self dim start end step", slice),
+    view_row("narrow", "self dim start length", narrow),
+    view_row("select", "self dim index", select),
+    view_row("split split_with_sizes unsafe_split", "self split_size dim", split),
+    view_row("chunk", "self chunks dim", chunk),
+    view_row("unbind", "self dim", unbind),
+    view_row("contiguous", "self memory_format", make_contiguous),
+    view_row("to.dtype to.dtype_layout", "self dtype non_blocking copy memory_format", to_dtype),
+    view_row("to.device", "self device dtype non_blocking copy memory_format", to_dtype),
+    view_row("type_as", "self other", to_dtype),
 };
 
 }  // namespace
 
-std::span<const OpRow> view_rows() { return kRows; }
+std::span<const OpRow> view_rows() { return kViewsRows; }
 
 }  // namespace fusescope::aten
