@@ -13,6 +13,16 @@ constexpr const char* kFooter =
     "A DECISION is NODE.name=value, such as add.fuse=off; `fusescope decisions GRAPH` lists them.\n"
     "Exit status: 0 fine, 1 a check failed, 2 bad input or a refused decision, 3 a device or worker failed.";
 
+// Each use takes one value, so that the graph can follow it.
+void add_repeated(CLI::App& app, const char* flag, const char* value, const std::string& summary,
+                  std::vector<std::string>& values) {
+  app.add_option(flag)
+      ->description(summary + "; may be repeated")
+      ->type_name(value)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([&values](const std::string& text) { values.push_back(text); });
+}
+
 class Parser {
  public:
   Parser() {
@@ -61,10 +71,13 @@ class Parser {
 
   void add_shared_options(CLI::App& app) {
     OpenOptions& open = arguments_.open;
-    app.add_option("--set", "Sets a decision; may be repeated")
-        ->type_name("DECISION")
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->each([&open](const std::string& decision) { open.decisions.push_back(decision); });
+    add_repeated(app, "--set", "DECISION", "Sets a decision", open.decisions);
+    app.add_option("--graph", "Which of the file's graphs, from 0")
+        ->type_name("N")
+        ->each([&open](const std::string& index) { open.graph_index = parse_graph_index(index); });
+    add_repeated(app, "--dim", "SYMBOL=N", "A symbolic size, as in s0=8", open.dims);
+    add_repeated(app, "--input", "NAME=SPEC", "An input's type or range, as in x=f32[3,5] or ids=0..99",
+                 open.inputs);
     app.add_option("--schedule", open.schedule, "Starts from the decisions in a schedule file")
         ->type_name("FILE");
     app.add_option("--data", open.data, "Inputs and expected results, as safetensors")->type_name("FILE");
@@ -87,7 +100,8 @@ class Parser {
                         const char* save_option = "-o,--save-schedule") {
     CLI::App& app = *app_.add_subcommand(name, summary);
     app.callback([this, command] { arguments_.command = command; });
-    app.add_option("GRAPH", arguments_.open.graph, "An FX dump, such as fx_graph_readable.py")->required();
+    app.add_option("GRAPH", arguments_.open.graph, "An FX dump, log or debug folder, a .pt2 or an ONNX file")
+        ->required();
     add_shared_options(app);
     if (save_option == nullptr) return app;
     app.add_option(save_option, arguments_.save_schedule, "Writes the decisions in force to a schedule file")
@@ -130,10 +144,8 @@ class Parser {
         ->type_name("guided|random|exhaustive");
     app.add_option("--trials", tune.trials, "The most shapes to try for each kernel (30)")->type_name("N");
     app.add_option("--seed", tune.seed, "For the guided and random searches (0)")->type_name("N");
-    app.add_option("--sweep", "Tries only these, as in block=128,256 or add.recompute=on; may be repeated")
-        ->type_name("[NODE.]name=VALUES")
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
-        ->each([&tune](const std::string& values) { tune.sweep.push_back(values); });
+    add_repeated(app, "--sweep", "[NODE.]name=VALUES",
+                 "Tries only these, as in block=128,256 or add.recompute=on", tune.sweep);
     app.add_option("--kernel", tune.kernel, "Tunes only the kernel of this node, or the launch of this name")
         ->type_name("NAME");
     app.add_option("--max-memory", "A cap on peak memory, such as 64MiB")

@@ -6,10 +6,32 @@
 #include "engine/support/error.h"
 
 namespace fusescope {
+namespace {
+
+ImportOptions import_options(const OpenOptions& options) {
+  ImportOptions result{.graph = options.graph_index};
+  const auto add_each = [&](const char* flag, const std::vector<std::string>& texts, const auto& add) {
+    for (const std::string& text : texts) {
+      try {
+        add(result, text);
+      } catch (const UserError& error) {
+        throw UserError(fmt::format("{} {}: {}", flag, text, error.what()));
+      }
+    }
+  };
+  add_each("--dim", options.dims, add_dims);
+  add_each("--input", options.inputs, add_input);
+  return result;
+}
+
+}  // namespace
 
 Document open_document(const OpenOptions& options) {
-  Document document{.graph_content = read_file(options.graph), .data_file = options.data};
-  document.graph = std::make_shared<const Graph>(parse_graph(document.graph_content, options.graph));
+  Imported imported = import_file(options.graph, import_options(options));
+  Document document{.graph = std::make_shared<const Graph>(std::move(imported.graph)),
+                    .graph_content = std::move(imported.identity),
+                    .data_file = options.data,
+                    .report = std::move(imported.report)};
   if (!options.data.empty()) {
     document.data = read_file(options.data);
     if (document.data.empty()) throw UserError(options.data + ": the data file is empty");

@@ -39,6 +39,12 @@ void set_option(GuiOptions& options, const std::string& name, const std::string&
   }
   if (name == "--set") {
     options.open.decisions.push_back(value);
+  } else if (name == "--graph") {
+    options.open.graph_index = parse_graph_index(value);
+  } else if (name == "--dim") {
+    options.open.dims.push_back(value);
+  } else if (name == "--input") {
+    options.open.inputs.push_back(value);
   } else if (name == "--ranks") {
     options.open.ranks = parse_int(value).value_or(0);
     if (options.open.ranks < 1)
@@ -64,6 +70,9 @@ std::vector<std::string> to_arguments(const GuiOptions& options) {
     if (!field->empty()) add(name, *field);
   }
   for (const std::string& decision : open.decisions) add("--set", decision);
+  if (open.graph_index) add("--graph", std::to_string(*open.graph_index));
+  for (const std::string& dim : open.dims) add("--dim", dim);
+  for (const std::string& input : open.inputs) add("--input", input);
   if (open.ranks != 1) add("--ranks", std::to_string(open.ranks));
   if (open.cache != CacheMode::Cold) add("--cache", std::string(name_of(open.cache)));
   if (options.width != 0) add("--size", fmt::format("{}x{}", options.width, options.height));
@@ -101,6 +110,12 @@ void set_size(GuiOptions& options, std::string_view text) {
   }
   options.width = sides[0];
   options.height = sides[1];
+}
+
+int parse_graph_index(std::string_view text) {
+  const int index = parse_int(text).value_or(-1);
+  if (index < 0) throw UserError(fmt::format("--graph takes a number from 0, not '{}'", text));
+  return index;
 }
 
 CacheMode parse_cache_mode(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,14 +11,17 @@ namespace fusescope {
 
 /// What to open, and where to run it. An empty string means that the option was not given.
 struct OpenOptions {
-  std::string graph;                   ///< The graph's file.
+  std::string graph;                   ///< The graph's file, or its debug folder.
   std::string schedule;                ///< A schedule file to start from.
   std::vector<std::string> decisions;  ///< Each "NODE.name=value", applied in order after the schedule file.
   std::string data;                    ///< A safetensors file of inputs and expected results.
   std::string device;                  ///< "auto", which is the default, "cuda:N" or "emulator".
   int ranks = 1;
   CacheMode cache = CacheMode::Cold;
-  std::string store;  ///< Where runs are recorded. The default is in the user's data folder.
+  std::string store;                ///< Where runs are recorded. The default is in the user's data folder.
+  std::optional<int> graph_index;   ///< Which of the file's graphs, from 0.
+  std::vector<std::string> dims;    ///< Each "s0=8"; a later one wins.
+  std::vector<std::string> inputs;  ///< Each "x=f32[3,5]" or "ids=0..99".
 
   bool operator==(const OpenOptions&) const = default;
 };
@@ -36,6 +40,7 @@ struct GuiOptions {
 
 /// The arguments of fusescope-gui, without the program's name:
 ///   [GRAPH] [--schedule F] [--set D]... [--data F] [--device D] [--ranks N] [--cache C] [--store F]
+///   [--graph N] [--dim S=N]... [--input NAME=SPEC]...
 ///   [--screenshot F.png] [--panel P] [--select NODE] [--size WxH]
 std::vector<std::string> to_arguments(const GuiOptions& options);
 /// The inverse. Throws UserError.
@@ -43,6 +48,9 @@ GuiOptions parse_gui_arguments(const std::vector<std::string>& arguments);
 
 /// Sets the width and height from "1600x1000". Throws UserError.
 void set_size(GuiOptions& options, std::string_view text);
+
+/// Reads the value of --graph. Throws UserError.
+int parse_graph_index(std::string_view text);
 
 /// Reads "cold" or "warm". Throws UserError.
 CacheMode parse_cache_mode(std::string_view text);

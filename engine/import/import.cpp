@@ -1,45 +1,98 @@
 #include "engine/import/import.h"
 
+#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
-#include <memory>
-#include <system_error>
+#include <filesystem>
 
 #include "engine/import/fx/reader.h"
+#include "engine/import/read_content.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const noexcept { std::fclose(file); }
+/// A reader fills in the graph, its symbols (with resolve_symbol) and its notes, and takes the inputs' types
+/// from the options. It may leave the identity empty, and the list of graphs too if there is only one.
+struct Format {
+  bool (*recognises)(std::string_view content);
+  Imported (*read)(std::string_view content, const std::string& file, const ImportOptions& options);
 };
 
-std::string read_content(const std::string& path) {
-  const auto failure = [&] {
-    return UserError(
-        fmt::format("{}: cannot read the graph: {}", path, std::generic_category().message(errno)));
-  };
-  const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
-  if (!file) throw failure();
-  // Far more than any dump, so that a checkpoint opened by mistake does not fill the memory.
-  constexpr std::size_t kMaxBytes = std::size_t{1} << 29;
-  std::string content;
-  std::array<char, 1 << 16> block{};
-  while (std::feof(file.get()) == 0) {
-    content.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    if (std::ferror(file.get()) != 0) throw failure();
-    if (content.size() > kMaxBytes)
-      throw UserError(path, 1, "the file is over 512 MiB, too large for a graph");
+// The first that recognises a file reads it. FX text has no signature, so it comes last.
+constexpr std::array kFormats{
+    Format{[](std::string_view) { return true; }, fx::read_graph},
+};
+
+std::string graph_file_in(const std::filesystem::path& folder) {
+  std::error_code missing;
+  for (const char* name : {"fx_graph_readable.py", "fx_graph_transformed.py", "fx_graph_runnable.py"}) {
+    if (std::filesystem::exists(folder / name, missing)) return folder / name;
   }
-  return content;
+  throw UserError(folder.string() + ": it is a folder with no fx_graph_readable.py");
+}
+
+void check_dims(const Imported& imported, const ImportOptions& options) {
+  std::vector<std::string> names;
+  for (const Symbol& symbol : imported.report.symbols) names.push_back(symbol.name);
+  for (const auto& [name, value] : options.dims) {
+    if (std::ranges::count(names, name) > 0) continue;
+    throw UserError(fmt::format("{}: --dim {}={}: the graph has {}", imported.graph.file, name, value,
+                                names.empty() ? "no symbolic sizes" : "only " + join(names, ", ")));
+  }
+}
+
+void note_default_symbols(ImportReport& report) {
+  std::vector<std::string> assumed;
+  for (const Symbol& symbol : report.symbols) {
+    if (symbol.source == Symbol::Source::Default)
+      assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
+  }
+  if (assumed.empty()) return;
+  report.notes.push_back(
+      fmt::format("The file has no values for its symbolic sizes, so these are assumed: {}. --dim sets them.",
+                  join(assumed, ", ")));
+}
+
+// Empty for a file that says everything itself, whose key is then its content alone.
+std::string option_comments(const ImportReport& report, const ImportOptions& options) {
+  std::string comments;
+  if (report.chosen != 0) comments += fmt::format("\n# graph: {}", report.chosen);
+  for (const Symbol& symbol : report.symbols)
+    comments += fmt::format("\n# dims: {}={}", symbol.name, symbol.value);
+  for (const auto& [name, spec] : options.inputs)
+    comments += fmt::format("\n# input: {}={}", name, to_string(spec));
+  return comments;
 }
 
 }  // namespace
 
-Graph load_graph(const std::string& path) { return parse_graph(read_content(path), path); }
+Imported import_content(std::string_view content, const std::string& file, const ImportOptions& options) {
+  const auto format = std::ranges::find_if(kFormats, [&](const Format& f) { return f.recognises(content); });
+  Imported imported = format->read(content, file, options);
+  imported.graph.file = file;
+  ImportReport& report = imported.report;
+  if (report.graphs.empty()) report.graphs.push_back({.ops = imported.graph.calls.size()});
+  if (options.graph && *options.graph != report.chosen) {
+    throw UserError(fmt::format("{}: --graph {}: the file has only graph 0", file, *options.graph));
+  }
+  check_dims(imported, options);
+  note_default_symbols(report);
+  if (imported.identity.empty()) imported.identity = content;
+  imported.identity += option_comments(report, options);
+  return imported;
+}
 
-Graph parse_graph(std::string_view content, const std::string& file) { return fx::read_graph(content, file); }
+Imported import_file(const std::string& path, const ImportOptions& options) {
+  std::error_code missing;
+  const std::string file = std::filesystem::is_directory(path, missing) ? graph_file_in(path) : path;
+  return import_content(read_content(file), file, options);
+}
+
+Graph load_graph(const std::string& path) { return import_file(path).graph; }
+
+Graph parse_graph(std::string_view content, const std::string& file) {
+  return import_content(content, file).graph;
+}
 
 }  // namespace fusescope

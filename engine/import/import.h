@@ -2,15 +2,60 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/import/options.h"
+#include "engine/import/symbols.h"
+#include "engine/support/error.h"
 
 namespace fusescope {
 
-/// Reads the graph in a file. Throws UserError with the file, the line and the cause.
-[[nodiscard]] Graph load_graph(const std::string& path);
+/// One of the graphs that a file holds.
+struct GraphEntry {
+  std::string title;    ///< "Forward graph 0". Empty when the file gives none.
+  int line = 0;         ///< Where it starts; 0 in a binary file.
+  std::size_t ops = 0;  ///< About how many calls it has.
 
-/// The same for a file's content; `file` names it in errors.
+  bool operator==(const GraphEntry&) const = default;
+};
+
+/// What reading a file found out, besides the graph.
+struct ImportReport {
+  std::vector<GraphEntry> graphs;  ///< All that the file holds; at least one.
+  int chosen = 0;                  ///< The position in `graphs` of the one that was read.
+  std::vector<Symbol> symbols;     ///< Of that graph, in the order of their first use.
+  std::vector<std::string> notes;  ///< What was assumed or could not be planned, a sentence each.
+
+  bool operator==(const ImportReport&) const = default;
+};
+
+struct Imported {
+  Graph graph;
+  ImportReport report;
+  /// What tells this graph from any other, and so is its key in a store: the file's content, followed by
+  /// comments for whatever else shaped the graph.
+  std::string identity;
+};
+
+/// Neither the file nor the options give these inputs a type.
+class MissingTypes : public UserError {
+ public:
+  MissingTypes(const UserError& error, std::vector<std::string> names)
+      : UserError(error), inputs(std::move(names)) {}
+  std::vector<std::string> inputs;
+};
+
+/// Reads a graph from a file in any format, which is told by its content, or from one graph's folder of a
+/// TORCH_COMPILE_DEBUG run. Throws UserError with the file, the line and the cause.
+[[nodiscard]] Imported import_file(const std::string& path, const ImportOptions& options = {});
+
+/// The same for a file's content; `file` names it in errors, and says where the files beside it are.
+[[nodiscard]] Imported import_content(std::string_view content, const std::string& file,
+                                      const ImportOptions& options = {});
+
+/// The graph alone, with no options.
+[[nodiscard]] Graph load_graph(const std::string& path);
 [[nodiscard]] Graph parse_graph(std::string_view content, const std::string& file);
 
 }  // namespace fusescope

@@ -243,14 +243,14 @@ std::vector<NodeId> donated_inputs(const Graph& graph, const std::vector<Donated
 
 }  // namespace
 
-Graph read_graph(std::string_view content, const std::string& file) {
+Imported read_graph(std::string_view content, const std::string& file, const ImportOptions&) {
   const std::string text = plain_text(content, file);
   const GraphText found = find_graph(text, file);
   const Function function = parse_function(found, file);
   Graph graph = Reader(function, file).read();
   graph.file = file;
   if (!found.donated.empty()) graph.donated = donated_inputs(graph, found.donated);
-  return graph;
+  return {std::move(graph)};
 }
 
 }  // namespace fusescope::fx

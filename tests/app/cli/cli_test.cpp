@@ -196,7 +196,7 @@ TEST_F(Cli, ABadGraphIsNamedWithItsLine) {
     expect_error("plan bad", 2, cause);
   }
   expect_error("plan missing", 2, "missing: cannot read it: No such file");
-  expect_error("check check", 2, "Is a directory");
+  expect_error("check check", 2, "it is a folder with no fx_graph_readable.py");
 }
 
 TEST_F(Cli, BadUsageExitsWithTwo) {

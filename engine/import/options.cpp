@@ -1,0 +1,103 @@
+#include "engine/import/options.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "engine/graph/inference.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+template <typename Number>
+std::optional<Number> whole_text_as(std::string_view text) {
+  text = trim(text);
+  Number number{};
+  const char* const end = text.data() + text.size();
+  const auto [stopped, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stopped == end ? std::optional(number) : std::nullopt;
+}
+
+// Takes "[3, 5]" from the front of `text`.
+std::optional<Shape> take_sizes(std::string_view& text) {
+  const std::size_t end = text.find(']');
+  if (!text.starts_with('[') || end == std::string_view::npos) return std::nullopt;
+  const std::string_view inside = trim(text.substr(1, end - 1));
+  text.remove_prefix(end + 1);
+  Shape sizes;
+  if (inside.empty()) return sizes;
+  for (const std::string& item : split(inside, ',')) {
+    const auto size = whole_text_as<std::int64_t>(item);
+    if (!size) return std::nullopt;
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
+std::optional<TensorType> type_in(std::string_view text) {
+  const std::size_t bracket = std::min(text.find('['), text.size());
+  const std::optional<DType> dtype = dtype_named(text.substr(0, bracket));
+  text.remove_prefix(bracket);
+  const std::optional<Shape> shape = take_sizes(text);
+  if (!dtype || !shape) return std::nullopt;
+  check_shape(*shape);
+  if (text.empty()) return contiguous(*dtype, *shape);
+  const std::optional<Shape> strides = take_sizes(text);
+  if (!strides || !text.empty()) return std::nullopt;
+  TensorType type{*dtype, *shape, *strides};
+  check_type(type);
+  return type;
+}
+
+std::optional<std::pair<double, double>> range_in(std::string_view text) {
+  const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return std::nullopt;
+  const auto low = whole_text_as<double>(text.substr(0, dots));
+  const auto high = whole_text_as<double>(text.substr(dots + 2));
+  if (!low || !high || !std::isfinite(*high - *low)) return std::nullopt;
+  if (*low > *high) throw UserError("the range's low end is above its high end");
+  return std::pair(*low, *high);
+}
+
+}  // namespace
+
+void add_dims(ImportOptions& options, std::string_view text) {
+  for (const std::string& item : split(text, ',')) {
+    const std::size_t equals = item.rfind('=');
+    const std::string name(trim(std::string_view(item).substr(0, equals)));
+    const auto value =
+        equals == std::string::npos ? std::nullopt : whole_text_as<std::int64_t>(item.substr(equals + 1));
+    if (name.empty() || !value || *value < 0) {
+      throw UserError(fmt::format("expected a symbol and its size, such as s0=8, not '{}'", trim(item)));
+    }
+    options.dims[name] = *value;
+  }
+}
+
+void add_input(ImportOptions& options, std::string_view text) {
+  const auto malformed = [] {
+    return UserError("expected a name with a type, a range or both, such as x=f32[3,5] or ids=i64[8]:0..99");
+  };
+  const std::size_t equals = text.rfind('=');
+  if (equals == 0 || equals == std::string_view::npos) throw malformed();
+  InputSpec& spec = options.inputs[std::string(trim(text.substr(0, equals)))];
+  for (const std::string& part : split(text.substr(equals + 1), ':')) {
+    if (const auto range = range_in(part)) {
+      spec.range = range;
+    } else if (const auto type = type_in(trim(part))) {
+      spec.type = type;
+    } else {
+      throw malformed();
+    }
+  }
+}
+
+std::string to_string(const InputSpec& spec) {
+  std::vector<std::string> parts;
+  if (spec.type) parts.push_back(to_string(*spec.type) + to_string(spec.type->strides));
+  if (spec.range) parts.push_back(fmt::format("{}..{}", spec.range->first, spec.range->second));
+  return join(parts, ":");
+}
+
+}  // namespace fusescope

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "engine/graph/tensor_type.h"
+
+namespace fusescope {
+
+/// What the user says of one input.
+struct InputSpec {
+  std::optional<TensorType> type;                  ///< It replaces any type that the file gives.
+  std::optional<std::pair<double, double>> range;  ///< Of its seeded values; both ends are included.
+
+  bool operator==(const InputSpec&) const = default;
+};
+
+/// What the user adds to a file.
+struct ImportOptions {
+  std::optional<int> graph;                               ///< Which of several, from 0.
+  std::map<std::string, std::int64_t, std::less<>> dims;  ///< The values of symbolic sizes.
+  std::map<std::string, InputSpec, std::less<>> inputs;
+
+  bool operator==(const ImportOptions&) const = default;
+};
+
+/// Adds "s0=8", or several with commas between them. Throws UserError.
+void add_dims(ImportOptions& options, std::string_view text);
+
+/// Adds "x=f32[3,5]", "x=f32[3,5][8,1]", "ids=0..99" or "ids=i64[4]:0..99". Throws UserError.
+void add_input(ImportOptions& options, std::string_view text);
+
+/// What add_input reads, without the name.
+std::string to_string(const InputSpec& spec);
+
+}  // namespace fusescope

@@ -1,0 +1,29 @@
+#include "engine/import/symbols.h"
+
+#include <algorithm>
+
+namespace fusescope {
+
+std::string_view name_of(Symbol::Source source) {
+  switch (source) {
+    case Symbol::Source::Option: return "option";
+    case Symbol::Source::File: return "file";
+    case Symbol::Source::Default: break;
+  }
+  return "default";
+}
+
+std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name, const ImportOptions& options,
+                            std::optional<std::int64_t> in_file) {
+  const auto known = std::ranges::find(symbols, name, &Symbol::name);
+  if (known != symbols.end()) return known->value;
+  Symbol symbol{std::string(name), in_file.value_or(kDefaultSymbolValue),
+                in_file ? Symbol::Source::File : Symbol::Source::Default};
+  if (const auto given = options.dims.find(name); given != options.dims.end()) {
+    symbol.value = given->second;
+    symbol.source = Symbol::Source::Option;
+  }
+  return symbols.emplace_back(std::move(symbol)).value;
+}
+
+}  // namespace fusescope

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/import/options.h"
+
+namespace fusescope {
+
+/// A symbolic size, and the value that the graph was read with.
+struct Symbol {
+  enum class Source : std::uint8_t {
+    Option,   ///< --dim.
+    File,     ///< The graph's file, or the runnable file beside it.
+    Default,  ///< Nobody gave one.
+  };
+  std::string name;
+  std::int64_t value = 0;
+  Source source = Source::Default;
+
+  bool operator==(const Symbol&) const = default;
+};
+
+/// "option", "file" or "default".
+std::string_view name_of(Symbol::Source source);
+
+/// The value of a symbol that nobody gives one.
+inline constexpr std::int64_t kDefaultSymbolValue = 64;
+
+/// The value of `name`: the one it has in `symbols`, else the user's, else `in_file`, else the default. A
+/// symbol that is new is added to `symbols`.
+std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name, const ImportOptions& options,
+                            std::optional<std::int64_t> in_file = {});
+
+}  // namespace fusescope
