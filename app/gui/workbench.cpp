@@ -57,6 +57,7 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::Save: return workspace_.post(command::SaveSchedule{});
     case Shortcut::Fit: return panels_.graph.fit();
     case Shortcut::Deselect: return set_focus({});
+    default: return;
   }
 }
 
@@ -157,7 +158,9 @@ void Workbench::draw_panels(const Areas& areas, std::vector<Command>& commands) 
   set_focus(next_focus);
 }
 
-void Workbench::draw() {
+void Workbench::draw(std::string_view chord) {
+  if (const auto shortcut = shortcut_for(chord); shortcut && !ImGui::GetIO().WantCaptureKeyboard)
+    press(*shortcut);
   const Rect window{{}, from_imgui(ImGui::GetIO().DisplaySize)};
   const Areas areas = divide(window);
   follow_workspace(GraphPanel::room_in(areas.centre));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/gui/model/shortcuts.h"
 #include "app/gui/panels/code_panel.h"
 #include "app/gui/panels/graph_panel.h"
 #include "app/gui/panels/launches_panel.h"
@@ -10,8 +11,6 @@
 
 namespace fusescope::gui {
 
-enum class Shortcut : std::uint8_t { Undo, Redo, Run, Save, Fit, Deselect };
-
 /// All that is inside the window. It draws with the current ImGui context, and knows nothing of GLFW or
 /// OpenGL.
 class Workbench {
@@ -20,8 +19,9 @@ class Workbench {
   /// something new to draw. Throws UserError for an unknown panel.
   Workbench(const GuiOptions& options, const std::function<void()>& wake);
 
-  /// Call it between ImGui's NewFrame and Render. It never waits for the workspace.
-  void draw();
+  /// Call it between ImGui's NewFrame and Render, with what Keyboard::feed returned. It never waits for the
+  /// workspace.
+  void draw(std::string_view chord = {});
 
   /// Opens another graph, on the same device.
   void open(const std::string& path);

@@ -15,11 +15,11 @@ constexpr float kNumberWidth = 44;
 
 Colour colour_of(TokenKind kind) {
   switch (kind) {
-    case TokenKind::Keyword: return rgb(0xd5a3e8);
+    case TokenKind::Keyword: return colour::kKeyword;
     case TokenKind::Type: return colour::kGood;
     case TokenKind::Call: return colour::kAccent;
     case TokenKind::Number: return colour::kWarning;
-    case TokenKind::Comment: return rgb(0x8490a3);
+    case TokenKind::Comment: return colour::kFaint;
     case TokenKind::Plain: break;
   }
   return colour::kText;

@@ -8,10 +8,10 @@ const MarkStyle& style_of(Mark mark) {
   static constexpr std::array<MarkStyle, kMarkCount> kStyles{{
       {Icon::Output, colour::kText, "output", "The graph returns it."},
       {Icon::InPlace, colour::kWarning, "in-place", "It overwrites another buffer."},
-      {Icon::Donated, rgb(0xf0a3cc), "donated", "This input may be overwritten, and its storage reused."},
+      {Icon::Donated, colour::kDonated, "donated", "This input may be overwritten, and its storage reused."},
       {Icon::Recomputed, colour::kGood, "recomputed", "Each kernel that needs it computes it again."},
       {Icon::Global, colour::kAccent, "global", "An intermediate with a buffer of its own, to be inspected."},
-      {Icon::Library, rgb(0xb4c2d9), "library", "cuBLASLt runs it."},
+      {Icon::Library, colour::kLibrary, "library", "cuBLASLt runs it."},
       {Icon::Collective, colour::kAccent, "collective", "NCCL runs it across the ranks."},
       {Icon::Opaque, colour::kBad, "opaque", "An unknown op: it is planned, but not run, timed or checked."},
   }};

@@ -9,7 +9,7 @@ namespace fusescope::gui {
 
 struct MarkStyle {
   Icon icon;
-  Colour colour;
+  const Colour& colour;
   std::string_view name;
   std::string_view meaning;
 };

@@ -5,10 +5,13 @@
 #include <imgui.h>
 #include <imgui_impl_glfw.h>
 
+#include <array>
+#include <cctype>
 #include <utility>
 
 #include "app/gui/platform/renderer.h"
 #include "app/gui/widgets/context.h"
+#include "app/gui/widgets/keyboard.h"
 #include "app/gui/workbench.h"
 
 namespace fusescope::gui {
@@ -34,7 +37,7 @@ class Glfw {
   Glfw& operator=(const Glfw&) = delete;
 };
 
-/// Feeds the window's input to ImGui, which passes it on to the callbacks that were set before.
+/// Feeds the window's mouse and clipboard to ImGui.
 class Input {
  public:
   explicit Input(GLFWwindow* window) { ImGui_ImplGlfw_InitForOpenGL(window, true); }
@@ -77,16 +80,36 @@ bool follow_monitor(GLFWwindow* window, std::optional<float> chosen, Context& co
   return context.rescale(chosen.value_or(std::clamp(content / density, 1.0F, 4.0F)), density);
 }
 
-std::optional<Shortcut> shortcut_for(int key, int scancode, int mods) {
-  if (key == GLFW_KEY_ESCAPE) return Shortcut::Deselect;
-  const char* name = glfwGetKeyName(key, scancode);  // by the keyboard's layout, which `key` is not
-  const std::string_view letter = name != nullptr ? name : "";
-  if ((mods & GLFW_MOD_CONTROL) == 0) return letter == "f" ? std::optional(Shortcut::Fit) : std::nullopt;
-  if (letter == "z") return (mods & GLFW_MOD_SHIFT) != 0 ? Shortcut::Redo : Shortcut::Undo;
-  if (letter == "y") return Shortcut::Redo;
-  if (letter == "r") return Shortcut::Run;
-  if (letter == "s") return Shortcut::Save;
-  return std::nullopt;
+constexpr auto kNamedKeys =
+    std::to_array<std::pair<int, std::string_view>>({{GLFW_KEY_TAB, "Tab"},
+                                                     {GLFW_KEY_LEFT, "Left"},
+                                                     {GLFW_KEY_RIGHT, "Right"},
+                                                     {GLFW_KEY_UP, "Up"},
+                                                     {GLFW_KEY_DOWN, "Down"},
+                                                     {GLFW_KEY_PAGE_UP, "PageUp"},
+                                                     {GLFW_KEY_PAGE_DOWN, "PageDown"},
+                                                     {GLFW_KEY_HOME, "Home"},
+                                                     {GLFW_KEY_END, "End"},
+                                                     {GLFW_KEY_INSERT, "Insert"},
+                                                     {GLFW_KEY_DELETE, "Delete"},
+                                                     {GLFW_KEY_BACKSPACE, "Backspace"},
+                                                     {GLFW_KEY_ENTER, "Enter"},
+                                                     {GLFW_KEY_KP_ENTER, "Enter"},
+                                                     {GLFW_KEY_ESCAPE, "Esc"},
+                                                     {GLFW_KEY_F1, "F1"},
+                                                     {GLFW_KEY_F5, "F5"}});
+
+/// Empty for a key that comes as a character, or that means nothing.
+std::string chord_of(int key, int scancode, int mods) {
+  const bool ctrl = (mods & GLFW_MOD_CONTROL) != 0;
+  std::string name;
+  for (const auto& [code, known] : kNamedKeys)
+    if (code == key) name = known;
+  // By the keyboard's layout, which `key` is not.
+  if (const char* letter = glfwGetKeyName(key, scancode); name.empty() && ctrl && letter != nullptr)
+    name.assign(1, static_cast<char>(std::toupper(static_cast<unsigned char>(letter[0]))));
+  if (name.empty()) return {};
+  return fmt::format("{}{}{}", ctrl ? "Ctrl+" : "", (mods & GLFW_MOD_SHIFT) != 0 ? "Shift+" : "", name);
 }
 
 bool mouse_is_active() {
@@ -95,20 +118,39 @@ bool mouse_is_active() {
          ImGui::IsMouseClicked(ImGuiMouseButton_Left) || ImGui::IsMouseReleased(ImGuiMouseButton_Left);
 }
 
-Workbench& workbench_of(GLFWwindow* window) {
-  return *static_cast<Workbench*>(glfwGetWindowUserPointer(window));
+/// Where the window's callbacks send what they get.
+struct Receivers {
+  Workbench& workbench;
+  Keyboard keyboard;
+};
+
+Receivers& receivers_of(GLFWwindow* window) {
+  return *static_cast<Receivers*>(glfwGetWindowUserPointer(window));
 }
 
-void route_events(GLFWwindow* window, Workbench& workbench) {
-  glfwSetWindowUserPointer(window, &workbench);
+/// The keys' callbacks replace ImGui's.
+void route_events(GLFWwindow* window, Receivers& receivers) {
+  glfwSetWindowUserPointer(window, &receivers);
   glfwSetDropCallback(window, [](GLFWwindow* target, int count, const char** paths) {
-    if (count > 0) workbench_of(target).open(paths[0]);
+    if (count > 0) receivers_of(target).workbench.open(paths[0]);
   });
+  glfwSetCharCallback(
+      window, [](GLFWwindow* target, unsigned character) { receivers_of(target).keyboard.type(character); });
   glfwSetKeyCallback(window, [](GLFWwindow* target, int key, int scancode, int action, int mods) {
-    if (action != GLFW_PRESS || ImGui::GetIO().WantTextInput) return;
-    if (const std::optional<Shortcut> shortcut = shortcut_for(key, scancode, mods))
-      workbench_of(target).press(*shortcut);
+    Keyboard& keyboard = receivers_of(target).keyboard;
+    // Repeats that come faster than frames would go on after the key is released.
+    if (action == GLFW_RELEASE || (action == GLFW_REPEAT && keyboard.is_busy())) return;
+    if (std::string chord = chord_of(key, scancode, mods); !chord.empty()) keyboard.press(std::move(chord));
   });
+}
+
+std::string feed_keys(GLFWwindow* window, Keyboard& keyboard) {
+  const auto is_down = [&](int left, int right) {
+    return glfwGetKey(window, left) == GLFW_PRESS || glfwGetKey(window, right) == GLFW_PRESS;
+  };
+  keyboard.hold(is_down(GLFW_KEY_LEFT_CONTROL, GLFW_KEY_RIGHT_CONTROL),
+                is_down(GLFW_KEY_LEFT_SHIFT, GLFW_KEY_RIGHT_SHIFT));
+  return keyboard.feed();
 }
 
 }  // namespace
@@ -120,18 +162,21 @@ void run_window(const GuiOptions& options) {
   GLFWwindow* window = create_window(options);
   Context context(scale.value_or(1));
   Renderer renderer;
-  route_events(window, workbench);
   const Input input(window);
+  Receivers receivers{workbench, {}};
+  route_events(window, receivers);
 
   std::string title;
   std::uint64_t revision = 0;
   for (int quiet_frames = 0; glfwWindowShouldClose(window) == GLFW_FALSE; ++quiet_frames) {
     if (follow_monitor(window, scale, context)) renderer.reload_fonts();
     ImGui_ImplGlfw_NewFrame();
+    const std::string chord = feed_keys(window, receivers.keyboard);
     ImGui::NewFrame();
-    workbench.draw();
+    workbench.draw(chord);
     const std::uint64_t shown = workbench.stage().snapshot().revision;
-    if (std::exchange(revision, shown) != shown || mouse_is_active()) quiet_frames = 0;
+    if (std::exchange(revision, shown) != shown || mouse_is_active() || receivers.keyboard.is_busy())
+      quiet_frames = 0;
     ImGui::Render();
     renderer.draw();
     glfwSwapBuffers(window);

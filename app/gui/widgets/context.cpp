@@ -15,6 +15,8 @@ Context::Context(float scale, float density) {
   // A large graph has more vertices than 16 bits count. OpenGL 3.2 copes, and frames may be built before
   // there is a renderer to say so.
   ImGui::GetIO().BackendFlags |= ImGuiBackendFlags_RendererHasVtxOffset;
+  ImGui::GetIO().ConfigInputTextCursorBlink = false;  // an idle window draws no frames
+  apply_theme(Theme::Dark, scale);
   rescale(scale, density);
 }
 
@@ -24,7 +26,7 @@ bool Context::rescale(float scale, float density) {
   if (scale == scale_ && density == density_) return false;
   scale_ = scale;
   density_ = density;
-  apply_theme(scale);
+  apply_theme(current_theme(), scale);
   load_fonts(scale, density);
   return true;
 }

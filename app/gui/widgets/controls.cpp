@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "app/gui/widgets/imgui_compat.h"
+#include "app/gui/widgets/transcript.h"
 
 namespace fusescope::gui {
 namespace {
@@ -17,6 +18,7 @@ void wrapped_text(std::string_view text, Font font, Colour colour, float wrap_at
   ImGui::PushStyleColor(ImGuiCol_Text, colour);
   ImGui::PushTextWrapPos(wrap_at);
   ImGui::TextUnformatted(text.data(), text.data() + text.size());
+  Transcript::record(text, {from_imgui(ImGui::GetItemRectMin()), from_imgui(ImGui::GetItemRectMax())});
   ImGui::PopTextWrapPos();
   ImGui::PopStyleColor();
   ImGui::PopFont();
@@ -32,7 +34,7 @@ bool labelled_hotspot(Rect area, std::string_view label) {
 bool paint_button(Rect area, std::string_view label, Look look, Font font, bool clicked) {
   const bool lit = ImGui::IsItemHovered() && look != Look::Disabled;
   if (look == Look::Chosen) {
-    fill(area, mix(colour::kChosen, colour::kAccent, lit ? 0.4F : 0.2F), px(4));
+    fill(area, mix(colour::kChosen, colour::kAccent, lit ? 0.35F : 0.2F), px(4));
   } else if (look == Look::Disabled) {
     outline(area, colour::kLine, px(4), 1);
   } else if (lit || look != Look::Flat) {
@@ -160,6 +162,22 @@ bool tab(Rect& strip, std::string_view label, bool chosen) {
 bool hotspot(const char* id, Rect area) {
   move_cursor(area.min);
   return ImGui::InvisibleButton(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)});
+}
+
+void for_visible_rows(int count, Point size, const std::function<void(int, Rect)>& draw) {
+  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, 0});
+  ImGuiListClipper clipper;
+  clipper.Begin(count, size.y);
+  while (clipper.Step()) {
+    for (int index = clipper.DisplayStart; index < clipper.DisplayEnd; ++index) {
+      const ScopedId id(index);
+      const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+      draw(index, {corner, corner + size});
+      move_cursor(corner);
+      ImGui::Dummy(to_imgui(size));
+    }
+  }
+  ImGui::PopStyleVar();
 }
 
 float splitter(const char* id, Rect gap) {

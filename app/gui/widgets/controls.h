@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -71,6 +72,10 @@ bool chip(std::string_view label, Look look, bool first, float indent = 0);
 bool tab(Rect& strip, std::string_view label, bool chosen);
 /// An invisible widget that covers `area`. Returns whether it was clicked.
 bool hotspot(const char* id, Rect area);
+
+/// Lists `count` rows of one size at the cursor, and calls `draw`, under an id of its own, for each that is
+/// in view.
+void for_visible_rows(int count, Point size, const std::function<void(int index, Rect row)>& draw);
 
 /// A handle over the gap between two panels. Returns how far from the gap the mouse is while it drags.
 float splitter(const char* id, Rect gap);

@@ -25,8 +25,14 @@ constexpr std::array kIcons{
     IconInfo{0xf071, "\uf071", "!"}, IconInfo{0xf05a, "\uf05a", "i"}, IconInfo{0xf05e, "\uf05e", "-"},
     IconInfo{0xf061, "\uf061", ">"}, IconInfo{0xf040, "\uf040", "P"}, IconInfo{0xf004, "\uf004", "D"},
     IconInfo{0xf021, "\uf021", "R"}, IconInfo{0xf06e, "\uf06e", "G"}, IconInfo{0xf00a, "\uf00a", "L"},
-    IconInfo{0xf1e0, "\uf1e0", "C"}, IconInfo{0xf128, "\uf128", "?"}};
-static_assert(kIcons.size() == static_cast<std::size_t>(Icon::Opaque) + 1);
+    IconInfo{0xf1e0, "\uf1e0", "C"}, IconInfo{0xf128, "\uf128", "?"}, IconInfo{0xf002, "\uf002", ""},
+    IconInfo{0xf0c9, "\uf0c9", "="}, IconInfo{0xf07b, "\uf07b", "/"}, IconInfo{0xf016, "\uf016", ""},
+    IconInfo{0xf062, "\uf062", "^"}, IconInfo{0xf063, "\uf063", "v"}, IconInfo{0xf015, "\uf015", "~"},
+    IconInfo{0xf08d, "\uf08d", "*"}, IconInfo{0xf1de, "\uf1de", ""},  IconInfo{0xf066, "\uf066", "-"},
+    IconInfo{0xf065, "\uf065", "+"}, IconInfo{0xf1da, "\uf1da", ""},  IconInfo{0xf0eb, "\uf0eb", ""},
+    IconInfo{0xf019, "\uf019", ""},  IconInfo{0xf067, "\uf067", "+"}, IconInfo{0xf068, "\uf068", "-"},
+    IconInfo{0xf0d7, "\uf0d7", "v"}, IconInfo{0xf0d8, "\uf0d8", "^"}, IconInfo{0xf0da, "\uf0da", ">"}};
+static_assert(kIcons.size() == static_cast<std::size_t>(Icon::CaretRight) + 1);
 
 // Latin-1, dashes, quotes, the ellipsis, arrows and the minus sign.
 constexpr std::array<ImWchar, 9> kTextRanges{0x20, 0xff, 0x2013, 0x2026, 0x2190, 0x2193, 0x2212, 0x2212, 0};

@@ -3,10 +3,22 @@
 #include <cfloat>
 #include <cmath>
 
+#include "app/gui/widgets/transcript.h"
+
 namespace fusescope::gui {
 namespace {
 
 constexpr ImWchar kEllipsis = 0x2026;
+
+float paint_fitted(Rect area, std::string_view text, const std::string& shown, Font font, Colour colour,
+                   Align align) {
+  const float width = width_of(shown, font);
+  const float slack = (area.size().x - width) * static_cast<float>(align) / 2;
+  const Point at{std::round(area.min.x + slack), std::round(area.centre().y - px(font.size) / 2)};
+  ImGui::GetWindowDrawList()->AddText(raster_for(font), px(font.size), to_imgui(at), colour, shown.c_str());
+  Transcript::record(text, {at, at + Point{width, px(font.size)}});
+  return width;
+}
 
 }  // namespace
 
@@ -35,16 +47,11 @@ std::string shortened(std::string_view name, Font font, float width) {
 }
 
 float paint_name(Rect area, std::string_view name, Font font, Colour colour) {
-  return paint_text(area, shortened(name, font, area.size().x), font, colour);
+  return paint_fitted(area, name, shortened(name, font, area.size().x), font, colour, Align::Left);
 }
 
 float paint_text(Rect area, std::string_view text, Font font, Colour colour, Align align) {
-  const std::string shown = elided(text, font, area.size().x);
-  const float width = width_of(shown, font);
-  const float slack = (area.size().x - width) * static_cast<float>(align) / 2;
-  const ImVec2 at{std::round(area.min.x + slack), std::round(area.centre().y - px(font.size) / 2)};
-  ImGui::GetWindowDrawList()->AddText(raster_for(font), px(font.size), at, colour, shown.c_str());
-  return width;
+  return paint_fitted(area, text, elided(text, font, area.size().x), font, colour, align);
 }
 
 void fill(Rect area, Colour colour, float rounding) {

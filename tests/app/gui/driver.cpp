@@ -1,5 +1,7 @@
 #include "tests/app/gui/driver.h"
 
+#include <utility>
+
 #include "app/gui/widgets/paint.h"
 #include "engine/support/error.h"
 
@@ -22,12 +24,15 @@ Driver::Driver(const GuiOptions& options) : workbench_(options, {}) {
 }
 
 void Driver::frame() {
+  transcript_.clear();
+  const std::string chord = keyboard_.feed();
   ImGui::NewFrame();
-  workbench_.draw();
+  workbench_.draw(chord);
   ImGui::Render();
 }
 
 void Driver::settle() {
+  while (keyboard_.is_busy()) frame();
   const auto is_done = [&] {
     workbench_.workspace().wait_until_idle();
     frame();
@@ -35,6 +40,7 @@ void Driver::settle() {
   };
   ensure(eventually(is_done), "the workbench never settled");
   frame();
+  frame();  // ImGui sizes a new window in its second frame
 }
 
 void Driver::set_mouse(Point at, bool down) {
@@ -45,7 +51,68 @@ void Driver::set_mouse(Point at, bool down) {
 
 void Driver::click(Point at) { drag(at, at); }
 
+void Driver::shift_click(Point at) {
+  keyboard_.hold(false, true);
+  click(at);
+  keyboard_.hold(false, false);
+}
+
+void Driver::double_click(Point at) {
+  pause();
+  for (const bool down : {false, true, false, true, false}) set_mouse(at, down);
+  settle();
+}
+
+void Driver::hover(Point at) {
+  set_mouse(at, false);
+  settle();
+}
+
+void Driver::press(const std::string& chord) {
+  keyboard_.press(chord);
+  settle();
+}
+
+void Driver::type(std::string_view text) {
+  for (const char character : text) keyboard_.type(static_cast<unsigned char>(character));
+  settle();
+}
+
+void Driver::drop(const std::string& path) {
+  workbench_.open(path);
+  settle();
+}
+
+std::vector<Rect> Driver::find(std::string_view label) const {
+  std::vector<Rect> places;
+  for (const auto& [text, area] : transcript_.entries()) {
+    const std::size_t gap = text.find("  ");
+    const bool has_icon = gap <= 3 && (text[0] & 0x80) != 0;
+    if (text == label || (has_icon && text.substr(gap + 2) == label)) places.push_back(area);
+  }
+  return places;
+}
+
+Point Driver::position_of(std::string_view label) const {
+  const std::vector<Rect> places = find(label);
+  ensure(!places.empty(), "'{}' is not on show, among:\n{}", label, text());
+  return places.back().centre();
+}
+
+std::string Driver::text() const {
+  std::string all;
+  for (const Transcript::Entry& entry : transcript_.entries()) all += entry.text + '\n';
+  return all;
+}
+
+void Driver::pause() {
+  const float step = std::exchange(ImGui::GetIO().DeltaTime, 1.0F);
+  frame();
+  ImGui::GetIO().DeltaTime = step;
+}
+
 void Driver::drag(Point from, Point to) {
+  pause();
   set_mouse(from, false);
   set_mouse(from, true);
   set_mouse(to, true);

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace fusescope::gui {
+
+/// What a key or an item of the menu does.
+enum class Shortcut : std::uint8_t {
+  Open,
+  Reload,
+  Save,
+  SaveAs,
+  LoadSchedule,
+  SaveCode,
+  Quit,
+  Undo,
+  Redo,
+  Run,
+  Live,
+  Tune,
+  Pin,
+  Fit,
+  Search,
+  Collapse,
+  ShowViews,
+  Deselect,
+  PreviousLaunch,
+  NextLaunch,
+  Memory,
+  Code,
+  Sweeps,
+  History,
+  Suggestions,
+  HideTabs,
+  Theme,
+  Larger,
+  Smaller,
+  Help,
+};
+
+struct Binding {
+  Shortcut shortcut;
+  std::string_view group;
+  std::string_view label;
+  std::string_view chord;        ///< As Keyboard writes it.
+  std::string_view other_chord;  ///< Empty for most.
+};
+
+/// The one table behind the keys, the menu and the help sheet, group by group.
+std::span<const Binding> bindings();
+
+const Binding& binding_of(Shortcut shortcut);
+std::optional<Shortcut> shortcut_for(std::string_view chord);
+bool needs_graph(Shortcut shortcut);
+
+}  // namespace fusescope::gui
