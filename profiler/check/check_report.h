@@ -37,6 +37,8 @@ struct CheckReport {
   CheckStatus status = CheckStatus::Failed;
   std::vector<Comparison> comparisons;  ///< In launch order, so the first failure names the kernel at fault.
   std::vector<std::string> notes;       ///< What was left out, and why.
+  /// The launches that ran but were not compared with the reference again, as an earlier check covers them.
+  int carried_over = 0;
 };
 
 }  // namespace fusescope

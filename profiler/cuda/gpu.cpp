@@ -7,6 +7,7 @@
 #include "engine/support/text.h"
 #include "profiler/cuda/bandwidth.h"
 #include "profiler/cuda/bench.h"
+#include "profiler/cuda/prober.h"
 #include "profiler/cuda/reference_machine.h"
 #include "profiler/device/watch.h"
 
@@ -38,6 +39,14 @@ int driver_version() {
   return version;
 }
 
+std::vector<std::string> gpu_names() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+  std::vector<std::string> names(count);
+  for (int gpu = 0; gpu < count; ++gpu) names[gpu] = properties_of(gpu).name;
+  return names;
+}
+
 class Gpu final : public Backend {
  public:
   Gpu(int gpu, const cudaDeviceProp& properties, Peers& peers)
@@ -65,7 +74,8 @@ class Gpu final : public Backend {
             .is_gpu = true,
             .driver = cuda_version(driver_version()),
             .compiler = nvrtc_version(),
-            .target = context_.target};
+            .target = context_.target,
+            .gpus = gpu_names()};
   }
 
   DeviceMemory allocate(std::int64_t bytes) override {
@@ -110,6 +120,9 @@ class Gpu final : public Backend {
     finish(stream(), "gathering the ranks' values");
   }
 
+  std::vector<Digest> digests(std::span<const ByteRange> ranges) override { return prober().digests(ranges); }
+  std::vector<CellTally> tally(const CellGrid& grid) override { return prober().tally(grid); }
+
   ReferenceMachine& reference() override { return *reference_; }
 
   std::unique_ptr<PlacedProgram> load(const Graph& graph, const Program& program,
@@ -130,6 +143,11 @@ class Gpu final : public Backend {
 
  private:
   cudaStream_t stream() const { return context_.stream.get(); }
+
+  Prober& prober() {
+    if (!prober_) prober_.emplace(context_, compile_source(Prober::source(), context_.target.architecture));
+    return *prober_;
+  }
 
   void trim_pool(std::size_t keep) {
     finish(stream(), "the GPU's queued work");
@@ -162,6 +180,7 @@ class Gpu final : public Backend {
   GpuContext context_;
   std::unique_ptr<ReferenceMachine> reference_;
   std::optional<Bench> bench_;
+  std::optional<Prober> prober_;
 };
 
 }  // namespace

@@ -15,6 +15,9 @@
 namespace fusescope {
 namespace {
 
+constexpr const char* kDialect = "--std=c++17";
+constexpr const char* kQuickDivision = "--prec-div=false";
+
 void check_nvrtc(nvrtcResult status, std::string_view call) {
   if (status != NVRTC_SUCCESS) throw DeviceError(fmt::format("{}: {}", call, nvrtcGetErrorString(status)));
 }
@@ -29,11 +32,16 @@ std::optional<int> figure_before(const std::string& log, std::string_view unit) 
   return static_cast<int>(std::strtol(&log[start], nullptr, 10));
 }
 
-Cubin run_nvrtc(const std::string& source, const std::vector<std::string>& options) {
+struct Compiled {
+  Owned<nvrtcProgram, destroy_program> program;
+  std::string log;
+};
+
+Compiled run_nvrtc(const std::string& source, const std::vector<std::string>& options) {
   nvrtcProgram raw = nullptr;
   check_nvrtc(nvrtcCreateProgram(&raw, source.c_str(), "kernel.cu", 0, nullptr, nullptr),
               "nvrtcCreateProgram");
-  const Owned<nvrtcProgram, destroy_program> program(raw);
+  Owned<nvrtcProgram, destroy_program> program(raw);
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
@@ -46,18 +54,23 @@ Cubin run_nvrtc(const std::string& source, const std::vector<std::string>& optio
   if (status != NVRTC_SUCCESS) {
     throw DeviceError(fmt::format("{}:\n{:.3000}", nvrtcGetErrorString(status), log.c_str()));
   }
+  return {std::move(program), std::move(log)};
+}
 
-  check_nvrtc(nvrtcGetCUBINSize(raw, &size), "nvrtcGetCUBINSize");
+Cubin cubin_of(const Compiled& compiled) {
+  const auto& [program, log] = compiled;
+  std::size_t size = 0;
+  check_nvrtc(nvrtcGetCUBINSize(program.get(), &size), "nvrtcGetCUBINSize");
   Cubin cubin{.image = std::string(size, '\0'),
               .facts = {.registers = figure_before(log, " registers"),
                         .spill_bytes = figure_before(log, " bytes spill stores").value_or(0)}};
-  check_nvrtc(nvrtcGetCUBIN(raw, cubin.image.data()), "nvrtcGetCUBIN");
+  check_nvrtc(nvrtcGetCUBIN(program.get(), cubin.image.data()), "nvrtcGetCUBIN");
   return cubin;
 }
 
 Cubin compile_cached(const std::string& source, int architecture, std::vector<std::string> options) {
-  options.insert(options.end(), {"--std=c++17", "--ptxas-options=-v",
-                                 fmt::format("--gpu-architecture=sm_{}", architecture)});
+  options.insert(options.end(),
+                 {kDialect, "--ptxas-options=-v", fmt::format("--gpu-architecture=sm_{}", architecture)});
   // Since 12.9 NVRTC has a cache of its own, which would answer without ptxas's report.
   if (CUDART_VERSION >= 12090) options.emplace_back("--no-cache");
 
@@ -68,7 +81,7 @@ Cubin compile_cached(const std::string& source, int architecture, std::vector<st
     cubin.facts.cached = true;
     return cubin;
   }
-  Cubin cubin = run_nvrtc(source, options);
+  Cubin cubin = cubin_of(run_nvrtc(source, options));
   cache.put(key, wire::encode(cubin));
   return cubin;
 }
@@ -77,11 +90,23 @@ Cubin compile_cached(const std::string& source, int architecture, std::vector<st
 
 Cubin compile_kernel(std::string_view source, int architecture) {
   return compile_cached(fmt::format("{}#line 1\n{}", device_prelude(), source), architecture,
-                        {"--prec-div=false"});
+                        {kQuickDivision});
 }
 
 Cubin compile_source(const std::string& source, int architecture) {
   return compile_cached(source, architecture, {});
+}
+
+std::string compile_to_ptx(std::string_view source, int architecture) {
+  const Compiled compiled = run_nvrtc(fmt::format("{}{}", device_prelude(), source),
+                                      {kDialect, kQuickDivision, "--generate-line-info",
+                                       fmt::format("--gpu-architecture=compute_{}", architecture)});
+  std::size_t size = 0;
+  check_nvrtc(nvrtcGetPTXSize(compiled.program.get(), &size), "nvrtcGetPTXSize");
+  std::string text(size, '\0');
+  check_nvrtc(nvrtcGetPTX(compiled.program.get(), text.data()), "nvrtcGetPTX");
+  text.pop_back();  // the size counts a null
+  return text;
 }
 
 std::string nvrtc_version() {

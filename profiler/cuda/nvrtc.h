@@ -21,6 +21,9 @@ Cubin compile_kernel(std::string_view source, int architecture);
 /// Compiles source as it stands, with IEEE division.
 Cubin compile_source(const std::string& source, int architecture);
 
+/// As `compile_kernel`, to PTX with line information. Lines count from the start of the prelude. Not cached.
+std::string compile_to_ptx(std::string_view source, int architecture);
+
 /// "NVRTC 13.0".
 std::string nvrtc_version();
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/program.h"
+#include "profiler/device/probes.h"
 
 namespace fusescope {
 
@@ -45,6 +46,11 @@ class Device {
   /// Every rank's `bytes` at `from`, one after another at `to`.
   virtual void gather_ranks(std::byte* to, const std::byte* from, std::int64_t bytes) = 0;
 
+  /// One for each range. This and `tally` wait for the queue, and by default download the memory.
+  virtual std::vector<Digest> digests(std::span<const ByteRange> ranges);
+  /// One for each cell, row by row.
+  virtual std::vector<CellTally> tally(const CellGrid& grid);
+
   /// Runs the reference's steps on this device's memory.
   virtual ReferenceMachine& reference() = 0;
 };
@@ -55,6 +61,8 @@ class LoadedProgram {
   virtual ~LoadedProgram() = default;
 
   virtual std::byte* address(BufferId buffer) const = 0;
+  /// Whether `run` would first have to wait for the launch's kernel to compile.
+  virtual bool is_compiling(int /*launch*/) const { return false; }
   /// Queues one launch, after joining the collectives that must end before it. An opaque launch does nothing.
   virtual void run(int launch) = 0;
   /// Joins the collectives that must end before `launch`, which may be the launch count.

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "engine/support/error.h"
+#include "profiler/server/compile_service.h"
 #include "profiler/server/session.h"
 
 namespace fusescope {
@@ -14,6 +15,12 @@ std::string answer(const protocol::Message& request, std::optional<Session>& ses
   if (request.kind == Kind::Open) {
     return protocol::encode(
         session.emplace(protocol::decode<protocol::OpenRequest>(request.body), link).info());
+  }
+  if (request.kind == Kind::Ptx)
+    return protocol::encode(ptx_of(protocol::decode<protocol::PtxJob>(request.body)));
+  if (request.kind == Kind::Compile) {
+    compile_ahead(protocol::decode<protocol::CompileJob>(request.body));
+    return {};
   }
   if (session && request.kind == Kind::Build)
     return protocol::encode(session->build(protocol::decode<std::vector<std::string>>(request.body)));

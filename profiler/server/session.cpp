@@ -5,6 +5,7 @@
 
 #include "engine/support/error.h"
 #include "profiler/check/check.h"
+#include "profiler/check/summarise.h"
 #include "profiler/emulator/emulator.h"
 #include "profiler/measure/statistics.h"
 #include "profiler/support/hash.h"
@@ -155,6 +156,7 @@ RunResult Session::run_programs(const protocol::Job& job, std::span<const Progra
   CheckResult checked = check_program(*backend_, graph_, *programs[0], *loaded[0], *inputs_, options);
   result.check = std::move(checked.report);
   result.saved = std::move(checked.saved);
+  if (link_.rank() == 0) result.inspected = summarise_inspected(*backend_, *programs[0], *loaded[0]);
 
   // A wrong program's time means nothing, and the ranks must all time or all not.
   const std::vector<std::string> failed =

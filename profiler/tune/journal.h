@@ -15,6 +15,7 @@ class Journal {
   Journal(Store& store, const SweepSetup& setup, bool resume);
 
   SweepId id() const { return id_; }
+  std::span<const SweepTrial> trials() const { return trials_; }
   std::size_t resumed_trials() const { return resumed_trials_; }
   const std::string& error() const { return error_; }
   std::map<TrialStatus, std::size_t> tally() const;

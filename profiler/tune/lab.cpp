@@ -240,7 +240,11 @@ SweepTrial Lab::completed(SweepTrial trial, const Program* program, const Readin
 }
 
 void Lab::show_progress() const {
-  if (on_progress_) on_progress_(progress_);
+  if (!on_progress_) return;
+  TuneProgress shown = progress_;
+  shown.sweep = journal_.id();
+  shown.trials = journal_.trials();
+  on_progress_(shown);
 }
 
 }  // namespace fusescope

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -37,6 +38,8 @@ struct TuneProgress {
   std::size_t done = 0;
   std::size_t planned = 0;  ///< It changes as the sweep learns what is worth trying.
   double best_us = 0;       ///< Not yet checked. 0 until there is one.
+  SweepId sweep{};
+  std::span<const SweepTrial> trials;  ///< All so far. Valid only during the call.
 };
 
 /// Times are medians on a GPU, and the cost model's estimates otherwise.

@@ -52,6 +52,12 @@ RunResult merged(const std::vector<std::string>& answers) {
 
 }  // namespace
 
+WorkerOptions with_defaults(WorkerOptions options) {
+  if (options.program.empty()) options.program = worker_beside_this_program();
+  if (options.watchdog_seconds <= 0) options.watchdog_seconds = watchdog_seconds_from_environment();
+  return options;
+}
+
 struct Client::State {
   WorkerOptions options;
   std::optional<Crew> crew;
@@ -101,9 +107,7 @@ Client::Client(WorkerOptions options) : state_(std::make_unique<State>()) {
   if (options.ranks < 1 || options.ranks > kMostRanks) {
     throw UserError(fmt::format("cannot run {} ranks; give 1 to {}", options.ranks, kMostRanks));
   }
-  if (options.program.empty()) options.program = worker_beside_this_program();
-  if (options.watchdog_seconds <= 0) options.watchdog_seconds = watchdog_seconds_from_environment();
-  state_->options = std::move(options);
+  state_->options = with_defaults(std::move(options));
 }
 
 Client::~Client() = default;

@@ -10,6 +10,7 @@
 #include "engine/program.h"
 #include "engine/target.h"
 #include "profiler/check/check_report.h"
+#include "profiler/check/tensor_summary.h"
 #include "profiler/device/device.h"
 #include "profiler/measure/measurement.h"
 
@@ -25,6 +26,9 @@ struct WorkerOptions {
   double watchdog_seconds = 0;
 };
 
+/// Fills in the program and the watchdog's time where they are left open. Throws UserError.
+WorkerOptions with_defaults(WorkerOptions options);
+
 struct DeviceInfo {
   std::string name;  ///< "NVIDIA H100 80GB HBM3" or "emulator".
   bool is_gpu = false;
@@ -32,6 +36,7 @@ struct DeviceInfo {
   std::string compiler;
   std::string why_no_gpu;  ///< When "auto" fell back on the emulator.
   Target target;
+  std::vector<std::string> gpus;  ///< The names of cuda:0, cuda:1 and so on. Empty on the emulator.
 };
 
 struct RunRequest {
@@ -61,7 +66,8 @@ struct RunResult {
   std::optional<Measurement> baseline;
   std::optional<Verdict> verdict;  ///< `measurement` against `baseline`.
   double compile_ms = 0;
-  std::string saved;  ///< A safetensors file's content: rank 0's inputs and results.
+  std::string saved;                     ///< A safetensors file's content: rank 0's inputs and results.
+  std::vector<TensorSummary> inspected;  ///< Rank 0's, for each intermediate with memory=global.
 };
 
 /// What became of a kernel's source.

@@ -35,7 +35,7 @@ const std::string& version() {
     std::string ops;
     for (const PointwiseInfo& op : pointwise_ops()) ops += op.name;
     const std::string schema = wire::schema<OpenRequest, DeviceInfo, Job, Graph, Program, RunResult, Failure,
-                                            Build, TimingJob, Timing>();
+                                            Build, TimingJob, Timing, CompileJob, PtxJob, Ptx>();
     return fmt::format("{}.{:.8}", kRevision, hash_of({schema, ops, device_prelude()}));
   }();
   return text;
@@ -63,6 +63,9 @@ MESSAGE_BODY(RunResult)
 MESSAGE_BODY(Failure)
 MESSAGE_BODY(TimingJob)
 MESSAGE_BODY(Timing)
+MESSAGE_BODY(CompileJob)
+MESSAGE_BODY(PtxJob)
+MESSAGE_BODY(Ptx)
 MESSAGE_BODY(std::vector<Build>)
 MESSAGE_BODY(std::vector<std::string>)
 #undef MESSAGE_BODY

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "profiler/worker/client.h"
+#include "profiler/worker/compiler_client.h"
 
 /// What a client and a worker say to each other. The client makes one request at a time, and every message
 /// about it carries its id. A request ends with one Done or Failed.
@@ -23,10 +24,12 @@ enum class Kind : std::uint32_t {
   Exchange,   ///< To the client: this rank's bytes for all ranks.
   Exchanged,  ///< To the worker, once every rank has sent its Exchange: the list of them.
   Done,
-  Failed,  ///< A Failure.
-  Build,   ///< Request: a list of sources, done with a Build for each.
-  Time,    ///< Request: a TimingJob, done with nothing.
-  Result,  ///< To the client: the next program's Timing.
+  Failed,   ///< A Failure.
+  Build,    ///< Request: a list of sources, done with a Build for each.
+  Time,     ///< Request: a TimingJob, done with nothing.
+  Result,   ///< To the client: the next program's Timing.
+  Compile,  ///< Request, with no Open before it: a CompileJob, done with nothing.
+  Ptx,      ///< Request, with no Open before it: a PtxJob, done with a Ptx.
 };
 
 struct Message {
@@ -63,6 +66,16 @@ struct TimingJob {
   CacheMode cache = CacheMode::Cold;
   std::string data;
   std::string data_name;
+};
+
+struct CompileJob {
+  std::optional<int> architecture;  ///< Empty for the emulator.
+  std::vector<Launch> launches;
+};
+
+struct PtxJob {
+  std::string source;
+  int architecture = 0;
 };
 
 enum class FailureKind : std::uint8_t { User, Device, Internal, Cancelled, Hang };

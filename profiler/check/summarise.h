@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "profiler/check/tensor_summary.h"
+#include "profiler/device/device.h"
+
+namespace fusescope {
+
+/// One for each inspected buffer of a program that has run.
+std::vector<TensorSummary> summarise_inspected(Device& device, const Program& program,
+                                               const LoadedProgram& loaded);
+
+}  // namespace fusescope
