@@ -2,7 +2,7 @@
 
     python3 tests/bench/offsuite.py FOLDER [NAME...]
 
-Each is written as torch.compile hands it to Inductor. The tensors are fake and on the CPU, so no GPU is needed.
+Each is written as torch.compile hands it to Inductor. The tensors are fake, so no GPU is needed.
 """
 
 from __future__ import annotations
@@ -84,7 +84,8 @@ def window_softmax(scores: Tensor) -> Tensor:
     return torch.softmax(scores.masked_fill(hidden, -torch.inf), -1)
 
 
-@workload(tensor(F16, 32, 320, 64, 64), tensor(F16, 320), tensor(F16, 320))
+# On the CPU, PyTorch decomposes a group norm in another way.
+@workload(*(tensor(F16, *shape, device="cuda") for shape in [(32, 320, 64, 64), (320,), (320,)]))
 def groupnorm_silu(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return F.silu(F.group_norm(x, 32, weight, bias))
 
@@ -110,8 +111,12 @@ def permute_cast(image: Tensor) -> Tensor:
     return image.permute(0, 2, 3, 1).to(F16).contiguous()
 
 
-@workload(*(tensor(BF16, 48, 256, 3001) for _ in range(2)), *(tensor(BF16, 48, 256, 1) for _ in range(2)),
-          tensor(BF16, 256, 1), tensor(BF16, 48, 1, 3001))
+@workload(
+    *(tensor(BF16, 48, 256, 3001) for _ in range(2)),
+    *(tensor(BF16, 48, 256, 1) for _ in range(2)),
+    tensor(BF16, 256, 1),
+    tensor(BF16, 48, 1, 3001),
+)
 def film_gate(x: Tensor, skip: Tensor, scale: Tensor, shift: Tensor, gain: Tensor, keep: Tensor) -> Tensor:
     return (skip + gain * F.silu(x * (1 + scale) + shift)) * keep
 
@@ -143,7 +148,9 @@ def trace(work: Workload) -> str:
 
     with torch._functorch.config.patch(force_non_lazy_backward_lowering=True):
         torch.compile(work.function, backend=backend, dynamic=False)(*work.arguments)
-    return texts[-1].replace(f"{Path(__file__).resolve().parent}/", "").replace(f"{Path(torch.__file__).parents[1]}/", "")
+    return (
+        texts[-1].replace(f"{Path(__file__).resolve().parent}/", "").replace(f"{Path(torch.__file__).parents[1]}/", "")
+    )
 
 
 def main() -> None:
