@@ -42,7 +42,7 @@ class Contest:
 
     def close(self) -> None:
         if self._inductor:
-            self._inductor.stop()
+            self._inductor.close()
 
     @staticmethod
     def _each(step: Callable[[Mode, GraphFile, Row], None], modes: Sequence[Mode], file: GraphFile, row: Row) -> None:
@@ -76,9 +76,8 @@ class Contest:
             self._inductor, self._loaded = InductorProcess(), None
             try:
                 self.setup |= self._inductor("start", timeout=self._left())
-            except BenchError:
-                self._inductor.stop()
-                raise
+            except BenchError as error:
+                raise ChildProcessError(error) from None  # No graph is to blame, and none would fare better.
         if self._loaded != file.path:
             self._inductor("load", file.path, timeout=self._left())
             self._loaded = file.path

@@ -18,7 +18,10 @@ def _serve(connection: Connection) -> None:
 
     inductor = Inductor()
     while True:
-        method, arguments = connection.recv()
+        try:
+            method, arguments = connection.recv()
+        except EOFError:
+            return
         try:
             connection.send((getattr(inductor, method)(*arguments), None, True))
         except BenchError as error:
@@ -56,6 +59,12 @@ class InductorProcess:
         if error:
             raise BenchError(f"Inductor: {error}")
         return result
+
+    def close(self) -> None:
+        """Gives it a moment to clean up before it is stopped."""
+        self._connection.close()
+        self._process.join(2)
+        self.stop()
 
     def stop(self) -> None:
         if self._process.pid and self.alive:

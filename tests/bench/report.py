@@ -82,7 +82,10 @@ def findings(rows: list[Row]) -> Iterator[str]:
     pairs = [(a, b) for row in rows if (a := row.seconds("tuned")) and (b := row.seconds("max-autotune"))]
     if pairs:
         ours, theirs = map(sum, zip(*pairs))
-        yield f"Tuning {len(pairs)} graphs took {ours:.1f} s, {ours / theirs:.1%} of max-autotune's {theirs:.1f} s."
+        yield (
+            f"On {len(pairs)} of {len(rows)} graphs, tuning took {ours:.1f} s: "
+            f"{ours / theirs:.1%} of max-autotune's {theirs:.1f} s."
+        )
     for mode in OURS:
         if errors := [error for _, _, error in estimated_kernels(rows, mode)]:
             near = sum(abs(error) <= TOLERANCE for error in errors)
