@@ -6,7 +6,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "engine/graph/layout.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -101,10 +100,15 @@ NodeId GraphBuilder::with_role(NodeId node, std::string_view role) {
 
 void GraphBuilder::prefer_strides(NodeId node, const Shape& strides) {
   Node& chosen = graph_.nodes[node];
-  if (chosen.op == Op::Input || chosen.op == Op::Matmul || is_collective(chosen.op)) return;
+  if (chosen.op == Op::Input || chosen.op == Op::Matmul || chosen.op == Op::Scan || is_collective(chosen.op))
+    return;
   chosen.type.strides = strides;
   check_type(chosen.type);
   if (!is_view(chosen.op)) chosen.type = dense(chosen.type.dtype, chosen.type.shape, axis_order(chosen.type));
+}
+
+void GraphBuilder::note(std::string sentence) {
+  if (std::ranges::count(graph_.notes, sentence) == 0) graph_.notes.push_back(std::move(sentence));
 }
 
 NodeId GraphBuilder::full(DType dtype, const Shape& shape, const Operand& number) {
@@ -189,9 +193,7 @@ NodeId GraphBuilder::list_reduce(Reduction reduction, Pointwise each, const std:
   DType result = DType::F32;
   std::vector<NodeId> operands;
   for (const NodeId tensor : tensors) {
-    // The kernel goes through each tensor as one run of memory, in any axis order.
-    const std::optional<StridedView> window = strided_view(graph_, tensor);
-    operands.push_back(window && is_dense(window->type) ? tensor : with_role(copy(tensor), "dense"));
+    operands.push_back(dense_operand(tensor));
     if (dtype(tensor) == DType::F64) result = DType::F64;
     if (reduction == Reduction::Max && element_count(graph_[tensor].type) == 0) {
       throw UserError(fmt::format("'{}' is empty, so it has no maximum", graph_[tensor].name));

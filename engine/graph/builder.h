@@ -39,8 +39,10 @@ class GraphBuilder {
   void rename(NodeId node, std::string name);
   /// Names a node of the current call "CALL#role", and returns it. Other nodes keep their names.
   NodeId with_role(NodeId node, std::string_view role);
-  /// Chooses the layout of a node that nothing reads yet. Library calls keep theirs.
+  /// Chooses the layout of a node that nothing reads yet. Library calls and scans keep theirs.
   void prefer_strides(NodeId node, const Shape& strides);
+  /// Adds a sentence to the graph's notes, unless it is there.
+  void note(std::string sentence);
 
   // Elementwise.
 
@@ -78,12 +80,17 @@ class GraphBuilder {
   NodeId cat(const std::vector<NodeId>& parts, int axis);
   NodeId slice_scatter(NodeId base, NodeId part, int axis, std::int64_t start, std::int64_t step = 1);
   NodeId gather(NodeId x, int axis, NodeId index);
+  /// Combines each of `values`, which broadcast to index's shape, into the element of base that the index
+  /// names. Not for Mean.
+  NodeId scatter(Reduction reduction, NodeId base, int axis, NodeId index, NodeId values);
 
   // Reductions.
 
   /// With no axes, a copy or a cast.
   NodeId reduce(Reduction reduction, NodeId x, std::vector<int> axes, bool keep_axes, DType result);
   NodeId list_reduce(Reduction reduction, Pointwise each, const std::vector<NodeId>& tensors);
+  /// The running reduction along an axis. Not for Mean.
+  NodeId scan(Reduction reduction, NodeId x, int axis, DType result);
 
   // Library calls. An operand whose layout the library cannot take is copied first.
 
@@ -110,6 +117,9 @@ class GraphBuilder {
   std::string helper_name(std::string_view owner, std::string_view role);
   NodeId matmul_operand(NodeId x, std::string_view role);
   NodeId row_major(NodeId x);
+  NodeId dense_operand(NodeId x);
+  NodeId strided_operand(NodeId x);
+  void check_index(NodeId x, int axis, NodeId index) const;
   std::vector<NodeId> join_slices(const std::vector<NodeId>& parts, int axis);
   void add_update(const FinalValue& change, bool value_is_read);
   NodeId stored_output(NodeId output);

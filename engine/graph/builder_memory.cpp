@@ -1,4 +1,4 @@
-// GraphBuilder: what has to lie in memory in a given layout. That is the operands of library calls, updated
+// GraphBuilder: what has to lie in memory in a given layout. That is the operands of fusion barriers, updated
 // inputs and outputs. No schedule changes it, so the copies are made here, where they get stable names.
 
 #include <algorithm>
@@ -28,6 +28,22 @@ bool lies_by_columns(const Graph& graph, NodeId x) {
   return axis_order(type).back() == std::ssize(type.shape) - 2;
 }
 
+// The value of a node that is the same everywhere.
+std::optional<Scalar> constant_in(const Graph& graph, NodeId x) {
+  const Node& node = graph[base_of(graph, x)];
+  if (node.op != Op::Full || is_fp8(node.type.dtype)) return std::nullopt;
+  const Scalar literal = node.literals[0].value();
+  if (is_half(node.type.dtype)) return round_to_half(std::get<double>(literal), node.type.dtype);
+  // A literal may not fit a small integer type, and is then narrowed where it is stored.
+  const std::int64_t* whole = std::get_if<std::int64_t>(&literal);
+  const bool may_wrap = whole && size_of(node.type.dtype) < 4 && (*whole < 0 || *whole > 127);
+  return may_wrap ? std::nullopt : std::optional(literal);
+}
+
+void check_summable(DType dtype) {
+  if (is_fp8(dtype)) throw UserError(fmt::format("{} cannot be reduced over ranks", name_of(dtype)));
+}
+
 void check_ranks(std::int64_t ranks) {
   constexpr std::int64_t kMaxRanks = 1 << 18;
   if (ranks < 1 || ranks > kMaxRanks) throw UserError(fmt::format("a group cannot have {} ranks", ranks));
@@ -41,6 +57,49 @@ NodeId GraphBuilder::row_major(NodeId x) {
   const NodeId copied = with_role(copy(x), "dense");
   graph_.nodes[copied].type = contiguous(dtype(x), shape(x));
   return copied;
+}
+
+// For a kernel that goes through x as one run of memory, in any axis order.
+NodeId GraphBuilder::dense_operand(NodeId x) {
+  const std::optional<StridedView> window = strided_view(graph_, x);
+  return window && is_dense(window->type) ? x : with_role(copy(x), "dense");
+}
+
+NodeId GraphBuilder::strided_operand(NodeId x) {
+  return strided_view(graph_, x) ? x : with_role(copy(x), "dense");
+}
+
+NodeId GraphBuilder::scan(Reduction reduction, NodeId x, int axis, DType result) {
+  ensure(reduction != Reduction::Mean, "there is no running mean");
+  if (rank(x) == 0 || shape(x)[axis] == 1 || element_count(shape(x)) == 0) {
+    return dtype(x) == result ? copy(x) : cast(x, result);
+  }
+  x = dense_operand(x);
+  return add({.op = Op::Scan,
+              .inputs = {x},
+              .type = dense(result, shape(x), axis_order(strided_view(graph_, x).value().type)),
+              .reduction = reduction,
+              .axes = {axis}});
+}
+
+NodeId GraphBuilder::scatter(Reduction reduction, NodeId base, int axis, NodeId index, NodeId values) {
+  ensure(reduction != Reduction::Mean, "a scatter takes no mean");
+  check_index(base, axis, index);
+  const TensorType whole = type(base);
+  if (element_count(shape(index)) == 0) return copy(base);
+  // Atomic operations work on whole words, and a narrow float's sum is rounded only once.
+  DType word = compute_type(whole.dtype);
+  if (size_of(word) < 4) word = DType::I32;
+  values = cast(values, whole.dtype);
+  Node node{.op = Op::Scatter,
+            .type = dense(word, whole.shape, axis_order(whole)),
+            .literals = {constant_in(graph_, base), std::nullopt, constant_in(graph_, values)},
+            .reduction = reduction,
+            .axes = {axis}};
+  if (!node.literals.front()) node.inputs.push_back(strided_operand(base));
+  node.inputs.push_back(strided_operand(index));
+  if (!node.literals.back()) node.inputs.push_back(expand(strided_operand(values), shape(index)));
+  return cast(add(std::move(node)), whole.dtype);
 }
 
 NodeId GraphBuilder::matmul_operand(NodeId x, std::string_view role) {
@@ -62,7 +121,8 @@ NodeId GraphBuilder::matmul(NodeId a, NodeId b) {
   };
   const std::size_t axes = left.shape.size();
   if (axes != right.shape.size() || axes < 2 || axes > 3) throw refuse("both need two axes, or both three");
-  if (left.dtype != right.dtype || !is_float(left.dtype)) throw refuse("both need the same float type");
+  if (left.dtype != right.dtype || !is_float(left.dtype) || is_fp8(left.dtype))
+    throw refuse("both need the same float type, of 16 bits or more");
   if (left.shape[axes - 1] != right.shape[axes - 2]) throw refuse("the inner sizes do not match");
   if (axes == 3 && left.shape[0] != right.shape[0]) throw refuse("the batch sizes do not match");
 
@@ -76,6 +136,7 @@ NodeId GraphBuilder::matmul(NodeId a, NodeId b) {
 }
 
 NodeId GraphBuilder::all_reduce(NodeId x, Reduction reduction) {
+  check_summable(dtype(x));
   const std::optional<StridedView> window = strided_view(graph_, x);
   const bool usable = window && covers_its_base(graph_, *window);
   if (!usable) x = with_role(copy(x), "dense");
@@ -95,6 +156,7 @@ NodeId GraphBuilder::all_gather(NodeId x, std::int64_t ranks) {
 
 NodeId GraphBuilder::reduce_scatter(NodeId x, Reduction reduction, std::int64_t ranks) {
   check_ranks(ranks);
+  check_summable(dtype(x));
   Shape share = shape(x);
   if (share.empty() || share[0] % ranks != 0) {
     throw UserError(

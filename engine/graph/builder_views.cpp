@@ -223,7 +223,7 @@ NodeId GraphBuilder::slice_scatter(NodeId base, NodeId part, int axis, std::int6
               .step = count > 1 ? step : 1});
 }
 
-NodeId GraphBuilder::gather(NodeId x, int axis, NodeId index) {
+void GraphBuilder::check_index(NodeId x, int axis, NodeId index) const {
   if (dtype(index) != DType::I64 && dtype(index) != DType::I32) {
     throw UserError(fmt::format("an index must be i64 or i32, not {}", name_of(dtype(index))));
   }
@@ -236,7 +236,12 @@ NodeId GraphBuilder::gather(NodeId x, int axis, NodeId index) {
     throw UserError(fmt::format("an index of shape {} cannot pick along axis {} of {}", to_string(to), axis,
                                 to_string(from)));
   }
-  return add({.op = Op::Gather, .inputs = {x, index}, .type = contiguous(dtype(x), to), .axes = {axis}});
+}
+
+NodeId GraphBuilder::gather(NodeId x, int axis, NodeId index) {
+  check_index(x, axis, index);
+  return add(
+      {.op = Op::Gather, .inputs = {x, index}, .type = contiguous(dtype(x), shape(index)), .axes = {axis}});
 }
 
 }  // namespace fusescope

@@ -11,9 +11,10 @@ struct Row {
 };
 
 // In the order of DType.
-constexpr std::array kRows{Row{"b8", 1},   Row{"u8", 1},  Row{"i8", 1},  Row{"u16", 2}, Row{"i16", 2},
-                           Row{"u32", 4},  Row{"i32", 4}, Row{"u64", 8}, Row{"i64", 8}, Row{"f16", 2},
-                           Row{"bf16", 2}, Row{"f32", 4}, Row{"f64", 8}};
+constexpr std::array kRows{Row{"b8", 1},  Row{"u8", 1},       Row{"i8", 1},    Row{"u16", 2},
+                           Row{"i16", 2}, Row{"u32", 4},      Row{"i32", 4},   Row{"u64", 8},
+                           Row{"i64", 8}, Row{"f16", 2},      Row{"bf16", 2},  Row{"f32", 4},
+                           Row{"f64", 8}, Row{"f8e4m3fn", 1}, Row{"f8e5m2", 1}};
 
 }  // namespace
 

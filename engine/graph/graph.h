@@ -29,6 +29,8 @@ struct Call {
   int line = 0;        ///< In the graph file.
   SourceLine source;
   bool foreach = false;  ///< It applies one op to each tensor of a list.
+  bool shape_unknown =
+      false;  ///< It is opaque and its result's type is not known, so its node has no elements.
 };
 
 /// One primitive with one result.
@@ -52,6 +54,11 @@ struct Call {
 /// |               |            | x is converted to the compute type of the result first                   |
 /// | ListReduce    | any shapes | element i is `reduction` (Sum, Max) of `pointwise` (Copy, Abs, Square)   |
 /// |               |            | of input i; the result is f32 or f64, and so is the arithmetic           |
+/// | Scan          | x          | the running `reduction` along `axes[0]`, converted as for Reduce. x is   |
+/// |               |            | dense, and the result has its axis order                                 |
+/// | Scatter       | base,      | base, with each value combined by `reduction` into the element that has  |
+/// |               | index,     | its index as the coordinate on `axes[0]`. Index and values have one      |
+/// |               | values     | shape. The result has 4 or 8 bytes an element; the rest convert to it    |
 /// | Matmul        | a, b       | [m, k] x [k, n], or both with a leading batch axis; one float dtype      |
 /// | AllReduce     | x          | `reduction` over the ranks                                               |
 /// | AllGather     | x          | every rank's x along axis 0. A lone rank repeats its own                 |
@@ -59,7 +66,7 @@ struct Call {
 /// | Opaque        | any        | unknown. With tuple results it has no elements, and OpaqueItems follow   |
 /// | OpaqueItem    | an Opaque  | one of its results                                                       |
 ///
-/// Gather converts no negative index: one outside its axis is an error.
+/// Gather and Scatter convert no negative index: one outside its axis is an error.
 struct Node {
   /// The file's name for this value, or "NODE#role" for one made by decomposition. Unique in the graph.
   std::string name;
@@ -72,13 +79,32 @@ struct Node {
 
   Pointwise pointwise = Pointwise::Copy;
   DType operand_type = DType::F32;
-  /// One entry for each operand of a Pointwise node; an empty entry stands for the next of `inputs`.
+  /// One entry for each operand of a Pointwise or Scatter node; an empty entry stands for the next of
+  /// `inputs`.
   std::vector<std::optional<Scalar>> literals;
   Reduction reduction = Reduction::Sum;
   std::vector<int> axes;
   std::int64_t start = 0;
   std::int64_t step = 1;
   NodeId updates{};  ///< An Input whose elements do not overlap. No input has two Updates.
+};
+
+/// What an input holds, as its storage (in its own strides, little-endian): the bytes themselves, or where
+/// those of a large one lie.
+struct InputData {
+  NodeId input{};
+  std::string bytes;
+  std::string file;    ///< An absolute path. Empty when `bytes` has the data.
+  std::string member;  ///< Of a zip archive, or empty.
+  std::int64_t offset = 0;
+  std::int64_t modified = 0;  ///< The file's time when the graph was read, in nanoseconds.
+};
+
+/// The values that an input is seeded with, both ends included.
+struct InputRange {
+  NodeId input{};
+  double low = 0;
+  double high = 0;
 };
 
 /// A pure dataflow graph: a node that reads an input sees its value from before any Update.
@@ -92,12 +118,25 @@ struct Graph {
   std::optional<std::vector<NodeId>> donated;
   /// Inputs that share their storage with another input.
   std::vector<NodeId> aliased;
+  std::vector<InputData> input_data;  ///< Weights and constants that the file gives.
+  std::vector<InputRange> ranges;
+  /// Sentences for the user on what the import assumed, or on how the graph differs from what PyTorch runs.
+  std::vector<std::string> notes;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
 };
 
 /// The nodes that read each node, in order, without repeats.
 IdVector<NodeId, std::vector<NodeId>> users_of(const Graph& graph);
+
+/// The operands of a Scatter. A base or values that are the same everywhere are a literal, and take no
+/// memory.
+struct ScatterOperands {
+  std::variant<NodeId, Scalar> base;
+  NodeId index{};
+  std::variant<NodeId, Scalar> values;
+};
+ScatterOperands scatter_operands(const Node& scatter);
 
 /// The node under any views.
 NodeId base_of(const Graph& graph, NodeId node);

@@ -34,7 +34,7 @@ DType promote_types(DType a, DType b) {
   if (a == b) return a;
   if (a > b) std::swap(a, b);
   if (kind_of(a) != kind_of(b)) return b;
-  if (is_wide_unsigned(a) || is_wide_unsigned(b)) {
+  if (is_wide_unsigned(a) || is_wide_unsigned(b) || is_fp8(b)) {
     throw UserError(fmt::format("{} and {} have no common type", name_of(a), name_of(b)));
   }
   if (a == DType::U8 && b == DType::I8) return DType::I16;

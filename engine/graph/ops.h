@@ -25,6 +25,8 @@ enum class Op : std::uint8_t {
   Gather,
   Reduce,
   ListReduce,
+  Scan,
+  Scatter,
   Matmul,
   AllReduce,
   AllGather,

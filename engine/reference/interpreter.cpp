@@ -74,10 +74,12 @@ class Interpreter {
       case Op::Slice: return sliced(in[0], node.axes[0], node.start, type.shape[node.axes[0]], node.step);
       case Op::Flip: return flipped(in[0], node.axes);
       case Op::Cat: return concatenated(type, node.axes[0], in);
-      case Op::SliceScatter: return scattered(node, in);
-      case Op::Gather: return gathered(node, in[0], in[1]);
+      case Op::SliceScatter: return slice_scattered(node, in);
+      case Op::Gather: return checked(node, gather(machine_, in[0], node.axes[0], in[1]), in[0].type);
       case Op::Reduce: return reduced(node, in[0], node.axes, type.shape, compute_type(type.dtype));
       case Op::ListReduce: return list_reduced(node, in);
+      case Op::Scan: return scan(machine_, node.reduction, in[0], node.axes[0], type.dtype);
+      case Op::Scatter: return scattered(node, in);
       case Op::Matmul: return matmul(machine_, in[0], in[1]);
       case Op::AllReduce: return all_reduced(node, in[0]);
       case Op::AllGather: return all_gathered(node, in[0]);
@@ -120,22 +122,33 @@ class Interpreter {
     return result;
   }
 
-  Value scattered(const Node& node, const std::vector<Value>& in) {
+  Value slice_scattered(const Node& node, const std::vector<Value>& in) {
     const int axis = node.axes[0];
     Value result = packed(machine_, in[0], any_bounded(in));
     copy(machine_, sliced(result, axis, node.start, in[1].type.shape[axis], node.step), in[1]);
     return result;
   }
 
-  Value gathered(const Node& node, const Value& x, const Value& index) {
-    const auto [value, bad_index] = gather(machine_, x, node.axes[0], index);
+  Value scattered(const Node& node, const std::vector<Value>& in) {
+    const DType dtype = node.type.dtype;
+    const std::optional<Scalar>& same_base = node.literals.front();
+    const std::optional<Scalar>& same_values = node.literals.back();
+    const Value& index = in[same_base ? 0 : 1];
+    const Value base = same_base ? full(machine_, dtype, node.type.shape, *same_base) : in.front();
+    const Value values = same_values ? full(machine_, dtype, index.type.shape, *same_values) : in.back();
+    return checked(node, scatter(machine_, node.reduction, base, node.axes[0], index, values, dtype),
+                   node.type);
+  }
+
+  Value checked(const Node& node, const Indexed& made, const TensorType& indexed) const {
+    const auto& [value, bad_index] = made;
     if (!bad_index) return value;
     const Call* call = node.call ? &graph_.calls[*node.call] : nullptr;
     throw IndexError(
         graph_.file, call != nullptr ? call->line : 1,
         fmt::format(
             "'{}' gets the index {} for an axis of size {}; give inputs that keep it in range with --data",
-            call != nullptr ? call->name : node.name, *bad_index, x.type.shape[node.axes[0]]));
+            call != nullptr ? call->name : node.name, *bad_index, indexed.shape[node.axes[0]]));
   }
 
   Value reduced(const Node& node, const Value& x, const std::vector<int>& axes, const Shape& shape,

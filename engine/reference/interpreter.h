@@ -11,7 +11,7 @@
 
 namespace fusescope::reference {
 
-/// The data makes a gather read outside its axis.
+/// The data makes a gather or a scatter go outside its axis.
 class IndexError : public UserError {
  public:
   using UserError::UserError;

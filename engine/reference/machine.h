@@ -15,12 +15,16 @@ struct MapStep;
 struct GatherStep;
 struct FoldStep;
 struct FinishStep;
+struct ScanStep;
+struct LinkStep;
+struct ScatterStep;
 struct MatmulStep;
 struct SeedStep;
 struct CompareStep;
 
-using Step = std::variant<const MapStep*, const GatherStep*, const FoldStep*, const FinishStep*,
-                          const MatmulStep*, const SeedStep*, const CompareStep*>;
+using Step =
+    std::variant<const MapStep*, const GatherStep*, const FoldStep*, const FinishStep*, const ScanStep*,
+                 const LinkStep*, const ScatterStep*, const MatmulStep*, const SeedStep*, const CompareStep*>;
 
 }  // namespace reference
 

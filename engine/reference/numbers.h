@@ -57,6 +57,8 @@ ELEMENT FloatFormat format_of(DType dtype) {
   switch (dtype) {
     case DType::F16: return {0x1p-10, 0x1p-14, 0x1.ffcp15};
     case DType::BF16: return {0x1p-7, 0x1p-126, 0x1.fep127};
+    case DType::F8E4M3: return {0x1p-3, 0x1p-6, 448};
+    case DType::F8E5M2: return {0x1p-2, 0x1p-14, 57344};
     case DType::F32: return {0x1p-23, 0x1p-126, 0x1.fffffep127};
     default: return {0x1p-52, 0x1p-1022, 0x1.fffffffffffffp1023};
   }
@@ -88,11 +90,38 @@ ELEMENT float from_f16(unsigned short bits) {
   return bits >= 0x8000 ? -size : size;
 }
 
-/// To nearest even. As in PyTorch, a 16-bit type is reached through f32.
+ELEMENT_OUTLINED double from_fp8(unsigned char bits, DType dtype) {
+  if (dtype == DType::F8E5M2) return from_f16(static_cast<unsigned short>(bits << 8));
+  const int rest = bits & 0x7f;
+  const double size = rest < 8 ? ldexp(1.0 * rest, -9) : ldexp(8.0 + rest % 8, rest / 8 - 10);
+  if (rest == 0x7f) return not_a_number();
+  return bits >= 0x80 ? -size : size;
+}
+
+/// What overflows is infinite here, even for e4m3, which stores it as NaN.
+ELEMENT_OUTLINED double rounded_to_fp8(double x, DType dtype) {
+  if (!is_finite(x)) return x;
+  const FloatFormat format = format_of(dtype);
+  const double spacing = ldexp(format.ulp, ilogb(greater(fabs(x), format.least_normal)));
+  const double nearest = rint(x / spacing) * spacing;
+  return fabs(nearest) > format.most ? nearest * infinity() : nearest;
+}
+
+ELEMENT_OUTLINED unsigned char to_fp8(float x, DType dtype) {
+  const auto nearest = static_cast<float>(rounded_to_fp8(x, dtype));
+  if (dtype == DType::F8E5M2) return static_cast<unsigned char>(to_f16(nearest) >> 8);
+  if (!is_finite(nearest)) return 0x7f;
+  const unsigned half = to_f16(nearest / 256);  // which has the same exponent field
+  return static_cast<unsigned char>((half >> 8 & 0x80) | (half >> 7 & 0x7f));
+}
+
+/// To nearest even. As in PyTorch, a narrower type than f32 is reached through f32.
 ELEMENT double rounded(double x, DType dtype) {
   switch (dtype) {
     case DType::F16: return from_f16(to_f16(static_cast<float>(x)));
     case DType::BF16: return from_bf16(to_bf16(static_cast<float>(x)));
+    case DType::F8E4M3:
+    case DType::F8E5M2: return rounded_to_fp8(static_cast<float>(x), dtype);
     case DType::F32: return static_cast<float>(x);
     default: return x;
   }
@@ -125,6 +154,12 @@ ELEMENT Real including(const Real& x, double low, double high) {
   return {x.value, lesser(x.low, low), greater(x.high, high)};
 }
 
+/// A rounded x, with NaN for the infinities that `dtype` may lack.
+ELEMENT Real representable(const Real& x, DType dtype) {
+  if (dtype != DType::F8E4M3 || (is_finite(x.low) && is_finite(x.high))) return x;
+  return is_point(x) ? exactly(not_a_number()) : any_real(is_finite(x.value) ? x.value : not_a_number());
+}
+
 /// Allows for x being rounded to `dtype`, or not: a kernel may keep a 16-bit result in f32, and a product
 /// unrounded inside a fused multiply-add.
 ELEMENT Real maybe_rounded(const Real& x, DType dtype) {
@@ -132,11 +167,12 @@ ELEMENT Real maybe_rounded(const Real& x, DType dtype) {
   const double low = f32_below(x.low);
   const double high = -f32_below(-x.high);
   if (dtype == DType::F32) return {x.value, low, high};
-  return {x.value, lesser(low, rounded(low, dtype)), greater(high, rounded(high, dtype))};
+  return representable({x.value, lesser(low, rounded(low, dtype)), greater(high, rounded(high, dtype))},
+                       dtype);
 }
 
 ELEMENT Real surely_rounded(const Real& x, DType dtype) {
-  return {rounded(x.value, dtype), rounded(x.low, dtype), rounded(x.high, dtype)};
+  return representable({rounded(x.value, dtype), rounded(x.low, dtype), rounded(x.high, dtype)}, dtype);
 }
 
 /// Allows for an error of `ulps` that never changes the sign, and for a denormal result being lost.
@@ -254,6 +290,8 @@ ELEMENT double plain_float(const Elements& from, Int offset) {
   switch (from.dtype) {
     case DType::F16: return from_f16(at<unsigned short>(from, offset));
     case DType::BF16: return from_bf16(at<unsigned short>(from, offset));
+    case DType::F8E4M3:
+    case DType::F8E5M2: return from_fp8(at<unsigned char>(from, offset), from.dtype);
     case DType::F32: return at<float>(from, offset);
     default: return at<double>(from, offset);
   }
@@ -297,6 +335,8 @@ ELEMENT_OUTLINED void store(Elements to, Int offset, Real x) {
     at<double>(to, offset) = x.value;
   } else if (const auto value = static_cast<float>(x.value); to.dtype == DType::F32) {
     at<float>(to, offset) = value;
+  } else if (to.dtype >= DType::F8E4M3) {
+    at<unsigned char>(to, offset) = to_fp8(value, to.dtype);
   } else {
     at<unsigned short>(to, offset) = to.dtype == DType::F16 ? to_f16(value) : to_bf16(value);
   }

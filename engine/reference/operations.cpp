@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "engine/reference/steps.h"
 #include "engine/support/error.h"
@@ -190,7 +191,7 @@ Value pointwise(ReferenceMachine& machine, Pointwise op, DType operand_type,
   return result;
 }
 
-Gathered gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index) {
+Indexed gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index) {
   const Shape& shape = index.type.shape;
   const Value result = allocate(machine, x.type.dtype, shape, x.bounded || index.bounded);
   const Value fault = iota(machine, DType::I64, 2, 0, 0);
@@ -209,6 +210,41 @@ Gathered gather(ReferenceMachine& machine, const Value& x, int axis, const Value
   machine.run(&step);
   const std::vector<Int> found = download_array<Int>(machine, fault.first.get(), 2);
   return {result, found[0] != 0 ? std::optional<std::int64_t>(found[1]) : std::nullopt};
+}
+
+Indexed scatter(ReferenceMachine& machine, Reduction reduction, const Value& base, int axis,
+                const Value& index, const Value& values, DType dtype) {
+  const Shape& shape = base.type.shape;
+  const Value result = allocate(machine, dtype, shape, is_float(dtype) || base.bounded || values.bounded);
+  const Value heads = iota(machine, DType::I64, element_count(shape), 0, 0);
+  const Value links = allocate(machine, DType::I64, index.type.shape, false);
+  const Value fault = iota(machine, DType::I64, 3, 0, 0);
+  const auto words = [](const Value& x) { return reinterpret_cast<Int*>(x.first.get()); };
+  Shape strides = result.type.strides;
+  strides[axis] = 0;
+  const LinkStep link{.items = element_count(index.type),
+                      .loops = loops_over<2>(index.type.shape, {index.type.strides, strides}),
+                      .index = elements_of(index),
+                      .axis_size = shape[axis],
+                      .axis_stride = result.type.strides[axis],
+                      .heads = words(heads),
+                      .links = words(links),
+                      .fault = words(fault)};
+  machine.run(&link);
+  const std::vector<Int> found = download_array<Int>(machine, fault.first.get(), 3);
+  if (found[0] != 0) return {result, found[1]};
+  if (found[2] != 0) return {unknown(machine, dtype, shape), std::nullopt};
+  const ScatterStep step{.items = element_count(shape),
+                         .base_loops = loops_over<1>(shape, {base.type.strides}),
+                         .value_loops = loops_over<1>(values.type.shape, {values.type.strides}),
+                         .reduction = reduction,
+                         .base = elements_of(base),
+                         .values = elements_of(values),
+                         .result = elements_of(result),
+                         .heads = link.heads,
+                         .links = link.links};
+  machine.run(&step);
+  return {result, std::nullopt};
 }
 
 void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,
@@ -240,6 +276,31 @@ void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction,
   const FinishStep finish{fold.results,  fold.parts,         length, reduction, accumulator,
                           fold.partials, elements_of(result)};
   machine.run(&finish);
+}
+
+Value scan(ReferenceMachine& machine, Reduction reduction, const Value& x, int axis, DType dtype) {
+  Value result =
+      allocate(machine, dtype, x.type.shape, x.bounded || is_float(x.type.dtype) || is_float(dtype));
+  Shape lines = x.type.shape;
+  const Int length = std::exchange(lines[axis], 1);
+  // Parts of the length's square root share the work evenly between a part and the totals before it.
+  const Int each = std::max<Int>(256, static_cast<Int>(std::sqrt(static_cast<double>(length))));
+  ScanStep step{.items = element_count(lines) * ceil_div(length, each),
+                .lines = loops_over<2>(lines, {x.type.strides, result.type.strides}),
+                .line_count = element_count(lines),
+                .length = length,
+                .each = each,
+                .source_stride = x.type.strides[axis],
+                .result_stride = result.type.strides[axis],
+                .reduction = reduction,
+                .compute = compute_type(dtype),
+                .source = elements_of(x)};
+  const auto totals = machine.allocate(each < length ? step.items * Int{sizeof(Partial)} : 1);
+  step.totals = reinterpret_cast<Partial*>(totals.get());
+  if (each < length) machine.run(&step);
+  step.result = elements_of(result);
+  machine.run(&step);
+  return result;
 }
 
 Value matmul(ReferenceMachine& machine, const Value& a, const Value& b) {

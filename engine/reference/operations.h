@@ -33,16 +33,21 @@ using Argument = std::variant<Value, Scalar>;
 Value pointwise(ReferenceMachine& machine, Pointwise op, DType operand_type,
                 const std::vector<Argument>& arguments, DType dtype, const Shape& shape);
 
-struct Gathered {
+struct Indexed {
   Value value;
   std::optional<std::int64_t> bad_index;  ///< One that is outside the axis.
 };
 /// Waits for the machine.
-Gathered gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index);
+Indexed gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index);
+/// `values` has index's shape. They and base are converted to `dtype`. Waits for the machine.
+Indexed scatter(ReferenceMachine& machine, Reduction reduction, const Value& base, int axis,
+                const Value& index, const Value& values, DType dtype);
 
 /// Sets the row-major `result`, allowing for partial results that are rounded to `accumulator`.
 void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,
             const std::vector<int>& axes, DType accumulator);
+
+Value scan(ReferenceMachine& machine, Reduction reduction, const Value& x, int axis, DType dtype);
 
 Value matmul(ReferenceMachine& machine, const Value& a, const Value& b);
 

@@ -47,6 +47,29 @@ ELEMENT Int int_pow(Int base, Int exponent) {
   return static_cast<Int>(int_pow(static_cast<Unsigned>(base), static_cast<Unsigned>(exponent)));
 }
 
+/// A count that is negative or too large shifts every bit out.
+template <typename T>
+ELEMENT T int_shift_left(T a, T count) {
+  return static_cast<Unsigned>(count) < 64 ? static_cast<T>(static_cast<Unsigned>(a) << count) : 0;
+}
+template <typename T>
+ELEMENT T int_shift_right(T a, T count) {
+  return static_cast<Unsigned>(count) < 64 ? a >> count : a >> 63 >> 1;
+}
+
+constexpr Unsigned kGoldenRatio = 0x9e3779b97f4a7c15ULL;
+
+/// SplitMix64's output function.
+ELEMENT Unsigned scrambled(Unsigned x) {
+  x += kGoldenRatio;
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+  x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+  return x ^ x >> 31;
+}
+ELEMENT Unsigned random_bits(Unsigned seed, Unsigned position) {
+  return scrambled(seed + position * kGoldenRatio) >> 1;
+}
+
 ELEMENT double float_floor_mod(double a, double b) {
   const double rest = fmod(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -204,6 +227,9 @@ ELEMENT Real apply(Pointwise op, const Real& a, const Real& b, const Real& c, DT
     case Pointwise::Le:
     case Pointwise::Gt:
     case Pointwise::Ge: return sampled(op, a, b);
+    case Pointwise::CopySign:  // the sign of a NaN is not known
+      return is_nan(b.low) ? including(sampled(op, a, exactly(1)), -greater(fabs(a.low), fabs(a.high)), 0)
+                           : sampled(op, a, b);
     case Pointwise::Eq:
     case Pointwise::Ne: return equality(op, a, b);
     case Pointwise::Mul:

@@ -199,6 +199,12 @@ ELEMENT Partial partial_of(const Real& x, Reduction reduction) {
   }
 }
 
+/// One element of a reduction, from memory.
+ELEMENT Partial load_partial(const Elements& from, Int offset, Reduction reduction, DType compute) {
+  return floating(compute) ? partial_of(load_real_as(from, offset, compute), reduction)
+                           : Partial{{}, 0, load_whole_as(from, offset, compute)};
+}
+
 ELEMENT Partial combined(const Partial& a, const Partial& b, Reduction reduction, DType dtype) {
   Pointwise op = Pointwise::Add;
   if (reduction == Reduction::Prod) op = Pointwise::Mul;
@@ -224,9 +230,7 @@ ELEMENT void run_item(const FoldStep& step, Int item) {
   Partial total = identity(step.reduction, step.compute);
   for (Int i = first_of(step.deal, part); i < end; i += step.deal.lanes) {
     const Int offset = base + locate(step.reduced, i).of[0];
-    const Partial next = floating(step.compute)
-                             ? partial_of(load_real_as(step.source, offset, step.compute), step.reduction)
-                             : Partial{{}, 0, load_whole_as(step.source, offset, step.compute)};
+    const Partial next = load_partial(step.source, offset, step.reduction, step.compute);
     total = combined(total, next, step.reduction, step.compute);
   }
   step.partials[part * step.results + result] = total;
@@ -274,6 +278,120 @@ ELEMENT void run_item(const FinishStep& step, Int item) {
     total.whole = apply(Pointwise::TruncDiv, sum, Whole{step.length, 0}, Whole{}, step.accumulator);
   }
   store(step.result, item, total.whole);
+}
+
+/// Stores the reduction of `length` elements, none of them a mean.
+ELEMENT_OUTLINED void store_total(Elements to, Int offset, Partial total, Int length, Reduction reduction,
+                                  DType compute) {
+  if (!floating(compute)) return store(to, offset, total.whole);
+  store(to, offset, finished(total, {0, 0, length, reduction, compute, nullptr, to}));
+}
+
+// ---- Scans ----
+
+/// Each item goes along one part of one line. The first of two steps has no `result`, and leaves each part's
+/// total in `totals` for the second to start from.
+struct ScanStep {
+  Int items;
+  Loops<2> lines;  ///< The source and the result, without the scanned axis.
+  Int line_count;
+  Int length;
+  Int each;  ///< Elements in a part.
+  Int source_stride;
+  Int result_stride;
+  Reduction reduction;
+  DType compute;
+  Elements source;
+  Elements result;
+  Partial* totals;  ///< By part, then by line.
+};
+
+ELEMENT void run_item(const ScanStep& step, Int item) {
+  const Int line = item % step.line_count;
+  const Int first = item / step.line_count * step.each;
+  const Offsets<2> offsets = locate(step.lines, line);
+  const bool stores = step.result.data != nullptr;
+  Partial total = identity(step.reduction, step.compute);
+  for (Int earlier = line; stores && earlier < item; earlier += step.line_count) {
+    total = combined(total, step.totals[earlier], step.reduction, step.compute);
+  }
+  for (Int i = first; i < first + step.each && i < step.length; ++i) {
+    const Partial next =
+        load_partial(step.source, offsets.of[0] + i * step.source_stride, step.reduction, step.compute);
+    total = combined(total, next, step.reduction, step.compute);
+    if (stores)
+      store_total(step.result, offsets.of[1] + i * step.result_stride, total, i + 1, step.reduction,
+                  step.compute);
+  }
+  if (!stores) step.totals[item] = total;
+}
+
+// ---- Scatters ----
+
+/// The first of a scatter's two steps. Each item is one value, which joins the list of those that go to its
+/// element of the result. A link is an item plus 1, and 0 ends a list.
+struct LinkStep {
+  Int items;
+  Loops<2> loops;  ///< The index, and the result without its scattered axis.
+  Elements index;
+  Int axis_size;
+  Int axis_stride;
+  Int* heads;  ///< One for each element of the result.
+  Int* links;  ///< One for each value.
+  Int* fault;  ///< As a gather's, then whether any index is in doubt.
+};
+
+ELEMENT Int exchanged(Int* place, Int value) {
+#ifdef __CUDACC_RTC__
+  return atomicExch(reinterpret_cast<Unsigned*>(place), value);
+#else
+  const Int old = *place;
+  *place = value;
+  return old;
+#endif
+}
+
+ELEMENT void run_item(const LinkStep& step, Int item) {
+  const Offsets<2> offsets = locate(step.loops, item);
+  const Whole index = load_whole(step.index, offsets.of[0]);
+  if (index.slack != 0) {
+    step.fault[2] = 1;
+  } else if (index.value < 0 || index.value >= step.axis_size) {
+    step.fault[0] = 1;
+    step.fault[1] = index.value;
+  } else {
+    step.links[item] = exchanged(step.heads + offsets.of[1] + index.value * step.axis_stride, item + 1);
+  }
+}
+
+/// Each item combines one element of the base with the values on its list.
+struct ScatterStep {
+  Int items;
+  Loops<1> base_loops;
+  Loops<1> value_loops;
+  Reduction reduction;
+  Elements base;
+  Elements values;
+  Elements result;
+  const Int* heads;
+  const Int* links;
+};
+
+ELEMENT void run_item(const ScatterStep& step, Int item) {
+  const DType dtype = step.result.dtype;
+  Partial total = load_partial(step.base, locate(step.base_loops, item).of[0], step.reduction, dtype);
+  Int length = 1;
+  for (Int link = step.heads[item]; link != 0; link = step.links[link - 1], ++length) {
+    const Partial next =
+        load_partial(step.values, locate(step.value_loops, link - 1).of[0], step.reduction, dtype);
+    total = combined(total, next, step.reduction, dtype);
+  }
+  // Atomic additions flush denormal floats to zero.
+  if (dtype == DType::F32 && step.reduction == Reduction::Sum && length > 1 && total.size > 0) {
+    const double lost = 2 * static_cast<double>(length) * format_of(dtype).least_normal;
+    total.real = {total.real.value, total.real.low - lost, total.real.high + lost};
+  }
+  store_total(step.result, item, total, length, step.reduction, dtype);
 }
 
 // ---- Matrix products ----
@@ -336,14 +454,6 @@ struct SeedStep {
   double high;
   Elements result;
 };
-
-/// SplitMix64's output function.
-ELEMENT Unsigned scrambled(Unsigned x) {
-  x += 0x9e3779b97f4a7c15ULL;
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
-  x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
-  return x ^ x >> 31;
-}
 
 ELEMENT void run_item(const SeedStep& step, Int item) {
   const double uniform = static_cast<double>(scrambled(step.key + item) >> 11) * 0x1p-53;

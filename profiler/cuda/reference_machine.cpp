@@ -33,10 +33,10 @@ std::string declarations() {
 #define ENUMERATOR(name) fmt::format(#name " = {}", static_cast<int>(name))
   using enum DType;
   using enum Reduction;
-  const std::vector<std::string> dtypes{ENUMERATOR(Bool), ENUMERATOR(U8),  ENUMERATOR(I8),   ENUMERATOR(U16),
-                                        ENUMERATOR(I16),  ENUMERATOR(U32), ENUMERATOR(I32),  ENUMERATOR(U64),
-                                        ENUMERATOR(I64),  ENUMERATOR(F16), ENUMERATOR(BF16), ENUMERATOR(F32),
-                                        ENUMERATOR(F64)};
+  const std::vector<std::string> dtypes{
+      ENUMERATOR(Bool), ENUMERATOR(U8),  ENUMERATOR(I8),  ENUMERATOR(U16),    ENUMERATOR(I16),
+      ENUMERATOR(U32),  ENUMERATOR(I32), ENUMERATOR(U64), ENUMERATOR(I64),    ENUMERATOR(F16),
+      ENUMERATOR(BF16), ENUMERATOR(F32), ENUMERATOR(F64), ENUMERATOR(F8E4M3), ENUMERATOR(F8E5M2)};
   const std::vector<std::string> reductions{ENUMERATOR(Sum), ENUMERATOR(Mean), ENUMERATOR(Prod),
                                             ENUMERATOR(Max), ENUMERATOR(Min)};
 #undef ENUMERATOR
@@ -58,8 +58,8 @@ std::string declarations() {
 std::string layout_assertions() {
 #define SAME_SIZE(Step) fmt::format("static_assert(sizeof(" #Step ") == {});\n", sizeof(reference::Step))
   return SAME_SIZE(MapStep) + SAME_SIZE(GatherStep) + SAME_SIZE(FoldStep) + SAME_SIZE(FinishStep) +
-         SAME_SIZE(MatmulStep) + SAME_SIZE(SeedStep) + SAME_SIZE(CompareStep) + SAME_SIZE(Partial) +
-         SAME_SIZE(Tally);
+         SAME_SIZE(ScanStep) + SAME_SIZE(LinkStep) + SAME_SIZE(ScatterStep) + SAME_SIZE(MatmulStep) +
+         SAME_SIZE(SeedStep) + SAME_SIZE(CompareStep) + SAME_SIZE(Partial) + SAME_SIZE(Tally);
 #undef SAME_SIZE
 }
 
@@ -85,6 +85,9 @@ class CudaMachine final : public ReferenceMachine {
   void queue(const reference::GatherStep& step) { launch_items("reference_gather", step); }
   void queue(const reference::FoldStep& step) { launch_items("reference_fold", step); }
   void queue(const reference::FinishStep& step) { launch_items("reference_finish", step); }
+  void queue(const reference::ScanStep& step) { launch_items("reference_scan", step); }
+  void queue(const reference::LinkStep& step) { launch_items("reference_link", step); }
+  void queue(const reference::ScatterStep& step) { launch_items("reference_scatter", step); }
   void queue(const reference::SeedStep& step) { launch_items("reference_seed", step); }
   void queue(const reference::CompareStep& step) { launch_items("reference_compare", step); }
   void queue(const reference::MatmulStep& step) {
