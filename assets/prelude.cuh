@@ -109,6 +109,28 @@ struct f16 {
   INLINE operator float() const { return unpack_f16(bits); }
 };
 
+// The 8-bit floats, converted in software so that any GPU will do. As in PyTorch, overflow does not saturate.
+template <int Fraction>
+struct Float8 {
+  static constexpr bool kE4M3 = Fraction == 3;
+  u8 bits;
+  Float8() = default;
+  INLINE Float8(float value) {
+    constexpr u32 kBias = kE4M3 ? 7 : 15, kCut = 23 - Fraction, kOverflow = kE4M3 ? 0x7f : 0x7c;
+    const u32 word = bit_cast<u32>(value), size = word & 0x7fffffff;
+    u32 rest = min((size - ((127 - kBias) << 23) + (1 << (kCut - 1)) - 1 + (size >> kCut & 1)) >> kCut, kOverflow);
+    // Next to this number floats are spaced as the subnormal values are, so the addition rounds.
+    if (size < (128 - kBias) << 23) rest = bit_cast<u32>(fabs(value) + (kE4M3 ? 16384.0f : 128.0f)) & 0xf;
+    bits = (value != value ? 0x7f : rest) | (word >> 24 & 0x80);
+  }
+  INLINE operator float() const {
+    if (!kE4M3) return unpack_f16(bits << 8);
+    return unpack_f16((bits & 0x7f) == 0x7f ? 0x7fff : (bits & 0x80) << 8 | (bits & 0x7f) << 7) * 256;
+  }
+};
+using f8e4m3fn = Float8<3>;
+using f8e5m2 = Float8<2>;
+
 template <typename A, typename B>
 constexpr bool is_same = false;
 template <typename A>
@@ -127,6 +149,10 @@ struct Widen<bf16> {
 };
 template <>
 struct Widen<f16> {
+  using Type = float;
+};
+template <int Fraction>
+struct Widen<Float8<Fraction>> {
   using Type = float;
 };
 template <typename T>
@@ -353,6 +379,24 @@ INLINE T power(T base, T exponent) {
     }
     return result;
   }
+}
+
+// A count that is negative or too large shifts every bit out.
+template <typename T>
+INLINE T shift_left(T a, T count) {
+  return u64(count) < 8 * sizeof(T) ? T(u64(a) << count) : T(0);
+}
+template <typename T>
+INLINE T shift_right(T a, T count) {
+  return u64(count) < 8 * sizeof(T) ? a >> count : +a >> (8 * sizeof(T) - 1) >> 1;
+}
+
+// SplitMix64's number at `position` after `seed`, without its lowest bit.
+INLINE i64 random_bits(u64 seed, u64 position) {
+  u64 x = seed + (position + 1) * 0x9e3779b97f4a7c15;
+  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+  x = (x ^ x >> 27) * 0x94d049bb133111eb;
+  return (x ^ x >> 31) >> 1;
 }
 
 // ---- Reductions ----

@@ -48,7 +48,7 @@ class Lowering {
                 .arguments = std::move(arguments),
                 .op = op,
                 .operand_type = operand_type,
-                .rounds = rounds && is_half(dtype)});
+                .rounds = rounds && is_narrow_float(dtype)});
   }
 
   ValueId refuse(Rule rule, std::vector<NodeId> culprits, std::string why) {
@@ -66,7 +66,7 @@ class Lowering {
     // The store itself rounds.
     if (const Value& value = body_.values[id];
         value.kind == ValueKind::Apply && value.op == Pointwise::Cast && value.node == node &&
-        is_half(value.dtype) && compute_type(value.operand_type) == DType::F32) {
+        is_narrow_float(value.dtype) && compute_type(value.operand_type) == DType::F32) {
       id = value.arguments[0];
     }
     body_.stores.push_back({{node}, id, address_of(place.at, stored_type(graph_[node])), place.level});

@@ -13,6 +13,8 @@ namespace {
 /// The relative L2 error allowed between two correct ways of computing with a type.
 double tolerance_of(DType dtype) {
   switch (dtype) {
+    case DType::F8E5M2: return 0.125;
+    case DType::F8E4M3: return 0.0625;
     case DType::BF16: return 3e-2;
     case DType::F16: return 5e-3;
     case DType::F32: return 1e-4;

@@ -20,8 +20,9 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 
 // In the order of DType.
-constexpr std::array<std::string_view, 13> kDTypeNames{"BOOL", "U8",  "I8",  "U16",  "I16", "U32", "I32",
-                                                       "U64",  "I64", "F16", "BF16", "F32", "F64"};
+constexpr std::array<std::string_view, 15> kDTypeNames{"BOOL", "U8",  "I8",  "U16",     "I16",
+                                                       "U32",  "I32", "U64", "I64",     "F16",
+                                                       "BF16", "F32", "F64", "F8_E4M3", "F8_E5M2"};
 
 [[noreturn]] void reject(const std::string& place, const std::string& cause) {
   throw UserError(fmt::format("{}: {}", place, cause));
