@@ -79,6 +79,8 @@ class GraphBuilder {
   /// results that were cut from a vector becomes a view of it again.
   NodeId cat(const std::vector<NodeId>& parts, int axis);
   NodeId slice_scatter(NodeId base, NodeId part, int axis, std::int64_t start, std::int64_t step = 1);
+  /// Throws UserError unless `index` could gather from x, or scatter into it.
+  void check_index(NodeId x, int axis, NodeId index) const;
   NodeId gather(NodeId x, int axis, NodeId index);
   /// Combines each of `values`, which broadcast to index's shape, into the element of base that the index
   /// names. Not for Mean.
@@ -119,7 +121,6 @@ class GraphBuilder {
   NodeId row_major(NodeId x);
   NodeId dense_operand(NodeId x);
   NodeId strided_operand(NodeId x);
-  void check_index(NodeId x, int axis, NodeId index) const;
   std::vector<NodeId> join_slices(const std::vector<NodeId>& parts, int axis);
   void add_update(const FinalValue& change, bool value_is_read);
   NodeId stored_output(NodeId output);
