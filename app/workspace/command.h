@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 
 #include "app/workspace/options.h"
+#include "app/workspace/tuning.h"
 #include "engine/schedule/schedule.h"
 #include "engine/support/ids.h"
 
@@ -14,6 +16,20 @@ namespace fusescope::command {
 /// Replaces the graph, and forgets the history and the results.
 struct Open {
   OpenOptions options;
+};
+
+/// Reads the graph's file again, and keeps the decisions that still fit it.
+struct Reload {};
+
+/// Whether to reload by itself when the graph's file changes. It does not at first.
+struct WatchFile {
+  bool on = true;
+};
+
+/// From now on, saves each graph's decisions under `folder` as they are made, and restores them when it is
+/// opened with none of its own. default_state_folder() is the user's.
+struct KeepDecisions {
+  std::string folder;
 };
 
 /// The value "auto" clears the decision.
@@ -27,15 +43,33 @@ struct ToggleEdge {
   NodeId consumer{};
 };
 
+/// Fills Snapshot::preview with what ToggleEdge would do, and on a GPU starts to compile its new kernels.
+/// Post it once when the pointer reaches an edge, and again after a change of program.
+struct Preview {
+  NodeId producer{};
+  NodeId consumer{};
+};
+
 /// Replaces the decisions. It can be undone.
 struct SetSchedule {
   Schedule schedule;
+  std::string label;  ///< For the history. When empty, it lists what changed.
 };
 
 /// Clears every decision. It can be undone.
 struct ResetSchedule {};
 struct Undo {};
 struct Redo {};
+
+/// Takes up the schedule of an entry of Snapshot::history. No entry is lost.
+struct GoTo {
+  std::size_t entry = 0;
+};
+
+/// Compares later results with this entry of the history; by default, with the current one.
+struct PinBaseline {
+  std::optional<std::size_t> entry;
+};
 
 /// Checks and times the current program again.
 struct Run {};
@@ -50,6 +84,50 @@ struct SetAutoRun {
 
 struct SetCache {
   CacheMode cache = CacheMode::Cold;
+};
+
+/// As in OpenOptions. The decisions and the history stay, and the results go.
+struct SetDevice {
+  std::string device;
+  int ranks = 1;
+};
+
+/// Takes inputs and expected results from this safetensors file; from none, when the path is empty.
+struct SetData {
+  std::string path;
+};
+
+/// Runs the current program, and writes its inputs and results to a safetensors file.
+struct SaveResults {
+  std::string path;
+};
+
+/// Fills Snapshot::ptx for this launch of the current program.
+struct ShowPtx {
+  int launch = 0;
+};
+
+/// Tries every choice by itself against the current schedule, whenever the device has nothing else to do.
+/// A change of schedule ends it.
+struct Suggest {};
+struct StopSuggesting {};
+
+/// Starts a sweep that keeps the current decisions. It changes no decision: its best is offered.
+struct Tune {
+  TuneOptions options;
+};
+
+/// The sweep checks its best so far, and ends. The same Tune resumes it.
+struct StopTuning {};
+
+struct ImportSweep {
+  std::string path;
+};
+
+/// As CSV if the path ends in ".csv", and else as JSON.
+struct ExportSweep {
+  std::string uid;  ///< Of one of Snapshot::sweeps.
+  std::string path;
 };
 
 /// Keeps Snapshot::selection filled for `node`, and for the pair when there is an `other`. They are names, as
@@ -77,9 +155,14 @@ struct DismissMessage {
 
 namespace fusescope {
 
-using Command = std::variant<command::Open, command::SetDecision, command::ToggleEdge, command::SetSchedule,
-                             command::ResetSchedule, command::Undo, command::Redo, command::Run,
-                             command::CancelRun, command::SetAutoRun, command::SetCache, command::Select,
-                             command::SaveSchedule, command::LoadSchedule, command::DismissMessage>;
+using Command =
+    std::variant<command::Open, command::Reload, command::WatchFile, command::KeepDecisions,
+                 command::SetDecision, command::ToggleEdge, command::Preview, command::SetSchedule,
+                 command::ResetSchedule, command::Undo, command::Redo, command::GoTo, command::PinBaseline,
+                 command::Run, command::CancelRun, command::SetAutoRun, command::SetCache, command::SetDevice,
+                 command::SetData, command::SaveResults, command::ShowPtx, command::Suggest,
+                 command::StopSuggesting, command::Tune, command::StopTuning, command::ImportSweep,
+                 command::ExportSweep, command::Select, command::SaveSchedule, command::LoadSchedule,
+                 command::DismissMessage>;
 
 }  // namespace fusescope

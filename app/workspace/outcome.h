@@ -14,6 +14,7 @@ struct Outcome {
   Schedule schedule;
   std::shared_ptr<const Program> program;  ///< What ran. The result's launch indices are this program's.
   RunResult result;
+  std::shared_ptr<const Program> against;  ///< What RunResult::baseline timed, if anything.
   double latency_ms = 0;    ///< From the request to the result: planning, compiling, checking and timing.
   std::string store_error;  ///< Why the run could not be recorded; empty when it was.
 

@@ -35,20 +35,29 @@ void Publisher::say(Message message, const std::stop_token& stop) {
   publish(add, stop);
 }
 
-void Publisher::attempt(const std::function<void()>& work, const std::stop_token& stop) {
+void Publisher::withdraw(Message::Topic topic) {
+  publish([&](Snapshot& next) {
+    std::erase_if(next.messages, [&](const Message& message) { return message.topic == topic; });
+  });
+}
+
+void Publisher::attempt(const std::function<void()>& work, const std::stop_token& stop,
+                        Message::Topic topic) {
   using Kind = Message::Kind;
   try {
     work();
   } catch (const Cancelled&) {
     return;
   } catch (const Refused& error) {
-    say({.kind = Kind::Refusal, .text = error.what(), .culprits = error.refusal().culprits}, stop);
+    say({.kind = Kind::Refusal, .text = error.what(), .culprits = error.refusal().culprits, .topic = topic},
+        stop);
   } catch (const UserError& error) {
-    say({.kind = Kind::BadInput, .text = error.what()}, stop);
+    say({.kind = Kind::BadInput, .text = error.what(), .topic = topic}, stop);
   } catch (const DeviceError& error) {
-    say({.kind = Kind::DeviceError, .text = error.what()}, stop);
+    say({.kind = Kind::DeviceError, .text = error.what(), .topic = topic}, stop);
   } catch (const std::exception& error) {
-    say({.kind = Kind::Bug, .text = fmt::format("a bug in Fusescope: {}", error.what())}, stop);
+    say({.kind = Kind::Bug, .text = fmt::format("a bug in Fusescope: {}", error.what()), .topic = topic},
+        stop);
   }
 }
 

@@ -24,7 +24,10 @@ class Publisher {
   void say(Message message, const std::stop_token& stop = {});
 
   /// Runs `work`, and turns what it throws into a message.
-  void attempt(const std::function<void()>& work, const std::stop_token& stop = {});
+  void attempt(const std::function<void()>& work, const std::stop_token& stop = {},
+               Message::Topic topic = Message::Topic::General);
+  /// Takes away the messages about `topic`.
+  void withdraw(Message::Topic topic);
 
  private:
   std::function<void()> wake_;

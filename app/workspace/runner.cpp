@@ -40,7 +40,7 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
               .cache = job.cache,
               .baseline = compare ? &job.baseline->schedule : nullptr};
 
-  Outcome outcome{.schedule = job.schedule, .program = job.program};
+  Outcome outcome{.schedule = job.schedule, .program = job.program, .against = request.baseline};
   try {
     outcome.result = client_.run(request, progress, stop);
   } catch (const DeviceError& error) {

@@ -6,16 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "app/workspace/document.h"
+#include "app/workspace/history.h"
 #include "app/workspace/options.h"
 #include "app/workspace/outcome.h"
+#include "app/workspace/trials.h"
 #include "engine/explain.h"
 
 namespace fusescope {
 
+struct Sweep;  // profiler/store/sweep.h
+
 struct Message {
   enum class Kind : std::uint8_t {
     Info,         ///< "Saved 3 decisions to ...".
-    Offer,        ///< The store's best schedule. It goes away once that is the schedule.
+    Offer,        ///< The store's or a sweep's best schedule. It goes away once that is the schedule.
     Warning,      ///< A saved decision was remapped or dropped, or a run was not recorded.
     Refusal,      ///< A decision cannot be followed.
     BadInput,     ///< Exit status 2, as for Refusal.
@@ -23,11 +28,15 @@ struct Message {
     Bug,
   };
 
+  /// What it is about, so that it can be shown there, and be taken away when that next succeeds.
+  enum class Topic : std::uint8_t { General, File, Run, Sweep, Suggestions };
+
   std::uint64_t id = 0;  ///< Counts up from 1.
   Kind kind = Kind::Info;
   std::string text;
   std::vector<NodeId> culprits;  ///< A refusal's nodes at fault.
   Schedule offered;              ///< An offer's, for command::SetSchedule.
+  Topic topic = Topic::General;
 };
 
 /// The answers for a command::Select.
@@ -39,18 +48,65 @@ struct Selection {
   std::optional<Explanation> explanation;  ///< Of `node` and `other`.
 };
 
+/// What a click on an edge would do. The changes are the new program's figures less the current one's.
+struct EdgePreview {
+  NodeId producer{};
+  NodeId consumer{};
+  bool cuts = false;               ///< If not, it fuses.
+  std::optional<Refusal> refusal;  ///< When set, nothing below is.
+  Schedule schedule;
+  std::shared_ptr<const Program> program;
+  std::int64_t bytes_change = 0;  ///< Of the traffic through global memory.
+  std::int64_t peak_change = 0;
+  int launches_change = 0;
+};
+
+/// What results are compared with: the schedule that the graph was opened with, until another is pinned.
+struct Baseline {
+  std::size_t entry = 0;  ///< In the history.
+  Schedule schedule;
+  std::shared_ptr<const Program> program;  ///< Set whenever a graph is open.
+  std::shared_ptr<const Outcome> outcome;  ///< Null until it has run.
+  bool faults = false;                     ///< The device failed on it, so nothing is timed against it.
+};
+
+struct Ptx {
+  std::string source;  ///< The Kernel::source that it is of.
+  std::string text;
+  std::string error;  ///< Why there is no text.
+};
+
+/// The answers so far to a command::Suggest.
+struct Suggestions {
+  std::shared_ptr<const Program> program;   ///< What they hold for.
+  std::shared_ptr<const Outcome> baseline;  ///< Its run. Null until that has ended.
+  std::vector<Effect> effects;              ///< Ranked. One that the device failed on has a failed check.
+  std::size_t choices = 0;
+  std::size_t done = 0;  ///< Of the choices, which includes those that were refused or repeat a program.
+};
+
+/// The sweep in progress. Its trials so far are the first of Snapshot::sweeps.
+struct Tuning {
+  std::string stage;
+  std::size_t done = 0;
+  std::size_t planned = 0;
+  bool stopping = false;
+};
+
 /// A Workspace at one moment. The large parts are shared between snapshots, so a changed pointer means
 /// changed content: compare `graph` or `program` to know when to lay a view out again.
 struct Snapshot {
   std::uint64_t revision = 0;  ///< Grows with every change.
 
-  OpenOptions options;                 ///< What the graph was opened with, and the cache mode now.
-  std::shared_ptr<const Graph> graph;  ///< Null until one is open; from then on `program` is set too.
+  OpenOptions options;  ///< What the graph was opened with, and the device, data and cache mode now.
+  std::shared_ptr<const Document> document;  ///< What the graph's file holds. Set when `graph` is.
+  std::shared_ptr<const Graph> graph;        ///< Null until one is open; from then on `program` is set too.
   Schedule schedule;
   std::shared_ptr<const Program> program;  ///< Always `schedule`'s.
   Target target;                           ///< What `program` was planned for: the device's, once known.
   std::optional<DeviceInfo> device;        ///< Empty until the worker has answered.
 
+  std::shared_ptr<const History> history;  ///< Set when `graph` is.
   bool can_undo = false;
   bool can_redo = false;
   std::string schedule_file;  ///< The one last loaded or saved; else a name beside the graph's file.
@@ -58,10 +114,19 @@ struct Snapshot {
 
   /// Results for this graph, device and cache mode. Each may be null.
   std::shared_ptr<const Outcome> latest;
-  /// The result before `latest` with another schedule. On a GPU, `latest` was timed against it: see its
-  /// verdict.
-  std::shared_ptr<const Outcome> previous;
+  std::shared_ptr<const Outcome> previous;  ///< The result before `latest` with another schedule.
   std::shared_ptr<const Outcome> first;
+  /// On a GPU it is timed in turns with each new schedule: see Outcome::against.
+  Baseline baseline;
+
+  std::shared_ptr<const EdgePreview>
+      preview;  ///< Always for `program`, but maybe of an edge asked for earlier.
+  std::shared_ptr<const Ptx> ptx;
+  std::shared_ptr<const Suggestions> suggestions;
+  bool suggesting = false;
+  /// This graph's, newest first: the one in progress, the store's, and those that come with Fusescope.
+  std::vector<std::shared_ptr<const Sweep>> sweeps;
+  std::optional<Tuning> tuning;
 
   std::shared_ptr<const Selection>
       selection;  ///< Null until the first answers for the selected nodes are in.

@@ -26,11 +26,6 @@ std::optional<Program> plan_with(const Graph& graph, const Schedule& schedule, c
   }
 }
 
-Verdict compare_estimates(double time, double baseline) {
-  if (std::abs(time - baseline) <= kEstimateResolution * baseline) return Verdict::Same;
-  return time < baseline ? Verdict::Faster : Verdict::Slower;
-}
-
 bool is_trusted(const Effect& effect, CheckStatus baseline) {
   return effect.check == CheckStatus::Passed ||
          (effect.check == CheckStatus::Partial && baseline == effect.check);
@@ -66,6 +61,11 @@ Candidates every_candidate(const Graph& graph, const Schedule& schedule, const T
     }
   }
   return candidates;
+}
+
+Verdict compare_estimates(double time, double baseline) {
+  if (std::abs(time - baseline) <= kEstimateResolution * baseline) return Verdict::Same;
+  return time < baseline ? Verdict::Faster : Verdict::Slower;
 }
 
 Effect effect_of(const Decision& decision, const Outcome& outcome, const Outcome& baseline) {

@@ -28,6 +28,8 @@ Candidates vet(const Graph& graph, const Schedule& schedule, const Target& targe
 /// Every choice of every decision that leads to a program of its own.
 Candidates every_candidate(const Graph& graph, const Schedule& schedule, const Target& target);
 
+Verdict compare_estimates(double time, double baseline);
+
 /// What one decision did. The times are all measurements or all estimates, as the baseline's is.
 struct Effect {
   Decision decision;

@@ -5,10 +5,45 @@
 #include <cctype>
 #include <cstdlib>
 
+#include "app/workspace/document.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
+#include "profiler/tune/tune.h"
 
 namespace fusescope {
+
+TuneRequest tune_request(const Document& document, const OpenOptions& open, const Schedule& pinned,
+                         const TuneOptions& options) {
+  if (options.trials.value_or(1) < 1) throw UserError("--trials must be at least 1");
+  if (!(options.budget_seconds.value_or(1) > 0)) throw UserError("--budget must be more than 0 seconds");
+  SearchOptions search{.strategy = parse_strategy(options.strategy), .seed = options.seed};
+  if (options.trials) search.trials = *options.trials;
+  TuneRequest request{.graph = document.graph,
+                      .graph_content = document.graph_content,
+                      .pinned = pinned,
+                      .data = document.data,
+                      .data_name = document.data_file,
+                      .cache = open.cache,
+                      .ranks = open.ranks,
+                      .search = search,
+                      .kernel = options.kernel,
+                      .max_peak_bytes = options.max_bytes,
+                      .budget_seconds = options.budget_seconds,
+                      .resume = !options.fresh};
+  for (const std::string& text : options.sweep)
+    std::ranges::move(parse_sweep(text), std::back_inserter(request.sweep));
+  return request;
+}
+
+Schedule with_trial(Schedule schedule, const SweepTrial& trial) {
+  if (!trial.kernel) return trial.schedule;
+  for (const auto& [key, value] : trial.schedule.decisions) {
+    if (!is_launch_knob(key.knob)) continue;
+    for (const Knob knob : kKernelKnobs) schedule.decisions.erase({key.node, knob});
+  }
+  for (const auto& [key, value] : trial.schedule.decisions) schedule.decisions[key] = value;
+  return schedule;
+}
 
 std::vector<Decision> parse_sweep(const std::string& text) {
   const std::size_t equals = text.find('=');

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,29 @@
 
 // Reading what a user asks of a sweep. These throw UserError.
 namespace fusescope {
+
+/// The options of `fusescope tune`.
+struct TuneOptions {
+  std::string strategy = "guided";
+  std::uint64_t seed = 0;
+  std::optional<std::int64_t> trials;  ///< The most for each kernel.
+  std::optional<double> budget_seconds;
+  std::optional<std::int64_t> max_bytes;
+  std::string kernel;              ///< A node or a launch; empty for all.
+  std::vector<std::string> sweep;  ///< Each as parse_sweep() reads it.
+  bool fresh = false;              ///< Whether to ignore an unfinished sweep that could be resumed.
+};
+
+struct Document;
+struct OpenOptions;
+struct SweepTrial;
+struct TuneRequest;
+
+TuneRequest tune_request(const Document& document, const OpenOptions& open, const Schedule& pinned,
+                         const TuneOptions& options);
+
+/// A trial of the whole graph replaces `schedule`. A kernel's trial replaces that kernel's launch knobs.
+Schedule with_trial(Schedule schedule, const SweepTrial& trial);
 
 /// "NODE.name=a,b" is a decision for each value. With no NODE, they are for every node.
 std::vector<Decision> parse_sweep(const std::string& text);

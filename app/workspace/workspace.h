@@ -9,8 +9,9 @@
 namespace fusescope {
 
 /// An open graph with its schedule, history and results. Commands go in and snapshots come out; planning,
-/// explaining and running each happen on a thread of their own, so only wait_until_idle() ever blocks.
-/// Commands take effect in order. A change of program cancels the run and the answers that it outdates.
+/// explaining, running and tuning each happen on a thread of their own, so only wait_until_idle() ever
+/// blocks. Commands take effect in order. A change of program cancels the run and the answers that it
+/// outdates.
 class Workspace {
  public:
   /// `wake` is called, from any thread, after each new snapshot. It must not throw or post commands.

@@ -1,0 +1,132 @@
+#include "app/workspace/runs.h"
+
+#include "app/workspace/files.h"
+#include "app/workspace/stored_best.h"
+
+namespace fusescope {
+namespace {
+
+void show_stage(Snapshot& snapshot, const std::string& stage) {
+  snapshot.running = !stage.empty();
+  snapshot.stage = stage;
+}
+
+void show_latest(Snapshot& snapshot, const std::shared_ptr<const Outcome>& outcome) {
+  if (snapshot.latest && snapshot.latest->schedule != outcome->schedule) snapshot.previous = snapshot.latest;
+  snapshot.latest = outcome;
+  if (!snapshot.first) snapshot.first = outcome;
+  std::erase_if(snapshot.messages,
+                [](const Message& message) { return message.topic == Message::Topic::Run; });
+}
+
+}  // namespace
+
+void change_history(Snapshot& snapshot, const std::function<void(History&)>& change) {
+  const auto history =
+      snapshot.history ? std::make_shared<History>(*snapshot.history) : std::make_shared<History>();
+  change(*history);
+  snapshot.history = history;
+  snapshot.can_undo = history->now().parent.has_value();
+  snapshot.can_redo = history->now().next.has_value();
+}
+
+void forget_results(Snapshot& snapshot) {
+  snapshot.latest = snapshot.previous = snapshot.first = snapshot.baseline.outcome = nullptr;
+  snapshot.baseline.faults = false;
+  snapshot.suggestions = nullptr;
+  change_history(snapshot, &History::forget_results);
+  std::erase_if(snapshot.messages, [](const Message& message) {
+    return message.kind == Message::Kind::Offer || message.topic == Message::Topic::Run;
+  });
+}
+
+void Runs::post(const std::string& stage, JobThread::Task task) {
+  publisher_.publish([&](Snapshot& next) { show_stage(next, stage); });
+  thread_.post([this, task = std::move(task)](const std::stop_token& stop) {
+    publisher_.attempt([&] { task(stop); }, stop, Message::Topic::Run);
+    publisher_.publish([](Snapshot& next) { show_stage(next, ""); }, stop);
+  });
+}
+
+void Runs::connect(const JobContext& context, const std::function<void(const DeviceInfo&)>& connected) {
+  post("starting the device", [device = context.device, connected](const std::stop_token& stop) {
+    device->lend(SharedRunner::Urgency::User, stop,
+                 [&](Runner& runner, const std::stop_token&) { connected(runner.device()); });
+  });
+}
+
+void Runs::start(const JobContext& context, Job::Clock::time_point requested) {
+  post("starting", [this, context, requested](const std::stop_token& stop) {
+    const Snapshot& state = *context.state;
+    Job job = context.job();
+    job.requested = requested;
+    if (state.device->is_gpu && state.baseline.schedule != state.schedule && !state.baseline.faults)
+      job.baseline = state.baseline.outcome ? state.baseline.outcome : run_baseline(context, stop);
+    const auto outcome = run(context, job, stop);
+    publisher_.publish([&](Snapshot& next) { show_latest(next, outcome); }, stop);
+  });
+}
+
+std::shared_ptr<const Outcome> Runs::run_baseline(const JobContext& context, const std::stop_token& stop) {
+  Job job = context.job();
+  job.schedule = context.state->baseline.schedule;
+  job.program = context.state->baseline.program;
+  try {
+    return run(context, job, stop);
+  } catch (const DeviceError& error) {
+    publisher_.publish([](Snapshot& next) { next.baseline.faults = true; }, stop);
+    publisher_.say(
+        {.kind = Message::Kind::Warning, .text = fmt::format("the baseline did not run: {}", error.what())},
+        stop);
+    return nullptr;
+  }
+}
+
+std::shared_ptr<const Outcome> Runs::run(const JobContext& context, const Job& job,
+                                         const std::stop_token& stop) {
+  const auto progress = [&](const std::string& stage) {
+    publisher_.publish([&](Snapshot& next) { next.stage = stage; }, stop);
+  };
+  auto outcome = std::make_shared<const Outcome>(
+      context.device->run(SharedRunner::Urgency::User, *context.state->document, job, stop, progress));
+  const auto record = [&](Snapshot& next) {
+    change_history(next, [&](History& history) { history.record(*outcome, context.state->baseline.entry); });
+    if (outcome->schedule == next.baseline.schedule) next.baseline.outcome = outcome;
+  };
+  publisher_.publish(record, stop);
+  if (!outcome->store_error.empty())
+    publisher_.say({.kind = Message::Kind::Warning, .text = outcome->store_error});
+  return outcome;
+}
+
+void Runs::cancel() {
+  thread_.cancel();
+  publisher_.publish([](Snapshot& next) { show_stage(next, ""); });
+}
+
+void Runs::save(const JobContext& context, const std::string& path) {
+  const Snapshot& state = *context.state;
+  refuse_to_overwrite(path, state.options.graph, "the graph");
+  refuse_to_overwrite(path, state.options.data, "the data file");
+  refuse_to_overwrite(path, state.schedule_file, "the schedule");
+  refuse_to_overwrite(path, store_path(state.options.store), "the store");
+  saves_.post([this, context, path](const std::stop_token& stop) {
+    publisher_.attempt([&] {
+      Job job = context.job();
+      job.time = false;
+      job.save = true;
+      const Outcome outcome =
+          context.device->run(SharedRunner::Urgency::User, *context.state->document, job, stop);
+      write_file_atomically(path, outcome.result.saved);
+      publisher_.say({.text = "Saved the inputs and results to " + path});
+    });
+  });
+}
+
+void Runs::finish() {
+  thread_.cancel();
+  thread_.finish();
+  saves_.finish();
+}
+
+}  // namespace fusescope

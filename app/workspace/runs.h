@@ -1,0 +1,41 @@
+#pragma once
+
+#include "app/workspace/context.h"
+#include "app/workspace/job_thread.h"
+#include "app/workspace/publisher.h"
+
+namespace fusescope {
+
+/// The user's own runs, and their results.
+class Runs {
+ public:
+  Runs(Publisher& publisher, JobCount& jobs) : publisher_(publisher), thread_(jobs), saves_(jobs) {}
+
+  /// Starts the worker. `connected` is called on another thread.
+  void connect(const JobContext& context, const std::function<void(const DeviceInfo&)>& connected);
+  /// Checks and times the current program; on a GPU, in turns with the baseline. Latency counts from
+  /// `requested`.
+  void start(const JobContext& context, Job::Clock::time_point requested);
+  /// Ends either of those.
+  void cancel();
+  /// No later command cancels it.
+  void save(const JobContext& context, const std::string& path);
+  void finish();
+
+ private:
+  void post(const std::string& stage, JobThread::Task task);
+  std::shared_ptr<const Outcome> run(const JobContext& context, const Job& job, const std::stop_token& stop);
+  std::shared_ptr<const Outcome> run_baseline(const JobContext& context, const std::stop_token& stop);
+
+  Publisher& publisher_;
+  JobThread thread_;
+  JobThread saves_;
+};
+
+/// Changes a copy of the snapshot's history.
+void change_history(Snapshot& snapshot, const std::function<void(History&)>& change);
+
+/// For when they would no longer be comparable with new ones.
+void forget_results(Snapshot& snapshot);
+
+}  // namespace fusescope

@@ -1,0 +1,240 @@
+#include "app/workspace/sweeper.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "app/workspace/files.h"
+#include "app/workspace/stored_best.h"
+#include "engine/support/text.h"
+#include "profiler/store/sweep_file.h"
+#include "profiler/tune/tune.h"
+
+namespace fusescope {
+namespace {
+
+using SweepList = std::vector<std::shared_ptr<const Sweep>>;
+
+constexpr std::size_t kMostSweepsListed = 50;
+constexpr std::chrono::milliseconds kLiveInterval{100};
+
+/// Takes the device for one step at a time, so that the user's runs get in between.
+class SharedRig : public Rig {
+ public:
+  SharedRig(SharedRunner& device, std::stop_token abandoned)
+      : device_(device), abandoned_(std::move(abandoned)) {
+    step({}, [&](Runner& runner, const std::stop_token&) { info_ = runner.device(); });
+  }
+
+  const DeviceInfo& device() override { return info_; }
+
+  std::vector<Build> build(const std::vector<std::string>& sources, const std::stop_token& stop) override {
+    std::vector<Build> builds;
+    step(stop,
+         [&](Runner& runner, const std::stop_token& turn) { builds = runner.client().build(sources, turn); });
+    return builds;
+  }
+
+  void time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
+            const std::stop_token& stop) override {
+    step(stop, [&](Runner& runner, const std::stop_token& turn) {
+      runner.client().time(request, on_timing, turn);
+    });
+  }
+
+  RunResult run(const RunRequest& request) override {
+    RunResult result;
+    step({}, [&](Runner& runner, const std::stop_token& turn) {
+      result = runner.client().run(request, {}, turn);
+    });
+    return result;
+  }
+
+ private:
+  void step(const std::stop_token& stop, const SharedRunner::Use& use) {
+    std::stop_source either;
+    const auto end = [&] { either.request_stop(); };
+    const std::stop_callback on_stop(stop, end);
+    const std::stop_callback on_abandon(abandoned_, end);
+    device_.lend(SharedRunner::Urgency::Sweep, either.get_token(), use);
+  }
+
+  SharedRunner& device_;
+  std::stop_token abandoned_;
+  DeviceInfo info_;
+};
+
+bool is_of(const Sweep& sweep, const Snapshot& state) {
+  return sweep.setup.graph_content == state.document->graph_content;
+}
+
+SweepList stored_sweeps(const Snapshot& state) {
+  SweepList sweeps;
+  std::optional<Store> store = open_store_if_any(store_path(state.options.store));
+  if (!store) return sweeps;
+  const std::vector<StoredSweep> all = store->list_sweeps();
+  for (const StoredSweep& listed : std::views::reverse(all)) {
+    std::optional<StoredSweep> stored = store->find_sweep(listed.id);
+    if (stored && is_of(stored->sweep, state))
+      sweeps.push_back(std::make_shared<const Sweep>(std::move(stored->sweep)));
+    if (sweeps.size() == kMostSweepsListed) break;
+  }
+  return sweeps;
+}
+
+SweepList bundled_sweeps(const Snapshot& state) {
+  SweepList sweeps;
+  std::error_code missing;
+  for (const auto& file :
+       std::filesystem::directory_iterator(bundled_folder("sweeps").value_or(""), missing)) {
+    if (file.path().extension() != ".json") continue;
+    Sweep sweep = parse_sweep(read_file(file.path()), file.path());
+    if (is_of(sweep, state)) sweeps.push_back(std::make_shared<const Sweep>(std::move(sweep)));
+  }
+  return sweeps;
+}
+
+/// Adds those that are not there yet.
+void append_sweeps(SweepList& sweeps, const SweepList& more) {
+  for (const auto& sweep : more) {
+    if (std::ranges::none_of(sweeps, [&](const auto& old) { return old->uid == sweep->uid; }))
+      sweeps.push_back(sweep);
+  }
+}
+
+Message conclusion_of(const TuneResult& result, const Schedule& start) {
+  using Kind = Message::Kind;
+  if (result.run.check.status == CheckStatus::Failed)
+    return {.kind = Kind::Warning,
+            .text = "The sweep's starting schedule failed its check.",
+            .topic = Message::Topic::Sweep};
+  if (result.schedule == start)
+    return {.text = "Nothing tried is faster than the starting schedule.", .topic = Message::Topic::Sweep};
+  return {.kind = Kind::Offer,
+          .text = fmt::format("{:.2f} us against {:.2f} us, {} by this sweep\n{}", result.time_us,
+                              result.baseline_us, result.measured ? "measured" : "estimated",
+                              describe_schedule(result.schedule)),
+          .offered = result.schedule};
+}
+
+}  // namespace
+
+void Sweeper::start(const JobContext& context, const TuneOptions& options) {
+  const Snapshot& state = *context.state;
+  if (state.tuning) throw UserError("a sweep is running already; stop it first");
+  const TuneRequest request = tune_request(*state.document, state.options, state.schedule, options);
+  wind_up_ = {};
+  publisher_.publish([](Snapshot& next) { next.tuning = Tuning{.stage = "starting"}; });
+  tuner_.post([this, context, request, wind_up = wind_up_.get_token()](const std::stop_token& stop) {
+    publisher_.attempt([&] { sweep(context, request, wind_up, stop); }, stop, Message::Topic::Sweep);
+    publisher_.publish([](Snapshot& next) { next.tuning.reset(); }, stop);
+  });
+}
+
+void Sweeper::sweep(const JobContext& context, const TuneRequest& request, const std::stop_token& wind_up,
+                    const std::stop_token& stop) {
+  Store store(store_path(context.state->options.store));
+  const auto show_trials = [&](SweepId id) {
+    std::optional<StoredSweep> stored = store.find_sweep(id);
+    if (!stored) return;
+    SweepList sweeps{std::make_shared<const Sweep>(std::move(stored->sweep))};
+    publisher_.publish(
+        [&](Snapshot& next) {
+          append_sweeps(sweeps, next.sweeps);
+          next.sweeps = std::move(sweeps);
+        },
+        stop);
+  };
+  Job::Clock::time_point due;
+  const auto show_progress = [&](const TuneProgress& progress) {
+    const auto start = Job::Clock::now();
+    if (start < due) return;
+    publisher_.publish(
+        [&](Snapshot& next) {
+          next.tuning = {std::string(progress.stage), progress.done, progress.planned,
+                         wind_up.stop_requested()};
+        },
+        stop);
+    publisher_.attempt([&] { show_trials(progress.sweep); }, stop, Message::Topic::Sweep);
+    due = start + kLiveInterval + 10 * (Job::Clock::now() - start);  // a long sweep takes longer to read
+  };
+
+  SharedRig rig(*context.device, stop);
+  const TuneResult result = tune(request, rig, store, show_progress, wind_up);
+  publisher_.say(conclusion_of(result, request.pinned), stop);
+  if (!result.store_error.empty())
+    throw UserError("the sweep was not recorded in full: " + result.store_error);
+  show_trials(result.sweep);
+}
+
+void Sweeper::stop() {
+  wind_up_.request_stop();
+  publisher_.publish([](Snapshot& next) {
+    if (next.tuning) next.tuning->stopping = true;
+  });
+}
+
+void Sweeper::abandon() {
+  tuner_.cancel();
+  wind_up_.request_stop();
+  publisher_.publish([](Snapshot& next) { next.tuning.reset(); });
+}
+
+void Sweeper::post_chore(const std::function<void()>& chore) {
+  librarian_.post(
+      [this, chore](const std::stop_token&) { publisher_.attempt(chore, {}, Message::Topic::Sweep); });
+}
+
+void Sweeper::show_stored(const Snapshot& state) {
+  SweepList sweeps;
+  try {
+    sweeps = stored_sweeps(state);
+  } catch (const UserError&) {
+    sweeps.clear();  // a store that fails is reported when something is recorded
+  }
+  append_sweeps(sweeps, bundled_sweeps(state));
+  publisher_.publish([&](Snapshot& next) {
+    if (next.graph != state.graph) return;
+    if (next.tuning) std::swap(sweeps, next.sweeps);  // the one in progress stays first
+    append_sweeps(sweeps, next.sweeps);
+    next.sweeps = std::move(sweeps);
+  });
+}
+
+void Sweeper::list(const JobContext& context) {
+  post_chore([this, state = context.state] { show_stored(*state); });
+}
+
+void Sweeper::import_file(const JobContext& context, const std::string& path) {
+  post_chore([this, state = context.state, path] {
+    const Sweep sweep = parse_sweep(read_file(path), path);
+    Store(store_path(state->options.store)).import_sweeps({&sweep, 1});
+    show_stored(*state);
+    const std::string aside =
+        is_of(sweep, *state) ? "" : fmt::format(". They are of another graph, {}", sweep.setup.graph_file);
+    publisher_.say(
+        {.text = fmt::format("Imported {} from {}{}", counted(sweep.trials.size(), "trial"), path, aside),
+         .topic = Message::Topic::Sweep});
+  });
+}
+
+void Sweeper::export_file(const JobContext& context, const command::ExportSweep& request) {
+  post_chore([this, state = context.state, request] {
+    const auto found = std::ranges::find(state->sweeps, request.uid, &Sweep::uid);
+    if (found == state->sweeps.end()) throw UserError("that sweep is not of the open graph");
+    const std::string& path = request.path;
+    refuse_to_overwrite(path, state->options.graph, "the graph");
+    refuse_to_overwrite(path, state->options.data, "the data file");
+    refuse_to_overwrite(path, store_path(state->options.store), "the store");
+    write_file_atomically(path, path.ends_with(".csv") ? sweep_to_csv(**found) : sweep_to_json(**found));
+    publisher_.say({.text = fmt::format("Exported {} to {}", counted((*found)->trials.size(), "trial"), path),
+                    .topic = Message::Topic::Sweep});
+  });
+}
+
+void Sweeper::finish() {
+  abandon();
+  tuner_.finish();
+  librarian_.finish();
+}
+
+}  // namespace fusescope
