@@ -43,7 +43,7 @@ struct ToggleEdge {
   NodeId consumer{};
 };
 
-/// Fills Snapshot::preview with what ToggleEdge would do, and on a GPU starts to compile its new kernels.
+/// Fills Snapshot::preview with what ToggleEdge would do, and starts to compile its new kernels.
 /// Post it once when the pointer reaches an edge, and again after a change of program.
 struct Preview {
   NodeId producer{};

@@ -11,10 +11,11 @@
 namespace fusescope {
 namespace {
 
-std::filesystem::path kept_file(const std::string& folder, const OpenOptions& options) {
+std::filesystem::path kept_file(const std::string& folder, const Document& document) {
   std::error_code unresolved;
-  const std::filesystem::path graph = std::filesystem::weakly_canonical(options.graph, unresolved);
-  const std::string name = hash_of({unresolved ? options.graph : graph.string()});
+  const std::filesystem::path graph = std::filesystem::weakly_canonical(document.graph->file, unresolved);
+  const std::string name =
+      hash_of({unresolved ? document.graph->file : graph.string(), std::to_string(document.report.chosen)});
   return std::filesystem::path(folder) / "decisions" / (name + ".json");
 }
 
@@ -36,20 +37,19 @@ std::string default_state_folder() {
   return home.empty() ? "" : home + "/.local/state/fusescope";
 }
 
-void keep_decisions(const std::string& folder, const OpenOptions& options, const Graph& graph,
-                    const Schedule& schedule) {
-  const std::filesystem::path file = kept_file(folder, options);
+void keep_decisions(const std::string& folder, const Document& document, const Schedule& schedule) {
+  const std::filesystem::path file = kept_file(folder, document);
   std::error_code reported_by_the_write;
   std::filesystem::create_directories(file.parent_path(), reported_by_the_write);
-  save_schedule(file, graph, schedule);
+  save_schedule(file, *document.graph, schedule);
 }
 
-FittedSchedule kept_decisions(const std::string& folder, const OpenOptions& options, const Graph& graph) {
-  const std::filesystem::path file = kept_file(folder, options);
+FittedSchedule kept_decisions(const std::string& folder, const Document& document) {
+  const std::filesystem::path file = kept_file(folder, document);
   std::error_code missing;
   if (!std::filesystem::exists(file, missing)) return {};
   try {
-    FittedSchedule fitted = load_schedule(file, graph);
+    FittedSchedule fitted = load_schedule(file, *document.graph);
     for (std::string& change : fitted.changes) change.erase(0, file.string().size() + 2);  // "FILE: "
     return fitted;
   } catch (const UserError& error) {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "app/workspace/document.h"
 #include "app/workspace/landmarks.h"
-#include "app/workspace/options.h"
 #include "engine/target.h"
 
 // Decisions that outlive the window, and an edit of the graph's file. The command line never reads them.
@@ -13,12 +13,11 @@ namespace fusescope {
 std::string default_state_folder();
 
 /// Atomic. Throws UserError.
-void keep_decisions(const std::string& folder, const OpenOptions& options, const Graph& graph,
-                    const Schedule& schedule);
+void keep_decisions(const std::string& folder, const Document& document, const Schedule& schedule);
 
 /// What was last kept for this file, fitted to what it holds now. A record that cannot be read gives no
 /// decisions, and says so.
-FittedSchedule kept_decisions(const std::string& folder, const OpenOptions& options, const Graph& graph);
+FittedSchedule kept_decisions(const std::string& folder, const Document& document);
 
 /// Leaves out the decisions that are refused, and says which.
 FittedSchedule without_refused(const Graph& graph, FittedSchedule fitted, const Target& target);

@@ -1,7 +1,5 @@
 #include "app/workspace/questions.h"
 
-#include <set>
-
 #include "engine/compile.h"
 
 namespace fusescope {
@@ -31,22 +29,12 @@ EdgePreview preview_of(const Snapshot& state, const command::Preview& edge) {
   return preview;
 }
 
-std::vector<std::string> new_sources(const Program& next, const Program& now) {
-  std::set<std::string_view> known{""};
-  for (const Launch& launch : now.launches) known.insert(launch.kernel.source);
-  std::vector<std::string> sources;
-  for (const Launch& launch : next.launches) {
-    if (known.insert(launch.kernel.source).second) sources.push_back(launch.kernel.source);
-  }
-  return sources;
-}
-
 }  // namespace
 
-void Questions::explain(const JobContext& context, const command::Select& select) {
+void Questions::explain(const State& state, const command::Select& select) {
   selections_.cancel();
   if (select.node.empty()) return;
-  selections_.post([this, state = context.state, select](const std::stop_token& stop) {
+  selections_.post([this, state, select](const std::stop_token& stop) {
     const auto answer = [&] {
       const auto selection =
           std::make_shared<Selection>(Selection{select.node, select.other, state->program});
@@ -66,46 +54,44 @@ void Questions::forget_selection() {
   publisher_.publish([](Snapshot& next) { next.selection = nullptr; });
 }
 
-void Questions::preview(const JobContext& context, const command::Preview& edge) {
+void Questions::preview(const State& state, const command::Preview& edge) {
   previews_.cancel();
-  previews_.post([this, context, edge](const std::stop_token& stop) {
+  previews_.post([this, state, edge](const std::stop_token& stop) {
     const auto answer = [&] {
-      const auto preview = std::make_shared<const EdgePreview>(preview_of(*context.state, edge));
+      const auto preview = std::make_shared<const EdgePreview>(preview_of(*state, edge));
       publisher_.publish([&](Snapshot& next) { next.preview = preview; }, stop);
-      if (preview->program && !stop.stop_requested()) build(context, preview->program);
+      if (preview->program && !stop.stop_requested()) build(*state, preview->program);
     };
     publisher_.attempt(answer, stop);
   });
 }
 
-void Questions::build(const JobContext& context, const std::shared_ptr<const Program>& program) {
-  const Snapshot& state = *context.state;
-  if (!state.device || !state.device->is_gpu || state.tuning) return;
+void Questions::build(const Snapshot& state, const std::shared_ptr<const Program>& program) {
+  if (!state.device) return;
   builds_.cancel();
-  builds_.post([device = context.device,
-                sources = new_sources(*program, *state.program)](const std::stop_token& stop) {
+  builds_.post([this, program, device = *state.device](const std::stop_token& stop) {
     try {
-      device->lend(SharedRunner::Urgency::Preview, stop, [&](Runner& runner, const std::stop_token& turn) {
-        runner.client().build(sources, turn);
-      });
+      if (!ahead_compiler_) ahead_compiler_.emplace();
+      ahead_compiler_->compile_ahead(*program, device, stop);
     } catch (const std::exception&) {
       return;  // nobody asked for this, and a run will report whatever is wrong
     }
   });
 }
 
-void Questions::show_ptx(const JobContext& context, const std::string& source) {
+void Questions::show_ptx(const State& state, int launch) {
   listings_.cancel();
-  listings_.post([this, device = context.device, source](const std::stop_token& stop) {
-    const auto ptx = std::make_shared<Ptx>(Ptx{.source = source});
+  listings_.post([this, state, launch](const std::stop_token& stop) {
+    const auto listing = std::make_shared<PtxListing>(PtxListing{state->program, launch});
     try {
-      device->lend(SharedRunner::Urgency::User, stop, [&](Runner& runner, const std::stop_token& turn) {
-        ptx->text = runner.client().ptx(source, turn);
-      });
+      if (!ptx_compiler_) ptx_compiler_.emplace();
+      Ptx ptx = ptx_compiler_->ptx(state->program->launches[launch], state->target, stop);
+      listing->text = std::move(ptx.text);
+      listing->listing_lines = std::move(ptx.listing_lines);
     } catch (const std::exception& error) {
-      ptx->error = error.what();
+      listing->error = error.what();
     }
-    publisher_.publish([&](Snapshot& next) { next.ptx = ptx; }, stop);
+    publisher_.publish([&](Snapshot& next) { next.ptx = listing; }, stop);
   });
 }
 

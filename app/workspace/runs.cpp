@@ -106,7 +106,7 @@ void Runs::cancel() {
 
 void Runs::save(const JobContext& context, const std::string& path) {
   const Snapshot& state = *context.state;
-  refuse_to_overwrite(path, state.options.graph, "the graph");
+  refuse_to_overwrite(path, state.graph->file, "the graph");
   refuse_to_overwrite(path, state.options.data, "the data file");
   refuse_to_overwrite(path, state.schedule_file, "the schedule");
   refuse_to_overwrite(path, store_path(state.options.store), "the store");

@@ -7,7 +7,7 @@ class SharedRunner::Turn {
   Turn(SharedRunner& owner, Urgency urgency, const std::stop_token& stop) : owner_(owner) {
     std::unique_lock lock(owner.mutex_);
     const auto place = owner.waiting_.insert(urgency);
-    if (urgency >= Urgency::Sweep && owner.holder_ && *owner.holder_ < Urgency::Sweep)
+    if (urgency != Urgency::Suggestion && owner.holder_ == Urgency::Suggestion)
       owner.interruption_.request_stop();
     owner.changed_.wait(lock, stop, [&] { return !owner.holder_ && *owner.waiting_.rbegin() == urgency; });
     owner.waiting_.erase(place);

@@ -13,8 +13,8 @@ namespace fusescope {
 /// Lends one Runner to several threads in turn, so that no two jobs disturb each other's times.
 class SharedRunner {
  public:
-  /// The most urgent goes first. The last two also interrupt the first two, which then start again.
-  enum class Urgency : std::uint8_t { Suggestion, Preview, Sweep, User };
+  /// The most urgent goes first. A suggestion is interrupted by the others, and then starts again.
+  enum class Urgency : std::uint8_t { Suggestion, Sweep, User };
   using Use = std::function<void(Runner&, const std::stop_token&)>;
 
   /// Throws UserError.

@@ -70,10 +70,20 @@ struct Baseline {
   bool faults = false;                     ///< The device failed on it, so nothing is timed against it.
 };
 
-struct Ptx {
-  std::string source;  ///< The Kernel::source that it is of.
+/// The answer to a command::ShowPtx.
+struct PtxListing {
+  std::shared_ptr<const Program> program;
+  int launch = 0;
   std::string text;
+  /// For each line, the line of the launch's Listing that it comes from. Both count from 0.
+  std::vector<std::optional<int>> listing_lines;
   std::string error;  ///< Why there is no text.
+};
+
+/// An Open that failed because the file gives these inputs no types. OpenOptions::inputs can.
+struct UntypedInputs {
+  OpenOptions options;
+  std::vector<std::string> inputs;
 };
 
 /// The answers so far to a command::Suggest.
@@ -106,6 +116,8 @@ struct Snapshot {
   Target target;                           ///< What `program` was planned for: the device's, once known.
   std::optional<DeviceInfo> device;        ///< Empty until the worker has answered.
 
+  std::shared_ptr<const UntypedInputs> untyped;  ///< Null again after the next Open.
+
   std::shared_ptr<const History> history;  ///< Set when `graph` is.
   bool can_undo = false;
   bool can_redo = false;
@@ -121,7 +133,7 @@ struct Snapshot {
 
   std::shared_ptr<const EdgePreview>
       preview;  ///< Always for `program`, but maybe of an edge asked for earlier.
-  std::shared_ptr<const Ptx> ptx;
+  std::shared_ptr<const PtxListing> ptx;
   std::shared_ptr<const Suggestions> suggestions;
   bool suggesting = false;
   /// This graph's, newest first: the one in progress, the store's, and those that come with Fusescope.

@@ -222,7 +222,7 @@ void Sweeper::export_file(const JobContext& context, const command::ExportSweep&
     const auto found = std::ranges::find(state->sweeps, request.uid, &Sweep::uid);
     if (found == state->sweeps.end()) throw UserError("that sweep is not of the open graph");
     const std::string& path = request.path;
-    refuse_to_overwrite(path, state->options.graph, "the graph");
+    refuse_to_overwrite(path, state->graph->file, "the graph");
     refuse_to_overwrite(path, state->options.data, "the data file");
     refuse_to_overwrite(path, store_path(state->options.store), "the store");
     write_file_atomically(path, path.ends_with(".csv") ? sweep_to_csv(**found) : sweep_to_json(**found));

@@ -99,14 +99,25 @@ class Workspace::State {
 
   void apply(const command::Open& open) {
     const OpenOptions& options = open.options;
-    Document document = open_document(options);
+    Document document = open_or_ask_for_types(options);
     FittedSchedule carried;
     if (!state_folder_.empty() && options.schedule.empty() && options.decisions.empty())
-      carried = kept_decisions(state_folder_, options, *document.graph);
+      carried = kept_decisions(state_folder_, document);
     replace_graph(options, std::move(document), std::move(carried), "Opened", "Restored");
     mark_saved(options.schedule.empty() ? schedule_path_for(options.graph) : options.schedule,
                now()->document->schedule);
     watch();
+  }
+
+  Document open_or_ask_for_types(const OpenOptions& options) {
+    publisher_.publish([](Snapshot& next) { next.untyped = nullptr; });
+    try {
+      return open_document(options);
+    } catch (const MissingTypes& error) {
+      const auto untyped = std::make_shared<const UntypedInputs>(UntypedInputs{options, error.inputs});
+      publisher_.publish([&](Snapshot& next) { next.untyped = untyped; });
+      throw;
+    }
   }
 
   void apply(const command::Reload&) {
@@ -119,7 +130,7 @@ class Workspace::State {
         fit_schedule(*document.graph, state->schedule, landmarks_for(*state->graph, state->schedule));
     replace_graph(state->options, std::move(document), std::move(carried), "Reloaded", "Kept");
     mark_saved(state->schedule_file, saved_);
-    publisher_.say({.text = "Reloaded " + state->options.graph, .topic = Message::Topic::File});
+    publisher_.say({.text = "Reloaded " + state->graph->file, .topic = Message::Topic::File});
   }
 
   /// The history starts with the document's decisions. Those `carried` follow, so an undo takes them away.
@@ -171,7 +182,7 @@ class Workspace::State {
 
   void watch() {
     watcher_.reset();
-    if (watches_ && device_) watcher_.emplace(now()->options.graph, [this] { post(command::Reload{}); });
+    if (watches_ && device_) watcher_.emplace(now()->graph->file, [this] { post(command::Reload{}); });
   }
 
   void apply(const command::KeepDecisions& keep) { state_folder_ = keep.folder; }
@@ -268,7 +279,7 @@ class Workspace::State {
       });
     });
     restart_run(now()->auto_run);
-    questions_.explain(context(), selected_);
+    questions_.explain(now(), selected_);
     autosave();  // last, as it waits for the disk
   }
 
@@ -276,7 +287,7 @@ class Workspace::State {
     if (state_folder_.empty()) return;
     const auto state = now();
     try {
-      keep_decisions(state_folder_, state->options, *state->graph, state->schedule);
+      keep_decisions(state_folder_, *state->document, state->schedule);
     } catch (const UserError& error) {
       warn({fmt::format("the decisions will not come back by themselves: {}", error.what())});
     }
@@ -398,7 +409,7 @@ class Workspace::State {
       next.preview = nullptr;
       change_history(next, [&](History& history) { history.go_to(history.current(), *program); });
     });
-    questions_.explain(context(), selected_);
+    questions_.explain(now(), selected_);
   }
 
   void offer_stored_best() {
@@ -440,18 +451,18 @@ class Workspace::State {
     if (!select.node.empty()) opened();
     selected_ = select;
     questions_.forget_selection();
-    if (device_) questions_.explain(context(), select);
+    if (device_) questions_.explain(now(), select);
   }
 
   void apply(const command::Preview& edge) {
     require_edge(*opened()->graph, edge.producer, edge.consumer);
-    questions_.preview(context(), edge);
+    questions_.preview(now(), edge);
   }
 
   void apply(const command::ShowPtx& show) {
     const auto program = opened()->program;
     if (show.launch < 0 || show.launch >= std::ssize(program->launches)) return;  // of an earlier program
-    questions_.show_ptx(context(), program->launches[show.launch].kernel.source);
+    questions_.show_ptx(now(), show.launch);
   }
 
   void apply(const command::DismissMessage& dismiss) {
