@@ -29,8 +29,8 @@ void History::go_to(std::size_t entry, const Program& program) {
   chosen.peak_bytes = program.peak_bytes;
   chosen.estimate_us = estimate_us(program);
   current_ = entry;
-  for (std::size_t at = entry; const auto parent = entries_[at].parent; at = *parent)
-    entries_[*parent].next = at;
+  for (std::size_t at = entry; entries_[at].parent; at = *entries_[at].parent)
+    entries_[*entries_[at].parent].next = at;
 }
 
 void History::record(const Outcome& outcome, std::size_t against) {

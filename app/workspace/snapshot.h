@@ -148,7 +148,7 @@ struct Snapshot {
   bool running = false;
   std::string stage;  ///< What the run is doing, such as "compiling"; empty when there is none.
 
-  /// The last few, oldest first. A refusal goes away at the next change of schedule.
+  /// The last few, oldest first. A refusal or a notice goes away at the next change of schedule.
   std::vector<Message> messages;
 
   /// Whether `latest` is of another program than the current one, so that its launches are not `program`'s.

@@ -180,8 +180,7 @@ void Sweeper::abandon() {
 }
 
 void Sweeper::post_chore(const std::function<void()>& chore) {
-  librarian_.post(
-      [this, chore](const std::stop_token&) { publisher_.attempt(chore, {}, Message::Topic::Sweep); });
+  librarian_.post([this, chore](const std::stop_token&) { publisher_.attempt(chore); });
 }
 
 void Sweeper::show_stored(const Snapshot& state) {
@@ -212,8 +211,7 @@ void Sweeper::import_file(const JobContext& context, const std::string& path) {
     const std::string aside =
         is_of(sweep, *state) ? "" : fmt::format(". They are of another graph, {}", sweep.setup.graph_file);
     publisher_.say(
-        {.text = fmt::format("Imported {} from {}{}", counted(sweep.trials.size(), "trial"), path, aside),
-         .topic = Message::Topic::Sweep});
+        {.text = fmt::format("Imported {} from {}{}", counted(sweep.trials.size(), "trial"), path, aside)});
   });
 }
 
@@ -226,8 +224,8 @@ void Sweeper::export_file(const JobContext& context, const command::ExportSweep&
     refuse_to_overwrite(path, state->options.data, "the data file");
     refuse_to_overwrite(path, store_path(state->options.store), "the store");
     write_file_atomically(path, path.ends_with(".csv") ? sweep_to_csv(**found) : sweep_to_json(**found));
-    publisher_.say({.text = fmt::format("Exported {} to {}", counted((*found)->trials.size(), "trial"), path),
-                    .topic = Message::Topic::Sweep});
+    publisher_.say(
+        {.text = fmt::format("Exported {} to {}", counted((*found)->trials.size(), "trial"), path)});
   });
 }
 

@@ -35,16 +35,6 @@ TuneRequest tune_request(const Document& document, const OpenOptions& open, cons
   return request;
 }
 
-Schedule with_trial(Schedule schedule, const SweepTrial& trial) {
-  if (!trial.kernel) return trial.schedule;
-  for (const auto& [key, value] : trial.schedule.decisions) {
-    if (!is_launch_knob(key.knob)) continue;
-    for (const Knob knob : kKernelKnobs) schedule.decisions.erase({key.node, knob});
-  }
-  for (const auto& [key, value] : trial.schedule.decisions) schedule.decisions[key] = value;
-  return schedule;
-}
-
 std::vector<Decision> parse_sweep(const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos)

@@ -24,14 +24,10 @@ struct TuneOptions {
 
 struct Document;
 struct OpenOptions;
-struct SweepTrial;
 struct TuneRequest;
 
 TuneRequest tune_request(const Document& document, const OpenOptions& open, const Schedule& pinned,
                          const TuneOptions& options);
-
-/// A trial of the whole graph replaces `schedule`. A kernel's trial replaces that kernel's launch knobs.
-Schedule with_trial(Schedule schedule, const SweepTrial& trial);
 
 /// "NODE.name=a,b" is a decision for each value. With no NODE, they are for every node.
 std::vector<Decision> parse_sweep(const std::string& text);

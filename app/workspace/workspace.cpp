@@ -274,7 +274,7 @@ class Workspace::State {
       next.unsaved = schedule != saved_;
       change_history(next, note);
       std::erase_if(next.messages, [&](const Message& message) {
-        return message.kind == Message::Kind::Refusal ||
+        return message.kind == Message::Kind::Refusal || message.kind == Message::Kind::Info ||
                (message.kind == Message::Kind::Offer && message.offered == schedule);
       });
     });
