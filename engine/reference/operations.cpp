@@ -325,15 +325,16 @@ Value matmul(ReferenceMachine& machine, const Value& a, const Value& b) {
 }
 
 Difference compare(ReferenceMachine& machine, const Value& actual, const Value& expected) {
-  constexpr Int kMostParts = 1 << 15;  // each part's tally is downloaded
   const TensorType& type = actual.type;
   ensure(!actual.bounded && type.dtype == expected.type.dtype && type.shape == expected.type.shape,
          "cannot compare {} with {}", to_string(type), to_string(expected.type));
   Difference difference{.elements = element_count(type)};
   if (difference.elements == 0) return difference;
 
+  // Each part's tally is downloaded, which a GPU does some 36 times as fast as a part takes an element.
+  const auto parts = static_cast<Int>(6 * std::sqrt(static_cast<double>(difference.elements)));
   CompareStep step{.loops = loops_over<2>(type.shape, {type.strides, expected.type.strides}),
-                   .deal = deal_of(difference.elements, kMostParts, kWarp),
+                   .deal = deal_of(difference.elements, parts, kWarp),
                    .actual = elements_of(actual),
                    .expected = elements_of(expected)};
   step.items = part_count(step.deal);

@@ -8,12 +8,16 @@
 
 #include "engine/reference/interpreter.h"
 #include "engine/support/text.h"
+#include "profiler/check/ledger.h"
 #include "profiler/check/poison.h"
 #include "profiler/check/results.h"
+#include "profiler/support/hash.h"
+#include "profiler/support/wire.h"
 
 namespace fusescope {
 namespace {
 
+using reference::Difference;
 using reference::Value;
 using NodeValues = std::map<NodeId, Value>;
 
@@ -28,6 +32,7 @@ struct Written {
 struct Unit {
   int first = 0;
   int end = 0;
+  std::vector<BufferId> reads;
   NodeValues operands;  ///< What it reads, as it was when written.
   std::vector<Written> written;
 };
@@ -42,9 +47,11 @@ class Checker {
         loaded_(loaded),
         inputs_(inputs),
         options_(options),
+        ledger_(options.ledger != nullptr ? *options.ledger : own_ledger_),
         poisoner_(device, program, loaded),
         results_(results_of(graph, program, loaded)),
-        last_reader_(program.buffers.size()) {
+        last_reader_(program.buffers.size()),
+        digests_(program.buffers.size()) {
     for (int launch = 0; launch < launch_count(); ++launch) {
       for (const BufferId id : program.launches[launch].reads) last_reader_[id] = launch;
     }
@@ -53,6 +60,7 @@ class Checker {
 
   CheckResult run() {
     inputs_.write_all(program_, loaded_);
+    note_digests(input_buffers());
     for (int launch = 0; launch < launch_count();) {
       join(launch);
       Unit unit = unit_at(launch);
@@ -78,7 +86,7 @@ class Checker {
 
   Unit unit_at(int first) {
     Unit unit{first, first};
-    std::vector<BufferId> reads;
+    std::vector<BufferId>& reads = unit.reads;
     std::set<NodeId> computed;
     for (; unit.end < launch_count() && program_.launches[unit.end].group == program_.launches[first].group;
          ++unit.end) {
@@ -114,23 +122,51 @@ class Checker {
     }
   }
 
-  /// The reference goes first, since it finds a bad index before that stops a kernel.
   void run_kernels(Unit unit) {
-    std::vector<Value> expected;
+    const std::string code =
+        code_key(program_, std::span(program_.launches).subspan(unit.first, unit.end - unit.first));
+    const std::string problem = problem_key(unit);
+    const bool is_new_problem = !ledger_.problems.contains(problem);
+    if (is_new_problem && is_only_downstream(unit, code)) {
+      run_launches(unit);
+      report_.carried_over += unit.end - unit.first;
+      return;
+    }
+
+    // The reference goes first if it may find a bad index, which would stop a kernel, or if there is time.
+    std::optional<std::vector<Value>> expected;
     try {
-      expected = expected_of(unit, std::nullopt);
+      if (is_new_problem || loaded_.is_compiling(unit.first)) expected = expected_of(unit, std::nullopt);
     } catch (const reference::IndexError&) {
       if (!failed()) throw;
       report_.notes.push_back(fmt::format("Not run, as an earlier failure left it an index out of range: {}.",
                                           program_.launches[unit.first].name));
       return;
     }
+    run_launches(unit);
+
+    std::string answer = problem;
+    for (const Written& written : unit.written) answer += content_of(written.buffer);
+    answer = hash_of({answer});
+    if (const auto earlier = ledger_.answers.find(answer); earlier != ledger_.answers.end()) {
+      report(unit, earlier->second);
+      report_.carried_over += unit.end - unit.first;
+    } else {
+      std::vector<Difference> differences =
+          compare(unit, expected ? *expected : expected_of(unit, std::nullopt));
+      if (std::ranges::any_of(differences, &Difference::wrong)) return;
+      ledger_.answers[answer] = std::move(differences);
+    }
+    ledger_.problems.insert(problem);
+    ledger_.code.insert(code);
+  }
+
+  void run_launches(Unit& unit) {
     for (int launch = unit.first; launch < unit.end; ++launch) {
       if (launch > unit.first) join(launch);
       run_launch(launch);
       take_snapshots(unit, launch);
     }
-    compare(unit, expected);
   }
 
   void run_launch(int launch) {
@@ -158,14 +194,77 @@ class Checker {
   }
 
   void take_snapshots(Unit& unit, int launch) {
+    std::vector<BufferId> buffers;
     for (Written& written : unit.written) {
       if (written.launch != launch) continue;
+      buffers.push_back(written.buffer);
       const TensorType& type = program_.buffers[written.buffer].type;
       const std::int64_t bytes = storage_bytes(type);
       written.snapshot = {device_.allocate(std::max<std::int64_t>(bytes, 1)), type};
       if (bytes > 0) device_.copy(written.snapshot.first.get(), loaded_.address(written.buffer), bytes);
       if (last_reader_[written.buffer] >= unit.end) snapshots_[written.buffer] = written.snapshot;
     }
+    note_digests(buffers);
+  }
+
+  // ---- Knowing what was checked before ----
+
+  std::vector<BufferId> input_buffers() const {
+    std::vector<BufferId> ids = program_.buffers.ids();
+    std::erase_if(ids, [this](BufferId id) { return program_.buffers[id].role != BufferRole::Input; });
+    return ids;
+  }
+
+  std::vector<Digest> digests_now(const std::vector<BufferId>& buffers) const {
+    std::vector<ByteRange> ranges;
+    ranges.reserve(buffers.size());
+    for (const BufferId id : buffers)
+      ranges.push_back({loaded_.address(id), storage_bytes(program_.buffers[id].type)});
+    return device_.digests(ranges);
+  }
+
+  void note_digests(const std::vector<BufferId>& buffers) {
+    const std::vector<Digest> digests = digests_now(buffers);
+    for (std::size_t i = 0; i < buffers.size(); ++i) digests_[buffers[i]] = digests[i];
+  }
+
+  /// Those that no longer hold what they were given. Scratch does not count.
+  std::set<BufferId> changed_among(std::vector<BufferId> buffers) const {
+    std::erase_if(buffers, [this](BufferId id) { return program_.buffers[id].role == BufferRole::Scratch; });
+    const std::vector<Digest> digests = digests_now(buffers);
+    std::set<BufferId> changed;
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      if (digests[i] != digests_[buffers[i]]) changed.insert(buffers[i]);
+    }
+    return changed;
+  }
+
+  /// Which node the buffer was given, with what layout and bits.
+  std::string content_of(BufferId id) const {
+    const Buffer& buffer = program_.buffers[id];
+    return wire::encode(buffer.node) + wire::encode(buffer.type) + wire::encode(digests_[id]);
+  }
+
+  /// Stands for all that the reference's answer depends on, in any order of the arguments.
+  std::string problem_key(const Unit& unit) const {
+    std::set<std::string> parts;
+    for (const BufferId id : unit.reads) {
+      if (digests_[id]) parts.insert("read " + content_of(id));
+    }
+    for (const auto& [node, value] : unit.operands) parts.insert("given " + wire::encode(node));
+    for (const Written& written : unit.written)
+      parts.insert("wanted " + wire::encode(program_.buffers[written.buffer].node));
+    return hash_of({wire::encode(std::vector(parts.begin(), parts.end()))});
+  }
+
+  /// Whether a change reaches these launches only through the rounding of their operands. Those that write a
+  /// result are compared even so.
+  bool is_only_downstream(const Unit& unit, const std::string& code) const {
+    const auto is_result = [this](const Written& written) {
+      return last_reader_[written.buffer] == launch_count();
+    };
+    return ledger_.code.contains(code) && std::ranges::none_of(unit.written, is_result) &&
+           in_flight_.empty() && !failed() && changed_among(unit.reads).empty();
   }
 
   // ---- Comparing ----
@@ -202,17 +301,21 @@ class Checker {
     return evaluate(nodes, unit.operands, ranks);
   }
 
-  void compare(const Unit& unit, const std::vector<Value>& expected) {
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-      const Written& written = unit.written[i];
-      compare(program_.buffers[written.buffer].name, written.launch, written.snapshot, expected[i]);
-    }
+  std::vector<Difference> compare(const Unit& unit, const std::vector<Value>& expected) {
+    std::vector<Difference> differences(expected.size());
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      differences[i] = reference::compare(device_.reference(), unit.written[i].snapshot, expected[i]);
+    report(unit, differences);
+    return differences;
   }
 
-  void compare(const std::string& name, std::optional<int> launch, const Value& actual,
-               const Value& expected) {
+  void report(const Unit& unit, const std::vector<Difference>& differences) {
+    for (std::size_t i = 0; i < differences.size(); ++i)
+      report(program_.buffers[unit.written[i].buffer].name, unit.written[i].launch, differences[i]);
+  }
+
+  void report(const std::string& name, std::optional<int> launch, const Difference& difference) {
     constexpr double kNotableShare = 0.05;
-    const reference::Difference difference = reference::compare(device_.reference(), actual, expected);
     report_.comparisons.push_back(comparison_of(name, launch, device_.rank(), difference));
     if (static_cast<double>(difference.undecided) >
         kNotableShare * static_cast<double>(difference.elements)) {
@@ -224,10 +327,22 @@ class Checker {
 
   /// Each result must be the graph's node, and still be as it was written.
   void check_results() {
+    std::vector<BufferId> buffers(results_.size());
+    std::ranges::transform(results_, buffers.begin(), &Result::buffer);
+    const std::set<BufferId> changed = changed_among(buffers);
     for (const Result& result : results_) {
       const NodeValues held = values_in({result.buffer}, {});
       if (held.empty() && result.launch && failed()) continue;  // its launch was not run
-      compare(result.key, result.launch, result.value, evaluate({result.node}, held, std::nullopt)[0]);
+      const std::string answer =
+          hash_of({result.key, content_of(result.buffer), wire::encode(result.value.type),
+                   wire::encode(result.value.first.get() - loaded_.address(result.buffer))});
+      const auto earlier = ledger_.answers.find(answer);
+      const Difference difference = earlier != ledger_.answers.end() && !changed.contains(result.buffer)
+                                        ? earlier->second.front()
+                                        : reference::compare(device_.reference(), result.value,
+                                                             evaluate({result.node}, held, std::nullopt)[0]);
+      report(result.key, result.launch, difference);
+      if (difference.wrong == 0) ledger_.answers[answer] = {difference};
     }
   }
 
@@ -236,15 +351,18 @@ class Checker {
     for (const Node& node : graph_.nodes) {
       if (node.op == Op::Update) updated.insert(node.updates);
     }
-    for (const BufferId id : program_.buffers.ids()) {
+    std::vector<BufferId> kept = input_buffers();
+    std::erase_if(kept, [&](BufferId id) {
+      return program_.buffers[id].donated || updated.contains(program_.buffers[id].node);
+    });
+    for (const BufferId id : changed_among(kept)) {
       const Buffer& buffer = program_.buffers[id];
-      if (buffer.role != BufferRole::Input || buffer.donated || updated.contains(buffer.node)) continue;
       // As integers, the elements are equal only if their bits are.
       constexpr std::array kBySize{DType::U8, DType::U16, DType::U32, DType::U64};
       const int size = size_of(buffer.type.dtype);
       const TensorType bits = contiguous(kBySize.at(std::countr_zero(static_cast<unsigned>(size))),
                                          {storage_bytes(buffer.type) / size});
-      const reference::Difference difference =
+      const Difference difference =
           reference::compare(device_.reference(), reference::borrowed(loaded_.address(id), bits),
                              {inputs_.pristine(buffer.node), bits});
       if (difference.wrong == 0) continue;
@@ -270,9 +388,12 @@ class Checker {
   LoadedProgram& loaded_;
   const Inputs& inputs_;
   const CheckOptions& options_;
+  Ledger own_ledger_;
+  Ledger& ledger_;
   Poisoner poisoner_;
   std::vector<Result> results_;
-  IdVector<BufferId, int> last_reader_;  ///< The launch count for a result's buffer.
+  IdVector<BufferId, int> last_reader_;                ///< The launch count for a result's buffer.
+  IdVector<BufferId, std::optional<Digest>> digests_;  ///< Taken when a buffer was written.
 
   std::map<BufferId, Value> snapshots_;  ///< Copies made when a buffer was written, until its last reader.
   std::multimap<int, Unit> in_flight_;   ///< Collectives, by the launch that they end before.

@@ -20,12 +20,13 @@ extern "C" __global__ void evict_l2(uint4* words, unsigned long long count) {
   if (seen != 0) words[0].x = 0;
 }
 
-extern "C" __global__ void hold_stream(unsigned long long nanoseconds) {
+extern "C" __global__ void hold_stream(const volatile unsigned long long* released, unsigned long long number,
+                                       unsigned long long nanoseconds) {
   unsigned long long start, now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
   do {
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  } while (now - start < nanoseconds);
+  } while (*released < number && now - start < nanoseconds);
 }
 )";
 
@@ -39,10 +40,14 @@ Bench::Bench(GpuContext& context)
     : context_(context),
       module_(compile_source(kSource, context.target.architecture)),
       read_all_(module_.function("evict_l2")),
-      wait_ns_(module_.function("hold_stream")),
+      hold_(module_.function("hold_stream")),
       ballast_bytes_(context.target.l2_bytes * 5 / 2),
       ballast_(context.device.allocate_guarded(ballast_bytes_)) {
   context.device.fill(ballast_.get(), std::byte{0}, ballast_bytes_);
+  void* word = nullptr;
+  check(cudaHostAlloc(&word, sizeof holds_, cudaHostAllocMapped), "cudaHostAlloc");
+  released_.reset(word);
+  release();
 }
 
 void Bench::evict_l2() {
@@ -56,10 +61,14 @@ void Bench::evict_l2() {
 
 void Bench::hold(std::size_t launches) {
   std::uint64_t nanoseconds = std::min(kLongestHoldNs, (launches + 1) * kHoldNsPerLaunch);
-  void* parameter = &nanoseconds;
-  check(cudaLaunchKernel(wait_ns_, dim3(1), dim3(1), &parameter, 0, context_.stream.get()),
+  void* released = released_.get();
+  ++holds_;
+  std::array<void*, 3> parameters{static_cast<void*>(&released), &holds_, &nanoseconds};
+  check(cudaLaunchKernel(hold_, dim3(1), dim3(1), parameters.data(), 0, context_.stream.get()),
         "holding the stream");
 }
+
+void Bench::release() { *static_cast<volatile std::uint64_t*>(released_.get()) = holds_; }
 
 void Bench::align_ranks() {
   const CollectiveCall sum_of_zeros{

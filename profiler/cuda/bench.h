@@ -14,8 +14,11 @@ class Bench {
 
   /// Leaves L2 full of clean lines of no use. Writing instead would charge their write-back to the run.
   void evict_l2();
-  /// Keeps the stream busy while the host queues `launches` launches, so that they then run back to back.
+  /// Keeps the stream busy until `release`, so that the launches queued meanwhile run back to back. In case
+  /// queueing waits for the stream, it also ends after the time that `launches` launches should take to
+  /// queue.
   void hold(std::size_t launches);
+  void release();
   /// Makes the stream wait for the other ranks', or a collective's time would include a late start.
   void align_ranks();
 
@@ -26,7 +29,10 @@ class Bench {
   GpuContext& context_;
   Module module_;
   cudaKernel_t read_all_;
-  cudaKernel_t wait_ns_;
+  cudaKernel_t hold_;
+  Owned<void*, cudaFreeHost>
+      released_;  ///< The number of the last hold that was released, where the GPU sees it.
+  std::uint64_t holds_ = 0;
   std::int64_t ballast_bytes_;
   DeviceMemory ballast_;
 };

@@ -53,9 +53,7 @@ class Gpu final : public Backend {
       : Backend(peers),
         total_bytes_(properties.totalGlobalMem),
         context_{.device = *this, .target = target_of(properties)},
-        reference_(make_cuda_machine(*this, stream(), [this](const std::string& source) {
-          return compile_source(source, context_.target.architecture).image;
-        })) {
+        reference_(make_cuda_machine(*this, stream(), context_.target.architecture)) {
     if (properties.memoryPoolsSupported != 0) {
       // The reference allocates and frees all the time, so the pool keeps what it has until `rest`.
       check(cudaDeviceGetDefaultMemPool(&pool_, gpu), "cudaDeviceGetDefaultMemPool");

@@ -6,13 +6,25 @@ namespace fusescope {
 
 GpuProgram::GpuProgram(const Graph& graph, const Program& program, const Storage& storage,
                        GpuContext& context)
-    : PlacedProgram(graph, program, storage), context_(context), steps_(program.launches.size()) {
-  std::vector<GpuKernel> kernels = context.kernels.load(program.launches);
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    set_facts(i, kernels[i].facts);
-    steps_[i].kernel = std::move(kernels[i]);
-    prepare(steps_[i], program.launches[i]);
-  }
+    : PlacedProgram(graph, program, storage),
+      context_(context),
+      loading_(context.kernels.start(program.launches)),
+      steps_(program.launches.size()) {
+  for (std::size_t i = 0; i < steps_.size(); ++i) prepare(steps_[i], program.launches[i]);
+}
+
+bool GpuProgram::lacks_kernel(int launch) const {
+  return launches_kernel(program().launches[launch]) && !loading_.kernels[launch].module;
+}
+
+bool GpuProgram::is_compiling(int launch) const {
+  return lacks_kernel(launch) && loading_.rest.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+double GpuProgram::finish_compiling() {
+  if (loading_.rest.valid()) compile_ms_ = context_.kernels.finish(loading_, program().launches);
+  for (std::size_t i = 0; i < steps_.size(); ++i) set_facts(i, loading_.kernels[i].facts);
+  return compile_ms_;
 }
 
 void GpuProgram::prepare(Step& step, const Launch& launch) {
@@ -66,9 +78,10 @@ void GpuProgram::queue(int launch) {
   const Launch& next = program().launches[launch];
   Step& step = steps_[launch];
   cudaStream_t stream = stream_of(next);
-  if (step.kernel.function != nullptr) {
+  if (lacks_kernel(launch)) finish_compiling();
+  if (cudaKernel_t function = loading_.kernels[launch].function) {
     const cudaError_t status =
-        cudaLaunchKernel(step.kernel.function, dim3(next.kernel.grid), dim3(next.kernel.block),
+        cudaLaunchKernel(function, dim3(next.kernel.grid), dim3(next.kernel.block),
                          step.parameter_addresses.data(), next.kernel.shared_bytes, stream);
     if (status != cudaSuccess) check(status, fmt::format("launching kernel '{}'", next.name));
   }

@@ -25,6 +25,9 @@ class GpuProgram final : public PlacedProgram {
  public:
   GpuProgram(const Graph& graph, const Program& program, const Storage& storage, GpuContext& context);
 
+  bool is_compiling(int launch) const override;
+  double finish_compiling() override;
+
   /// Also waits for the launch, unless it overlaps, so that a fault or a hang is blamed on the right one.
   void run(int launch) override;
   void join(int launch) override;
@@ -37,7 +40,6 @@ class GpuProgram final : public PlacedProgram {
  private:
   /// A launch with all worked out that can be, so that queueing it is quick.
   struct Step {
-    GpuKernel kernel;
     DeviceMemory table;
     std::vector<void*> parameters;
     std::vector<void*> parameter_addresses;
@@ -47,9 +49,12 @@ class GpuProgram final : public PlacedProgram {
   };
 
   void prepare(Step& step, const Launch& launch);
+  bool lacks_kernel(int launch) const;
   cudaStream_t stream_of(const Launch& launch) const;
 
   GpuContext& context_;
+  KernelLoader::Loading loading_;
+  double compile_ms_ = 0;
   std::vector<Step> steps_;
   std::vector<int> in_flight_;
 };

@@ -36,6 +36,7 @@ class GpuRecorder final : public Recorder {
   Batch record(std::span<const int> programs) override {
     const auto start = std::chrono::steady_clock::now();
     for (const int index : programs) run_timed(program(index));
+    finish(stream_, "a timed run");
     const std::chrono::duration<double, std::micro> wall = std::chrono::steady_clock::now() - start;
     Batch batch{.runs = stopwatch_->take_runs(), .wall_us = wall.count()};
     for (std::size_t run = 0; run < programs.size(); ++run)
@@ -52,6 +53,7 @@ class GpuRecorder final : public Recorder {
     if (setup_.cache == CacheMode::Cold) bench_.evict_l2();
   }
 
+  /// Returns while the run is still on the GPU, so that the next one is queued meanwhile.
   void run_timed(GpuProgram& next) {
     if (setup_.before_run) setup_.before_run();
     const Watch watch("a timed run");
@@ -67,7 +69,9 @@ class GpuRecorder final : public Recorder {
       stopwatch_->end(stream);
     }
     next.join(launches);
-    finish(stream_, "a timed run");
+    bench_.release();
+    check(cudaEventSynchronize(last_end_.get()), "a timed run");
+    check(cudaEventRecord(last_end_.get(), stream_), "cudaEventRecord");
     stopwatch_->end_run();
   }
 
@@ -111,6 +115,7 @@ class GpuRecorder final : public Recorder {
   TimingSetup setup_;
   const PlacedProgram* last_run_;
   std::unique_ptr<Stopwatch> stopwatch_;
+  Event last_end_ = make_event(cudaEventDisableTiming);
 };
 
 }  // namespace

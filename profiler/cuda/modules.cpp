@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <map>
 
 #include "profiler/device/backend.h"
@@ -20,6 +21,19 @@ Cubin compile_launch(const Launch& launch, int architecture) {
   } catch (const DeviceError& error) {
     throw DeviceError(fmt::format("cannot compile kernel '{}': {}", launch.name, error.what()));
   }
+}
+
+KernelLoader::Compiled compile_all(const std::map<std::string, const Launch*>& launches, int architecture) {
+  const auto start = std::chrono::steady_clock::now();
+  KernelLoader::Compiled compiled;
+  std::vector<std::pair<Cubin*, const Launch*>> jobs;
+  jobs.reserve(launches.size());
+  for (const auto& [key, launch] : launches) jobs.emplace_back(&compiled.cubins[key], launch);
+  parallel_for(jobs.size(),
+               [&](std::size_t i) { *jobs[i].first = compile_launch(*jobs[i].second, architecture); });
+  compiled.milliseconds =
+      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  return compiled;
 }
 
 GpuKernel kernel_of(std::shared_ptr<const Module> module, const Launch& launch, bool was_loaded) {
@@ -53,36 +67,35 @@ cudaKernel_t Module::function(const char* name) const {
   return function;
 }
 
-std::vector<GpuKernel> KernelLoader::load(std::span<const Launch> launches) {
-  std::vector<std::string> keys;
-  std::map<std::string, std::shared_ptr<const Module>> known;
-  std::vector<std::size_t> missing;
-  for (const Launch& launch : launches) {
-    const std::string& key =
-        keys.emplace_back(launches_kernel(launch) ? hash_of({launch.kernel.source}) : "");
-    if (key.empty() || known.contains(key)) continue;
-    known[key] = modules_.find(key);
-    if (!known[key]) missing.push_back(keys.size() - 1);
+KernelLoader::Loading KernelLoader::start(std::span<const Launch> launches) {
+  Loading loading{.kernels = std::vector<GpuKernel>(launches.size())};
+  std::map<std::string, const Launch*> missing;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (!launches_kernel(launches[i])) continue;
+    const std::string key = hash_of({launches[i].kernel.source});
+    if (std::shared_ptr<const Module> module = modules_.find(key)) {
+      loading.kernels[i] = kernel_of(std::move(module), launches[i], true);
+    } else {
+      missing.emplace(key, &launches[i]);
+    }
   }
+  if (!missing.empty())
+    loading.rest = std::async(std::launch::async, compile_all, std::move(missing), target_.architecture);
+  return loading;
+}
 
-  std::vector<Cubin> cubins(missing.size());
-  parallel_for(missing.size(), [&](std::size_t i) {
-    cubins[i] = compile_launch(launches[missing[i]], target_.architecture);
-  });
+double KernelLoader::finish(Loading& loading, std::span<const Launch> launches) {
+  Compiled compiled = loading.rest.get();
   std::map<std::string, std::shared_ptr<const Module>> fresh;
-  for (std::size_t i = 0; i < missing.size(); ++i) {
-    const std::string& key = keys[missing[i]];
-    fresh[key] = std::make_shared<const Module>(std::move(cubins[i]));
+  for (auto& [key, cubin] : compiled.cubins) {
+    fresh[key] = std::make_shared<const Module>(std::move(cubin));
     modules_.add(key, fresh[key]);
   }
-
-  std::vector<GpuKernel> kernels(launches.size());
   for (std::size_t i = 0; i < launches.size(); ++i) {
-    if (keys[i].empty()) continue;
-    const bool was_loaded = !fresh.contains(keys[i]);
-    kernels[i] = kernel_of((was_loaded ? known : fresh)[keys[i]], launches[i], was_loaded);
+    if (launches_kernel(launches[i]) && !loading.kernels[i].module)
+      loading.kernels[i] = kernel_of(fresh.at(hash_of({launches[i].kernel.source})), launches[i], false);
   }
-  return kernels;
+  return compiled.milliseconds;
 }
 
 std::vector<Build> KernelLoader::build(std::span<const std::string> sources) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -38,10 +40,22 @@ class KernelLoader {
  public:
   explicit KernelLoader(const Target& target) : target_(target) {}
 
-  /// One for each launch, empty where there is no kernel to launch. Those that are new are compiled in
-  /// parallel.
-  std::vector<GpuKernel> load(std::span<const Launch> launches);
-  /// Compiles in parallel, and keeps what compiled for `load`.
+  struct Compiled {
+    std::map<std::string, Cubin> cubins;  ///< By the source's hash.
+    double milliseconds = 0;
+  };
+
+  /// A program's kernels: one for each launch, empty where there is none to launch or it is not ready.
+  struct Loading {
+    std::vector<GpuKernel> kernels;
+    std::future<Compiled> rest;  ///< Not valid when all are ready.
+  };
+
+  /// Compiles those that are new in the background, in parallel. The launches must outlive the result.
+  Loading start(std::span<const Launch> launches);
+  /// Waits for them, and returns the milliseconds that they took.
+  double finish(Loading& loading, std::span<const Launch> launches);
+  /// Compiles in parallel, and keeps what compiled for `start`.
   std::vector<Build> build(std::span<const std::string> sources);
 
  private:

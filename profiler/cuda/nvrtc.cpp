@@ -69,8 +69,8 @@ Cubin cubin_of(const Compiled& compiled) {
 }
 
 Cubin compile_cached(const std::string& source, int architecture, std::vector<std::string> options) {
-  options.insert(options.end(),
-                 {kDialect, "--ptxas-options=-v", fmt::format("--gpu-architecture=sm_{}", architecture)});
+  options.insert(options.end(), {kDialect, "--minimal", "--ptxas-options=-v",
+                                 fmt::format("--gpu-architecture=sm_{}", architecture)});
   // Since 12.9 NVRTC has a cache of its own, which would answer without ptxas's report.
   if (CUDART_VERSION >= 12090) options.emplace_back("--no-cache");
 

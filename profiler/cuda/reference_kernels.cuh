@@ -1,4 +1,5 @@
-// The reference's steps as GPU kernels. This text follows that of engine/reference/steps.h.
+// The reference's steps as GPU kernels. This text follows that of engine/reference/steps.h, and is compiled once
+// for each kernel.
 
 using namespace fusescope::reference;
 
@@ -20,6 +21,8 @@ STEP_KERNEL(reference_scatter, ScatterStep)
 STEP_KERNEL(reference_matmul, MatmulStep)
 STEP_KERNEL(reference_seed, SeedStep)
 STEP_KERNEL(reference_compare, CompareStep)
+
+#ifdef WANT_reference_tiled_matmul
 
 constexpr int kDepth = 16;            // of a tile, along k
 constexpr int kSide = 16;             // threads along each side of a tile
@@ -89,3 +92,5 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2)
     }
   }
 }
+
+#endif

@@ -3,13 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <map>
 #include <string_view>
 
 #include "engine/reference/steps.h"
+#include "engine/support/error.h"
 #include "engine/support/numbers.h"
 #include "engine/support/text.h"
-#include "profiler/cuda/status.h"
+#include "profiler/cuda/modules.h"
 
 namespace fusescope {
 
@@ -63,10 +65,18 @@ std::string layout_assertions() {
 #undef SAME_SIZE
 }
 
+/// The kernel that a line of reference_kernels.cuh defines with STEP_KERNEL, or guards with an #ifdef.
+std::string kernel_on(const std::string& line) {
+  for (const std::string_view start : {"STEP_KERNEL(", "#ifdef WANT_"}) {
+    if (line.starts_with(start)) return line.substr(start.size(), line.find(',') - start.size());
+  }
+  return {};
+}
+
 class CudaMachine final : public ReferenceMachine {
  public:
-  CudaMachine(Device& device, cudaStream_t stream, CompileToCubin compile)
-      : device_(device), stream_(stream), compile_(std::move(compile)) {}
+  CudaMachine(Device& device, cudaStream_t stream, int architecture)
+      : device_(device), stream_(stream), architecture_(architecture) {}
 
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) override { return device_.allocate(bytes); }
 
@@ -112,38 +122,54 @@ class CudaMachine final : public ReferenceMachine {
   }
 
   cudaKernel_t kernel(std::string_view name) {
-    if (!library_) {
-      cubin_ = compile_(reference_source());
-      cudaLibrary_t library = nullptr;
-      check(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-            "cudaLibraryLoadData for the reference");
-      library_.reset(library);
-    }
-    cudaKernel_t& found = kernels_[name];
-    if (found == nullptr)
-      check(cudaLibraryGetKernel(&found, library_.get(), std::string(name).c_str()),
-            "cudaLibraryGetKernel for the reference");
-    return found;
+    if (kernels_.empty()) start_compiling();
+    const auto found = kernels_.find(name);
+    ensure(found != kernels_.end(), "the reference has no kernel '{}'", name);
+    StepKernel& kernel = found->second;
+    if (!kernel.module)
+      kernel.function = kernel.module.emplace(kernel.cubin.get()).function(found->first.c_str());
+    return kernel.function;
   }
+
+  /// All at once and each by itself, since together they take NVRTC many seconds.
+  void start_compiling() {
+    for (const std::string& name : reference_kernel_names()) {
+      kernels_[name].cubin = std::async(std::launch::async, [name, architecture = architecture_] {
+        return compile_source(reference_source(name), architecture);
+      });
+    }
+  }
+
+  struct StepKernel {
+    std::shared_future<Cubin> cubin;
+    std::optional<Module> module;
+    cudaKernel_t function = nullptr;
+  };
 
   Device& device_;
   cudaStream_t stream_;
-  CompileToCubin compile_;
-  std::string cubin_;
-  Owned<cudaLibrary_t, cudaLibraryUnload> library_;
-  std::map<std::string_view, cudaKernel_t> kernels_;
+  int architecture_;
+  std::map<std::string, StepKernel, std::less<>> kernels_;
 };
 
 }  // namespace
 
-std::string reference_source() {
-  std::string source = declarations();
+std::vector<std::string> reference_kernel_names() {
+  std::vector<std::string> names;
+  for (const std::string& line : split(embedded::reference_kernels, '\n')) {
+    if (std::string name = kernel_on(line); !name.empty()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::string reference_source(const std::string& kernel) {
+  std::string source = declarations() + fmt::format("#define WANT_{}\n", kernel);
   for (const char* file : {embedded::reference_numbers, embedded::reference_pointwise,
                            embedded::reference_steps, embedded::reference_kernels}) {
     for (const std::string& line : split(file, '\n')) {
       if (line == "#include \"engine/graph/pointwise_ops.def\"") {
         source += embedded::pointwise_table;
-      } else if (line != "#pragma once") {
+      } else if (line != "#pragma once" && (!line.starts_with("STEP_KERNEL(") || kernel_on(line) == kernel)) {
         source += line + '\n';
       }
     }
@@ -151,9 +177,8 @@ std::string reference_source() {
   return source + layout_assertions();
 }
 
-std::unique_ptr<ReferenceMachine> make_cuda_machine(Device& device, cudaStream_t stream,
-                                                    CompileToCubin compile) {
-  return std::make_unique<CudaMachine>(device, stream, std::move(compile));
+std::unique_ptr<ReferenceMachine> make_cuda_machine(Device& device, cudaStream_t stream, int architecture) {
+  return std::make_unique<CudaMachine>(device, stream, architecture);
 }
 
 }  // namespace fusescope

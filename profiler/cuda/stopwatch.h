@@ -19,9 +19,9 @@ class Stopwatch {
   virtual std::string method() const = 0;
   virtual void begin(int launch, cudaStream_t stream) = 0;
   virtual void end(cudaStream_t stream) = 0;
-  /// The launches since the last call were one run, and the GPU has finished them.
+  /// The launches since the last call were one run.
   virtual void end_run() = 0;
-  /// The runs since the last call.
+  /// The runs since the last call, which the GPU must have finished.
   virtual std::vector<Trace> take_runs() = 0;
 };
 

@@ -42,7 +42,10 @@ class PlacedProgram : public LoadedProgram {
   const Graph& graph() const { return graph_; }
   const Program& program() const { return program_; }
   const Storage& storage() const { return storage_; }
-  /// One for each launch.
+  /// Waits for the kernels that compile in the background, and returns the milliseconds that they took there.
+  /// Throws DeviceError.
+  virtual double finish_compiling() { return 0; }
+  /// One for each launch, once compiling has finished.
   const std::vector<KernelFacts>& kernel_facts() const { return facts_; }
 
   std::byte* address(BufferId buffer) const final;
@@ -87,7 +90,8 @@ class Backend : public Device {
   virtual DeviceInfo info() const = 0;
   /// As `allocate`, but set apart so that an access outside it can be caught.
   virtual DeviceMemory allocate_guarded(std::int64_t bytes) = 0;
-  /// Compiles what is not cached. Throws UserError for a launch that this device or rank count cannot run.
+  /// Compiles what is not cached, or starts to. Throws UserError for a launch that this device or rank count
+  /// cannot run.
   virtual std::unique_ptr<PlacedProgram> load(const Graph& graph, const Program& program,
                                               const Storage& storage) = 0;
   /// Compiles kernels' sources in parallel, ahead of the programs that have them. Only a GPU does.

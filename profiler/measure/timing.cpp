@@ -9,8 +9,7 @@
 namespace fusescope {
 namespace {
 
-constexpr int kPilotRounds = 2;
-constexpr int kFewestRounds = 20;  // with fewer, one outlier can hide a change from compare_paired
+constexpr int kFewestRounds = 16;  // with fewer, one outlier can hide a change from compare_paired
 constexpr int kMostRounds = 100;
 constexpr double kBudgetUs = 25'000;
 constexpr int kRunsBeforeCutOff = 2;
@@ -106,7 +105,7 @@ std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
   const std::vector<std::size_t> launch_counts = recorder.launch_counts();
   const int programs = static_cast<int>(launch_counts.size());
   recorder.record(turns(programs, 1));  // pays for whatever is loaded on first use
-  const double round_us = recorder.record(turns(programs, kPilotRounds)).wall_us / kPilotRounds;
+  const double round_us = recorder.record(turns(programs, 1)).wall_us;
 
   const std::vector<int> order = turns(programs, agree_on_rounds(round_us, peers));
   const std::vector<Trace> traces = recorder.record(order).runs;

@@ -1,7 +1,6 @@
 #include "profiler/server/session.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "engine/support/error.h"
 #include "profiler/check/check.h"
@@ -18,7 +17,7 @@
 namespace fusescope {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+constexpr std::size_t kMostLedgerEntries = 500'000;
 
 #ifndef FUSESCOPE_HAS_CUDA
 std::string why_no_gpu(int /*first_gpu*/) { return "Fusescope was built without a CUDA toolkit"; }
@@ -52,7 +51,7 @@ Session::Session(const protocol::OpenRequest& request, Link& link) : link_(link)
 }
 
 RunResult Session::run(const protocol::Job& job) {
-  timing_storage_.reset();
+  StageClock clock;
   prepare_graph(job.graph);
   const auto program = protocol::decode<Program>(job.program);
   std::vector<const Program*> programs{&program};
@@ -62,8 +61,11 @@ RunResult Session::run(const protocol::Job& job) {
     programs.push_back(&baseline);
   }
   prepare_inputs(job.seed, job.data, job.data_name, true);
-  RunResult result = run_programs(job, programs);
+  clock.lap("inputs");
+  RunResult result = run_programs(job, programs, clock);
   backend_->rest();
+  clock.lap("release");
+  clock.log();
   return result;
 }
 
@@ -80,14 +82,18 @@ void Session::time(const protocol::TimingJob& job) {
   std::vector<const Program*> pointers;
   for (const std::string& encoded : job.programs) programs.push_back(protocol::decode<Program>(encoded));
   for (const Program& program : programs) pointers.push_back(&program);
-  const Storage& storage = timing_storage(pointers);
+  const Storage& storage = storage_for(pointers);
 
   std::vector<Timing> timings(programs.size());
   std::vector<std::unique_ptr<PlacedProgram>> loaded;
   TimingSetup setup{
       .inputs = inputs_.get(), .cache = job.cache, .before_run = [this] { link_.checkpoint(); }};
   for (std::size_t i = 0; i < programs.size(); ++i) {
-    timings[i].error = why_not([&] { loaded.push_back(backend_->load(graph_, programs[i], storage)); });
+    timings[i].error = why_not([&] {
+      std::unique_ptr<PlacedProgram> next = backend_->load(graph_, programs[i], storage);
+      next->finish_compiling();
+      loaded.push_back(std::move(next));
+    });
     if (timings[i].error.empty()) setup.programs.push_back(loaded.back().get());
   }
 
@@ -118,6 +124,7 @@ void Session::begin(std::string_view stage) {
 void Session::prepare_graph(const std::string& encoded) {
   std::string hash = hash_of({encoded});
   if (hash == graph_hash_) return;
+  storage_.reset();
   graph_ = protocol::decode<Graph>(encoded);
   graph_hash_ = std::move(hash);
 }
@@ -128,46 +135,62 @@ void Session::prepare_inputs(std::uint64_t seed, const std::string& data, const 
   if (inputs_ && hash == inputs_hash_) return;
   if (announce) begin("making inputs");
   inputs_.reset();
+  ledger_ = {};
   inputs_ = std::make_unique<Inputs>(*backend_, graph_, seed, data, data_name);
   inputs_hash_ = std::move(hash);
 }
 
-const Storage& Session::timing_storage(std::span<const Program* const> programs) {
-  if (!timing_storage_) return timing_storage_.emplace(*backend_, programs);
-  timing_storage_->grow(*backend_, programs);
-  return *timing_storage_;
+const Storage& Session::storage_for(std::span<const Program* const> programs) {
+  // The emulator's guard pages must be just where this program's memory ends.
+  if (!storage_ || !info_.is_gpu) return storage_.emplace(*backend_, programs);
+  storage_->grow(*backend_, programs);
+  return *storage_;
 }
 
 /// The first program is the one to check and report on; a second is its baseline.
-RunResult Session::run_programs(const protocol::Job& job, std::span<const Program* const> programs) {
+RunResult Session::run_programs(const protocol::Job& job, std::span<const Program* const> programs,
+                                StageClock& clock) {
   RunResult result;
-  const Storage storage(*backend_, programs);
+  const Storage& storage = storage_for(programs);
+  clock.lap("memory");
 
   begin("compiling");
-  const Clock::time_point start = Clock::now();
   std::vector<std::unique_ptr<PlacedProgram>> loaded;
   for (const Program* program : programs) loaded.push_back(backend_->load(graph_, *program, storage));
-  result.compile_ms = std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-  result.kernels = loaded[0]->kernel_facts();
+  const double load_ms = clock.lap("load");
 
+  // On a GPU, the check goes as far as it can while new kernels are still compiling.
   begin("checking");
+  if (ledger_.size() > kMostLedgerEntries) ledger_ = {};
   const CheckOptions options{.save = job.save && link_.rank() == 0,
-                             .before_launch = [this](int /*launch*/) { link_.checkpoint(); }};
+                             .before_launch = [this](int /*launch*/) { link_.checkpoint(); },
+                             .ledger = &ledger_};
   CheckResult checked = check_program(*backend_, graph_, *programs[0], *loaded[0], *inputs_, options);
   result.check = std::move(checked.report);
   result.saved = std::move(checked.saved);
   if (link_.rank() == 0) result.inspected = summarise_inspected(*backend_, *programs[0], *loaded[0]);
+  result.compile_ms = load_ms;
+  for (const auto& program : loaded)
+    result.compile_ms = std::max(result.compile_ms, program->finish_compiling());
+  result.kernels = loaded[0]->kernel_facts();
+  clock.lap("check");
+  clock.note("compile", result.compile_ms);
 
   // A wrong program's time means nothing, and the ranks must all time or all not.
   const std::vector<std::string> failed =
       link_.exchange(result.check.status == CheckStatus::Failed ? "failed" : "");
-  if (!job.time || std::ranges::count(failed, "failed") > 0) return result;
+  if (job.time && std::ranges::count(failed, "failed") == 0) time_programs(job, loaded, result, clock);
+  return result;
+}
 
+void Session::time_programs(const protocol::Job& job, std::span<const std::unique_ptr<PlacedProgram>> loaded,
+                            RunResult& result, StageClock& clock) {
   TimingSetup setup{
       .inputs = inputs_.get(), .cache = job.cache, .before_run = [this] { link_.checkpoint(); }};
   for (const auto& program : loaded) setup.programs.push_back(program.get());
   const std::unique_ptr<Recorder> recorder = backend_->recorder(std::move(setup));
-  if (!recorder) return result;
+  if (!recorder) return;
+  clock.lap("timer");
 
   begin("timing");
   const std::vector<Measurement> measurements = measure(*recorder, link_);
@@ -176,7 +199,7 @@ RunResult Session::run_programs(const protocol::Job& job, std::span<const Progra
     result.baseline = measurements[1];
     result.verdict = compare_paired(measurements[0].samples_us, measurements[1].samples_us);
   }
-  return result;
+  clock.lap("timing");
 }
 
 }  // namespace fusescope

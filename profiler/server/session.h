@@ -3,9 +3,11 @@
 #include <memory>
 #include <string>
 
+#include "profiler/check/ledger.h"
 #include "profiler/data/inputs.h"
 #include "profiler/device/backend.h"
 #include "profiler/server/link.h"
+#include "profiler/server/stage_clock.h"
 
 namespace fusescope {
 
@@ -27,8 +29,11 @@ class Session {
   void prepare_graph(const std::string& encoded);
   void prepare_inputs(std::uint64_t seed, const std::string& data, const std::string& data_name,
                       bool announce);
-  const Storage& timing_storage(std::span<const Program* const> programs);
-  RunResult run_programs(const protocol::Job& job, std::span<const Program* const> programs);
+  const Storage& storage_for(std::span<const Program* const> programs);
+  RunResult run_programs(const protocol::Job& job, std::span<const Program* const> programs,
+                         StageClock& clock);
+  void time_programs(const protocol::Job& job, std::span<const std::unique_ptr<PlacedProgram>> loaded,
+                     RunResult& result, StageClock& clock);
 
   Link& link_;
   std::unique_ptr<Backend> backend_;
@@ -39,7 +44,8 @@ class Session {
   Graph graph_;
   std::string inputs_hash_;
   std::unique_ptr<Inputs> inputs_;
-  std::optional<Storage> timing_storage_;  ///< A graph may have hundreds of inputs to allocate.
+  Ledger ledger_;
+  std::optional<Storage> storage_;  ///< A graph may have hundreds of inputs to allocate.
 };
 
 }  // namespace fusescope

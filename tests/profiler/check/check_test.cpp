@@ -201,8 +201,9 @@ TEST_F(Check, RefusesABadIndexBeforeAKernelMeetsIt) {
 
 #ifdef FUSESCOPE_HAS_CUDA
 TEST(ReferenceKernels, CompileForAGpu) {
-  EXPECT_THAT(compile_source(reference_source(), Target{}.architecture).image,
-              HasSubstr("reference_tiled_matmul"));
+  ASSERT_THAT(reference_kernel_names(), Contains("reference_tiled_matmul"));
+  for (const std::string& name : reference_kernel_names())
+    EXPECT_THAT(compile_source(reference_source(name), Target{}.architecture).image, HasSubstr(name));
 }
 #endif
 

@@ -110,7 +110,7 @@ TEST(Measure, RunsSlowProgramsLessOften) {
   };
   EXPECT_EQ(samples(1), 100);
   EXPECT_EQ(samples(100), 42);
-  EXPECT_EQ(samples(1e6), 20);
+  EXPECT_EQ(samples(1e6), 16);
 }
 
 class TwoThreads final : public Peers {
