@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <map>
+#include <set>
 
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
 namespace {
+
+bool same_code(const Launch& a, const Launch& b) {
+  return a.kernel.grid == b.kernel.grid && a.algorithm == b.algorithm && a.kernel.source == b.kernel.source;
+}
 
 /// For each launch of `now`, the launch of `then` that does the same work.
 std::vector<std::optional<std::size_t>> match_launches(const Program& now, const Program& then) {
@@ -17,18 +23,20 @@ std::vector<std::optional<std::size_t>> match_launches(const Program& now, const
   for (std::size_t i = 0; i < matches.size(); ++i) {
     const Launch& launch = now.launches[i];
     for (auto [at, end] = by_nodes.equal_range(launch.nodes); at != end && !matches[i]; ++at) {
-      const Launch& old = then.launches[at->second];
-      if (old.kernel.source != launch.kernel.source || old.algorithm != launch.algorithm) continue;
-      matches[i] = at->second;
+      if (same_code(launch, then.launches[at->second])) matches[i] = at->second;
     }
   }
   return matches;
 }
 
+/// A matmul is bound by its arithmetic and a collective by the network, not by the copy bandwidth.
+bool has_limit(const Launch& launch) { return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy; }
+
 void add_results(const Snapshot& snapshot, Figures& figures) {
   const Outcome& outcome = *snapshot.latest;
-  const auto matches = match_launches(*snapshot.program, *outcome.program);
-  for (std::size_t i = 0; i < matches.size(); ++i) {
+  const std::vector<Launch>& launches = snapshot.program->launches;
+  const auto matches = snapshot.stale() ? match_launches(*snapshot.program, *outcome.program) : std::vector<std::optional<std::size_t>>();
+  for (std::size_t i = 0; i < launches.size(); ++i) {
     const std::optional<std::size_t> match = snapshot.stale() ? matches[i] : i;
     if (!match) continue;
     LaunchFigures& row = figures.launches[i];
@@ -36,37 +44,83 @@ void add_results(const Snapshot& snapshot, Figures& figures) {
       row.registers = outcome.result.kernels[*match].registers;
       row.spill_bytes = outcome.result.kernels[*match].spill_bytes;
     }
-    if (!outcome.measured()) continue;
+    if (!outcome.measured() || launches[i].kind == LaunchKind::Opaque) continue;
     const double time = outcome.launch_time_us(*match);
     row.time_us = time;
-    if (time > 0) row.limit_share = limit_us(snapshot.program->launches[i].bytes, snapshot.target) / time;
+    if (time > 0 && has_limit(launches[i])) row.limit_share = limit_us(launches[i].bytes, snapshot.target) / time;
   }
   if (snapshot.stale()) return;
   for (const Comparison& comparison : outcome.result.check.comparisons)
     if (!comparison.passed && comparison.launch) figures.launches[*comparison.launch].wrong = true;
 }
 
+/// The launches of each kernel, which are two for a split reduction, by the nodes that they compute.
+std::map<std::vector<NodeId>, std::vector<std::size_t>> launches_by_work(const Program& program) {
+  std::map<int, std::pair<std::set<NodeId>, std::vector<std::size_t>>> groups;
+  for (std::size_t i = 0; i < program.launches.size(); ++i) {
+    auto& [nodes, launches] = groups[program.launches[i].group];
+    nodes.insert(program.launches[i].nodes.begin(), program.launches[i].nodes.end());
+    launches.push_back(i);
+  }
+  std::map<std::vector<NodeId>, std::vector<std::size_t>> by_work;
+  for (auto& [group, work] : groups) by_work[{work.first.begin(), work.first.end()}] = std::move(work.second);
+  return by_work;
+}
+
+/// `time_then` gives a baseline launch's time on the figures' basis, or 0 when there is none.
+void add_changes(const Program& now, const Program& then, const std::function<double(std::size_t)>& time_then, Figures& figures) {
+  const auto old = launches_by_work(then);
+  for (const auto& [nodes, launches] : launches_by_work(now)) {
+    const auto match = old.find(nodes);
+    if (match == old.end()) {
+      for (const std::size_t i : launches) figures.launches[i].is_new = true;
+      continue;
+    }
+    const auto same = [&](std::size_t a, std::size_t b) { return same_code(now.launches[a], then.launches[b]); };
+    if (std::ranges::equal(launches, match->second, same)) continue;
+    double before = 0;
+    double after = 0;
+    for (const std::size_t i : match->second) before += time_then(i);
+    for (const std::size_t i : launches) after += figures.launches[i].time_us.value_or(0);
+    if (before <= 0 || after <= 0) continue;
+    for (const std::size_t i : launches) figures.launches[i].ratio = after / before;
+  }
+}
+
+void add_estimates(const Program& program, Figures& figures) {
+  figures.total_us = estimate_us(program);
+  for (std::size_t i = 0; i < program.launches.size(); ++i) {
+    if (program.launches[i].kind != LaunchKind::Opaque) figures.launches[i].time_us = program.launches[i].estimate_us;
+  }
+}
+
 }  // namespace
 
-Figures figures_of(const Snapshot& snapshot, const Program* before) {
+Figures figures_of(const Snapshot& snapshot, const Program* baseline) {
   const Program& program = *snapshot.program;
+  const bool compares = baseline != nullptr && baseline != &program;
   Figures figures;
   figures.launches.resize(program.launches.size());
   if (snapshot.latest) add_results(snapshot, figures);
 
   if (!snapshot.latest || !snapshot.latest->measured()) {
-    figures.total_us = estimate_us(program);
-    if (before != nullptr) figures.before_us = estimate_us(*before);
-    for (std::size_t i = 0; i < program.launches.size(); ++i)
-      figures.launches[i].time_us = program.launches[i].estimate_us;
+    add_estimates(program, figures);
+    if (!compares) return figures;
+    figures.before_us = estimate_us(*baseline);
+    figures.verdict = compare_estimates(figures.total_us, *figures.before_us);
+    add_changes(program, *baseline, [&](std::size_t i) { return baseline->launches[i].estimate_us; }, figures);
     return figures;
   }
   figures.basis = snapshot.stale() ? Basis::Stale : Basis::Measured;
   figures.total_us = snapshot.latest->time_us();
-  if (const auto& baseline = snapshot.latest->result.baseline; baseline && !snapshot.stale()) {
-    figures.before_us = baseline->time.median;
-    figures.verdict = snapshot.latest->result.verdict;
+  if (!compares) return figures;
+  const RunResult& result = snapshot.latest->result;
+  const bool paired = result.baseline && !snapshot.stale() && snapshot.latest->against.get() == baseline;
+  if (paired) {
+    figures.before_us = result.baseline->time.median;
+    figures.verdict = result.verdict;
   }
+  add_changes(program, *baseline, [&](std::size_t i) { return paired ? result.baseline->launches.at(i).median : 0; }, figures);
   return figures;
 }
 

@@ -16,10 +16,13 @@ enum class Basis : std::uint8_t {
 };
 
 struct LaunchFigures {
-  std::optional<double> time_us;      ///< Empty for a launch that a stale run did not have.
+  std::optional<double> time_us;      ///< Empty for an opaque launch, and one that a stale run did not have.
   std::optional<double> limit_share;  ///< The time at copy bandwidth, over the measured time.
   std::optional<int> registers;
   std::int64_t spill_bytes = 0;
+  /// Its kernel's time over the baseline's. Empty when the baseline has the same code, or no time.
+  std::optional<double> ratio;
+  bool is_new = false;  ///< The baseline has no kernel of these nodes.
   bool wrong = false;  ///< It failed its check.
 };
 
@@ -27,13 +30,13 @@ struct LaunchFigures {
 struct Figures {
   Basis basis = Basis::Estimate;
   double total_us = 0;
-  std::optional<double> before_us;  ///< The total before the last change, on the same basis.
+  std::optional<double> before_us;  ///< The baseline's total, on the same basis.
   std::optional<Verdict> verdict;
   std::vector<LaunchFigures> launches;
 };
 
-/// `before` is the program before the last change, or null. The snapshot must have a program.
-Figures figures_of(const Snapshot& snapshot, const Program* before);
+/// `baseline` is the program to compare with, or null. The snapshot must have a program.
+Figures figures_of(const Snapshot& snapshot, const Program* baseline);
 
 /// "4.21 µs", "312 µs", "1.25 ms"; an estimate starts with "~".
 std::string format_time(double us, Basis basis);

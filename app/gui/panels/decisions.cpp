@@ -2,7 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/dropdown.h"
+#include "app/gui/widgets/text_field.h"
+#include "engine/shape_space.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -10,6 +15,7 @@ namespace {
 
 /// Further reasons are in the choices' tooltips.
 constexpr std::size_t kReasonsShown = 2;
+constexpr std::size_t kDecisionsShown = 100;
 constexpr Font kReasonFont{Face::Regular, 13};
 
 std::string_view meaning_of(Knob knob) {
@@ -50,6 +56,16 @@ Look look_of(const DecisionInfo& info, const Choice& choice) {
   return lists(info.effective, choice.value) ? Look::Current : Look::Plain;
 }
 
+/// A click on a node adds it to the list of a fuse or an apart, and a click on what is chosen takes it away.
+std::string value_after_click(const DecisionInfo& info, const std::string& clicked) {
+  const bool takes_list = info.key.knob == Knob::Fuse || info.key.knob == Knob::Apart;
+  if (info.value == clicked) return std::string(kAuto);
+  if (!takes_list || clicked == "off" || info.value == "off" || info.value == kAuto) return clicked;
+  std::vector<std::string> nodes = split(info.value, ',');
+  if (std::erase(nodes, clicked) == 0) nodes.push_back(clicked);
+  return join(nodes, ",");
+}
+
 /// Each reason once, after the choices that it refuses.
 void draw_reasons(const DecisionInfo& info, float indent) {
   std::vector<std::pair<std::string, std::vector<std::string>>> reasons;
@@ -80,12 +96,12 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
   explain_on_hover("Let the compiler decide", is_set ? "" : "It chose " + info.effective + ".");
   for (const Choice& choice : info.choices) {
     if (choice.value == kAuto) continue;
-    if (chip(choice.value, look_of(info, choice), false, indent)) choose(choice.value);
+    if (chip(choice.value, look_of(info, choice), false, indent)) choose(value_after_click(info, choice.value));
     explain_on_hover(to_string(Decision{info.key, choice.value}),
                      choice.refusal ? "Refused: " + to_string(*choice.refusal) : choice.note);
   }
   draw_reasons(info, indent);
-  ImGui::Dummy({0, px(1)});
+  
 }
 
 }  // namespace
@@ -100,16 +116,20 @@ const Selection* answers_for(const Frame& frame) {
   return matches ? answers : nullptr;
 }
 
-void draw_decisions(const Frame& frame) {
+void draw_decisions(const Frame& frame, bool launch_knobs) {
   const Selection* answers = answers_for(frame);
-  if (answers == nullptr) return paragraph("Working out the choices...", font::kSmall, colour::kFaint);
-  if (answers->decisions.empty())
-    return paragraph("There is nothing to decide here.", font::kSmall, colour::kFaint);
+  const auto belongs = [&](const DecisionInfo& info) { return is_launch_knob(info.key.knob) == launch_knobs; };
+  const bool has_any = answers != nullptr && std::ranges::any_of(answers->decisions, belongs);
+  if (launch_knobs && !has_any) return;
+  section(launch_knobs ? "LAUNCH SHAPE" : "DECISIONS");
+  if (!has_any)
+    return paragraph(answers == nullptr ? "Working out the choices..." : "There is nothing to decide here.", font::kSmall, colour::kFaint);
   // Answers for an earlier program stay in place, so that the panel does not jump, but cannot be clicked.
   ImGui::BeginDisabled(answers->program != frame.snapshot.program);
   std::string_view owner = answers->node;
   for (int i = 0; i < std::ssize(answers->decisions); ++i) {
     const DecisionInfo& info = answers->decisions[i];
+    if (!belongs(info)) continue;
     if (info.key.node != owner) paragraph("On " + info.key.node, kReasonFont, colour::kDim);
     owner = info.key.node;
     const ScopedId id(i);
@@ -118,12 +138,30 @@ void draw_decisions(const Frame& frame) {
   ImGui::EndDisabled();
 }
 
+void DecisionField::draw(const Frame& frame) {
+  const Edit edit = text_field("decision", next_line(22), text_, "Type one, such as *.rounding=eager");
+  if (edit != Edit::None) error_.clear();
+  if (edit == Edit::Entered && !trim(text_).empty()) {
+    try {
+      frame.commands.emplace_back(command::SetDecision{parse_decision(trim(text_))});
+      text_.clear();
+    } catch (const UserError& error) {
+      error_ = error.what();
+    }
+  }
+  if (!error_.empty()) paragraph(error_, kReasonFont, colour::kBad);
+}
+
 void draw_schedule(const Frame& frame) {
   const Schedule& schedule = frame.snapshot.schedule;
   if (schedule.decisions.empty())
     return paragraph("None yet: the compiler decides everything.", font::kSmall, colour::kDim);
   int row = 0;
   for (const auto& [key, value] : schedule.decisions) {
+    if (std::cmp_equal(row, kDecisionsShown)) {
+      paragraph(fmt::format("and {} more", schedule.decisions.size() - kDecisionsShown), font::kSmall, colour::kDim);
+      break;
+    }
     const ScopedId id(row++);
     if (chip(glyph(Icon::Close), Look::Flat, true))
       frame.commands.emplace_back(command::SetDecision{{key, std::string(kAuto)}});

@@ -5,8 +5,18 @@
 // The inspector's controls, drawn at ImGui's cursor.
 namespace fusescope::gui {
 
-/// Every decision that bears on the selected node, with its choices.
-void draw_decisions(const Frame& frame);
+/// The decisions that bear on the selected node, with their choices: those on its kernel's launch, or the rest.
+void draw_decisions(const Frame& frame, bool launch_knobs);
+
+/// Takes any decision as text, for the values and the "*" that have no button.
+class DecisionField {
+ public:
+  void draw(const Frame& frame);
+
+ private:
+  std::string text_;
+  std::string error_;
+};
 
 /// What the user has decided so far, each with a button that clears it.
 void draw_schedule(const Frame& frame);

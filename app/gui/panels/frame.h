@@ -1,23 +1,38 @@
 #pragma once
 
+#include <functional>
+
 #include "app/gui/model/figures.h"
 #include "app/gui/model/focus.h"
+#include "app/gui/widgets/file_dialog.h"
 #include "app/workspace/command.h"
 #include "app/workspace/snapshot.h"
 
 namespace fusescope::gui {
+
+/// A command that needs the user to choose a file first.
+struct FileWish {
+  FileRequest request;
+  std::function<Command(const std::string& path)> command;
+};
+
+/// What a panel asks of the window around it.
+struct Wishes {
+  bool tune = false;  ///< To show the Sweeps tab, and start a sweep with its options.
+  std::optional<FileWish> file;
+};
 
 /// What a panel reads while it draws one frame of an open graph, and where it leaves its requests.
 struct Frame {
   const Snapshot& snapshot;
   const Graph& graph;
   const Program& program;
-  const Program* before;  ///< The program before the last change, or null.
   const Figures& figures;
   const Focus focus;
 
   Focus& next_focus;
   std::vector<Command>& commands;
+  Wishes& wishes;
 };
 
 }  // namespace fusescope::gui

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/panels/decisions.h"
 #include "app/gui/panels/styles.h"
+#include "app/gui/panels/tensor_view.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
@@ -97,25 +97,34 @@ void draw_launch(const Frame& frame, int index) {
   if (figures.registers)
     field("Registers", fmt::format("{}, {} spilled", *figures.registers, format_size(figures.spill_bytes)));
   field("Moves", format_size(launch.bytes));
-  if (figures.time_us && launch.kind != LaunchKind::Opaque) {
+  if (figures.time_us) {
     std::string time = format_time(*figures.time_us, basis);
     if (figures.limit_share) time += fmt::format(", {:.0f}% of the limit", 100 * *figures.limit_share);
     if (basis != Basis::Measured) time += basis == Basis::Stale ? " (stale)" : " (estimate)";
     field("Time", time, colour_of(basis));
   }
-  if (!figures.wrong) return;
-  for (const Comparison& comparison : frame.snapshot.latest->result.check.comparisons)
-    if (!comparison.passed && comparison.launch == index)
-      field("Wrong", fmt::format("{}: {}", comparison.name, comparison.detail), colour::kBad);
+  }
+
+/// The first wrong tensor of the selected launch; with nothing selected, of the graph.
+void draw_failure(const Frame& frame) {
+  if (!frame.snapshot.latest || frame.snapshot.stale()) return;
+  const std::vector<Comparison>& comparisons = frame.snapshot.latest->result.check.comparisons;
+  const auto wrong = std::ranges::find_if(comparisons, [&](const Comparison& each) {
+    return !each.passed && (!frame.focus.node || (each.launch && each.launch == frame.focus.launch));
+  });
+  if (wrong == comparisons.end()) return;
+  section("THE CHECK FAILED");
+  paragraph(fmt::format("{}, against the {}: {}", wrong->name, wrong->against, wrong->detail), font::kSmall, colour::kBad);
+  if (!frame.focus.node && wrong->launch && chip("Show " + frame.program.launches[*wrong->launch].name, Look::Plain, true))
+    frame.next_focus = focus_on_launch(frame.program, *wrong->launch);
 }
 
 void draw_notes(const Frame& frame) {
   std::vector<std::string> notes = frame.program.notes;
+  const std::vector<std::string>& assumed = frame.snapshot.document->report.notes;
+  if (!frame.focus.node) notes.insert(notes.end(), assumed.begin(), assumed.end());
   if (frame.snapshot.latest && !frame.snapshot.stale()) {
     const CheckReport& check = frame.snapshot.latest->result.check;
-    const auto wrong = std::ranges::find(check.comparisons, false, &Comparison::passed);
-    if (wrong != check.comparisons.end())
-      notes.insert(notes.begin(), fmt::format("'{}' is wrong: {}", wrong->name, wrong->detail));
     notes.insert(notes.end(), check.notes.begin(), check.notes.end());
   }
   if (notes.empty()) return;
@@ -153,26 +162,28 @@ void draw_help() {
 
 }  // namespace
 
-void draw_inspector(const Frame& frame, Rect area) {
+void InspectorPanel::draw(const Frame& frame, Rect area) {
   const Pane pane("inspector", area, colour::kPanel);
   const Focus& focus = frame.focus;
   if (focus.node) {
     draw_node(frame, *focus.node);
+    draw_failure(frame);
     if (focus.other) draw_comparison(frame, *focus.other);
     // What a decision changes comes after the controls, so that they stay under the mouse.
-    section("DECISIONS");
-    draw_decisions(frame);
+    draw_decisions(frame, false);
+    draw_tensor_view(frame, *focus.node);
+    draw_decisions(frame, true);
     draw_buffer(frame);
     if (focus.launch) draw_launch(frame, *focus.launch);
   } else {
     draw_overview(frame);
+    draw_failure(frame);
   }
-  if (!focus.node || !frame.snapshot.schedule.decisions.empty()) {
-    section("YOUR DECISIONS");
-    ImGui::PushID("schedule");
-    draw_schedule(frame);
-    ImGui::PopID();
-  }
+  section("YOUR DECISIONS");
+  ImGui::PushID("schedule");
+  typed_.draw(frame);
+  draw_schedule(frame);
+  ImGui::PopID();
   draw_notes(frame);
   if (!focus.node) draw_help();
 }

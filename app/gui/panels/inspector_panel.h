@@ -1,11 +1,17 @@
 #pragma once
 
 #include "app/gui/layout/geometry.h"
-#include "app/gui/panels/frame.h"
+#include "app/gui/panels/decisions.h"
 
 namespace fusescope::gui {
 
 /// The selection's facts and decisions; with no selection, the schedule and the plan's notes.
-void draw_inspector(const Frame& frame, Rect area);
+class InspectorPanel {
+ public:
+  void draw(const Frame& frame, Rect area);
+
+ private:
+  DecisionField typed_;
+};
 
 }  // namespace fusescope::gui

@@ -2,20 +2,70 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cmath>
 #include <numeric>
 
+#include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
 
 namespace fusescope::gui {
 namespace {
 
-constexpr float kRowHeight = 54;
-constexpr Font kSummaryFont{Face::Regular, 13};
+constexpr float kOneLineWidth = 430;
+constexpr float kTwoLineHeight = 38;
+
+struct LaunchColumn {
+  enum : std::uint8_t { Number, Name, Time, Limit, Registers, Change, Bar, Count };
+};
+
+using LaunchCells = std::array<Rect, LaunchColumn::Count>;
+
+/// What the rows share.
+struct LaunchLayout {
+  bool one_line = false;
+  bool has_limits = false;
+  bool has_registers = false;
+  float number_width = 0;
+  double longest_us = 1e-9;
+
+  float height() const { return std::round(px(one_line ? kTableRowHeight : kTwoLineHeight)); }
+};
+
+LaunchLayout launch_layout(const Figures& figures, float width) {
+  LaunchLayout layout{.one_line = width >= px(kOneLineWidth)};
+  for (const LaunchFigures& each : figures.launches) {
+    layout.has_limits = layout.has_limits || each.limit_share;
+    layout.has_registers = layout.has_registers || each.registers;
+    layout.longest_us = std::max(layout.longest_us, each.time_us.value_or(0));
+  }
+  layout.number_width = px(12) + width_of(std::string(std::to_string(figures.launches.size()).size(), '0'), font::kHeading);
+  return layout;
+}
+
+LaunchCells launch_cells(const LaunchLayout& layout, Rect row) {
+  LaunchCells cells;
+  take_right(row, px(4));
+  if (!layout.one_line) take_top(row, px(2));
+  Rect first = layout.one_line ? row : take_top(row, px(18));
+  cells[LaunchColumn::Number] = take_left(first, layout.number_width + px(4));
+  take_left(first, px(8));
+  Rect second{{first.min.x, row.min.y}, {row.max.x, row.min.y + px(15)}};
+  Rect& figures = layout.one_line ? first : second;
+  cells[LaunchColumn::Change] = take_right(figures, px(54));
+  cells[LaunchColumn::Registers] = take_right(figures, layout.has_registers ? px(38) : 0);
+  cells[LaunchColumn::Limit] = take_right(figures, layout.has_limits ? px(42) : 0);
+  cells[LaunchColumn::Time] = take_right(first, px(62));
+  cells[LaunchColumn::Bar] = layout.one_line ? take_right(first, 0.28F * first.size().x) : second;
+  take_right(first, px(4));
+  cells[LaunchColumn::Name] = first;
+  return cells;
+}
 
 /// A measurement is solid and an estimate is hollow.
-void draw_time_bar(Rect track, double share, Basis basis, Colour colour) {
+void draw_time_bar(Rect cell, double share, Basis basis, Colour colour) {
+  Rect track{{cell.min.x, std::round(cell.centre().y - px(3))}, {cell.max.x, std::round(cell.centre().y + px(3))}};
   fill(track, colour::kCanvas, px(2));
   const Rect bar = take_left(track, std::max(px(3), track.size().x * static_cast<float>(share)));
   if (basis == Basis::Estimate) {
@@ -25,112 +75,103 @@ void draw_time_bar(Rect track, double share, Basis basis, Colour colour) {
   }
 }
 
-std::string details_of(const Launch& launch, const LaunchFigures& figures) {
-  std::string text = format_size(launch.bytes);
-  if (launch.kind != LaunchKind::Generated) text += fmt::format(" · {}", name_of(launch.kind));
-  if (figures.registers) text += fmt::format(" · {} regs", *figures.registers);
-  if (figures.spill_bytes > 0) text += " · spills";
-  return text;
+Label launch_change_label(const LaunchFigures& figures, Basis basis) {
+  if (figures.is_new) return {"new", colour::kAccent};
+  return figures.ratio ? time_change_label(*figures.ratio, compare_estimates(*figures.ratio, 1), basis) : Label{};
 }
 
-void draw_row(const Frame& frame, int index, Rect row, double longest) {
+void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, Rect row) {
   const Launch& launch = frame.program.launches[index];
   const LaunchFigures& figures = frame.figures.launches[index];
   const Basis basis = frame.figures.basis;
-  const ScopedId id(index);
-  if (hotspot("launch", row)) frame.next_focus = focus_on_launch(frame.program, index);
-  explain_on_hover(launch.name, launch.summary);
-  if (frame.focus.launch == index || ImGui::IsItemHovered())
-    fill(row, frame.focus.launch == index ? mix(colour::kPanel, colour::kChosen, 0.7F) : colour::kBar);
-
-  take_top(row, px(6));
-  take_right(row, px(12));
-  Rect number = take_left(row, px(38));
-  take_right(number, px(8));
-  paint_text(take_top(number, px(18)), std::to_string(index), font::kHeading, tint(launch.group),
-             Align::Right);
-
-  Rect title = take_top(row, px(18));
-  const bool is_timed = figures.time_us && launch.kind != LaunchKind::Opaque;
-  const std::string time = is_timed ? format_time(*figures.time_us, basis) : "not timed";
-  take_right(title, paint_text(title, time, font::kSmall, is_timed ? colour_of(basis) : colour::kFaint,
-                               Align::Right) +
-                        px(8));
-  paint_name(title, figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name, {Face::Bold, 14},
-             figures.wrong ? colour::kBad : colour::kText);
-
-  take_top(row, px(2));
-  const Rect track = take_top(row, px(6));
-  if (is_timed) draw_time_bar(track, *figures.time_us / longest, basis, tint(launch.group));
-
-  take_top(row, px(2));
-  Rect details = take_top(row, px(15));
-  const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
-  if (figures.limit_share) {
-    const std::string share = fmt::format("{:.0f}% of limit", 100 * *figures.limit_share);
-    take_right(details, paint_text(details, share, kSummaryFont, dim, Align::Right) + px(6));
+  if (row_hotspot(row, row, frame.focus.launch == index)) frame.next_focus = focus_on_launch(frame.program, index);
+  if (ImGui::IsItemHovered()) {
+    const std::string spills = figures.spill_bytes > 0 ? ", and spills " + format_size(figures.spill_bytes) : "";
+    tooltip(launch.name, fmt::format("{}\nIt moves {}{}.", launch.summary.empty() ? name_of(launch.kind) : launch.summary,
+                                     format_size(launch.bytes), spills));
   }
-  paint_text(details, details_of(launch, figures), kSummaryFont, dim);
+
+  const LaunchCells cells = launch_cells(layout, row);
+  const auto show = [&](int column, const Label& label, Font font = kTableHeadFont) {
+    paint_text(cells[column], label.text, font, label.colour, Align::Right);
+  };
+  show(LaunchColumn::Number, {std::to_string(index), tint(launch.group)}, font::kHeading);
+  paint_name(cells[LaunchColumn::Name], figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name, font::kSmall,
+             figures.wrong ? colour::kBad : colour::kText);
+  if (figures.time_us) {
+    show(LaunchColumn::Time, {format_time(*figures.time_us, basis), colour_of(basis)}, font::kSmall);
+    draw_time_bar(cells[LaunchColumn::Bar], *figures.time_us / layout.longest_us, basis, tint(launch.group));
+  } else {
+    show(LaunchColumn::Time, {launch.kind == LaunchKind::Opaque ? "opaque" : "not timed", colour::kFaint});
+  }
+  const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
+  if (figures.limit_share) show(LaunchColumn::Limit, {fmt::format("{:.0f}%", 100 * *figures.limit_share), dim});
+  if (const bool spills = figures.spill_bytes > 0; figures.registers)
+    show(LaunchColumn::Registers, {fmt::format("{}{}", *figures.registers, spills ? "!" : ""), spills ? colour::kWarning : dim});
+  show(LaunchColumn::Change, figures.wrong ? Label{"wrong", colour::kBad} : launch_change_label(figures, basis));
+}
+
+void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, SortOrder& order) {
+  const Pane pane("launches heading", area, colour::kPanel, kNoScrolling);
+  Rect title = take_top(area, px(kStripHeight - 4));
+  take_left(title, px(12));
+  take_left(title, paint_text(title, "LAUNCHES", font::kHeading, colour::kFaint) + px(8));
+  paint_text(title, basis == Basis::Estimate ? "estimates" : basis == Basis::Stale ? "stale" : "measured", kTableHeadFont,
+             basis == Basis::Measured ? colour::kDim : basis == Basis::Stale ? colour::kWarning : colour::kEstimate);
+
+  const std::array columns{TableColumn{"#"},
+                           TableColumn{"launch", 0, Align::Left},
+                           TableColumn{"time"},
+                           TableColumn{"limit", 0, Align::Right, "How near it comes to this GPU's copy bandwidth"},
+                           TableColumn{"regs", 0, Align::Right, "Registers of each thread. With ! it spills."},
+                           TableColumn{"change", 0, Align::Right, "Of a kernel that differs from the baseline's"}};
+  fill(take_bottom(area, 1), colour::kLine);
+  take_right(area, ImGui::GetStyle().ScrollbarSize);
+  const LaunchCells cells = launch_cells(layout, area);
+  const int before = order.column;
+  for (int i = 0; i < std::ssize(columns); ++i) column_heading(cells[i], columns[i], i, &order);
+  if (order.column != before) order.descending = order.column != LaunchColumn::Limit && order.column > LaunchColumn::Name;  // the worst first
+}
+
+std::optional<double> launch_figure(const LaunchFigures& figures, int column) {
+  if (column == LaunchColumn::Time) return figures.time_us;
+  if (column == LaunchColumn::Limit) return figures.limit_share;
+  if (column == LaunchColumn::Registers) return figures.registers;
+  return figures.is_new ? HUGE_VAL : figures.ratio;
 }
 
 }  // namespace
 
-std::vector<int> LaunchesPanel::order(const Figures& figures) const {
+std::vector<int> LaunchesPanel::order(const Program& program, const Figures& figures) const {
   std::vector<int> indices(figures.launches.size());
   std::iota(indices.begin(), indices.end(), 0);
-  if (slowest_first_)
-    std::ranges::stable_sort(indices, std::greater<>(), [&](int i) { return figures.launches[i].time_us; });
+  if (order_.column <= LaunchColumn::Name) {
+    if (order_.column == LaunchColumn::Name)
+      std::ranges::stable_sort(indices, {}, [&](int i) -> std::string_view { return program.launches[i].name; });
+    if (order_.descending) std::ranges::reverse(indices);
+    return indices;
+  }
+  std::ranges::stable_sort(indices, {}, [&](int i) {
+    const std::optional<double> figure = launch_figure(figures.launches[i], order_.column);
+    return std::pair(!figure, (order_.descending ? -1 : 1) * figure.value_or(0));
+  });
   return indices;
 }
 
-void LaunchesPanel::draw_heading(const Frame& frame, Rect area) {
-  const Pane pane("launches heading", area, colour::kPanel, kNoScrolling);
-  take_left(area, px(12));
-  take_right(area, px(4));
-  const std::string_view label = slowest_first_ ? "slowest first" : "in order";
-  if (button(take_right(area, button_width(label, kSummaryFont) + px(8)).grown(-px(4)), label, Look::Flat,
-             kSummaryFont))
-    slowest_first_ = !slowest_first_;
-  explain_on_hover("Sort by launch order or by time");
-  take_left(area, paint_text(area, "LAUNCHES", font::kHeading, colour::kFaint) + px(8));
-  const Basis basis = frame.figures.basis;
-  paint_text(area,
-             basis == Basis::Estimate ? "estimates"
-             : basis == Basis::Stale  ? "stale"
-                                      : "measured",
-             kSummaryFont, basis == Basis::Measured ? colour::kDim : colour_of(basis));
-}
-
 void LaunchesPanel::draw(const Frame& frame, Rect area) {
-  draw_heading(frame, take_top(area, px(kStripHeight)));
+  const LaunchLayout layout = launch_layout(frame.figures, area.size().x);
+  draw_launches_heading(frame.figures.basis, layout, take_top(area, px(kStripHeight - 4) + layout.height()), order_);
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   const Pane pane("launches", area, colour::kPanel);
   ImGui::PopStyleVar();
   if (frame.program.launches.empty()) return hint(area, "This graph needs no kernel.");
 
-  const std::vector<int> indices = order(frame.figures);
-  const float height = std::round(px(kRowHeight));
-  if (frame.focus.launch && frame.focus.launch != revealed_) {
-    const float top =
-        height * static_cast<float>(std::ranges::find(indices, *frame.focus.launch) - indices.begin());
-    ImGui::SetScrollY(std::min(std::max(ImGui::GetScrollY(), top + height - area.size().y), top));
-  }
+  const std::vector<int> indices = order(frame.program, frame.figures);
+  if (frame.focus.launch && frame.focus.launch != revealed_)
+    reveal_row(static_cast<int>(std::ranges::find(indices, *frame.focus.launch) - indices.begin()), layout.height());
   revealed_ = frame.focus.launch;
-
-  double longest = 1e-9;
-  for (const LaunchFigures& figures : frame.figures.launches)
-    longest = std::max(longest, figures.time_us.value_or(0));
-  const Point size{ImGui::GetContentRegionAvail().x, height};
-  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, 0});
-  ImGuiListClipper clipper;
-  clipper.Begin(static_cast<int>(indices.size()), height);
-  while (clipper.Step()) {
-    for (int row = clipper.DisplayStart; row < clipper.DisplayEnd; ++row) {
-      const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-      draw_row(frame, indices[row], {corner, corner + size}, longest);
-    }
-  }
-  ImGui::PopStyleVar();
+  const Point size{area.size().x - ImGui::GetStyle().ScrollbarSize, layout.height()};
+  for_visible_rows(static_cast<int>(indices.size()), size, [&](int row, Rect place) { draw_launch_row(frame, layout, indices[row], place); });
 }
 
 }  // namespace fusescope::gui

@@ -1,20 +1,21 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/panels/frame.h"
+#include "app/gui/widgets/table.h"
 
 namespace fusescope::gui {
 
-/// The launches, each with its time, its share of the bandwidth limit and its registers.
+/// The launches, each with its time, its share of the bandwidth limit, its registers and its change from the
+/// baseline. A launch takes two lines where the panel is narrow.
 class LaunchesPanel {
  public:
   void draw(const Frame& frame, Rect area);
 
- private:
-  void draw_heading(const Frame& frame, Rect area);
-  std::vector<int> order(const Figures& figures) const;
+  /// The launches' indices, from the top row down.
+  std::vector<int> order(const Program& program, const Figures& figures) const;
 
-  bool slowest_first_ = false;
+ private:
+  SortOrder order_;
   std::optional<int> revealed_;
 };
 

@@ -1,6 +1,7 @@
 #include "app/gui/panels/messages.h"
 
 #include <cfloat>
+#include <ranges>
 #include <span>
 
 #include "app/gui/widgets/controls.h"
@@ -16,7 +17,7 @@ std::pair<std::string, Colour> heading_of(Message::Kind kind) {
   switch (kind) {
     case Message::Kind::Info: return {with_icon(Icon::Info, "Done"), colour::kAccent};
     case Message::Kind::Offer:
-      return {with_icon(Icon::Info, "Stored best for this graph and GPU"), colour::kAccent};
+      return {with_icon(Icon::Info, "The best known schedule"), colour::kAccent};
     case Message::Kind::Warning: return {with_icon(Icon::Warning, "Warning"), colour::kWarning};
     case Message::Kind::Refusal: return {with_icon(Icon::Refused, "Refused"), colour::kWarning};
     case Message::Kind::BadInput: return {with_icon(Icon::Warning, "Bad input"), colour::kBad};
@@ -24,6 +25,11 @@ std::pair<std::string, Colour> heading_of(Message::Kind kind) {
     case Message::Kind::Bug: break;
   }
   return {with_icon(Icon::Warning, "A bug in Fusescope"), colour::kBad};
+}
+
+/// The others float over the graph.
+bool has_own_panel(const Message& message) {
+  return message.topic == Message::Topic::Sweep || message.topic == Message::Topic::Suggestions;
 }
 
 void draw_message(const Message& message, std::vector<Command>& commands) {
@@ -36,9 +42,10 @@ void draw_message(const Message& message, std::vector<Command>& commands) {
     ImGui::SetClipboardText(message.text.c_str());
   if (message.kind == Message::Kind::Offer &&
       button(take_right(top, button_width("Apply")), "Apply", Look::Chosen))
-    commands.emplace_back(command::SetSchedule{message.offered});
+    commands.emplace_back(command::SetSchedule{message.offered, "The best known schedule"});
   const auto [heading, colour] = heading_of(message.kind);
-  paint_text(top, heading, font::kStrong, colour);
+  const bool unreadable = message.topic == Message::Topic::File && message.kind == Message::Kind::BadInput;
+  paint_text(top, unreadable ? with_icon(Icon::Warning, "Not reloaded: this is still the earlier graph") : heading, font::kStrong, colour);
   paragraph(message.text.size() > kLongestText ? message.text.substr(0, kLongestText) + "..." : message.text,
             font::kSmall);
 }
@@ -46,12 +53,16 @@ void draw_message(const Message& message, std::vector<Command>& commands) {
 }  // namespace
 
 void draw_messages(const Snapshot& snapshot, Rect area, std::vector<Command>& commands) {
-  if (snapshot.messages.empty()) return;
+  std::vector<const Message*> floating;
+  for (const Message& message : snapshot.messages) {
+    if (!has_own_panel(message)) floating.push_back(&message);
+  }
+  if (floating.empty()) return;
   const float width = std::max(std::min(px(560), area.size().x - px(24)), px(200));
   ImGui::SetNextWindowPos({area.centre().x - width / 2, area.min.y + px(10)});
   ImGui::SetNextWindowSizeConstraints({width, 0}, {width, FLT_MAX});
   ImGui::PushStyleColor(ImGuiCol_WindowBg, colour::kBar);
-  ImGui::PushStyleColor(ImGuiCol_Border, heading_of(snapshot.messages.back().kind).second);
+  ImGui::PushStyleColor(ImGuiCol_Border, heading_of(floating.back()->kind).second);
   ImGui::PushStyleVar(ImGuiStyleVar_WindowRounding, px(6));
   ImGui::PushStyleVar(ImGuiStyleVar_WindowBorderSize, 1);
   ImGui::Begin("messages", nullptr,
@@ -59,13 +70,28 @@ void draw_messages(const Snapshot& snapshot, Rect area, std::vector<Command>& co
                    ImGuiWindowFlags_NoFocusOnAppearing);
   ImGui::PopStyleVar(2);
   ImGui::PopStyleColor(2);
-  const std::span shown =
-      std::span(snapshot.messages).last(std::min(snapshot.messages.size(), kMessagesShown));
-  for (const Message& message : shown) {
-    if (&message != shown.data()) ImGui::Separator();
-    draw_message(message, commands);
+  const std::span shown = std::span(floating).last(std::min(floating.size(), kMessagesShown));
+  for (const Message* message : shown) {
+    if (message != shown.front()) ImGui::Separator();
+    draw_message(*message, commands);
   }
   ImGui::End();
+}
+
+void draw_message_about(const Frame& frame, Message::Topic topic, Rect& area) {
+  const auto newest_first = std::views::reverse(frame.snapshot.messages);
+  const auto message = std::ranges::find(newest_first, topic, &Message::topic);
+  if (message == newest_first.end()) return;
+  const auto [heading, colour] = heading_of(message->kind);
+  Rect row = take_bottom(area, px(24));
+  fill(row, mix(colour::kPanel, colour, 0.12F));
+  if (button(take_right(row, px(28)), glyph(Icon::Close), Look::Flat))
+    frame.commands.emplace_back(command::DismissMessage{message->id});
+  hotspot("message", row);
+  explain_on_hover(heading, message->text.substr(0, kLongestText));
+  take_left(row, px(10));
+  take_left(row, paint_text(row, heading, font::kSmall, colour) + px(10));
+  paint_text(row, message->text.substr(0, message->text.find('\n')), font::kSmall, colour::kText);
 }
 
 }  // namespace fusescope::gui

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "app/gui/panels/result_looks.h"
+#include "app/gui/panels/run_menus.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
@@ -16,24 +18,33 @@ struct Readout {
   std::string caption;
   std::string value;
   Colour colour = colour::kText;
-  std::string change;
-  Colour change_colour = colour::kDim;
+  Label change;
   std::string details;
   float usual_width = 0;  ///< Where there is room, so that its neighbours stay put when it changes.
+  void (*menu)(const Frame&, bool open, Rect anchor) = nullptr;
 };
 
 constexpr Font kValueFont{Face::Bold, 20};
 constexpr Font kCaptionFont{Face::Regular, 13};
 
-Colour less_is_better(double change) { return change < 0 ? colour::kGood : colour::kBad; }
+bool has_failed_at(const Snapshot& snapshot, Message::Topic topic) {
+  return std::ranges::any_of(snapshot.messages, [&](const Message& message) {
+    return message.topic == topic && message.kind >= Message::Kind::Refusal;
+  });
+}
 
 Readout file_readout(const Frame& frame) {
+  if (has_failed_at(frame.snapshot, Message::Topic::File)) {
+    return {.caption = "Changed, and not reloaded", .value = std::string(file_name(frame.graph.file)), .colour = colour::kWarning, .details = frame.graph.file};
+  }
   return {.caption = counted(frame.graph.calls.size(), "op") + (frame.snapshot.unsaved ? ", unsaved" : ""),
           .value = std::string(file_name(frame.graph.file)),
           .details = frame.graph.file};
 }
 
 Readout device_readout(const Snapshot& snapshot) {
+  if (!snapshot.device && has_failed_at(snapshot, Message::Topic::Run))
+    return {.caption = "Device", .value = "failed", .colour = colour::kBad};
   if (!snapshot.device) return {.caption = "Device", .value = "none yet", .colour = colour::kFaint};
   const DeviceInfo& device = *snapshot.device;
   const std::string ranks =
@@ -70,116 +81,123 @@ Readout time_readout(const Frame& frame) {
         format_time(measured.time.high, Basis::Measured), format_time(measured.span.median, Basis::Measured));
   }
   if (const std::vector<std::string> opaque = opaque_ops(frame.graph); !opaque.empty()) {
-    readout.caption += ", without opaque ops";
+    readout.caption = fmt::format("{}, less opaque ops", figures.basis == Basis::Estimate ? "Estimate" : figures.basis == Basis::Stale ? "Stale" : "Time");
     readout.details += "\nIt leaves out " + join(opaque, ", ") + ".";
   }
   if (!figures.before_us || *figures.before_us <= 0) return readout;
-  const double percent = 100 * (figures.total_us / *figures.before_us - 1);
-  if (figures.verdict == Verdict::Same || std::abs(percent) < 0.05) {
-    readout.change = "no change";
-  } else {
-    readout.change = fmt::format("{:+.{}f}%", percent, std::abs(percent) < 10 ? 1 : 0);
-    readout.change_colour = figures.basis == Basis::Estimate ? colour::kEstimate : less_is_better(percent);
-  }
+  readout.details += fmt::format("\nThe baseline takes {}{}.", format_time(*figures.before_us, figures.basis),
+                                 figures.basis == Basis::Measured ? ", in runs that alternated with these" : "");
+  const Verdict verdict = figures.verdict.value_or(Verdict::Same);
+  readout.change = verdict == Verdict::Same ? Label{"same"} : time_change_label(figures.total_us / *figures.before_us, verdict, figures.basis);
   return readout;
 }
 
 Readout memory_readout(const Frame& frame) {
-  Readout readout{.caption = "Peak memory",
-                  .value = format_size(frame.program.peak_bytes),
-                  .details = "All that a run needs beyond the graph's inputs and library workspace.",
-                  .usual_width = 180};
-  const std::int64_t change =
-      frame.before != nullptr ? frame.program.peak_bytes - frame.before->peak_bytes : 0;
-  if (change != 0) readout.change = (change < 0 ? "-" : "+") + format_size(std::abs(change));
-  readout.change_colour = less_is_better(static_cast<double>(change));
-  return readout;
+  const std::int64_t baseline = frame.snapshot.baseline.program->peak_bytes;
+  return {.caption = "Peak memory",
+          .value = format_size(frame.program.peak_bytes),
+          .change = size_change_label(frame.program.peak_bytes - baseline),
+          .details = fmt::format("All that a run needs beyond the graph's inputs and library workspace.\nThe baseline needs {}.", format_size(baseline)),
+          .usual_width = 170};
 }
 
 Readout launches_readout(const Frame& frame) {
-  Readout readout{
-      .caption = "Launches", .value = std::to_string(frame.program.launches.size()), .usual_width = 96};
-  if (frame.before != nullptr && frame.before->launches.size() != frame.program.launches.size())
-    readout.change =
-        fmt::format("{:+}", std::ssize(frame.program.launches) - std::ssize(frame.before->launches));
-  return readout;
+  const auto change = std::ssize(frame.program.launches) - std::ssize(frame.snapshot.baseline.program->launches);
+  return {.caption = "Launches",
+          .value = std::to_string(frame.program.launches.size()),
+          .change = {change != 0 ? fmt::format("{:+}", change) : ""},
+          .usual_width = 86};
 }
 
 Readout check_readout(const Snapshot& snapshot) {
-  Readout readout{.caption = "Check", .value = "not checked", .colour = colour::kFaint};
+  constexpr float kWidth = 140;
   if (snapshot.planning || snapshot.running) {
-    readout.caption = "Working";
-    readout.value = (snapshot.planning        ? "planning"
-                     : snapshot.stage.empty() ? "running"
-                                              : snapshot.stage) +
-                    "...";
-    readout.colour = colour::kAccent;
+    return {.caption = "Working", .value = (snapshot.planning ? "planning" : snapshot.stage) + "...", .colour = colour::kAccent, .usual_width = kWidth};
   }
-  if (snapshot.planning || snapshot.running || !snapshot.latest || snapshot.stale()) return readout;
-
-  const CheckReport& report = snapshot.latest->result.check;
-  std::vector<std::string> lines{counted(report.comparisons.size(), "tensor") + " compared."};
-  const auto wrong = std::ranges::find(report.comparisons, false, &Comparison::passed);
-  if (wrong != report.comparisons.end()) lines.push_back(fmt::format("{}: {}", wrong->name, wrong->detail));
-  lines.insert(lines.end(), report.notes.begin(), report.notes.end());
-  readout.details = join(lines, "\n");
-  const bool passed = report.status == CheckStatus::Passed;
-  const bool failed = report.status == CheckStatus::Failed;
-  readout.value = with_icon(passed ? Icon::Passed : Icon::Warning, passed   ? "passed"
-                                                                   : failed ? "FAILED"
-                                                                            : "partial");
-  readout.colour = passed ? colour::kGood : failed ? colour::kBad : colour::kWarning;
+  Readout readout{.caption = snapshot.options.data.empty() ? "Check" : "Check, with data", .value = "not checked", .colour = colour::kFaint, .usual_width = kWidth};
+  if (has_failed_at(snapshot, Message::Topic::Run)) {
+    readout.value = with_icon(Icon::Warning, "no result");
+    readout.colour = colour::kBad;
+  } else if (snapshot.latest && !snapshot.stale()) {
+    const CheckReport& report = snapshot.latest->result.check;
+    const Label status = check_label(report.status);
+    readout.value = status.text;
+    readout.colour = status.colour;
+    readout.details = counted(report.comparisons.size(), "tensor") + " compared. Click for the list.";
+  }
   return readout;
 }
 
-float natural_width(const Readout& readout, Font value_font) {
-  const float change = readout.change.empty() ? 0 : px(8) + width_of(readout.change, font::kSmall);
-  const float needed =
-      std::max(width_of(readout.caption, kCaptionFont), width_of(readout.value, value_font) + change) +
-      px(32);
-  return value_font.size == kValueFont.size ? std::max(needed, px(readout.usual_width)) : needed;
+Readout with_menu(Readout readout, decltype(Readout::menu) menu) {
+  readout.menu = menu;
+  return readout;
 }
 
-void draw_readout(const Readout& readout, Rect area, Font value_font) {
-  hotspot("readout", area);
+float needed_width(const Readout& readout, Font value_font) {
+  const float change = readout.change.text.empty() ? 0 : px(6) + width_of(readout.change.text, font::kSmall);
+  const float caret = readout.menu != nullptr ? px(14) : 0;
+  return std::max(width_of(readout.caption, kCaptionFont) + caret, width_of(readout.value, value_font) + change) + px(26);
+}
+
+void draw_readout(const Frame& frame, const Readout& readout, Rect area, Font value_font) {
+  const Rect whole = area;
+  const bool clicked = hotspot("readout", area);
+  if (readout.menu != nullptr && ImGui::IsItemHovered()) fill(area, colour::kControl);
   if (!readout.details.empty()) explain_on_hover(readout.caption, trim(readout.details));
   take_top(area, px(8));
   take_bottom(area, px(7));
   fill(take_right(area, 1), colour::kLine);
-  take_left(area, px(15));
-  take_right(area, px(10));
-  paint_text(take_top(area, px(14)), readout.caption, kCaptionFont, colour::kDim);
-  take_left(area, paint_text(area, readout.value, value_font, readout.colour) + px(8));
-  paint_text(area, readout.change, font::kSmall, readout.change_colour);
+  take_left(area, px(12));
+  take_right(area, px(8));
+  Rect caption = take_top(area, px(14));
+  take_left(caption, paint_text(caption, readout.caption, kCaptionFont, colour::kDim) + px(6));
+  take_left(area, paint_text(area, readout.value, value_font, readout.colour) + px(6));
+  paint_text(area, readout.change.text, font::kSmall, readout.change.colour);
+  if (readout.menu == nullptr) return;
+  paint_text(caption, glyph(Icon::CaretDown), kCaptionFont, colour::kDim);
+  readout.menu(frame, clicked, whole);
 }
 
 void draw_buttons(const Frame& frame, Rect& bar) {
   const Snapshot& snapshot = frame.snapshot;
-  const auto offer = [&](std::string_view label, float width, Look look, std::string_view help,
-                         Command request) {
+  int count = 0;
+  const auto pressed = [&](std::string_view label, float width, Look look, std::string_view help) {
     Rect area = take_right(bar, px(width));
-    take_right(bar, px(5));
+    take_right(bar, px(4));
     take_top(area, px(12));
     take_bottom(area, px(12));
-    const ScopedId id(static_cast<int>(request.index()));
-    if (button(area, label, look)) frame.commands.push_back(std::move(request));
+    const ScopedId id(count++);
+    const bool clicked = button(area, label, look);
     explain_on_hover(help);
+    return clicked;
+  };
+  const auto offer = [&](std::string_view label, float width, Look look, std::string_view help, Command request) {
+    if (pressed(label, width, look, help)) frame.commands.push_back(std::move(request));
   };
   const auto when = [](bool possible) { return possible ? Look::Plain : Look::Disabled; };
-  take_right(bar, px(12));
-  if (snapshot.running) {
-    offer(with_icon(Icon::Stop, "Stop"), 68, Look::Plain, "Stop this run", command::CancelRun{});
-  } else {
-    offer(with_icon(Icon::Run, "Run"), 68, Look::Chosen, "Check and time again (Ctrl+R)", command::Run{});
+  take_right(bar, px(10));
+  if (snapshot.tuning) {
+    offer(with_icon(Icon::Stop, "Tuning"), 72, Look::Current, "Stop the sweep", command::StopTuning{});
+  } else if (pressed(with_icon(Icon::Tune, "Tune"), 72, Look::Plain, "Search for the fastest schedule that keeps your decisions (Ctrl+T)")) {
+    frame.wishes.tune = true;
   }
-  offer("Live", 46, snapshot.auto_run ? Look::Current : Look::Plain,
-        snapshot.auto_run ? "Live is on: every change starts a run" : "Live is off: only Run starts a run",
+  if (snapshot.running) {
+    offer(with_icon(Icon::Stop, "Stop"), 62, Look::Plain, "Stop this run", command::CancelRun{});
+  } else {
+    offer(with_icon(Icon::Run, "Run"), 62, Look::Chosen, "Check and time again (Ctrl+R)", command::Run{});
+  }
+  offer("Live", 42, snapshot.auto_run ? Look::Current : Look::Flat,
+        snapshot.auto_run ? "Live is on: every change starts a run (L)" : "Live is off: only Run starts a run (L)",
         command::SetAutoRun{!snapshot.auto_run});
-  take_right(bar, px(8));
-  offer(glyph(Icon::Save), 30, when(snapshot.unsaved),
+  take_right(bar, px(6));
+  offer(glyph(Icon::Save), 28, when(snapshot.unsaved),
         fmt::format("Save the decisions to {} (Ctrl+S)", snapshot.schedule_file), command::SaveSchedule{});
-  offer(glyph(Icon::Redo), 30, when(snapshot.can_redo), "Redo (Ctrl+Shift+Z)", command::Redo{});
-  offer(glyph(Icon::Undo), 30, when(snapshot.can_undo), "Undo (Ctrl+Z)", command::Undo{});
+  offer(glyph(Icon::Redo), 28, when(snapshot.can_redo), "Redo (Ctrl+Shift+Z)", command::Redo{});
+  offer(glyph(Icon::Undo), 28, when(snapshot.can_undo), "Undo (Ctrl+Z)", command::Undo{});
+  const bool pinned = snapshot.baseline.schedule == snapshot.schedule;
+  offer(glyph(Icon::Pin), 28, pinned ? Look::Current : Look::Plain,
+        pinned ? "This is the baseline, which changes are compared with" : "Pin this schedule as the baseline (B)",
+        command::PinBaseline{});
 }
 
 }  // namespace
@@ -189,23 +207,25 @@ std::string_view file_name(std::string_view path) { return path.substr(path.rfin
 void draw_top_bar(const Frame& frame, Rect area) {
   const Pane pane("top bar", area, colour::kBar, kNoScrolling);
   draw_buttons(frame, area);
-  const std::vector readouts{file_readout(frame),     device_readout(frame.snapshot),
-                             time_readout(frame),     memory_readout(frame),
-                             launches_readout(frame), check_readout(frame.snapshot)};
-  const auto total_width = [&](Font font) {
-    float total = 0;
-    for (const Readout& readout : readouts) total += natural_width(readout, font);
-    return total;
+  const std::vector readouts{file_readout(frame), with_menu(device_readout(frame.snapshot), draw_device_menu),
+                             time_readout(frame), memory_readout(frame), launches_readout(frame),
+                             with_menu(check_readout(frame.snapshot), draw_check_menu)};
+  
+  const Font font = area.size().x >= px(1000) ? kValueFont : font::kStrong;
+  const auto width_for = [&](const Readout& readout) {
+    const float usual = px(readout.usual_width) * (0.3F + 0.7F * font.size / kValueFont.size);
+    return std::max(needed_width(readout, font), usual);
   };
-  const Font font = total_width(kValueFont) <= area.size().x ? kValueFont : font::kStrong;
   // The names give way before the figures do.
-  float excess = std::max(total_width(font) - area.size().x, 0.0F);
+  float excess = -area.size().x;
+  for (const Readout& readout : readouts) excess += width_for(readout);
   for (int i = 0; i < std::ssize(readouts); ++i) {
-    const float natural = natural_width(readouts[i], font);
-    const float cut = i < 2 ? std::clamp(natural - px(130), 0.0F, excess) : 0;
+    const float width = width_for(readouts[i]);
+    const bool is_name = readouts[i].usual_width == 0;
+    const float cut = is_name ? std::max(std::min(width - px(110), excess), 0.0F) : 0;
     excess -= cut;
     const ScopedId id(i);
-    draw_readout(readouts[i], take_left(area, natural - cut), font);
+    draw_readout(frame, readouts[i], take_left(area, width - cut), font);
   }
 }
 

@@ -1,0 +1,55 @@
+#include "app/gui/panels/result_looks.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "app/gui/widgets/controls.h"
+
+namespace fusescope::gui {
+
+Label time_change_label(double ratio, Verdict verdict, Basis basis) {
+  const double percent = 100 * (ratio - 1);
+  const bool estimate = basis == Basis::Estimate;
+  const std::string figure = ratio >= 10 ? fmt::format("{:.0f}x", ratio)
+                                         : fmt::format("{:+.{}f}%", percent, std::abs(percent) < 9.95 ? 1 : 0);
+  Label label{(estimate ? "~" : "") + (std::abs(percent) < 0.05 ? "0%" : figure)};
+  if (basis == Basis::Stale) {
+    label.colour = colour::kFaint;
+  } else if (verdict != Verdict::Same) {
+    label.colour = estimate ? colour::kEstimate : verdict == Verdict::Faster ? colour::kGood : colour::kBad;
+  }
+  return label;
+}
+
+Label size_change_label(std::int64_t bytes) {
+  if (bytes == 0) return {};
+  return {(bytes < 0 ? "-" : "+") + format_size(std::abs(bytes)), bytes < 0 ? colour::kGood : colour::kBad};
+}
+
+Label check_label(CheckStatus status) {
+  if (status == CheckStatus::Passed) return {with_icon(Icon::Passed, "passed"), colour::kGood};
+  if (status == CheckStatus::Partial) return {with_icon(Icon::Warning, "partial"), colour::kWarning};
+  return {with_icon(Icon::Warning, "FAILED"), colour::kBad};
+}
+
+bool strip_button(Rect& strip, std::string_view label, std::string_view help, bool primary) {
+  if (strip.size().x < button_width(label)) return false;
+  const Rect area = take_right(strip, button_width(label) + px(6)).grown(-px(3));
+  const bool clicked = button(area, label, primary ? Look::Chosen : Look::Plain);
+  explain_on_hover(help);
+  return clicked;
+}
+
+void strip_progress(Rect& strip, std::size_t done, std::size_t total, std::string_view text) {
+  take_right(strip, px(8));
+  const Rect place = take_right(strip, px(70));
+  Rect track{{place.min.x, place.centre().y - px(3)}, {place.max.x, place.centre().y + px(3)}};
+  fill(track, colour::kControl, px(3));
+  const float share = static_cast<float>(done) / static_cast<float>(std::max({total, done, std::size_t{1}}));
+  fill(take_left(track, share * track.size().x), colour::kAccent, px(3));
+  take_right(strip, px(8));
+  take_right(strip, paint_text(strip, text, font::kSmall, colour::kDim, Align::Right));
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,59 @@
+#include "app/gui/widgets/dropdown.h"
+
+#include <cmath>
+
+#include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/keyboard.h"
+
+namespace fusescope::gui {
+
+Dropdown::Dropdown(const char* id, bool open, Rect anchor, float width) {
+  if (open) ImGui::OpenPopup(id);
+  if (!ImGui::IsPopupOpen(id)) return;
+  const Point window = from_imgui(ImGui::GetIO().DisplaySize);
+  const float margin = px(4);
+  width = std::min(px(width), window.x - 2 * margin);
+  const float below = window.y - anchor.max.y;
+  const bool upward = below < px(300) && anchor.min.y > below;
+  ImGui::SetNextWindowPos({std::min(anchor.min.x, window.x - width - margin), upward ? anchor.min.y - margin : anchor.max.y + margin},
+                          ImGuiCond_Always, {0, upward ? 1.0F : 0.0F});
+  ImGui::SetNextWindowSizeConstraints({width, 0}, {width, (upward ? anchor.min.y : below) - 2 * margin});
+  is_open_ = ImGui::BeginPopup(id, ImGuiWindowFlags_NoMove);
+  if (is_open_ && key_pressed(ImGuiKey_Escape)) ImGui::CloseCurrentPopup();
+}
+
+Dropdown::~Dropdown() {
+  if (is_open_) ImGui::EndPopup();
+}
+
+Rect next_line(float height) {
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  return {corner, corner + Point{ImGui::GetContentRegionAvail().x, std::round(px(height))}};
+}
+
+bool dropdown_item(std::string_view label, std::string_view detail, bool chosen) {
+  Rect row = next_line(22);
+  ImGui::PushID(label.data(), label.data() + label.size());
+  const bool clicked = hotspot("item", row);
+  ImGui::PopID();
+  if (chosen || ImGui::IsItemHovered()) fill(row, chosen ? colour::kChosen : colour::kControl, px(4));
+  take_left(row, px(8));
+  take_right(row, px(8));
+  take_left(row, paint_text(row, label, font::kSmall, colour::kText) + px(12));
+  paint_text(row, detail, font::kSmall, colour::kDim, Align::Right);
+  if (clicked) ImGui::CloseCurrentPopup();
+  return clicked;
+}
+
+float dropdown_button_width(std::string_view label) { return std::ceil(width_of(label, font::kSmall) + px(32)); }
+
+bool dropdown_button(const char* id, Rect area, std::string_view label) {
+  const bool clicked = hotspot(id, area);
+  fill(area, ImGui::IsItemHovered() ? colour::kHover : colour::kControl, px(4));
+  take_left(area, px(8));
+  paint_text(take_right(area, px(22)), glyph(Icon::CaretDown), font::kSmall, colour::kDim, Align::Centre);
+  paint_text(area, label, font::kSmall, colour::kText);
+  return clicked;
+}
+
+}  // namespace fusescope::gui
