@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "app/gui/panels/inspector_panel.h"
 #include "app/gui/panels/messages.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
@@ -34,9 +33,14 @@ void Workbench::favour(const std::string& panel) {
   } else if (panel == "memory" || panel == "code") {
     shares_.bottom = 0.52F;
     tab_ = panel == "code" ? Tab::Code : Tab::Memory;
+  } else if (panel == "sweeps" || panel == "history" || panel == "suggestions") {
+    shares_.bottom = 0.52F;
+    tab_ = panel == "sweeps" ? Tab::Sweeps : panel == "history" ? Tab::History : Tab::Suggestions;
   } else if (!panel.empty()) {
     throw UserError(
-        fmt::format("there is no panel '{}'; choose graph, launches, inspector, memory or code", panel));
+        fmt::format("there is no panel '{}'; choose graph, launches, inspector, memory, code, sweeps, "
+                    "history or suggestions",
+                    panel));
   }
 }
 
@@ -135,7 +139,11 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
   Rect strip = take_top(area, px(kStripHeight));
   take_right(strip, px(8));
   const bool collapsed = area.size().y < px(kStripHeight);
-  for (const auto& [choice, label] : {std::pair{Tab::Memory, "MEMORY"}, {Tab::Code, "CODE"}}) {
+  for (const auto& [choice, label] : {std::pair{Tab::Memory, "MEMORY"},
+                                      {Tab::Code, "CODE"},
+                                      {Tab::Sweeps, "SWEEPS"},
+                                      {Tab::History, "HISTORY"},
+                                      {Tab::Suggestions, "SUGGESTIONS"}}) {
     if (!tab(strip, label, tab_ == choice && !collapsed)) continue;
     tab_ = choice;
     if (collapsed) shares_.bottom = Shares().bottom;
@@ -143,19 +151,32 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
   if (collapsed) return;
   if (tab_ == Tab::Memory) panels_.memory.draw(frame, strip, area);
   if (tab_ == Tab::Code) panels_.code.draw(frame, strip, area);
+  if (tab_ == Tab::Sweeps) panels_.sweeps.draw(frame, strip, area);
+  if (tab_ == Tab::History) panels_.history.draw(frame, strip, area);
+  if (tab_ == Tab::Suggestions) panels_.suggestions.draw(frame, strip, area);
 }
 
 void Workbench::draw_panels(const Areas& areas, std::vector<Command>& commands) {
   const Snapshot& snapshot = stage_.snapshot();
   Focus next_focus = focus_;
-  const Frame frame{snapshot,         *snapshot.graph, *snapshot.program, stage_.before(),
-                    stage_.figures(), focus_,          next_focus,        commands};
+  Wishes wishes;
+  const Frame frame{snapshot, *snapshot.graph, *snapshot.program, stage_.figures(),
+                    focus_,   next_focus,      commands,          wishes};
   draw_top_bar(frame, areas.top);
   panels_.launches.draw(frame, areas.left);
   panels_.graph.draw(frame, stage_.picture(), areas.centre);
-  draw_inspector(frame, areas.right);
+  panels_.inspector.draw(frame, areas.right);
   draw_tabs(frame, areas.bottom);
   set_focus(next_focus);
+  if (wishes.tune) {
+    tab_ = Tab::Sweeps;
+    shares_.bottom = std::max(shares_.bottom, Shares().bottom);
+    panels_.sweeps.start(frame);
+  }
+  if (wishes.file) {
+    file_dialog_.open(wishes.file->request);
+    file_command_ = wishes.file->command;
+  }
 }
 
 void Workbench::draw(std::string_view chord) {
@@ -181,6 +202,7 @@ void Workbench::draw(std::string_view chord) {
     open(*path);
   }
   ImGui::End();
+  if (const auto path = file_dialog_.draw()) commands.push_back(file_command_(*path));
   draw_messages(snapshot, snapshot.graph ? areas.centre : window, commands);
 
   // A click on the picture of a graph that has since been replaced names the wrong nodes.

@@ -3,9 +3,13 @@
 #include "app/gui/model/shortcuts.h"
 #include "app/gui/panels/code_panel.h"
 #include "app/gui/panels/graph_panel.h"
+#include "app/gui/panels/history_panel.h"
+#include "app/gui/panels/inspector_panel.h"
 #include "app/gui/panels/launches_panel.h"
 #include "app/gui/panels/memory_panel.h"
 #include "app/gui/panels/start_screen.h"
+#include "app/gui/panels/suggestions_panel.h"
+#include "app/gui/panels/sweeps_panel.h"
 #include "app/gui/stage.h"
 #include "app/workspace/workspace.h"
 
@@ -40,7 +44,7 @@ class Workbench {
   const Focus& focus() const { return focus_; }
 
  private:
-  enum class Tab : std::uint8_t { Memory, Code };
+  enum class Tab : std::uint8_t { Memory, Code, Sweeps, History, Suggestions };
 
   /// What is forgotten when another graph is opened.
   struct Panels {
@@ -48,6 +52,10 @@ class Workbench {
     LaunchesPanel launches;
     MemoryPanel memory;
     CodePanel code;
+    InspectorPanel inspector;
+    SweepsPanel sweeps;
+    HistoryPanel history;
+    SuggestionsPanel suggestions;
   };
 
   /// The side panels' shares of the window.
@@ -80,6 +88,8 @@ class Workbench {
   Tab tab_ = Tab::Memory;
   Panels panels_;
   StartScreen start_screen_;
+  FileDialog file_dialog_;
+  std::function<Command(const std::string&)> file_command_;
 };
 
 }  // namespace fusescope::gui

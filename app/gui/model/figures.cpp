@@ -30,12 +30,15 @@ std::vector<std::optional<std::size_t>> match_launches(const Program& now, const
 }
 
 /// A matmul is bound by its arithmetic and a collective by the network, not by the copy bandwidth.
-bool has_limit(const Launch& launch) { return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy; }
+bool has_limit(const Launch& launch) {
+  return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy;
+}
 
 void add_results(const Snapshot& snapshot, Figures& figures) {
   const Outcome& outcome = *snapshot.latest;
   const std::vector<Launch>& launches = snapshot.program->launches;
-  const auto matches = snapshot.stale() ? match_launches(*snapshot.program, *outcome.program) : std::vector<std::optional<std::size_t>>();
+  const auto matches = snapshot.stale() ? match_launches(*snapshot.program, *outcome.program)
+                                        : std::vector<std::optional<std::size_t>>();
   for (std::size_t i = 0; i < launches.size(); ++i) {
     const std::optional<std::size_t> match = snapshot.stale() ? matches[i] : i;
     if (!match) continue;
@@ -47,7 +50,8 @@ void add_results(const Snapshot& snapshot, Figures& figures) {
     if (!outcome.measured() || launches[i].kind == LaunchKind::Opaque) continue;
     const double time = outcome.launch_time_us(*match);
     row.time_us = time;
-    if (time > 0 && has_limit(launches[i])) row.limit_share = limit_us(launches[i].bytes, snapshot.target) / time;
+    if (time > 0 && has_limit(launches[i]))
+      row.limit_share = limit_us(launches[i].bytes, snapshot.target) / time;
   }
   if (snapshot.stale()) return;
   for (const Comparison& comparison : outcome.result.check.comparisons)
@@ -68,7 +72,8 @@ std::map<std::vector<NodeId>, std::vector<std::size_t>> launches_by_work(const P
 }
 
 /// `time_then` gives a baseline launch's time on the figures' basis, or 0 when there is none.
-void add_changes(const Program& now, const Program& then, const std::function<double(std::size_t)>& time_then, Figures& figures) {
+void add_changes(const Program& now, const Program& then, const std::function<double(std::size_t)>& time_then,
+                 Figures& figures) {
   const auto old = launches_by_work(then);
   for (const auto& [nodes, launches] : launches_by_work(now)) {
     const auto match = old.find(nodes);
@@ -76,7 +81,9 @@ void add_changes(const Program& now, const Program& then, const std::function<do
       for (const std::size_t i : launches) figures.launches[i].is_new = true;
       continue;
     }
-    const auto same = [&](std::size_t a, std::size_t b) { return same_code(now.launches[a], then.launches[b]); };
+    const auto same = [&](std::size_t a, std::size_t b) {
+      return same_code(now.launches[a], then.launches[b]);
+    };
     if (std::ranges::equal(launches, match->second, same)) continue;
     double before = 0;
     double after = 0;
@@ -90,7 +97,8 @@ void add_changes(const Program& now, const Program& then, const std::function<do
 void add_estimates(const Program& program, Figures& figures) {
   figures.total_us = estimate_us(program);
   for (std::size_t i = 0; i < program.launches.size(); ++i) {
-    if (program.launches[i].kind != LaunchKind::Opaque) figures.launches[i].time_us = program.launches[i].estimate_us;
+    if (program.launches[i].kind != LaunchKind::Opaque)
+      figures.launches[i].time_us = program.launches[i].estimate_us;
   }
 }
 
@@ -108,7 +116,8 @@ Figures figures_of(const Snapshot& snapshot, const Program* baseline) {
     if (!compares) return figures;
     figures.before_us = estimate_us(*baseline);
     figures.verdict = compare_estimates(figures.total_us, *figures.before_us);
-    add_changes(program, *baseline, [&](std::size_t i) { return baseline->launches[i].estimate_us; }, figures);
+    add_changes(
+        program, *baseline, [&](std::size_t i) { return baseline->launches[i].estimate_us; }, figures);
     return figures;
   }
   figures.basis = snapshot.stale() ? Basis::Stale : Basis::Measured;
@@ -120,7 +129,9 @@ Figures figures_of(const Snapshot& snapshot, const Program* baseline) {
     figures.before_us = result.baseline->time.median;
     figures.verdict = result.verdict;
   }
-  add_changes(program, *baseline, [&](std::size_t i) { return paired ? result.baseline->launches.at(i).median : 0; }, figures);
+  add_changes(
+      program, *baseline, [&](std::size_t i) { return paired ? result.baseline->launches.at(i).median : 0; },
+      figures);
   return figures;
 }
 

@@ -23,7 +23,7 @@ struct LaunchFigures {
   /// Its kernel's time over the baseline's. Empty when the baseline has the same code, or no time.
   std::optional<double> ratio;
   bool is_new = false;  ///< The baseline has no kernel of these nodes.
-  bool wrong = false;  ///< It failed its check.
+  bool wrong = false;   ///< It failed its check.
 };
 
 /// The times to show for a snapshot's program.

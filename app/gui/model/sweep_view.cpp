@@ -19,7 +19,8 @@ std::string title_of(const SweepTrial& trial) {
 std::vector<int> values_of(const TrialSet& set, Knob knob) {
   std::set<int> values;
   for (const TrialView& view : set.trials) {
-    if (const auto value = view.trial->knobs.find(knob); value != view.trial->knobs.end()) values.insert(value->second);
+    if (const auto value = view.trial->knobs.find(knob); value != view.trial->knobs.end())
+      values.insert(value->second);
   }
   return {values.begin(), values.end()};
 }
@@ -68,7 +69,8 @@ std::vector<TrialSet> trial_sets(const Sweep& sweep) {
     auto set = std::ranges::find(sets, key, &TrialSet::key);
     if (set == sets.end()) set = sets.insert(set, {key, title_of(trial)});
     const std::optional<double> time = sweep.setup.measured ? trial.time_us : trial.estimate_us;
-    set->trials.push_back({&trial, number++, time, time > 0 && !is_broken(trial) && trial.status != TrialStatus::CutOff});
+    set->trials.push_back(
+        {&trial, number++, time, time > 0 && !is_broken(trial) && trial.status != TrialStatus::CutOff});
   }
   std::ranges::stable_partition(sets, [](const TrialSet& set) { return !set.key.empty(); });
   for (TrialSet& set : sets) summarise(set);
@@ -93,7 +95,8 @@ KnobGrid knob_grid(const TrialSet& set, Knob across, Knob down) {
   };
   for (const TrialView& view : set.trials) {
     const KnobValues& knobs = view.trial->knobs;
-    if (!(view.time > 0) || is_broken(*view.trial) || !knobs.contains(across) || !knobs.contains(down)) continue;
+    if (!(view.time > 0) || is_broken(*view.trial) || !knobs.contains(across) || !knobs.contains(down))
+      continue;
     const std::size_t row = across == down ? 0 : place(grid.down, knobs.at(down));
     const TrialView*& cell = grid.cells[row * grid.across.size() + place(grid.across, knobs.at(across))];
     if (cell == nullptr || view.time < cell->time) cell = &view;

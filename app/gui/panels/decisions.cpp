@@ -96,12 +96,12 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
   explain_on_hover("Let the compiler decide", is_set ? "" : "It chose " + info.effective + ".");
   for (const Choice& choice : info.choices) {
     if (choice.value == kAuto) continue;
-    if (chip(choice.value, look_of(info, choice), false, indent)) choose(value_after_click(info, choice.value));
+    if (chip(choice.value, look_of(info, choice), false, indent))
+      choose(value_after_click(info, choice.value));
     explain_on_hover(to_string(Decision{info.key, choice.value}),
                      choice.refusal ? "Refused: " + to_string(*choice.refusal) : choice.note);
   }
   draw_reasons(info, indent);
-  
 }
 
 }  // namespace
@@ -118,12 +118,15 @@ const Selection* answers_for(const Frame& frame) {
 
 void draw_decisions(const Frame& frame, bool launch_knobs) {
   const Selection* answers = answers_for(frame);
-  const auto belongs = [&](const DecisionInfo& info) { return is_launch_knob(info.key.knob) == launch_knobs; };
+  const auto belongs = [&](const DecisionInfo& info) {
+    return is_launch_knob(info.key.knob) == launch_knobs;
+  };
   const bool has_any = answers != nullptr && std::ranges::any_of(answers->decisions, belongs);
   if (launch_knobs && !has_any) return;
   section(launch_knobs ? "LAUNCH SHAPE" : "DECISIONS");
   if (!has_any)
-    return paragraph(answers == nullptr ? "Working out the choices..." : "There is nothing to decide here.", font::kSmall, colour::kFaint);
+    return paragraph(answers == nullptr ? "Working out the choices..." : "There is nothing to decide here.",
+                     font::kSmall, colour::kFaint);
   // Answers for an earlier program stay in place, so that the panel does not jump, but cannot be clicked.
   ImGui::BeginDisabled(answers->program != frame.snapshot.program);
   std::string_view owner = answers->node;
@@ -159,7 +162,8 @@ void draw_schedule(const Frame& frame) {
   int row = 0;
   for (const auto& [key, value] : schedule.decisions) {
     if (std::cmp_equal(row, kDecisionsShown)) {
-      paragraph(fmt::format("and {} more", schedule.decisions.size() - kDecisionsShown), font::kSmall, colour::kDim);
+      paragraph(fmt::format("and {} more", schedule.decisions.size() - kDecisionsShown), font::kSmall,
+                colour::kDim);
       break;
     }
     const ScopedId id(row++);

@@ -5,7 +5,8 @@
 // The inspector's controls, drawn at ImGui's cursor.
 namespace fusescope::gui {
 
-/// The decisions that bear on the selected node, with their choices: those on its kernel's launch, or the rest.
+/// The decisions that bear on the selected node, with their choices: those on its kernel's launch, or the
+/// rest.
 void draw_decisions(const Frame& frame, bool launch_knobs);
 
 /// Takes any decision as text, for the values and the "*" that have no button.

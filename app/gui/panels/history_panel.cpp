@@ -12,7 +12,19 @@ namespace fusescope::gui {
 namespace {
 
 struct HistoryColumn {
-  enum : std::uint8_t { Number, Change, Time, Effect, Verdict, Total, Peak, PeakChange, Launches, Check, Pin };
+  enum : std::uint8_t {
+    Number,
+    Change,
+    Time,
+    Effect,
+    Verdict,
+    Total,
+    Peak,
+    PeakChange,
+    Launches,
+    Check,
+    Pin
+  };
 };
 
 std::vector<TableColumn> history_columns(bool measured) {
@@ -43,7 +55,8 @@ void draw_history_times(const Frame& frame, std::size_t index, const TableRow& r
   if (basis == Basis::Measured && !(entry.result && entry.result->time))
     return row.text(HistoryColumn::Time, "not timed", colour::kFaint);
   row.text(HistoryColumn::Time,
-           format_time(basis == Basis::Measured ? entry.result->time->median : entry.estimate_us, basis), colour_of(basis));
+           format_time(basis == Basis::Measured ? entry.result->time->median : entry.estimate_us, basis),
+           colour_of(basis));
   if (entry.result && entry.result->check == CheckStatus::Failed) return;  // a wrong answer is not faster
   if (const auto step = entry.parent ? history.change(index, *entry.parent) : std::nullopt) {
     const Label label = time_change_label(step->ratio, step->verdict, basis);
@@ -66,16 +79,19 @@ void draw_history_row(const Frame& frame, std::size_t index, const TableRow& row
   if (row_hotspot(row.area(), active, is_current)) frame.commands.emplace_back(command::GoTo{index});
   if (ImGui::IsItemHovered()) {
     const auto step = entry.parent ? history.change(index, *entry.parent) : std::nullopt;
-    tooltip(entry.label, fmt::format("{:.400}\n{}", describe_schedule(entry.schedule), step ? describe(step->source) : ""),
+    tooltip(entry.label,
+            fmt::format("{:.400}\n{}", describe_schedule(entry.schedule), step ? describe(step->source) : ""),
             is_current ? "" : "Click to go back to it");
   }
 
   row.text(HistoryColumn::Number, std::to_string(index), colour::kDim);
   const bool branches = entry.parent && *entry.parent + 1 != index;
-  row.text(HistoryColumn::Change, branches ? fmt::format("{}  (from #{})", entry.label, *entry.parent) : entry.label);
+  row.text(HistoryColumn::Change,
+           branches ? fmt::format("{}  (from #{})", entry.label, *entry.parent) : entry.label);
   draw_history_times(frame, index, row);
   row.text(HistoryColumn::Peak, format_size(entry.peak_bytes));
-  const Label peak = size_change_label(entry.peak_bytes - history.entries()[entry.parent.value_or(index)].peak_bytes);
+  const Label peak =
+      size_change_label(entry.peak_bytes - history.entries()[entry.parent.value_or(index)].peak_bytes);
   row.text(HistoryColumn::PeakChange, peak.text, peak.colour);
   row.text(HistoryColumn::Launches, std::to_string(entry.launches));
   const Label check = entry.result ? check_label(entry.result->check) : Label{"not run", colour::kFaint};
@@ -94,14 +110,19 @@ void draw_history_row(const Frame& frame, std::size_t index, const TableRow& row
 void HistoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
   const History& history = *frame.snapshot.history;
   const int count = static_cast<int>(history.entries().size());
-  paint_text(strip, history.is_measured() ? "Click an entry to go back to it" : "Times are estimates. Click an entry to go back to it",
+  paint_text(strip,
+             history.is_measured() ? "Click an entry to go back to it"
+                                   : "Times are estimates. Click an entry to go back to it",
              font::kSmall, colour::kFaint, Align::Right);
   TableSpec spec{history_columns(history.is_measured()), count};
   if (revealed_ != history.current()) spec.reveal = count - 1 - static_cast<int>(history.current());
   revealed_ = history.current();
-  draw_table("history", area, spec, [&](int index, const TableRow& row) { draw_history_row(frame, count - 1 - index, row); });
+  draw_table("history", area, spec,
+             [&](int index, const TableRow& row) { draw_history_row(frame, count - 1 - index, row); });
   take_top(area, 2 * px(kTableRowHeight));
-  if (count == 1) hint(area, "Each change that you make is listed here, with its effect. Click an edge in the graph to start.");
+  if (count == 1)
+    hint(area,
+         "Each change that you make is listed here, with its effect. Click an edge in the graph to start.");
 }
 
 }  // namespace fusescope::gui

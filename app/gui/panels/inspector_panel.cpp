@@ -103,7 +103,7 @@ void draw_launch(const Frame& frame, int index) {
     if (basis != Basis::Measured) time += basis == Basis::Stale ? " (stale)" : " (estimate)";
     field("Time", time, colour_of(basis));
   }
-  }
+}
 
 /// The first wrong tensor of the selected launch; with nothing selected, of the graph.
 void draw_failure(const Frame& frame) {
@@ -114,8 +114,10 @@ void draw_failure(const Frame& frame) {
   });
   if (wrong == comparisons.end()) return;
   section("THE CHECK FAILED");
-  paragraph(fmt::format("{}, against the {}: {}", wrong->name, wrong->against, wrong->detail), font::kSmall, colour::kBad);
-  if (!frame.focus.node && wrong->launch && chip("Show " + frame.program.launches[*wrong->launch].name, Look::Plain, true))
+  paragraph(fmt::format("{}, against the {}: {}", wrong->name, wrong->against, wrong->detail), font::kSmall,
+            colour::kBad);
+  if (!frame.focus.node && wrong->launch &&
+      chip("Show " + frame.program.launches[*wrong->launch].name, Look::Plain, true))
     frame.next_focus = focus_on_launch(frame.program, *wrong->launch);
 }
 

@@ -40,7 +40,8 @@ LaunchLayout launch_layout(const Figures& figures, float width) {
     layout.has_registers = layout.has_registers || each.registers;
     layout.longest_us = std::max(layout.longest_us, each.time_us.value_or(0));
   }
-  layout.number_width = px(12) + width_of(std::string(std::to_string(figures.launches.size()).size(), '0'), font::kHeading);
+  layout.number_width =
+      px(12) + width_of(std::string(std::to_string(figures.launches.size()).size(), '0'), font::kHeading);
   return layout;
 }
 
@@ -65,7 +66,8 @@ LaunchCells launch_cells(const LaunchLayout& layout, Rect row) {
 
 /// A measurement is solid and an estimate is hollow.
 void draw_time_bar(Rect cell, double share, Basis basis, Colour colour) {
-  Rect track{{cell.min.x, std::round(cell.centre().y - px(3))}, {cell.max.x, std::round(cell.centre().y + px(3))}};
+  Rect track{{cell.min.x, std::round(cell.centre().y - px(3))},
+             {cell.max.x, std::round(cell.centre().y + px(3))}};
   fill(track, colour::kCanvas, px(2));
   const Rect bar = take_left(track, std::max(px(3), track.size().x * static_cast<float>(share)));
   if (basis == Basis::Estimate) {
@@ -77,18 +79,22 @@ void draw_time_bar(Rect cell, double share, Basis basis, Colour colour) {
 
 Label launch_change_label(const LaunchFigures& figures, Basis basis) {
   if (figures.is_new) return {"new", colour::kAccent};
-  return figures.ratio ? time_change_label(*figures.ratio, compare_estimates(*figures.ratio, 1), basis) : Label{};
+  return figures.ratio ? time_change_label(*figures.ratio, compare_estimates(*figures.ratio, 1), basis)
+                       : Label{};
 }
 
 void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, Rect row) {
   const Launch& launch = frame.program.launches[index];
   const LaunchFigures& figures = frame.figures.launches[index];
   const Basis basis = frame.figures.basis;
-  if (row_hotspot(row, row, frame.focus.launch == index)) frame.next_focus = focus_on_launch(frame.program, index);
+  if (row_hotspot(row, row, frame.focus.launch == index))
+    frame.next_focus = focus_on_launch(frame.program, index);
   if (ImGui::IsItemHovered()) {
-    const std::string spills = figures.spill_bytes > 0 ? ", and spills " + format_size(figures.spill_bytes) : "";
-    tooltip(launch.name, fmt::format("{}\nIt moves {}{}.", launch.summary.empty() ? name_of(launch.kind) : launch.summary,
-                                     format_size(launch.bytes), spills));
+    const std::string spills =
+        figures.spill_bytes > 0 ? ", and spills " + format_size(figures.spill_bytes) : "";
+    tooltip(launch.name,
+            fmt::format("{}\nIt moves {}{}.", launch.summary.empty() ? name_of(launch.kind) : launch.summary,
+                        format_size(launch.bytes), spills));
   }
 
   const LaunchCells cells = launch_cells(layout, row);
@@ -96,8 +102,8 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
     paint_text(cells[column], label.text, font, label.colour, Align::Right);
   };
   show(LaunchColumn::Number, {std::to_string(index), tint(launch.group)}, font::kHeading);
-  paint_name(cells[LaunchColumn::Name], figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name, font::kSmall,
-             figures.wrong ? colour::kBad : colour::kText);
+  paint_name(cells[LaunchColumn::Name], figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name,
+             font::kSmall, figures.wrong ? colour::kBad : colour::kText);
   if (figures.time_us) {
     show(LaunchColumn::Time, {format_time(*figures.time_us, basis), colour_of(basis)}, font::kSmall);
     draw_time_bar(cells[LaunchColumn::Bar], *figures.time_us / layout.longest_us, basis, tint(launch.group));
@@ -105,10 +111,13 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
     show(LaunchColumn::Time, {launch.kind == LaunchKind::Opaque ? "opaque" : "not timed", colour::kFaint});
   }
   const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
-  if (figures.limit_share) show(LaunchColumn::Limit, {fmt::format("{:.0f}%", 100 * *figures.limit_share), dim});
+  if (figures.limit_share)
+    show(LaunchColumn::Limit, {fmt::format("{:.0f}%", 100 * *figures.limit_share), dim});
   if (const bool spills = figures.spill_bytes > 0; figures.registers)
-    show(LaunchColumn::Registers, {fmt::format("{}{}", *figures.registers, spills ? "!" : ""), spills ? colour::kWarning : dim});
-  show(LaunchColumn::Change, figures.wrong ? Label{"wrong", colour::kBad} : launch_change_label(figures, basis));
+    show(LaunchColumn::Registers,
+         {fmt::format("{}{}", *figures.registers, spills ? "!" : ""), spills ? colour::kWarning : dim});
+  show(LaunchColumn::Change,
+       figures.wrong ? Label{"wrong", colour::kBad} : launch_change_label(figures, basis));
 }
 
 void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, SortOrder& order) {
@@ -116,21 +125,30 @@ void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, S
   Rect title = take_top(area, px(kStripHeight - 4));
   take_left(title, px(12));
   take_left(title, paint_text(title, "LAUNCHES", font::kHeading, colour::kFaint) + px(8));
-  paint_text(title, basis == Basis::Estimate ? "estimates" : basis == Basis::Stale ? "stale" : "measured", kTableHeadFont,
-             basis == Basis::Measured ? colour::kDim : basis == Basis::Stale ? colour::kWarning : colour::kEstimate);
+  paint_text(title,
+             basis == Basis::Estimate ? "estimates"
+             : basis == Basis::Stale  ? "stale"
+                                      : "measured",
+             kTableHeadFont,
+             basis == Basis::Measured ? colour::kDim
+             : basis == Basis::Stale  ? colour::kWarning
+                                      : colour::kEstimate);
 
-  const std::array columns{TableColumn{"#"},
-                           TableColumn{"launch", 0, Align::Left},
-                           TableColumn{"time"},
-                           TableColumn{"limit", 0, Align::Right, "How near it comes to this GPU's copy bandwidth"},
-                           TableColumn{"regs", 0, Align::Right, "Registers of each thread. With ! it spills."},
-                           TableColumn{"change", 0, Align::Right, "Of a kernel that differs from the baseline's"}};
+  const std::array columns{
+      TableColumn{"#"},
+      TableColumn{"launch", 0, Align::Left},
+      TableColumn{"time"},
+      TableColumn{"limit", 0, Align::Right, "How near it comes to this GPU's copy bandwidth"},
+      TableColumn{"regs", 0, Align::Right, "Registers of each thread. With ! it spills."},
+      TableColumn{"change", 0, Align::Right, "Of a kernel that differs from the baseline's"}};
   fill(take_bottom(area, 1), colour::kLine);
   take_right(area, ImGui::GetStyle().ScrollbarSize);
   const LaunchCells cells = launch_cells(layout, area);
   const int before = order.column;
   for (int i = 0; i < std::ssize(columns); ++i) column_heading(cells[i], columns[i], i, &order);
-  if (order.column != before) order.descending = order.column != LaunchColumn::Limit && order.column > LaunchColumn::Name;  // the worst first
+  if (order.column != before)
+    order.descending =
+        order.column != LaunchColumn::Limit && order.column > LaunchColumn::Name;  // the worst first
 }
 
 std::optional<double> launch_figure(const LaunchFigures& figures, int column) {
@@ -147,7 +165,8 @@ std::vector<int> LaunchesPanel::order(const Program& program, const Figures& fig
   std::iota(indices.begin(), indices.end(), 0);
   if (order_.column <= LaunchColumn::Name) {
     if (order_.column == LaunchColumn::Name)
-      std::ranges::stable_sort(indices, {}, [&](int i) -> std::string_view { return program.launches[i].name; });
+      std::ranges::stable_sort(indices, {},
+                               [&](int i) -> std::string_view { return program.launches[i].name; });
     if (order_.descending) std::ranges::reverse(indices);
     return indices;
   }
@@ -160,7 +179,8 @@ std::vector<int> LaunchesPanel::order(const Program& program, const Figures& fig
 
 void LaunchesPanel::draw(const Frame& frame, Rect area) {
   const LaunchLayout layout = launch_layout(frame.figures, area.size().x);
-  draw_launches_heading(frame.figures.basis, layout, take_top(area, px(kStripHeight - 4) + layout.height()), order_);
+  draw_launches_heading(frame.figures.basis, layout, take_top(area, px(kStripHeight - 4) + layout.height()),
+                        order_);
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   const Pane pane("launches", area, colour::kPanel);
   ImGui::PopStyleVar();
@@ -168,10 +188,12 @@ void LaunchesPanel::draw(const Frame& frame, Rect area) {
 
   const std::vector<int> indices = order(frame.program, frame.figures);
   if (frame.focus.launch && frame.focus.launch != revealed_)
-    reveal_row(static_cast<int>(std::ranges::find(indices, *frame.focus.launch) - indices.begin()), layout.height());
+    reveal_row(static_cast<int>(std::ranges::find(indices, *frame.focus.launch) - indices.begin()),
+               layout.height());
   revealed_ = frame.focus.launch;
   const Point size{area.size().x - ImGui::GetStyle().ScrollbarSize, layout.height()};
-  for_visible_rows(static_cast<int>(indices.size()), size, [&](int row, Rect place) { draw_launch_row(frame, layout, indices[row], place); });
+  for_visible_rows(static_cast<int>(indices.size()), size,
+                   [&](int row, Rect place) { draw_launch_row(frame, layout, indices[row], place); });
 }
 
 }  // namespace fusescope::gui

@@ -16,8 +16,7 @@ constexpr std::size_t kLongestText = 600;
 std::pair<std::string, Colour> heading_of(Message::Kind kind) {
   switch (kind) {
     case Message::Kind::Info: return {with_icon(Icon::Info, "Done"), colour::kAccent};
-    case Message::Kind::Offer:
-      return {with_icon(Icon::Info, "The best known schedule"), colour::kAccent};
+    case Message::Kind::Offer: return {with_icon(Icon::Info, "The best known schedule"), colour::kAccent};
     case Message::Kind::Warning: return {with_icon(Icon::Warning, "Warning"), colour::kWarning};
     case Message::Kind::Refusal: return {with_icon(Icon::Refused, "Refused"), colour::kWarning};
     case Message::Kind::BadInput: return {with_icon(Icon::Warning, "Bad input"), colour::kBad};
@@ -45,7 +44,9 @@ void draw_message(const Message& message, std::vector<Command>& commands) {
     commands.emplace_back(command::SetSchedule{message.offered, "The best known schedule"});
   const auto [heading, colour] = heading_of(message.kind);
   const bool unreadable = message.topic == Message::Topic::File && message.kind == Message::Kind::BadInput;
-  paint_text(top, unreadable ? with_icon(Icon::Warning, "Not reloaded: this is still the earlier graph") : heading, font::kStrong, colour);
+  paint_text(top,
+             unreadable ? with_icon(Icon::Warning, "Not reloaded: this is still the earlier graph") : heading,
+             font::kStrong, colour);
   paragraph(message.text.size() > kLongestText ? message.text.substr(0, kLongestText) + "..." : message.text,
             font::kSmall);
 }

@@ -35,26 +35,33 @@ void draw_comparisons(const Frame& frame, const CheckReport& report) {
   for (const Comparison& comparison : report.comparisons) rows.push_back(&comparison);
   std::ranges::stable_partition(rows, [](const Comparison* each) { return !each->passed; });
   if (rows.empty()) return;
-  if (!rows[0]->passed) paragraph(fmt::format("{}: {}", rows[0]->name, rows[0]->detail), font::kSmall, colour::kBad);
+  if (!rows[0]->passed)
+    paragraph(fmt::format("{}: {}", rows[0]->name, rows[0]->detail), font::kSmall, colour::kBad);
 
   const int count = static_cast<int>(rows.size());
   const TableSpec spec{{{"tensor", 0, Align::Left},
                         {"against", 62, Align::Left},
                         {"wrong", 110},
                         {"error", 56, Align::Right, "The difference's L2 norm, over the expected values'"},
-                        {"NaN", 36, Align::Right, "The share of the expected values. NaN agrees with NaN, which proves nothing."}},
+                        {"NaN", 36, Align::Right,
+                         "The share of the expected values. NaN agrees with NaN, which proves nothing."}},
                        count};
-  const Rect area = next_line(kTableRowHeight * static_cast<float>(std::min(count, kComparisonsInView) + 1) + 2);
+  const Rect area =
+      next_line(kTableRowHeight * static_cast<float>(std::min(count, kComparisonsInView) + 1) + 2);
   draw_table("comparisons", area, spec, [&](int index, const TableRow& row) {
     const Comparison& each = *rows[index];
-    if (row_hotspot(row.area(), row.area(), false) && each.launch) frame.next_focus = focus_on_launch(frame.program, *each.launch);
+    if (row_hotspot(row.area(), row.area(), false) && each.launch)
+      frame.next_focus = focus_on_launch(frame.program, *each.launch);
     if (!each.passed) explain_on_hover(each.name, each.detail);
     const Colour ink = each.passed ? colour::kText : colour::kBad;
-    row.text(0, frame.snapshot.options.ranks > 1 ? fmt::format("{}, rank {}", each.name, each.rank) : each.name, ink);
+    row.text(0,
+             frame.snapshot.options.ranks > 1 ? fmt::format("{}, rank {}", each.name, each.rank) : each.name,
+             ink);
     row.text(1, each.against, colour::kDim);
     row.text(2, fmt::format("{} of {}", each.wrong, each.elements), ink);
     row.text(3, fmt::format("{:.1e}", each.relative_l2), ink);
-    row.text(4, fmt::format("{:.0f}%", 100 * each.nan_share), each.nan_share > 0 ? colour::kWarning : colour::kDim);
+    row.text(4, fmt::format("{:.0f}%", 100 * each.nan_share),
+             each.nan_share > 0 ? colour::kWarning : colour::kDim);
   });
 }
 
@@ -64,10 +71,13 @@ void draw_data_choices(const Frame& frame) {
     FileRequest request{FileRequest::Mode::Open, "Inputs and expected results", data, {".safetensors"}};
     frame.wishes.file = {std::move(request), [](const std::string& path) { return command::SetData{path}; }};
   }
-  if (!data.empty() && dropdown_item("Use seeded inputs", {}, false)) frame.commands.emplace_back(command::SetData{});
+  if (!data.empty() && dropdown_item("Use seeded inputs", {}, false))
+    frame.commands.emplace_back(command::SetData{});
   if (dropdown_item("Save the inputs and results...", {}, false)) {
-    FileRequest request{FileRequest::Mode::Save, "Save the inputs and results", "results.safetensors", {".safetensors"}};
-    frame.wishes.file = {std::move(request), [](const std::string& path) { return command::SaveResults{path}; }};
+    FileRequest request{
+        FileRequest::Mode::Save, "Save the inputs and results", "results.safetensors", {".safetensors"}};
+    frame.wishes.file = {std::move(request),
+                         [](const std::string& path) { return command::SaveResults{path}; }};
   }
 }
 
@@ -81,14 +91,17 @@ void draw_device_menu(const Frame& frame, bool open, Rect anchor) {
   ImGui::Separator();
   chips_name("Ranks");
   for (const int ranks : {1, 2, 4, 8}) {
-    if (chip(std::to_string(ranks), ranks == options.ranks ? Look::Chosen : Look::Plain, ranks == 1) && ranks != options.ranks)
+    if (chip(std::to_string(ranks), ranks == options.ranks ? Look::Chosen : Look::Plain, ranks == 1) &&
+        ranks != options.ranks)
       frame.commands.emplace_back(command::SetDevice{options.device, ranks});
   }
   chips_name("Cache");
   for (const CacheMode cache : {CacheMode::Cold, CacheMode::Warm}) {
     const bool cold = cache == CacheMode::Cold;
-    if (chip(name_of(cache), cache == options.cache ? Look::Chosen : Look::Plain, cold)) frame.commands.emplace_back(command::SetCache{cache});
-    explain_on_hover(cold ? "Empty the L2 cache before each run" : "Leave the last run's data in the L2 cache");
+    if (chip(name_of(cache), cache == options.cache ? Look::Chosen : Look::Plain, cold))
+      frame.commands.emplace_back(command::SetCache{cache});
+    explain_on_hover(cold ? "Empty the L2 cache before each run"
+                          : "Leave the last run's data in the L2 cache");
   }
 }
 
@@ -98,7 +111,8 @@ void draw_check_menu(const Frame& frame, bool open, Rect anchor) {
   if (const Snapshot& snapshot = frame.snapshot; snapshot.latest && !snapshot.stale()) {
     const CheckReport& report = snapshot.latest->result.check;
     draw_comparisons(frame, report);
-    if (!report.notes.empty()) paragraph(fmt::format("{:.800}", join(report.notes, "\n")), font::kSmall, colour::kWarning);
+    if (!report.notes.empty())
+      paragraph(fmt::format("{:.800}", join(report.notes, "\n")), font::kSmall, colour::kWarning);
   } else {
     paragraph("This schedule has not been checked yet.", font::kSmall, colour::kDim);
   }

@@ -40,7 +40,8 @@ std::string_view caution_for(const Decision& decision) {
 void draw_gain_bar(Rect cell, double ratio, Colour colour) {
   if (cell.size().x < 1) return;
   const Point middle = cell.centre();
-  const float end = middle.x + cell.size().x / 2 * static_cast<float>(std::clamp(std::log2(ratio), -1.0, 1.0));
+  const float end =
+      middle.x + cell.size().x / 2 * static_cast<float>(std::clamp(std::log2(ratio), -1.0, 1.0));
   fill({{std::min(middle.x, end), middle.y - px(4)}, {std::max(middle.x, end), middle.y + px(4)}}, colour);
   fill({{middle.x, cell.min.y}, {middle.x + 1, cell.max.y}}, colour::kHover);
 }
@@ -51,13 +52,19 @@ void draw_suggestion(const Frame& frame, const Suggestions& all, const Effect& e
   const auto set = frame.snapshot.schedule.decisions.find(effect.decision.key);
   const bool applied = set != frame.snapshot.schedule.decisions.end() && set->second == effect.decision.value;
   const std::string name = to_string(effect.decision);
-  if (row_hotspot(row.area(), row.area(), applied) && !wrong) frame.commands.emplace_back(command::SetDecision{effect.decision});
+  if (row_hotspot(row.area(), row.area(), applied) && !wrong)
+    frame.commands.emplace_back(command::SetDecision{effect.decision});
   if (ImGui::IsItemHovered())
-    tooltip(name, wrong ? effect.failure : caution_for(effect.decision), wrong || applied ? "" : "Click to apply it");
+    tooltip(name, wrong ? effect.failure : caution_for(effect.decision),
+            wrong || applied ? "" : "Click to apply it");
 
-  const auto show = [&](int column, const Label& label) { row.text(column, label.text, stale ? colour::kFaint : label.colour); };
+  const auto show = [&](int column, const Label& label) {
+    row.text(column, label.text, stale ? colour::kFaint : label.colour);
+  };
   const Basis basis = all.baseline->measured() ? Basis::Measured : Basis::Estimate;
-  show(SuggestionColumn::Decision, {caution_for(effect.decision).empty() ? name : fmt::format("{}  {}", name, glyph(Icon::Info)), colour::kText});
+  show(SuggestionColumn::Decision,
+       {caution_for(effect.decision).empty() ? name : fmt::format("{}  {}", name, glyph(Icon::Info)),
+        colour::kText});
   if (!wrong && effect.baseline_us > 0) {
     const double ratio = effect.time_us / effect.baseline_us;
     const Label change = time_change_label(ratio, effect.verdict, basis);
@@ -76,7 +83,9 @@ std::string summary_of(const Suggestions& all, bool stale) {
   if (stale) return "Stale: these were tried before the last change";
   const bool gains = best_of(all.effects, all.baseline->result.check.status) != nullptr;
   return fmt::format("{} tried{}{}", all.effects.size(), all.done < all.choices ? " so far" : "",
-                     !all.baseline->measured() ? "; times are estimates" : gains ? "" : "; none is faster");
+                     !all.baseline->measured() ? "; times are estimates"
+                     : gains                   ? ""
+                                               : "; none is faster");
 }
 
 void draw_suggestions_strip(const Frame& frame, Rect strip) {
@@ -85,13 +94,15 @@ void draw_suggestions_strip(const Frame& frame, Rect strip) {
     if (strip_button(strip, with_icon(Icon::Stop, "Pause"), "Stop trying decisions"))
       frame.commands.emplace_back(command::StopSuggesting{});
     strip_progress(strip, all != nullptr ? all->done : 0, all != nullptr ? all->choices : 1, {});
-  } else if (strip_button(strip, with_icon(Icon::Idea, "Try all"), "Try every decision by itself, whenever the device is free")) {
+  } else if (strip_button(strip, with_icon(Icon::Idea, "Try all"),
+                          "Try every decision by itself, whenever the device is free")) {
     frame.commands.emplace_back(command::Suggest{});
   }
   if (all == nullptr || !all->baseline) return;
   take_right(strip, px(8));
   const bool stale = all->program != frame.snapshot.program;
-  paint_text(strip, summary_of(*all, stale), font::kSmall, stale ? colour::kWarning : colour::kDim, Align::Right);
+  paint_text(strip, summary_of(*all, stale), font::kSmall, stale ? colour::kWarning : colour::kDim,
+             Align::Right);
 }
 
 }  // namespace
@@ -113,11 +124,13 @@ void SuggestionsPanel::draw(const Frame& frame, Rect strip, Rect area) {
   const Suggestions* all = frame.snapshot.suggestions.get();
   if (all == nullptr || all->effects.empty()) {
     const bool finished = all != nullptr && all->baseline && all->done == all->choices;
-    return hint(area, frame.snapshot.suggesting ? "Trying each decision by itself, the slowest launches' first..."
-                      : finished                ? "No single decision changes this graph's program."
-                                                : "Press Try all to rank what each single decision would do.");
+    return hint(area, frame.snapshot.suggesting
+                          ? "Trying each decision by itself, the slowest launches' first..."
+                      : finished ? "No single decision changes this graph's program."
+                                 : "Press Try all to rank what each single decision would do.");
   }
-  draw_table("suggestions", area, {suggestion_columns(all->baseline->measured()), static_cast<int>(all->effects.size())},
+  draw_table("suggestions", area,
+             {suggestion_columns(all->baseline->measured()), static_cast<int>(all->effects.size())},
              [&](int index, const TableRow& row) { draw_suggestion(frame, *all, all->effects[index], row); });
 }
 

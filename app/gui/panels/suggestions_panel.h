@@ -5,7 +5,8 @@
 
 namespace fusescope::gui {
 
-/// What each single decision would do, ranked. While it is on show and Live is on, it keeps itself up to date.
+/// What each single decision would do, ranked. While it is on show and Live is on, it keeps itself up to
+/// date.
 class SuggestionsPanel {
  public:
   void draw(const Frame& frame, Rect strip, Rect area);

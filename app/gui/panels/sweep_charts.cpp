@@ -13,17 +13,20 @@
 namespace fusescope::gui {
 namespace {
 
-/// Trials slower than the best by this factor all get the coldest colour, so that the good ones can be told apart.
+/// Trials slower than the best by this factor all get the coldest colour, so that the good ones can be told
+/// apart.
 constexpr double kColdestRatio = 3;
 
 std::string describe_trial(const SweepTrial& trial) {
   std::vector<std::string> parts{trial.name};
-  for (const auto& [knob, value] : trial.knobs) parts.push_back(fmt::format("{}={}", name_of(knob), spell_knob(knob, value)));
+  for (const auto& [knob, value] : trial.knobs)
+    parts.push_back(fmt::format("{}={}", name_of(knob), spell_knob(knob, value)));
   return join(parts, " ");
 }
 
 /// Returns the knob in effect.
-Knob pick_knob(const char* id, Rect& strip, const std::vector<Knob>& knobs, std::optional<Knob>& choice, Knob fallback) {
+Knob pick_knob(const char* id, Rect& strip, const std::vector<Knob>& knobs, std::optional<Knob>& choice,
+               Knob fallback) {
   const Knob current = choice && std::ranges::count(knobs, *choice) > 0 ? *choice : fallback;
   const Rect place = take_left(strip, dropdown_button_width(name_of(current))).grown(-1);
   if (const Dropdown menu{id, dropdown_button(id, place, name_of(current)), place, 150}) {
@@ -48,15 +51,18 @@ void ShownTrials::offer(const TrialView& view, bool clicked) const {
   const bool usable = !is_broken(trial);
   const std::string time = view.time ? format_time(*view.time, basis) + ", " : "";
   tooltip(fmt::format("Trial {}: {}{}", view.number, time, name_of(trial.status)),
-          trim(fmt::format("{}\n{:.400}", describe_trial(trial), trial.reason)), usable ? "Click to apply it" : "");
+          trim(fmt::format("{}\n{:.400}", describe_trial(trial), trial.reason)),
+          usable ? "Click to apply it" : "");
   if (!clicked || !usable) return;
-  frame.commands.emplace_back(command::SetSchedule{with_trial(frame.snapshot.schedule, set, trial),
-                                                   fmt::format("Trial {}: {}", view.number, describe_trial(trial))});
+  frame.commands.emplace_back(
+      command::SetSchedule{with_trial(frame.snapshot.schedule, set, trial),
+                           fmt::format("Trial {}: {}", view.number, describe_trial(trial))});
 }
 
 void draw_progress_chart(const ShownTrials& shown, Rect area) {
   const bool estimate = shown.basis == Basis::Estimate;
-  paint_text(take_top(area, px(kTableRowHeight + 2)), estimate ? "Best estimate so far" : "Best so far", kChartFont, colour::kDim);
+  paint_text(take_top(area, px(kTableRowHeight + 2)), estimate ? "Best estimate so far" : "Best so far",
+             kChartFont, colour::kDim);
   std::vector<ChartDot> dots;
   std::vector<const TrialView*> views;
   double best = 0;
@@ -91,7 +97,8 @@ void KnobMap::draw(const ShownTrials& shown, Rect area) {
   if (high == 0) return hint(area, "No trial has a time yet.");
   const double range = std::clamp(high / low, 1.05, kColdestRatio);
   const Rect legend = take_bottom(area, px(16));
-  heat_legend(legend, format_time(low * range, shown.basis) + (high > low * range ? "+" : ""), format_time(low, shown.basis));
+  heat_legend(legend, format_time(low * range, shown.basis) + (high > low * range ? "+" : ""),
+              format_time(low, shown.basis));
 
   HeatGrid shape{static_cast<int>(grid.down.size()), static_cast<int>(grid.across.size())};
   shape.row_labels = across == down ? std::vector<std::string>{""} : knob_labels(down, grid.down);

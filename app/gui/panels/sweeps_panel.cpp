@@ -38,8 +38,9 @@ std::string start_of(const Sweep& sweep) {
 
 std::string details_of(const Sweep& sweep) {
   const SweepSetup& setup = sweep.setup;
-  return fmt::format("{}, {}, {}, {}{}{}", start_of(sweep), setup.strategy, counted(sweep.trials.size(), "trial"),
-                     name_of(setup.cache), setup.ranks > 1 ? ", " + counted(setup.ranks, "rank") : "",
+  return fmt::format("{}, {}, {}, {}{}{}", start_of(sweep), setup.strategy,
+                     counted(sweep.trials.size(), "trial"), name_of(setup.cache),
+                     setup.ranks > 1 ? ", " + counted(setup.ranks, "rank") : "",
                      sweep.finished_at ? "" : ", unfinished");
 }
 
@@ -50,9 +51,11 @@ Colour status_colour(const SweepTrial& trial) {
 }
 
 std::vector<TableColumn> trial_columns(const TrialSet& set, Basis basis) {
-  std::vector<TableColumn> columns{{"#", 26},
-                                   {basis == Basis::Estimate ? "estimate" : "time", 58},
-                                   {"status", 76, Align::Left, "Only finalists are checked. A trial that you apply is checked when it runs."}};
+  std::vector<TableColumn> columns{
+      {"#", 26},
+      {basis == Basis::Estimate ? "estimate" : "time", 58},
+      {"status", 76, Align::Left,
+       "Only finalists are checked. A trial that you apply is checked when it runs."}};
   if (set.key.empty()) {
     columns.push_back({"peak memory", 80, Align::Right, {}, true});
     columns.push_back({"trial", 0, Align::Left});
@@ -85,7 +88,8 @@ std::vector<const TrialView*> sorted_trials(const TrialSet& set, SortOrder order
   const auto key = [&](const TrialView* view) -> std::pair<bool, double> {
     const double sign = order.descending ? -1 : 1;
     if (order.column == TrialColumn::Number) return {false, sign * view->number};
-    if (order.column == TrialColumn::Time) return {!view->time || is_broken(*view->trial), sign * view->time.value_or(0)};
+    if (order.column == TrialColumn::Time)
+      return {!view->time || is_broken(*view->trial), sign * view->time.value_or(0)};
     if (order.column == TrialColumn::Status) return {false, sign * static_cast<int>(view->trial->status)};
     const auto figure = trial_figure(set, *view->trial, order.column);
     return {!figure, sign * static_cast<double>(figure.value_or(0))};
@@ -104,7 +108,9 @@ void draw_trial(const ShownTrials& shown, const TrialView& view, const TableRow&
   const bool clicked = row_hotspot(row.area(), row.area(), with_trial(schedule, set, trial) == schedule);
   if (ImGui::IsItemHovered()) shown.offer(view, clicked);
   row.text(TrialColumn::Number, std::to_string(view.number), colour::kDim);
-  if (view.time) row.text(TrialColumn::Time, format_time(*view.time, shown.basis), view.contends ? colour_of(shown.basis) : colour::kFaint);
+  if (view.time)
+    row.text(TrialColumn::Time, format_time(*view.time, shown.basis),
+             view.contends ? colour_of(shown.basis) : colour::kFaint);
   row.text(TrialColumn::Status, name_of(trial.status), status_colour(trial));
   int column = TrialColumn::Rest;
   if (set.key.empty()) {
@@ -151,22 +157,28 @@ void SweepsPanel::follow(const Snapshot& snapshot) {
 }
 
 const TrialSet& SweepsPanel::chosen_set() const {
-  const auto chosen = std::ranges::find_if(sets_, [&](const TrialSet& set) { return set.key == chosen_key_; });
+  const auto chosen =
+      std::ranges::find_if(sets_, [&](const TrialSet& set) { return set.key == chosen_key_; });
   if (chosen != sets_.end()) return *chosen;
   // The slowest kernel, where a gain counts most.
-  return *std::ranges::max_element(sets_, {}, [](const TrialSet& set) { return std::pair(!set.knobs.empty(), set.best); });
+  return *std::ranges::max_element(
+      sets_, {}, [](const TrialSet& set) { return std::pair(!set.knobs.empty(), set.best); });
 }
 
 void SweepsPanel::draw_strip(const Frame& frame, Rect strip) {
   const std::optional<Tuning>& tuning = frame.snapshot.tuning;
   if (tuning) {
-    if (!tuning->stopping && strip_button(strip, with_icon(Icon::Stop, "Stop sweep"), "Check the best so far, and end. It can be resumed."))
+    if (!tuning->stopping && strip_button(strip, with_icon(Icon::Stop, "Stop sweep"),
+                                          "Check the best so far, and end. It can be resumed."))
       frame.commands.emplace_back(command::StopTuning{});
     return strip_progress(strip, tuning->done, tuning->planned,
-                          tuning->stopping ? "stopping" : fmt::format("{}, {} of {}", tuning->stage, tuning->done, std::max(tuning->planned, tuning->done)));
+                          tuning->stopping ? "stopping"
+                                           : fmt::format("{}, {} of {}", tuning->stage, tuning->done,
+                                                         std::max(tuning->planned, tuning->done)));
   }
   const Rect anchor{{strip.max.x - px(360), strip.min.y}, strip.max};
-  const bool asked = strip_button(strip, with_icon(Icon::Tune, "New sweep..."), "Choose what to tune, and how");
+  const bool asked =
+      strip_button(strip, with_icon(Icon::Tune, "New sweep..."), "Choose what to tune, and how");
   if (const Dropdown form{"tune form", std::exchange(open_form_, false) || asked, anchor, 360}) {
     if (form_.draw(frame.focus.launch ? frame.program.launches[*frame.focus.launch].name : "")) {
       start(frame);
@@ -175,11 +187,14 @@ void SweepsPanel::draw_strip(const Frame& frame, Rect strip) {
   }
   if (sweep_ && strip_button(strip, "Export", "Write this sweep to a .json or .csv file")) {
     FileRequest request{FileRequest::Mode::Save, "Export the sweep", "sweep.json", {".json", ".csv"}};
-    frame.wishes.file = {std::move(request), [uid = sweep_->uid](const std::string& path) { return command::ExportSweep{uid, path}; }};
+    frame.wishes.file = {std::move(request), [uid = sweep_->uid](const std::string& path) {
+                           return command::ExportSweep{uid, path};
+                         }};
   }
   if (strip_button(strip, "Import", "Add an exported sweep to the store")) {
     FileRequest request{FileRequest::Mode::Open, "Import a sweep", "", {".json"}};
-    frame.wishes.file = {std::move(request), [](const std::string& path) { return command::ImportSweep{path}; }};
+    frame.wishes.file = {std::move(request),
+                         [](const std::string& path) { return command::ImportSweep{path}; }};
   }
 }
 
@@ -197,7 +212,8 @@ void SweepsPanel::draw_pickers(const Frame& frame, Rect row) {
   if (const Dropdown menu{"sweeps", clicked, place, 600}) {
     for (int row_id = 0; const auto& sweep : frame.snapshot.sweeps) {
       const ScopedId id(row_id++);
-      if (dropdown_item(origin_of(sweep->setup), details_of(*sweep), sweep == sweep_)) chosen_uid_ = sweep->uid;
+      if (dropdown_item(origin_of(sweep->setup), details_of(*sweep), sweep == sweep_))
+        chosen_uid_ = sweep->uid;
     }
   }
   if (sets_.empty()) return;
@@ -207,7 +223,8 @@ void SweepsPanel::draw_pickers(const Frame& frame, Rect row) {
     for (int row_id = 0; const TrialSet& set : sets_) {
       const ScopedId id(row_id++);
       const std::string best = set.best ? ", " + format_time(*set.best, basis_of(*sweep_)) : "";
-      if (dropdown_item(set.title, counted(set.trials.size(), "trial") + best, &set == &current)) chosen_key_ = set.key;
+      if (dropdown_item(set.title, counted(set.trials.size(), "trial") + best, &set == &current))
+        chosen_key_ = set.key;
     }
   }
 }
@@ -217,9 +234,11 @@ void SweepsPanel::draw_trials(const ShownTrials& shown, Rect area) {
   TableSpec spec{trial_columns(set, shown.basis), static_cast<int>(set.trials.size()), &order_};
   if (order_.column >= std::ssize(spec.columns)) order_ = {TrialColumn::Time};
   const float least_charts = px(set.knobs.empty() ? 220 : 450);
-  const float width = std::min(natural_width(spec.columns), std::max(area.size().x - least_charts, 0.4F * area.size().x));
+  const float width =
+      std::min(natural_width(spec.columns), std::max(area.size().x - least_charts, 0.4F * area.size().x));
   const std::vector<const TrialView*> views = sorted_trials(set, order_);
-  draw_table("trials", take_left(area, width), spec, [&](int index, const TableRow& row) { draw_trial(shown, *views[index], row); });
+  draw_table("trials", take_left(area, width), spec,
+             [&](int index, const TableRow& row) { draw_trial(shown, *views[index], row); });
 
   take_left(area, px(10));
   take_right(area, px(12));
@@ -237,8 +256,10 @@ void SweepsPanel::draw(const Frame& frame, Rect strip, Rect area) {
   draw_strip(frame, strip);
   draw_message_about(frame, Message::Topic::Sweep, area);
   if (!sweep_) {
-    return hint(area, frame.snapshot.tuning ? "The sweep is starting..."
-                                            : "This graph has no sweep yet. Press Tune to search its launch shapes and decisions.");
+    return hint(area,
+                frame.snapshot.tuning
+                    ? "The sweep is starting..."
+                    : "This graph has no sweep yet. Press Tune to search its launch shapes and decisions.");
   }
   draw_pickers(frame, take_top(area, px(28)));
   if (sets_.empty()) return hint(area, "This sweep has no trials yet.");

@@ -42,20 +42,25 @@ void draw_tensor_map(const TensorSummary& summary) {
   if (low <= high) heat_legend(legend, fmt::format("{:.3g}", low), fmt::format("{:.3g}", high));
   ImGui::Dummy(to_imgui(legend.size()));
   paragraph(fmt::format("Each cell is a mean; the last axis runs across.{}",
-                        summary.all.finite() < summary.all.elements ? " Cells off the scale hold a NaN or an infinity." : ""),
+                        summary.all.finite() < summary.all.elements
+                            ? " Cells off the scale hold a NaN or an infinity."
+                            : ""),
             kChartFont, colour::kDim);
 }
 
 }  // namespace
 
 void draw_tensor_view(const Frame& frame, NodeId node) {
-  const auto is_it = [&](const Buffer& buffer) { return buffer.node == node && buffer.role == BufferRole::Inspected; };
+  const auto is_it = [&](const Buffer& buffer) {
+    return buffer.node == node && buffer.role == BufferRole::Inspected;
+  };
   if (std::ranges::none_of(frame.program.buffers, is_it)) return;
   const Snapshot& snapshot = frame.snapshot;
   const TensorSummary* summary = nullptr;
   if (snapshot.latest) {
     const std::vector<TensorSummary>& all = snapshot.latest->result.inspected;
-    if (const auto found = std::ranges::find(all, node, &TensorSummary::node); found != all.end()) summary = &*found;
+    if (const auto found = std::ranges::find(all, node, &TensorSummary::node); found != all.end())
+      summary = &*found;
   }
   section(summary != nullptr && snapshot.stale() ? "VALUES (STALE)" : "VALUES");
   if (summary == nullptr)

@@ -35,7 +35,10 @@ bool has_failed_at(const Snapshot& snapshot, Message::Topic topic) {
 
 Readout file_readout(const Frame& frame) {
   if (has_failed_at(frame.snapshot, Message::Topic::File)) {
-    return {.caption = "Changed, and not reloaded", .value = std::string(file_name(frame.graph.file)), .colour = colour::kWarning, .details = frame.graph.file};
+    return {.caption = "Changed, and not reloaded",
+            .value = std::string(file_name(frame.graph.file)),
+            .colour = colour::kWarning,
+            .details = frame.graph.file};
   }
   return {.caption = counted(frame.graph.calls.size(), "op") + (frame.snapshot.unsaved ? ", unsaved" : ""),
           .value = std::string(file_name(frame.graph.file)),
@@ -81,14 +84,19 @@ Readout time_readout(const Frame& frame) {
         format_time(measured.time.high, Basis::Measured), format_time(measured.span.median, Basis::Measured));
   }
   if (const std::vector<std::string> opaque = opaque_ops(frame.graph); !opaque.empty()) {
-    readout.caption = fmt::format("{}, less opaque ops", figures.basis == Basis::Estimate ? "Estimate" : figures.basis == Basis::Stale ? "Stale" : "Time");
+    readout.caption = fmt::format("{}, less opaque ops", figures.basis == Basis::Estimate ? "Estimate"
+                                                         : figures.basis == Basis::Stale  ? "Stale"
+                                                                                          : "Time");
     readout.details += "\nIt leaves out " + join(opaque, ", ") + ".";
   }
   if (!figures.before_us || *figures.before_us <= 0) return readout;
-  readout.details += fmt::format("\nThe baseline takes {}{}.", format_time(*figures.before_us, figures.basis),
-                                 figures.basis == Basis::Measured ? ", in runs that alternated with these" : "");
+  readout.details +=
+      fmt::format("\nThe baseline takes {}{}.", format_time(*figures.before_us, figures.basis),
+                  figures.basis == Basis::Measured ? ", in runs that alternated with these" : "");
   const Verdict verdict = figures.verdict.value_or(Verdict::Same);
-  readout.change = verdict == Verdict::Same ? Label{"same"} : time_change_label(figures.total_us / *figures.before_us, verdict, figures.basis);
+  readout.change = verdict == Verdict::Same
+                       ? Label{"same"}
+                       : time_change_label(figures.total_us / *figures.before_us, verdict, figures.basis);
   return readout;
 }
 
@@ -97,12 +105,15 @@ Readout memory_readout(const Frame& frame) {
   return {.caption = "Peak memory",
           .value = format_size(frame.program.peak_bytes),
           .change = size_change_label(frame.program.peak_bytes - baseline),
-          .details = fmt::format("All that a run needs beyond the graph's inputs and library workspace.\nThe baseline needs {}.", format_size(baseline)),
+          .details = fmt::format(
+              "All that a run needs beyond the graph's inputs and library workspace.\nThe baseline needs {}.",
+              format_size(baseline)),
           .usual_width = 170};
 }
 
 Readout launches_readout(const Frame& frame) {
-  const auto change = std::ssize(frame.program.launches) - std::ssize(frame.snapshot.baseline.program->launches);
+  const auto change =
+      std::ssize(frame.program.launches) - std::ssize(frame.snapshot.baseline.program->launches);
   return {.caption = "Launches",
           .value = std::to_string(frame.program.launches.size()),
           .change = {change != 0 ? fmt::format("{:+}", change) : ""},
@@ -112,9 +123,15 @@ Readout launches_readout(const Frame& frame) {
 Readout check_readout(const Snapshot& snapshot) {
   constexpr float kWidth = 140;
   if (snapshot.planning || snapshot.running) {
-    return {.caption = "Working", .value = (snapshot.planning ? "planning" : snapshot.stage) + "...", .colour = colour::kAccent, .usual_width = kWidth};
+    return {.caption = "Working",
+            .value = (snapshot.planning ? "planning" : snapshot.stage) + "...",
+            .colour = colour::kAccent,
+            .usual_width = kWidth};
   }
-  Readout readout{.caption = snapshot.options.data.empty() ? "Check" : "Check, with data", .value = "not checked", .colour = colour::kFaint, .usual_width = kWidth};
+  Readout readout{.caption = snapshot.options.data.empty() ? "Check" : "Check, with data",
+                  .value = "not checked",
+                  .colour = colour::kFaint,
+                  .usual_width = kWidth};
   if (has_failed_at(snapshot, Message::Topic::Run)) {
     readout.value = with_icon(Icon::Warning, "no result");
     readout.colour = colour::kBad;
@@ -136,7 +153,9 @@ Readout with_menu(Readout readout, decltype(Readout::menu) menu) {
 float needed_width(const Readout& readout, Font value_font) {
   const float change = readout.change.text.empty() ? 0 : px(6) + width_of(readout.change.text, font::kSmall);
   const float caret = readout.menu != nullptr ? px(14) : 0;
-  return std::max(width_of(readout.caption, kCaptionFont) + caret, width_of(readout.value, value_font) + change) + px(26);
+  return std::max(width_of(readout.caption, kCaptionFont) + caret,
+                  width_of(readout.value, value_font) + change) +
+         px(26);
 }
 
 void draw_readout(const Frame& frame, const Readout& readout, Rect area, Font value_font) {
@@ -171,14 +190,16 @@ void draw_buttons(const Frame& frame, Rect& bar) {
     explain_on_hover(help);
     return clicked;
   };
-  const auto offer = [&](std::string_view label, float width, Look look, std::string_view help, Command request) {
+  const auto offer = [&](std::string_view label, float width, Look look, std::string_view help,
+                         Command request) {
     if (pressed(label, width, look, help)) frame.commands.push_back(std::move(request));
   };
   const auto when = [](bool possible) { return possible ? Look::Plain : Look::Disabled; };
   take_right(bar, px(10));
   if (snapshot.tuning) {
     offer(with_icon(Icon::Stop, "Tuning"), 72, Look::Current, "Stop the sweep", command::StopTuning{});
-  } else if (pressed(with_icon(Icon::Tune, "Tune"), 72, Look::Plain, "Search for the fastest schedule that keeps your decisions (Ctrl+T)")) {
+  } else if (pressed(with_icon(Icon::Tune, "Tune"), 72, Look::Plain,
+                     "Search for the fastest schedule that keeps your decisions (Ctrl+T)")) {
     frame.wishes.tune = true;
   }
   if (snapshot.running) {
@@ -187,7 +208,8 @@ void draw_buttons(const Frame& frame, Rect& bar) {
     offer(with_icon(Icon::Run, "Run"), 62, Look::Chosen, "Check and time again (Ctrl+R)", command::Run{});
   }
   offer("Live", 42, snapshot.auto_run ? Look::Current : Look::Flat,
-        snapshot.auto_run ? "Live is on: every change starts a run (L)" : "Live is off: only Run starts a run (L)",
+        snapshot.auto_run ? "Live is on: every change starts a run (L)"
+                          : "Live is off: only Run starts a run (L)",
         command::SetAutoRun{!snapshot.auto_run});
   take_right(bar, px(6));
   offer(glyph(Icon::Save), 28, when(snapshot.unsaved),
@@ -196,7 +218,8 @@ void draw_buttons(const Frame& frame, Rect& bar) {
   offer(glyph(Icon::Undo), 28, when(snapshot.can_undo), "Undo (Ctrl+Z)", command::Undo{});
   const bool pinned = snapshot.baseline.schedule == snapshot.schedule;
   offer(glyph(Icon::Pin), 28, pinned ? Look::Current : Look::Plain,
-        pinned ? "This is the baseline, which changes are compared with" : "Pin this schedule as the baseline (B)",
+        pinned ? "This is the baseline, which changes are compared with"
+               : "Pin this schedule as the baseline (B)",
         command::PinBaseline{});
 }
 
@@ -207,10 +230,11 @@ std::string_view file_name(std::string_view path) { return path.substr(path.rfin
 void draw_top_bar(const Frame& frame, Rect area) {
   const Pane pane("top bar", area, colour::kBar, kNoScrolling);
   draw_buttons(frame, area);
-  const std::vector readouts{file_readout(frame), with_menu(device_readout(frame.snapshot), draw_device_menu),
-                             time_readout(frame), memory_readout(frame), launches_readout(frame),
-                             with_menu(check_readout(frame.snapshot), draw_check_menu)};
-  
+  const std::vector readouts{
+      file_readout(frame),     with_menu(device_readout(frame.snapshot), draw_device_menu),
+      time_readout(frame),     memory_readout(frame),
+      launches_readout(frame), with_menu(check_readout(frame.snapshot), draw_check_menu)};
+
   const Font font = area.size().x >= px(1000) ? kValueFont : font::kStrong;
   const auto width_for = [&](const Readout& readout) {
     const float usual = px(readout.usual_width) * (0.3F + 0.7F * font.size / kValueFont.size);

@@ -25,12 +25,14 @@ Rect grid_part(Rect area, int column, int columns, int row, int rows) {
 }
 
 int part_at(float offset, float length, int count) {
-  return std::clamp(static_cast<int>(offset / std::max(length, 1.0F) * static_cast<float>(count)), 0, count - 1);
+  return std::clamp(static_cast<int>(offset / std::max(length, 1.0F) * static_cast<float>(count)), 0,
+                    count - 1);
 }
 
 /// Every how many labels one fits.
 int label_stride(float needed, float length, int count) {
-  return std::max(static_cast<int>(std::ceil(needed * static_cast<float>(count) / std::max(length, 1.0F))), 1);
+  return std::max(static_cast<int>(std::ceil(needed * static_cast<float>(count) / std::max(length, 1.0F))),
+                  1);
 }
 
 }  // namespace
@@ -55,7 +57,8 @@ std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour 
   for (const double tick : ticks) {
     const float y = std::round(y_of(tick));
     fill({{area.min.x, y}, {area.max.x, y + 1}}, colour::kLine);
-    paint_text({{gutter.min.x, y}, {gutter.max.x - px(5), y}}, label(tick), kChartFont, colour::kDim, Align::Right);
+    paint_text({{gutter.min.x, y}, {gutter.max.x - px(5), y}}, label(tick), kChartFont, colour::kDim,
+               Align::Right);
   }
   paint_text(axis, "1", kChartFont, colour::kDim);
   paint_text(axis, "trials", kChartFont, colour::kFaint, Align::Centre);
@@ -67,7 +70,8 @@ std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour 
   for (int i = 0; i < count; ++i) {
     const ChartDot& dot = dots[i];
     const Colour ink = i == hovered ? colour::kText : dot.faint ? colour::kHover : colour::kDim;
-    ImGui::GetWindowDrawList()->AddCircleFilled({x_of(i), y_of(dot.value)}, px(i == hovered ? 3.5F : 2), ink, 8);
+    ImGui::GetWindowDrawList()->AddCircleFilled({x_of(i), y_of(dot.value)}, px(i == hovered ? 3.5F : 2), ink,
+                                                8);
     if (dot.level <= 0) continue;
     const Point from{x_of(i), y_of(dot.level)};
     if (i > 0 && dots[i - 1].level > dot.level) line({from.x, y_of(dots[i - 1].level)}, from, colour, px(2));
@@ -84,12 +88,14 @@ std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function
   take_right(gutter, px(5));
   const int down = label_stride(px(kChartFont.size - 2), area.size().y, grid.rows);
   for (int row = 0; row < std::ssize(grid.row_labels); row += down)
-    paint_text(grid_part(gutter, 0, 1, row, grid.rows), grid.row_labels[row], kChartFont, colour::kDim, Align::Right);
+    paint_text(grid_part(gutter, 0, 1, row, grid.rows), grid.row_labels[row], kChartFont, colour::kDim,
+               Align::Right);
   const float label_width = widest(grid.column_labels) + px(4);
   const int across = label_stride(label_width, area.size().x, grid.columns);
   for (int column = 0; column < std::ssize(grid.column_labels); column += across) {
     const Point middle = grid_part(axis, column, grid.columns, 0, 1).centre();
-    paint_text(Rect{middle, middle}.grown(label_width / 2), grid.column_labels[column], kChartFont, colour::kDim, Align::Centre);
+    paint_text(Rect{middle, middle}.grown(label_width / 2), grid.column_labels[column], kChartFont,
+               colour::kDim, Align::Centre);
   }
 
   fill(area, colour::kCanvas);
@@ -100,7 +106,8 @@ std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function
     Rect place = grid_part(area, index % grid.columns, grid.columns, index / grid.columns, grid.rows);
     place.max = place.max - Point{gap, gap};
     fill(place, cell.colour);
-    if (!cell.text.empty() && place.size().y >= px(kChartFont.size - 1) && width_of(cell.text, kChartFont) + 2 <= place.size().x)
+    if (!cell.text.empty() && place.size().y >= px(kChartFont.size - 1) &&
+        width_of(cell.text, kChartFont) + 2 <= place.size().x)
       paint_text(place, cell.text, kChartFont, ink_on(cell.colour), Align::Centre);
   }
   hotspot("heat map", area);

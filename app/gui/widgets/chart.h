@@ -36,7 +36,8 @@ struct HeatGrid {
 };
 
 /// Cells are numbered row by row from the top.
-std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function<HeatCell(int cell)>& cell_at);
+std::optional<int> heat_map(Rect area, const HeatGrid& grid,
+                            const std::function<HeatCell(int cell)>& cell_at);
 
 /// The colours of heat() from `low` to `high`.
 void heat_legend(Rect area, std::string_view low, std::string_view high);

@@ -15,7 +15,8 @@ Dropdown::Dropdown(const char* id, bool open, Rect anchor, float width) {
   width = std::min(px(width), window.x - 2 * margin);
   const float below = window.y - anchor.max.y;
   const bool upward = below < px(300) && anchor.min.y > below;
-  ImGui::SetNextWindowPos({std::min(anchor.min.x, window.x - width - margin), upward ? anchor.min.y - margin : anchor.max.y + margin},
+  ImGui::SetNextWindowPos({std::min(anchor.min.x, window.x - width - margin),
+                           upward ? anchor.min.y - margin : anchor.max.y + margin},
                           ImGuiCond_Always, {0, upward ? 1.0F : 0.0F});
   ImGui::SetNextWindowSizeConstraints({width, 0}, {width, (upward ? anchor.min.y : below) - 2 * margin});
   is_open_ = ImGui::BeginPopup(id, ImGuiWindowFlags_NoMove);
@@ -45,7 +46,9 @@ bool dropdown_item(std::string_view label, std::string_view detail, bool chosen)
   return clicked;
 }
 
-float dropdown_button_width(std::string_view label) { return std::ceil(width_of(label, font::kSmall) + px(32)); }
+float dropdown_button_width(std::string_view label) {
+  return std::ceil(width_of(label, font::kSmall) + px(32));
+}
 
 bool dropdown_button(const char* id, Rect area, std::string_view label) {
   const bool clicked = hotspot(id, area);

@@ -36,22 +36,25 @@ std::vector<Rect> place_columns(const std::vector<TableColumn>& columns, Rect ar
 void column_heading(Rect area, const TableColumn& column, int index, SortOrder* order) {
   if (area.size().x < 1) return;
   const ScopedId id(index);
-  if (hotspot("heading", area) && order != nullptr) *order = {index, order->column == index && !order->descending};
+  if (hotspot("heading", area) && order != nullptr)
+    *order = {index, order->column == index && !order->descending};
   const bool sorts = order != nullptr && order->column == index;
   const bool lit = sorts || (order != nullptr && ImGui::IsItemHovered());
   if (!column.help.empty()) explain_on_hover(column.help);
-  const float width = paint_text(area, column.title, kTableHeadFont, lit ? colour::kText : colour::kDim, column.align);
+  const float width =
+      paint_text(area, column.title, kTableHeadFont, lit ? colour::kText : colour::kDim, column.align);
   if (!sorts) return;
   const float x = column.align == Align::Right ? area.max.x - width - px(5) : area.min.x + width + px(5);
   const float y = area.centre().y;
   const float rise = order->descending ? -px(2) : px(2);
-  ImGui::GetWindowDrawList()->AddTriangleFilled({x, y - rise}, {x + 1.5F * rise, y + rise}, {x - 1.5F * rise, y + rise},
-                                                colour::kAccent);
+  ImGui::GetWindowDrawList()->AddTriangleFilled({x, y - rise}, {x + 1.5F * rise, y + rise},
+                                                {x - 1.5F * rise, y + rise}, colour::kAccent);
 }
 
 bool row_hotspot(Rect row, Rect active, bool chosen) {
   const bool clicked = hotspot("row", active);
-  if (chosen || ImGui::IsItemHovered()) fill(row, chosen ? mix(colour::kPanel, colour::kChosen, 0.7F) : colour::kBar);
+  if (chosen || ImGui::IsItemHovered())
+    fill(row, chosen ? mix(colour::kPanel, colour::kChosen, 0.7F) : colour::kBar);
   return clicked;
 }
 

@@ -31,7 +31,8 @@ struct TableColumn {
 /// A column's title. With an `order`, a click sorts by it, and another click turns the order round.
 void column_heading(Rect area, const TableColumn& column, int index, SortOrder* order);
 
-/// Lights a row that is chosen or under the mouse. Returns whether `active`, its part that takes clicks, got one.
+/// Lights a row that is chosen or under the mouse. Returns whether `active`, its part that takes clicks, got
+/// one.
 bool row_hotspot(Rect row, Rect active, bool chosen);
 
 /// Scrolls the current window as little as shows this row.
