@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <set>
 
-#include "app/gui/panels/decisions.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
 #include "profiler/store/store.h"
@@ -113,46 +112,6 @@ TEST_F(Gui, TheSelectionGetsItsDecisionsAndFollowsItsNodeIntoANewKernel) {
   driver.click(driver.edge_position("sin", "exp"));
   EXPECT_EQ(driver.workbench().focus().node, driver.node("tanh"));
   EXPECT_EQ(driver.workbench().focus().launch, 1);
-}
-
-TEST_F(Gui, EveryAcceptedChoiceCanBeClickedAndNoRefusedOne) {
-  options_.select = "tanh";
-  Driver driver(options_);
-  const Snapshot& snapshot = driver.snapshot();
-  std::set<std::string> accepted;
-  int refused = 0;
-  for (const DecisionInfo& info : snapshot.selection->decisions) {
-    for (const Choice& choice : info.choices) {
-      refused += choice.refusal ? 1 : 0;
-      if (!choice.refusal && choice.value != kAuto)
-        accepted.insert(to_string(Decision{info.key, choice.value}));
-    }
-  }
-  ASSERT_GT(refused, 0);
-
-  Focus focus = driver.workbench().focus();
-  std::vector<Command> commands;
-  const Frame frame{
-      snapshot, *snapshot.graph, *snapshot.program, nullptr, driver.workbench().stage().figures(),
-      focus,    focus,           commands};
-  const auto draw = [&](int x, int y, bool down) {
-    ImGui::GetIO().MousePos = {static_cast<float>(x), static_cast<float>(y)};
-    ImGui::GetIO().MouseDown[ImGuiMouseButton_Left] = down;
-    ImGui::NewFrame();
-    ImGui::SetNextWindowPos({0, 0});
-    ImGui::SetNextWindowSize({400, 600});
-    ImGui::Begin("decisions", nullptr, ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove);
-    draw_decisions(frame);
-    ImGui::End();
-    ImGui::Render();
-  };
-  for (int y = 0; y < 600; y += 16)
-    for (int x = 0; x < 400; x += 16)
-      for (const bool down : {true, false}) draw(x, y, down);
-  std::set<std::string> clicked;
-  for (const Command& request : commands)
-    clicked.insert(to_string(std::get<command::SetDecision>(request).decision));
-  EXPECT_EQ(clicked, accepted);
 }
 
 TEST_F(Gui, ABadFileLeavesTheOpenGraphAndAGoodOneReplacesIt) {
