@@ -130,12 +130,28 @@ class RootChooser {
     return readers.size() > 1 && source_bytes > 2 * bytes + bytes / 4;
   }
 
+  // Whether a float is compared with its own extreme, as in an argmax. Two kernels that each computed it
+  // might round differently, and then no element would be equal.
+  bool must_be_exact(NodeId id) const {
+    if (!is_float(graph_[id].type.dtype)) return false;
+    return std::ranges::any_of(flow_.readers(id), [&](NodeId reader) {
+      const Node& node = graph_[reader];
+      if (node.op != Op::Pointwise || node.pointwise != Pointwise::Eq) return false;
+      return std::ranges::any_of(node.inputs, [&](NodeId operand) {
+        const Node& other = graph_[base_of(graph_, operand)];
+        const bool is_extreme = other.op == Op::Reduce &&
+                                (other.reduction == Reduction::Max || other.reduction == Reduction::Min);
+        return is_extreme && base_of(graph_, other.inputs[0]) == id;
+      });
+    });
+  }
+
   // Whether "recompute=on" holds. A named decision beats one on "*", and two named ones must agree.
   bool is_repeated(NodeId id) {
     const Setting* recompute = decisions_.find(id, Knob::Recompute);
     if (recompute == nullptr || recompute->value() != "on") return false;
     const Setting* rival = asked_by_[id];
-    if (!recompute->is_named()) return rival == nullptr && depth_[id] <= kLongestChain;
+    if (!recompute->is_named()) return rival == nullptr && depth_[id] <= kLongestChain && !must_be_exact(id);
     if (rival != nullptr && rival->is_named()) {
       recompute->refuse(
           {Rule::Decided,
@@ -161,7 +177,8 @@ class RootChooser {
     }
     roots_.is_root[id] = roots_.is_loaded[id] =
         flow_.pinned[id] || asked_by_[id] != nullptr || is_reduction(graph_, id) ||
-        decisions_.is(id, Knob::Recompute, "off") || depth_[id] > kLongestChain || is_worth_storing(id);
+        decisions_.is(id, Knob::Recompute, "off") || depth_[id] > kLongestChain || is_worth_storing(id) ||
+        must_be_exact(id);
   }
 
   const Dataflow& flow_;

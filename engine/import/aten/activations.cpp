@@ -1,5 +1,6 @@
 // Activation functions and their gradients.
 
+#include <algorithm>
 #include <numbers>
 
 #include "engine/import/aten/formula.h"
@@ -69,13 +70,6 @@ Term leaky_relu(const Term& x, const Arguments& a) {
   return (x > 0.0).where(x, leak);
 }
 
-Term elu(const Term& x, const Arguments& a) {
-  const double scale = a.real("scale", 1);
-  const Term above = x * scale;
-  const Term below = (x * a.real("input_scale", 1)).apply(Expm1) * (a.real("alpha", 1) * scale);
-  return (x > 0.0).where(above, below);
-}
-
 Term softplus(const Term& x, const Arguments& a) {
   const double beta = a.real("beta", 1);
   const Term scaled = x * beta;
@@ -87,6 +81,110 @@ Term mish(const Term& x, const Arguments&) { return x.apply(Exp).apply(Log1p).ap
 Term hardsigmoid(const Term& x, const Arguments&) { return (x + 3.0).clamp(0.0, 6.0) / 6.0; }
 Term hardswish(const Term& x, const Arguments& a) { return hardsigmoid(x, a) * x; }
 Term relu6(const Term& x, const Arguments&) { return x.clamp(0.0, 6.0); }
+
+Term scaled_elu(const Term& x, double alpha, double scale, double input_scale) {
+  const Term above = x * scale;
+  const Term below = (x * input_scale).apply(Expm1) * (alpha * scale);
+  return (x > 0.0).where(above, below);
+}
+
+Term elu(const Term& x, const Arguments& a) {
+  return scaled_elu(x, a.real("alpha", 1), a.real("scale", 1), a.real("input_scale", 1));
+}
+Term selu(const Term& x, const Arguments&) {
+  return scaled_elu(x, 1.6732632423543772, 1.0507009873554805, 1);
+}
+Term celu(const Term& x, const Arguments& a) {
+  return scaled_elu(x, a.real("alpha", 1), 1, 1 / a.real("alpha", 1));
+}
+Term hardshrink(const Term& x, const Arguments& a) {
+  return x.apply(Abs).apply(Le, a.real("lambd", 0.5)).where(0.0, x);
+}
+Term softshrink(const Term& x, const Arguments& a) {
+  return x - x.clamp(-a.real("lambd", 0.5), a.real("lambd", 0.5));
+}
+Term log_sigmoid_of(const Term& x, const Arguments&) { return log_sigmoid(x); }
+
+Term leaky_relu_slope(const Term& x, const Arguments& a) {
+  const Term one = x.apply(Sign);  // has x's type, as two numbers would not
+  return (x > 0.0).where(one, a.real("negative_slope"));
+}
+
+Term elu_slope(const Term& x, const Arguments& a) {
+  const double depth = a.real("alpha") * a.real("scale");
+  const double rate = a.real("input_scale");
+  const Term below = a.flag("is_result") ? (x + depth) * rate : (x * rate).apply(Exp) * (depth * rate);
+  return (x > 0.0).where(a.real("scale"), below);
+}
+
+Term softplus_slope(const Term& x, const Arguments& a) {
+  const Term scaled = x * a.real("beta");
+  const Term smooth = scaled.apply(Sigmoid);
+  return (scaled > a.real("threshold")).where(1.0, smooth);
+}
+
+Term mish_slope(const Term& x, const Arguments&) {
+  const Term gate = x.apply(Exp).apply(Log1p).apply(Tanh);
+  const Term inner = x * x.apply(Sigmoid);
+  return gate.apply(Square).subtracted_from(1.0).fma(inner, gate);
+}
+
+Term is_between(const Term& x, double low, double high) {
+  const Term above = x > low;
+  return (x < high).apply(LogicalAnd, above);
+}
+
+Term hardtanh_slope(const Term& x, const Arguments& a) {
+  return is_between(x, a.real("min_val"), a.real("max_val"));
+}
+Term hardsigmoid_slope(const Term& x, const Arguments&) { return is_between(x, -3, 3) / 6.0; }
+Term log_sigmoid_slope(const Term& x, const Arguments&) { return x.apply(Neg).apply(Sigmoid); }
+
+Term hardswish_slope(const Term& x, const Arguments&) {
+  const Term middle = x.fma(1.0 / 3, 0.5);
+  const Term upper = (x < 3.0).where(middle, 1.0);
+  return x.apply(Le, -3.0).where(0.0, upper);
+}
+
+// The second result is a buffer for the backward, which only the CPU fills.
+Results log_sigmoid_forward(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const std::optional<TensorType> buffer = stated_item(a, 1);
+  const NodeId result = std::get<NodeId>(activation<log_sigmoid_of>(b, a));
+  if (!buffer || element_count(*buffer) == 0) return Tuple{result, b.full(b.dtype(x), {0}, 0.0)};
+  return Tuple{result, wide(b, x).apply(Abs).apply(Neg).apply(Exp).to(b.dtype(x))};
+}
+
+NodeId leaking(const Term& x, NodeId slope) {
+  const Term leak = x * slope;
+  return (x > 0.0).where(x, leak).node();
+}
+
+Results broadcast_prelu(GraphBuilder& b, const Arguments& a) {
+  const Term x(b, a.tensor());
+  return leaking(x, a.tensor("weight"));
+}
+
+Results prelu(GraphBuilder& b, const Arguments& a) {
+  const Term x(b, a.tensor());
+  Shape by_channel(std::max<std::size_t>(b.rank(x.node()), 1) - 1, 1);
+  if (!by_channel.empty()) by_channel[0] = element_count(b.shape(a.tensor("weight")));
+  return leaking(x, b.reshape(a.tensor("weight"), by_channel));
+}
+
+Results threshold(GraphBuilder& b, const Arguments& a) {
+  const Term x(b, a.tensor());
+  return x.apply(Le, a.number("threshold")).where(a.number("value"), x).to(b.dtype(x.node()));
+}
+
+Results glu(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a, -1);
+  const std::int64_t size = size_along(b, x, axis);
+  if (size % 2 != 0) throw UserError(fmt::format("an axis of size {} cannot be halved", size));
+  const Term gate = wide(b, b.slice(x, axis, size / 2, size / 2)).apply(Sigmoid);
+  return (gate * b.slice(x, axis, 0, size / 2)).to(float_type(b, x));
+}
 
 Results hardtanh(GraphBuilder& b, const Arguments& a) {
   const Term x(b, a.tensor());
@@ -103,12 +201,6 @@ Results dropout_backward(GraphBuilder& b, const Arguments& a) {
   return (wide(b, grad) * a.tensor("mask") * a.real("scale")).to(b.dtype(grad));
 }
 
-// Dropout that drops nothing is its operand. Any other is random, and so opaque.
-Results dropout(GraphBuilder& b, const Arguments& a) {
-  if (a.real("p") != 0 && a.flag("train", true)) throw Unsupported();
-  return b.copy(a.tensor("input"));
-}
-
 constexpr OpRow kActivationsRows[]{
     {"gelu", "self approximate", activation<gelu>},
     {"silu", "self", activation<silu>},
@@ -120,7 +212,24 @@ constexpr OpRow kActivationsRows[]{
     {"hardswish", "self", activation<hardswish>},
     {"relu6", "self", activation<relu6>},
     {"hardtanh", "self min_val max_val", hardtanh},
-    {"dropout", "input p train", dropout},
+    {"selu", "self", activation<selu>},
+    {"celu", "self alpha", activation<celu>},
+    {"prelu", "self weight", prelu},
+    {"_prelu_kernel", "self weight", broadcast_prelu},
+    {"threshold", "self threshold value", threshold},
+    {"hardshrink", "self lambd", activation<hardshrink>},
+    {"softshrink", "self lambd", activation<softshrink>},
+    {"log_sigmoid", "self", activation<log_sigmoid_of>},
+    {"log_sigmoid_forward", "self", log_sigmoid_forward},
+    {"glu", "self dim", glu},
+    {"leaky_relu_backward", "grad_output self negative_slope self_is_result", gradient<leaky_relu_slope>},
+    {"elu_backward", "grad_output alpha scale input_scale is_result self", gradient<elu_slope>},
+    {"softplus_backward", "grad_output self beta threshold", gradient<softplus_slope>},
+    {"mish_backward", "grad_output self", gradient<mish_slope>},
+    {"hardtanh_backward", "grad_output self min_val max_val", gradient<hardtanh_slope>},
+    {"hardsigmoid_backward", "grad_output self", gradient<hardsigmoid_slope>},
+    {"hardswish_backward", "grad_output self", gradient<hardswish_slope>},
+    {"log_sigmoid_backward", "grad_output self buffer", gradient<log_sigmoid_slope>},
     {"gelu_backward", "grad_output self approximate", gradient<gelu_slope>},
     {"silu_backward", "grad_output self", gradient<silu_slope>},
     {"sigmoid_backward", "grad_output self", gradient<sigmoid_slope>},

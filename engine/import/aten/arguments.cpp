@@ -64,6 +64,10 @@ const Value& Arguments::value(std::string_view name) const {
 
 NodeId Arguments::tensor(std::string_view name) const { return tensors_.read(expect<TensorId>(value(name))); }
 
+void Arguments::assign(std::string_view name, NodeId node) const {
+  tensors_.write(expect<TensorId>(value(name)), node);
+}
+
 std::vector<NodeId> Arguments::tensors(std::string_view name) const {
   std::vector<NodeId> nodes;
   for (const Value& item : expect<Value::List>(value(name)))

@@ -44,6 +44,9 @@ class Arguments {
   DType dtype(std::string_view name, std::optional<DType> fallback = {}) const;
   std::string_view word(std::string_view name, std::string_view fallback = {}) const;
 
+  /// Writes to a tensor argument, for an op that updates others than its first.
+  void assign(std::string_view name, NodeId node) const;
+
   const UsedItems& used_items() const { return items_; }
 
  private:

@@ -1,9 +1,10 @@
 // Scaled dot-product attention: two matmuls in the operands' type, around a softmax in their compute type.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
-#include "engine/import/aten/formula.h"
+#include "engine/import/aten/random.h"
 #include "engine/support/error.h"
 
 namespace fusescope::aten {
@@ -11,37 +12,57 @@ namespace {
 
 constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
-// left @ right. When right has fewer heads, the heads of left that share one become rows of one matrix, so
-// that keys and values are never repeated.
-NodeId grouped_matmul(GraphBuilder& b, NodeId left, NodeId right, std::string_view role) {
-  Shape shape = b.shape(left);
-  const Shape shared = b.shape(right);
+// When `shared` has fewer heads than x, the heads of x that share one become rows of one matrix, so that keys
+// and values are never repeated.
+NodeId with_heads_folded(GraphBuilder& b, NodeId x, const Shape& shared) {
+  Shape shape = b.shape(x);
   const std::size_t rank = shape.size();
   const std::int64_t heads = rank > 2 && shared.size() == rank ? shared[rank - 3] : 0;
-  const bool grouped = heads > 0 && shape[rank - 3] > heads && shape[rank - 3] % heads == 0;
-  if (grouped) {
-    Shape folded = shape;
-    folded[rank - 3] = heads;
-    folded[rank - 2] *= shape[rank - 3] / heads;
-    left = b.reshape(left, folded);
-  }
+  if (heads == 0 || shape[rank - 3] <= heads || shape[rank - 3] % heads != 0) return x;
+  shape[rank - 2] *= shape[rank - 3] / heads;
+  shape[rank - 3] = heads;
+  return b.reshape(x, shape);
+}
+
+NodeId transposed_matrices(GraphBuilder& b, NodeId x) {
+  const int last = static_cast<int>(b.rank(x)) - 1;
+  return b.transpose(x, last - 1, last);
+}
+
+NodeId named_matmul(GraphBuilder& b, NodeId left, NodeId right, std::string_view role) {
   const NodeId product = general_matmul(b, left, right);
   b.with_role(base_of(b.graph(), product), role);
-  if (!grouped) return product;
+  return product;
+}
+
+// left @ right, where right may have fewer heads.
+NodeId grouped_matmul(GraphBuilder& b, NodeId left, NodeId right, std::string_view role) {
+  const NodeId folded = with_heads_folded(b, left, b.shape(right));
+  const NodeId product = named_matmul(b, folded, right, role);
+  if (folded == left) return product;
+  const Shape shape = b.shape(left);
   Shape result = b.shape(product);
-  result[rank - 3] = shape[rank - 3];
-  result[rank - 2] = shape[rank - 2];
+  std::copy_n(shape.end() - 3, 2, result.end() - 3);
   return b.reshape(product, result);
 }
 
+double score_scale(const GraphBuilder& b, const Arguments& a) {
+  return a.real("scale", 1 / std::sqrt(static_cast<double>(b.shape(a.tensor("query")).back())));
+}
+
 Term masked_scores(GraphBuilder& b, const Arguments& a) {
+  for (const std::string_view name : {"query", "key", "value"}) {
+    if (b.rank(a.tensor(name)) < 2) throw UserError(fmt::format("the {} needs at least two axes", name));
+    if (element_count(b.shape(a.tensor(name))) == 0) throw Unsupported();
+  }
+  b.note(
+      "attention is run as matmuls around a softmax, which needs a score buffer that flash attention does "
+      "not: "
+      "its time and memory do not compare with PyTorch's");
   const NodeId query = a.tensor("query");
-  const NodeId key = a.tensor("key");
-  const int last = static_cast<int>(b.rank(key)) - 1;
-  const NodeId products = grouped_matmul(b, query, b.transpose(key, last - 1, last), "scores");
+  const NodeId products = grouped_matmul(b, query, transposed_matrices(b, a.tensor("key")), "scores");
   const Shape shape = b.shape(products);
-  Term scores =
-      wide(b, products) * a.real("scale", 1 / std::sqrt(static_cast<double>(b.shape(query).back())));
+  Term scores = wide(b, products) * score_scale(b, a);
   if (a.has("attn_mask") || a.has("attn_bias")) {
     const NodeId mask = b.expand(a.tensor(a.has("attn_mask") ? "attn_mask" : "attn_bias"), shape);
     scores = b.dtype(mask) == DType::Bool ? Term(b, mask).where(scores, kMasked) : scores + mask;
@@ -52,24 +73,32 @@ Term masked_scores(GraphBuilder& b, const Arguments& a) {
   return columns.apply(Pointwise::Le, rows).where(scores, kMasked).with_role("causal");
 }
 
+// What dropout multiplies each weight by, if there is any.
+std::optional<Term> dropout_factors(GraphBuilder& b, const Arguments& a, const Term& weights,
+                                    const Operand& seed) {
+  const double p = a.real("dropout_p", 0);
+  if (p == 0) return std::nullopt;
+  return kept_by_dropout(b, b.shape(weights.node()), seed, p) * dropout_scale(p);
+}
+
+NodeId matrix_of(GraphBuilder& b, const Term& x, DType dtype, std::string_view role) {
+  return with_memory_format(b, b.with_role(x.to(dtype), role), "torch.contiguous_format");
+}
+
 struct Attention {
   NodeId output;
   Softmax softmax;
 };
 
 Attention attend(GraphBuilder& b, const Arguments& a) {
-  if (a.real("dropout_p", 0) != 0 || a.flag("return_debug_mask")) throw Unsupported();
-  for (const std::string_view name : {"query", "key", "value"}) {
-    if (b.rank(a.tensor(name)) < 2) throw UserError(fmt::format("the {} needs at least two axes", name));
-    if (element_count(b.shape(a.tensor(name))) == 0) throw Unsupported();
-  }
+  if (a.flag("return_debug_mask")) throw Unsupported();
   const DType dtype = float_type(b, a.tensor("query"));
   const Term scores = masked_scores(b, a);
   const Softmax steps = softmax_steps(scores, axes_from(b, scores.node(), b.rank(scores.node()) - 1));
   const bool may_hide_a_row = a.has("attn_mask") || a.has("attn_bias");
   const Term weights = may_hide_a_row ? safe_probabilities(steps) : steps.exponentials / steps.sum;
-  const NodeId rounded =
-      with_memory_format(b, b.with_role(weights.to(dtype), "weights"), "torch.contiguous_format");
+  const std::optional<Term> factors = dropout_factors(b, a, weights, seed_of_call(b));
+  const NodeId rounded = matrix_of(b, factors ? weights * *factors : weights, dtype, "weights");
   // The copy can take the layout that the dump states, which a matmul's result cannot.
   return {b.copy(grouped_matmul(b, rounded, a.tensor("value"), "values")), steps};
 }
@@ -88,40 +117,113 @@ NodeId log_sum_exp(GraphBuilder& b, const Softmax& steps, const std::optional<Te
   return b.cat({rows, b.full(b.dtype(rows), shape, -kMasked)}, static_cast<int>(shape.size()) - 1);
 }
 
-// After the output and the log-sum-exp come results that mean nothing without dropout, such as its seed.
-template <std::int64_t kResults>
+// After the output and the log-sum-exp, only dropout's seed means anything. Its offset is the next item.
+template <std::int64_t kResults, std::int64_t kSeedItem>
 Results fused_attention(GraphBuilder& b, const Arguments& a) {
   const Attention made = attend(b, a);
   Tuple results(kResults);
   results[0] = made.output;
   for (const auto& [item, stated] : a.used_items()) {
     if (item == 1) results[1] = log_sum_exp(b, made.softmax, stated);
-    if (item > 1 && item < std::ssize(results) && stated)
-      results[item] = b.full(stated->dtype, stated->shape, false);
+    if (item < 2 || item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
+    const TensorType type = stated.value_or(contiguous(DType::I64, {}));
+    results[item] = b.full(type.dtype, type.shape, item == kSeedItem ? seed_of_call(b) : 0);
   }
   return results;
 }
 
+// The weights, from the scores and the forward's log-sum-exp.
+Term recomputed_weights(GraphBuilder& b, const Arguments& a) {
+  const Term scores = masked_scores(b, a);
+  Shape rows = b.shape(scores.node());
+  rows.back() = 1;
+  NodeId saved = a.tensor("logsumexp");
+  if (b.rank(saved) + 1 == rows.size())
+    saved = b.slice(saved, static_cast<int>(rows.size()) - 2, 0, rows[rows.size() - 2]);
+  Term offset = wide(b, b.reshape(saved, rows));
+  if (a.has("attn_mask") || a.has("attn_bias"))
+    offset = offset.apply(Pointwise::Eq, kMasked).where(0.0, offset);  // a hidden row
+  return (scores - offset).apply(Pointwise::Exp);
+}
+
+// The sum of x over the axes along which `like` was broadcast.
+NodeId summed_like(GraphBuilder& b, const Term& x, NodeId like) {
+  Shape shape = b.shape(like);
+  shape.insert(shape.begin(), b.rank(x.node()) - shape.size(), 1);
+  std::vector<int> axes = axes_from(b, x.node());
+  std::erase_if(axes, [&](int axis) { return shape[axis] == b.shape(x.node())[axis]; });
+  return b.reshape(x.reduce(Reduction::Sum, axes).to(b.dtype(like)), b.shape(like));
+}
+
+Results attention_backward(GraphBuilder& b, const Arguments& a) {
+  const NodeId query = a.tensor("query");
+  const NodeId key = a.tensor("key");
+  const NodeId grad = a.tensor("grad_out");
+  const DType dtype = float_type(b, query);
+  const Term weights = recomputed_weights(b, a);
+  const Operand seed =
+      a.has("philox_seed") && a.real("dropout_p") != 0
+          ? Operand{b.cast(b.select(flattened(b, a.tensor("philox_seed")), 0, 0), DType::I64)}
+          : seed_of_call(b);
+  const std::optional<Term> factors = dropout_factors(b, a, weights, seed);
+  const NodeId dropped = matrix_of(b, factors ? weights * *factors : weights, dtype, "weights");
+
+  Term of_weights =
+      wide(b, grouped_matmul(b, grad, transposed_matrices(b, a.tensor("value")), "grad_weights"));
+  if (factors) of_weights = of_weights * *factors;
+  const Term expected =
+      (wide(b, grad) * a.tensor("out")).reduce(Reduction::Sum, axes_from(b, grad, b.rank(grad) - 1));
+  const Term of_scores = (of_weights - expected) * weights;
+  const NodeId of_products = matrix_of(b, of_scores * score_scale(b, a), dtype, "grad_scores");
+
+  // Folding the heads that share a key also sums over them.
+  const auto by_key = [&](NodeId left, NodeId right, std::string_view role) {
+    const NodeId columns = transposed_matrices(b, with_heads_folded(b, left, b.shape(key)));
+    return b.copy(named_matmul(b, columns, with_heads_folded(b, right, b.shape(key)), role));
+  };
+  Tuple results{b.copy(grouped_matmul(b, of_products, key, "grad_query")),
+                by_key(of_products, query, "grad_key"), by_key(dropped, grad, "grad_value")};
+  if (!a.has("grad_input_mask")) return results;
+  results.push_back(a.has("attn_bias") ? std::optional(summed_like(b, of_scores, a.tensor("attn_bias")))
+                                       : std::nullopt);
+  return masked_results(a, "grad_input_mask", results);
+}
+
 // Its causal mask is aligned with the last key, not the first, which differs when the lengths do.
+template <Results (*kBuild)(GraphBuilder&, const Arguments&)>
 Results flash_attention(GraphBuilder& b, const Arguments& a) {
   const Shape query = b.shape(a.tensor("query"));
   const Shape key = b.shape(a.tensor("key"));
   if (a.flag("is_causal") && query.size() == 4 && key.size() == 4 && query[2] != key[2]) throw Unsupported();
-  return fused_attention<9>(b, a);
+  return kBuild(b, a);
 }
 
 constexpr OpRow kAttentionRows[]{
     {"scaled_dot_product_attention", "query key value attn_mask dropout_p is_causal scale enable_gqa",
      attention},
     {"_scaled_dot_product_flash_attention", "query key value dropout_p is_causal return_debug_mask scale",
-     flash_attention},
+     flash_attention<fused_attention<9, 6>>},
     {"_scaled_dot_product_flash_attention_for_cpu", "query key value dropout_p is_causal attn_mask scale",
-     fused_attention<2>},
+     fused_attention<2, 2>},
     {"_scaled_dot_product_efficient_attention",
-     "query key value attn_bias compute_log_sumexp dropout_p is_causal scale", fused_attention<4>},
+     "query key value attn_bias compute_log_sumexp dropout_p is_causal scale", fused_attention<4, 2>},
     {"_scaled_dot_product_cudnn_attention",
      "query key value attn_bias compute_log_sumexp dropout_p is_causal return_debug_mask scale",
-     fused_attention<9>},
+     fused_attention<9, 6>},
+    {"_scaled_dot_product_flash_attention_backward",
+     "grad_out query key value out logsumexp cum_seq_q cum_seq_k max_q max_k dropout_p is_causal "
+     "philox_seed philox_offset scale",
+     flash_attention<attention_backward>},
+    {"_scaled_dot_product_flash_attention_for_cpu_backward",
+     "grad_out query key value out logsumexp dropout_p is_causal attn_mask scale", attention_backward},
+    {"_scaled_dot_product_efficient_attention_backward",
+     "grad_out query key value attn_bias out logsumexp philox_seed philox_offset dropout_p grad_input_mask "
+     "is_causal scale",
+     attention_backward},
+    {"_scaled_dot_product_cudnn_attention_backward",
+     "grad_out query key value out logsumexp philox_seed philox_offset attn_bias cum_seq_q cum_seq_k max_q "
+     "max_k dropout_p is_causal scale",
+     attention_backward},
 };
 
 }  // namespace

@@ -70,7 +70,42 @@ Results arange(GraphBuilder& b, const Arguments& a) {
   return Term(b, b.cast(b.iota(DType::I64, count), compute_type(dtype))).fma(step, start).to(dtype);
 }
 
-// The types are static, so there is nothing left to check when the graph runs.
+Results linspace(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = a.dtype("dtype", DType::F32);
+  if (!is_float(dtype)) throw Unsupported();
+  const std::int64_t count = a.integer("steps");
+  const Term position(b, b.cast(b.iota(DType::I64, count), compute_type(dtype)));
+  if (count < 2) return (position + a.real("start")).to(dtype);
+  // From the nearer end, so that both ends are exact.
+  const auto last = static_cast<double>(count - 1);
+  const double step = (a.real("end") - a.real("start")) / last;
+  const Term from_start = position.fma(step, a.real("start"));
+  const Term from_end = (position - last).fma(step, a.real("end"));
+  return (position < count / 2).where(from_start, from_end).to(dtype);
+}
+
+Results eye(GraphBuilder& b, const Arguments& a) {
+  const NodeId rows = b.unsqueeze(b.iota(DType::I64, a.integer("n")), 1);
+  const Term columns(b, b.iota(DType::I64, a.integer("m", a.integer("n"))));
+  return columns.apply(Pointwise::Eq, rows).to(a.dtype("dtype", DType::F32));
+}
+
+Results empty_permuted(GraphBuilder& b, const Arguments& a) {
+  const Shape shape = a.integers("size");
+  const std::vector<int> order = normalized_axes(a.integers("physical_layout"), shape.size());
+  if (order.size() != shape.size()) throw UserError("the layout must name each axis");
+  const NodeId result = b.full(a.dtype("dtype", DType::F32), shape, false);
+  b.prefer_strides(result, dense(b.dtype(result), shape, order).strides);
+  return result;
+}
+
+Results with_strides(GraphBuilder& b, const Arguments& a) {
+  const NodeId result = b.copy(a.tensor());
+  b.prefer_strides(result, a.integers("stride"));
+  return result;
+}
+
+// Types and sizes are static, so there is nothing left to check when the graph runs.
 Results assert_type(GraphBuilder&, const Arguments&) { return Tuple{}; }
 
 constexpr OpRow kCreationRows[]{
@@ -92,6 +127,12 @@ constexpr OpRow kCreationRows[]{
     {"_to_copy prims::convert_element_type", "self dtype", convert},
     {"prims::device_put", "self device non_blocking", convert},
     {"_assert_tensor_metadata", "self size stride dtype", assert_type},
+    {"_assert_scalar sym_constrain_range sym_constrain_range_for_size", "self assert_msg min max",
+     assert_type},
+    {"prims::inductor_force_stride_order", "self stride", with_strides},
+    {"empty_permuted", "size physical_layout dtype", empty_permuted},
+    {"linspace", "start end steps dtype", linspace},
+    {"eye", "n m dtype", eye},
     {"prims::iota", "length start step dtype", iota},
     {"arange.default", "end dtype", arange},
     {"arange.start arange.start_step", "start end step dtype", arange},

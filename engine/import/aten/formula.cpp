@@ -28,6 +28,20 @@ std::vector<int> axes_from(const GraphBuilder& builder, NodeId x, std::size_t fi
   return axes;
 }
 
+NodeId flattened(GraphBuilder& builder, NodeId x) {
+  return builder.reshape(x, {element_count(builder.shape(x))});
+}
+
+NodeId with_an_axis(GraphBuilder& builder, NodeId x) {
+  return builder.rank(x) == 0 ? builder.unsqueeze(x, 0) : x;
+}
+
+NodeId positions_along(GraphBuilder& builder, const Shape& shape, int axis, DType dtype) {
+  Shape spread(shape.size() - axis, 1);
+  spread[0] = shape[axis];
+  return builder.reshape(builder.iota(dtype, shape[axis]), spread);
+}
+
 Range range_of(const Arguments& arguments, std::int64_t size) {
   const auto bound = [&](std::int64_t index) {
     return std::clamp<std::int64_t>(index < 0 ? index + size : index, 0, size);
@@ -72,6 +86,48 @@ Term safe_probabilities(const Softmax& steps) {
   const Term probabilities = steps.exponentials / steps.sum;
   return steps.maximum.apply(Pointwise::Eq, -std::numeric_limits<double>::infinity())
       .where(0.0, probabilities);
+}
+
+Term log_sigmoid(const Term& x) {
+  const Term rest =
+      x.apply(Pointwise::Abs).apply(Pointwise::Neg).apply(Pointwise::Exp).apply(Pointwise::Log1p);
+  return x.apply(Pointwise::Minimum, 0.0) - rest;
+}
+
+Standardized standardized(const Term& x, const std::vector<int>& axes, double eps) {
+  const Term mean = x.reduce(Reduction::Mean, axes);
+  const Term centered = x - mean;
+  const Term variance = centered.apply(Pointwise::Square).reduce(Reduction::Mean, axes).with_role("variance");
+  const Term scale = (variance + eps).apply(Pointwise::Rsqrt);
+  return {mean, variance, scale, centered * scale};
+}
+
+Term standardized_gradient(const Term& grad, const Term& value, const Term& scale,
+                           const std::vector<int>& axes) {
+  const Term along = (grad * value).reduce(Reduction::Mean, axes);
+  const Term mean = grad.reduce(Reduction::Mean, axes);
+  return (grad - value.fma(along, mean)) * scale;
+}
+
+std::optional<TensorType> stated_item(const Arguments& arguments, std::int64_t item) {
+  const auto used = arguments.used_items().find(item);
+  return used == arguments.used_items().end() ? std::nullopt : used->second;
+}
+
+NodeId statistic(const Term& value, const Arguments& arguments, std::int64_t item) {
+  const std::optional<TensorType> stated = stated_item(arguments, item);
+  return stated && is_float(stated->dtype) ? value.to(stated->dtype) : value.node();
+}
+
+Tuple masked_results(const Arguments& arguments, std::string_view mask, Tuple results) {
+  const Value::List* wanted = arguments.value(mask).as<Value::List>();
+  if (!wanted || wanted->size() != results.size())
+    throw UserError(fmt::format("'{}' needs {} bools", mask, results.size()));
+  for (std::size_t item = 0; item < results.size(); ++item) {
+    const bool* flag = (*wanted)[item].as<bool>();
+    if (flag && !*flag && !stated_item(arguments, static_cast<std::int64_t>(item))) results[item].reset();
+  }
+  return results;
 }
 
 }  // namespace fusescope::aten

@@ -65,6 +65,17 @@ int axis_of(const GraphBuilder& builder, NodeId x, const Arguments& arguments,
 /// The axes of x from `first` on.
 std::vector<int> axes_from(const GraphBuilder& builder, NodeId x, std::size_t first = 0);
 
+NodeId flattened(GraphBuilder& builder, NodeId x);
+/// x, or a vector of one element if it is 0-d.
+NodeId with_an_axis(GraphBuilder& builder, NodeId x);
+
+/// The cheapest type for positions among `count`.
+inline DType counting_type(std::int64_t count) {
+  return count <= std::numeric_limits<std::int32_t>::max() ? DType::I32 : DType::I64;
+}
+/// Each position along one axis of `shape`, shaped to broadcast against that.
+NodeId positions_along(GraphBuilder& builder, const Shape& shape, int axis, DType dtype);
+
 /// The positions that Python's start:end:step picks among `size`.
 struct Range {
   std::int64_t start = 0;
@@ -93,6 +104,39 @@ Softmax softmax_steps(const Term& x, const std::vector<int>& axes);
 
 /// The probabilities, with zeros in place of NaN where a whole row is -inf.
 Term safe_probabilities(const Softmax& steps);
+
+Term log_sigmoid(const Term& x);
+
+/// The steps of a norm.
+struct Standardized {
+  Term mean;
+  Term variance;
+  Term scale;  ///< 1 / deviation.
+  Term value;
+};
+Standardized standardized(const Term& x, const std::vector<int>& axes, double eps);
+/// The gradient of a norm's input, given that of its standardized `value`.
+Term standardized_gradient(const Term& grad, const Term& value, const Term& scale,
+                           const std::vector<int>& axes);
+
+/// The type that the program states for an item of the call's results.
+std::optional<TensorType> stated_item(const Arguments& arguments, std::int64_t item);
+/// A norm's statistic as that item. It is f32 for 16-bit inputs on a GPU, but not on every device, so the
+/// dump has the last word.
+NodeId statistic(const Term& value, const Arguments& arguments, std::int64_t item);
+/// Without the results for which the list of bools `mask` is false.
+Tuple masked_results(const Arguments& arguments, std::string_view mask, Tuple results);
+
+/// The form of an op that returns only the first result of another.
+template <Results (*kBuild)(GraphBuilder&, const Arguments&)>
+Results first_result(GraphBuilder& builder, const Arguments& arguments) {
+  return std::get<Tuple>(kBuild(builder, arguments)).front().value();
+}
+
+/// A view of x without two axes, and with their diagonal as its last.
+NodeId diagonal_of(GraphBuilder& builder, NodeId x, int first, int second, std::int64_t offset);
+
+Results einsum(GraphBuilder& builder, const Arguments& arguments);
 
 /// torch.matmul: vectors, matrices, and broadcast batches of them.
 NodeId general_matmul(GraphBuilder& builder, NodeId a, NodeId b);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/import/aten/formula.h"
+#include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
 
 namespace fusescope::aten {
@@ -79,8 +79,19 @@ Results roll(GraphBuilder& b, const Arguments& a) {
   return b.reshape(x, shape);
 }
 
-Results pad(GraphBuilder& b, const Arguments& a) {
-  if (a.word("mode", "constant") != "constant") throw Unsupported();
+// What padding in this mode puts before or after x.
+NodeId pad_margin(GraphBuilder& b, const Arguments& a, std::string_view mode, NodeId x, int axis,
+                  std::int64_t width, bool before) {
+  const std::int64_t size = b.shape(x)[axis];
+  const Shape shape = with_axes(b.shape(x), axis, {width});
+  if (mode == "constant") return b.full(b.dtype(x), shape, a.number("value", false));
+  if (mode == "reflect") return b.flip(b.slice(x, axis, before ? 1 : size - 1 - width, width), {axis});
+  if (mode == "replicate") return b.expand(b.slice(x, axis, before ? 0 : size - 1, 1), shape);
+  if (mode == "circular") return b.slice(x, axis, before ? size - width : 0, width);
+  throw UserError(fmt::format("'{}' is not 'constant', 'reflect', 'replicate' or 'circular'", mode));
+}
+
+NodeId padded(GraphBuilder& b, const Arguments& a, std::string_view mode) {
   NodeId x = a.tensor();
   const Shape widths = a.integers("pad");
   if (widths.size() % 2 != 0 || widths.size() > 2 * b.rank(x)) {
@@ -94,19 +105,17 @@ Results pad(GraphBuilder& b, const Arguments& a) {
     if (std::min(before, after) < -size) throw UserError("negative padding removes more than the whole axis");
     const std::int64_t cut_before = std::max<std::int64_t>(-before, 0);
     const std::int64_t cut = cut_before + std::max<std::int64_t>(-after, 0);
-    if (cut > 0) x = b.slice(x, axis, cut_before, size - cut);
-    const auto margin = [&](std::int64_t width) {
-      Shape shape = b.shape(x);
-      shape[axis] = width;
-      return b.full(b.dtype(x), shape, a.number("value", false));
-    };
-    std::vector<NodeId> parts{x};
-    if (before > 0) parts.insert(parts.begin(), margin(before));
-    if (after > 0) parts.push_back(margin(after));
-    if (parts.size() > 1) x = b.cat(parts, axis);
+    std::vector<NodeId> parts{cut > 0 ? b.slice(x, axis, cut_before, size - cut) : x};
+    if (before > 0) parts.insert(parts.begin(), pad_margin(b, a, mode, x, axis, before, true));
+    if (after > 0) parts.push_back(pad_margin(b, a, mode, x, axis, after, false));
+    x = parts.size() > 1 ? b.cat(parts, axis) : parts[0];
   }
   return is_view(b.graph()[x].op) || x == a.tensor() ? b.copy(x) : x;
 }
+
+Results pad(GraphBuilder& b, const Arguments& a) { return padded(b, a, a.word("mode", "constant")); }
+Results reflection_pad(GraphBuilder& b, const Arguments& a) { return padded(b, a, "reflect"); }
+Results replication_pad(GraphBuilder& b, const Arguments& a) { return padded(b, a, "replicate"); }
 
 Results slice_scatter(GraphBuilder& b, const Arguments& a) {
   const NodeId base = a.tensor();
@@ -151,27 +160,8 @@ Results triangle(GraphBuilder& b, const Arguments& a) {
 Results gather(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const NodeId index = a.tensor("index");
-  const auto with_axis = [&](NodeId t) { return b.rank(t) == 0 ? b.unsqueeze(t, 0) : t; };
-  const NodeId table = with_axis(x);
-  return b.reshape(b.gather(table, axis_of(b, x, a), with_axis(index)), b.shape(index));
-}
-
-// x with `axis` replaced by the axes of `index`, whose values are positions along it.
-NodeId take(GraphBuilder& b, NodeId x, int axis, NodeId index) {
-  if (b.rank(index) == 0) return b.select(take(b, x, axis, b.unsqueeze(index, 0)), axis, 0);
-  const Shape picks = b.shape(index);
-  const auto around = [&](const Shape& outer, const Shape& middle) {
-    Shape shape = outer;
-    shape.insert(shape.erase(shape.begin() + axis), middle.begin(), middle.end());
-    return shape;
-  };
-  const Shape from = b.shape(x);
-  Shape spread(picks.size(), 1);
-  Shape repeated = picks;
-  spread[0] = repeated[0] = size_along(b, x, axis);
-  const NodeId table = b.expand(b.reshape(x, around(from, spread)), around(from, repeated));
-  const NodeId positions = b.reshape(index, around(Shape(from.size(), 1), picks));
-  return b.gather(table, axis, b.expand(positions, around(from, picks)));
+  const NodeId table = with_an_axis(b, x);
+  return b.reshape(b.gather(table, axis_of(b, x, a), with_an_axis(b, index)), b.shape(index));
 }
 
 Results embedding(GraphBuilder& b, const Arguments& a) {
@@ -184,51 +174,113 @@ Results index_select(GraphBuilder& b, const Arguments& a) {
   const NodeId index = a.tensor("index");
   if (b.rank(x) == 0) throw Unsupported();
   if (b.rank(index) > 1) throw UserError("the index must be a vector");
-  return take(b, x, axis_of(b, x, a), b.reshape(index, {element_count(b.shape(index))}));
+  return take(b, x, axis_of(b, x, a), flattened(b, index));
 }
 
-// x[i, j]: the indexed axes are merged into one, and the indices into one position along it.
+NodeId indexed(GraphBuilder& b, NodeId x, const Indices& indices) {
+  const Picks picks = merged_picks(b, x, indices);
+  return take(b, picks.table, picks.axis, picks.position);
+}
+
 Results index(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  return indexed(b, x, a.optional_tensors("indices"));
+}
+
+Results masked_index(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const NodeId found = indexed(b, x, clamped_indices(b, x, a.optional_tensors("indices")));
+  const NodeId fill = b.full(b.dtype(x), {}, a.number("fill"));
+  return Term(b, a.tensor("mask")).where(found, fill).node();
+}
+
+Results take_flat(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = flattened(b, a.tensor());
+  return indexed(b, x, {a.tensor("index")});
+}
+
+Results take_along_dim(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.has("dim") ? a.tensor() : flattened(b, a.tensor());
+  const NodeId index = a.has("dim") ? a.tensor("indices") : flattened(b, a.tensor("indices"));
+  if (b.rank(x) != b.rank(index) || b.rank(x) == 0)
+    throw UserError("the indices need as many axes as the tensor");
+  const int axis = axis_of(b, x, a, 0);
+  const Shape common =
+      broadcast_shapes(with_axes(b.shape(x), axis, {1}), with_axes(b.shape(index), axis, {1}));
+  const NodeId table = b.expand(x, with_axes(common, axis, {b.shape(x)[axis]}));
+  return b.gather(table, axis, b.expand(index, with_axes(common, axis, {b.shape(index)[axis]})));
+}
+
+Results one_hot(GraphBuilder& b, const Arguments& a) {
+  const std::int64_t classes = a.integer("num_classes", -1);
+  if (classes < 1) throw Unsupported();  // the shape depends on the data
+  const NodeId index =
+      b.unsqueeze(checked_index(b, a.tensor(), classes), static_cast<int>(b.rank(a.tensor())));
+  return Term(b, b.iota(DType::I64, classes)).apply(Pointwise::Eq, index).to(DType::I64);
+}
+
+Results repeat_interleave(GraphBuilder& b, const Arguments& a) {
+  if (!a.has("repeats")) throw Unsupported();
+  const std::int64_t repeats = a.integer("repeats");
+  const NodeId x = a.has("dim") ? with_an_axis(b, a.tensor()) : flattened(b, a.tensor());
+  const int axis = axis_of(b, x, a, 0);
+  const Shape shape = b.shape(x);
+  const NodeId spread = b.expand(b.unsqueeze(x, axis + 1), with_axes(shape, axis, {shape[axis], repeats}));
+  return with_memory_format(b, b.copy(b.reshape(spread, with_axes(shape, axis, {shape[axis] * repeats}))),
+                            "torch.contiguous_format");
+}
+
+Results diff(GraphBuilder& b, const Arguments& a) {
   NodeId x = a.tensor();
-  const std::vector<std::optional<NodeId>> indices = a.optional_tensors("indices");
+  const int axis = axis_of(b, x, a, -1);
+  if (a.has("prepend")) x = b.cat({a.tensor("prepend"), x}, axis);
+  if (a.has("append")) x = b.cat({x, a.tensor("append")}, axis);
+  if (a.integer("n", 1) == 0) return b.copy(x);
+  for (std::int64_t round = 0; round < a.integer("n", 1) && size_along(b, x, axis) > 0; ++round) {
+    const std::int64_t count = b.shape(x)[axis] - 1;
+    x = b.pointwise(b.dtype(x) == DType::Bool ? Pointwise::Ne : Pointwise::Sub,
+                    {b.slice(x, axis, 1, count), b.slice(x, axis, 0, count)});
+  }
+  return x;
+}
+
+Results upsample_nearest(GraphBuilder& b, const Arguments& a) {
+  NodeId x = a.tensor();
   const Shape from = b.shape(x);
-  if (indices.size() > from.size()) throw UserError(fmt::format("too many indices for {}", to_string(from)));
-  std::vector<int> indexed;
-  std::vector<int> others;
-  std::optional<Term> position;
-  for (int axis = 0; axis < std::ssize(from); ++axis) {
-    const std::optional<NodeId> given = axis < std::ssize(indices) ? indices[axis] : std::nullopt;
-    (given ? indexed : others).push_back(axis);
-    if (!given) continue;
-    if (b.dtype(*given) == DType::Bool || b.dtype(*given) == DType::U8) throw Unsupported();  // a mask
-    if (is_float(b.dtype(*given))) throw UserError("an index must be i64 or i32");
-    const Term signed_index(b, b.cast(*given, DType::I64));
-    const Term from_end = signed_index + from[axis];
-    const Term wrapped = (signed_index < std::int64_t{0}).where(from_end, signed_index);
-    position = position ? *position * from[axis] + wrapped : wrapped;
+  const bool has_size = a.has("output_size");
+  const Value::List* given = a.value(has_size ? "output_size" : "scale_factors").as<Value::List>();
+  if (!given || given->size() + 2 != from.size())
+    throw UserError(fmt::format("each spatial axis of {} needs a size or a scale", to_string(from)));
+  for (int axis = 2; axis < std::ssize(from); ++axis) {
+    const double* factor = (*given)[axis - 2].as<double>();
+    if (!has_size && !(factor && *factor > 0 && *factor < 0x1p18)) throw Unsupported();
+    const auto old_size = static_cast<double>(from[axis]);
+    const std::int64_t size =
+        has_size ? a.integers("output_size")[axis - 2] : static_cast<std::int64_t>(old_size * *factor);
+    const double step = has_size ? old_size / static_cast<double>(size) : 1 / *factor;
+    if (from[axis] > 0 && size % from[axis] == 0 && step == old_size / static_cast<double>(size)) {
+      const Shape shape = b.shape(x);
+      x = b.reshape(
+          b.expand(b.unsqueeze(x, axis + 1), with_axes(shape, axis, {from[axis], size / from[axis]})),
+          with_axes(shape, axis, {size}));
+    } else {
+      const Term source(b, (Term(b, b.iota(DType::I32, size)) * step).to(DType::I32));
+      x = take(b, x, axis, source.apply(Pointwise::Minimum, from[axis] - 1).node());
+    }
   }
-  if (!position) throw Unsupported();
-  int first = indexed.front();
-  if (indexed.back() - first + 1 != std::ssize(indexed)) {  // apart, so their axes go to the front
-    others.insert(others.begin(), indexed.begin(), indexed.end());
-    x = b.permute(x, others);
-    first = 0;
-  }
-  Shape merged = b.shape(x);
-  const auto begin = merged.begin() + first;
-  *begin = element_count(Shape(begin, begin + std::ssize(indexed)));
-  merged.erase(begin + 1, begin + std::ssize(indexed));
-  return take(b, b.reshape(x, merged), first, position->node());
+  return b.copy(x);
 }
 
 constexpr OpRow kIndexingRows[]{
     {"flip prims::rev", "self dims", flip},
-    {"cat concat", "tensors dim", cat},
+    {"cat concat concatenate", "tensors dim", cat},
     {"stack", "tensors dim", stack},
     {"repeat", "self repeats", repeat},
     {"roll", "self shifts dims", roll},
     {"constant_pad_nd", "self pad value", pad},
     {"pad", "self pad mode value", pad},
+    {"reflection_pad1d reflection_pad2d reflection_pad3d", "self pad", reflection_pad},
+    {"replication_pad1d replication_pad2d replication_pad3d", "self pad", replication_pad},
     {"slice_scatter", "self src dim start end step", slice_scatter},
     {"select_scatter", "self src dim index", select_scatter},
     {"slice_backward", "grad_output input_sizes dim start end step", slice_backward},
@@ -238,7 +290,15 @@ constexpr OpRow kIndexingRows[]{
     {"gather", "self dim index sparse_grad", gather},
     {"embedding", "weight indices padding_idx scale_grad_by_freq sparse", embedding},
     {"index_select", "self dim index", index_select},
-    {"index.Tensor _unsafe_index.Tensor", "self indices", index},
+    {"index _unsafe_index", "self indices", index},
+    {"_unsafe_masked_index", "self mask indices fill", masked_index},
+    {"take", "self index", take_flat},
+    {"take_along_dim", "self indices dim", take_along_dim},
+    {"one_hot", "self num_classes", one_hot},
+    {"repeat_interleave", "self repeats dim output_size", repeat_interleave},
+    {"diff", "self n dim prepend append", diff},
+    {"upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec", "self output_size scale_factors",
+     upsample_nearest},
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 namespace fusescope::aten {
 namespace {
 
+bool library_multiplies(DType dtype) { return is_float(dtype) && !is_fp8(dtype); }
+
 Shape with_tail(Shape shape, const Shape& tail) {
   shape.insert(shape.end(), tail.begin(), tail.end());
   return shape;
@@ -19,7 +21,7 @@ Results product(GraphBuilder& b, const Arguments& a) {
     throw UserError(fmt::format("cannot multiply {} by {}: they need {} and {} axes", to_string(b.type(left)),
                                 to_string(b.type(right)), kLeftRank, kRightRank));
   }
-  const bool plain = kLeftRank == kRightRank && kLeftRank > 1 && is_float(b.dtype(left));
+  const bool plain = kLeftRank == kRightRank && kLeftRank > 1 && library_multiplies(b.dtype(left));
   return plain ? b.matmul(left, right) : general_matmul(b, left, right);
 }
 
@@ -51,6 +53,12 @@ Results linear(GraphBuilder& b, const Arguments& a) {
   return (a.has("bias") ? result + a.tensor("bias") : result).node();
 }
 
+Results outer(GraphBuilder& b, const Arguments& a) {
+  if (b.rank(a.tensor()) != 1 || b.rank(a.tensor("vec2")) != 1)
+    throw UserError("both operands must be vectors");
+  return b.pointwise(Pointwise::Mul, {b.unsqueeze(a.tensor(), 1), a.tensor("vec2")});
+}
+
 constexpr OpRow kMatmulRows[]{
     {"mm.default", "mat1 mat2", product<2, 2>},
     {"bmm.default", "mat1 mat2", product<3, 3>},
@@ -61,12 +69,14 @@ constexpr OpRow kMatmulRows[]{
     {"addmv", "self mat1 mat2 beta alpha", add_product<2, 1>},
     {"matmul", "self other", matmul},
     {"linear", "input weight bias", linear},
+    {"outer", "self vec2", outer},
+    {"einsum", "equation tensors path", einsum},
 };
 
 }  // namespace
 
 NodeId general_matmul(GraphBuilder& builder, NodeId a, NodeId b) {
-  if (!is_float(builder.dtype(a)) && builder.dtype(a) == builder.dtype(b)) throw Unsupported();
+  if (!library_multiplies(builder.dtype(a)) && builder.dtype(a) == builder.dtype(b)) throw Unsupported();
   const Shape left = builder.shape(a);
   const Shape right = builder.shape(b);
   if (left.empty() || right.empty()) throw UserError("a 0-d tensor is not a matrix");

@@ -68,23 +68,12 @@ Term scale_and_shift(Term x, const Arguments& a) {
   return a.has("bias") ? x + a.tensor("bias") : x;
 }
 
-// A statistic is f32 for 16-bit inputs on a GPU, but not on every device, so the dump has the last word.
-NodeId statistic(const Term& value, const Arguments& a, std::int64_t item) {
-  const auto used = a.used_items().find(item);
-  if (used == a.used_items().end()) return value.node();
-  const std::optional<TensorType>& stated = used->second;
-  return stated && is_float(stated->dtype) ? value.to(stated->dtype) : value.node();
-}
-
 Results native_layer_norm(GraphBuilder& b, const Arguments& a) {
   const DType dtype = float_type(b, a.tensor("input"));
   const std::vector<int> axes = normalized_tail(b, a);
-  const Term x = wide(b, a.tensor("input"));
-  const Term mean = x.reduce(Reduction::Mean, axes);
-  const Term centered = x - mean;
-  const Term variance = centered.apply(Square).reduce(Reduction::Mean, axes).with_role("variance");
-  const Term scale = (variance + a.real("eps", 1e-5)).apply(Rsqrt);
-  return Tuple{scale_and_shift(centered * scale, a).to(dtype), statistic(mean, a, 1), statistic(scale, a, 2)};
+  const Standardized made = standardized(wide(b, a.tensor("input")), axes, a.real("eps", 1e-5));
+  return Tuple{scale_and_shift(made.value, a).to(dtype), statistic(made.mean, a, 1),
+               statistic(made.scale, a, 2)};
 }
 
 Results fused_rms_norm(GraphBuilder& b, const Arguments& a) {
@@ -97,9 +86,45 @@ Results fused_rms_norm(GraphBuilder& b, const Arguments& a) {
   return Tuple{scale_and_shift(x * scale, a).to(dtype), statistic(scale, a, 1)};
 }
 
-template <Results (*kBuild)(GraphBuilder&, const Arguments&)>
-Results first_result(GraphBuilder& b, const Arguments& a) {
-  return std::get<Tuple>(kBuild(b, a)).front().value_or(NodeId{});
+// A saved statistic, shaped to broadcast against the input.
+Term saved_by_row(GraphBuilder& b, const Arguments& a, std::string_view name) {
+  Shape shape = b.shape(a.tensor("input"));
+  for (const int axis : normalized_tail(b, a)) shape[axis] = 1;
+  return wide(b, b.reshape(a.tensor(name), shape));
+}
+
+// The gradient of the weight or the bias, if the norm has one.
+std::optional<NodeId> parameter_gradient(GraphBuilder& b, const Arguments& a, std::string_view name,
+                                         const Term& each) {
+  if (!a.has(name)) return std::nullopt;
+  std::vector<int> rows = axes_from(b, each.node());
+  rows.resize(rows.size() - b.rank(a.tensor(name)));
+  return each.reduce(Reduction::Sum, rows, false).to(b.dtype(a.tensor(name)));
+}
+
+Results layer_norm_backward(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = float_type(b, a.tensor("input"));
+  const Term mean = saved_by_row(b, a, "mean");
+  const Term scale = saved_by_row(b, a, "rstd");
+  const Term normal = (wide(b, a.tensor("input")) - mean) * scale;
+  const Term grad = wide(b, a.tensor("grad_out"));
+  const Term weighted = a.has("weight") ? grad * a.tensor("weight") : grad;
+  return masked_results(
+      a, "output_mask",
+      {standardized_gradient(weighted, normal, scale, normalized_tail(b, a)).to(dtype),
+       parameter_gradient(b, a, "weight", grad * normal), parameter_gradient(b, a, "bias", grad)});
+}
+
+Results rms_norm_backward(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = float_type(b, a.tensor("input"));
+  const Term scale = saved_by_row(b, a, "rstd");
+  const Term normal = wide(b, a.tensor("input")) * scale;
+  const Term grad = wide(b, a.tensor("grad_out"));
+  const Term weighted = a.has("weight") ? grad * a.tensor("weight") : grad;
+  const Term along = (weighted * normal).reduce(Reduction::Mean, normalized_tail(b, a));
+  return masked_results(
+      a, "output_mask",
+      {((weighted - normal * along) * scale).to(dtype), parameter_gradient(b, a, "weight", grad * normal)});
 }
 
 constexpr OpRow kNormalizationRows[]{
@@ -115,6 +140,10 @@ constexpr OpRow kNormalizationRows[]{
     {"layer_norm", "input normalized_shape weight bias eps cudnn_enable", first_result<native_layer_norm>},
     {"_fused_rms_norm", "input normalized_shape weight eps", fused_rms_norm},
     {"rms_norm", "input normalized_shape weight eps", first_result<fused_rms_norm>},
+    {"native_layer_norm_backward", "grad_out input normalized_shape mean rstd weight bias output_mask",
+     layer_norm_backward},
+    {"_fused_rms_norm_backward", "grad_out input normalized_shape rstd weight output_mask",
+     rms_norm_backward},
 };
 
 }  // namespace

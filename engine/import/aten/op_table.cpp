@@ -11,10 +11,8 @@ namespace {
 
 std::unordered_map<std::string, const OpRow*> index_rows() {
   std::unordered_map<std::string, const OpRow*> index;
-  for (const std::span<const OpRow> family :
-       {pointwise_rows(), activation_rows(), view_rows(), creation_rows(), indexing_rows(), reduction_rows(),
-        normalization_rows(), matmul_rows(), attention_rows(), collective_rows(), list_reduction_rows()}) {
-    for (const OpRow& row : family) {
+  for (const OpFamily& family : op_families()) {
+    for (const OpRow& row : family.rows) {
       for (const std::string& name : split(row.names, ' ')) {
         ensure(index.emplace(name, &row).second, "the op table has '{}' twice", name);
       }
@@ -24,6 +22,26 @@ std::unordered_map<std::string, const OpRow*> index_rows() {
 }
 
 }  // namespace
+
+std::vector<OpFamily> op_families() {
+  return {{"Pointwise", pointwise_rows()},
+          {"Activations", activation_rows()},
+          {"Constants, copies and casts", creation_rows()},
+          {"Random numbers", random_rows()},
+          {"Views", view_rows()},
+          {"Strided windows", window_rows()},
+          {"Joining, padding and lookups", indexing_rows()},
+          {"Scatters", scatter_rows()},
+          {"Reductions", reduction_rows()},
+          {"Extremes and scans", extreme_rows()},
+          {"Reductions of lists", list_reduction_rows()},
+          {"Softmax, layer and RMS norms", normalization_rows()},
+          {"Batch, instance and group norms", channel_norm_rows()},
+          {"Losses", loss_rows()},
+          {"Matrix products", matmul_rows()},
+          {"Attention", attention_rows()},
+          {"Collectives", collective_rows()}};
+}
 
 const OpRow* find_op(std::string_view space, std::string_view op, std::string_view overload) {
   static const std::unordered_map<std::string, const OpRow*> index = index_rows();

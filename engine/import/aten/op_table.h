@@ -32,13 +32,25 @@ struct OpRow {
 /// Null for an op that has no row.
 const OpRow* find_op(std::string_view space, std::string_view op, std::string_view overload);
 
+struct OpFamily {
+  std::string_view title;
+  std::span<const OpRow> rows;
+};
+std::vector<OpFamily> op_families();
+
 // The table, one family a file.
 std::span<const OpRow> pointwise_rows();
 std::span<const OpRow> activation_rows();
 std::span<const OpRow> view_rows();
 std::span<const OpRow> creation_rows();
 std::span<const OpRow> indexing_rows();
+std::span<const OpRow> window_rows();
+std::span<const OpRow> scatter_rows();
+std::span<const OpRow> random_rows();
 std::span<const OpRow> reduction_rows();
+std::span<const OpRow> extreme_rows();
+std::span<const OpRow> channel_norm_rows();
+std::span<const OpRow> loss_rows();
 std::span<const OpRow> normalization_rows();
 std::span<const OpRow> matmul_rows();
 std::span<const OpRow> attention_rows();

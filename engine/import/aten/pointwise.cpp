@@ -1,6 +1,7 @@
 // Elementwise arithmetic, comparisons and logic.
 
 #include <cmath>
+#include <numbers>
 
 #include "engine/import/aten/formula.h"
 #include "engine/support/error.h"
@@ -119,6 +120,7 @@ Results lerp(GraphBuilder& b, const Arguments& a) {
 }
 
 Results where(GraphBuilder& b, const Arguments& a) {
+  if (!a.has("self")) throw Unsupported();  // the positions of the true elements
   NodeId condition = a.tensor("condition");
   if (b.dtype(condition) == DType::U8) condition = b.cast(condition, DType::Bool);
   return b.pointwise(Where, {condition, a.operand("self"), a.operand("other")});
@@ -158,6 +160,86 @@ Results compare_with_infinity(GraphBuilder& b, const Arguments& a) {
   return Term(b, a.tensor()).apply(Abs).apply(kCompare, kInfinity).node();
 }
 
+template <int kSign>
+Results is_infinity(GraphBuilder& b, const Arguments& a) {
+  return b.pointwise(Eq, {a.tensor(), kSign * kInfinity});
+}
+
+Results sign_bit(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  return (Term(b, is_float(b.dtype(x)) ? b.pointwise(CopySign, {1.0, x}) : x) < false).node();
+}
+
+// Unlike maximum and minimum, these pass over NaN.
+template <Pointwise kCompare>
+Results extreme_number(GraphBuilder& b, const Arguments& a) {
+  const Term other(b, a.tensor("other"));
+  const Term wins = Term(b, a.tensor()).apply(kCompare, other);
+  return other.apply(Ne, other).apply(LogicalOr, wins).where(a.tensor(), other).node();
+}
+
+Results nan_to_num(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = b.dtype(a.tensor());
+  if (!is_float(dtype)) return b.copy(a.tensor());
+  if (is_fp8(dtype)) throw Unsupported();
+  double most = dtype == DType::F64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
+  if (is_half(dtype)) most = dtype == DType::F16 ? 65504 : 0x1.fep127;
+  const Term x(b, a.tensor());
+  Term result = x.apply(Ne, x).where(a.real("nan", 0), x);
+  result = x.apply(Eq, kInfinity).where(a.real("posinf", most), result);
+  return x.apply(Eq, -kInfinity).where(a.real("neginf", -most), result).node();
+}
+
+Results round_to_decimals(GraphBuilder& b, const Arguments& a) {
+  const std::int64_t decimals = a.integer("decimals", 0);
+  if (decimals == 0) return rounding<Round>(b, a);
+  const DType dtype = float_type(b, a.tensor());
+  const double unit = std::pow(10.0, std::fabs(static_cast<double>(decimals)));
+  const Term x = wide(b, a.tensor());
+  return (decimals > 0 ? (x * unit).apply(Round) / unit : (x / unit).apply(Round) * unit).to(dtype);
+}
+
+// An op of several steps on "self" and perhaps "other", whose result is a float.
+template <Term (*kFormula)(const Term& x, const Term& other, const Arguments& a)>
+Results float_formula(GraphBuilder& b, const Arguments& a) {
+  const Operand self = a.operand("self");
+  const Operand other = a.operand("other", self);
+  const DType dtype = promoted_type(b.graph(), {self, other, 0.0});
+  const auto term = [&](const Operand& x) {
+    const NodeId* tensor = std::get_if<NodeId>(&x);
+    return Term(b, tensor ? b.cast(*tensor, compute_type(dtype)) : b.full(compute_type(dtype), {}, x));
+  };
+  const Term x = term(self);
+  return kFormula(x, a.has("other") ? term(other) : x, a).to(dtype);
+}
+
+Term xlogy(const Term& x, const Term& y, const Arguments&) {
+  const Term product = x * y.apply(Log);
+  const Term is_number = y.apply(Eq, y);
+  return x.apply(Eq, 0.0).apply(LogicalAnd, is_number).where(0.0, product);
+}
+
+Term logaddexp(const Term& x, const Term& y, const Arguments&) {
+  const Term gap = (x - y).apply(Abs);
+  const Term rest =
+      x.apply(Eq, y).where(0.0, gap).apply(Neg).apply(Exp).apply(Log1p);  // inf - inf would be NaN
+  return x.apply(Maximum, y) + rest;
+}
+
+Term logit(const Term& x, const Term&, const Arguments& a) {
+  const Term p = a.has("eps") ? x.clamp(a.real("eps"), 1 - a.real("eps")) : x;
+  return (p / p.subtracted_from(1.0)).apply(Log);
+}
+
+Term sinc(const Term& x, const Term&, const Arguments&) {
+  const Term angle = x * std::numbers::pi;
+  const Term ratio = angle.apply(Sin) / angle;
+  return x.apply(Eq, 0.0).where(1.0, ratio);
+}
+
+Term to_radians(const Term& x, const Term&, const Arguments&) { return x * (std::numbers::pi / 180); }
+Term to_degrees(const Term& x, const Term&, const Arguments&) { return x * (180 / std::numbers::pi); }
+
 constexpr OpRow each(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
   return {names, parameters, build, OpKind::Elementwise};
 }
@@ -172,14 +254,22 @@ constexpr OpRow kPointwiseRows[]{
     each("remainder", "self other", binary<Remainder>),
     each("fmod", "self other", binary<Fmod>),
     each("pow", "self exponent", pow),
-    each("maximum max.other clamp_min", "self other", binary<Maximum>),
-    each("minimum min.other clamp_max", "self other", binary<Minimum>),
-    each("clamp clip", "self min max", clamp),
+    each("maximum max.other", "self other", binary<Maximum>),
+    each("minimum min.other", "self other", binary<Minimum>),
+    each("fmax", "self other", extreme_number<Gt>),
+    each("fmin", "self other", extreme_number<Lt>),
+    each("clamp clip clamp_min", "self min max", clamp),
+    each("clamp_max", "self max", clamp),
+    each("atan2 arctan2", "self other", binary<Atan2>),
+    each("hypot", "self other", binary<Hypot>),
+    each("copysign", "self other", binary<CopySign>),
+    each("xlogy", "self other", float_formula<xlogy>),
+    each("logaddexp", "self other", float_formula<logaddexp>),
     each("addcmul", "self tensor1 tensor2 value", add_combined<Mul>),
     each("addcdiv", "self tensor1 tensor2 value", add_combined<Div>),
     each("lerp", "self end weight", lerp),
     each("prims::fma", "a b c", fma),
-    each("where.self where.Scalar where.ScalarSelf where.ScalarOther", "condition self other", where),
+    each("where", "condition self other", where),
     each("masked_fill", "self mask value", masked_fill),
 
     each("neg negative", "self", unary<Neg>),
@@ -189,8 +279,8 @@ constexpr OpRow kPointwiseRows[]{
     each("relu", "self", unary<Relu>),
     each("floor", "self", rounding<Floor>),
     each("ceil", "self", rounding<Ceil>),
-    each("trunc", "self", rounding<Trunc>),
-    each("round", "self", rounding<Round>),
+    each("trunc fix", "self", rounding<Trunc>),
+    each("round", "self decimals", round_to_decimals),
     each("frac", "self", frac),
     each("reciprocal", "self", unary<Reciprocal>),
     each("sqrt", "self", unary<Sqrt>),
@@ -215,16 +305,27 @@ constexpr OpRow kPointwiseRows[]{
     each("atan", "self", unary<Atan>),
     each("sinh", "self", unary<Sinh>),
     each("cosh", "self", unary<Cosh>),
+    each("asinh", "self", unary<Asinh>),
+    each("acosh", "self", unary<Acosh>),
+    each("atanh", "self", unary<Atanh>),
+    each("logit", "self eps", float_formula<logit>),
+    each("sinc", "self", float_formula<sinc>),
+    each("deg2rad", "self", float_formula<to_radians>),
+    each("rad2deg", "self", float_formula<to_degrees>),
+    each("nan_to_num", "self nan posinf neginf", nan_to_num),
 
     each("eq", "self other", binary<Eq>),
-    each("ne", "self other", binary<Ne>),
-    each("lt", "self other", binary<Lt>),
-    each("le", "self other", binary<Le>),
-    each("gt", "self other", binary<Gt>),
-    each("ge", "self other", binary<Ge>),
+    each("ne not_equal", "self other", binary<Ne>),
+    each("lt less", "self other", binary<Lt>),
+    each("le less_equal", "self other", binary<Le>),
+    each("gt greater", "self other", binary<Gt>),
+    each("ge greater_equal", "self other", binary<Ge>),
     each("isnan", "self", is_nan),
     each("isinf", "self", compare_with_infinity<Eq>),
     each("isfinite", "self", compare_with_infinity<Lt>),
+    each("isposinf", "self", is_infinity<1>),
+    each("isneginf", "self", is_infinity<-1>),
+    each("signbit", "self", sign_bit),
     each("logical_and", "self other", binary<LogicalAnd>),
     each("logical_or", "self other", binary<LogicalOr>),
     each("logical_xor", "self other", logical_xor),
@@ -233,6 +334,8 @@ constexpr OpRow kPointwiseRows[]{
     each("bitwise_or __or__", "self other", binary<BitwiseOr>),
     each("bitwise_xor __xor__", "self other", binary<BitwiseXor>),
     each("bitwise_not", "self", bitwise_not),
+    each("bitwise_left_shift __lshift__", "self other", binary<ShiftLeft>),
+    each("bitwise_right_shift __rshift__", "self other", binary<ShiftRight>),
 };
 
 }  // namespace

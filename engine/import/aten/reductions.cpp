@@ -13,7 +13,7 @@ using enum Pointwise;
 
 // No list, or an empty one, means every axis.
 std::vector<int> reduced_axes(const GraphBuilder& b, const Arguments& a) {
-  const Shape dims = a.has("dim") ? a.integers("dim") : Shape{};
+  const Shape dims = a.has("dim") && !a.value("dim").as<bool>() ? a.integers("dim") : Shape{};
   return dims.empty() ? axes_from(b, a.tensor()) : normalized_axes(dims, b.rank(a.tensor()));
 }
 
@@ -28,7 +28,7 @@ Results accumulate(GraphBuilder& b, const Arguments& a) {
   NodeId x = a.tensor();
   const bool counts = !is_float(b.dtype(x)) && kReduction != Reduction::Mean;
   const DType dtype = a.dtype("dtype", counts ? DType::I64 : b.dtype(x));
-  if (is_half(dtype)) x = b.cast(x, dtype);  // the reduction itself would convert only to f32
+  if (is_narrow_float(dtype)) x = b.cast(x, dtype);  // the reduction itself would convert only to f32
   return b.reduce(kReduction, x, reduced_axes(b, a), a.flag("keepdim"), dtype);
 }
 
@@ -37,11 +37,20 @@ Results extreme(GraphBuilder& b, const Arguments& a) {
   return Term(b, a.tensor()).reduce(kReduction, reduced_axes(b, a), a.flag("keepdim")).node();
 }
 
-// There is no primitive for the position of an extreme.
-template <Reduction kReduction>
-Results extreme_and_position(GraphBuilder& b, const Arguments& a) {
-  if (a.used_items().contains(1)) throw Unsupported();
-  return Tuple{std::get<NodeId>(extreme<kReduction>(b, a)), std::nullopt};
+Results both_extremes(GraphBuilder& b, const Arguments& a) {
+  return Tuple{std::get<NodeId>(extreme<Reduction::Min>(b, a)),
+               std::get<NodeId>(extreme<Reduction::Max>(b, a))};
+}
+
+Results count_nonzero(GraphBuilder& b, const Arguments& a) {
+  return b.reduce(Reduction::Sum, b.cast(a.tensor(), DType::Bool), reduced_axes(b, a), false, DType::I64);
+}
+
+Results nansum(GraphBuilder& b, const Arguments& a) {
+  if (!is_float(b.dtype(a.tensor()))) return accumulate<Reduction::Sum>(b, a);
+  const Term x(b, a.tensor());
+  const NodeId numbers = x.apply(Eq, x).where(x, 0.0).to(a.dtype("dtype", b.dtype(x.node())));
+  return Term(b, numbers).reduce(Reduction::Sum, reduced_axes(b, a), a.flag("keepdim")).node();
 }
 
 template <Reduction kReduction>
@@ -63,7 +72,8 @@ template <Spread kSpread, bool kWithMean>
 Results moments(GraphBuilder& b, const Arguments& a) {
   const DType dtype = float_type(b, a.tensor());
   const std::vector<int> axes = reduced_axes(b, a);
-  const double correction = a.real("correction", a.flag("unbiased", true) ? 1 : 0);
+  const bool* unbiased = a.has("dim") ? a.value("dim").as<bool>() : nullptr;  // the overload without axes
+  const double correction = a.real("correction", a.flag("unbiased", !unbiased || *unbiased) ? 1 : 0);
   const double freedom = std::max(static_cast<double>(reduced_count(b, a.tensor(), axes)) - correction, 0.0);
   const Term x = wide(b, a.tensor());
   const Term mean = x.reduce(Reduction::Mean, axes);
@@ -77,7 +87,7 @@ Results moments(GraphBuilder& b, const Arguments& a) {
 Results vector_norm(GraphBuilder& b, const Arguments& a) {
   const DType dtype = a.dtype("dtype", float_type(b, a.tensor()));
   const std::vector<int> axes = reduced_axes(b, a);
-  const double order = a.real("ord", 2);
+  const double order = a.real(a.has("p") ? "p" : "ord", 2);
   const Term x(b, b.cast(a.tensor(), compute_type(dtype)));
   const auto sum = [&](const Term& each) { return each.reduce(Reduction::Sum, axes, a.flag("keepdim")); };
   if (order == 2) return sum(x.apply(Square)).apply(Sqrt).to(dtype);
@@ -102,30 +112,29 @@ Results logsumexp(GraphBuilder& b, const Arguments& a) {
 }
 
 constexpr std::string_view kCorrected = "self dim correction keepdim";
-constexpr std::string_view kUnbiased = "self dim unbiased keepdim";
+constexpr std::string_view kUnbiased = "self dim unbiased keepdim correction";
 
 constexpr OpRow kReductionsRows[]{
-    {"sum", "self dim keepdim dtype", accumulate<Reduction::Sum>},
+    {"sum prims::sum", "self dim keepdim dtype", accumulate<Reduction::Sum>},
     {"mean", "self dim keepdim dtype", accumulate<Reduction::Mean>},
     {"prod", "self dim keepdim dtype", accumulate<Reduction::Prod>},
-    {"amax max.default", "self dim keepdim", extreme<Reduction::Max>},
-    {"amin min.default", "self dim keepdim", extreme<Reduction::Min>},
-    {"max.dim", "self dim keepdim", extreme_and_position<Reduction::Max>},
-    {"min.dim", "self dim keepdim", extreme_and_position<Reduction::Min>},
+    {"amax", "self dim keepdim", extreme<Reduction::Max>},
+    {"amin", "self dim keepdim", extreme<Reduction::Min>},
+    {"aminmax", "self dim keepdim", both_extremes},
+    {"count_nonzero", "self dim", count_nonzero},
+    {"nansum", "self dim keepdim dtype", nansum},
     {"any", "self dim keepdim", any_or_all<Reduction::Max>},
     {"all", "self dim keepdim", any_or_all<Reduction::Min>},
-    {"var.correction", kCorrected, moments<Spread::Variance, false>},
-    {"var.dim", kUnbiased, moments<Spread::Variance, false>},
-    {"var.default", "self unbiased", moments<Spread::Variance, false>},
+    {"var.correction prims::var", kCorrected, moments<Spread::Variance, false>},
+    {"var", kUnbiased, moments<Spread::Variance, false>},
     {"std.correction", kCorrected, moments<Spread::Deviation, false>},
-    {"std.dim", kUnbiased, moments<Spread::Deviation, false>},
-    {"std.default", "self unbiased", moments<Spread::Deviation, false>},
+    {"std", kUnbiased, moments<Spread::Deviation, false>},
     {"var_mean.correction", kCorrected, moments<Spread::Variance, true>},
-    {"var_mean.dim", kUnbiased, moments<Spread::Variance, true>},
-    {"var_mean.default", "self unbiased", moments<Spread::Variance, true>},
+    {"var_mean", kUnbiased, moments<Spread::Variance, true>},
     {"std_mean.correction", kCorrected, moments<Spread::Deviation, true>},
-    {"std_mean.dim", kUnbiased, moments<Spread::Deviation, true>},
+    {"std_mean", kUnbiased, moments<Spread::Deviation, true>},
     {"linalg_vector_norm", "self ord dim keepdim dtype", vector_norm},
+    {"norm", "self p dim keepdim dtype", vector_norm},
     {"logsumexp", "self dim keepdim", logsumexp},
 };
 

@@ -53,6 +53,10 @@ Results view_as(GraphBuilder& b, const Arguments& a) {
   return b.reshape(a.tensor(), b.shape(a.tensor("other")));
 }
 
+Results reshape_as(GraphBuilder& b, const Arguments& a) {
+  return view_or_copy(b, a.tensor(), b.shape(a.tensor("other")));
+}
+
 Results flatten(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const int first = axis_of(b, x, a, 0, "start_dim");
@@ -103,6 +107,31 @@ Results transpose_matrix(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   if (b.rank(x) > 2) throw UserError(fmt::format("{} has more than two axes", to_string(b.shape(x))));
   return b.transpose(x, 0, b.rank(x) == 2 ? 1 : 0);
+}
+
+Results transpose_last(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  return b.transpose(x, normalized_axis(-2, b.rank(x)), normalized_axis(-1, b.rank(x)));
+}
+
+Results reverse_axes(GraphBuilder& b, const Arguments& a) {
+  std::vector<int> axes = axes_from(b, a.tensor());
+  std::ranges::reverse(axes);
+  return b.permute(a.tensor(), axes);
+}
+
+Results move_axes(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const std::vector<int> from = normalized_axes(a.integers("source"), b.rank(x));
+  const std::vector<int> to = normalized_axes(a.integers("destination"), b.rank(x));
+  if (from.size() != to.size()) throw UserError("each source axis needs one destination");
+  std::vector<int> order = axes_from(b, x);
+  std::erase_if(order, [&](int axis) { return std::ranges::count(from, axis) > 0; });
+  for (const int place : axes_from(b, x)) {
+    const auto moved = std::ranges::find(to, place);
+    if (moved != to.end()) order.insert(order.begin() + place, from[moved - to.begin()]);
+  }
+  return b.permute(x, order);
 }
 
 Results expand(GraphBuilder& b, const Arguments& a) {
@@ -190,6 +219,29 @@ Results chunk(GraphBuilder& b, const Arguments& a) {
   return pieces(b, x, axis, total == 0 ? Shape(chunks, 0) : equal_sizes(total, ceil_div(total, chunks)));
 }
 
+Results tensor_split(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor();
+  const int axis = axis_of(b, x, a, 0);
+  const std::int64_t total = size_along(b, x, axis);
+  if (!a.value("sections").as<Value::List>()) {
+    const std::int64_t count = a.integer("sections");
+    if (count <= 0 || count > kMaxPieces) throw UserError(fmt::format("there cannot be {} pieces", count));
+    Shape sizes(count, total / count);
+    std::fill_n(sizes.begin(), total % count, total / count + 1);
+    return pieces(b, x, axis, sizes);
+  }
+  Shape ends = a.integers("sections");
+  ends.push_back(total);
+  Tuple results;
+  std::int64_t start = 0;
+  for (const std::int64_t given : ends) {
+    const std::int64_t end = std::clamp<std::int64_t>(given < 0 ? given + total : given, 0, total);
+    results.emplace_back(b.slice(x, axis, start, std::max<std::int64_t>(end - start, 0)));
+    start = end;
+  }
+  return results;
+}
+
 Results unbind(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const int axis = axis_of(b, x, a, 0);
@@ -214,35 +266,66 @@ Results to_dtype(GraphBuilder& b, const Arguments& a) {
   return with_memory_format(b, dtype == b.dtype(x) ? b.copy(x) : b.cast(x, dtype), a.word("memory_format"));
 }
 
+// The form of a view op whose results have storage of their own.
+template <Results (*kView)(GraphBuilder&, const Arguments&)>
+Results copied_view(GraphBuilder& b, const Arguments& a) {
+  const auto copied = [&](NodeId view) {
+    return with_memory_format(b, b.copy(view), "torch.contiguous_format");
+  };
+  Results results = kView(b, a);
+  if (const NodeId* view = std::get_if<NodeId>(&results)) return copied(*view);
+  for (std::optional<NodeId>& item : std::get<Tuple>(results)) item = copied(item.value());
+  return results;
+}
+
 constexpr OpRow view_row(std::string_view names, std::string_view parameters, decltype(OpRow::build) build) {
   return {names, parameters, build, OpKind::View};
 }
 
 constexpr OpRow kViewsRows[]{
-    view_row("alias detach lift_fresh prims::view_of", "self", identity),
+    view_row("alias detach lift_fresh resolve_conj resolve_neg prims::view_of", "self", identity),
     view_row("view _unsafe_view", "self size", view),
     view_row("reshape", "self shape", reshape),
+    view_row("_reshape_alias", "self size stride", view),
+    view_row("reshape_as", "self other", reshape_as),
     view_row("view_as", "self other", view_as),
     view_row("flatten", "self start_dim end_dim", flatten),
     view_row("unflatten", "self dim sizes", unflatten),
     view_row("squeeze prims::squeeze", "self dim", squeeze),
     view_row("unsqueeze", "self dim", unsqueeze),
-    view_row("permute", "self dims", permute),
-    view_row("transpose", "self dim0 dim1", transpose),
+    view_row("permute prims::transpose", "self dims", permute),
+    view_row("transpose swapaxes swapdims", "self dim0 dim1", transpose),
     view_row("t", "self", transpose_matrix),
+    view_row("mT", "self", transpose_last),
+    view_row("numpy_T", "self", reverse_axes),
+    view_row("movedim moveaxis", "self source destination", move_axes),
     view_row("expand broadcast_to", "self size implicit", expand),
     view_row("expand_as", "self other", expand_as),
     view_row("prims::broadcast_in_dim", "self shape broadcast_dimensions", broadcast_in_dim),
     view_row("slice", "self dim start end step", slice),
     view_row("narrow", "self dim start length", narrow),
     view_row("select", "self dim index", select),
-    view_row("split split_with_sizes unsafe_split", "self split_size dim", split),
-    view_row("chunk", "self chunks dim", chunk),
+    view_row("split split_with_sizes unsafe_split unsafe_split_with_sizes", "self split_size dim", split),
+    view_row("tensor_split", "self sections dim", tensor_split),
+    view_row("chunk unsafe_chunk", "self chunks dim", chunk),
     view_row("unbind", "self dim", unbind),
     view_row("contiguous", "self memory_format", make_contiguous),
     view_row("to.dtype to.dtype_layout", "self dtype non_blocking copy memory_format", to_dtype),
     view_row("to.device", "self device dtype non_blocking copy memory_format", to_dtype),
-    view_row("type_as", "self other", to_dtype),
+    view_row("type_as to.other", "self other non_blocking copy memory_format", to_dtype),
+    {"alias_copy detach_copy", "self", copied_view<identity>},
+    {"view_copy", "self size", copied_view<view>},
+    {"squeeze_copy", "self dim", copied_view<squeeze>},
+    {"unsqueeze_copy", "self dim", copied_view<unsqueeze>},
+    {"permute_copy", "self dims", copied_view<permute>},
+    {"transpose_copy", "self dim0 dim1", copied_view<transpose>},
+    {"t_copy", "self", copied_view<transpose_matrix>},
+    {"expand_copy", "self size implicit", copied_view<expand>},
+    {"slice_copy", "self dim start end step", copied_view<slice>},
+    {"narrow_copy", "self dim start length", copied_view<narrow>},
+    {"select_copy", "self dim index", copied_view<select>},
+    {"split_copy split_with_sizes_copy", "self split_size dim", copied_view<split>},
+    {"unbind_copy", "self dim", copied_view<unbind>},
 };
 
 }  // namespace

@@ -1,0 +1,172 @@
+// A running reduction along one axis. A team of threads walks along each line, and carries its total.
+
+#include "engine/codegen/spelling.h"
+#include "engine/codegen/staged.h"
+#include "engine/lower/lower.h"
+#include "engine/schedule/scan_shape.h"
+#include "engine/support/numbers.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+class ScanWriter {
+ public:
+  ScanWriter(Writer& out, const Graph& graph, NodeId id, const Lifetimes& lifetimes)
+      : out_(out),
+        staged_(out, graph, lifetimes),
+        id_(id),
+        node_(graph[id]),
+        shape_(scan_shape(graph, id)),
+        source_type_(graph[node_.inputs[0]].type.dtype),
+        type_(c_compute_type(node_.type.dtype)),
+        identity_(c_literal(identity_of(node_.reduction, compute_type(node_.type.dtype)), node_.type.dtype)),
+        index_(element_count(node_.type) < (1 << 30) ? "u32" : "u64"),
+        lines_(shape_.packs_along() ? 1 : shape_.vector),
+        is_cut_(shape_.parts > 1) {}
+
+  Kernel run() {
+    source_ = staged_.operand(node_.inputs[0]);
+    result_ = staged_.result({id_});
+    if (is_cut_) totals_ = staged_.result({id_, Part::Partial});
+    const std::int64_t blocks =
+        ceil_div(shape_.strands() * shape_.parts * shape_.team, std::int64_t{kStagedBlock});
+    staged_.write_block_number(is_cut_ ? blocks : 0, blocks);
+    write_place();
+    out_.line_for(id_, "{} carry[{}];", type_, lines_);
+    each_lane(lines_, fmt::format("carry[lane] = {};", identity_));
+    if (is_cut_) write_earlier_totals();
+    write_walk();
+    if (is_cut_) write_total();
+    return staged_.kernel();
+  }
+
+ private:
+  std::string add(const std::string& to, const std::string& value) const {
+    return c_accumulate(node_.reduction, to, value);
+  }
+
+  void each_lane(int count, const std::string& statement) const {
+    out_.line("#pragma unroll");
+    out_.line_for(id_, "for (int lane = 0; lane < {}; ++lane) {}", count, statement);
+  }
+
+  std::string total_of(std::string_view part) const {
+    return fmt::format("{}[({} * {} + strand) * {} + lane]", totals_, part, shape_.strands(), lines_);
+  }
+
+  void write_place() const {
+    const std::int64_t across = shape_.strands() / shape_.outer;
+    out_.line("const u32 member = threadIdx.x % {};", shape_.team);
+    out_.line("const {0} team = {0}(block) * {1} + threadIdx.x / {2};", index_, kStagedBlock / shape_.team,
+              shape_.team);
+    out_.line("const {} strand = team % {}, part = team / {};", index_, shape_.strands(), shape_.strands());
+    out_.line("const {} origin = strand / {} * {} + strand % {} * {};", index_, across,
+              shape_.length * shape_.inner, across, lines_);
+    out_.comment("A team beyond the last has no elements, but stays for its warp's shuffles.");
+    out_.line("const {} length = part < {} ? {} : 0;", index_, shape_.parts, shape_.length);
+  }
+
+  /// Combines `total` over the team, and runs `with_lower` on each share that comes from lower members.
+  void write_exchange(const std::string& total, const std::string& with_lower) const {
+    if (shape_.team == 1) return;
+    out_.line("#pragma unroll");
+    const Writer::Block loop(out_, fmt::format("for (int bit = 1; bit < {}; bit *= 2)", shape_.team));
+    out_.line_for(id_, "const {} other = __shfl_xor_sync(0xffffffffu, +{}, bit);", type_, total);
+    if (!with_lower.empty()) out_.line_for(id_, "if (member & bit) {}", with_lower);
+    out_.line_for(id_, "{}", add(total, "other"));
+  }
+
+  void write_earlier_totals() const {
+    out_.blank();
+    out_.comment("The second stage starts each part from the totals of those before it, in a fixed order.");
+    const Writer::Block second(out_, "if (!is_first)");
+    staged_.write_wait_for_first();
+    {
+      out_.line("#pragma unroll 8");
+      const Writer::Block loop(
+          out_, fmt::format("for ({} earlier = member; earlier < (length > 0 ? part : 0); earlier += {})",
+                            index_, shape_.team));
+      each_lane(lines_, add("carry[lane]", total_of("earlier")));
+    }
+    write_exchange("carry[0]", "");
+  }
+
+  void write_walk() const {
+    out_.blank();
+    const Writer::Block walk(out_, fmt::format("for ({} done = 0; done < {}; done += {})", index_,
+                                               shape_.part_length, shape_.unroll * shape_.pack_span()));
+    out_.line("const {} first = part * {} + done + member * {};", index_, shape_.part_length, shape_.vector);
+    out_.line("Pack<{}, {}> packs[{}];", c_type(source_type_), shape_.vector, shape_.unroll);
+    const std::string offset = c_offset("origin", "position", shape_.inner);
+    each_pack([&] {
+      out_.line_for(node_.inputs[0], "if (position < length) packs[step] = load<{}>({} + ({}));",
+                    shape_.vector, source_, offset);
+    });
+    each_pack([&] {
+      const std::string element =
+          c_convert("packs[step][lane]", compute_type(source_type_), compute_type(node_.type.dtype));
+      out_.line("{} values[{}];", type_, shape_.vector);
+      each_lane(shape_.vector,
+                fmt::format("values[lane] = position < length ? {} : {};", element, identity_));
+      write_running_values();
+      out_.line_for(id_, "if ({}position < length) store<{}>({} + ({}), values);",
+                    is_cut_ ? "!is_first && " : "", shape_.vector, result_, offset);
+    });
+  }
+
+  void each_pack(const auto& write) const {
+    out_.line("#pragma unroll");
+    const Writer::Block loop(out_, fmt::format("for (int step = 0; step < {}; ++step)", shape_.unroll));
+    out_.line("const {} position = {};", index_, c_offset("first", "step", shape_.pack_span()));
+    write();
+  }
+
+  void write_running_values() const {
+    if (!shape_.packs_along()) {
+      each_lane(lines_, add("values[lane]", "carry[lane]"));
+      return each_lane(lines_, "carry[lane] = values[lane];");
+    }
+    if (shape_.vector > 1) each_lane(shape_.vector - 1, add("values[lane + 1]", "values[lane]"));
+    out_.line_for(id_, "{} before = carry[0], total = values[{}];", type_, shape_.vector - 1);
+    write_exchange("total", add("before", "other"));
+    each_lane(shape_.vector, add("values[lane]", "before"));
+    out_.line_for(id_, "{}", add("carry[0]", "total"));
+  }
+
+  void write_total() const {
+    out_.line("if (!is_first) return;");
+    each_lane(lines_, fmt::format("if (length > 0 && member == 0) {} = carry[lane];", total_of("part")));
+    staged_.write_end_of_first();
+  }
+
+  Writer& out_;
+  StagedKernel staged_;
+  NodeId id_;
+  const Node& node_;
+  ScanShape shape_;
+  DType source_type_;
+  std::string_view type_;
+  std::string identity_;
+  std::string_view index_;
+  int lines_;  // that one thread works on
+  bool is_cut_;
+  std::string source_;
+  std::string result_;
+  std::string totals_;
+};
+
+}  // namespace
+
+Kernel write_scan(Writer& out, const Graph& graph, NodeId scan, const Lifetimes& lifetimes) {
+  return ScanWriter(out, graph, scan, lifetimes).run();
+}
+
+std::string scan_summary(const Graph& graph, NodeId scan) {
+  const ScanShape shape = scan_shape(graph, scan);
+  return fmt::format("scan kernel, {} of {}, packs of {}{}", counted(shape.outer * shape.inner, "line"),
+                     shape.length, shape.vector,
+                     shape.parts > 1 ? fmt::format(", read twice in {} parts", shape.parts) : "");
+}
+
+}  // namespace fusescope

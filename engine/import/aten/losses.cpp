@@ -1,0 +1,163 @@
+// Loss functions and their gradients.
+
+#include "engine/import/aten/picks.h"
+#include "engine/support/error.h"
+
+namespace fusescope::aten {
+namespace {
+
+enum class LossReduction : std::uint8_t { None, Mean, Sum };
+
+LossReduction loss_reduction(const Arguments& a) {
+  const std::int64_t number = a.integer("reduction", 1);
+  if (number < 0 || number > 2) throw UserError(fmt::format("the reduction {} is not 0, 1 or 2", number));
+  return static_cast<LossReduction>(number);
+}
+
+Term total_of(GraphBuilder& b, const Term& x) {
+  return x.reduce(Reduction::Sum, axes_from(b, x.node()), false);
+}
+
+using LossFormula = Term (*)(const Term& x, const Term& target, const Arguments& a);
+
+template <LossFormula kFormula>
+Results elementwise_loss(GraphBuilder& b, const Arguments& a) {
+  const DType dtype = promoted_type(b.graph(), {a.tensor(), a.tensor("target")});
+  const Term x = wide(b, a.tensor());
+  const Term each = kFormula(x, wide(b, a.tensor("target")), a);
+  if (loss_reduction(a) == LossReduction::None) return each.to(dtype);
+  const Reduction reduction = loss_reduction(a) == LossReduction::Mean ? Reduction::Mean : Reduction::Sum;
+  return each.reduce(reduction, axes_from(b, each.node()), false).to(dtype);
+}
+
+Term squared_error(const Term& x, const Term& target, const Arguments&) {
+  return (x - target).apply(Pointwise::Square);
+}
+
+Term huber_error(const Term& x, const Term& target, double delta) {
+  const Term size = (x - target).apply(Pointwise::Abs);
+  const Term near = size.apply(Pointwise::Square) * 0.5;
+  const Term far = size.fma(delta, -0.5 * delta * delta);
+  return (size < delta).where(near, far);
+}
+
+Term absolute_error(const Term& x, const Term& target, const Arguments&) {
+  return (x - target).apply(Pointwise::Abs);
+}
+Term huber(const Term& x, const Term& target, const Arguments& a) {
+  return huber_error(x, target, a.real("delta", 1));
+}
+
+Term smooth_absolute_error(const Term& x, const Term& target, const Arguments& a) {
+  const double beta = a.real("beta", 1);
+  return beta == 0 ? absolute_error(x, target, a) : huber_error(x, target, beta) / beta;
+}
+
+Term binary_entropy_of_logits(const Term& x, const Term& target, const Arguments& a) {
+  Term likelihood = log_sigmoid(x);
+  if (a.has("pos_weight")) likelihood = (target.fma(a.tensor("pos_weight"), 1.0) - target) * likelihood;
+  const Term loss = target.subtracted_from(1.0) * x - likelihood;
+  return a.has("weight") ? loss * a.tensor("weight") : loss;
+}
+
+Results mse_loss_backward(GraphBuilder& b, const Arguments& a) {
+  const Term error = wide(b, a.tensor()) - a.tensor("target");
+  const std::int64_t count =
+      loss_reduction(a) == LossReduction::Mean ? element_count(b.shape(error.node())) : 1;
+  return (error * (2 / static_cast<double>(count)) * a.tensor("grad_output")).to(b.dtype(a.tensor()));
+}
+
+/// The classes that a loss is asked about. Both tensors keep the class axis, with one position.
+struct Targets {
+  int axis = 0;
+  NodeId index{};  ///< 0 where the target is ignored.
+  Term counts;
+  Term weight;  ///< 0 there too.
+};
+
+Targets targets_of(GraphBuilder& b, const Arguments& a) {
+  const Shape shape = b.shape(a.tensor());
+  const int axis = shape.size() > 1 ? 1 : 0;
+  const NodeId given = a.tensor("target");
+  if (is_float(b.dtype(given))) throw Unsupported();  // probabilities
+  if (shape.empty() || b.shape(given) != with_axes(shape, axis, {})) {
+    throw UserError(
+        fmt::format("targets of shape {} do not fit {}", to_string(b.shape(given)), to_string(shape)));
+  }
+  const Term target(b, b.unsqueeze(b.cast(given, DType::I64), axis));
+  const Term counts = target.apply(Pointwise::Ne, a.integer("ignore_index", -100));
+  const NodeId index = counts.where(target, std::int64_t{0}).node();
+  const DType compute = compute_type(float_type(b, a.tensor()));
+  if (!a.has("weight")) return {axis, index, counts, {b, counts.to(compute)}};
+  return {axis, index, counts, counts.where(b.cast(take(b, a.tensor("weight"), 0, index), compute), 0.0)};
+}
+
+// `each` has the targets' shape. The second result is the total weight.
+Tuple reduced_over_targets(GraphBuilder& b, const Arguments& a, const Targets& targets, const Term& each) {
+  const DType dtype = b.dtype(a.tensor());
+  const Term loss = targets.counts.where(each, 0.0);
+  const Term weight = total_of(b, targets.weight);
+  if (loss_reduction(a) == LossReduction::None) {
+    const NodeId total = b.rank(a.tensor()) > 1 ? b.full(dtype, {}, 0.0) : weight.to(dtype);
+    return {b.reshape(loss.to(dtype), b.shape(a.tensor("target"))), total};
+  }
+  const Term sum = total_of(b, loss);
+  return {(loss_reduction(a) == LossReduction::Mean ? sum / weight : sum).to(dtype), weight.to(dtype)};
+}
+
+Results nll_loss(GraphBuilder& b, const Arguments& a) {
+  const Targets targets = targets_of(b, a);
+  const Term picked = wide(b, b.gather(a.tensor(), targets.axis, targets.index));
+  return reduced_over_targets(b, a, targets, picked.apply(Pointwise::Neg) * targets.weight);
+}
+
+Results nll_loss_backward(GraphBuilder& b, const Arguments& a) {
+  const Targets targets = targets_of(b, a);
+  const DType dtype = b.dtype(a.tensor());
+  Term grad = wide(b, a.tensor("grad_output"));
+  if (loss_reduction(a) == LossReduction::None) grad = {b, b.reshape(grad.node(), b.shape(targets.index))};
+  if (loss_reduction(a) == LossReduction::Mean) grad = grad / a.tensor("total_weight");
+  const NodeId values = targets.counts.where(grad.apply(Pointwise::Neg) * targets.weight, 0.0).to(dtype);
+  return scattered(b, b.full(dtype, b.shape(a.tensor()), 0.0), targets.axis, targets.index, values,
+                   std::nullopt);
+}
+
+Results cross_entropy(GraphBuilder& b, const Arguments& a) {
+  const double smoothing = a.real("label_smoothing", 0);
+  if (smoothing != 0 && a.has("weight")) throw Unsupported();
+  const Targets targets = targets_of(b, a);
+  const Term x = wide(b, a.tensor());
+  const Softmax steps = softmax_steps(x, {targets.axis});
+  Term expected = wide(b, b.gather(a.tensor(), targets.axis, targets.index));
+  if (smoothing != 0) {
+    const Term others = x.reduce(Reduction::Mean, {targets.axis}) * smoothing;
+    expected = expected.fma(1 - smoothing, others);
+  }
+  const Term shifted = expected - steps.maximum;
+  return reduced_over_targets(b, a, targets, (steps.sum.apply(Pointwise::Log) - shifted) * targets.weight)
+      .front()
+      .value();
+}
+
+constexpr std::string_view kClassLoss = "self target weight reduction ignore_index label_smoothing";
+
+constexpr OpRow kLossRows[]{
+    {"nll_loss_forward nll_loss2d_forward", kClassLoss, nll_loss},
+    {"nll_loss nll_loss_nd nll_loss2d", kClassLoss, first_result<nll_loss>},
+    {"nll_loss_backward nll_loss2d_backward",
+     "grad_output self target weight reduction ignore_index total_weight", nll_loss_backward},
+    {"cross_entropy_loss", kClassLoss, cross_entropy},
+    {"mse_loss", "self target reduction", elementwise_loss<squared_error>},
+    {"mse_loss_backward", "grad_output self target reduction", mse_loss_backward},
+    {"l1_loss", "self target reduction", elementwise_loss<absolute_error>},
+    {"smooth_l1_loss", "self target reduction beta", elementwise_loss<smooth_absolute_error>},
+    {"huber_loss", "self target reduction delta", elementwise_loss<huber>},
+    {"binary_cross_entropy_with_logits", "self target weight pos_weight reduction",
+     elementwise_loss<binary_entropy_of_logits>},
+};
+
+}  // namespace
+
+std::span<const OpRow> loss_rows() { return kLossRows; }
+
+}  // namespace fusescope::aten

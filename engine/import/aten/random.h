@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/import/aten/formula.h"
+
+// Random numbers are a function of a seed and the element's row-major position, and of nothing else.
+
+namespace fusescope::aten {
+
+/// The seed of a call that is given none. It differs from call to call, but not from run to run.
+std::int64_t seed_of_call(const GraphBuilder& builder);
+
+/// Whether dropout with probability `p` keeps each element. The seed is a number or a 0-d tensor.
+Term kept_by_dropout(GraphBuilder& builder, const Shape& shape, const Operand& seed, double p);
+
+/// What dropout multiplies the elements that it keeps by.
+inline double dropout_scale(double p) { return p < 1 ? 1 / (1 - p) : 0; }
+
+}  // namespace fusescope::aten
