@@ -22,7 +22,7 @@ std::string kernel_name(const Graph& graph, const Task& task) {
   const auto weight = [&](NodeId id) {
     const Node& node = graph[id];
     if (node.op == Op::Pointwise) return node.pointwise == Pointwise::Cast ? 0 : info_of(node.pointwise).cost;
-    return node.op == Op::Reduce || node.op == Op::ListReduce ? 100 : is_view(node.op) ? -1 : 1;
+    return node.op == Op::Reduce || is_barrier(node.op) ? 100 : is_view(node.op) ? -1 : 1;
   };
   std::vector<NodeId> nodes = task.nodes;
   std::ranges::stable_sort(nodes, std::greater<>(), weight);
@@ -140,7 +140,8 @@ class Assembler {
   }
 
   void add_notes() {
-    program_.notes = plan_.fusion.notes();
+    program_.notes = graph_.notes;
+    std::ranges::copy(plan_.fusion.notes(), std::back_inserter(program_.notes));
     for (const NodeId input : graph_.donated.value_or(std::vector<NodeId>{})) {
       if (const auto why = why_never(plan_.flow, input, Knob::Donate, "on")) {
         program_.notes.push_back("the file's donation is not followed: " + why->why);

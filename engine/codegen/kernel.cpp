@@ -2,12 +2,16 @@
 
 #include "engine/codegen/families.h"
 #include "engine/codegen/spelling.h"
+#include "engine/codegen/staged.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
 
 std::string summary_of(const Graph& graph, const Task& task) {
+  const Op call = task.calls.empty() ? Op::Pointwise : graph[task.calls[0]].op;
+  if (call == Op::Scan) return scan_summary(graph, task.calls[0]);
+  if (call == Op::Scatter) return scatter_summary(graph, task.calls[0]);
   if (task.bodies.empty())
     return "list reduction of " + counted(graph[task.calls[0]].inputs.size(), "tensor");
   const LaunchShape& shape = task.shape;
@@ -89,6 +93,11 @@ Kernel write_plain(Writer& out, const Graph& graph, const Task& task, const Life
 }
 
 Kernel write_with_table(Writer& out, const Graph& graph, const Task& task, const Lifetimes& lifetimes) {
+  if (!task.calls.empty() && graph[task.calls[0]].op != Op::ListReduce) {
+    const Writer::Block function(out, signature_start(kStagedBlock, 1) + "i64* table)");
+    const auto write = graph[task.calls[0]].op == Op::Scan ? write_scan : write_scatter;
+    return write(out, graph, task.calls[0], lifetimes);
+  }
   const bool reduces = task.bodies.empty();
   const Writer::Block function(out, signature_start(reduces ? kListReduceBlock : task.shape.block, 1) +
                                         (reduces ? "i64* table)" : "const i64* __restrict__ table)"));

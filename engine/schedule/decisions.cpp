@@ -81,6 +81,8 @@ Refusal barrier_refusal(const Graph& graph, NodeId node) {
   std::string_view what = "an opaque op";
   if (op == Op::Matmul) what = "a matmul that cuBLASLt runs";
   if (op == Op::ListReduce) what = "a reduction of a whole list";
+  if (op == Op::Scan) what = "a running reduction";
+  if (op == Op::Scatter) what = "a scatter";
   if (is_collective(op)) what = "a collective that NCCL runs";
   return about(graph, node, Rule::Barrier,
                fmt::format("is {}, a launch of its own that works on global memory", what));

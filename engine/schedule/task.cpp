@@ -6,6 +6,7 @@
 
 #include "engine/lower/lower.h"
 #include "engine/lower/tiling.h"
+#include "engine/schedule/scan_shape.h"
 #include "engine/support/numbers.h"
 
 namespace fusescope {
@@ -61,6 +62,11 @@ Task make_call_task(const Graph& graph, const Decisions& decisions, const Group&
     }
     task.writes.push_back({first, Part::Partial});
     task.scratch[{first, Part::Partial}] = contiguous(graph[first].type.dtype, {blocks});
+  }
+  if (const ScanShape scan = op == Op::Scan ? scan_shape(graph, first) : ScanShape{}; scan.parts > 1) {
+    task.writes.push_back({first, Part::Partial});
+    task.scratch[{first, Part::Partial}] =
+        contiguous(compute_type(graph[first].type.dtype), {scan.parts, scan.outer * scan.inner});
   }
   return task;
 }

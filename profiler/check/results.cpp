@@ -26,14 +26,15 @@ double tolerance_of(DType dtype) {
 /// What a node's value depends on.
 struct Ancestry {
   double tolerance = 0;  ///< Of the coarsest float type on the way.
-  bool seeded = false;   ///< An input that the file lacks, or an opaque result.
+  bool seeded = false;   ///< An input that the file lacks, a random number, or an opaque result.
 };
 
 IdVector<NodeId, Ancestry> ancestries(const Graph& graph, const DataFile& data) {
   IdVector<NodeId, Ancestry> all;
   for (const Node& node : graph.nodes) {
     const bool missing = node.op == Op::Input && data.find(input_key(node)) == nullptr;
-    Ancestry own{tolerance_of(node.type.dtype), missing || node.op == Op::Opaque};
+    const bool is_random = node.op == Op::Pointwise && node.pointwise == Pointwise::RandomBits;
+    Ancestry own{tolerance_of(node.type.dtype), missing || is_random || node.op == Op::Opaque};
     for (const NodeId input : node.inputs) {
       own = {std::max(own.tolerance, all[input].tolerance), own.seeded || all[input].seeded};
     }

@@ -72,8 +72,16 @@ class Needs {
       case Op::Gather:
         ask(node.inputs[0], same_values);
         return ask(node.inputs[1], {SeedRange{0, size_along(node.inputs[0], node.axes[0]) - 1}});
+      case Op::Scatter: {
+        const double size = static_cast<double>(node.type.shape[node.axes[0]]);
+        const NodeId index = scatter_operands(node).index;
+        for (const NodeId input : node.inputs)
+          ask(input, input == index ? Need{SeedRange{0, size - 1}} : Need{.positive = need.positive});
+        return;
+      }
       case Op::Matmul: return scale_operand(node);
       case Op::Reduce:
+      case Op::Scan:
       case Op::AllReduce:
       case Op::ReduceScatter: {
         const bool picks = node.reduction == Reduction::Max || node.reduction == Reduction::Min;
@@ -103,6 +111,7 @@ class Needs {
       case Pointwise::Log1p:
       case Pointwise::Lgamma:
       case Pointwise::Asin:
+      case Pointwise::Atanh:
       case Pointwise::Acos: return make_positive(0, 1);
       case Pointwise::Div:
       case Pointwise::FloorDiv:

@@ -77,6 +77,9 @@ void EmulatedProgram::run_kernel(const Launch& launch, KernelEntry entry) {
     std::memcpy(address(launch.writes[i]), before[i].data(), before[i].size());
   }
   run_grid(launch, entry, Order::Forward);
+  // A scatter alone combines floats in the order that its threads come.
+  const Node& written = graph()[program().buffers[launch.writes.front()].node];
+  if (written.op == Op::Scatter && is_float(written.type.dtype)) return;
   for (std::size_t i = 0; i < backward.size(); ++i) {
     const Buffer& buffer = program().buffers[launch.writes[i]];
     if (view(address(launch.writes[i]), buffer.bytes) == backward[i]) continue;

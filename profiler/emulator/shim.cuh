@@ -67,6 +67,24 @@ inline unsigned atomicInc(unsigned* counter, unsigned limit) {
   *counter = old >= limit ? 0 : old + 1;
   return old;
 }
+#define ATOMIC(name, result)           \
+  template <typename T>                \
+  inline T name(T* place, T value) {   \
+    const T old = *place;              \
+    *place = result;                   \
+    return old;                        \
+  }
+ATOMIC(atomicAdd, old + value)
+ATOMIC(atomicMax, old < value ? value : old)
+ATOMIC(atomicMin, value < old ? value : old)
+#undef ATOMIC
+template <typename T>
+inline T atomicCAS(T* place, T expected, T value) {
+  const T old = *place;
+  if (old == expected) *place = value;
+  return old;
+}
+inline void __nanosleep(unsigned) {}
 
 inline void __trap() { emulated->trap(); }
 
