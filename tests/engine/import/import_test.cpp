@@ -219,22 +219,22 @@ TEST(Calls, ThatMakeNoSenseSayWhy) {
 
 TEST(Calls, ThatCannotBeExpressedAreOpaque) {
   for (const char* call :
-       {"@cumsum.default(x, 0)", "@round.decimals(x, decimals = 2)", "@view.dtype(x, torch.int32)",
-        "@mm.default(i, i)", "@index.Tensor(x, [mask])", "@dropout.default(x, 0.1, True)",
-        "@scaled_dot_product_attention.default(x, x, x, None, 0.1)", "$all_reduce.default(i, 'band', '0')",
-        "@_to_copy.default(x, dtype = torch.complex64)", "torch.ops.mine.add.default(x, {'k': [x]})"}) {
+       {"@digamma.default(x)", "@nonzero.default(x)", "@view.dtype(x, torch.int32)", "@mm.default(i, i)",
+        "@index.Tensor(x, [mask])", "@one_hot.default(i)", "@index_put.default(x, [mask], x)",
+        "$all_reduce.default(i, 'band', '0')", "@_to_copy.default(x, dtype = torch.complex64)",
+        "torch.ops.mine.add.default(x, {'k': [x]})"}) {
     const Graph graph =
         parse("x: f32[2, 2], i: i32[2, 2], mask: b8[2]", fmt::format("z: f16[5] = {}\nreturn z", call));
     EXPECT_EQ(named(graph, "z").op, Op::Opaque) << call;
     EXPECT_EQ(named(graph, "z").type, contiguous(DType::F16, {5})) << call;
     EXPECT_THAT(named(graph, "z").inputs, ::testing::Not(IsEmpty())) << call;
   }
-  EXPECT_THAT(listing(parse("x: f32[2, 2]", R"(m = @max.dim(x, 1)
+  EXPECT_THAT(listing(parse("x: f32[2, 2]", R"(m = @median.dim(x, 1)
       where: i64[2] = m[1]
-      put = @index_put_.default(x, [where], x)
+      put = @put_.default(x, [where], x)
       z = @neg.default(x)
       return z)")),
-              ElementsAre("m = max(x)", "where = getitem(m)", "put = index_put_(x, where, x)", "z = neg(put)",
+              ElementsAre("m = median(x)", "where = getitem(m)", "put = put_(x, where, x)", "z = neg(put)",
                           "put#update = copy_(put)"));
 }
 
