@@ -1,6 +1,7 @@
 #include "app/gui/stage.h"
 
 #include <cmath>
+#include <utility>
 
 namespace fusescope::gui {
 namespace {
@@ -12,17 +13,29 @@ bool differs_much(Point a, Point b) {
 }  // namespace
 
 void Stage::update(const std::shared_ptr<const Snapshot>& latest, Point room, bool reflow) {
-  if (pending_.valid() && pending_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-    picture_ = pending_.get();
-    show(pending_snapshot_);
+  if (pending_.valid() && pending_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) take_picture();
+  if (latest->program == shown_->program) show(latest);
+  if (!latest->program || pending_.valid()) return;
+
+  if (latest->program != shown_->program) wanted_ = std::max(wanted_, Redraw::Alike);
+  // While the user holds the camera, rows keep their width.
+  if (latest->graph != shown_->graph || (reflow && differs_much(room, room_))) wanted_ = Redraw::Afresh;
+  if (wanted_ != Redraw::No) start_picture(latest, room);
+}
+
+void Stage::fold(Folding folding, bool afresh) {
+  folding_ = std::move(folding);
+  wanted_ = std::max(wanted_, afresh ? Redraw::Afresh : Redraw::Alike);
+  if (wake_) wake_();
+}
+
+void Stage::take_picture() {
+  picture_ = std::make_shared<Picture>(pending_.get());
+  if (pending_snapshot_->graph != shown_->graph) {
+    folding_ = picture_->folding;
+    wanted_ = Redraw::No;
   }
-  const bool is_new = latest->program != shown_->program;
-  if (!is_new) show(latest);
-  if (latest->program && !is_busy() && (is_new || (reflow && differs_much(room, room_)))) {
-    // While the user holds the camera, rows keep their width, so that a change moves as little as it can.
-    if (reflow || latest->graph != shown_->graph) room_ = room;
-    start_layout(latest);
-  }
+  show(pending_snapshot_);
 }
 
 void Stage::show(const std::shared_ptr<const Snapshot>& snapshot) {
@@ -36,13 +49,13 @@ void Stage::show(const std::shared_ptr<const Snapshot>& snapshot) {
   if (shown_->program) figures_ = figures_of(*shown_, before_.get());
 }
 
-void Stage::start_layout(const std::shared_ptr<const Snapshot>& snapshot) {
-  Scene scene = make_scene(*snapshot->graph, *snapshot->program);
-  Diagram diagram = measure(scene, *snapshot->program);
-  std::packaged_task<Picture()> task(
-      [scene = std::move(scene), diagram = std::move(diagram), room = room_]() mutable {
-        return Picture{std::move(scene), lay_out(diagram, room)};
-      });
+void Stage::start_picture(const std::shared_ptr<const Snapshot>& snapshot, Point room) {
+  const bool afresh = std::exchange(wanted_, Redraw::No) == Redraw::Afresh;
+  if (afresh) room_ = room;
+  PictureRequest request{.snapshot = snapshot, .room = room_};
+  if (snapshot->graph == shown_->graph) request.folding = folding_;
+  if (!afresh) request.earlier = picture_;
+  std::packaged_task<Picture()> task([request = std::move(request)] { return make_picture(request); });
   pending_snapshot_ = snapshot;
   pending_ = task.get_future();
   thread_ = std::jthread([task = std::move(task), wake = wake_]() mutable {

@@ -15,6 +15,13 @@ struct Camera {
   Point to_layout(Point p) const { return centre + (p - viewport.centre()) * (1 / zoom); }
   Rect visible() const { return {to_layout(viewport.min), to_layout(viewport.max)}; }
 
+  /// Pans as little as it can to show `area`, or its top left if it is too large.
+  void show(const Rect& area) {
+    const Point half = visible().size() * 0.5F;
+    centre = {std::min(std::max(centre.x, area.max.x - half.x), area.min.x + half.x),
+              std::min(std::max(centre.y, area.max.y - half.y), area.min.y + half.y)};
+  }
+
   /// Changes the zoom and keeps what is at `anchor`, a point of the window, where it is.
   void zoom_about(Point anchor, float new_zoom) {
     const Point fixed = to_layout(anchor);

@@ -9,7 +9,6 @@ namespace {
 constexpr float kCornerRadius = 9;
 constexpr float kTolerance = 0.05F;
 
-float length(Point p) { return std::hypot(p.x, p.y); }
 bool is_level(Point a, Point b) { return std::abs(a.y - b.y) < kTolerance; }
 bool is_upright(Point a, Point b) { return std::abs(a.x - b.x) < kTolerance; }
 

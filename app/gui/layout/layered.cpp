@@ -28,15 +28,19 @@ class Placer {
 
   Drawing run(const std::vector<Link>& links) {
     const int count = static_cast<int>(graph_.layers.size());
+    int rows = 0;
     for (int first = 0, end = 1; first < count; first = end++) {
       while (end < count && !graph_.layers[end].starts_row) ++end;
       align_row(first, end);
       close_gaps(first, end);
       place_row(first, end);
+      for (int layer = first; layer < end; ++layer) columns_[layer].row = rows;
+      ++rows;
     }
     for (std::size_t i = 0; i < items_.size(); ++i) {
       if (items_[i].side == Side::Exit) corner_[i].x = drawing_.size.x;
       drawing_.items.push_back({corner_[i], corner_[i] + items_[i].size});
+      drawing_.rows.push_back(columns_[graph_.vertices[i].layer].row);
     }
     for (std::size_t i = 0; i < links.size(); ++i) drawing_.links.push_back(route(links[i], graph_.lanes[i]));
     return std::move(drawing_);
@@ -48,6 +52,7 @@ class Placer {
     float left = 0;
     float right = 0;  ///< With the lead.
     float gutter = 0;
+    int row = 0;
     std::map<std::pair<int, float>, int> turns;  ///< By vertex and offset; 0 is the lowest line.
   };
 

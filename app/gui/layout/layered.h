@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "app/gui/layout/geometry.h"
 
@@ -10,9 +11,16 @@ namespace fusescope::gui {
 /// An item with a side is a port, which lies on the drawing's border.
 enum class Side : std::uint8_t { None, Entry, Exit };
 
+/// Where an item was in an earlier drawing.
+struct Place {
+  int row = 0;
+  float y = 0;
+};
+
 struct Item {
   Point size;
   Side side = Side::None;
+  std::optional<Place> was;  ///< Items that have one keep their rows and their order, where they can.
 };
 
 /// From the right side of one item to the left side of another.
@@ -35,6 +43,7 @@ struct Spacing {
 struct Drawing {
   Point size;
   std::vector<Rect> items;
+  std::vector<int> rows;  ///< Each item's.
   std::vector<Path> links;  ///< Waypoints, which pass through no item.
   int wrapped_lines = 0;    ///< How many lines run from the end of one row to the start of the next.
 };

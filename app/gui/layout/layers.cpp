@@ -1,6 +1,7 @@
 #include "app/gui/layout/layers.h"
 
 #include <cmath>
+#include <limits>
 #include <map>
 #include <ranges>
 #include <set>
@@ -10,6 +11,11 @@ namespace fusescope::gui {
 namespace {
 
 constexpr int kOrderingSweeps = 6;
+constexpr int kSwapPasses = 8;
+/// How many crossings are worth bearing to keep two items in the order that they had.
+constexpr int kReorderPrice = 4;
+/// How far a row may outgrow its width to keep the items that it had.
+constexpr float kRowStretch = 1.5F;
 
 using Neighbours = std::vector<std::vector<int>>;
 
@@ -30,6 +36,19 @@ std::vector<int> topological_order(const Neighbours& successors) {
   return order;
 }
 
+/// For each item, the links into it that would grow if it moved right. A source that feeds it alone follows it.
+std::vector<int> ties_of(const std::vector<Item>& items, const Neighbours& successors,
+                         const std::vector<int>& in_degree) {
+  std::vector<int> ties = in_degree;
+  for (std::size_t item = 0; item < items.size(); ++item) {
+    const std::vector<int>& readers = successors[item];
+    if (in_degree[item] > 0 || items[item].side != Side::None || readers.empty()) continue;
+    if (std::ranges::count(readers, readers[0]) == std::ssize(readers))
+      ties[readers[0]] -= static_cast<int>(readers.size());
+  }
+  return ties;
+}
+
 /// Each item's layer: as early as it can be, and then as late as that shortens its links.
 std::vector<int> rank_items(const std::vector<Item>& items, const Neighbours& successors,
                             const std::vector<int>& in_degree) {
@@ -44,10 +63,11 @@ std::vector<int> rank_items(const std::vector<Item>& items, const Neighbours& su
     for (const int to : successors[item])
       if (!ranked[to]) rank[to] = std::max(rank[to], rank[item] + 1);
   }
+  const std::vector<int> ties = ties_of(items, successors, in_degree);
   for (const int item : std::views::reverse(order)) {
     const std::vector<int>& readers = successors[item];
     if (items[item].side == Side::Exit) rank[item] = last + 1;
-    if (items[item].side != Side::None || readers.empty() || in_degree[item] > std::ssize(readers)) continue;
+    if (items[item].side != Side::None || readers.empty() || ties[item] > std::ssize(readers)) continue;
     int latest = last;
     for (const int to : readers) latest = std::min(latest, rank[to] - 1);
     rank[item] = std::max(rank[item], latest);
@@ -64,6 +84,7 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
   struct Rank {
     std::vector<int> sources, others;
     float source_width = 0, other_width = 0;
+    std::optional<int> earlier_row;
     float width() const { return std::max(source_width, other_width); }
   };
   std::vector<Rank> ranks(std::ranges::max(rank) + 1);
@@ -73,6 +94,8 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
     (source ? r.sources : r.others).push_back(item);
     float& width = source ? r.source_width : r.other_width;
     width = std::max(width, items[item].size.x);
+    if (const std::optional<Place>& was = items[item].was; was && !source)
+      r.earlier_row = std::min(r.earlier_row.value_or(was->row), was->row);
   }
 
   const float gap = spacing.layer_gap + spacing.lead;
@@ -83,11 +106,15 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
     const float slack = total / static_cast<float>(ranks.size()) * 0.7F;
     limit = std::min(limit, total / std::max(std::ceil((total - gap) / limit), 1.0F) + slack);
   }
+  if (std::ranges::any_of(ranks, [](const Rank& r) { return r.earlier_row.has_value(); })) limit *= kRowStretch;
   float used = 0;
+  int earlier_row = 0;
   bool row_has_readers = false;
   for (std::size_t r = 0; r < ranks.size(); ++r) {
     const float width = ranks[r].width();
-    const bool breaks = row_has_readers && width > 0 && used + width > limit;
+    const bool broke_before = ranks[r].earlier_row > earlier_row;
+    const bool breaks = row_has_readers && width > 0 && (broke_before || used + width > limit);
+    earlier_row = std::max(earlier_row, ranks[r].earlier_row.value_or(0));
     const bool carries = breaks && !ranks[r - 1].sources.empty();
     if (breaks) used = 0;
     if (carries) {
@@ -131,24 +158,27 @@ void add_lanes(const std::vector<Link>& links, Layers& result) {
   }
 }
 
-/// Reduces crossings by sweeps of the barycentre heuristic, and keeps the best order seen.
+/// Reduces crossings by sweeps of the barycentre heuristic and swaps of neighbours, and keeps the best order
+/// seen. The sweeps do not heed where items were, so that an unchanged graph comes out as it did before.
 class Orderer {
  public:
-  explicit Orderer(Layers& layers) : graph_(layers), place_(layers.vertices.size()) {
+  Orderer(const std::vector<Item>& items, Layers& layers)
+      : items_(items), graph_(layers), place_(layers.vertices.size()) {
     for (const Layer& layer : graph_.layers) number(layer);
   }
 
   void run() {
     std::vector<Layer> best = graph_.layers;
-    std::int64_t fewest = crossings();
-    for (int sweep = 0; sweep < kOrderingSweeps && fewest > 0; ++sweep) {
+    std::int64_t least = cost();
+    for (int sweep = 0; sweep < kOrderingSweeps && least > 0; ++sweep) {
       if (sweep % 2 == 0) {
         for (Layer& layer : graph_.layers) sort(layer, &Vertex::before);
       } else {
         for (Layer& layer : std::views::reverse(graph_.layers)) sort(layer, &Vertex::after);
       }
-      if (const std::int64_t count = crossings(); count < fewest) {
-        fewest = count;
+      for (Layer& layer : graph_.layers) swap_neighbours(layer);
+      if (const std::int64_t now = cost(); now < least) {
+        least = now;
         best = graph_.layers;
       }
     }
@@ -182,6 +212,52 @@ class Orderer {
     number(layer);
   }
 
+  /// How many crossings would go if `upper` and `lower`, which are neighbours, changed places.
+  int gain_of_swap(int upper, int lower) const {
+    int gain = 0;
+    for (const auto side : {&Vertex::before, &Vertex::after}) {
+      for (const Strand& a : graph_.vertices[upper].*side) {
+        for (const Strand& b : graph_.vertices[lower].*side) {
+          const float rise = position(a.other, a.other_y) - position(b.other, b.other_y);
+          if (rise != 0) gain += rise > 0 ? 1 : -1;
+        }
+      }
+    }
+    return gain;
+  }
+
+  void swap_neighbours(Layer& layer) {
+    std::vector<int>& vertices = layer.vertices;
+    bool swapped = true;
+    for (int pass = 0; pass < kSwapPasses && swapped; ++pass) {
+      swapped = false;
+      for (std::size_t i = 1; i < vertices.size(); ++i) {
+        if (gain_of_swap(vertices[i - 1], vertices[i]) <= 0) continue;
+        std::swap(vertices[i - 1], vertices[i]);
+        swapped = true;
+      }
+    }
+    number(layer);
+  }
+
+  std::int64_t cost() const { return crossings() + kReorderPrice * reordered(); }
+
+  /// How many items are under one that they used to be above.
+  std::int64_t reordered() const {
+    std::int64_t count = 0;
+    for (const Layer& layer : graph_.layers) {
+      float above = std::numeric_limits<float>::lowest();
+      for (const int vertex : layer.vertices) {
+        if (graph_.vertices[vertex].is_lane) continue;
+        const std::optional<Place>& was = items_[vertex].was;
+        if (!was) continue;
+        if (was->y < above) ++count;
+        above = was->y;
+      }
+    }
+    return count;
+  }
+
   std::int64_t crossings() const {
     std::int64_t count = 0;
     std::vector<std::pair<float, float>> strands;
@@ -202,6 +278,7 @@ class Orderer {
     return count;
   }
 
+  const std::vector<Item>& items_;
   Layers& graph_;
   std::vector<int> place_;
 };
@@ -220,7 +297,7 @@ Layers arrange_in_layers(const std::vector<Item>& items, const std::vector<Link>
   for (const Item& item : items) result.vertices.push_back({.size = item.size});
   wrap(items, rank_items(items, successors, in_degree), in_degree, spacing, result);
   add_lanes(links, result);
-  Orderer(result).run();
+  Orderer(items, result).run();
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 
 #include "app/gui/layout/layered.h"
 
@@ -15,6 +16,8 @@ constexpr float kPadding = 12;  ///< Inside a cluster.
 constexpr float kClusterOverhead = 2 * kLabelWidth;
 constexpr float kPortHeight = 8;
 constexpr float kUnbounded = std::numeric_limits<float>::max();
+/// A cluster that is opened among collapsed ones wraps at this many viewports.
+constexpr float kOpenedWidth = 1.3F;
 /// How many boxes may be laid out, in all, in the search for the best row width.
 constexpr std::size_t kSearchBudget = 3000;
 
@@ -44,6 +47,8 @@ struct Pieces {
 };
 
 struct Attempt {
+  float row_width = 0;
+  float cluster_width = 0;
   std::vector<Drawing> inner;
   std::vector<Point> origins;  ///< Of each inner drawing, from its cluster's corner.
   Drawing outer;
@@ -54,6 +59,11 @@ class Nesting {
   explicit Nesting(const Diagram& diagram) : diagram_(diagram), clusters_(diagram.title_widths.size()) {
     outer_items_.resize(clusters_.size());
     for (const Diagram::Box& box : diagram.boxes) {
+      if (box.cluster && box.is_whole_cluster) {
+        item_of_.push_back(*box.cluster);
+        outer_items_[*box.cluster].size = box.size;
+        continue;
+      }
       std::vector<Item>& items = box.cluster ? clusters_[*box.cluster].items : outer_items_;
       item_of_.push_back(static_cast<int>(items.size()));
       items.push_back({box.size});
@@ -65,22 +75,37 @@ class Nesting {
     }
   }
 
+  bool has_open_cluster() const {
+    return std::ranges::any_of(clusters_, [](const Cluster& cluster) { return !cluster.items.empty(); });
+  }
+
+  void remember(const Layout& earlier) {
+    for (int box = 0; box < std::ssize(diagram_.boxes); ++box) {
+      const std::optional<int> old = diagram_.boxes[box].earlier;
+      if (old) outer_items_[outer_item(box)].was = {earlier.rows[*old], earlier.boxes[*old].centre().y};
+    }
+  }
+
   Attempt draw(float row_width, float cluster_width) const {
-    Attempt attempt;
+    Attempt attempt{.row_width = row_width, .cluster_width = cluster_width};
+    attempt.inner.resize(clusters_.size());
+    attempt.origins.resize(clusters_.size());
     std::vector<Item> items = outer_items_;
     for (std::size_t c = 0; c < clusters_.size(); ++c) {
-      const Drawing& inner = attempt.inner.emplace_back(draw_layered(
+      if (clusters_[c].items.empty()) continue;
+      attempt.inner[c] = draw_layered(
           clusters_[c].items, clusters_[c].links,
           {.layer_gap = 22,
            .item_gap = 9,
            .row_width =
                std::max(cluster_width - clusters_[c].feed_width - kClusterOverhead, cluster_width / 2),
-           .balanced = true}));
+           .balanced = true});
+      const Drawing& inner = attempt.inner[c];
       // The gap after a port serves as padding.
       const float left = clusters_[c].entry_port.empty() ? kPadding : 0;
       const float width = left + inner.size.x + (clusters_[c].exit_link.empty() ? kPadding : 0);
       items[c].size = {std::max(width, diagram_.title_widths[c]), kTitleHeight + inner.size.y + kPadding};
-      attempt.origins.push_back({left + std::round((items[c].size.x - width) / 2), kTitleHeight});
+      attempt.origins[c] = {left + std::round((items[c].size.x - width) / 2), kTitleHeight};
     }
     std::vector<Link> links;
     for (std::size_t e = 0; e < pieces_.size(); ++e)
@@ -91,7 +116,7 @@ class Nesting {
   }
 
   Layout assemble(const Attempt& attempt) const {
-    Layout layout{.size = attempt.outer.size};
+    Layout layout{.size = attempt.outer.size, .row_width = attempt.row_width, .cluster_width = attempt.cluster_width};
     layout.clusters.assign(attempt.outer.items.begin(), attempt.outer.items.begin() + std::ssize(clusters_));
     const auto origin = [&](int cluster) { return layout.clusters[cluster].min + attempt.origins[cluster]; };
     for (int box = 0; box < std::ssize(diagram_.boxes); ++box) {
@@ -99,7 +124,9 @@ class Nesting {
       const Rect rect = (cluster ? attempt.inner[*cluster] : attempt.outer).items[item_of_[box]];
       const Point shift = cluster ? origin(*cluster) : Point{};
       layout.boxes.push_back({rect.min + shift, rect.max + shift});
+      layout.rows.push_back(attempt.outer.rows[outer_item(box)]);
     }
+    std::set<std::pair<int, float>> labelled;
     for (std::size_t e = 0; e < pieces_.size(); ++e) {
       Route& route = layout.edges.emplace_back();
       Path waypoints;
@@ -111,7 +138,7 @@ class Nesting {
       if (const std::optional<int> link = pieces_[e].outer) {
         const Path& outer = attempt.outer.links[*link];
         waypoints.insert(waypoints.end(), outer.begin(), outer.end());
-        route.label = outer.front() + Point{kLabelWidth / 2 + 2, 0};
+        if (labelled.emplace(diagram_.edges[e].from, diagram_.edges[e].exit).second) route.label = outer.front() + Point{kLabelWidth / 2 + 2, 0};
       }
       add_inner(cluster_of(diagram_.edges[e].to), pieces_[e].head);
       route.path = smoothed(waypoints);
@@ -121,7 +148,11 @@ class Nesting {
   }
 
  private:
-  std::optional<int> cluster_of(int box) const { return diagram_.boxes[box].cluster; }
+  /// The cluster that is drawn around the box.
+  std::optional<int> cluster_of(int box) const {
+    return diagram_.boxes[box].is_whole_cluster ? std::nullopt : diagram_.boxes[box].cluster;
+  }
+  int outer_item(int box) const { return cluster_of(box).value_or(item_of_[box]); }
   bool is_inside(const Diagram::Edge& edge) const {
     return cluster_of(edge.from) && cluster_of(edge.from) == cluster_of(edge.to);
   }
@@ -142,7 +173,7 @@ class Nesting {
         const auto [entry, is_new] = cluster.entry_port.try_emplace(edge.from);
         if (is_new) entry->second = cluster.add_port(Side::Entry);
         start = entry->second;
-        if (!cluster_of(edge.from))
+        if (!diagram_.boxes[edge.from].cluster)
           cluster.feed_width = std::max(cluster.feed_width, diagram_.boxes[edge.from].size.x + kLabelWidth);
       }
       pieces.head = cluster.add_link(start, item_of_[edge.to]);
@@ -151,7 +182,7 @@ class Nesting {
   }
 
   Link outer_link(const Attempt& attempt, const Diagram::Edge& edge, const Pieces& pieces) const {
-    Link link{item_of_[edge.from], item_of_[edge.to], diagram_.boxes[edge.from].size.y / 2,
+    Link link{item_of_[edge.from], item_of_[edge.to], std::round(diagram_.boxes[edge.from].size.y * edge.exit),
               diagram_.boxes[edge.to].size.y / 2};
     if (const auto from = cluster_of(edge.from); from && pieces.tail) {
       link.from = *from;
@@ -210,7 +241,17 @@ Layout lay_out(const Diagram& diagram, Point viewport) {
     const int step = (round + 1) / 2 * (round % 2 == 0 ? 1 : -1);  // 0, -1, 1, -2, ...
     consider(guess * std::pow(1.07F, static_cast<float>(step)), kClusterShares[i % 3]);
   }
+  // What lay_out_like will keep to, when this layout sets no limit.
+  if (best.row_width == kUnbounded) best.row_width = std::max(best.outer.size.x, viewport.x);
+  if (!nesting.has_open_cluster()) best.cluster_width = kOpenedWidth * viewport.x;
   return nesting.assemble(best);
+}
+
+Layout lay_out_like(const Diagram& diagram, const Layout& earlier) {
+  if (diagram.boxes.empty()) return {};
+  Nesting nesting(diagram);
+  nesting.remember(earlier);
+  return nesting.assemble(nesting.draw(earlier.row_width, earlier.cluster_width));
 }
 
 }  // namespace fusescope::gui

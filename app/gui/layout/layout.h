@@ -16,10 +16,13 @@ struct Diagram {
   struct Box {
     Point size;
     std::optional<int> cluster;
+    bool is_whole_cluster = false;  ///< It is its cluster's only box, and stands in its place with no frame.
+    std::optional<int> earlier;     ///< For lay_out_like: the box that it was in the earlier layout.
   };
   struct Edge {
     int from = 0;
     int to = 0;
+    float exit = 0.5F;  ///< How far down its side the edge leaves a box that is a whole cluster.
   };
 
   std::vector<Box> boxes;
@@ -30,7 +33,8 @@ struct Diagram {
 struct Route {
   Path path;
   Rect bounds;
-  Point label;  ///< For an edge that is not inside one cluster: the middle of its straight stretch.
+  /// The middle of its straight stretch, for the first of the edges that leave a cluster or a box at one point.
+  std::optional<Point> label;
 
   bool operator==(const Route&) const = default;
 };
@@ -41,6 +45,11 @@ struct Layout {
   std::vector<Rect> clusters;
   std::vector<Route> edges;
 
+  /// How it was wrapped.
+  std::vector<int> rows;  ///< For each box, the row of its cluster, or its own if it is in none.
+  float row_width = 0;
+  float cluster_width = 0;
+
   bool operator==(const Layout&) const = default;
 };
 
@@ -48,5 +57,9 @@ struct Layout {
 /// box. Edges run from left to right, and long chains wrap into the rows that best fill `viewport`.
 /// A pure function.
 Layout lay_out(const Diagram& diagram, Point viewport);
+
+/// Lays out a diagram that differs a little from `earlier`'s, with the same rows and order where it can. What
+/// follows a change in its row shifts sideways, and later rows shift up or down.
+Layout lay_out_like(const Diagram& diagram, const Layout& earlier);
 
 }  // namespace fusescope::gui

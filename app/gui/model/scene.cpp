@@ -16,9 +16,10 @@ constexpr int kNoGroup = -1;
 
 class SceneBuilder {
  public:
-  SceneBuilder(const Graph& graph, const Program& program)
+  SceneBuilder(const Graph& graph, const Program& program, bool with_views)
       : graph_(graph),
         program_(program),
+        with_views_(with_views),
         groups_of_(graph.nodes.size()),
         marks_(graph.nodes.size()),
         shown_as_(graph.nodes.size()) {
@@ -34,6 +35,7 @@ class SceneBuilder {
     add_inputs();
     for (const NodeId node : graph_.nodes.ids()) scene_.box_of[node] = scene_.box_of[shown_as_[node]];
     add_edges();
+    if (with_views_) add_returned_views();
     for (Scene::Box& box : scene_.boxes) describe(box);
     return std::move(scene_);
   }
@@ -79,7 +81,7 @@ class SceneBuilder {
 
   void read_marks() {
     for (const std::optional<NodeId>& output : graph_.outputs)
-      if (output) mark(*output, Mark::Output);
+      if (output) marks_[with_views_ ? *output : shown_as_[*output]].set(static_cast<std::size_t>(Mark::Output));
     for (const Buffer& buffer : program_.buffers) {
       if (buffer.inplace_of) mark(buffer.node, Mark::InPlace);
       if (buffer.donated) mark(buffer.node, Mark::Donated);
@@ -151,24 +153,53 @@ class SceneBuilder {
     }
   }
 
+  std::int64_t bytes_in(int box) const {
+    std::int64_t bytes = 0;
+    for (const NodeId node : scene_.boxes[box].nodes) bytes += dense_bytes(graph_[node].type);
+    return bytes;
+  }
+
+  /// Gives a box in `group` to each folded view up to `view`, along `edge`. Returns the last box.
+  int unfold(NodeId view, int group, Scene::Edge edge) {
+    if (view == shown_as_[view]) return edge.from;
+    edge.from = unfold(graph_[view].inputs[0], group, edge);
+    const auto [found, is_new] = views_.try_emplace({view, group});
+    if (!is_new) return found->second;
+    edge.to = found->second = new_box(group);
+    scene_.boxes[edge.to].nodes = {view};
+    scene_.boxes[edge.to].is_view = true;
+    if (!scene_.boxes[scene_.box_of[view]].is_view) scene_.box_of[view] = edge.to;
+    scene_.edges.push_back(edge);
+    return edge.to;
+  }
+
   void add_edges() {
-    std::vector<std::int64_t> bytes(scene_.boxes.size());
-    for (std::size_t box = 0; box < bytes.size(); ++box)
-      for (const NodeId node : scene_.boxes[box].nodes) bytes[box] += dense_bytes(graph_[node].type);
     std::set<std::pair<int, int>> joined;
     for (const auto& [copy, to] : copies_) {
       const auto [consumer, group] = copy;
       for (const NodeId operand : graph_[consumer].inputs) {
         const int from = source_box(operand, group);
-        if (!joined.emplace(from, to).second) continue;
-        scene_.edges.push_back({.from = from,
-                                .to = to,
-                                .producer = shown_as_[operand],
-                                .consumer = consumer,
-                                .operand = operand,
-                                .fused = scene_.boxes[from].group == group,
-                                .bytes = bytes[from]});
+        Scene::Edge edge{.from = from,
+                         .to = to,
+                         .producer = shown_as_[operand],
+                         .consumer = consumer,
+                         .operand = operand,
+                         .fused = scene_.boxes[from].group == group};
+        if (!with_views_ && joined.contains({from, to})) continue;
+        edge.bytes = bytes_in(from);
+        if (with_views_) edge.from = unfold(operand, group, edge);
+        if (joined.emplace(edge.from, to).second) scene_.edges.push_back(edge);
       }
+    }
+  }
+
+  void add_returned_views() {
+    for (const std::optional<NodeId>& output : graph_.outputs) {
+      if (!output || shown_as_[*output] == *output) continue;
+      const NodeId base = shown_as_[*output];
+      const int from = scene_.box_of[base];
+      unfold(*output, kNoGroup,
+             {.from = from, .producer = base, .consumer = *output, .operand = *output, .bytes = bytes_in(from)});
     }
   }
 
@@ -176,7 +207,7 @@ class SceneBuilder {
     const NodeId first = box.nodes.front();
     const Node& node = graph_[first];
     box.name = node.name;
-    box.op = !box.group && !is_input(first) ? "unused" : op_label(graph_, first);
+    box.op = !box.group && !is_input(first) && !box.is_view ? "unused" : op_label(graph_, first);
     box.shape = to_string(node.type);
     for (const NodeId member : box.nodes) box.marks |= marks_[member];
     if (box.nodes.size() == 1) return;
@@ -187,16 +218,18 @@ class SceneBuilder {
 
   const Graph& graph_;
   const Program& program_;
+  bool with_views_;
   IdVector<NodeId, std::set<int>> groups_of_;
   IdVector<NodeId, Marks> marks_;
   IdVector<NodeId, NodeId> shown_as_;
   std::map<std::pair<NodeId, int>, int> copies_;  ///< The box of each node in each of its groups.
+  std::map<std::pair<NodeId, int>, int> views_;   ///< The same for the views that were asked for.
   std::map<std::tuple<std::optional<CallId>, int, std::string, std::vector<int>>, int> stacks_;
   Scene scene_;
 };
 
 }  // namespace
 
-Scene make_scene(const Graph& graph, const Program& program) { return SceneBuilder(graph, program).build(); }
+Scene make_scene(const Graph& graph, const Program& program, bool with_views) { return SceneBuilder(graph, program, with_views).build(); }
 
 }  // namespace fusescope::gui

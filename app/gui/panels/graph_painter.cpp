@@ -10,76 +10,65 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr Font kNameFont{Face::Bold, 15};
-constexpr Font kDetailFont{Face::Regular, 13};
-constexpr Font kTitleFont{Face::Bold, 13};
 constexpr Font kBytesFont{Face::Regular, 12};
-constexpr float kBoxHeight = 38;
-constexpr float kBoxPadding = 7;
-constexpr float kWidestName = 128;  ///< With the op beside it.
-constexpr float kWidestShape = 170;
+constexpr Font kBadgeFont{Face::Bold, 11};
+constexpr float kWidestBadge = 110;
 constexpr std::size_t kLongestLine = 4096;
-constexpr float kTimeWidth = 58;
-constexpr float kSmallestText = 7.5F;
+
+// Levels of detail, in units of the window before px().
+constexpr float kSmallestText = 7;
 /// Below this zoom, boxes and groups are blocks of colour.
 constexpr float kLabelledZoom = 0.3F;
+/// Below this, groups have no frames and no fused edges.
+constexpr float kFramedZoom = 0.12F;
+/// Below this, a group is one block, and only long edges are drawn.
+constexpr float kBoxedZoom = 0.05F;
+constexpr float kShortestFarEdge = 16;
 
-constexpr Colour kMemoryEdge = rgb(0x768399);
-
-float layout_width(std::string_view text, Font font) { return width_of(text, font) / px(1); }
-
-/// "mul_3" needs no "mul" beside it.
-std::string_view op_beside_name(const Scene::Box& box) {
-  std::string_view name = box.name;
-  if (name.starts_with("_foreach_")) name.remove_prefix(std::string_view("_foreach_").size());
-  const bool repeats = name.starts_with(box.op) &&
-                       name.find_first_not_of("_0123456789", box.op.size()) == std::string_view::npos;
-  return repeats ? std::string_view() : box.op;
-}
-
-std::string title_of(const Scene::Group& group, const Program& program) {
-  const std::string& name = program.launches[group.first_launch].name;
-  if (group.first_launch == group.last_launch) return fmt::format("{}  {}", group.first_launch, name);
-  return fmt::format("{}-{}  {}", group.first_launch, group.last_launch, name);
-}
-
-/// From 2 for a scalar to 5 for a gigabyte.
+/// From 1.8 for up to 4 KiB to 7 for a gigabyte.
 float memory_edge_width(std::int64_t bytes) {
-  return 2 + std::clamp(std::log2(static_cast<float>(bytes) + 1) - 10, 0.0F, 20.0F) * 0.15F;
+  return 1.8F + std::clamp(std::log2(static_cast<float>(bytes) + 1) - 12, 0.0F, 18.0F) * 0.29F;
 }
 
 class Painter {
  public:
-  Painter(const Frame& frame, const Picture& picture, const Camera& camera, const Hit& hovered)
+  Painter(const Frame& frame, const Picture& picture, const Camera& camera, const Overlay& overlay)
       : frame_(frame),
+        picture_(picture),
         scene_(picture.scene),
         layout_(picture.layout),
         camera_(camera),
-        hovered_(hovered),
+        overlay_(overlay),
+        hovered_(overlay.hovered),
         visible_(camera.visible().grown(kLabelWidth)),
-        zoom_(camera.zoom) {}
+        zoom_(camera.zoom),
+        detail_(camera.zoom / px(1)) {}
 
   void paint() {
     for (int group = 0; group < std::ssize(scene_.groups); ++group)
-      if (scene_.groups[group].first_launch >= 0 && layout_.clusters[group].overlaps(visible_))
-        paint_group(group);
+      if (!scene_.groups[group].collapsed && layout_.clusters[group].overlaps(visible_)) paint_group(group);
     // Edges share lines, so the lit ones go on top.
-    for (const bool lit : {false, true})
-      for (int edge = 0; edge < std::ssize(scene_.edges); ++edge)
-        if (layout_.edges[edge].bounds.grown(1).overlaps(visible_) && is_lit(edge) == lit) paint_edge(edge);
-    paint_bytes();
+    std::vector<int> lit;
+    for (int edge = 0; edge < std::ssize(scene_.edges); ++edge) {
+      if (!layout_.edges[edge].bounds.overlaps(visible_)) continue;
+      if (is_lit(edge)) {
+        lit.push_back(edge);
+      } else if (is_worth_drawing(edge)) {
+        paint_edge(edge, false);
+      }
+    }
+    for (const int edge : lit) paint_edge(edge, true);
+    if (is_legible(kBytesFont)) paint_bytes();
     for (int box = 0; box < std::ssize(scene_.boxes); ++box)
       if (layout_.boxes[box].overlaps(visible_)) paint_box(box);
   }
 
  private:
-  Font zoomed(Font font) const { return font.scaled(zoom_ / px(1)); }
-  bool is_legible(Font font) const { return font.size * zoom_ >= kSmallestText; }
-  bool is_labelled() const { return zoom_ >= kLabelledZoom; }
+  Font zoomed(Font font) const { return font.scaled(detail_); }
+  bool is_legible(Font font) const { return font.size * detail_ >= kSmallestText; }
+  bool is_labelled() const { return detail_ >= kLabelledZoom; }
   /// From afar, text shrinks less than the rest.
-  Font at_least(Font font, float size) const {
-    return {font.face, std::max(zoomed(font).size, size / px(1))};
-  }
+  Font at_least(Font font, float size) const { return {font.face, std::max(zoomed(font).size, size)}; }
   float stroke(float width) const { return std::max(width * zoom_, 1.0F); }
   Rect snapped(const Rect& rect) const {
     const Rect r = camera_.to_window(rect);
@@ -89,10 +78,21 @@ class Painter {
   bool holds(int box, std::optional<NodeId> node) const {
     return node && (scene_.box_of[*node] == box || scene_.boxes[box].nodes.front() == *node);
   }
+  bool is_chosen(int group) const {
+    const std::optional<int> launch = frame_.focus.launch;
+    return launch && frame_.program.launches[*launch].group == group;
+  }
   bool is_lit(int edge) const {
     const Scene::Edge& e = scene_.edges[edge];
-    return hovered_.edge == edge ||
-           (!hovered_.edge && (holds(e.from, frame_.focus.node) || holds(e.to, frame_.focus.node)));
+    if (!hovered_.edge) return holds(e.from, frame_.focus.node) || holds(e.to, frame_.focus.node);
+    // With views on show, an edge is in several pieces.
+    const Scene::Edge& hovered = scene_.edges[*hovered_.edge];
+    return e.producer == hovered.producer && e.consumer == hovered.consumer;
+  }
+  bool is_worth_drawing(int edge) const {
+    if (detail_ >= kFramedZoom) return true;
+    if (scene_.edges[edge].fused) return false;
+    return detail_ >= kBoxedZoom || length(layout_.edges[edge].bounds.size()) * detail_ > kShortestFarEdge;
   }
 
   std::optional<double> time_of(const Scene::Group& group) const {
@@ -105,38 +105,57 @@ class Painter {
     return total;
   }
 
-  void paint_group(int index) const {
+  /// Takes what it needs from the right of `area`.
+  void paint_time(const Scene::Group& group, Rect& area, float font_size) const {
+    const std::optional<double> time = time_of(group);
+    if (!time) return;
+    const Basis basis = frame_.figures.basis;
+    const float width =
+        paint_text(area, format_time(*time, basis), {Face::Regular, font_size}, colour_of(basis), Align::Right);
+    take_right(area, width + 5 * zoom_);
+  }
+
+  /// Paints the group's arrow and name on the left of `area`.
+  void paint_title(int index, Rect area, Font font) const {
     const Scene::Group& group = scene_.groups[index];
-    const std::optional<int> launch = frame_.focus.launch;
-    const bool chosen = launch && frame_.program.launches[*launch].group == index;
+    const Colour ink = mix(tint(index), colour::kText, 0.3F);
+    const Point middle = take_left(area, box_style::kHandleWidth * zoom_).centre() + Point{zoom_, 0};
+    const auto corner = [&](float along, float across) {
+      return to_imgui(middle + (group.collapsed ? Point{along, across} : Point{-across, along}) * zoom_);
+    };
+    ImGui::GetWindowDrawList()->AddTriangleFilled(corner(3.5F, 0), corner(-2.5F, 4), corner(-2.5F, -4),
+                                                  hovered_.handle == index ? colour::kText : ink);
+    const bool is_cramped = area.size().x < 3 * px(font.size);
+    paint_text(area, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font, ink);
+  }
+
+  void paint_group(int index) const {
+    const bool chosen = is_chosen(index);
     Rect area = snapped(layout_.clusters[index]);
-    fill(area, mix(colour::kCanvas, tint(index), is_labelled() ? 0.13F : 0.3F), 7 * zoom_);
-    outline(area, mix(colour::kCanvas, tint(index), chosen || hovered_.group == index ? 1 : 0.5F), 7 * zoom_,
+    if (detail_ < kFramedZoom) {
+      const float strength = detail_ < kBoxedZoom ? 0.6F : 0.3F;
+      return fill(area, mix(colour::kCanvas, tint(index), chosen ? 1 : strength));
+    }
+    const float rounding = is_labelled() ? 7 * zoom_ : 0;
+    fill(area, mix(colour::kCanvas, tint(index), is_labelled() ? 0.13F : 0.25F), rounding);
+    outline(area, mix(colour::kCanvas, tint(index), chosen || hovered_.group == index ? 1 : 0.5F), rounding,
             stroke(chosen ? 1.8F : 1));
     if (!is_labelled()) return;
     Rect title = take_top(area, kTitleHeight * zoom_);
-    take_left(title, 9 * zoom_);
     take_right(title, 9 * zoom_);
-    const Font font = at_least(kTitleFont, std::min(10.0F, title.size().y));
-    if (const std::optional<double> time = time_of(group); time && title.size().x > 52) {
-      const Basis basis = frame_.figures.basis;
-      take_right(title, 5 * zoom_ + paint_text(title, format_time(*time, basis), {Face::Regular, font.size},
-                                               colour_of(basis), Align::Right));
-    }
-    const bool is_cramped = title.size().x < 4 * px(font.size);
-    paint_text(title, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font,
-               mix(tint(index), colour::kText, 0.2F));
+    const Font font = at_least(box_style::kTitle, std::min(10.0F, kTitleHeight * detail_));
+    if (title.size().x > 9 * px(font.size)) paint_time(scene_.groups[index], title, font.size);
+    paint_title(index, title, font);
   }
 
-  void paint_edge(int index) {
+  void paint_edge(int index, bool lit) {
     const Scene::Edge& edge = scene_.edges[index];
-    if (edge.fused && zoom_ < kLabelledZoom / 3) return;
     const std::optional<int> group = scene_.boxes[edge.to].group;
-    Colour colour = edge.fused && group ? mix(tint(*group), colour::kDim, 0.3F) : kMemoryEdge;
+    Colour colour = edge.fused && group ? mix(tint(*group), colour::kDim, 0.3F) : colour::kMemory;
     if (!is_labelled()) colour = mix(colour, colour::kCanvas, 0.45F);
-    if (is_lit(index)) colour = hovered_.edge ? colour::kAccent : mix(colour, colour::kText, 0.6F);
+    if (lit) colour = hovered_.edge ? colour::kAccent : mix(colour, colour::kText, 0.6F);
     const float width =
-        (edge.fused ? 1.3F : memory_edge_width(edge.bytes)) + (hovered_.edge == index ? 1.2F : 0);
+        (edge.fused ? 1.3F : memory_edge_width(edge.bytes)) + (lit && hovered_.edge ? 1.2F : 0);
     const float head = 5 + width;
 
     const Path& path = layout_.edges[index].path;
@@ -147,7 +166,7 @@ class Painter {
     for (std::size_t i = 1; i <= count; ++i)
       extend_line(path[i - 1], i < count ? path[i] : end, colour, width);
     finish_line(colour, width);
-    if (head * zoom_ > 2) arrowhead(camera_.to_window(path.back()), head * zoom_, colour);
+    if (is_labelled() && visible_.contains(path.back())) arrowhead(camera_.to_window(path.back()), head * zoom_, colour);
   }
 
   /// Leaves out what is off screen or under a pixel. ImGui cannot draw a line of any length in one piece.
@@ -155,11 +174,11 @@ class Painter {
     const Rect piece{{std::min(from.x, to.x), std::min(from.y, to.y)},
                      {std::max(from.x, to.x), std::max(from.y, to.y)}};
     const bool in_sight = piece.overlaps(visible_);
-    if (!in_sight || points_.size() > kLongestLine) finish_line(colour, width);
+    if ((!in_sight && !points_.empty()) || points_.size() > kLongestLine) finish_line(colour, width);
     if (!in_sight) return;
     if (points_.empty()) points_.push_back(to_imgui(camera_.to_window(from)));
     const Point at = camera_.to_window(to);
-    if (std::abs(at.x - points_.back().x) + std::abs(at.y - points_.back().y) > 1.5F)
+    if (std::abs(at.x - points_.back().x) + std::abs(at.y - points_.back().y) > px(is_labelled() ? 1.5F : 3))
       points_.push_back(to_imgui(at));
   }
 
@@ -169,18 +188,14 @@ class Painter {
     points_.clear();
   }
 
-  /// One label for each box whose value is in global memory.
+  /// One label for each value that is in global memory.
   void paint_bytes() const {
-    if (!is_legible(kDetailFont)) return;
-    std::vector<bool> labelled(scene_.boxes.size());
     for (std::size_t index = 0; index < scene_.edges.size(); ++index) {
-      const Scene::Edge& edge = scene_.edges[index];
-      const Point centre = layout_.edges[index].label;
-      if (edge.fused || labelled[edge.from] || !visible_.contains(centre)) continue;
-      labelled[edge.from] = true;
-      const std::string text = format_size(edge.bytes);
-      const Point half{layout_width(text, kBytesFont) / 2 + 3, 7};
-      const Rect area = snapped({centre - half, centre + half});
+      const std::optional<Point> centre = layout_.edges[index].label;
+      if (!centre || !visible_.contains(*centre)) continue;
+      const std::string text = format_size(scene_.edges[index].bytes);
+      const Point half{width_of(text, kBytesFont) / px(2) + 3, 7};
+      const Rect area = snapped({*centre - half, *centre + half});
       fill(area, colour::kControl, 5 * zoom_);
       paint_text(area.grown(2), text, zoomed(kBytesFont), colour::kText, Align::Centre);
     }
@@ -190,95 +205,139 @@ class Painter {
     const Scene::Box& box = scene_.boxes[index];
     const Rect area = snapped(layout_.boxes[index]);
     const Colour hue = box.group ? tint(*box.group) : colour::kFaint;
-    const bool chosen = holds(index, frame_.focus.node) || holds(index, frame_.focus.other);
-    if (!is_labelled()) return fill(area, chosen ? colour::kText : mix(colour::kCanvas, hue, 0.75F));
+    const bool found = !overlay_.found.empty() && overlay_.found[index];
+    const bool chosen = holds(index, frame_.focus.node) || holds(index, frame_.focus.other) ||
+                        (box.collapsed && box.group && is_chosen(*box.group));
+    if (!is_labelled()) {
+      if (chosen || found) return fill(area.grown(px(1)), chosen ? colour::kText : colour::kWarning);
+      if (detail_ >= kBoxedZoom || box.collapsed || !box.group) fill(area, mix(colour::kCanvas, hue, 0.7F));
+      return;
+    }
 
-    const float rounding = (box.group ? 5 : 11) * zoom_;
-    const Colour face = box.group ? mix(colour::kBar, hue, 0.16F) : colour::kPanel;
-    const Colour rim = mix(face, hue, hovered_.box == index ? 1 : 0.55F);
+    // From afar a rounded corner is less than a pixel, and costs more than all the rest.
+    const float rounding = is_legible(box_style::kName) ? (box.group && !box.is_view ? 5 : 11) * zoom_ : 0;
+    const bool hovered = hovered_.box == index || (box.collapsed && hovered_.group == box.group);
+    const Colour face = box.group && !box.is_view ? mix(colour::kBar, hue, 0.16F) : colour::kPanel;
+    const Colour rim = mix(face, hue, hovered ? 1 : box.collapsed ? 0.75F : 0.55F);
+    if (found) fill(area.grown(std::max(3.5F * zoom_, px(2))), colour::kWarning, 1.6F * rounding);
     if (box.nodes.size() > 1) {
       const Point shift = Point{3, 3} * zoom_;
       fill({area.min + shift, area.max + shift}, rim, rounding);
     }
     fill(area, face, rounding);
     outline(area, chosen ? colour::kText : rim, rounding, stroke(chosen ? 2 : 1));
-    paint_labels(box, area);
+    if (box.collapsed && box.group) {
+      paint_collapsed_labels(box, *box.group, area);
+    } else {
+      paint_labels(box, area);
+    }
+    paint_marks(box, area);
+    paint_badges(box, area);
+  }
 
-    Point at{area.max.x - 3 * zoom_, area.max.y};
+  /// Along the lower edge, clear of the text and of the lines that leave on the right.
+  void paint_marks(const Scene::Box& box, Rect area) const {
+    Point at{area.max.x - 11 * zoom_, area.max.y + 3 * zoom_};
     for (std::size_t mark = 0; mark < kMarkCount; ++mark) {
       if (!box.marks[mark]) continue;
       const MarkStyle& style = style_of(static_cast<Mark>(mark));
-      badge(at, 7 * zoom_, style.icon, style.colour);
-      at = {at.x - 16 * zoom_, area.max.y + 2 * zoom_};
+      badge(at, 6.5F * zoom_, style.icon, style.colour);
+      at.x -= 15 * zoom_;
     }
+  }
+
+  /// Along the upper edge: for each kind the first, and how many more there are.
+  void paint_badges(const Scene::Box& box, Rect area) const {
+    Rect strip{area.min + Point{4, -9} * zoom_, {area.max.x + 10 * zoom_, area.min.y + 3 * zoom_}};
+    for (const Badges* layer : {&picture_.decided, &overlay_.badges}) {
+      const std::vector<const Badge*> badges = badges_on(box, *layer);
+      if (badges.empty()) continue;
+      const Badge& first = *badges.front();
+      const auto more = std::ranges::count_if(badges, [&](const Badge* each) { return each->text != first.text; });
+      const Font font = zoomed(kBadgeFont);
+      const std::string rest = more > 0 ? fmt::format(" +{}", more) : "";
+      const float room = std::min(kWidestBadge * zoom_, strip.size().x - 8 * zoom_) - width_of(rest, font);
+      const std::string text = elided(first.text, font, room) + rest;
+      const Rect tag = take_left(strip, width_of(text, font) + 8 * zoom_);
+      const Colour face = first.tint ? tint(*first.tint) : colour::kAccent;
+      fill(tag, face, 4 * zoom_);
+      if (is_legible(kBadgeFont)) paint_text(tag, text, font, ink_on(face), Align::Centre);
+      take_left(strip, 3 * zoom_);
+    }
+  }
+
+  /// From afar a box has one line, in larger type.
+  Font far_font() const { return at_least(box_style::kName, std::min(10.5F, 27 * detail_)); }
+
+  void paint_collapsed_labels(const Scene::Box& box, int group, Rect area) const {
+    if (!is_legible(box_style::kDetail)) {
+      paint_text(area.grown(-2 * zoom_), box.name, far_font(), colour::kText, Align::Centre);
+      return;
+    }
+    take_right(area, box_style::kPadding * zoom_);
+    paint_title(group, take_top(area, (kTitleHeight - 3) * zoom_), zoomed(box_style::kTitle));
+    take_left(area, box_style::kPadding * zoom_);
+    Rect details = take_top(area, 15 * zoom_);
+    paint_time(scene_.groups[group], details, zoomed(box_style::kDetail).size);
+    paint_text(details, box.shape, zoomed(box_style::kDetail), colour::kDim);
   }
 
   void paint_labels(const Scene::Box& box, Rect area) const {
-    area = {area.min + Point{kBoxPadding - 1, 3} * zoom_, area.max - Point{kBoxPadding - 3, 3} * zoom_};
-    if (!is_legible(kDetailFont)) {
-      const Font font = at_least(kNameFont, std::min(10.5F, 27 * zoom_));
+    area = {area.min + Point{box_style::kPadding - 1, 3} * zoom_, area.max - Point{box_style::kPadding - 3, 3} * zoom_};
+    const Colour ink = box.is_view ? colour::kDim : colour::kText;
+    if (!is_legible(box_style::kDetail)) {
+      const Font font = far_font();
       const bool name_says_more = !box.group || width_of(box.name, font) <= area.size().x;
-      paint_text(area, name_says_more ? shortened(box.name, font, area.size().x) : box.op, font,
-                 colour::kText, Align::Centre);
+      paint_text(area, name_says_more ? shortened(box.name, font, area.size().x) : box.op, font, ink, Align::Centre);
       return;
     }
+    const Font detail = zoomed(box_style::kDetail);
     Rect top = take_top(area, 17 * zoom_);
     const std::string_view op = op_beside_name(box);
     Rect name = top;
-    if (!op.empty())
-      take_right(name, std::min(width_of(op, zoomed(kDetailFont)) + 7 * zoom_, top.size().x / 2));
-    take_left(top, paint_name(name, box.name, zoomed(kNameFont), colour::kText) + 5 * zoom_);
-    paint_text(top, op, zoomed(kDetailFont),
-               box.group ? mix(tint(*box.group), colour::kText, 0.35F) : colour::kFaint);
-    paint_text(area, box.shape, zoomed(kDetailFont), colour::kDim);
+    if (!op.empty()) take_right(name, std::min(width_of(op, detail) + 7 * zoom_, top.size().x * 0.6F));
+    take_left(top, paint_name(name, box.name, zoomed(box_style::kName), ink) + 5 * zoom_);
+    paint_text(top, op, detail, box.group ? mix(tint(*box.group), colour::kText, 0.35F) : colour::kFaint);
+    paint_text(area, box.shape, detail, colour::kDim);
   }
 
   const Frame& frame_;
+  const Picture& picture_;
   const Scene& scene_;
   const Layout& layout_;
   const Camera& camera_;
+  const Overlay& overlay_;
   const Hit& hovered_;
   Rect visible_;
   float zoom_;
+  float detail_;  ///< The zoom before px().
   std::vector<ImVec2> points_;
 };
 
 }  // namespace
 
-Diagram measure(const Scene& scene, const Program& program) {
-  Diagram diagram;
-  for (const Scene::Box& box : scene.boxes) {
-    const std::string_view op = op_beside_name(box);
-    const float top =
-        layout_width(box.name, kNameFont) + (op.empty() ? 0 : 6 + layout_width(op, kDetailFont));
-    const float width =
-        std::max(std::min(top, kWidestName), std::min(layout_width(box.shape, kDetailFont), kWidestShape)) +
-        2 * kBoxPadding;
-    diagram.boxes.push_back({{std::ceil(width), kBoxHeight}, box.group});
-  }
-  for (const Scene::Edge& edge : scene.edges) diagram.edges.push_back({edge.from, edge.to});
-  for (const Scene::Group& group : scene.groups) {
-    const float title = group.first_launch < 0 ? 0 : layout_width(title_of(group, program), kTitleFont);
-    diagram.title_widths.push_back(std::ceil(std::min(title, 96.0F)) + kTimeWidth + 18);
-  }
-  return diagram;
+void paint_graph(const Frame& frame, const Picture& picture, const Camera& camera, const Overlay& overlay) {
+  Painter(frame, picture, camera, overlay).paint();
 }
 
-void paint_graph(const Frame& frame, const Picture& picture, const Camera& camera, const Hit& hovered) {
-  Painter(frame, picture, camera, hovered).paint();
+std::vector<const Badge*> badges_on(const Scene::Box& box, const Badges& badges) {
+  std::vector<const Badge*> found;
+  for (const NodeId node : box.nodes)
+    for (auto [at, end] = badges.equal_range(node); at != end; ++at) found.push_back(&at->second);
+  return found;
 }
 
-void draw_legend(const Scene& scene, Rect& area) {
+void draw_legend(const Picture& picture, Rect& area) {
   const auto entry = [&](float sample_width, std::string_view name,
                          std::string_view meaning) -> std::optional<Rect> {
-    const float width = px(sample_width + 19) + width_of(name, kDetailFont);
+    const float width = px(sample_width + 16) + width_of(name, box_style::kDetail);
     if (width > area.size().x) return std::nullopt;
     Rect part = take_left(area, width);
     hotspot(name.data(), part);
     explain_on_hover(name, meaning);
     const Rect sample = take_left(part, px(sample_width));
     take_left(part, px(5));
-    paint_text(part, name, kDetailFont, colour::kDim);
+    paint_text(part, name, box_style::kDetail, colour::kDim);
     return sample;
   };
   const auto edge_sample = [](const std::optional<Rect>& sample, Colour colour, float width) {
@@ -288,12 +347,10 @@ void draw_legend(const Scene& scene, Rect& area) {
   edge_sample(entry(18, "fused", "The value stays on chip, inside one kernel. Click such an edge to cut it."),
               tint(0), 1.3F);
   edge_sample(entry(18, "global memory", "Thicker for more bytes. Click such an edge to fuse its ends."),
-              kMemoryEdge, 3.5F);
+              colour::kMemory, 3.5F);
 
-  Marks present;
-  for (const Scene::Box& box : scene.boxes) present |= box.marks;
   for (std::size_t mark = 0; mark < kMarkCount; ++mark) {
-    if (!present[mark]) continue;
+    if (!picture.marks[mark]) continue;
     const MarkStyle& style = style_of(static_cast<Mark>(mark));
     if (const auto sample = entry(14, style.name, style.meaning))
       badge(sample->centre(), px(7), style.icon, style.colour);

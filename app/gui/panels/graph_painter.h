@@ -1,32 +1,33 @@
 #pragma once
 
 #include "app/gui/layout/camera.h"
-#include "app/gui/layout/layout.h"
-#include "app/gui/model/scene.h"
 #include "app/gui/panels/frame.h"
+#include "app/gui/panels/graph_picture.h"
 
 namespace fusescope::gui {
-
-/// A scene with its geometry, index for index.
-struct Picture {
-  Scene scene;
-  Layout layout;
-};
 
 /// What is under the mouse. At most one is set.
 struct Hit {
   std::optional<int> box;
   std::optional<int> edge;
-  std::optional<int> group;
+  std::optional<int> group;   ///< Its region, or its box if it is collapsed.
+  std::optional<int> handle;  ///< The arrow that opens or collapses this group.
 };
 
-/// The sizes that the scene's labels need. It reads the fonts, so call it on the UI thread.
-Diagram measure(const Scene& scene, const Program& program);
+/// What is drawn over a picture.
+struct Overlay {
+  Hit hovered;
+  const std::vector<bool>& found;  ///< For each box, whether a search found it. It may be empty.
+  const Badges& badges;            ///< Besides the picture's own.
+};
 
 /// Draws what the camera sees, with less detail from afar.
-void paint_graph(const Frame& frame, const Picture& picture, const Camera& camera, const Hit& hovered);
+void paint_graph(const Frame& frame, const Picture& picture, const Camera& camera, const Overlay& overlay);
 
-/// Explains the edges and the marks that the scene has, taking what it needs from the left of `area`.
-void draw_legend(const Scene& scene, Rect& area);
+/// The badges of the box's nodes.
+std::vector<const Badge*> badges_on(const Scene::Box& box, const Badges& badges);
+
+/// Explains the edges and the marks that the picture has, taking what it needs from the left of `area`.
+void draw_legend(const Picture& picture, Rect& area);
 
 }  // namespace fusescope::gui

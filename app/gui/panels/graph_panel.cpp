@@ -1,110 +1,28 @@
 #include "app/gui/panels/graph_panel.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
+#include <utility>
 
-#include "app/gui/panels/styles.h"
+#include "app/gui/panels/graph_minimap.h"
+#include "app/gui/panels/graph_pointer.h"
 #include "app/gui/widgets/controls.h"
-#include "engine/support/text.h"
 
 namespace fusescope::gui {
 namespace {
 
-constexpr float kMargin = 16;
-constexpr float kLargestFit = 1.3F;
-constexpr float kLargestZoom = 3;
-constexpr float kLegibleZoom = 0.45F;
-constexpr float kEdgeReach = 7;
+constexpr float kGraphLegendHeight = 26;
+constexpr float kWidestSearch = 380;
+constexpr float kZoomPerNotch = 1.2F;
+constexpr float kPanPerNotch = 60;
 
-float fitting_zoom(const Layout& layout, Rect viewport) {
-  const Point room = viewport.grown(-px(kMargin)).size();
-  return std::clamp(std::min(room.x / (layout.size.x + 1), room.y / (layout.size.y + 1)), 1e-4F,
-                    px(kLargestFit));
-}
+struct GraphAreas {
+  Rect toolbar, canvas, legend;
+};
 
-Hit hit_test(const Layout& layout, const Camera& camera, Point mouse) {
-  const Point at = camera.to_layout(mouse);
-  for (int box = 0; box < std::ssize(layout.boxes); ++box)
-    if (layout.boxes[box].contains(at)) return {.box = box};
-  Hit hit;
-  // From afar edges are everywhere, and a stray click would change the schedule.
-  float nearest = camera.zoom < px(0.25F) ? 0 : px(kEdgeReach) / camera.zoom;
-  for (int edge = 0; edge < std::ssize(layout.edges); ++edge) {
-    if (!layout.edges[edge].bounds.grown(nearest).contains(at)) continue;
-    if (const float away = distance(at, layout.edges[edge].path); away < nearest) {
-      nearest = away;
-      hit.edge = edge;
-    }
-  }
-  for (int group = 0; !hit.edge && group < std::ssize(layout.clusters); ++group)
-    if (layout.clusters[group].contains(at)) hit.group = group;
-  return hit;
-}
-
-/// Why a click could not change the edge; empty when it might.
-std::string why_fixed(const Graph& graph, const Scene::Edge& edge) {
-  if (graph[edge.producer].op == Op::Input) return "An input is always read from memory.";
-  for (const NodeId end : {edge.producer, edge.consumer})
-    if (is_barrier(graph[end].op)) return fmt::format("'{}' is a launch of its own.", graph[end].name);
-  return {};
-}
-
-void use_edge(const Frame& frame, const Scene::Edge& edge, bool clicked) {
-  const Graph& graph = frame.graph;
-  std::string text = edge.fused ? "Fused: the value stays on chip."
-                                : fmt::format("{} through global memory.", format_size(edge.bytes));
-  std::vector<std::string> views;
-  for (NodeId view = edge.operand; view != edge.producer; view = graph[view].inputs[0])
-    views.insert(views.begin(), graph[view].name);
-  if (!views.empty())
-    text += fmt::format("\nRead as {} through {}.", to_string(graph[edge.operand].type), join(views, ", "));
-
-  const std::string fixed = why_fixed(graph, edge);
-  const std::string title = fmt::format("{} to {}", graph[edge.producer].name, graph[edge.consumer].name);
-  if (!fixed.empty()) {
-    tooltip(title, text + "\n" + fixed, "Click to compare the two nodes.");
-    if (!clicked) return;
-    frame.next_focus = focus_on_node(frame.program, edge.producer);
-    frame.next_focus.other = edge.consumer;
-    return;
-  }
-  ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
-  tooltip(title, text,
-          is_fused(graph, frame.program, edge.producer, edge.consumer)
-              ? "Click to cut: they will run in different kernels."
-              : "Click to fuse them into one kernel, or to learn why that cannot be.");
-  if (clicked) frame.commands.emplace_back(command::ToggleEdge{edge.producer, edge.consumer});
-}
-
-void use_box(const Frame& frame, const Scene& scene, const Scene::Box& box, bool clicked) {
-  std::string text = fmt::format("{}, {}", box.op, box.shape);
-  for (std::size_t mark = 0; mark < kMarkCount; ++mark)
-    if (box.marks[mark]) text += fmt::format("\n{}", style_of(static_cast<Mark>(mark)).meaning);
-  tooltip(box.name, text, box.nodes.size() > 1 ? "Each click selects the next tensor." : "");
-  if (!clicked) return;
-  if (ImGui::GetIO().KeyShift && frame.focus.node && frame.focus.node != box.nodes.front()) {
-    frame.next_focus.other = box.nodes.front();
-    return;
-  }
-  auto next = std::ranges::find(box.nodes, frame.focus.node);
-  if (next == box.nodes.end() || ++next == box.nodes.end()) next = box.nodes.begin();
-  frame.next_focus = focus_on_node(frame.program, *next);
-  // A recomputed node is selected in the kernel where it was clicked.
-  const std::optional<int> home = frame.next_focus.launch;
-  if (box.group && (!home || frame.program.launches[*home].group != box.group))
-    frame.next_focus.launch = scene.groups[*box.group].first_launch;
-}
-
-void use(const Frame& frame, const Scene& scene, const Hit& hit, bool clicked) {
-  if (hit.box) {
-    use_box(frame, scene, scene.boxes[*hit.box], clicked);
-  } else if (hit.edge) {
-    use_edge(frame, scene.edges[*hit.edge], clicked);
-  } else if (clicked) {
-    frame.next_focus =
-        hit.group ? focus_on_launch(frame.program, scene.groups[*hit.group].first_launch) : Focus{};
-  }
+GraphAreas divide_graph_panel(Rect area) {
+  const Rect toolbar = take_top(area, px(kStripHeight));
+  const Rect legend = take_bottom(area, px(kGraphLegendHeight));
+  return {toolbar, area, legend};
 }
 
 bool was_dragged() {
@@ -112,74 +30,186 @@ bool was_dragged() {
   return drag.x != 0 || drag.y != 0;
 }
 
+bool has_open_group(const Scene& scene) { return !std::ranges::all_of(scene.groups, &Scene::Group::collapsed); }
+
+bool toolbar_button(Rect& strip, std::string_view label, Look look = Look::Flat) {
+  take_right(strip, px(4));
+  return button(take_right(strip, button_width(label)), label, look);
+}
+
+/// The selected node's box, in the selected launch if it has several.
+int selected_box(const Scene& scene, NodeId node, std::optional<int> group) {
+  for (int box = 0; group && box < std::ssize(scene.boxes); ++box)
+    if (scene.boxes[box].group == group && std::ranges::count(scene.boxes[box].nodes, node) > 0) return box;
+  return scene.box_of[node];
+}
+
 }  // namespace
 
 Point GraphPanel::room_in(Rect area) {
-  take_bottom(area, px(kStripHeight));
-  const Point room = area.grown(-px(kMargin)).size() * (1 / px(1));
+  const Point room = fitted_area(divide_graph_panel(area).canvas).size() * (1 / px(1));
   return {std::max(room.x, 200.0F), std::max(room.y, 200.0F)};
 }
 
-void GraphPanel::move_camera(const Layout& layout) {
-  const ImGuiIO& io = ImGui::GetIO();
-  if (ImGui::IsItemActive() && was_dragged()) {
-    camera_.centre = camera_.centre - from_imgui(io.MouseDelta) * (1 / camera_.zoom);
-    fitted_ = false;
+void GraphPanel::draw(const Frame& frame, Stage& stage, Rect area) {
+  GraphAreas areas = divide_graph_panel(area);
+  const bool is_new_picture = navigator_.follow(stage.shared_picture(), areas.canvas);
+  if (is_new_picture) {
+    search_.refresh(frame, stage.picture());
+    previewed_.reset();
   }
-  if (ImGui::IsItemHovered() && io.MouseWheel != 0) {
-    const float least = fitting_zoom(layout, camera_.viewport) / 2;
-    camera_.zoom_about(from_imgui(io.MousePos),
-                       std::clamp(camera_.zoom * std::pow(1.2F, io.MouseWheel), least, px(kLargestZoom)));
-    fitted_ = false;
-  }
-  if (fitted_) {
-    camera_.centre = layout.size * 0.5F;
-    camera_.zoom = fitting_zoom(layout, camera_.viewport);
+  follow_selection(frame, stage, is_new_picture);
+  draw_toolbar(frame, stage, areas.toolbar);
+  grant_wishes(frame, stage);
+  draw_canvas(frame, stage, areas.canvas);
+
+  const Pane pane("legend", areas.legend, colour::kCanvas, kNoScrolling);
+  take_left(areas.legend, px(14));
+  draw_legend(stage.picture(), areas.legend);
+}
+
+void GraphPanel::draw_toolbar(const Frame& frame, Stage& stage, Rect area) {
+  const Pane pane("graph tools", area, colour::kPanel, kNoScrolling);
+  Rect strip = area.grown(-px(4));
+  const bool is_roomy = strip.size().x > px(480);
+  const auto label = [&](Icon icon, std::string_view text) {
+    return is_roomy || glyph(icon).empty() ? with_icon(icon, text) : std::string(glyph(icon));
+  };
+  if (toolbar_button(strip, label(Icon::Fit, "Fit"))) fit();
+  explain_on_hover("Show the whole graph", "Drag to pan, and scroll to zoom.");
+  const bool collapses = has_open_group(stage.picture().scene);
+  if (toolbar_button(strip, collapses ? label(Icon::Collapse, "Collapse all") : label(Icon::Expand, "Open all")))
+    toggle_groups();
+  explain_on_hover(collapses ? "Collapse every group to one box" : "Open every group",
+                   "For one group, click its arrow or double-click it.");
+  if (toolbar_button(strip, "Views", stage.folding().views ? Look::Chosen : Look::Flat)) toggle_views();
+  explain_on_hover("Show views", "Reshapes, permutes and slices move no data, so they are folded into edges.");
+
+  take_left(strip, px(4));
+  take_right(strip, px(8));
+  if (const auto match = search_.draw(frame, stage.picture(), take_left(strip, px(kWidestSearch)))) {
+    select(frame, focus_on_match(frame.program, *match));
+    reveal(stage, seen_, match->node.has_value());
   }
 }
 
-void GraphPanel::reveal(const Picture& picture, NodeId node) {
-  const Point centre = picture.layout.boxes[picture.scene.box_of[node]].centre();
-  const bool legible = camera_.zoom >= px(kLegibleZoom);
-  if (legible && camera_.visible().contains(centre)) return;
-  camera_.centre = centre;
-  if (!legible) camera_.zoom = px(0.85F);
-  fitted_ = false;
+void GraphPanel::grant_wishes(const Frame& frame, Stage& stage) {
+  const Picture& picture = stage.picture();
+  if (wishes_.groups || wishes_.views) {
+    Folding folding = stage.folding();
+    if (std::exchange(wishes_.views, false)) folding.views = !folding.views;
+    if (std::exchange(wishes_.groups, false))
+      folding.open = IdVector<NodeId, bool>(folding.open.size(), !has_open_group(picture.scene));
+    stage.fold(std::move(folding), true);
+  }
+  if (stage.is_busy() || !std::exchange(wishes_.reveal, false) || !seen_.node) return;
+  std::optional<int> group;
+  if (seen_.launch) group = frame.program.launches[*seen_.launch].group;
+  const int box = selected_box(picture.scene, *seen_.node, group);
+  const Rect& part = picture.layout.boxes[box];
+  group = picture.scene.boxes[box].group;
+  navigator_.reveal(group ? picture.layout.clusters[*group] : part, part);
 }
 
-void GraphPanel::draw(const Frame& frame, const Picture& picture, Rect area) {
-  Rect strip = take_bottom(area, px(kStripHeight));
-  {
-    const Pane pane("graph", area, colour::kCanvas, kNoScrolling);
-    ImGui::PushClipRect(to_imgui(area.min), to_imgui(area.max), false);
-    camera_.viewport = area;
+void GraphPanel::follow_selection(const Frame& frame, Stage& stage, bool is_new_picture) {
+  const Focus& focus = frame.focus;
+  // A new program renumbers the launches, which is no new selection.
+  const bool is_new = focus.node != seen_.node || (focus.launch != seen_.launch && !is_new_picture);
+  seen_ = focus;
+  if (!is_new || !focus.node) return;
+  const bool is_of_launch = focus.launch && focus_on_launch(frame.program, *focus.launch).node == focus.node;
+  reveal(stage, focus, !is_of_launch);
+}
+
+void GraphPanel::select(const Frame& frame, const Focus& focus) {
+  seen_ = frame.next_focus = focus;
+  if (focus.node) navigator_.anchor_at({*focus.node});
+}
+
+void GraphPanel::reveal(Stage& stage, const Focus& focus, bool opening) {
+  if (!focus.node) return;
+  const Scene& scene = stage.picture().scene;
+  const Scene::Box& box = scene.boxes[scene.box_of[*focus.node]];
+  navigator_.anchor_at({*focus.node});
+  if (opening && box.collapsed && box.group && box.nodes.size() > 1) toggle_group(stage, *box.group);
+  wishes_.reveal = true;
+}
+
+void GraphPanel::draw_canvas(const Frame& frame, Stage& stage, Rect area) {
+  const Picture& picture = stage.picture();
+  const Pane pane("graph", area, colour::kCanvas, kNoScrolling);
+  ImGui::PushClipRect(to_imgui(area.min), to_imgui(area.max), false);
+  const std::optional<Camera> minimap = minimap_camera(picture.layout, camera());
+  const Point mouse = from_imgui(ImGui::GetMousePos());
+  Overlay overlay{.found = search_.found_boxes(), .badges = badges_};
+
+  // The first of two widgets that overlap gets the mouse, and the minimap is drawn last.
+  const bool on_minimap = minimap && minimap->viewport.contains(mouse) && !is_panning_;
+  if (!on_minimap) {
     const bool clicked = hotspot("canvas", area) && !was_dragged();
-    move_camera(picture.layout);
-    if (frame.focus.node && frame.focus.node != revealed_) reveal(picture, *frame.focus.node);
-    revealed_ = frame.focus.node;
-
-    Hit hovered;
-    if (ImGui::IsItemHovered() && !(ImGui::IsItemActive() && was_dragged())) {
-      hovered = hit_test(picture.layout, camera_, from_imgui(ImGui::GetMousePos()));
-      use(frame, picture.scene, hovered, clicked);
-      // What was clicked here is in sight already, unless it is too small to read.
-      if (camera_.zoom >= px(kLegibleZoom)) revealed_ = frame.next_focus.node;
+    is_panning_ = ImGui::IsItemActive();
+    move_camera();
+    if (ImGui::IsItemActivated()) is_second_click_ = ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left);
+    if (ImGui::IsItemHovered() && !(is_panning_ && was_dragged())) {
+      overlay.hovered = hit_test(picture, camera(), mouse);
+      describe_hovered(frame, picture, overlay);
+      if (clicked) click(frame, stage, overlay.hovered);
     }
-    paint_graph(frame, picture, camera_, hovered);
-    if (picture.scene.boxes.empty()) hint(area, "This graph has no nodes.");
-    ImGui::PopClipRect();
   }
-  const Pane pane("legend", strip, colour::kCanvas, kNoScrolling);
-  take_left(strip, px(14));
-  take_right(strip, px(6));
-  const std::string label = with_icon(Icon::Fit, "Fit");
-  if (button(take_right(strip, button_width(label) + px(8)).grown(-px(4)), label,
-             fitted_ ? Look::Flat : Look::Plain))
-    fit();
-  explain_on_hover("Show the whole graph (F)", "Drag to pan, and scroll to zoom.");
-  draw_legend(picture.scene, strip);
-  if (camera_.zoom < px(0.3F))
-    paint_text(strip, "Scroll to zoom, or click a launch", font::kSmall, colour::kFaint, Align::Right);
+  preview(frame, picture.scene, overlay.hovered);
+  paint_graph(frame, picture, camera(), overlay);
+  if (minimap) draw_minimap(picture, *minimap, overlay.found, navigator_);
+  if (picture.scene.boxes.empty()) hint(area, "This graph has no nodes.");
+  ImGui::PopClipRect();
+}
+
+void GraphPanel::move_camera() {
+  const ImGuiIO& io = ImGui::GetIO();
+  if (ImGui::IsItemActive() && was_dragged()) navigator_.pan(from_imgui(io.MouseDelta));
+  if (!ImGui::IsItemHovered()) return;
+  if (io.MouseWheel != 0) navigator_.zoom(from_imgui(io.MousePos), std::pow(kZoomPerNotch, io.MouseWheel));
+  if (io.MouseWheelH != 0) navigator_.pan({px(kPanPerNotch) * io.MouseWheelH, 0});
+}
+
+void GraphPanel::preview(const Frame& frame, const Scene& scene, const Hit& hit) {
+  std::optional<std::pair<NodeId, NodeId>> ends;
+  if (hit.edge && why_fixed(frame.graph, scene.edges[*hit.edge]).empty())
+    ends = {scene.edges[*hit.edge].producer, scene.edges[*hit.edge].consumer};
+  if (std::exchange(previewed_, ends) != ends && ends)
+    frame.commands.emplace_back(command::Preview{ends->first, ends->second});
+}
+
+void GraphPanel::click(const Frame& frame, Stage& stage, const Hit& hit) {
+  const Scene& scene = stage.picture().scene;
+  if (hit.edge) return click_edge(frame, scene, scene.edges[*hit.edge]);
+  if (hit.handle) return toggle_group(stage, *hit.handle);
+  if (hit.group && is_second_click_) return toggle_group(stage, *hit.group);
+  if (hit.box) {
+    select(frame, focus_after_click(frame, scene, scene.boxes[*hit.box]));
+  } else {
+    select(frame, hit.group ? focus_on_launch(frame.program, scene.groups[*hit.group].first_launch) : Focus{});
+  }
+  if (hit.box || hit.group) navigator_.make_legible(from_imgui(ImGui::GetMousePos()));
+}
+
+void GraphPanel::click_edge(const Frame& frame, const Scene& scene, const Scene::Edge& edge) {
+  if (!why_fixed(frame.graph, edge).empty()) {
+    Focus pair = focus_on_node(frame.program, edge.producer);
+    pair.other = edge.consumer;
+    return select(frame, pair);
+  }
+  // A recomputed producer's own box may be far from this copy of it.
+  navigator_.anchor_at({scene.box_of[edge.producer] == edge.from ? edge.producer : edge.consumer});
+  frame.commands.emplace_back(command::ToggleEdge{edge.producer, edge.consumer});
+}
+
+void GraphPanel::toggle_group(Stage& stage, int group) {
+  const Scene& scene = stage.picture().scene;
+  Folding folding = stage.folding();
+  const std::vector<NodeId> nodes = deciding_nodes(scene)[group];
+  for (const NodeId node : nodes) folding.open[node] = scene.groups[group].collapsed;
+  if (!nodes.empty()) navigator_.anchor_at({.node = nodes.front(), .by_group = true});
+  stage.fold(std::move(folding), false);
 }
 
 }  // namespace fusescope::gui

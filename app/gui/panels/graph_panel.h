@@ -1,43 +1,61 @@
 #pragma once
 
+#include "app/gui/panels/graph_navigator.h"
+#include "app/gui/panels/graph_painter.h"
+#include "app/gui/panels/graph_search.h"
 #include "app/gui/stage.h"
 
 namespace fusescope::gui {
 
-/// The graph with its fusion groups: the camera, and what the mouse does there.
+/// The graph with its fusion groups: its toolbar, canvas and legend, and what the mouse does there.
 class GraphPanel {
  public:
   /// The room that a layout has in a panel of this size, in the layout's units.
   static Point room_in(Rect area);
 
-  void draw(const Frame& frame, const Picture& picture, Rect area);
-  void draw(const Frame& frame, Stage& stage, Rect area) { draw(frame, stage.picture(), area); }
+  void draw(const Frame& frame, Stage& stage, Rect area);
 
   /// These take effect in the next frame.
-  void start_search() { wishes_.search = true; }
+  void start_search() { search_.start(); }
   /// Collapses every group, or expands them all if none is open.
   void toggle_groups() { wishes_.groups = true; }
   void toggle_views() { wishes_.views = true; }
 
+  /// Replaces the tags that nodes carry besides those for the user's decisions.
+  void set_badges(Badges badges) { badges_ = std::move(badges); }
+
   /// Shows the whole graph, and keeps doing so until the user moves the camera.
-  void fit() { fitted_ = true; }
-  bool is_fitted() const { return fitted_; }
-  const Camera& camera() const { return camera_; }
+  void fit() { navigator_.fit(); }
+  bool is_fitted() const { return navigator_.is_fitted(); }
+  const Camera& camera() const { return navigator_.camera(); }
 
  private:
   struct Wishes {
-    bool search = false;
     bool groups = false;
     bool views = false;
+    bool reveal = false;  ///< Bring the selection into view, once the picture is ready.
   };
 
-  void move_camera(const Layout& layout);
-  void reveal(const Picture& picture, NodeId node);
+  void draw_toolbar(const Frame& frame, Stage& stage, Rect area);
+  void grant_wishes(const Frame& frame, Stage& stage);
+  void follow_selection(const Frame& frame, Stage& stage, bool is_new_picture);
+  void select(const Frame& frame, const Focus& focus);
+  void reveal(Stage& stage, const Focus& focus, bool opening);
+  void draw_canvas(const Frame& frame, Stage& stage, Rect area);
+  void move_camera();
+  void preview(const Frame& frame, const Scene& scene, const Hit& hit);
+  void click(const Frame& frame, Stage& stage, const Hit& hit);
+  void click_edge(const Frame& frame, const Scene& scene, const Scene::Edge& edge);
+  void toggle_group(Stage& stage, int group);
 
+  Navigator navigator_;
+  GraphSearch search_;
+  Badges badges_;
   Wishes wishes_;
-  Camera camera_;
-  bool fitted_ = true;
-  std::optional<NodeId> revealed_;
+  Focus seen_;  ///< The selection that this panel last made or followed.
+  std::optional<std::pair<NodeId, NodeId>> previewed_;
+  bool is_panning_ = false;  ///< The button went down on the canvas, and is still down.
+  bool is_second_click_ = false;
 };
 
 }  // namespace fusescope::gui
