@@ -13,7 +13,8 @@ bool differs_much(Point a, Point b) {
 }  // namespace
 
 void Stage::update(const std::shared_ptr<const Snapshot>& latest, Point room, bool reflow) {
-  if (pending_.valid() && pending_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) take_picture();
+  if (pending_.valid() && pending_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+    take_picture();
   if (latest->program == shown_->program) show(latest);
   if (!latest->program || pending_.valid()) return;
 

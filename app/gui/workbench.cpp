@@ -164,7 +164,7 @@ void Workbench::draw_panels(const Areas& areas, std::vector<Command>& commands) 
                     focus_,   next_focus,      commands,          wishes};
   draw_top_bar(frame, areas.top);
   panels_.launches.draw(frame, areas.left);
-  panels_.graph.draw(frame, stage_.picture(), areas.centre);
+  panels_.graph.draw(frame, stage_, areas.centre);
   panels_.inspector.draw(frame, areas.right);
   draw_tabs(frame, areas.bottom);
   set_focus(next_focus);

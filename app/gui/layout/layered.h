@@ -43,7 +43,7 @@ struct Spacing {
 struct Drawing {
   Point size;
   std::vector<Rect> items;
-  std::vector<int> rows;  ///< Each item's.
+  std::vector<int> rows;    ///< Each item's.
   std::vector<Path> links;  ///< Waypoints, which pass through no item.
   int wrapped_lines = 0;    ///< How many lines run from the end of one row to the start of the next.
 };

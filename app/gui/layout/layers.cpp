@@ -36,7 +36,8 @@ std::vector<int> topological_order(const Neighbours& successors) {
   return order;
 }
 
-/// For each item, the links into it that would grow if it moved right. A source that feeds it alone follows it.
+/// For each item, the links into it that would grow if it moved right. A source that feeds it alone follows
+/// it.
 std::vector<int> ties_of(const std::vector<Item>& items, const Neighbours& successors,
                          const std::vector<int>& in_degree) {
   std::vector<int> ties = in_degree;
@@ -106,7 +107,8 @@ void wrap(const std::vector<Item>& items, const std::vector<int>& rank, const st
     const float slack = total / static_cast<float>(ranks.size()) * 0.7F;
     limit = std::min(limit, total / std::max(std::ceil((total - gap) / limit), 1.0F) + slack);
   }
-  if (std::ranges::any_of(ranks, [](const Rank& r) { return r.earlier_row.has_value(); })) limit *= kRowStretch;
+  if (std::ranges::any_of(ranks, [](const Rank& r) { return r.earlier_row.has_value(); }))
+    limit *= kRowStretch;
   float used = 0;
   int earlier_row = 0;
   bool row_has_readers = false;

@@ -93,13 +93,13 @@ class Nesting {
     std::vector<Item> items = outer_items_;
     for (std::size_t c = 0; c < clusters_.size(); ++c) {
       if (clusters_[c].items.empty()) continue;
-      attempt.inner[c] = draw_layered(
-          clusters_[c].items, clusters_[c].links,
-          {.layer_gap = 22,
-           .item_gap = 9,
-           .row_width =
-               std::max(cluster_width - clusters_[c].feed_width - kClusterOverhead, cluster_width / 2),
-           .balanced = true});
+      attempt.inner[c] =
+          draw_layered(clusters_[c].items, clusters_[c].links,
+                       {.layer_gap = 22,
+                        .item_gap = 9,
+                        .row_width = std::max(cluster_width - clusters_[c].feed_width - kClusterOverhead,
+                                              cluster_width / 2),
+                        .balanced = true});
       const Drawing& inner = attempt.inner[c];
       // The gap after a port serves as padding.
       const float left = clusters_[c].entry_port.empty() ? kPadding : 0;
@@ -116,7 +116,8 @@ class Nesting {
   }
 
   Layout assemble(const Attempt& attempt) const {
-    Layout layout{.size = attempt.outer.size, .row_width = attempt.row_width, .cluster_width = attempt.cluster_width};
+    Layout layout{
+        .size = attempt.outer.size, .row_width = attempt.row_width, .cluster_width = attempt.cluster_width};
     layout.clusters.assign(attempt.outer.items.begin(), attempt.outer.items.begin() + std::ssize(clusters_));
     const auto origin = [&](int cluster) { return layout.clusters[cluster].min + attempt.origins[cluster]; };
     for (int box = 0; box < std::ssize(diagram_.boxes); ++box) {
@@ -138,7 +139,8 @@ class Nesting {
       if (const std::optional<int> link = pieces_[e].outer) {
         const Path& outer = attempt.outer.links[*link];
         waypoints.insert(waypoints.end(), outer.begin(), outer.end());
-        if (labelled.emplace(diagram_.edges[e].from, diagram_.edges[e].exit).second) route.label = outer.front() + Point{kLabelWidth / 2 + 2, 0};
+        if (labelled.emplace(diagram_.edges[e].from, diagram_.edges[e].exit).second)
+          route.label = outer.front() + Point{kLabelWidth / 2 + 2, 0};
       }
       add_inner(cluster_of(diagram_.edges[e].to), pieces_[e].head);
       route.path = smoothed(waypoints);
@@ -182,8 +184,8 @@ class Nesting {
   }
 
   Link outer_link(const Attempt& attempt, const Diagram::Edge& edge, const Pieces& pieces) const {
-    Link link{item_of_[edge.from], item_of_[edge.to], std::round(diagram_.boxes[edge.from].size.y * edge.exit),
-              diagram_.boxes[edge.to].size.y / 2};
+    Link link{item_of_[edge.from], item_of_[edge.to],
+              std::round(diagram_.boxes[edge.from].size.y * edge.exit), diagram_.boxes[edge.to].size.y / 2};
     if (const auto from = cluster_of(edge.from); from && pieces.tail) {
       link.from = *from;
       link.from_y = attempt.origins[*from].y + attempt.inner[*from].links[*pieces.tail].back().y;

@@ -33,7 +33,8 @@ struct Diagram {
 struct Route {
   Path path;
   Rect bounds;
-  /// The middle of its straight stretch, for the first of the edges that leave a cluster or a box at one point.
+  /// The middle of its straight stretch, for the first of the edges that leave a cluster or a box at one
+  /// point.
   std::optional<Point> label;
 
   bool operator==(const Route&) const = default;

@@ -15,14 +15,16 @@ namespace {
 /// About as many boxes as a window can show with their labels.
 constexpr std::size_t kMostOpenBoxes = 72;
 
-void describe_collapsed(Scene::Box& box, const Graph& graph, const Program& program, const Scene::Group& group) {
+void describe_collapsed(Scene::Box& box, const Graph& graph, const Program& program,
+                        const Scene::Group& group) {
   std::int64_t bytes = 0;
   for (int launch = group.first_launch; launch <= group.last_launch; ++launch)
     bytes += program.launches[launch].bytes;
   const bool is_alone = box.nodes.size() == 1;
   box.name = program.launches[group.first_launch].name;
   box.op = is_alone ? op_label(graph, box.nodes[0]) : counted(box.nodes.size(), "op");
-  box.shape = is_alone ? to_string(graph[box.nodes[0]].type) : fmt::format("{} · {}", box.op, format_size(bytes));
+  box.shape =
+      is_alone ? to_string(graph[box.nodes[0]].type) : fmt::format("{} · {}", box.op, format_size(bytes));
 }
 
 /// Adds `scene`'s boxes to `result`, and returns where each went.
@@ -66,7 +68,9 @@ void merge_edges(const Scene& scene, const std::vector<int>& moved_to, Scene& re
 
 }  // namespace
 
-bool starts_open(const Scene& scene) { return scene.boxes.size() <= kMostOpenBoxes || scene.groups.size() == 1; }
+bool starts_open(const Scene& scene) {
+  return scene.boxes.size() <= kMostOpenBoxes || scene.groups.size() == 1;
+}
 
 std::vector<std::vector<NodeId>> deciding_nodes(const Scene& scene) {
   std::vector<std::vector<NodeId>> at_home(scene.groups.size());

@@ -15,8 +15,8 @@ struct GraphMatch {
   bool operator==(const GraphMatch&) const = default;
 };
 
-/// All that has `query` in it, whatever the case. Whole names come first; then parts of nodes' names, launches,
-/// ops, and the user's source lines. A blank query finds nothing.
+/// All that has `query` in it, whatever the case. Whole names come first; then parts of nodes' names,
+/// launches, ops, and the user's source lines. A blank query finds nothing.
 std::vector<GraphMatch> search_graph(const Graph& graph, const Program& program, std::string_view query);
 
 Focus focus_on_match(const Program& program, const GraphMatch& match);

@@ -81,7 +81,8 @@ class SceneBuilder {
 
   void read_marks() {
     for (const std::optional<NodeId>& output : graph_.outputs)
-      if (output) marks_[with_views_ ? *output : shown_as_[*output]].set(static_cast<std::size_t>(Mark::Output));
+      if (output)
+        marks_[with_views_ ? *output : shown_as_[*output]].set(static_cast<std::size_t>(Mark::Output));
     for (const Buffer& buffer : program_.buffers) {
       if (buffer.inplace_of) mark(buffer.node, Mark::InPlace);
       if (buffer.donated) mark(buffer.node, Mark::Donated);
@@ -198,8 +199,9 @@ class SceneBuilder {
       if (!output || shown_as_[*output] == *output) continue;
       const NodeId base = shown_as_[*output];
       const int from = scene_.box_of[base];
-      unfold(*output, kNoGroup,
-             {.from = from, .producer = base, .consumer = *output, .operand = *output, .bytes = bytes_in(from)});
+      unfold(
+          *output, kNoGroup,
+          {.from = from, .producer = base, .consumer = *output, .operand = *output, .bytes = bytes_in(from)});
     }
   }
 
@@ -230,6 +232,8 @@ class SceneBuilder {
 
 }  // namespace
 
-Scene make_scene(const Graph& graph, const Program& program, bool with_views) { return SceneBuilder(graph, program, with_views).build(); }
+Scene make_scene(const Graph& graph, const Program& program, bool with_views) {
+  return SceneBuilder(graph, program, with_views).build();
+}
 
 }  // namespace fusescope::gui

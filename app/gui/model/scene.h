@@ -14,7 +14,8 @@ inline constexpr std::size_t kMarkCount = 8;
 using Marks = std::bitset<kMarkCount>;
 
 /// What the graph panel shows of a program, with no geometry. A view is folded into the edges that pass
-/// through it unless it is stored or asked for, and a recomputed node has a box in each group that computes it.
+/// through it unless it is stored or asked for, and a recomputed node has a box in each group that computes
+/// it.
 struct Scene {
   struct Box {
     /// One node, or a stack of them: the members of a foreach call, with their inputs and their updates.

@@ -38,7 +38,8 @@ void draw_minimap(const Picture& picture, const Camera& minimap, const std::vect
   outline(area, ImGui::IsItemHovered() ? colour::kFaint : colour::kHover, px(4), 1);
   const Layout& layout = picture.layout;
   for (int group = 0; group < std::ssize(layout.clusters); ++group)
-    fill(no_smaller_than(1, minimap.to_window(layout.clusters[group])), mix(colour::kPanel, tint(group), 0.55F));
+    fill(no_smaller_than(1, minimap.to_window(layout.clusters[group])),
+         mix(colour::kPanel, tint(group), 0.55F));
   for (std::size_t box = 0; box < marked.size(); ++box)
     if (marked[box]) fill(no_smaller_than(px(3), minimap.to_window(layout.boxes[box])), colour::kWarning);
 

@@ -7,8 +7,8 @@ namespace fusescope::gui {
 /// A camera that shows the whole layout in a corner of `main`'s viewport. Empty while `main` shows it all.
 std::optional<Camera> minimap_camera(const Layout& layout, const Camera& main);
 
-/// The whole graph in small, with the view's frame and a dot for each box of `marked`. A click or a drag there
-/// moves the view.
+/// The whole graph in small, with the view's frame and a dot for each box of `marked`. A click or a drag
+/// there moves the view.
 void draw_minimap(const Picture& picture, const Camera& minimap, const std::vector<bool>& marked,
                   Navigator& navigator);
 

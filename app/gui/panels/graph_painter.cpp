@@ -110,8 +110,8 @@ class Painter {
     const std::optional<double> time = time_of(group);
     if (!time) return;
     const Basis basis = frame_.figures.basis;
-    const float width =
-        paint_text(area, format_time(*time, basis), {Face::Regular, font_size}, colour_of(basis), Align::Right);
+    const float width = paint_text(area, format_time(*time, basis), {Face::Regular, font_size},
+                                   colour_of(basis), Align::Right);
     take_right(area, width + 5 * zoom_);
   }
 
@@ -126,7 +126,8 @@ class Painter {
     ImGui::GetWindowDrawList()->AddTriangleFilled(corner(3.5F, 0), corner(-2.5F, 4), corner(-2.5F, -4),
                                                   hovered_.handle == index ? colour::kText : ink);
     const bool is_cramped = area.size().x < 3 * px(font.size);
-    paint_text(area, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font, ink);
+    paint_text(area, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font,
+               ink);
   }
 
   void paint_group(int index) const {
@@ -166,7 +167,8 @@ class Painter {
     for (std::size_t i = 1; i <= count; ++i)
       extend_line(path[i - 1], i < count ? path[i] : end, colour, width);
     finish_line(colour, width);
-    if (is_labelled() && visible_.contains(path.back())) arrowhead(camera_.to_window(path.back()), head * zoom_, colour);
+    if (is_labelled() && visible_.contains(path.back()))
+      arrowhead(camera_.to_window(path.back()), head * zoom_, colour);
   }
 
   /// Leaves out what is off screen or under a pixel. ImGui cannot draw a line of any length in one piece.
@@ -253,7 +255,8 @@ class Painter {
       const std::vector<const Badge*> badges = badges_on(box, *layer);
       if (badges.empty()) continue;
       const Badge& first = *badges.front();
-      const auto more = std::ranges::count_if(badges, [&](const Badge* each) { return each->text != first.text; });
+      const auto more =
+          std::ranges::count_if(badges, [&](const Badge* each) { return each->text != first.text; });
       const Font font = zoomed(kBadgeFont);
       const std::string rest = more > 0 ? fmt::format(" +{}", more) : "";
       const float room = std::min(kWidestBadge * zoom_, strip.size().x - 8 * zoom_) - width_of(rest, font);
@@ -283,12 +286,14 @@ class Painter {
   }
 
   void paint_labels(const Scene::Box& box, Rect area) const {
-    area = {area.min + Point{box_style::kPadding - 1, 3} * zoom_, area.max - Point{box_style::kPadding - 3, 3} * zoom_};
+    area = {area.min + Point{box_style::kPadding - 1, 3} * zoom_,
+            area.max - Point{box_style::kPadding - 3, 3} * zoom_};
     const Colour ink = box.is_view ? colour::kDim : colour::kText;
     if (!is_legible(box_style::kDetail)) {
       const Font font = far_font();
       const bool name_says_more = !box.group || width_of(box.name, font) <= area.size().x;
-      paint_text(area, name_says_more ? shortened(box.name, font, area.size().x) : box.op, font, ink, Align::Centre);
+      paint_text(area, name_says_more ? shortened(box.name, font, area.size().x) : box.op, font, ink,
+                 Align::Centre);
       return;
     }
     const Font detail = zoomed(box_style::kDetail);

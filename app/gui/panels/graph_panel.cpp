@@ -30,7 +30,9 @@ bool was_dragged() {
   return drag.x != 0 || drag.y != 0;
 }
 
-bool has_open_group(const Scene& scene) { return !std::ranges::all_of(scene.groups, &Scene::Group::collapsed); }
+bool has_open_group(const Scene& scene) {
+  return !std::ranges::all_of(scene.groups, &Scene::Group::collapsed);
+}
 
 bool toolbar_button(Rect& strip, std::string_view label, Look look = Look::Flat) {
   take_right(strip, px(4));
@@ -78,12 +80,14 @@ void GraphPanel::draw_toolbar(const Frame& frame, Stage& stage, Rect area) {
   if (toolbar_button(strip, label(Icon::Fit, "Fit"))) fit();
   explain_on_hover("Show the whole graph", "Drag to pan, and scroll to zoom.");
   const bool collapses = has_open_group(stage.picture().scene);
-  if (toolbar_button(strip, collapses ? label(Icon::Collapse, "Collapse all") : label(Icon::Expand, "Open all")))
+  if (toolbar_button(strip,
+                     collapses ? label(Icon::Collapse, "Collapse all") : label(Icon::Expand, "Open all")))
     toggle_groups();
   explain_on_hover(collapses ? "Collapse every group to one box" : "Open every group",
                    "For one group, click its arrow or double-click it.");
   if (toolbar_button(strip, "Views", stage.folding().views ? Look::Chosen : Look::Flat)) toggle_views();
-  explain_on_hover("Show views", "Reshapes, permutes and slices move no data, so they are folded into edges.");
+  explain_on_hover("Show views",
+                   "Reshapes, permutes and slices move no data, so they are folded into edges.");
 
   take_left(strip, px(4));
   take_right(strip, px(8));
@@ -156,7 +160,6 @@ void GraphPanel::draw_canvas(const Frame& frame, Stage& stage, Rect area) {
       if (clicked) click(frame, stage, overlay.hovered);
     }
   }
-  preview(frame, picture.scene, overlay.hovered);
   paint_graph(frame, picture, camera(), overlay);
   if (minimap) draw_minimap(picture, *minimap, overlay.found, navigator_);
   if (picture.scene.boxes.empty()) hint(area, "This graph has no nodes.");
@@ -171,14 +174,6 @@ void GraphPanel::move_camera() {
   if (io.MouseWheelH != 0) navigator_.pan({px(kPanPerNotch) * io.MouseWheelH, 0});
 }
 
-void GraphPanel::preview(const Frame& frame, const Scene& scene, const Hit& hit) {
-  std::optional<std::pair<NodeId, NodeId>> ends;
-  if (hit.edge && why_fixed(frame.graph, scene.edges[*hit.edge]).empty())
-    ends = {scene.edges[*hit.edge].producer, scene.edges[*hit.edge].consumer};
-  if (std::exchange(previewed_, ends) != ends && ends)
-    frame.commands.emplace_back(command::Preview{ends->first, ends->second});
-}
-
 void GraphPanel::click(const Frame& frame, Stage& stage, const Hit& hit) {
   const Scene& scene = stage.picture().scene;
   if (hit.edge) return click_edge(frame, scene, scene.edges[*hit.edge]);
@@ -187,7 +182,8 @@ void GraphPanel::click(const Frame& frame, Stage& stage, const Hit& hit) {
   if (hit.box) {
     select(frame, focus_after_click(frame, scene, scene.boxes[*hit.box]));
   } else {
-    select(frame, hit.group ? focus_on_launch(frame.program, scene.groups[*hit.group].first_launch) : Focus{});
+    select(frame,
+           hit.group ? focus_on_launch(frame.program, scene.groups[*hit.group].first_launch) : Focus{});
   }
   if (hit.box || hit.group) navigator_.make_legible(from_imgui(ImGui::GetMousePos()));
 }

@@ -39,9 +39,9 @@ void describe_edge(const Frame& frame, const Scene::Edge& edge) {
 
   if (const std::string fixed = why_fixed(graph, edge); !fixed.empty())
     return tooltip(title, text + "\n" + fixed, "Click to compare the two nodes.");
-  //PREVIEW
+  const std::string_view verb = is_fused(graph, frame.program, edge.producer, edge.consumer) ? "cut" : "fuse";
   ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
-  tooltip(title, text, is_fused(graph, frame.program, edge.producer, edge.consumer) ? "Click to cut." : "Click to fuse.");
+  tooltip(title, text, fmt::format("Click to {}.", verb));
 }
 
 /// A line for each of the box's marks and badges.
@@ -53,8 +53,10 @@ std::string notes_on(const Scene::Box& box, const Picture& picture, const Overla
   }
   for (const Badges* layer : {&picture.decided, &overlay.badges}) {
     const std::vector<const Badge*> badges = badges_on(box, *layer);
-    for (std::size_t i = 0; i < std::min(badges.size(), kMostBadgeLines); ++i) text += "\n" + badges[i]->meaning;
-    if (badges.size() > kMostBadgeLines) text += fmt::format("\nAnd {} more.", badges.size() - kMostBadgeLines);
+    for (std::size_t i = 0; i < std::min(badges.size(), kMostBadgeLines); ++i)
+      text += "\n" + badges[i]->meaning;
+    if (badges.size() > kMostBadgeLines)
+      text += fmt::format("\nAnd {} more.", badges.size() - kMostBadgeLines);
   }
   return text;
 }
@@ -75,7 +77,8 @@ void describe_collapsed_group(const Frame& frame, const Picture& picture, const 
   std::string text = box->shape;
   if (const std::string& summary = frame.program.launches[group.first_launch].summary; !summary.empty())
     text += "\n" + summary;
-  tooltip(title_of(group, frame.program), text + notes_on(*box, picture, overlay), "Double-click to open it.");
+  tooltip(title_of(group, frame.program), text + notes_on(*box, picture, overlay),
+          "Double-click to open it.");
 }
 
 }  // namespace
@@ -91,7 +94,8 @@ Hit hit_test(const Picture& picture, const Camera& camera, Point mouse) {
   if (group && picture.scene.groups[*group].collapsed) return {.group = group};
   for (int box = 0; box < std::ssize(layout.boxes); ++box)
     if (layout.boxes[box].contains(at)) return {.box = box};
-  const std::optional<int> edge = is_near ? edge_near(layout, at, px(kEdgeReach) / camera.zoom) : std::nullopt;
+  const std::optional<int> edge =
+      is_near ? edge_near(layout, at, px(kEdgeReach) / camera.zoom) : std::nullopt;
   return edge ? Hit{.edge = edge} : Hit{.group = group};
 }
 

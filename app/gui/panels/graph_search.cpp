@@ -30,17 +30,20 @@ std::optional<GraphMatch> GraphSearch::draw(const Frame& frame, const Picture& p
   const bool is_roomy = width_of(kPrompt, font::kSmall) + px(20) < area.size().x;
   const Edit edit = text_field("search", area, query_, is_roomy ? kPrompt : "Find", wants_keyboard_);
   wants_keyboard_ = edit == Edit::Entered;
-  if (!ImGui::IsItemActive()) explain_on_hover(kPrompt, "Enter steps to the next match, and Shift+Enter back.");
+  if (!ImGui::IsItemActive())
+    explain_on_hover(kPrompt, "Enter steps to the next match, and Shift+Enter back.");
   if (edit == Edit::Cancelled) query_.clear();
   if (!before.empty() && button(take_left(tally, px(24)), glyph(Icon::Close), Look::Flat)) query_.clear();
   if (query_ != before) {
     current_.reset();
     refresh(frame, picture);
   }
-  if (!query_.empty()) paint_text(tally, count(), font::kSmall, matches_.empty() ? colour::kWarning : colour::kDim);
+  if (!query_.empty())
+    paint_text(tally, count(), font::kSmall, matches_.empty() ? colour::kWarning : colour::kDim);
   if (edit != Edit::Entered || matches_.empty()) return std::nullopt;
   const std::size_t last = matches_.size() - 1;
-  current_ = (ImGui::GetIO().KeyShift ? current_.value_or(0) + last : current_.value_or(last) + 1) % (last + 1);
+  current_ =
+      (ImGui::GetIO().KeyShift ? current_.value_or(0) + last : current_.value_or(last) + 1) % (last + 1);
   return matches_[*current_];
 }
 

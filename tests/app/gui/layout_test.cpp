@@ -77,7 +77,7 @@ TEST(Layout, EdgesJoinTheirBoxesAndPassThroughNoOtherBoxOrCluster) {
     const Diagram diagram = random_diagram(50, seed);
     const Layout layout = lay_out(diagram, kViewport);
     for (std::size_t e = 0; e < diagram.edges.size(); ++e) {
-      const auto [from, to] = diagram.edges[e];
+      const auto [from, to, exit] = diagram.edges[e];
       const Path& path = layout.edges[e].path;
       EXPECT_EQ(path.front(), (Point{layout.boxes[from].max.x, layout.boxes[from].centre().y}));
       EXPECT_EQ(path.back(), (Point{layout.boxes[to].min.x, layout.boxes[to].centre().y}));
@@ -96,7 +96,7 @@ TEST(Layout, EdgesJoinTheirBoxesAndPassThroughNoOtherBoxOrCluster) {
 TEST(Layout, WithRoomEveryEdgeRunsLeftToRight) {
   const Diagram diagram = random_diagram(80, 1);
   const Layout layout = lay_out(diagram, kWideViewport);
-  for (const auto [from, to] : diagram.edges) EXPECT_LT(layout.boxes[from].max.x, layout.boxes[to].min.x);
+  for (const auto [from, to, exit] : diagram.edges) EXPECT_LT(layout.boxes[from].max.x, layout.boxes[to].min.x);
 }
 
 TEST(Layout, AnInputSitsBesideItsReader) {
@@ -112,7 +112,7 @@ TEST(Layout, UntanglesCrossedEdges) {
   for (int i = 0; i < 8; ++i) add_box(diagram);
   diagram.edges = {{0, 7}, {1, 5}, {2, 6}, {3, 4}};
   const Layout layout = lay_out(diagram, kWideViewport);
-  for (const auto [from, to] : diagram.edges) EXPECT_EQ(layout.boxes[from].min.y, layout.boxes[to].min.y);
+  for (const auto [from, to, exit] : diagram.edges) EXPECT_EQ(layout.boxes[from].min.y, layout.boxes[to].min.y);
 }
 
 TEST(Layout, ALongChainWrapsToStayLegible) {
@@ -120,6 +120,40 @@ TEST(Layout, ALongChainWrapsToStayLegible) {
     const Layout layout = lay_out(chain(25, cluster), kViewport);
     EXPECT_LE(layout.size.x, kViewport.x);
     EXPECT_LE(layout.size.y, kViewport.y);
+  }
+}
+
+TEST(Layout, AGroupThatReadsOnlyInputsSitsBesideItsReader) {
+  Diagram diagram = chain(8, {});
+  const int side = add_box(diagram);
+  for (int i = 0; i < 3; ++i) diagram.edges.push_back({add_box(diagram), side});
+  diagram.edges.push_back({side, 7});
+  const Layout layout = lay_out(diagram, kWideViewport);
+  EXPECT_EQ(layout.boxes[side].max.x, layout.boxes[6].max.x);
+}
+
+TEST(Layout, ACollapsedClusterIsItsBoxAndEachExitHasALabel) {
+  Diagram diagram = chain(3, {});
+  diagram.title_widths = {150};
+  diagram.boxes[0] = {.size = {100, 40}, .cluster = 0, .is_whole_cluster = true};
+  diagram.edges = {{0, 1, 0.25F}, {0, 2, 0.25F}, {0, 2, 0.75F}};
+  const Layout layout = lay_out(diagram, kViewport);
+  EXPECT_EQ(layout.clusters[0], layout.boxes[0]);
+  EXPECT_EQ(layout.edges[2].path.front().y, layout.boxes[0].min.y + 30);
+  EXPECT_TRUE(layout.edges[0].label && !layout.edges[1].label && layout.edges[2].label);
+}
+
+TEST(Layout, LikeItselfMovesNothingAndAWiderBoxChangesNoRow) {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    SCOPED_TRACE(seed);
+    Diagram diagram = random_diagram(20 + 30 * static_cast<int>(seed), seed);
+    const Layout first = lay_out(diagram, kViewport);
+    for (int box = 0; box < std::ssize(diagram.boxes); ++box) diagram.boxes[box].earlier = box;
+    EXPECT_TRUE(lay_out_like(diagram, first) == first);
+    diagram.boxes[5].size.x += 150;
+    const Layout second = lay_out_like(diagram, first);
+    EXPECT_EQ(second.rows, first.rows);
+    expect_no_overlap(diagram, second);
   }
 }
 

@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <set>
 
 #include "app/gui/model/figures.h"
+#include "app/gui/model/folding.h"
 #include "app/gui/model/memory_map.h"
 #include "app/gui/model/scene.h"
 #include "app/gui/model/syntax.h"
@@ -56,6 +58,40 @@ TEST(Scene, ARecomputedNodeIsMarkedInEachKernel) {
               ElementsAre("add-tanh", "mm=add", "neg-add", "neg=mm", "w=mm", "x=neg", "x=neg"));
   for (const Scene::Box& box : scene.boxes)
     EXPECT_EQ(box.marks[static_cast<std::size_t>(Mark::Recomputed)], box.name == "neg") << box.name;
+}
+
+TEST(Scene, AViewThatIsAskedForIsInItsReadersGroupAndAClickStillActsOnTheOps) {
+  const Graph graph = parse_graph(kGraph, "graph");
+  const Scene scene = make_scene(graph, planned(graph, {"neg.recompute=off"}), true);
+  EXPECT_THAT(edges_of(scene),
+              ElementsAre("add-tanh", "mm=permute", "neg=add", "neg=mm", "permute=add", "w=mm", "x=neg"));
+  const auto box = [&](std::string_view name) {
+    return scene.boxes[scene.box_of[nodes_named(graph, name)[0]]];
+  };
+  EXPECT_EQ(box("permute").group, box("add").group);
+  for (const Scene::Edge& edge : scene.edges)
+    EXPECT_FALSE(is_view(graph[edge.producer].op) || is_view(graph[edge.consumer].op));
+}
+
+TEST(Scene, CollapsingLeavesOneBoxAGroupAndEveryValueThatIsStored) {
+  for (const std::string& name : testing::graph_names("check")) {
+    SCOPED_TRACE(name);
+    const Graph graph = load_graph(testing::source_path("tests/data/check/" + name + ".fx.txt"));
+    const Program program = planned(graph, {});
+    const auto stored = [](const Scene& scene) {
+      std::set<std::pair<NodeId, std::optional<int>>> reads;
+      for (const Scene::Edge& edge : scene.edges)
+        if (!edge.fused) reads.emplace(edge.producer, scene.boxes[edge.to].group);
+      return reads;
+    };
+    for (const bool views : {false, true}) {
+      const Scene open = make_scene(graph, program, views);
+      const Scene shut = collapse(open, graph, program, {IdVector<NodeId, bool>(graph.nodes.size())});
+      EXPECT_EQ(std::ranges::count(shut.boxes, true, &Scene::Box::collapsed), std::ssize(shut.groups));
+      EXPECT_EQ(stored(shut), stored(open));
+      for (const Scene::Edge& edge : shut.edges) EXPECT_LT(edge.exit, shut.boxes[edge.from].exits);
+    }
+  }
 }
 
 TEST(Scene, StacksTheMembersOfAForeachCall) {
