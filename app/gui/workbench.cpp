@@ -60,6 +60,9 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::Run: return workspace_.post(command::Run{});
     case Shortcut::Save: return workspace_.post(command::SaveSchedule{});
     case Shortcut::Fit: return panels_.graph.fit();
+    case Shortcut::Search: return panels_.graph.start_search();
+    case Shortcut::Collapse: return panels_.graph.toggle_groups();
+    case Shortcut::ShowViews: return panels_.graph.toggle_views();
     case Shortcut::Deselect: return set_focus({});
     default: return;
   }

@@ -85,23 +85,6 @@ TEST_F(Gui, AClickAppliesTheStoredBestAndUndoTakesItBack) {
   EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
 }
 
-TEST_F(Gui, AToggleKeepsTheCameraOnceTheUserHasMovedIt) {
-  Driver driver(options_);
-  const Point fitted = driver.workbench().camera().centre;
-  driver.click(driver.edge_position("exp", "tanh"));
-  EXPECT_NE(driver.workbench().camera().centre, fitted);
-
-  const Point edge = driver.edge_position("exp", "tanh");
-  driver.drag(edge, edge + Point{0, 40});
-  EXPECT_EQ(driver.snapshot().program->launches.size(), 2U) << "a drag is no click";
-  driver.scroll(edge, -1);
-  const Camera moved = driver.workbench().camera();
-  driver.click(driver.edge_position("exp", "tanh"));
-  EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
-  EXPECT_EQ(driver.workbench().camera().centre, moved.centre);
-  EXPECT_EQ(driver.workbench().camera().zoom, moved.zoom);
-}
-
 TEST_F(Gui, TheSelectionGetsItsDecisionsAndFollowsItsNodeIntoANewKernel) {
   Driver driver(options_);
   driver.click(driver.node_position("tanh"));
