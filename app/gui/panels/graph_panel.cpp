@@ -160,6 +160,7 @@ void GraphPanel::draw_canvas(const Frame& frame, Stage& stage, Rect area) {
       if (clicked) click(frame, stage, overlay.hovered);
     }
   }
+  preview(frame, picture.scene, overlay.hovered);
   paint_graph(frame, picture, camera(), overlay);
   if (minimap) draw_minimap(picture, *minimap, overlay.found, navigator_);
   if (picture.scene.boxes.empty()) hint(area, "This graph has no nodes.");
@@ -172,6 +173,14 @@ void GraphPanel::move_camera() {
   if (!ImGui::IsItemHovered()) return;
   if (io.MouseWheel != 0) navigator_.zoom(from_imgui(io.MousePos), std::pow(kZoomPerNotch, io.MouseWheel));
   if (io.MouseWheelH != 0) navigator_.pan({px(kPanPerNotch) * io.MouseWheelH, 0});
+}
+
+void GraphPanel::preview(const Frame& frame, const Scene& scene, const Hit& hit) {
+  std::optional<std::pair<NodeId, NodeId>> ends;
+  if (hit.edge && why_fixed(frame.graph, scene.edges[*hit.edge]).empty())
+    ends = {scene.edges[*hit.edge].producer, scene.edges[*hit.edge].consumer};
+  if (std::exchange(previewed_, ends) != ends && ends)
+    frame.commands.emplace_back(command::Preview{ends->first, ends->second});
 }
 
 void GraphPanel::click(const Frame& frame, Stage& stage, const Hit& hit) {

@@ -26,6 +26,20 @@ std::optional<int> edge_near(const Layout& layout, Point at, float reach) {
   return nearest;
 }
 
+std::string bytes_change(std::int64_t bytes) {
+  if (bytes == 0) return "unchanged";
+  return (bytes > 0 ? "+" : "−") + format_size(std::abs(bytes));
+}
+
+std::string effects_of(const EdgePreview& preview) {
+  const int launches = preview.launches_change;
+  return fmt::format("memory traffic {}\npeak memory {}\n{}", bytes_change(preview.bytes_change),
+                     bytes_change(preview.peak_change),
+                     launches == 0 ? "as many launches"
+                                   : counted(std::abs(launches), "launch", "launches") +
+                                         (launches > 0 ? " more" : " fewer"));
+}
+
 void describe_edge(const Frame& frame, const Scene::Edge& edge) {
   const Graph& graph = frame.graph;
   const std::string title = fmt::format("{} to {}", graph[edge.producer].name, graph[edge.consumer].name);
@@ -40,8 +54,13 @@ void describe_edge(const Frame& frame, const Scene::Edge& edge) {
   if (const std::string fixed = why_fixed(graph, edge); !fixed.empty())
     return tooltip(title, text + "\n" + fixed, "Click to compare the two nodes.");
   const std::string_view verb = is_fused(graph, frame.program, edge.producer, edge.consumer) ? "cut" : "fuse";
+  const EdgePreview* preview = frame.snapshot.preview.get();
+  const bool is_known =
+      preview != nullptr && preview->producer == edge.producer && preview->consumer == edge.consumer;
+  if (is_known && preview->refusal)
+    return tooltip(title, fmt::format("{}\nCannot {}: {}.", text, verb, preview->refusal->why));
   ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
-  tooltip(title, text, fmt::format("Click to {}.", verb));
+  tooltip(title, text, fmt::format("Click to {}{}", verb, is_known ? ":\n" + effects_of(*preview) : "."));
 }
 
 /// A line for each of the box's marks and badges.

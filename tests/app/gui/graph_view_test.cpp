@@ -11,6 +11,8 @@
 namespace fusescope::gui {
 namespace {
 
+using ::testing::HasSubstr;
+
 /// Layers of five ops each, in a matmul and a fused kernel.
 std::string layers_of_ops(int count) {
   std::string text =
@@ -90,6 +92,34 @@ TEST_F(GraphView, ADragOverAnEdgePansAndIsNoClick) {
   EXPECT_LT(length(driver.node_position("exp_1") - before - Point{0, 40}), 0.5F);
   driver.click("Fit");
   EXPECT_EQ(driver.node_position("exp_1"), before);
+}
+
+TEST_F(GraphView, HoveringPreviewsAClickAndChangesNothing) {
+  Driver& driver = open(layers_of_ops(1));
+  driver.hover(driver.edge_position("sin_1", "exp_1"));
+  // 1 KiB is written, and then read.
+  EXPECT_THAT(driver.text(), HasSubstr("Click to cut:\nmemory traffic +2 KiB\npeak memory"));
+  EXPECT_THAT(driver.text(), HasSubstr("1 launch more"));
+  EXPECT_EQ(launches(), 2U);
+
+  driver.click(driver.edge_position("sin_1", "exp_1"));
+  driver.hover(driver.edge_position("sin_1", "exp_1"));
+  EXPECT_THAT(driver.text(), HasSubstr("Click to fuse:\nmemory traffic −2 KiB"));
+  driver.hover(driver.edge_position("mm_1", "sin_1"));
+  EXPECT_THAT(driver.text(), HasSubstr("through permute_1.\n'mm_1' is a launch of its own"));
+}
+
+TEST_F(GraphView, HoveringShowsARefusal) {
+  Driver& driver = open(R"(class GraphModule(torch.nn.Module):
+    def forward(self, x: "f32[64, 48]"):
+        sum_1: "f32[64, 1]" = torch.ops.aten.sum.dim_IntList(x, [1], True)
+        amax: "f32[1, 48]" = torch.ops.aten.amax.default(x, [0], True)
+        add: "f32[64, 48]" = torch.ops.aten.add.Tensor(sum_1, amax)
+        return (add,)
+)");
+  driver.hover(driver.edge_position(box("amax").group == box("add").group ? "sum_1" : "amax", "add"));
+  ASSERT_TRUE(driver.snapshot().preview && driver.snapshot().preview->refusal);
+  EXPECT_THAT(driver.text(), HasSubstr("Cannot fuse: " + driver.snapshot().preview->refusal.value().why));
 }
 
 TEST_F(GraphView, AToggleLeavesWhatWasClickedInPlaceAndOtherRowsAsTheyWere) {
