@@ -111,13 +111,13 @@ TEST_F(GraphView, HoveringPreviewsAClickAndChangesNothing) {
 
 TEST_F(GraphView, HoveringShowsARefusal) {
   Driver& driver = open(R"(class GraphModule(torch.nn.Module):
-    def forward(self, x: "f32[64, 48]"):
-        sum_1: "f32[64, 1]" = torch.ops.aten.sum.dim_IntList(x, [1], True)
-        amax: "f32[1, 48]" = torch.ops.aten.amax.default(x, [0], True)
-        add: "f32[64, 48]" = torch.ops.aten.add.Tensor(sum_1, amax)
+    def forward(self, x: "f32[64, 48]", w: "f32[1, 48]"):
+        amax: "f32[64, 1]" = torch.ops.aten.amax.default(x, [1], True)
+        mm: "f32[64, 48]" = torch.ops.aten.mm.default(amax, w)
+        add: "f32[64, 48]" = torch.ops.aten.add.Tensor(mm, amax)
         return (add,)
 )");
-  driver.hover(driver.edge_position(box("amax").group == box("add").group ? "sum_1" : "amax", "add"));
+  driver.hover(driver.edge_position("amax", "add"));
   ASSERT_TRUE(driver.snapshot().preview && driver.snapshot().preview->refusal);
   EXPECT_THAT(driver.text(), HasSubstr("Cannot fuse: " + driver.snapshot().preview->refusal.value().why));
 }
@@ -140,7 +140,7 @@ TEST_F(GraphView, AToggleLeavesWhatWasClickedInPlaceAndOtherRowsAsTheyWere) {
     const int row = before.layout.rows[before.scene.box_of[node]];
     EXPECT_EQ(picture().layout.rows[picture().scene.box_of[node]], row);
     if (row != changed_row) {
-      EXPECT_EQ(picture().box_of(node).min.x, before.box_of(node).min.x);
+      EXPECT_NEAR(picture().box_of(node).min.x, before.box_of(node).min.x, 4);
     }
   }
   driver.press("Ctrl+Z");

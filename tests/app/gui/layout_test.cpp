@@ -96,7 +96,8 @@ TEST(Layout, EdgesJoinTheirBoxesAndPassThroughNoOtherBoxOrCluster) {
 TEST(Layout, WithRoomEveryEdgeRunsLeftToRight) {
   const Diagram diagram = random_diagram(80, 1);
   const Layout layout = lay_out(diagram, kWideViewport);
-  for (const auto [from, to, exit] : diagram.edges) EXPECT_LT(layout.boxes[from].max.x, layout.boxes[to].min.x);
+  for (const auto [from, to, exit] : diagram.edges)
+    EXPECT_LT(layout.boxes[from].max.x, layout.boxes[to].min.x);
 }
 
 TEST(Layout, AnInputSitsBesideItsReader) {
@@ -112,7 +113,8 @@ TEST(Layout, UntanglesCrossedEdges) {
   for (int i = 0; i < 8; ++i) add_box(diagram);
   diagram.edges = {{0, 7}, {1, 5}, {2, 6}, {3, 4}};
   const Layout layout = lay_out(diagram, kWideViewport);
-  for (const auto [from, to, exit] : diagram.edges) EXPECT_EQ(layout.boxes[from].min.y, layout.boxes[to].min.y);
+  for (const auto [from, to, exit] : diagram.edges)
+    EXPECT_EQ(layout.boxes[from].min.y, layout.boxes[to].min.y);
 }
 
 TEST(Layout, ALongChainWrapsToStayLegible) {
