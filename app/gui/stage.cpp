@@ -41,13 +41,8 @@ void Stage::take_picture() {
 
 void Stage::show(const std::shared_ptr<const Snapshot>& snapshot) {
   if (snapshot == shown_) return;
-  if (snapshot->graph != shown_->graph) {
-    before_.reset();
-  } else if (snapshot->schedule != shown_->schedule) {
-    before_ = shown_->program;
-  }
   shown_ = snapshot;
-  if (shown_->program) figures_ = figures_of(*shown_, before_.get());
+  if (shown_->program) figures_ = figures_of(*shown_, shown_->baseline.program.get());
 }
 
 void Stage::start_picture(const std::shared_ptr<const Snapshot>& snapshot, Point room) {

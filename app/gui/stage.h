@@ -29,8 +29,6 @@ class Stage {
   const Picture& picture() const { return *picture_; }
   const std::shared_ptr<const Picture>& shared_picture() const { return picture_; }
   const Figures& figures() const { return figures_; }
-  /// The program that was on show before the last change of schedule, or null.
-  const Program* before() const { return before_.get(); }
   bool is_busy() const { return pending_.valid() || wanted_ != Redraw::No; }
 
  private:
@@ -42,7 +40,6 @@ class Stage {
 
   std::function<void()> wake_;
   std::shared_ptr<const Snapshot> shown_ = std::make_shared<Snapshot>();
-  std::shared_ptr<const Program> before_;
   std::shared_ptr<const Picture> picture_ = std::make_shared<Picture>();
   Figures figures_;
   Folding folding_;

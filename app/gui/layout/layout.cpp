@@ -17,7 +17,7 @@ constexpr float kClusterOverhead = 2 * kLabelWidth;
 constexpr float kPortHeight = 8;
 constexpr float kUnbounded = std::numeric_limits<float>::max();
 /// A cluster that is opened among collapsed ones wraps at this many viewports.
-constexpr float kOpenedWidth = 1.3F;
+constexpr float kOpenedWidth = 1.6F;
 /// How many boxes may be laid out, in all, in the search for the best row width.
 constexpr std::size_t kSearchBudget = 3000;
 

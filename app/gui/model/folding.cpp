@@ -12,9 +12,6 @@
 namespace fusescope::gui {
 namespace {
 
-/// About as many boxes as a window can show with their labels.
-constexpr std::size_t kMostOpenBoxes = 72;
-
 void describe_collapsed(Scene::Box& box, const Graph& graph, const Program& program,
                         const Scene::Group& group) {
   std::int64_t bytes = 0;
@@ -67,10 +64,6 @@ void merge_edges(const Scene& scene, const std::vector<int>& moved_to, Scene& re
 }
 
 }  // namespace
-
-bool starts_open(const Scene& scene) {
-  return scene.boxes.size() <= kMostOpenBoxes || scene.groups.size() == 1;
-}
 
 std::vector<std::vector<NodeId>> deciding_nodes(const Scene& scene) {
   std::vector<std::vector<NodeId>> at_home(scene.groups.size());

@@ -11,9 +11,6 @@ struct Folding {
   bool views = false;
 };
 
-/// A small graph starts with every group open, and a large one with none.
-bool starts_open(const Scene& scene);
-
 /// For each group, the nodes that say whether it is open: those at home in it, or all of them if none is.
 std::vector<std::vector<NodeId>> deciding_nodes(const Scene& scene);
 

@@ -35,7 +35,7 @@ void draw_minimap(const Picture& picture, const Camera& minimap, const std::vect
     navigator.centre_on(minimap.to_layout(area.nearest(from_imgui(ImGui::GetMousePos()))));
 
   fill(area, colour::kPanel, px(4));
-  outline(area, ImGui::IsItemHovered() ? colour::kFaint : colour::kHover, px(4), 1);
+  outline(area, ImGui::IsItemHovered() ? colour::kDim : colour::kFaint, px(4), 1);
   const Layout& layout = picture.layout;
   for (int group = 0; group < std::ssize(layout.clusters); ++group)
     fill(no_smaller_than(1, minimap.to_window(layout.clusters[group])),

@@ -52,7 +52,7 @@ void Navigator::start() {
   mode_ = Mode::Free;
   camera_.zoom = px(kReadingZoom);
   camera_.show(Rect{{}, layout.size}.grown(kFitMargin));
-  camera_.show(layout.clusters[0].grown(kFitMargin));
+  camera_.show(picture_->handle_of(0).grown(kLabelWidth));
 }
 
 std::optional<Anchor> Navigator::anchor_in(const Picture& picture) const {

@@ -145,7 +145,7 @@ class Painter {
     Rect title = take_top(area, kTitleHeight * zoom_);
     take_right(title, 9 * zoom_);
     const Font font = at_least(box_style::kTitle, std::min(10.0F, kTitleHeight * detail_));
-    if (title.size().x > 9 * px(font.size)) paint_time(scene_.groups[index], title, font.size);
+    if (title.size().x > 7 * px(font.size)) paint_time(scene_.groups[index], title, font.size);
     paint_title(index, title, font);
   }
 
@@ -221,7 +221,7 @@ class Painter {
     const bool hovered = hovered_.box == index || (box.collapsed && hovered_.group == box.group);
     const Colour face = box.group && !box.is_view ? mix(colour::kBar, hue, 0.16F) : colour::kPanel;
     const Colour rim = mix(face, hue, hovered ? 1 : box.collapsed ? 0.75F : 0.55F);
-    if (found) fill(area.grown(std::max(3.5F * zoom_, px(2))), colour::kWarning, 1.6F * rounding);
+    if (found) fill(area.grown(std::max(2.5F * zoom_, px(2))), colour::kWarning, 1.6F * rounding);
     if (box.nodes.size() > 1) {
       const Point shift = Point{3, 3} * zoom_;
       fill({area.min + shift, area.max + shift}, rim, rounding);
@@ -239,7 +239,7 @@ class Painter {
 
   /// Along the lower edge, clear of the text and of the lines that leave on the right.
   void paint_marks(const Scene::Box& box, Rect area) const {
-    Point at{area.max.x - 11 * zoom_, area.max.y + 3 * zoom_};
+    Point at{area.max.x - 6 * zoom_, area.max.y + 3 * zoom_};
     for (std::size_t mark = 0; mark < kMarkCount; ++mark) {
       if (!box.marks[mark]) continue;
       const MarkStyle& style = style_of(static_cast<Mark>(mark));

@@ -62,7 +62,7 @@ void GraphPanel::draw(const Frame& frame, Stage& stage, Rect area) {
   }
   follow_selection(frame, stage, is_new_picture);
   draw_toolbar(frame, stage, areas.toolbar);
-  grant_wishes(frame, stage);
+  meet_requests(frame, stage);
   draw_canvas(frame, stage, areas.canvas);
 
   const Pane pane("legend", areas.legend, colour::kCanvas, kNoScrolling);
@@ -97,16 +97,16 @@ void GraphPanel::draw_toolbar(const Frame& frame, Stage& stage, Rect area) {
   }
 }
 
-void GraphPanel::grant_wishes(const Frame& frame, Stage& stage) {
+void GraphPanel::meet_requests(const Frame& frame, Stage& stage) {
   const Picture& picture = stage.picture();
-  if (wishes_.groups || wishes_.views) {
+  if (requests_.groups || requests_.views) {
     Folding folding = stage.folding();
-    if (std::exchange(wishes_.views, false)) folding.views = !folding.views;
-    if (std::exchange(wishes_.groups, false))
+    if (std::exchange(requests_.views, false)) folding.views = !folding.views;
+    if (std::exchange(requests_.groups, false))
       folding.open = IdVector<NodeId, bool>(folding.open.size(), !has_open_group(picture.scene));
     stage.fold(std::move(folding), true);
   }
-  if (stage.is_busy() || !std::exchange(wishes_.reveal, false) || !seen_.node) return;
+  if (stage.is_busy() || !std::exchange(requests_.reveal, false) || !seen_.node) return;
   std::optional<int> group;
   if (seen_.launch) group = frame.program.launches[*seen_.launch].group;
   const int box = selected_box(picture.scene, *seen_.node, group);
@@ -136,7 +136,7 @@ void GraphPanel::reveal(Stage& stage, const Focus& focus, bool opening) {
   const Scene::Box& box = scene.boxes[scene.box_of[*focus.node]];
   navigator_.anchor_at({*focus.node});
   if (opening && box.collapsed && box.group && box.nodes.size() > 1) toggle_group(stage, *box.group);
-  wishes_.reveal = true;
+  requests_.reveal = true;
 }
 
 void GraphPanel::draw_canvas(const Frame& frame, Stage& stage, Rect area) {

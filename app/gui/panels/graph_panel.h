@@ -18,8 +18,8 @@ class GraphPanel {
   /// These take effect in the next frame.
   void start_search() { search_.start(); }
   /// Collapses every group, or expands them all if none is open.
-  void toggle_groups() { wishes_.groups = true; }
-  void toggle_views() { wishes_.views = true; }
+  void toggle_groups() { requests_.groups = true; }
+  void toggle_views() { requests_.views = true; }
 
   /// Replaces the tags that nodes carry besides those for the user's decisions.
   void set_badges(Badges badges) { badges_ = std::move(badges); }
@@ -30,14 +30,14 @@ class GraphPanel {
   const Camera& camera() const { return navigator_.camera(); }
 
  private:
-  struct Wishes {
+  struct Requests {
     bool groups = false;
     bool views = false;
     bool reveal = false;  ///< Bring the selection into view, once the picture is ready.
   };
 
   void draw_toolbar(const Frame& frame, Stage& stage, Rect area);
-  void grant_wishes(const Frame& frame, Stage& stage);
+  void meet_requests(const Frame& frame, Stage& stage);
   void follow_selection(const Frame& frame, Stage& stage, bool is_new_picture);
   void select(const Frame& frame, const Focus& focus);
   void reveal(Stage& stage, const Focus& focus, bool opening);
@@ -51,7 +51,7 @@ class GraphPanel {
   Navigator navigator_;
   GraphSearch search_;
   Badges badges_;
-  Wishes wishes_;
+  Requests requests_;
   Focus seen_;  ///< The selection that this panel last made or followed.
   std::optional<std::pair<NodeId, NodeId>> previewed_;
   bool is_panning_ = false;  ///< The button went down on the canvas, and is still down.

@@ -9,7 +9,7 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr float kOpBoxHeight = 38;
+constexpr float kOpBoxHeight = 39;
 constexpr float kGroupBoxHeight = 44;
 constexpr float kExitHeight = 16;
 constexpr float kWidestName = 150;  ///< With the op beside it.
@@ -17,6 +17,11 @@ constexpr float kWidestShape = 170;
 constexpr float kWidestTitle = 96;
 constexpr float kWidestCollapsedTitle = 180;
 constexpr float kGroupTimeWidth = 58;
+
+// A graph starts open if it can then be read as a whole, or has too few groups for an overview to say much.
+constexpr std::size_t kMostOpenBoxes = 200;
+constexpr float kSmallestOpenZoom = 0.5F;
+constexpr std::size_t kFewGroups = 3;
 
 Point size_of_op(const Scene::Box& box, const PictureRequest& request) {
   const std::string_view op = op_beside_name(box);
@@ -66,6 +71,24 @@ bool resembles(const Scene& scene, const Scene& earlier) {
   return change <= std::max<std::ptrdiff_t>(3, std::ssize(earlier.groups) / 4);
 }
 
+Picture picture_of(const Scene& whole, const Folding& folding, const PictureRequest& request) {
+  const Snapshot& snapshot = *request.snapshot;
+  Picture picture{.scene = collapse(whole, *snapshot.graph, *snapshot.program, folding),
+                  .folding = folding,
+                  .decided = decision_badges(*snapshot.graph, snapshot.schedule)};
+  for (const Scene::Box& box : picture.scene.boxes) picture.marks |= box.marks;
+
+  Diagram diagram = measure(picture.scene, request);
+  picture.is_afresh = !request.earlier || !resembles(picture.scene, request.earlier->scene);
+  if (picture.is_afresh) {
+    picture.layout = lay_out(diagram, request.room);
+  } else {
+    link_to_earlier(picture.scene, request.earlier->scene, diagram);
+    picture.layout = lay_out_like(diagram, request.earlier->layout);
+  }
+  return picture;
+}
+
 }  // namespace
 
 Rect Picture::handle_of(int group) const {
@@ -87,23 +110,19 @@ float TextWidths::operator()(std::string_view text) const {
 
 Picture make_picture(const PictureRequest& request) {
   const Graph& graph = *request.snapshot->graph;
-  const Program& program = *request.snapshot->program;
-  const Scene whole = make_scene(graph, program, request.folding.views);
-  Picture picture{.folding = request.folding, .decided = decision_badges(graph, request.snapshot->schedule)};
-  if (picture.folding.open.empty())
-    picture.folding.open = IdVector<NodeId, bool>(graph.nodes.size(), starts_open(whole));
-  picture.scene = collapse(whole, graph, program, picture.folding);
-  for (const Scene::Box& box : picture.scene.boxes) picture.marks |= box.marks;
+  const Scene whole = make_scene(graph, *request.snapshot->program, request.folding.views);
+  if (!request.folding.open.empty()) return picture_of(whole, request.folding, request);
 
-  Diagram diagram = measure(picture.scene, request);
-  picture.is_afresh = !request.earlier || !resembles(picture.scene, request.earlier->scene);
-  if (picture.is_afresh) {
-    picture.layout = lay_out(diagram, request.room);
-  } else {
-    link_to_earlier(picture.scene, request.earlier->scene, diagram);
-    picture.layout = lay_out_like(diagram, request.earlier->layout);
+  const auto all = [&](bool open) {
+    return Folding{IdVector<NodeId, bool>(graph.nodes.size(), open), request.folding.views};
+  };
+  if (whole.boxes.size() <= kMostOpenBoxes) {
+    Picture open = picture_of(whole, all(true), request);
+    const Point size = open.layout.size * kSmallestOpenZoom;
+    if (whole.groups.size() <= kFewGroups || (size.x <= request.room.x && size.y <= request.room.y))
+      return open;
   }
-  return picture;
+  return picture_of(whole, all(false), request);
 }
 
 std::string_view op_beside_name(const Scene::Box& box) {

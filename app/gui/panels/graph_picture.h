@@ -46,7 +46,7 @@ class TextWidths {
 /// All that a picture is made from. Make it on the UI thread.
 struct PictureRequest {
   std::shared_ptr<const Snapshot> snapshot;
-  Folding folding;  ///< With no nodes, the graph's size decides which groups are open.
+  Folding folding;  ///< With no nodes, a graph that is large for the room starts collapsed.
   Point room;
   std::shared_ptr<const Picture> earlier;  ///< A picture of the same graph to keep close to, or null.
 

@@ -269,6 +269,7 @@ TEST(GraphPanelAlone, ShowsOddNamesAndBadgesAsTheyAre) {
   panel.set_badges({{odd, Badge{.text = "##50%"}}, {odd, Badge{.text = "other"}}});
   Focus focus;
   std::vector<Command> commands;
+  Wishes wishes;
   const Transcript transcript;
   ImGui::NewFrame();
   ImGui::SetNextWindowPos({0, 0});
@@ -280,7 +281,8 @@ TEST(GraphPanelAlone, ShowsOddNamesAndBadgesAsTheyAre) {
               .figures = stage.figures(),
               .focus = focus,
               .next_focus = focus,
-              .commands = commands},
+              .commands = commands,
+              .wishes = wishes},
              stage, area);
   ImGui::End();
   ImGui::Render();
