@@ -10,13 +10,6 @@ namespace {
 constexpr std::size_t kNamesShown = 12;
 constexpr std::size_t kSourceLinesShown = 6;
 
-std::string abridged(std::vector<std::string> names) {
-  if (names.size() <= kNamesShown) return join(names, ", ");
-  const std::size_t more = names.size() - kNamesShown;
-  names.resize(kNamesShown);
-  return fmt::format("{} and {} more", join(names, ", "), more);
-}
-
 void add_source_lines(Table& table, const std::vector<SourceLine>& lines) {
   for (std::size_t i = 0; i < std::min(lines.size(), kSourceLinesShown); ++i) {
     const std::string& file = lines[i].file;
@@ -35,7 +28,7 @@ void print_launches(const Graph& graph, const Program& program) {
     table.add_row(
         {std::to_string(index++), launch.name, std::string(name_of(launch.kind)), format_bytes(launch.bytes),
          launch.kind == LaunchKind::Opaque ? "-" : format_time(launch.estimate_us), launch.summary});
-    if (!launch.nodes.empty()) table.add_detail("  nodes: " + abridged(call_names(graph, launch)));
+    if (!launch.nodes.empty()) table.add_detail("  nodes: " + abridged(call_names(graph, launch), kNamesShown));
     add_source_lines(table, source_lines(graph, launch));
   }
   table.print();

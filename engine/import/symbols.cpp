@@ -14,10 +14,10 @@ std::string_view name_of(Symbol::Source source) {
 }
 
 std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name, const ImportOptions& options,
-                            std::optional<std::int64_t> in_file) {
+                            std::optional<std::int64_t> in_file, std::int64_t fallback) {
   const auto known = std::ranges::find(symbols, name, &Symbol::name);
   if (known != symbols.end()) return known->value;
-  Symbol symbol{std::string(name), in_file.value_or(kDefaultSymbolValue),
+  Symbol symbol{std::string(name), in_file.value_or(fallback),
                 in_file ? Symbol::Source::File : Symbol::Source::Default};
   if (const auto given = options.dims.find(name); given != options.dims.end()) {
     symbol.value = given->second;

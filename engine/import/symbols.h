@@ -30,9 +30,9 @@ std::string_view name_of(Symbol::Source source);
 /// The value of a symbol that nobody gives one.
 inline constexpr std::int64_t kDefaultSymbolValue = 64;
 
-/// The value of `name`: the one it has in `symbols`, else the user's, else `in_file`, else the default. A
+/// The value of `name`: the one it has in `symbols`, else the user's, else `in_file`, else `fallback`. A
 /// symbol that is new is added to `symbols`.
 std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name, const ImportOptions& options,
-                            std::optional<std::int64_t> in_file = {});
+                            std::optional<std::int64_t> in_file = {}, std::int64_t fallback = kDefaultSymbolValue);
 
 }  // namespace fusescope

@@ -15,6 +15,9 @@ std::string counted(std::size_t count, std::string_view noun, std::string_view p
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
+/// "a, b and 3 more", with at most `most` of the names.
+std::string abridged(std::vector<std::string> names, std::size_t most);
+
 /// The pieces between separators, empty ones included.
 std::vector<std::string> split(std::string_view text, char separator);
 

@@ -33,12 +33,12 @@ const OpRow* find_foreach_op(const Target& target) {
   return row && row->kind == OpKind::Elementwise ? row : nullptr;
 }
 
-void refuse_in_place_view(const Target& target, const OpRow* row) {
+// Whether the op changes which elements a tensor stands for, rather than their values.
+bool changes_view(const Target& target) {
+  if (!target.in_place) return false;
   constexpr std::array<std::string_view, 4> kOthers{"resize", "resize_as", "set", "as_strided"};
-  const bool changes_view = row ? row->kind == OpKind::View : std::ranges::count(kOthers, target.op) > 0;
-  if (target.in_place && changes_view) {
-    throw UserError("an op that changes a tensor's shape or storage in place is not supported");
-  }
+  const OpRow* row = find_op(target.space, target.op, target.overload);
+  return (row && row->kind == OpKind::View) || std::ranges::count(kOthers, target.op) > 0;
 }
 
 // What a call writes to: the first argument of an in-place op, or the argument `out`.
@@ -56,8 +56,22 @@ const Value& member_of(const Value& list, std::size_t index) {
 
 }  // namespace
 
-Value Importer::input(const std::string& name, const TensorType& type) {
-  return {tensors_.create(builder_.input(name, type))};
+Value Importer::input(const std::string& name, const TensorType& type, bool stands_in) {
+  const TensorId tensor = tensors_.create(builder_.input(name, type));
+  if (stands_in) stand_ins_.insert(tensor);
+  return {tensor};
+}
+
+std::optional<TensorType> Importer::type_of(const Value& value) {
+  const TensorId* tensor = value.as<TensorId>();
+  return tensor ? std::optional(builder_.type(tensors_.read(*tensor))) : std::nullopt;
+}
+
+bool Importer::is_known(const Value& value) const {
+  if (const TensorId* tensor = value.as<TensorId>()) return !stand_ins_.contains(*tensor);
+  const Value::List* list = value.as<Value::List>();
+  if (!list) return !value.as<Untyped>();
+  return std::ranges::all_of(*list, [this](const Value& member) { return is_known(member); });
 }
 
 Result Importer::keep(NodeId node, const Value* viewed) {
@@ -100,6 +114,7 @@ Value Importer::name_result(const Result& result, const std::string& name,
     return name_result(keep(tensors_.read(result.tensor), &same), name, stated);
   }
   builder_.rename(result.node, name);
+  if (stated && stated->stands_in) stand_ins_.insert(result.tensor);
   if (stated && stated->has_strides && !result.in_place) {
     builder_.prefer_strides(result.node, stated->type.strides);
   }
@@ -110,7 +125,6 @@ Value Importer::build(const OpCall& call) {
   const Target target = parse_target(call.call.target);
   const OpRow* each = find_foreach_op(target);
   const OpRow* row = each ? each : find_op(target.space, target.op, target.overload);
-  refuse_in_place_view(target, row);
   if (!row) throw Unsupported();
   const Results results =
       each ? build_foreach(builder_, tensors_, *each, call.arguments)
@@ -137,7 +151,10 @@ Value Importer::build(const OpCall& call) {
 void Importer::collect_nodes(const Value& value, std::vector<NodeId>& nodes) {
   if (const TensorId* tensor = value.as<TensorId>()) nodes.push_back(tensors_.read(*tensor));
   if (const Result* result = value.as<Result>()) nodes.push_back(tensors_.read(result->tensor));
-  if (const Untyped* untyped = value.as<Untyped>()) nodes.push_back(untyped->call);
+  if (const Untyped* untyped = value.as<Untyped>()) {
+    nodes.push_back(untyped->call);
+    unknown_.insert(untyped->call);
+  }
   if (const Value::List* list = value.as<Value::List>()) {
     for (const Value& member : *list) collect_nodes(member, nodes);
   }
@@ -146,50 +163,104 @@ void Importer::collect_nodes(const Value& value, std::vector<NodeId>& nodes) {
 Value Importer::build_opaque(const OpCall& call) {
   std::vector<NodeId> operands;
   for (const Value& argument : call.arguments) collect_nodes(argument, operands);
-  const auto type_of = [&](const Value& tensor) {
+  const auto member_type = [&](const Value& tensor) {
     return builder_.type(tensors_.read(std::get<TensorId>(tensor.held)));
   };
 
   const Value* written = written_argument(call);
   if (written && written->as<TensorId>()) {
-    const NodeId node = builder_.opaque(operands, type_of(*written));
+    const NodeId node = builder_.opaque(operands, member_type(*written));
     return name_result(keep_in_place(node, *written), call.call.name, call.stated);
   }
+  OpaqueTypes types;
   if (call.stated) {
-    return name_result(keep(builder_.opaque(operands, call.stated->type), nullptr), call.call.name,
-                       call.stated);
+    types = call.stated->type;
+  } else if (std::ranges::all_of(call.arguments, [this](const Value& value) { return is_known(value); })) {
+    types = opaque_types(builder_, tensors_, parse_target(call.call.target).op, call.arguments);
+  }
+  if (const TensorType* type = std::get_if<TensorType>(&types)) {
+    return name_result(keep(builder_.opaque(operands, *type), nullptr), call.call.name, call.stated);
   }
   const NodeId node = builder_.claim(builder_.opaque(operands, std::nullopt));
   builder_.rename(node, call.call.name);
   const Value::List* members = written ? written->as<Value::List>() : nullptr;
+  item_types_[node] = std::get<ItemTypes>(std::move(types));
   if (!members) return {Untyped{node}};
   Value::List items;
   for (const Value& member : *members) {
     items.emplace_back();
     if (member.as<TensorId>())
-      items.back().held = keep_in_place(builder_.opaque_item(node, type_of(member)), member);
+      items.back().held = keep_in_place(builder_.opaque_item(node, member_type(member)), member);
   }
   return {std::move(items)};
 }
 
-Value Importer::call(const OpCall& call) {
-  builder_.begin_call(call.call);
+Value Importer::build_or_opaque(const OpCall& call) {
+  const bool known = std::ranges::all_of(call.arguments, [this](const Value& v) { return is_known(v); });
+  if (!known || (call.stated && call.stated->stands_in)) return build_opaque(call);
   try {
     return build(call);
   } catch (const Unsupported&) {
     return build_opaque(call);
+  } catch (const UserError&) {
+    if (!call.is_translated || !call.stated) throw;
+    return build_opaque(call);
   }
+}
+
+// The same op makes a new view, which the tensor's names then stand for.
+Value Importer::change_view(const OpCall& call) {
+  const Target target = parse_target(call.call.target);
+  OpCall pure = call;
+  pure.call.target = fmt::format("{}.{}.{}", target.space, target.op, target.overload);
+  if (target.op == "set" && call.arguments.size() == 2) {
+    pure.call.target = "aten.alias.default";
+    pure.arguments = {call.arguments[1]};
+  }
+  Value view = build_or_opaque(pure);
+  const TensorId* tensor = call.arguments.empty() ? nullptr : call.arguments[0].as<TensorId>();
+  if (!tensor || !view.as<TensorId>()) return view;
+  tensors_.rebind(*tensor, std::get<TensorId>(view.held));
+  return {*tensor};
+}
+
+Value Importer::prepared(const Preparation& step, const Value& argument) {
+  const Target target = parse_target(step.target);
+  const OpRow* row = find_op(target.space, target.op, target.overload);
+  ensure(row != nullptr, "'{}' has no row", step.target);
+  Value::List arguments{{argument.held}};
+  arguments.insert(arguments.end(), step.others.begin(), step.others.end());
+  const Results made = row->build(builder_, {row->parameters, arguments, tensors_, {}});
+  return {tensors_.create_view(std::get<TensorId>(argument.held), std::get<NodeId>(made)), argument.keyword};
+}
+
+Value Importer::call(const OpCall& call) {
+  builder_.begin_call(call.call);
+  if (changes_view(parse_target(call.call.target))) return change_view(call);
+  if (call.preparations.empty()) return build_or_opaque(call);
+  OpCall ready = call;
+  for (const Preparation& step : call.preparations) {
+    Value& argument = ready.arguments.at(step.argument);
+    if (argument.as<TensorId>() && is_known(argument)) argument = prepared(step, argument);
+  }
+  return build_or_opaque(ready);
 }
 
 Value Importer::item(const std::string& name, const Value& tuple, std::int64_t index,
                      const std::optional<StatedType>& stated) {
   if (const Untyped* untyped = tuple.as<Untyped>()) {
-    if (!stated) return tuple;  // a list inside the tuple, or not a tensor
+    const ItemTypes& types = item_types_[untyped->call];
+    std::optional<TensorType> type = index >= 0 && index < std::ssize(types) ? types[index] : std::nullopt;
+    if (stated) type = stated->type;
+    if (!type) {  // a list inside the tuple, not a tensor, or of an unknown shape
+      untyped_items_.try_emplace(untyped->call, name);
+      return tuple;
+    }
     builder_.resume_call(builder_.graph()[untyped->call].call.value_or(CallId{}));
-    return name_result(keep(builder_.opaque_item(untyped->call, stated->type), nullptr), name, stated);
+    return name_result(keep(builder_.opaque_item(untyped->call, *type), nullptr), name, stated);
   }
   const Value::List* items = tuple.as<Value::List>();
-  if (!items) throw UserError("it is not a tuple; indexing a tensor is not supported");
+  if (!items) throw UserError("it is not a tuple");
   if (index < -std::ssize(*items) || index >= std::ssize(*items)) {
     throw UserError(fmt::format("there is no item {} among its {}", index, counted(items->size(), "result")));
   }
@@ -205,20 +276,34 @@ void Importer::collect_outputs(const Value& value, std::vector<std::optional<Nod
     for (const Value& member : *list) collect_outputs(member, outputs);
     return;
   }
-  if (const Untyped* untyped = value.as<Untyped>()) {
-    throw UserError(fmt::format("'{}' is the result of an unknown op, so it needs a type annotation",
-                                builder_.graph()[untyped->call].name));
-  }
   std::vector<NodeId> node;
   collect_nodes(value, node);
   outputs.push_back(node.empty() ? std::nullopt : std::optional(node[0]));
+}
+
+void Importer::describe_unknowns(Graph& graph) const {
+  std::vector<std::string> first;
+  for (const NodeId id : unknown_) {
+    graph.calls[graph[id].call.value_or(CallId{})].shape_unknown = true;
+    if (std::ranges::any_of(graph[id].inputs, [&](NodeId input) { return unknown_.contains(input); })) continue;
+    const auto item = untyped_items_.find(id);
+    first.push_back(
+        fmt::format("'{}' ({})", item == untyped_items_.end() ? graph[id].name : item->second, op_label(graph, id)));
+  }
+  if (first.empty()) return;
+  const std::size_t following = unknown_.size() - first.size();
+  graph.notes.push_back(fmt::format(
+      "Not planned, for want of a result's shape: {}{}. Peak memory and times leave them out.", abridged(first, 4),
+      following == 0 ? "" : fmt::format(", and {} after", counted(following, "call"))));
 }
 
 Graph Importer::finish(const Value& returned) && {
   std::vector<std::optional<NodeId>> outputs;
   collect_outputs(returned, outputs);
   const std::vector<GraphBuilder::FinalValue> changed = tensors_.changed_inputs();
-  return std::move(builder_).finish(std::move(outputs), changed);
+  Graph graph = std::move(builder_).finish(std::move(outputs), changed);
+  describe_unknowns(graph);
+  return graph;
 }
 
 }  // namespace fusescope::aten

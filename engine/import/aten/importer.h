@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "engine/import/aten/op_table.h"
+#include "engine/import/aten/opaque_types.h"
 
 namespace fusescope::aten {
 
@@ -11,6 +14,15 @@ namespace fusescope::aten {
 struct StatedType {
   TensorType type;
   bool has_strides = false;  ///< Without them, `type` is row-major.
+  /// Its dtype, such as c64, has no DType, so `type` only has the right size. Every call on it is opaque.
+  bool stands_in = false;
+};
+
+/// An op that one argument goes through before a call, as x[1:] does in "x[1:] = y".
+struct Preparation {
+  std::size_t argument = 0;
+  std::string target;
+  Value::List others;  ///< The op's arguments after that one.
 };
 
 /// One call of an ATen op, in whatever format it was written.
@@ -19,6 +31,10 @@ struct OpCall {
   Value::List arguments;
   std::optional<StatedType> stated;  ///< Absent for a tuple, and in a file without types.
   UsedItems used_items;
+  std::vector<Preparation> preparations;
+  /// It was translated from Python, which has more rules than the op table. Where the two disagree, the
+  /// stated type wins and the call is opaque.
+  bool is_translated = false;
 };
 
 /// Builds a Graph from a sequence of ATen calls. In-place ops become pure, and a call that the op table
@@ -30,16 +46,22 @@ class Importer {
   Importer(const Importer&) = delete;  // tensors_ refers to builder_
   Importer& operator=(const Importer&) = delete;
 
-  Value input(const std::string& name, const TensorType& type);
+  Value input(const std::string& name, const TensorType& type, bool stands_in = false);
   /// A tensor, whose node has the call's name, or a tuple for `item`.
   Value call(const OpCall& call);
   /// An item of what `call` returned. Its node gets the name `name`.
   Value item(const std::string& name, const Value& tuple, std::int64_t index,
              const std::optional<StatedType>& stated);
+  /// Empty for what is not a tensor of a known type.
+  std::optional<TensorType> type_of(const Value& value);
   /// Tuples among the returned values are flattened, and a value that is not a tensor counts as None.
   [[nodiscard]] Graph finish(const Value& returned) &&;
 
  private:
+  Value build_or_opaque(const OpCall& call);
+  Value prepared(const Preparation& step, const Value& argument);
+  Value change_view(const OpCall& call);
+  bool is_known(const Value& value) const;
   Value build(const OpCall& call);
   Value build_opaque(const OpCall& call);
   Result keep(NodeId node, const Value* viewed);
@@ -47,9 +69,14 @@ class Importer {
   Value name_result(const Result& result, const std::string& name, const std::optional<StatedType>& stated);
   void collect_nodes(const Value& value, std::vector<NodeId>& nodes);
   void collect_outputs(const Value& value, std::vector<std::optional<NodeId>>& outputs);
+  void describe_unknowns(Graph& graph) const;
 
   GraphBuilder builder_;
   Tensors tensors_{builder_};
+  std::set<TensorId> stand_ins_;
+  std::map<NodeId, ItemTypes> item_types_;  ///< Of the opaque calls with tuple results that have a rule.
+  std::map<NodeId, std::string> untyped_items_;  ///< The name of an item that has no type, by its call.
+  std::set<NodeId> unknown_;                     ///< The opaque calls whose untyped results are used.
 };
 
 }  // namespace fusescope::aten

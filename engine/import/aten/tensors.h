@@ -19,6 +19,9 @@ class Tensors {
   /// A tensor that shares `source`'s storage if `value` is a view of it, and has its own if not.
   TensorId create_view(TensorId source, NodeId value);
 
+  /// Makes `tensor` another name of what `other` stands for.
+  void rebind(TensorId tensor, TensorId other) { tensors_[tensor] = tensors_[other]; }
+
   NodeId read(TensorId tensor);
   /// `value` has the tensor's shape and dtype. Throws UserError if elements of the tensor share an address.
   void write(TensorId tensor, NodeId value);

@@ -9,7 +9,6 @@ namespace fusescope::fx {
 namespace {
 
 constexpr char kEscape = '\x1b';
-constexpr std::string_view kSignature = "def forward(";
 
 // Windows PowerShell writes UTF-16 when output is redirected to a file. Only comments hold characters beyond
 // ASCII, so each half of a surrogate pair may become a question mark.
@@ -37,18 +36,6 @@ std::size_t escape_length(std::string_view text) {
   if (text.size() < 2 || text[1] != '[') return 1;
   const std::size_t last = text.find_first_not_of("0123456789;", 2);
   return last == std::string_view::npos || text[last] == '\n' ? 1 : last + 1;
-}
-
-std::optional<std::vector<std::string>> donated_names(std::string_view line) {
-  constexpr std::string_view kLabel = "donated:";
-  if (!line.starts_with('#')) return std::nullopt;
-  line = trim(line.substr(1));
-  if (!line.starts_with(kLabel)) return std::nullopt;
-  std::vector<std::string> names;
-  for (const std::string& name : split(line.substr(kLabel.size()), ',')) {
-    if (!trim(name).empty()) names.emplace_back(trim(name));
-  }
-  return names;
 }
 
 }  // namespace
@@ -83,39 +70,6 @@ std::string plain_text(std::string_view content, const std::string& file) {
   }
   if (trim(text).empty()) throw UserError(file, 1, "the file is empty");
   return text;
-}
-
-GraphText find_graph(std::string_view text, const std::string& file) {
-  GraphText graph;
-  std::size_t indent = 0;
-  int printed_graph = 0;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    const std::string_view content = trim(line);
-    if (auto names = donated_names(content)) graph.donated.push_back({number, std::move(*names)});
-    if (printed_graph == 0 && content == "graph():") printed_graph = number;
-    const std::size_t at = content.starts_with('#') ? std::string_view::npos : line.find(kSignature);
-    if (at != std::string_view::npos && graph.line == 0) {
-      if (!content.starts_with(kSignature)) {
-        throw UserError(file, number,
-                        "a graph inside a log is not supported; remove the prefix from its lines");
-      }
-      graph.text = text;
-      graph.line = number;
-      indent = at;
-    } else if (at != std::string_view::npos && at <= indent) {  // a subgraph's class is indented further
-      throw UserError(file, number,
-                      "a second graph starts here; a file with several graphs is not supported");
-    }
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
-  if (graph.line != 0) return graph;
-  if (printed_graph != 0) {
-    throw UserError(file, printed_graph,
-                    "the output of print(gm.graph) is not supported; use gm.print_readable()");
-  }
-  throw UserError(file, 1,
-                  "no graph here: expected the 'def forward(' of an FX graph, as in fx_graph_readable.py");
 }
 
 }  // namespace fusescope::fx

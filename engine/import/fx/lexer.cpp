@@ -15,6 +15,15 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool is_word(char c) { return is_letter(c) || is_digit(c) || c == '.'; }
 
+std::size_t symbol_length(std::string_view text) {
+  if (text.starts_with("...")) return 3;
+  if (text.starts_with("->")) return 2;
+  if (std::string_view("+-*/%@&|^<>=!").find(text[0]) == std::string_view::npos) return 1;
+  const bool doubles = text[0] == '*' || text[0] == '/' || text[0] == '<' || text[0] == '>';
+  const std::size_t length = doubles && text.size() > 1 && text[1] == text[0] ? 2 : 1;
+  return text.substr(length).starts_with('=') ? length + 1 : length;
+}
+
 }  // namespace
 
 Lexer::Lexer(std::string_view text, const std::string& file, int line)
@@ -24,8 +33,20 @@ Lexer::Lexer(std::string_view text, const std::string& file, int line)
 
 Token Lexer::take() {
   const Token taken = next_;
+  taken_end_ = rest_.data();
   next_ = scan();
   return taken;
+}
+
+bool Lexer::at_name_before(char symbol) const {
+  if (!at(Token::Kind::Name)) return false;
+  Lexer ahead = *this;
+  ahead.take();
+  return ahead.at(symbol);
+}
+
+bool Lexer::at_end_of_statement() const {
+  return at(Token::Kind::EndOfLine) || at(Token::Kind::EndOfFile) || at(';');
 }
 
 bool Lexer::accept(char symbol) {
@@ -38,7 +59,7 @@ void Lexer::expect(char symbol) {
   if (!accept(symbol)) fail_expecting(fmt::format("'{}'", symbol));
 }
 
-void Lexer::fail(const std::string& cause) const { throw UserError(*file_, next_.line, cause); }
+void Lexer::fail(const std::string& cause) const { throw LocatedError(*file_, next_.line, cause); }
 
 void Lexer::fail_expecting(std::string_view wanted) const {
   if (next_.kind == Token::Kind::EndOfFile) {
@@ -83,7 +104,7 @@ Token Lexer::scan_string() {
   while (end < rest_.size() && rest_[end] != rest_[0] && rest_[end] != '\n')
     end += rest_[end] == '\\' ? 2 : 1;
   if (end >= rest_.size() || rest_[end] == '\n') {
-    throw UserError(*file_, line_, "a string is not closed; the file may have been cut off");
+    throw LocatedError(*file_, line_, "a string is not closed; the file may have been cut off");
   }
   Token token = cut(Token::Kind::String, end + 1);
   token.text = token.text.substr(1, end - 1);
@@ -111,10 +132,10 @@ Token Lexer::scan() {
   }
   if (c == '(' || c == '[' || c == '{') {
     if (depth_ == 0) opened_on_ = line_;
-    if (++depth_ > kMaxDepth) throw UserError(*file_, line_, "brackets are nested too deeply");
+    if (++depth_ > kMaxDepth) throw LocatedError(*file_, line_, "brackets are nested too deeply");
   }
   if (c == ')' || c == ']' || c == '}') depth_ = std::max(depth_ - 1, 0);
-  return cut(Token::Kind::Symbol, 1);
+  return cut(Token::Kind::Symbol, symbol_length(rest_));
 }
 
 }  // namespace fusescope::fx

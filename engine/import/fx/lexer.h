@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "engine/import/fx/syntax.h"
 
 namespace fusescope::fx {
 
@@ -12,7 +14,7 @@ struct Token {
     Name,  ///< With any dots: "torch.ops.aten.add.Tensor".
     Number,
     String,  ///< Without its quotes.
-    Symbol,  ///< One character.
+    Symbol,  ///< A bracket, a separator or an operator.
     EndOfLine,
     EndOfFile,
   };
@@ -30,15 +32,23 @@ class Lexer {
 
   const Token& peek() const { return next_; }
   Token take();
-  bool at(char symbol) const { return next_.kind == Token::Kind::Symbol && next_.text[0] == symbol; }
+  bool at(char symbol) const { return next_.kind == Token::Kind::Symbol && next_.text.size() == 1 && next_.text[0] == symbol; }
+  bool at(Token::Kind kind) const { return next_.kind == kind; }
+  bool at_name_before(char symbol) const;
+  bool at_end_of_statement() const;
   /// Takes the symbol if it is next.
   bool accept(char symbol);
   void expect(char symbol);
 
+  /// Where the next token starts, for `since`.
+  const char* position() const { return next_.text.data(); }
+  /// The text from an earlier position to the end of the last token taken.
+  std::string_view since(const char* start) const { return {start, std::max(start, taken_end_)}; }
+
   /// The last comment so far that says where nodes come from, without its '#'.
   std::string_view origin_comment() const { return origin_; }
 
-  /// Throws UserError at the next token.
+  /// Throws LocatedError at the next token.
   [[noreturn]] void fail(const std::string& cause) const;
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
 
@@ -54,6 +64,7 @@ class Lexer {
   int depth_ = 0;
   int opened_on_ = 0;  ///< The line of the outermost open bracket.
   std::string_view origin_;
+  const char* taken_end_ = nullptr;
   Token next_;
 };
 

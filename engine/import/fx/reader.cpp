@@ -1,256 +1,222 @@
-// Gives the names in a parsed function their meanings, and hands its calls to the ATen importer.
+// The steps from a file's text to one graph: find it, parse it, type its inputs, and interpret its lines.
 
 #include "engine/import/fx/reader.h"
 
 #include <algorithm>
-#include <limits>
-#include <unordered_map>
+#include <exception>
+#include <filesystem>
+#include <memory>
 
+#include "engine/import/fx/dump_text.h"
+#include "engine/import/fx/interpreter.h"
 #include "engine/import/fx/parser.h"
-#include "engine/support/error.h"
+#include "engine/import/read_content.h"
+#include "engine/support/text.h"
 
 namespace fusescope::fx {
 namespace {
 
-using aten::Value;
-using Kind = Expression::Kind;
+/// A graph of another file in the same debug folder, whose inputs are the same.
+struct Sibling {
+  GraphText text;
+  Function function;  ///< Its views point into `text`, so a Sibling stays where it is made.
+};
 
-constexpr std::string_view kOpPrefix = "torch.ops.";
-
-// The value of a name that Python or torch defines.
-std::optional<Value> builtin(std::string_view name) {
-  constexpr std::pair<std::string_view, DType> kTypes[]{
-      {"torch.bool", DType::Bool},   {"torch.uint8", DType::U8},  {"torch.int8", DType::I8},
-      {"torch.uint16", DType::U16},  {"torch.int16", DType::I16}, {"torch.short", DType::I16},
-      {"torch.uint32", DType::U32},  {"torch.int32", DType::I32}, {"torch.int", DType::I32},
-      {"torch.uint64", DType::U64},  {"torch.int64", DType::I64}, {"torch.long", DType::I64},
-      {"torch.float16", DType::F16}, {"torch.half", DType::F16},  {"torch.bfloat16", DType::BF16},
-      {"torch.float32", DType::F32}, {"torch.float", DType::F32}, {"torch.float64", DType::F64},
-      {"torch.double", DType::F64}};
-  for (const auto& [spelling, dtype] : kTypes) {
-    if (name == spelling) return Value{dtype};
+std::unique_ptr<Sibling> read_sibling(const std::string& file, const char* name, const Function& own) {
+  const std::filesystem::path path = std::filesystem::path(file).replace_filename(name);
+  std::error_code missing;
+  if (!std::filesystem::is_regular_file(path, missing) || std::filesystem::equivalent(path, file, missing)) return nullptr;
+  auto sibling = std::make_unique<Sibling>();
+  try {
+    std::vector<GraphText> graphs = find_graphs(plain_text(read_content(path), path));
+    if (graphs.size() != 1) return nullptr;
+    sibling->text = std::move(graphs[0]);
+    sibling->function = parse_function(sibling->text, path);
+  } catch (const UserError&) {  // the user did not ask for this file, and the notes say what is then assumed
+    return nullptr;
   }
-  if (name == "None") return Value{};
-  if (name == "True" || name == "False") return Value{name == "True"};
-  if (name == "inf" || name == "math.inf") return Value{std::numeric_limits<double>::infinity()};
-  if (name == "nan" || name == "math.nan") return Value{std::numeric_limits<double>::quiet_NaN()};
-  if (name.starts_with("torch.") || name == "Ellipsis") return Value{aten::Word{std::string(name)}};
-  return std::nullopt;
+  const bool matches = std::ranges::equal(own.parameters, sibling->function.parameters, {}, &Statement::name, &Statement::name);
+  return matches ? std::move(sibling) : nullptr;
 }
 
-bool is_attribute(const Expression& value) {
-  return value.kind == Kind::Name && value.text.starts_with("self.");
+// Input names such as arg0_1 are the same in most graphs, so the types must agree as well.
+bool describes(const Repro& repro, const std::vector<Statement>& parameters, const std::string& file) {
+  const auto same_size = [](const Expression& a, const Expression& b) {
+    return a.kind != Expression::Kind::Integer || b.kind != Expression::Kind::Integer || a.integer == b.integer;
+  };
+  return std::ranges::equal(repro.inputs, parameters, [&](const ReproInput& made, const Statement& parameter) {
+    const Annotation stated = parse_annotation(parameter.annotation, file, parameter.line);
+    return parameter.annotation.empty() || std::ranges::equal(made.type.sizes, stated.sizes, same_size);
+  });
 }
 
-class Reader {
+// Whether it says more than that each input is row-major and has a storage of its own.
+bool adds_to_annotations(const Repro& repro, const Graph& graph) {
+  return !graph.aliased.empty() || !graph.ranges.empty() ||
+         std::ranges::any_of(repro.inputs, [](const ReproInput& input) { return input.type.strides.has_value(); });
+}
+
+class GraphReader {
  public:
-  Reader(const Function& function, const std::string& file) : function_(function), file_(file) {}
+  GraphReader(const GraphText& text, const std::string& file, const ImportOptions& options)
+      : text_(text), file_(file), options_(options), function_(parse_function(text, file)) {
+    find_repro();
+    read_dims();
+  }
 
-  Graph read() && {
-    look_ahead();
-    for (const Statement& parameter : function_.parameters)
-      at_line(parameter, [&] { add_parameter(parameter); });
-    for (const Statement& statement : function_.body) {
-      if (is_attribute(statement.value)) at_line(statement, [&] { add_attribute(statement); });
+  // A file says nothing of which sizes suit its symbols, so if the usual one fails, others are tried.
+  Imported read() const {
+    std::exception_ptr first_failure;
+    for (const std::int64_t fallback : {kDefaultSymbolValue, 16L, 8L, 4L, 2L, 256L, 1024L}) {
+      Sizes sizes(file_, options_, symbols_, fallback);
+      try {
+        return read_with(sizes);
+      } catch (const LocatedError& error) {
+        if (!first_failure) first_failure = std::make_exception_ptr(with_sizes(error, sizes));
+        if (std::ranges::count(sizes.symbols(), Symbol::Source::Default, &Symbol::source) == 0) break;
+      }
     }
-    for (const Statement& statement : function_.body) at_line(statement, [&] { run(statement); });
-    Graph graph;
-    at_line(function_.returned,
-            [&] { graph = std::move(importer_).finish(evaluate(function_.returned.value)); });
-    return graph;
+    std::rethrow_exception(first_failure);
   }
 
  private:
-  struct Definition {
-    Value value;
-    int line = 0;
-  };
+  static UserError with_sizes(const UserError& error, const Sizes& sizes) {
+    std::vector<std::string> values;
+    for (const Symbol& symbol : sizes.symbols()) values.push_back(fmt::format("{}={}", symbol.name, symbol.value));
+    if (values.empty()) return error;
+    return UserError(fmt::format("{} (with {}; --dim sets them)", error.what(), abridged(values, 8)));
+  }
 
-  template <typename Action>
-  void at_line(const Statement& statement, const Action& action) {
+  // The readable file has the symbols' names, and the runnable one has their values and the layouts.
+  void find_repro() {
+    repro_ = parse_repro(text_.setup, function_.parameters, file_);
+    const bool is_runnable = !repro_.inputs.empty();
+    if (is_runnable && !repro_.matched_by_order) return;
+    sibling_ = read_sibling(file_, is_runnable ? "fx_graph_readable.py" : "fx_graph_runnable.py", function_);
+    if (!sibling_) return;
+    const std::vector<Statement>& annotated = is_runnable ? sibling_->function.parameters : function_.parameters;
     try {
-      action();
-    } catch (const UserError& error) {
-      throw UserError(file_, statement.line, error.what());
+      Repro joined = parse_repro(is_runnable ? text_.setup : sibling_->text.setup, annotated, file_);
+      if (!describes(joined, annotated, file_)) return;
+      repro_ = std::move(joined);
+      repro_is_borrowed_ = !is_runnable;
+    } catch (const UserError&) {
+      sibling_.reset();
     }
   }
 
-  // What later lines say of a value: which of its items are taken, and the type of a constant's copy.
-  void look_ahead() {
-    for (const Statement& statement : function_.body) {
-      const Expression& value = statement.value;
-      const std::optional<TensorType> type =
-          statement.stated ? std::optional(statement.stated->type) : std::nullopt;
-      if (value.kind == Kind::Item) used_items_[value.text][value.integer] = type;
-      if (type && value.text.starts_with("torch.ops.aten.lift_fresh") && !value.items.empty()) {
-        copy_types_[value.items[0].text] = *type;
-      }
+  void read_dims() {
+    constexpr std::string_view kLabel = "dims:";
+    ImportOptions in_comments;
+    for (const Snippet& setting : text_.settings) {
+      if (!setting.text.starts_with(kLabel) || setting.text.find('=') == std::string::npos) continue;
+      at_line(file_, {.line = setting.line}, [&] { add_dims(in_comments, setting.text.substr(kLabel.size())); });
     }
+    symbols_ = std::move(in_comments.dims);
+    symbols_.insert(repro_.symbols.begin(), repro_.symbols.end());
   }
 
-  void check_new(const Statement& statement) const {
-    const auto earlier = names_.find(statement.name);
-    if (earlier != names_.end()) {
-      throw UserError(
-          fmt::format("'{}' is already defined, on line {}", statement.name, earlier->second.line));
+  Imported read_with(Sizes& sizes) const {
+    const std::vector<Parameter> parameters = type_parameters(function_, repro_, options_, sizes, file_);
+    Imported imported;
+    Graph& graph = imported.graph = interpret(text_, function_, parameters, {file_, options_, repro_, sizes});
+    graph.donated = donated_inputs(graph, text_.settings, file_);
+    graph.aliased = aliased_inputs(graph, function_, repro_);
+    imported.report.symbols = sizes.symbols();
+    imported.report.notes = notes(graph, parameters, sizes);
+    if (repro_is_borrowed_ && adds_to_annotations(repro_, graph)) {
+      for (const Snippet& statement : sibling_->text.setup) imported.identity += '\n' + statement.text;
     }
+    return imported;
   }
 
-  void add_parameter(const Statement& parameter) {
-    check_new(parameter);
-    if (!parameter.stated) {
-      throw UserError(
-          fmt::format("the input '{}' has no type such as \"f32[2, 3]\"; a graph without types (as in "
-                      "fx_graph_runnable.py) is "
-                      "not supported, so use fx_graph_readable.py",
-                      parameter.name));
+  std::vector<std::string> notes(const Graph& graph, const std::vector<Parameter>& parameters, const Sizes& sizes) const {
+    std::vector<std::string> result;
+    const auto lacks_layout = [](const Parameter& input) {
+      return input.tensor && !input.tensor->has_strides && input.tensor->type.shape.size() > 1;
+    };
+    if (std::ranges::any_of(parameters, lacks_layout)) {
+      result.emplace_back("The file has no strides, so layouts are assumed: each input is row-major and shares no storage, "
+                          "and view is read as reshape.");
     }
-    names_[parameter.name] = {importer_.input(std::string(parameter.name), parameter.stated->type),
-                              parameter.line};
+    if (repro_.matched_by_order) {
+      result.emplace_back("The file does not say which symbol each scalar input is, so they are matched by their order.");
+    }
+    const auto writes_an_alias = [&](const Node& node) {
+      return node.op == Op::Update && std::ranges::count(graph.aliased, node.updates) > 0;
+    };
+    if (!graph.aliased.empty() && std::ranges::any_of(graph.nodes, writes_an_alias)) {
+      result.emplace_back("An input that shares its storage is written to. Here each input has a storage of its own, so the "
+                          "others do not see the write.");
+    }
+    if (!sizes.foreign_dtypes().empty()) {
+      result.push_back(fmt::format("Calls on {} are opaque, and those tensors are shown as integers of the same size.",
+                                   join(sizes.foreign_dtypes(), ", ")));
+    }
+    if (std::ranges::any_of(graph.calls, &Call::shape_unknown))
+      result.emplace_back("--input NAME=TYPE gives the result of an opaque call its type.");
+    return result;
   }
 
-  // A dump has no values for the module's tensors, so they are inputs too. Anything else is a subgraph.
-  void add_attribute(const Statement& statement) {
-    if (attributes_.contains(statement.value.text)) return;
-    const auto copied = copy_types_.find(statement.name);
-    Value& value = attributes_[statement.value.text];
-    if (statement.stated || copied != copy_types_.end()) {
-      value = importer_.input(std::string(statement.name),
-                              statement.stated ? statement.stated->type : copied->second);
-    } else {
-      value.held = aten::Word{std::string(statement.value.text)};
-    }
-  }
-
-  void run(const Statement& statement) {
-    check_new(statement);
-    Value value = value_of(statement);
-    if (!statement.name.empty()) names_[statement.name] = {std::move(value), statement.line};
-  }
-
-  Value value_of(const Statement& statement) {
-    const Expression& value = statement.value;
-    if (is_attribute(value)) return attributes_.at(value.text);
-    if (value.kind == Kind::Call) return call(statement);
-    if (value.kind != Kind::Item)
-      throw UserError("expected a call of an op in torch.ops, or an item of one's result");
-    const Value& tuple = defined(value.text);
-    try {
-      return importer_.item(std::string(statement.name), tuple, value.integer, statement.stated);
-    } catch (const UserError& error) {
-      throw UserError(
-          fmt::format("'{}' ({}[{}]): {}", statement.name, value.text, value.integer, error.what()));
-    }
-  }
-
-  Value call(const Statement& statement) {
-    const std::string_view callee = statement.value.text;
-    if (!callee.starts_with(kOpPrefix) || callee.find('.', kOpPrefix.size()) == std::string_view::npos) {
-      throw UserError(
-          fmt::format("'{}' is not an op in torch.ops, so it is not supported; use the ATen graph, as in "
-                      "fx_graph_readable.py",
-                      callee));
-    }
-    // Field by field: GCC 12 destroys a nested aggregate twice when a later initialiser throws.
-    aten::OpCall op;
-    op.call = {.name = std::string(statement.name),
-               .target = std::string(callee.substr(kOpPrefix.size())),
-               .line = statement.line,
-               .source = parse_origin(statement.origin_comment)};
-    op.arguments = evaluate_all(statement.value.items);
-    op.stated = statement.stated;
-    op.used_items = std::move(used_items_[statement.name]);
-    if (statement.name.empty()) op.call.name = fmt::format("unnamed@{}", ++unnamed_calls_);
-    try {
-      return importer_.call(op);
-    } catch (const UserError& error) {
-      throw UserError(fmt::format("'{}' ({}): {}", op.call.name, op.call.target, error.what()));
-    }
-  }
-
-  const Value& defined(std::string_view name) const {
-    const auto found = names_.find(name);
-    if (found == names_.end()) throw UserError(fmt::format("'{}' is not defined", name));
-    return found->second.value;
-  }
-
-  Value::List evaluate_all(const std::vector<Expression>& expressions) const {
-    Value::List values;
-    for (const Expression& expression : expressions) {
-      values.push_back(evaluate(expression));
-      values.back().keyword = expression.keyword;
-    }
-    return values;
-  }
-
-  Value evaluate(const Expression& expression) const {
-    switch (expression.kind) {
-      case Kind::Integer: return {expression.integer};
-      case Kind::Real: return {expression.real};
-      case Kind::String: return {aten::Word{std::string(expression.text)}};
-      case Kind::List: return {evaluate_all(expression.items)};
-      case Kind::Call: return evaluate_call(expression);
-      case Kind::Item:
-        throw UserError(fmt::format("an item of '{}' needs a line of its own", expression.text));
-      case Kind::Name: break;
-    }
-    const std::optional<Value> known =
-        names_.contains(expression.text) ? std::nullopt : builtin(expression.text);
-    return known ? *known : defined(expression.text);
-  }
-
-  // Among arguments, a call only spells an object, such as a device or a slice.
-  static Value evaluate_call(const Expression& call) {
-    if (call.text.starts_with(kOpPrefix) || call.text.starts_with("pytree.")) {
-      throw UserError(fmt::format("a call of '{}' inside another statement is not supported", call.text));
-    }
-    if (call.text == "float" && call.items.size() == 1) {
-      const std::string_view text = call.items[0].text;
-      if (text == "-inf") return {-std::numeric_limits<double>::infinity()};
-      if (text == "inf" || text == "nan") return builtin(text).value_or(Value{});
-    }
-    return {aten::Word{std::string(call.text)}};
-  }
-
-  const Function& function_;
+  const GraphText& text_;
   const std::string& file_;
-  aten::Importer importer_;
-  std::unordered_map<std::string_view, Definition> names_;
-  std::unordered_map<std::string_view, Value> attributes_;
-  std::unordered_map<std::string_view, aten::UsedItems> used_items_;
-  std::unordered_map<std::string_view, TensorType> copy_types_;
-  int unnamed_calls_ = 0;
+  const ImportOptions& options_;
+  Function function_;
+  std::unique_ptr<Sibling> sibling_;
+  Repro repro_;
+  bool repro_is_borrowed_ = false;
+  SymbolValues symbols_;
 };
 
-std::vector<NodeId> donated_inputs(const Graph& graph, const std::vector<DonatedLine>& lines) {
-  std::unordered_map<std::string_view, NodeId> inputs;
-  for (const NodeId input : graph.inputs) inputs[graph[input].name] = input;
-  std::vector<NodeId> donated;
-  for (const DonatedLine& line : lines) {
-    for (const std::string& name : line.names) {
-      const auto found = inputs.find(name);
-      if (found == inputs.end()) {
-        throw UserError(graph.file, line.line,
-                        fmt::format("'{}' cannot be donated: it is not an input", name));
-      }
-      donated.push_back(found->second);
+// Subgraphs come after all the others, so that a number means the same whether or not they are counted.
+std::vector<const GraphText*> with_subgraphs(const std::vector<GraphText>& graphs) {
+  std::vector<const GraphText*> all;
+  all.reserve(graphs.size());
+  for (const GraphText& graph : graphs) all.push_back(&graph);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    for (const GraphText& subgraph : all[i]->subgraphs) all.push_back(&subgraph);
+  }
+  return all;
+}
+
+Imported read_first_that_loads(const std::vector<GraphText>& graphs, const std::string& file, const ImportOptions& options) {
+  std::exception_ptr first_failure;
+  std::string cause;
+  for (int index = 0; index < std::ssize(graphs); ++index) {
+    try {
+      Imported imported = GraphReader(graphs[index], file, options).read();
+      imported.report.chosen = index;
+      if (index > 0) imported.report.notes.push_back(fmt::format("This is graph {}, the first that loads. Graph 0: {}", index, cause));
+      return imported;
+    } catch (const UserError& error) {
+      if (index > 0) continue;
+      first_failure = std::current_exception();
+      cause = error.what();
     }
   }
-  std::ranges::sort(donated);
-  donated.erase(std::unique(donated.begin(), donated.end()), donated.end());
-  return donated;
+  std::rethrow_exception(first_failure);
 }
 
 }  // namespace
 
-Imported read_graph(std::string_view content, const std::string& file, const ImportOptions&) {
-  const std::string text = plain_text(content, file);
-  const GraphText found = find_graph(text, file);
-  const Function function = parse_function(found, file);
-  Graph graph = Reader(function, file).read();
-  graph.file = file;
-  if (!found.donated.empty()) graph.donated = donated_inputs(graph, found.donated);
-  return {std::move(graph)};
+Imported read_graph(std::string_view content, const std::string& file, const ImportOptions& options) {
+  const std::vector<GraphText> graphs = find_graphs(plain_text(content, file));
+  if (graphs.empty()) {
+    throw UserError(file, 1, "no graph here: expected the 'def forward(' or 'graph():' of an FX graph, as in fx_graph_readable.py");
+  }
+  const std::vector<const GraphText*> all = with_subgraphs(graphs);
+  if (options.graph && (*options.graph < 0 || *options.graph >= std::ssize(all))) {
+    throw UserError(fmt::format("{}: --graph {}: the file has {}, numbered from 0", file, *options.graph, counted(all.size(), "graph")));
+  }
+  Imported imported = options.graph ? GraphReader(*all[*options.graph], file, options).read()
+                                    : read_first_that_loads(graphs, file, options);
+  imported.report.chosen = options.graph.value_or(imported.report.chosen);
+  for (const GraphText* graph : all) {
+    imported.report.graphs.push_back(
+        {graph->class_name.empty() ? graph->title : "subgraph " + graph->class_name, graph->code.line, graph->calls});
+  }
+  imported.identity.insert(0, content);
+  return imported;
 }
 
 }  // namespace fusescope::fx

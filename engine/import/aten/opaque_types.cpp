@@ -1,0 +1,376 @@
+// Shape rules of the ops that are opaque, always or in some of their forms.
+
+#include "engine/import/aten/opaque_types.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <unordered_map>
+
+#include "engine/import/aten/arguments.h"
+#include "engine/support/error.h"
+#include "engine/support/numbers.h"
+#include "engine/support/text.h"
+
+namespace fusescope::aten {
+namespace shape_rules {
+namespace {
+
+/// What a rule sees of a call.
+struct Query : Arguments {
+  const GraphBuilder& builder;
+  std::string_view op;
+
+  TensorType type(std::string_view name = "self") const { return builder.type(tensor(name)); }
+  /// The same in a dense buffer of its own.
+  TensorType like(std::string_view name = "self") const { return resized(type(name), type(name).shape); }
+
+  static TensorType resized(const TensorType& model, const Shape& shape) {
+    check_shape(shape);
+    if (shape.size() != model.shape.size()) return contiguous(model.dtype, shape);
+    return dense(model.dtype, shape, axis_order(model));
+  }
+
+  /// A setting with a value for each of `count` axes, or one for all.
+  Shape each_axis(std::string_view name, std::size_t count, const Shape& fallback) const {
+    Shape values = has(name) ? integers(name) : Shape();
+    if (values.empty()) values = fallback;
+    if (values.size() == 1) values.resize(count, values[0]);
+    constexpr std::int64_t kLargest = 1 << 18;  // so that no product with a size overflows
+    const auto fits = [](std::int64_t value) { return value >= 0 && value <= kLargest; };
+    if (values.size() != count || !std::ranges::all_of(values, fits)) throw Unsupported();
+    return values;
+  }
+
+  /// The 2 of "max_pool2d". The last axes of `self` are those.
+  std::size_t spatial_axes() const {
+    const std::size_t digit = op.find_first_of("123");
+    const std::size_t count = digit == std::string_view::npos ? integers("kernel_size").size() : op[digit] - '0';
+    if (count > type().shape.size()) throw Unsupported();
+    return count;
+  }
+};
+
+TensorType with_dtype(TensorType type, DType dtype) {
+  type.dtype = dtype;
+  return type;
+}
+
+std::int64_t size_of_axis(const TensorType& type, std::int64_t axis) {
+  if (type.shape.empty()) throw Unsupported();
+  return type.shape[normalized_axis(axis, type.shape.size())];
+}
+
+OpaqueTypes like_self(const Query& q) { return q.like(); }
+
+OpaqueTypes of_given_size(const Query& q) {
+  return Query::resized(contiguous(q.dtype("dtype", q.has("self") ? q.type().dtype : DType::F32), {}),
+                        q.integers("size"));
+}
+
+OpaqueTypes convolution(const Query& q) {
+  const TensorType x = q.type();
+  const TensorType weight = q.type("weight");
+  const Shape& filter = weight.shape;
+  if (filter.size() < 3 || x.shape.size() + 1 < filter.size()) throw Unsupported();
+  const std::size_t axes = filter.size() - 2;
+  const bool transposed = q.flag("transposed", q.op.starts_with("conv_transpose"));
+  const std::string_view mode = q.has("padding") && q.value("padding").as<Word>() ? q.word("padding") : "";
+  const Shape padding = mode.empty() ? q.each_axis("padding", axes, {0}) : Shape(axes, 0);
+  const Shape stride = q.each_axis("stride", axes, {1});
+  const Shape dilation = q.each_axis("dilation", axes, {1});
+  const Shape extra = q.each_axis("output_padding", axes, {0});
+  Shape shape = x.shape;
+  const std::size_t first = shape.size() - axes;
+  shape[first - 1] = transposed ? filter[1] * q.each_axis("groups", 1, {1})[0] : filter[0];
+  for (std::size_t i = 0; i < axes && mode != "same"; ++i) {
+    const std::int64_t reach = dilation[i] * (filter[i + 2] - 1) + 1;
+    std::int64_t& size = shape[first + i];
+    if (stride[i] == 0 || (!transposed && size + 2 * padding[i] < reach)) throw Unsupported();
+    size = transposed ? (size - 1) * stride[i] - 2 * padding[i] + reach + extra[i]
+                      : (size + 2 * padding[i] - reach) / stride[i] + 1;
+  }
+  const bool weight_decides = filter[1] > 1 && axis_order(weight).back() == 1;  // it is channels-last
+  return Query::resized(weight_decides ? weight : x, shape);
+}
+
+OpaqueTypes convolution_backward(const Query& q) {
+  const TensorType gradient = q.type("grad_output");
+  return ItemTypes{q.like(), q.like("weight"), contiguous(gradient.dtype, {size_of_axis(gradient, 1)})};
+}
+
+OpaqueTypes with_indices(const Query& q, const TensorType& values) {
+  if (q.op.ends_with("with_offsets")) return ItemTypes{values, with_dtype(values, DType::I8)};
+  const bool is_pair = q.op.ends_with("with_indices") || q.flag("return_indices", q.op.starts_with("adaptive_max"));
+  if (is_pair) return ItemTypes{values, with_dtype(values, DType::I64)};
+  return values;
+}
+
+OpaqueTypes pool(const Query& q) {
+  const std::size_t axes = q.spatial_axes();
+  const Shape kernel = q.each_axis("kernel_size", axes, {});
+  const Shape stride = q.each_axis("stride", axes, kernel);
+  const Shape padding = q.each_axis("padding", axes, {0});
+  const Shape dilation = q.each_axis("dilation", axes, {1});
+  Shape shape = q.type().shape;
+  for (std::size_t i = 0; i < axes; ++i) {
+    std::int64_t& size = shape[shape.size() - axes + i];
+    const std::int64_t room = size + 2 * padding[i] - dilation[i] * (kernel[i] - 1) - 1;
+    if (stride[i] == 0 || room + stride[i] <= 0) throw Unsupported();
+    std::int64_t steps = (q.flag("ceil_mode") ? room + stride[i] - 1 : room) / stride[i];
+    if (q.flag("ceil_mode") && steps * stride[i] >= size + padding[i]) --steps;  // it would start in the padding
+    size = steps + 1;
+  }
+  return with_indices(q, Query::resized(q.type(), shape));
+}
+
+OpaqueTypes resample(const Query& q) {
+  Shape shape = q.type().shape;
+  if (shape.size() < 3 && q.op == "interpolate") throw Unsupported();
+  const std::size_t axes = q.op == "interpolate" ? shape.size() - 2 : q.spatial_axes();
+  const auto sizes = std::span(shape).last(axes);
+  if (q.has("size")) {
+    std::ranges::copy(q.each_axis("size", axes, {}), sizes.begin());
+    return with_indices(q, Query::resized(q.type(), shape));
+  }
+  const Value& scales = q.value("scale_factor");
+  const Value::List* list = scales.as<Value::List>();
+  for (std::size_t i = 0; i < axes; ++i) {
+    const Value& scale = list && i < list->size() ? (*list)[i] : scales;
+    const double factor = scale.as<double>() ? *scale.as<double>() : q.real("scale_factor");
+    if (!(factor > 0 && factor < 1e5)) throw Unsupported();
+    sizes[i] = static_cast<std::int64_t>(static_cast<double>(sizes[i]) * factor);
+  }
+  return Query::resized(q.type(), shape);
+}
+
+OpaqueTypes resample_backward(const Query& q) { return Query::resized(q.type(), q.integers("input_size")); }
+
+OpaqueTypes pad(const Query& q) {
+  Shape shape = q.type().shape;
+  const std::size_t sides = q.integers("pad").size();
+  if (sides > 2 * shape.size()) throw Unsupported();
+  const Shape amounts = q.each_axis("pad", sides, {});
+  for (std::size_t i = 0; i < sides; ++i) shape[shape.size() - 1 - i / 2] += amounts[i];
+  return Query::resized(q.type(), shape);
+}
+
+OpaqueTypes grid_sample(const Query& q) {
+  Shape shape = q.type("grid").shape;
+  if (shape.size() < 3) throw Unsupported();
+  shape.pop_back();
+  shape.insert(shape.begin() + 1, size_of_axis(q.type(), 1));
+  return Query::resized(contiguous(q.type().dtype, {}), shape);
+}
+
+TensorType per_channel(const TensorType& x) { return contiguous(compute_type(x.dtype), {size_of_axis(x, 1)}); }
+
+// The result, the batch's statistics, and in the functional forms the new running ones.
+OpaqueTypes batch_norm(const Query& q) {
+  const TensorType channels = per_channel(q.type());
+  ItemTypes items{q.like(), channels, channels, channels, channels};
+  if (q.op.starts_with("cudnn") || q.op.starts_with("_batch_norm"))
+    items.insert(items.begin() + 3, contiguous(DType::U8, {0}));
+  return items;
+}
+
+OpaqueTypes norm_backward(const Query& q) {
+  const TensorType weight = q.has("weight") ? q.like("weight") : per_channel(q.type());
+  return ItemTypes{q.like(), weight, weight};
+}
+
+OpaqueTypes group_norm(const Query& q) {
+  const TensorType groups = Query::resized(contiguous(q.type().dtype, {}), {q.integer("N"), q.integer("group")});
+  return ItemTypes{q.like(), groups, groups};
+}
+
+OpaqueTypes selection(const Query& q) {
+  Shape shape = q.type().shape;
+  if (q.has("k") && !shape.empty()) shape[normalized_axis(q.integer("dim", -1), shape.size())] = q.integer("k");
+  const TensorType values = Query::resized(q.type(), shape);
+  return ItemTypes{values, with_dtype(values, DType::I64)};
+}
+
+OpaqueTypes indices_like_self(const Query& q) { return with_dtype(q.like(), DType::I64); }
+
+OpaqueTypes dropout(const Query& q) { return ItemTypes{q.like(), with_dtype(q.like(), DType::Bool)}; }
+
+OpaqueTypes attention(const Query& q) {
+  const TensorType query = q.type("query");
+  if (query.shape.size() < 2) throw Unsupported();
+  Shape shape = query.shape;
+  shape.back() = size_of_axis(q.type("value"), -1);
+  const TensorType output = Query::resized(query, shape);
+  if (q.op == "scaled_dot_product_attention") return output;
+  shape.pop_back();
+  const bool is_efficient = q.op.ends_with("efficient_attention");
+  if (is_efficient) shape.back() = round_up(shape.back(), std::int64_t{32});
+  ItemTypes items(9);
+  items[0] = output;
+  items[1] = contiguous(DType::F32, shape);
+  const std::size_t seed = is_efficient ? 2 : 6;
+  items[seed] = items[seed + 1] = contiguous(DType::I64, {});
+  return items;
+}
+
+OpaqueTypes attention_backward(const Query& q) {
+  return ItemTypes{q.like("query"), q.like("key"), q.like("value")};
+}
+
+OpaqueTypes product(const Query& q) {
+  const DType dtype = q.op == "_int_mm" ? DType::I32 : q.dtype("out_dtype", q.type().dtype);
+  return Query::resized(contiguous(dtype, {}), {size_of_axis(q.type(), 0), size_of_axis(q.type("mat2"), 1)});
+}
+
+OpaqueTypes einsum(const Query& q) {
+  std::string equation(q.word("equation"));
+  std::erase(equation, ' ');
+  const std::size_t arrow = equation.find("->");
+  const std::vector<std::string> terms = split(equation.substr(0, arrow), ',');
+  const std::vector<NodeId> operands = q.tensors("tensors");
+  if (arrow == std::string::npos || terms.size() != operands.size()) throw Unsupported();
+  std::map<char, std::int64_t> sizes;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const Shape shape = q.builder.shape(operands[i]);
+    if (shape.size() != terms[i].size() || terms[i].find('.') != std::string::npos) throw Unsupported();
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      sizes[terms[i][axis]] = std::max(sizes[terms[i][axis]], shape[axis]);
+  }
+  Shape shape;
+  for (const char letter : equation.substr(arrow + 2)) shape.push_back(sizes[letter]);
+  return Query::resized(contiguous(q.builder.dtype(operands[0]), {}), shape);
+}
+
+OpaqueTypes loss(const Query& q) {
+  const bool is_word = q.has("reduction") && q.value("reduction").as<Word>();
+  const bool is_reduced = is_word ? q.word("reduction") != "none" : q.integer("reduction", 1) != 0;
+  const TensorType result = contiguous(q.type().dtype, is_reduced ? Shape() : q.type("target").shape);
+  if (q.op.ends_with("_forward")) return ItemTypes{result, contiguous(result.dtype, {})};
+  return result;
+}
+
+OpaqueTypes all_to_all(const Query& q) {
+  Shape shape = q.type().shape;
+  if (shape.empty()) throw Unsupported();
+  const Shape rows = q.each_axis("output_split_sizes", q.integers("output_split_sizes").size(), {});
+  if (!rows.empty()) shape[0] = std::reduce(rows.begin(), rows.end());
+  return Query::resized(q.type(), shape);
+}
+
+// None, then the new value of each tensor that the wrapped op writes.
+OpaqueTypes auto_functionalized(const Query& q) {
+  ItemTypes items(1);
+  for (const NodeId base : q.tensors("_all_bases"))
+    items.emplace_back(Query::resized(q.builder.type(base), q.builder.shape(base)));
+  return items;
+}
+
+struct Rule {
+  std::string_view ops;         ///< With spaces between them; '#' stands for 1, 2 and 3.
+  std::string_view parameters;  ///< The first ones. Later arguments do not matter.
+  OpaqueTypes (*types)(const Query&);
+};
+
+constexpr Rule kRules[]{
+    {"convolution _convolution", "self weight bias stride padding dilation transposed output_padding groups",
+     convolution},
+    {"conv#d", "self weight bias stride padding dilation groups", convolution},
+    {"conv_transpose#d", "self weight bias stride padding output_padding groups dilation", convolution},
+    {"convolution_backward", "grad_output self weight", convolution_backward},
+    {"max_pool#d max_pool#d_with_indices _low_memory_max_pool#d_with_offsets _low_memory_max_pool_with_offsets",
+     "self kernel_size stride padding dilation ceil_mode return_indices", pool},
+    {"avg_pool#d", "self kernel_size stride padding ceil_mode", pool},
+    {"adaptive_avg_pool#d _adaptive_avg_pool#d adaptive_max_pool#d", "self size return_indices", resample},
+    {"interpolate upsample_nearest#d _upsample_nearest_exact#d", "self size scale_factor", resample},
+    {"upsample_linear#d upsample_bilinear#d upsample_bicubic#d upsample_trilinear#d _upsample_bilinear#d_aa "
+     "_upsample_bicubic#d_aa", "self size align_corners scale_factor", resample},
+    {"upsample_nearest#d_backward upsample_bilinear#d_backward upsample_bicubic#d_backward",
+     "self size input_size", resample_backward},
+    {"pad reflection_pad#d replication_pad#d", "self pad", pad},
+    {"grid_sample grid_sampler grid_sampler_#d", "self grid", grid_sample},
+    {"max_pool#d_with_indices_backward avg_pool#d_backward _adaptive_avg_pool#d_backward adaptive_max_pool#d_backward "
+     "reflection_pad#d_backward replication_pad#d_backward nll_loss_backward nll_loss#d_backward mse_loss_backward",
+     "grad_output self", like_self},
+    {"_low_memory_max_pool#d_offsets_to_indices _low_memory_max_pool_offsets_to_indices argsort bucketize", "self",
+     indices_like_self},
+    {"native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional "
+     "_native_batch_norm_legit_no_training cudnn_batch_norm _batch_norm_with_update_functional _batch_norm_no_update",
+     "self", batch_norm},
+    {"native_batch_norm_backward batch_norm_backward", "grad_output self weight", norm_backward},
+    {"cudnn_batch_norm_backward", "self grad_output weight", norm_backward},
+    {"native_group_norm_backward", "grad_output self mean rstd weight", norm_backward},
+    {"native_layer_norm_backward", "grad_output self normalized_shape mean rstd weight", norm_backward},
+    {"native_group_norm", "self weight bias N C HxW group", group_norm},
+    {"topk", "self k dim", selection},
+    {"sort cummax cummin", "self", selection},
+    {"native_dropout", "self", dropout},
+    {"batch_norm instance_norm group_norm normalize prelu dropout dropout#d feature_dropout bernoulli index_put "
+     "_unsafe_index_put _unsafe_masked_index_put_accumulate index_add index_copy index_fill index_reduce scatter "
+     "scatter_add scatter_reduce masked_scatter as_strided_scatter diagonal_scatter logcumsumexp broadcast "
+     "hardswish_backward hardsigmoid_backward hardtanh_backward leaky_relu_backward elu_backward softplus_backward",
+     "self", like_self},
+    {"as_strided", "self size", of_given_size},
+    {"rand randn", "size dtype", of_given_size},
+    {"scaled_dot_product_attention _scaled_dot_product_flash_attention _scaled_dot_product_efficient_attention "
+     "_scaled_dot_product_cudnn_attention _scaled_dot_product_flash_attention_for_cpu flex_attention",
+     "query key value", attention},
+    {"_scaled_dot_product_flash_attention_backward _scaled_dot_product_efficient_attention_backward "
+     "_scaled_dot_product_cudnn_attention_backward _scaled_dot_product_flash_attention_for_cpu_backward",
+     "grad_out query key value", attention_backward},
+    {"flex_attention_backward", "query key value", attention_backward},
+    {"mm _int_mm", "self mat2 out_dtype", product},
+    {"_scaled_mm", "self mat2 scale_a scale_b bias scale_result out_dtype", product},
+    {"einsum", "equation tensors", einsum},
+    {"nll_loss_forward nll_loss#d_forward nll_loss nll_loss_nd cross_entropy_loss", "self target weight reduction", loss},
+    {"mse_loss l1_loss smooth_l1_loss huber_loss", "self target reduction", loss},
+    {"all_to_all_single", "self output_split_sizes", all_to_all},
+    {"auto_functionalized_v2", "op _all_bases", auto_functionalized},
+};
+
+const Rule* find_rule(std::string_view op) {
+  static const auto index = [] {
+    std::unordered_map<std::string, const Rule*> rules;
+    for (const Rule& rule : kRules) {
+      for (const char digit : {'1', '2', '3'}) {
+        std::string names(rule.ops);
+        std::ranges::replace(names, '#', digit);
+        for (std::string& name : split(names, ' ')) rules.emplace(std::move(name), &rule);
+      }
+    }
+    return rules;
+  }();
+  const auto found = index.find(std::string(op));
+  return found == index.end() ? nullptr : found->second;
+}
+
+Value::List arguments_for(const Rule& rule, const Value::List& given) {
+  const std::vector<std::string> parameters = split(rule.parameters, ' ');
+  Value::List wanted;
+  for (const Value& argument : given) {
+    const bool is_wanted = argument.keyword.empty() ? wanted.size() < parameters.size()
+                                                    : std::ranges::count(parameters, argument.keyword) > 0;
+    if (is_wanted) wanted.push_back(argument);
+  }
+  return wanted;
+}
+
+}  // namespace
+}  // namespace shape_rules
+
+OpaqueTypes opaque_types(const GraphBuilder& builder, Tensors& tensors, std::string_view op,
+                         const Value::List& arguments) {
+  const shape_rules::Rule* rule = shape_rules::find_rule(op);
+  if (!rule) return {};
+  const Value::List wanted = shape_rules::arguments_for(*rule, arguments);
+  const UsedItems none;
+  try {
+    return rule->types({{rule->parameters, wanted, tensors, none}, builder, op});
+  } catch (const Unsupported&) {
+    return {};
+  } catch (const UserError&) {  // another overload, or another library's op of the same name
+    return {};
+  }
+}
+
+}  // namespace fusescope::aten

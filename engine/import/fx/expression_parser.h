@@ -1,0 +1,33 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+
+#include "engine/import/fx/lexer.h"
+
+namespace fusescope::fx {
+
+/// Reads one Python expression. Throws LocatedError.
+Expression parse_expression(Lexer& lexer);
+
+/// The function behind an assignment such as "+=", here "operator.iadd". Empty for any other token.
+std::string_view augmented_function(const Token& token);
+
+/// Calls `read_item` for each item of a list whose opening bracket has been taken.
+template <typename ReadItem>
+void read_items(Lexer& lexer, char closing, const ReadItem& read_item) {
+  while (!lexer.accept(closing)) {
+    read_item();
+    if (!lexer.at(closing) && !lexer.accept(',')) lexer.fail_expecting(fmt::format("',' or '{}'", closing));
+  }
+}
+
+/// Whether all of `text` is a number that fits.
+template <typename Number>
+bool read_number(std::string_view text, Number& number) {
+  const char* const end = text.data() + text.size();
+  const auto [stopped, error] = std::from_chars(text.data(), end, number);
+  return error == std::errc() && stopped == end;
+}
+
+}  // namespace fusescope::fx

@@ -1,0 +1,254 @@
+// No log format is known here. A logger starts all the lines of one message alike, so whatever precedes
+// "def forward(" is the prefix of that graph's lines, and lines with another belong to another rank.
+
+#include "engine/import/fx/graph_finder.h"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <optional>
+
+#include "engine/support/text.h"
+
+namespace fusescope::fx {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::string_view kSignature = "def forward(";
+constexpr std::string_view kNodeListHeader = "graph():";
+
+bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
+
+bool digit_at(std::string_view text, std::size_t at) {
+  return at < text.size() && text[at] >= '0' && text[at] <= '9';
+}
+
+// Whether this digit belongs to a date or a time, which a CI service stamps on each line by itself.
+bool is_clock_digit(std::string_view text, std::size_t at) {
+  std::size_t first = at;
+  while (first > 0 && digit_at(text, first - 1)) --first;
+  while (digit_at(text, at)) ++at;
+  const auto joins = [&](std::size_t mark, std::size_t digit) {
+    return digit_at(text, digit) && contains(":.,-", text.substr(mark, 1));
+  };
+  return joins(at, at + 1) || (first >= 2 && joins(first - 1, first - 2));
+}
+
+// What follows the prefix, if the line has it.
+std::optional<std::string_view> after_prefix(std::string_view line, std::string_view prefix) {
+  if (line.size() < prefix.size()) return std::nullopt;
+  if (line.starts_with(prefix)) return line.substr(prefix.size());
+  for (std::size_t i = 0; i < prefix.size(); ++i) {
+    if (line[i] == prefix[i] || (digit_at(line, i) && digit_at(prefix, i) && is_clock_digit(prefix, i))) continue;
+    return std::nullopt;
+  }
+  return line.substr(prefix.size());
+}
+
+struct Header {
+  std::string_view prefix;
+  std::size_t column = 0;
+  bool is_node_list = false;
+};
+
+std::optional<Header> header_in(std::string_view line) {
+  const bool is_node_list = trim(line).ends_with(kNodeListHeader);
+  const std::size_t column = is_node_list ? line.rfind(kNodeListHeader) : line.find(kSignature);
+  if (column == kNowhere) return std::nullopt;
+  const std::string_view before = line.substr(0, column);
+  // Otherwise a comment or a string only quotes it.
+  if (before.find_first_of("#\"") != kNowhere || contains(before, "\\n")) return std::nullopt;
+  return Header{before.substr(0, before.find_last_not_of(" \t") + 1), column, is_node_list};
+}
+
+int bracket_balance(std::string_view line) {
+  int open = 0;
+  for (const char c : line.substr(0, line.find('#'))) {
+    if (c == '(' || c == '[' || c == '{') ++open;
+    if (c == ')' || c == ']' || c == '}') --open;
+  }
+  return open;
+}
+
+bool is_return(std::string_view statement) {
+  constexpr std::string_view kWord = "return";
+  return statement.starts_with(kWord) && contains(" ([", statement.substr(kWord.size(), 1));
+}
+
+bool is_call(std::string_view statement) {
+  if (statement.starts_with('%')) return contains(statement, "= call_") && !contains(statement, ".getitem]");
+  const std::string_view code = statement.substr(0, statement.find(';'));
+  const std::size_t equals = code.find("= ");
+  return !code.starts_with('#') && equals != kNowhere && code.find_first_of("( ", equals + 2) != kNowhere;
+}
+
+// Tells FX's output from a model's own forward(), which logs and bug reports quote too.
+bool looks_generated(const GraphText& graph) {
+  const std::string_view code = graph.code.text;
+  return graph.is_node_list || contains(code, "torch.ops.") || contains(code, " = None\n") ||
+         contains(code, ": \"") || !graph.title.empty();
+}
+
+// Between `opening` and the next `closing`; empty without them.
+std::string_view between(std::string_view text, std::string_view opening, std::string_view closing) {
+  const std::size_t at = text.find(opening);
+  if (at == kNowhere) return {};
+  text.remove_prefix(at + opening.size());
+  return contains(text, closing) ? trim(text.substr(0, text.find(closing))) : std::string_view();
+}
+
+// "===== Forward graph 0 =====", or the kind of a TORCH_TRACE record.
+std::string title_in(std::string_view line) {
+  if (!contains(line, "\"has_payload\"")) return std::string(between(line, "===== ", " ====="));
+  const std::string_view kind = between(line, "{\"", "\"");
+  std::string title(kind == "artifact" || kind == "graph_dump" ? between(line, "\"name\": \"", "\"") : kind);
+  const std::string_view frame = between(line, "\"frame_id\":", ",");
+  if (frame.empty()) return title;
+  return fmt::format("{} [{}/{}]", title, frame, between(line, "\"frame_compile_id\":", ","));
+}
+
+class Finder {
+ public:
+  explicit Finder(std::string_view text) {
+    while (!text.empty()) {
+      const std::size_t end = std::min(text.find('\n'), text.size());
+      lines_.push_back(text.substr(0, end));
+      text.remove_prefix(std::min(end + 1, text.size()));
+    }
+    taken_.resize(lines_.size());
+  }
+
+  std::vector<GraphText> find() && {
+    std::vector<Place> places;
+    std::vector<GraphText> graphs;
+    for (std::size_t line = 0; line < lines_.size(); ++line) {
+      const std::optional<Header> header = taken_[line] ? std::nullopt : header_in(lines_[line]);
+      if (!header) continue;
+      std::size_t end = line;
+      graphs.push_back(read_graph(*header, end, 0));
+      graphs.back().title = title_before(line, header->prefix);
+      places.push_back({header->prefix, line, end});
+    }
+    for (std::size_t i = 0; i < graphs.size(); ++i) {
+      const std::size_t next = i + 1 < places.size() ? places[i + 1].first : lines_.size();
+      add_surroundings(graphs[i], places[i], i > 0 ? places[i - 1].end : 0, next);
+    }
+    if (std::ranges::any_of(graphs, looks_generated))
+      std::erase_if(graphs, [](const GraphText& graph) { return !looks_generated(graph); });
+    return graphs;
+  }
+
+ private:
+  struct Place {
+    std::string_view prefix;
+    std::size_t first = 0;
+    std::size_t end = 0;
+  };
+
+  std::string_view statement_at(std::size_t line, std::string_view prefix) const {
+    return trim(after_prefix(lines_[line], prefix).value_or(""));
+  }
+
+  // Appends the statement that starts on `line`, up to where its brackets close, and moves past it.
+  void append_statement(std::string& text, std::size_t& line, std::string_view prefix) const {
+    int open = 0;
+    do {
+      const std::string_view statement = statement_at(line++, prefix);
+      open += bracket_balance(statement);
+      text.append(statement) += '\n';
+    } while (open > 0 && line < lines_.size() && !header_in(lines_[line]));
+  }
+
+  // Moves `line` from the graph's header to after its return and its subgraphs.
+  GraphText read_graph(const Header& header, std::size_t& line, int depth) {
+    GraphText graph{.is_node_list = header.is_node_list};
+    graph.code.line = static_cast<int>(line) + 1;
+    graph.code.text = std::string(lines_[line].substr(header.column)) + '\n';
+    taken_[line++] = true;
+    // A logger that marks only the first line of a message.
+    const bool goes_on_bare = line < lines_.size() && header.is_node_list && trim(lines_[line]).starts_with('%');
+    const std::string_view prefix = goes_on_bare ? std::string_view() : header.prefix;
+    for (; line < lines_.size(); ++line) {
+      const std::string_view statement = statement_at(line, prefix);
+      if (statement.starts_with(kSignature) || statement == kNodeListHeader) break;
+      if (is_return(statement)) {
+        taken_[line] = true;
+        append_statement(graph.code.text, line, prefix);
+        add_subgraphs(graph, header, line, depth);
+        return graph;
+      }
+      graph.code.text.append(statement) += '\n';
+      if (is_call(statement)) ++graph.calls;
+    }
+    return graph;
+  }
+
+  std::size_t next_statement(std::size_t line, std::string_view prefix) const {
+    // Far more than lie between the parts of a graph, so that a long log is not searched for each.
+    constexpr std::size_t kReach = 1000;
+    for (const std::size_t end = std::min(line + kReach, lines_.size()); line < end; ++line) {
+      const std::string_view statement = statement_at(line, prefix);
+      if (!statement.empty() && !statement.starts_with('#')) return line;
+    }
+    return lines_.size();
+  }
+
+  // They are classes nested in the graph's own.
+  void add_subgraphs(GraphText& graph, const Header& parent, std::size_t& line, int depth) {
+    constexpr int kDeepest = 32;
+    while (depth < kDeepest) {
+      const std::size_t heading = next_statement(line, parent.prefix);
+      const std::size_t first = next_statement(heading + 1, parent.prefix);
+      if (first >= lines_.size() || !statement_at(heading, parent.prefix).starts_with("class ")) return;
+      const std::optional<Header> header = header_in(lines_[first]);
+      if (!header || header->column <= parent.column || lines_[heading].rfind("class ") < parent.column) return;
+      if (parent.column <= parent.prefix.size() + 1) return;  // a bare function, with no class around it
+      line = first;
+      graph.subgraphs.push_back(read_graph(*header, line, depth + 1));
+      graph.subgraphs.back().class_name = between(statement_at(heading, parent.prefix), "class ", "(");
+    }
+  }
+
+  std::string title_before(std::size_t header, std::string_view prefix) const {
+    std::string title;
+    const bool is_payload = prefix.empty() && lines_[header].starts_with('\t');
+    std::size_t reach = is_payload ? header : 8;  // in the graph's own lines
+    for (std::size_t line = header; line-- > 0 && reach > 0 && title.empty();) {
+      if (!after_prefix(lines_[line], prefix)) continue;
+      if (taken_[line]) break;
+      if (!is_payload || !lines_[line].starts_with('\t')) title = title_in(lines_[line]);
+      --reach;
+    }
+    const std::string_view rank = between(prefix, "[rank", "]");
+    return rank.empty() || title.empty() ? title : fmt::format("{} (rank {})", title, rank);
+  }
+
+  void add_surroundings(GraphText& graph, const Place& place, std::size_t from, std::size_t to) const {
+    const bool is_first = from == 0;
+    for (std::size_t line = std::min(from, place.first); line < to;) {
+      const std::string_view statement = statement_at(line, place.prefix);
+      const int number = static_cast<int>(line) + 1;
+      const bool is_before = line < place.first;
+      const bool is_after = line >= place.end;
+      const bool gives_inputs = statement.starts_with("reader.") || statement.starts_with("args = [(");
+      if ((is_before && statement.starts_with("self.")) || (gives_inputs && (is_after || (is_before && is_first)))) {
+        append_statement(graph.setup.emplace_back(Snippet{.line = number}).text, line, place.prefix);
+        continue;
+      }
+      if (statement.starts_with('#') && (!is_after || to == lines_.size())) {
+        const std::string_view words = trim(statement.substr(1));
+        if (words.starts_with("donated:") || words.starts_with("dims:"))
+          graph.settings.push_back({std::string(words), number});
+      }
+      ++line;
+    }
+  }
+
+  std::vector<std::string_view> lines_;
+  std::vector<bool> taken_;  ///< The headers and returns of the graphs read so far.
+};
+
+}  // namespace
+
+std::vector<GraphText> find_graphs(std::string_view text) { return Finder(text).find(); }
+
+}  // namespace fusescope::fx

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/import/fx/repro.h"
+#include "engine/import/import.h"
+
+namespace fusescope::fx {
+
+/// What one parameter is: a tensor, a number, or with neither, some other object.
+struct Parameter {
+  std::optional<aten::StatedType> tensor;
+  std::optional<aten::Value> number;
+};
+
+/// One for each of the function's parameters, from the options, else its annotation with the layout that
+/// `repro` gives, else `repro` alone. Throws LocatedError, or MissingTypes for those that are used and have none.
+std::vector<Parameter> type_parameters(const Function& function, const Repro& repro, const ImportOptions& options,
+                                       Sizes& sizes, const std::string& file);
+
+/// The type that --input gives a name.
+std::optional<aten::StatedType> given_type(const ImportOptions& options, std::string_view name);
+
+/// The inputs that share a storage.
+std::vector<NodeId> aliased_inputs(const Graph& graph, const Function& function, const Repro& repro);
+
+/// The inputs on the "# donated:" lines; absent when there is none. Throws LocatedError.
+std::optional<std::vector<NodeId>> donated_inputs(const Graph& graph, const std::vector<Snippet>& settings,
+                                                  const std::string& file);
+
+}  // namespace fusescope::fx

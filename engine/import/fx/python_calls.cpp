@@ -1,0 +1,292 @@
+#include "engine/import/fx/python_calls.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "engine/graph/layout.h"
+#include "engine/import/fx/scalars.h"
+#include "engine/import/fx/syntax.h"
+#include "engine/support/text.h"
+
+namespace fusescope::fx {
+namespace {
+
+using aten::OpCall;
+using aten::Value;
+
+void set_op(OpCall& call, std::string_view op) {
+  call.call.target = fmt::format("aten.{}{}", op, op.find('.') == std::string_view::npos ? ".default" : "");
+}
+
+std::size_t positional_count(const Value::List& arguments) {
+  return std::ranges::count_if(arguments, [](const Value& value) { return value.keyword.empty(); });
+}
+
+bool has_keyword(const Value::List& arguments, std::string_view keyword) {
+  return std::ranges::count(arguments, keyword, &Value::keyword) > 0;
+}
+
+// x.view(2, 3) is x.view([2, 3]).
+void gather_into_list(Value::List& arguments, std::size_t first) {
+  const std::size_t end = positional_count(arguments);
+  if (end <= first || (end == first + 1 && arguments[first].as<Value::List>())) return;
+  const auto from = arguments.begin() + static_cast<std::ptrdiff_t>(first);
+  const auto to = arguments.begin() + static_cast<std::ptrdiff_t>(end);
+  Value list{Value::List(from, to)};
+  arguments.insert(arguments.erase(from, to), std::move(list));
+}
+
+/// A function whose parameters are not its op's.
+struct Signature {
+  std::string_view functions;
+  std::string_view parameters;
+  std::string_view op;      ///< Empty when it has the function's name.
+  std::string_view passed;  ///< The parameters that the op takes, in its order.
+};
+
+// torch.nn.functional. Its functions that are not here are opaque.
+constexpr Signature kFunctionals[]{
+    {"relu relu6 silu mish hardsigmoid hardswish sigmoid tanh selu softsign", "input inplace", "", "input"},
+    {"leaky_relu", "input negative_slope inplace", "", "input negative_slope"},
+    {"elu celu", "input alpha inplace", "", "input alpha"},
+    {"hardtanh", "input min_val max_val inplace", "", "input min_val max_val"},
+    {"glu", "input dim", "", "input dim"},
+    {"softmax log_softmax", "input dim _stacklevel dtype", "", "input dim dtype"},
+    {"dropout", "input p training inplace", "", "input p training"},
+    {"embedding", "input weight padding_idx max_norm norm_type scale_grad_by_freq sparse", "", "weight input"},
+    {"layer_norm", "input normalized_shape weight bias eps", "", "input normalized_shape weight bias eps"},
+    {"rms_norm", "input normalized_shape weight eps", "", "input normalized_shape weight eps"},
+    {"group_norm", "input num_groups weight bias eps", "", "input num_groups weight bias eps"},
+    {"batch_norm", "input running_mean running_var weight bias training momentum eps", "",
+     "input weight bias running_mean running_var training momentum eps"},
+    {"pad", "input pad mode value", "", "input pad mode value"},
+    {"cross_entropy", "input target weight size_average ignore_index reduce reduction label_smoothing",
+     "cross_entropy_loss", "input target weight reduction ignore_index label_smoothing"},
+    {"nll_loss", "input target weight size_average ignore_index reduce reduction", "nll_loss_nd",
+     "input target weight reduction ignore_index"},
+    {"mse_loss l1_loss", "input target size_average reduce reduction", "", "input target reduction"},
+};
+
+// Functions of torch.nn.functional that are the built-in ones themselves.
+constexpr std::string_view kBuiltInFunctionals =
+    "linear gelu softplus scaled_dot_product_attention one_hot conv1d conv2d conv3d";
+
+void rearrange(const Signature& signature, std::string op, OpCall& call) {
+  const std::vector<std::string> parameters = split(signature.parameters, ' ');
+  std::map<std::string, Value> given;
+  if (op == "dropout") given = {{"p", {0.5}}, {"training", {true}}};
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const Value& argument = call.arguments[i];
+    given[argument.keyword.empty() && i < parameters.size() ? parameters[i] : argument.keyword] = {argument.held};
+  }
+  if (const aten::Word* reduction = given["reduction"].as<aten::Word>())
+    given["reduction"] = {std::int64_t{reduction->text == "none" ? 0 : reduction->text == "mean" ? 1 : 2}};
+  // It renormalises the weight, or weighs the elements, which the op does not.
+  if (!given["max_norm"].is_none() || (op == "mse_loss" && !given["weight"].is_none())) return;
+  if (!signature.op.empty()) op = signature.op;
+  const bool* in_place = given["inplace"].as<bool>();
+  set_op(call, in_place && *in_place ? op + '_' : op);
+  call.arguments.clear();
+  for (const std::string& name : split(signature.passed, ' ')) call.arguments.push_back(given[name]);
+}
+
+std::optional<DType> dtype_of_method(std::string_view name) {
+  if (name == "byte") return DType::U8;
+  if (name == "char") return DType::I8;
+  if (!is_among(name, "float half bfloat16 double long int short bool")) return std::nullopt;
+  return std::get<DType>(builtin(fmt::format("torch.{}", name)).value_or(Value{}).held);
+}
+
+// x.to takes a dtype, a device or another tensor, in several orders.
+void translate_conversion(aten::Importer& importer, std::string_view name, OpCall& call) {
+  Value::List arguments{call.arguments[0], {}};
+  if (const std::optional<DType> dtype = dtype_of_method(name)) arguments[1] = {*dtype};
+  for (const Value& argument : std::span(call.arguments).subspan(1)) {
+    const aten::Word* word = argument.as<aten::Word>();
+    if (argument.keyword == "copy" || argument.keyword == "memory_format") {
+      arguments.push_back(argument);
+    } else if (const std::optional<TensorType> other = importer.type_of(argument)) {
+      arguments[1] = {other->dtype};
+    } else if (argument.as<DType>() || (word && word->text.starts_with("torch.") && word->text != "torch.device")) {
+      arguments[1] = {argument.held};
+    }
+  }
+  call.arguments = std::move(arguments);
+  set_op(call, "to.dtype");
+}
+
+// The op of an operator, by its name in the module `operator` or as a special method.
+std::string operator_op(std::string_view name, Value::List& arguments) {
+  constexpr std::pair<std::string_view, std::string_view> kOps[]{
+      {"add", "add"}, {"sub", "sub"}, {"mul", "mul"}, {"truediv", "div"}, {"div", "div"}, {"floordiv", "floor_divide"},
+      {"mod", "remainder"}, {"pow", "pow"}, {"matmul", "matmul"}, {"and", "bitwise_and"}, {"or", "bitwise_or"},
+      {"xor", "bitwise_xor"}, {"lshift", "bitwise_left_shift"}, {"rshift", "bitwise_right_shift"},
+      {"invert", "bitwise_not"}, {"pos", "alias"}};
+  while (name.starts_with('_')) name.remove_prefix(1);
+  while (name.ends_with('_')) name.remove_suffix(1);
+  for (const auto& [known, op] : kOps) {
+    if (name == known) return std::string(op);
+    if (name.empty() || name.substr(1) != known) continue;
+    if (name[0] == 'i' && !arguments.empty()) return fmt::format("{}{}", op, arguments[0].as<aten::TensorId>() ? "_" : "");
+    if (name[0] == 'r' && arguments.size() == 2) {
+      std::swap(arguments[0], arguments[1]);
+      return std::string(op);
+    }
+  }
+  return std::string(name);
+}
+
+// Python picks an overload by the arguments, and has other names for some parameters.
+std::string choose_overload(std::string op, bool is_method, Value::List& arguments) {
+  if (is_among(op, "view reshape permute expand repeat flip tile new_zeros new_ones new_empty") &&
+      !(arguments.size() == 2 && arguments[1].as<DType>())) {
+    gather_into_list(arguments, 1);
+  }
+  if (is_among(op, "zeros ones empty rand randn")) gather_into_list(arguments, 0);
+  if (op == "einsum") gather_into_list(arguments, 1);
+  const std::size_t positional = positional_count(arguments);
+  const bool has_dim = positional > 1 || has_keyword(arguments, "dim");
+  if (is_among(op, "max min") && has_dim) return op + (arguments[1].as<aten::TensorId>() ? ".other" : ".dim");
+  if (is_among(op, "var std var_mean std_mean")) {
+    if (positional == 2 && arguments[1].as<bool>()) return op;
+    return op + (positional > 2 || has_keyword(arguments, "unbiased") ? ".dim" : ".correction");
+  }
+  if (op == "where" && arguments.size() == 3) {
+    if (is_method) std::swap(arguments[0], arguments[1]);
+    return "where.self";
+  }
+  if (op == "arange") return positional == 1 && !has_keyword(arguments, "step") ? op : "arange.start_step";
+  if (is_among(op, "clamp_min clamp_max clamp_min_ clamp_max_") && arguments.size() == 2) arguments[1].keyword.clear();
+  return op;
+}
+
+// torch.tensor(0.5). A list's values are not kept, so that call stays opaque.
+void translate_literal(OpCall& call) {
+  Value::List& arguments = call.arguments;
+  const Value& number = arguments[0];
+  if (!number.as<double>() && !number.as<std::int64_t>() && !number.as<bool>()) return;
+  const DType dtype = number.as<double>() ? DType::F32 : number.as<bool>() ? DType::Bool : DType::I64;
+  if (!has_keyword(arguments, "dtype")) arguments.push_back({dtype, "dtype"});
+  set_op(call, "scalar_tensor");
+}
+
+void translate_transpose(aten::Importer& importer, std::string_view name, OpCall& call) {
+  const std::optional<TensorType> type = importer.type_of(call.arguments[0]);
+  Value::List axes;
+  for (std::int64_t axis = type ? std::ssize(type->shape) : 0; axis-- > 0;) axes.push_back({axis});
+  if (name == "T") {
+    call.arguments.push_back({std::move(axes)});
+  } else {
+    call.arguments.insert(call.arguments.end(), {Value{std::int64_t{-2}}, Value{std::int64_t{-1}}});
+  }
+  set_op(call, name == "T" ? "permute" : "transpose");
+}
+
+void translate_tensor_function(aten::Importer& importer, std::string_view name, bool is_method, OpCall& call) {
+  Value::List& arguments = call.arguments;
+  for (Value& argument : arguments) {
+    if (argument.keyword == "axis") argument.keyword = "dim";
+    if (argument.keyword == "keepdims") argument.keyword = "keepdim";
+    if (argument.keyword == "split_size_or_sections") argument.keyword = "split_size";
+  }
+  if (arguments.empty()) return set_op(call, name);
+  if (arguments[0].keyword == "input") arguments[0].keyword.clear();
+  if (is_among(name, "tensor as_tensor")) return translate_literal(call);
+  if (is_method && is_among(name, "T mT")) return translate_transpose(importer, name, call);
+  if (is_method && (is_among(name, "to type cpu cuda") || dtype_of_method(name)))
+    return translate_conversion(importer, name, call);
+  if (is_among(name, "data requires_grad_ _get_data_attr")) {
+    arguments.resize(1);
+    return set_op(call, "alias");
+  }
+  set_op(call, choose_overload(std::string(name), is_method, arguments));
+}
+
+Value list_of(const Shape& sizes) {
+  Value::List list;
+  for (const std::int64_t size : sizes) list.push_back({size});
+  return {std::move(list)};
+}
+
+}  // namespace
+
+bool has_no_effect(std::string_view function) {
+  constexpr std::string_view kStarts[]{
+      "torch.ops.aten._assert_scalar", "torch.ops.aten.sym_constrain_range", "torch.ops.profiler.", "torch._check",
+      "torch._assert", "torch._C._set_", "torch._C._log_api", "torch._C._autograd._saved_tensors_hooks",
+      "torch.amp.autocast_mode._", "torch.autograd.grad_mode._", "torch.sym_constrain_range", "torch.set_autocast",
+      "torch.autocast_", "torch.clear_autocast", "torch.autograd.function.FunctionCtx", "self._guards_fn", "_guards_fn"};
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return function.starts_with(start); });
+}
+
+std::optional<Value> ask_type(aten::Importer& importer, std::string_view function, const Value::List& arguments) {
+  constexpr std::string_view kSymbolicOp = "torch.ops.aten.sym_";
+  std::string_view question = last_part(function);
+  if (function.starts_with(kSymbolicOp)) {
+    question = function.substr(kSymbolicOp.size());
+    question = question.substr(0, question.find('.'));
+  }
+  constexpr std::string_view kQuestions =
+      "size shape stride numel nelement dim ndim ndimension len dtype device storage_offset element_size "
+      "is_contiguous is_floating_point";
+  if (arguments.empty() || !is_among(question, kQuestions)) return std::nullopt;
+  if (function.starts_with("torch.ops.") && !function.starts_with(kSymbolicOp)) return std::nullopt;
+  if (const auto* list = arguments[0].as<Value::List>(); list && question == "len") return Value{std::ssize(*list)};
+  const std::optional<TensorType> type = importer.type_of(arguments[0]);
+  if (!type) return std::nullopt;
+
+  if (is_among(question, "size shape stride len")) {
+    const Shape& all = question == "stride" ? type->strides : type->shape;
+    const std::int64_t* axis = arguments.size() > 1 ? arguments[1].as<std::int64_t>() : nullptr;
+    if (!axis && question != "len") return list_of(all);
+    if (all.empty()) throw UserError("the tensor has no axes");
+    return Value{all[normalized_axis(axis ? *axis : 0, all.size())]};
+  }
+  if (is_among(question, "numel nelement")) return Value{element_count(*type)};
+  if (question == "dtype") return Value{type->dtype};
+  if (question == "device") return Value{aten::Word{"device"}};
+  if (question == "storage_offset") return Value{std::int64_t{0}};
+  if (question == "element_size") return Value{std::int64_t{size_of(type->dtype)}};
+  if (question == "is_contiguous") return Value{is_row_major(*type)};
+  if (question == "is_floating_point") return Value{is_float(type->dtype)};
+  return Value{std::ssize(type->shape)};
+}
+
+void translate(aten::Importer& importer, std::string_view function, OpCall& call) {
+  const std::string_view name = last_part(function);
+  const std::string_view module = function.substr(0, function.size() - name.size());
+  const bool is_method = module == kMethodPrefix;
+  call.is_translated = true;
+  call.call.target = fmt::format("python.{}", name);
+  if (function == kGetItem || function == kSetItem) return translate_indexing(importer, call);
+
+  if (is_among(module, "operator. _operator.") || (is_method && name.starts_with("__"))) {
+    set_op(call, operator_op(name, call.arguments));
+  } else if (module == "torch.nn.functional." && !is_among(name, kBuiltInFunctionals)) {
+    const auto* signature = std::ranges::find_if(
+        kFunctionals, [&](const Signature& each) { return is_among(name, each.functions); });
+    if (signature != std::end(kFunctionals)) rearrange(*signature, std::string(name), call);
+  } else if (is_among(module, "torch.linalg. torch.special.")) {
+    set_op(call, fmt::format("{}_{}", module.substr(6, module.size() - 7), name));
+  } else if (is_method || function == "abs" || module.starts_with("torch._C.") ||
+             is_among(module, "torch. torch.functional. torch.nn.functional. torch._VF.")) {
+    translate_tensor_function(importer, name, is_method, call);
+  }
+  add_autocasts(importer, call);
+}
+
+void add_autocasts(aten::Importer& importer, OpCall& call) {
+  constexpr std::string_view kGoverned =
+      "matmul linear mm bmm addmm baddbmm mv einsum scaled_dot_product_attention softmax log_softmax layer_norm "
+      "rms_norm group_norm sum cumsum prod exp log log1p pow rsqrt reciprocal softplus cross_entropy_loss mse_loss";
+  const std::vector<std::string> target = split(call.call.target, '.');
+  if (!call.stated || !is_float(call.stated->type.dtype) || target.size() < 2 || !is_among(target[1], kGoverned)) return;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const std::optional<TensorType> type = importer.type_of(call.arguments[i]);
+    if (type && is_float(type->dtype) && type->dtype != call.stated->type.dtype)
+      call.preparations.push_back({i, "aten.to.dtype", {Value{call.stated->type.dtype}}});
+  }
+}
+
+}  // namespace fusescope::fx

@@ -1,0 +1,170 @@
+#include "engine/import/fx/repro.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/import/fx/expression_parser.h"
+#include "engine/import/fx/scalars.h"
+#include "engine/support/text.h"
+
+namespace fusescope::fx {
+namespace {
+
+const Expression* argument_of(const Expression& call, std::size_t position, std::string_view keyword) {
+  if (position < call.items.size() && call.items[position].keyword.empty()) return &call.items[position];
+  const auto found = std::ranges::find(call.items, keyword, &Expression::keyword);
+  return found == call.items.end() ? nullptr : &*found;
+}
+
+std::string_view dtype_argument(const Expression& call, std::string_view fallback = "f32") {
+  const Expression* dtype = argument_of(call, call.items.size(), "dtype");
+  return dtype ? dtype->text : fallback;
+}
+
+// reader.tensor(buf0, (2, 3), (8, 1), dtype=torch.float16), or reader.symint(8, expr='2*s0').
+ReproInput reader_input(const Expression& call, const std::string& file, int line) {
+  ReproInput input;
+  if (call.calls("reader.symint") && !call.items.empty()) {
+    const Expression& value = call.items[0];
+    input.type.scalar = value;
+    if (value.kind == Expression::Kind::Integer) input.sample = value.integer;
+    if (const Expression* stated = argument_of(call, 1, "expr")) {
+      Lexer lexer(stated->text, file, line);
+      input.type.scalar = parse_expression(lexer);
+    }
+  } else if (call.calls("reader.tensor")) {
+    const Expression* sizes = argument_of(call, 1, "shape");
+    if (!sizes || !sizes->is_sequence()) throw LocatedError(file, line, "reader.tensor needs a storage and a shape");
+    input.storage = call.items[0].text;
+    input.type.dtype = dtype_argument(call);
+    input.type.sizes = sizes->items;
+    const Expression* strides = argument_of(call, 2, "stride");
+    if (strides && strides->is_sequence()) input.type.strides = strides->items;
+  }
+  return input;
+}
+
+// ((2, 3), (3, 1), torch.float32, 'cuda'), as PyTorch 2.0 writes it.
+ReproInput listed_input(const Expression& entry) {
+  ReproInput input;
+  if (entry.items.size() < 3) return input;
+  input.type.sizes = entry.items[0].items;
+  input.type.strides = entry.items[1].items;
+  input.type.dtype = entry.items[2].text;
+  return input;
+}
+
+// tensor([[1., 2.]]), or torch.randn([8, 4], dtype=torch.float16), perhaps inside Parameter().
+std::optional<ReproConstant> constant_in(const Expression& call) {
+  if (call.kind != Expression::Kind::Call || call.items.empty()) return std::nullopt;
+  const std::string_view function = last_part(call.text);
+  if (function == "Parameter") return constant_in(call.items[0]);
+  ReproConstant constant;
+  if (is_among(function, "randn rand randint zeros ones empty")) {
+    const Expression* sizes = argument_of(call, function == "randint" ? 1 : 0, "size");
+    if (!sizes) return std::nullopt;
+    constant.type.sizes = sizes->items;
+    constant.type.dtype = dtype_argument(call);
+    return constant;
+  }
+  if (function != "tensor") return std::nullopt;
+  const Expression* element = call.items.data();
+  while (element->is_sequence()) {
+    constant.type.sizes.push_back({.kind = Expression::Kind::Integer, .integer = std::ssize(element->items)});
+    if (element->items.empty()) break;
+    element = element->items.data();
+  }
+  if (const Expression* sizes = argument_of(call, call.items.size(), "size")) constant.type.sizes = sizes->items;
+  const bool is_whole = element->kind == Expression::Kind::Integer;
+  constant.type.dtype = dtype_argument(call, is_whole ? "i64" : is_among(element->text, "True False") ? "b8" : "f32");
+  if (constant.type.sizes.empty() && is_whole) constant.value = static_cast<double>(element->integer);
+  if (constant.type.sizes.empty() && element->kind == Expression::Kind::Real) constant.value = element->real;
+  return constant;
+}
+
+// self.register_buffer('name', VALUE) or self.name = VALUE. What follows the value, such as ".cuda()", is not
+// read.
+void add_constant(Repro& repro, Lexer& lexer) {
+  std::string_view name = last_part(lexer.take().text);
+  if (name == "register_buffer" && lexer.accept('(')) name = lexer.take().text;
+  lexer.take();
+  if (!lexer.at_name_before('(') || !is_among(last_part(lexer.peek().text), "tensor Parameter randn rand randint zeros ones empty"))
+    return;
+  if (auto constant = constant_in(parse_expression(lexer))) repro.constants[name] = std::move(*constant);
+}
+
+void collect_symbols(const Expression& size, std::vector<std::string_view>& names) {
+  if (size.kind == Expression::Kind::Name && std::ranges::count(names, size.text) == 0) names.push_back(size.text);
+  for (const Expression& item : size.items) collect_symbols(item, names);
+}
+
+void match_by_annotation(Repro& repro, const std::vector<Statement>& parameters, const std::string& file) {
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    ReproInput& input = repro.inputs[i];
+    Annotation stated = parse_annotation(parameters[i].annotation, file, parameters[i].line);
+    if (stated.scalar) input.type.scalar = std::move(stated.scalar);
+    if (input.sample && input.type.scalar && input.type.scalar->kind == Expression::Kind::Name)
+      repro.symbols.emplace(input.type.scalar->text, *input.sample);
+    for (std::size_t axis = 0; axis < std::min(stated.sizes.size(), input.type.sizes.size()); ++axis) {
+      const Expression& size = input.type.sizes[axis];
+      if (stated.sizes[axis].kind == Expression::Kind::Name && size.kind == Expression::Kind::Integer)
+        repro.symbols.emplace(stated.sizes[axis].text, size.integer);
+    }
+  }
+}
+
+// A forward takes a tensor's new sizes just before the tensor. A backward takes all its scalars first.
+void match_by_order(Repro& repro, bool is_backward) {
+  std::vector<std::string_view> seen;
+  for (const auto& [name, value] : repro.symbols) seen.emplace_back(name);
+  std::vector<ReproInput*> waiting;
+  for (ReproInput& input : repro.inputs) {
+    if (input.sample && input.type.scalar && input.type.scalar->kind == Expression::Kind::Integer)
+      waiting.push_back(&input);
+    const std::size_t before = seen.size();
+    for (const Expression& size : input.type.sizes) collect_symbols(size, seen);
+    if (input.type.strides) {
+      for (const Expression& stride : *input.type.strides) collect_symbols(stride, seen);
+    }
+    const auto count = static_cast<std::ptrdiff_t>(std::min(seen.size() - before, waiting.size()));
+    const auto first = is_backward ? waiting.begin() : waiting.end() - count;
+    for (std::ptrdiff_t i = 0; i < count; ++i) {
+      repro.symbols.emplace(seen[before + i], first[i]->sample.value_or(0));
+      first[i]->type.scalar = Expression{.kind = Expression::Kind::Name, .text = seen[before + i]};
+      repro.matched_by_order = true;
+    }
+    waiting.erase(first, first + count);
+  }
+}
+
+}  // namespace
+
+Repro parse_repro(const std::vector<Snippet>& setup, const std::vector<Statement>& parameters,
+                  const std::string& file) {
+  Repro repro;
+  for (const Snippet& statement : setup) {
+    const std::string_view text = statement.text;
+    Lexer lexer(text, file, statement.line);
+    if (text.starts_with("self.")) {
+      add_constant(repro, lexer);
+    } else if (text.starts_with("args")) {
+      lexer.take();
+      lexer.expect('=');
+      for (const Expression& entry : parse_expression(lexer).items) repro.inputs.push_back(listed_input(entry));
+    } else {
+      const bool matters = text.starts_with("reader.tensor") || text.starts_with("reader.symint");
+      repro.inputs.push_back(matters ? reader_input(parse_expression(lexer), file, statement.line) : ReproInput());
+    }
+  }
+  if (repro.inputs.size() != parameters.size()) {
+    repro.inputs.clear();
+    return repro;
+  }
+  match_by_annotation(repro, parameters, file);
+  match_by_order(repro, std::ranges::any_of(parameters, [](const Statement& parameter) {
+                   return parameter.name.starts_with("tangents_");
+                 }));
+  return repro;
+}
+
+}  // namespace fusescope::fx

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "engine/import/aten/value.h"
+
+// The part of Python, and of SymPy's sizes, that needs no tensor.
+namespace fusescope::fx {
+
+/// The value of a name that Python or torch defines, such as None, inf or torch.float32.
+std::optional<aten::Value> builtin(std::string_view name);
+
+/// The result of a function of numbers, such as operator.floordiv, math_ceil, torch.sym_max or CeilToInt.
+/// Empty for another function or other arguments. Throws UserError on overflow and for a division by zero.
+std::optional<aten::Value> compute(std::string_view function, const aten::Value::List& arguments);
+
+/// What follows the last dot.
+inline std::string_view last_part(std::string_view path) { return path.substr(path.rfind('.') + 1); }
+
+/// Whether `word` is one of `words`, which have spaces between them.
+bool is_among(std::string_view word, std::string_view words);
+
+}  // namespace fusescope::fx

@@ -1,0 +1,135 @@
+#include "engine/import/fx/sizes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/import/fx/expression_parser.h"
+#include "engine/import/fx/scalars.h"
+
+namespace fusescope::fx {
+namespace {
+
+struct ForeignType {
+  std::string_view spellings;
+  DType same_size;
+  bool is_pair = false;  ///< No DType is large enough, so an axis of two is added.
+};
+
+constexpr ForeignType kForeignTypes[]{
+    {"c32 torch.complex32", DType::U32},
+    {"c64 torch.complex64", DType::U64},
+    {"c128 torch.complex128", DType::U64, true},
+    {"b16 torch.bits16", DType::U16},
+    {"f8e4m3fnuz f8e5m2fnuz f8e8m0fnu f4e2m1fnx2 b1x8 torch.float8_e4m3fnuz torch.float8_e5m2fnuz "
+     "torch.float8_e8m0fnu torch.float4_e2m1fn_x2 torch.bits1x8 torch.bits8",
+     DType::U8},
+};
+
+std::optional<DType> dtype_spelled(std::string_view name) {
+  const std::optional<aten::Value> value = name.starts_with("torch.") ? builtin(name) : std::nullopt;
+  return value && value->as<DType>() ? *value->as<DType>() : dtype_named(name);
+}
+
+std::vector<Expression> bracketed_sizes(Lexer& lexer) {
+  std::vector<Expression> sizes;
+  read_items(lexer, ']', [&] { sizes.push_back(parse_expression(lexer)); });
+  return sizes;
+}
+
+}  // namespace
+
+Annotation parse_annotation(std::string_view text, const std::string& file, int line) {
+  Annotation annotation;
+  Lexer lexer(text, file, line);
+  while (lexer.at_name_before('(')) {  // Sym, or a subclass of Tensor
+    const bool is_scalar = lexer.take().text == "Sym";
+    lexer.take();
+    if (!is_scalar) continue;
+    annotation.scalar = parse_expression(lexer);
+    lexer.expect(')');
+    return annotation;
+  }
+  if (!lexer.at_name_before('[')) return annotation;
+  const std::string_view name = lexer.take().text;
+  if (name.starts_with("typing") || is_among(name, "list tuple dict List Tuple Dict Optional Union")) return annotation;
+  lexer.take();
+  annotation.dtype = name;
+  annotation.sizes = bracketed_sizes(lexer);
+  if (lexer.accept('[')) annotation.strides = bracketed_sizes(lexer);
+  return annotation;
+}
+
+aten::Value Sizes::symbol(std::string_view name) {
+  const auto given = in_file_.find(name);
+  const bool is_real = name.starts_with("zuf") || name.starts_with("zf");
+  const std::int64_t value =
+      resolve_symbol(symbols_, name, options_, given == in_file_.end() ? std::nullopt : std::optional(given->second),
+                     is_real ? 1 : fallback_);
+  return is_real ? aten::Value{static_cast<double>(value)} : aten::Value{value};
+}
+
+aten::Value Sizes::evaluate(const Expression& expression) {
+  using Kind = Expression::Kind;
+  if (expression.kind == Kind::Integer) return {expression.integer};
+  if (expression.kind == Kind::Real) return {expression.real};
+  if (expression.kind == Kind::Name) {
+    std::optional<aten::Value> known = builtin(expression.text);
+    return known ? std::move(*known) : symbol(expression.text);
+  }
+  aten::Value::List arguments;
+  for (const Expression& item : expression.items) arguments.push_back(evaluate(item));
+  std::optional<aten::Value> result = compute(expression.text, arguments);
+  if (!result) throw UserError(fmt::format("'{}' is not a known function of sizes", expression.text.substr(0, 60)));
+  return std::move(*result);
+}
+
+Shape Sizes::evaluate_all(const std::vector<Expression>& expressions) {
+  Shape sizes;
+  for (const Expression& expression : expressions) {
+    const aten::Value size = evaluate(expression);
+    const double* real = size.as<double>();
+    // SymPy writes an exact quotient as "s0/2".
+    const aten::Value whole = real && *real == std::floor(*real) ? compute("int", {size}).value_or(size) : size;
+    if (!whole.as<std::int64_t>()) throw UserError("a size or a stride is not a whole number");
+    sizes.push_back(*whole.as<std::int64_t>());
+  }
+  return sizes;
+}
+
+aten::StatedType Sizes::type(const Annotation& tensor) {
+  const std::optional<DType> dtype = dtype_spelled(tensor.dtype);
+  const auto* foreign = std::ranges::find_if(
+      kForeignTypes, [&](const ForeignType& type) { return !dtype && is_among(tensor.dtype, type.spellings); });
+  if (!dtype && foreign == std::end(kForeignTypes))
+    throw UserError(fmt::format("the type '{}' is not supported", tensor.dtype.substr(0, 60)));
+
+  Shape shape = evaluate_all(tensor.sizes);
+  aten::StatedType stated{.has_strides = tensor.strides.has_value(), .stands_in = !dtype};
+  if (!dtype) {
+    if (std::ranges::count(foreign_dtypes_, tensor.dtype) == 0) foreign_dtypes_.emplace_back(tensor.dtype);
+    if (foreign->is_pair) shape.push_back(2);
+    if (foreign->is_pair) stated.has_strides = false;
+  }
+  check_shape(shape);
+  stated.type = contiguous(dtype ? *dtype : foreign->same_size, shape);
+  if (tensor.strides && stated.has_strides) stated.type.strides = evaluate_all(*tensor.strides);
+  check_type(stated.type);
+  return stated;
+}
+
+const std::optional<aten::StatedType>& Sizes::stated_type(const Statement& statement) {
+  const auto known = types_.find(statement.annotation);
+  if (known != types_.end()) return known->second;
+  const Annotation annotation = parse_annotation(statement.annotation, file_, statement.line);
+  std::optional<aten::StatedType> stated;
+  if (!annotation.dtype.empty()) stated = type(annotation);
+  return types_[statement.annotation] = std::move(stated);
+}
+
+std::optional<aten::Value> Sizes::stated_number(const Statement& statement) {
+  if (!statement.annotation.starts_with("Sym(")) return std::nullopt;
+  const Annotation annotation = parse_annotation(statement.annotation, file_, statement.line);
+  return annotation.scalar ? std::optional(evaluate(*annotation.scalar)) : std::nullopt;
+}
+
+}  // namespace fusescope::fx
