@@ -32,6 +32,7 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.add_option("GRAPH", arguments_.open.graph, "Opens it in the GUI; with no display, prints its plan");
     add_shared_options(app_);
+    add_appearance(app_);
     add_questions();
     add_runs();
     add_tune();
@@ -88,6 +89,11 @@ class Parser {
     app.add_option("--cache", cache_, "Whether L2 is flushed before each timed run (cold, the default)")
         ->type_name("cold|warm");
     add_store_and_json(app);
+  }
+
+  void add_appearance(CLI::App& app) {
+    app.add_option("--theme", arguments_.theme, "The GUI's colours")->type_name("dark|light");
+    app.add_option("--scale", arguments_.scale, "How large the GUI draws, such as 1.5")->type_name("N");
   }
 
   void add_store_and_json(CLI::App& app) {
@@ -159,7 +165,12 @@ class Parser {
     CLI::App& app = add_command("screenshot", "The GUI's picture, with no display", screenshot_command,
                                 "--save-schedule");
     app.add_option("-o,--output", arguments_.picture, "The PNG file to write")->type_name("FILE")->required();
-    app.add_option("--panel", arguments_.panel, "The panel to show")->type_name("NAME");
+    app.add_option("--panel", arguments_.panel,
+                   "The panel to show: graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
+                   "suggestions, sizes or menu; or with no graph, start, dialog or help")
+        ->type_name("NAME");
+    app.get_option("GRAPH")->required(false);
+    add_appearance(app);
     app.add_option("--select", arguments_.node, "The node to select")->type_name("NODE");
     app.add_option("--size", arguments_.size, "In pixels")->type_name("WxH");
   }

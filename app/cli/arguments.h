@@ -57,6 +57,8 @@ struct Arguments {
   std::string picture;
   std::string panel;
   std::string size;
+  std::string theme;
+  std::string scale;
 };
 
 /// Returns nothing after it has printed the help or the version. Throws UserError for a usage error.

@@ -36,14 +36,26 @@ Json encode_schedule(const Schedule& schedule) {
               [](const auto& entry) { return to_string(Decision{entry.first, entry.second}); });
 }
 
+Json encode_graph_entry(const GraphEntry& graph) {
+  return {{"title", nullable(graph.title)}, {"line", graph.line}, {"ops", graph.ops}};
+}
+
+Json encode_symbol(const Symbol& symbol) {
+  return {{"name", symbol.name}, {"value", symbol.value}, {"source", name_of(symbol.source)}};
+}
+
 /// Prints the fields that every command has, and then its own.
 void print_answer(const Session& session, const Json& fields) {
+  const ImportReport& report = session.document().report;
   Json document{{"graph", session.graph().file},
+                {"graph_index", report.chosen},
+                {"graphs", list(report.graphs, encode_graph_entry)},
+                {"symbols", list(report.symbols, encode_symbol)},
                 {"schedule", encode_schedule(session.schedule())},
                 {"target", session.target().name},
                 {"device", session.device() ? Json(session.device()->name) : Json()},
                 {"opaque", opaque_ops(session.graph())},
-                {"notes", session.program().notes},
+                {"notes", session.notes()},
                 {"warnings", session.warnings()}};
   document.update(fields);
   print_document(document);
@@ -134,6 +146,7 @@ Json encode_timed_launch(const Session& session, const Outcome& outcome, std::si
           {"kind", name_of(launch.kind)},
           {"time_us", outcome.launch_time_us(index)},
           {"bytes", launch.bytes},
+          {"estimate_us", launch.estimate_us},
           {"limit_us", has_limit(launch) ? Json(limit_us(launch.bytes, session.target())) : Json()},
           {"registers", nullable(facts.registers)},
           {"spill_bytes", facts.registers ? Json(facts.spill_bytes) : Json()}};

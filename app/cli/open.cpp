@@ -6,6 +6,15 @@
 namespace fusescope::cli {
 namespace {
 
+// The file, with the options that say which graph it stands for.
+std::string graph_arguments(const OpenOptions& open) {
+  std::string text = shell_quoted(open.graph);
+  if (open.graph_index) text += fmt::format(" --graph {}", *open.graph_index);
+  for (const std::string& dim : open.dims) text += " --dim " + shell_quoted(dim);
+  for (const std::string& input : open.inputs) text += " --input " + shell_quoted(input);
+  return text;
+}
+
 void print_next_steps(const std::string& reason, const std::string& graph) {
   print(fmt::format("The GUI was not started: {}. Try these next:", reason));
   Table table({{"to see"}, {"command"}});
@@ -37,8 +46,8 @@ ExitStatus open_command(const Arguments& arguments) {
       print();
     }
   }
-  if (!no_window) become_gui({.open = arguments.open});
-  print_next_steps(*no_window, has_graph ? shell_quoted(arguments.open.graph) : "GRAPH");
+  if (!no_window) become_gui({.open = arguments.open, .theme = arguments.theme, .scale = arguments.scale});
+  print_next_steps(*no_window, has_graph ? graph_arguments(arguments.open) : "GRAPH");
   return ExitStatus::Fine;
 }
 

@@ -28,7 +28,8 @@ void print_launches(const Graph& graph, const Program& program) {
     table.add_row(
         {std::to_string(index++), launch.name, std::string(name_of(launch.kind)), format_bytes(launch.bytes),
          launch.kind == LaunchKind::Opaque ? "-" : format_time(launch.estimate_us), launch.summary});
-    if (!launch.nodes.empty()) table.add_detail("  nodes: " + abridged(call_names(graph, launch), kNamesShown));
+    if (!launch.nodes.empty())
+      table.add_detail("  nodes: " + abridged(call_names(graph, launch), kNamesShown));
     add_source_lines(table, source_lines(graph, launch));
   }
   table.print();

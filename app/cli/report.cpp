@@ -29,6 +29,33 @@ std::string describe_device(const Session& session) {
   return device.why_no_gpu.empty() ? text : fmt::format("{} ({})", text, device.why_no_gpu);
 }
 
+void print_graphs(const ImportReport& report) {
+  print(fmt::format("The file has {} graphs; --graph N opens another.", report.graphs.size()));
+  Table table({{"graph", kRight}, {"line", kRight}, {"ops", kRight}, {"title"}});
+  int index = 0;
+  for (const GraphEntry& graph : report.graphs)
+    table.add_row(
+        {std::to_string(index++), std::to_string(graph.line), std::to_string(graph.ops), graph.title});
+  table.print();
+  print();
+}
+
+std::string describe_choice(const ImportReport& report) {
+  if (report.graphs.size() < 2) return "";
+  const std::string& title = report.graphs[report.chosen].title;
+  return fmt::format(", graph {}{}", report.chosen, title.empty() ? "" : ": " + title);
+}
+
+std::string describe_symbols(const std::vector<Symbol>& symbols) {
+  std::vector<std::string> values;
+  values.reserve(symbols.size());
+  for (const Symbol& symbol : symbols) {
+    values.push_back(fmt::format("{}={}{}", symbol.name, symbol.value,
+                                 symbol.source == Symbol::Source::Default ? " (assumed)" : ""));
+  }
+  return join(values, ", ");
+}
+
 void print_comparisons(const Outcome& outcome, bool every_tensor) {
   const std::vector<Comparison>& comparisons = outcome.result.check.comparisons;
   const bool several_ranks = std::ranges::any_of(comparisons, [](const Comparison& c) { return c.rank > 0; });
@@ -99,8 +126,11 @@ std::string describe_target(const Session& session) {
 }
 
 void print_heading(const Session& session) {
-  print(
-      fmt::format("Graph:     {} ({})", session.graph().file, counted(session.graph().calls.size(), "node")));
+  const ImportReport& report = session.document().report;
+  if (report.graphs.size() > 1 && !session.options().graph_index) print_graphs(report);
+  print(fmt::format("Graph:     {}{} ({})", session.graph().file, describe_choice(report),
+                    counted(session.graph().calls.size(), "node")));
+  if (!report.symbols.empty()) print("Sizes:     " + describe_symbols(report.symbols));
   std::vector<std::string> decisions;
   for (const auto& [key, value] : session.schedule().decisions)
     decisions.push_back(to_string(Decision{key, value}));
@@ -113,7 +143,7 @@ void print_heading(const Session& session) {
 void print_notes(const Session& session) {
   const std::vector<std::string> opaque = opaque_ops(session.graph());
   if (!opaque.empty()) print("Left out of every time and check, as opaque ops: " + join(opaque, ", "));
-  for (const std::string& note : session.program().notes) print("Note: " + note);
+  for (const std::string& note : session.notes()) print("Note: " + note);
 }
 
 void print_check(const Outcome& outcome, bool every_tensor) {

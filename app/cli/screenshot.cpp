@@ -10,10 +10,17 @@ ExitStatus screenshot_command(const Arguments& arguments) {
   GuiOptions options{.open = arguments.open,
                      .screenshot = arguments.picture,
                      .panel = arguments.panel,
-                     .select = arguments.node};
+                     .select = arguments.node,
+                     .theme = arguments.theme,
+                     .scale = arguments.scale};
   if (arguments.picture.empty()) throw UserError("-o needs a file's name");
   if (!arguments.size.empty()) set_size(options, arguments.size);
-  const Session session(arguments, "screenshot", Session::Device::IfNamed);
+  std::optional<Session> session;
+  if (!arguments.open.graph.empty()) {
+    session.emplace(arguments, "screenshot", Session::Device::IfNamed);
+  } else if (arguments.panel.empty() || arguments.json) {
+    throw UserError("GRAPH is required; see `fusescope screenshot --help`");
+  }
 
   print_progress("running and drawing");
   const CommandResult gui = run_gui(options);
@@ -24,8 +31,8 @@ ExitStatus screenshot_command(const Arguments& arguments) {
     throw DeviceError(output.empty() ? "fusescope-gui crashed" : output);
 
   if (!output.empty()) print_note(output);
-  if (arguments.json) {
-    print_screenshot_json(session, arguments.picture);
+  if (session && arguments.json) {
+    print_screenshot_json(*session, arguments.picture);
   } else {
     print("Saved a screenshot to " + arguments.picture);
   }

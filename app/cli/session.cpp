@@ -12,11 +12,11 @@
 namespace fusescope::cli {
 namespace {
 
-void protect_inputs(const Arguments& arguments) {
+void protect_inputs(const Arguments& arguments, const Graph& graph) {
   const OpenOptions& open = arguments.open;
   for (const std::string& output :
        {arguments.save_schedule, arguments.save_data, arguments.picture, arguments.tune.output}) {
-    refuse_to_overwrite(output, open.graph, "the graph");
+    refuse_to_overwrite(output, graph.file, "the graph");
     refuse_to_overwrite(output, open.data, "the --data file");
     refuse_to_overwrite(output, open.store, "the store");
     if (output != arguments.save_schedule && output != arguments.tune.output)
@@ -28,7 +28,7 @@ void protect_inputs(const Arguments& arguments) {
 
 Session::Session(const Arguments& arguments, const std::string& command, Device need)
     : arguments_(arguments), document_(open_document(arguments.open)), runner_(arguments.open, command) {
-  protect_inputs(arguments);
+  protect_inputs(arguments, graph());
   for (const std::string& warning : document_.warnings) warn(warning);
   if (need == Device::Needed || arguments.best || !arguments.open.device.empty()) {
     device_ = runner_.device();
@@ -57,6 +57,12 @@ void Session::start_from_best() {
   for (const std::string& text : options().decisions) {
     document_.schedule = with_decision(std::move(document_.schedule), parse_decision(text));
   }
+}
+
+std::vector<std::string> Session::notes() const {
+  std::vector<std::string> all = document_.report.notes;
+  all.insert(all.end(), program_->notes.begin(), program_->notes.end());
+  return all;
 }
 
 std::optional<StoredBest> Session::stored_best() const { return find_offer(document_, options(), *device_); }

@@ -26,6 +26,8 @@ class Session {
   const std::optional<DeviceInfo>& device() const { return device_; }
   const OpenOptions& options() const { return arguments_.open; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  /// The import's, then the program's.
+  std::vector<std::string> notes() const;
 
   /// Of the session's own schedule, or of another.
   Job job() const { return {.schedule = schedule(), .program = program_, .cache = options().cache}; }

@@ -24,11 +24,15 @@ std::optional<int> parse_int(std::string_view text) {
 /// The options whose value is kept as it is written, each with its field.
 template <typename Options>
 auto text_options(Options& options) {
-  return std::array{
-      std::pair{"--schedule", &options.open.schedule}, std::pair{"--data", &options.open.data},
-      std::pair{"--device", &options.open.device},     std::pair{"--store", &options.open.store},
-      std::pair{"--screenshot", &options.screenshot},  std::pair{"--panel", &options.panel},
-      std::pair{"--select", &options.select}};
+  return std::array{std::pair{"--schedule", &options.open.schedule},
+                    std::pair{"--data", &options.open.data},
+                    std::pair{"--device", &options.open.device},
+                    std::pair{"--store", &options.open.store},
+                    std::pair{"--screenshot", &options.screenshot},
+                    std::pair{"--panel", &options.panel},
+                    std::pair{"--select", &options.select},
+                    std::pair{"--theme", &options.theme},
+                    std::pair{"--scale", &options.scale}};
 }
 
 void set_option(GuiOptions& options, const std::string& name, const std::string& value) {

@@ -32,7 +32,9 @@ struct GuiOptions {
   std::string screenshot;  ///< When set, draw into this PNG file with no window, and exit.
   std::string panel;       ///< The panel to show; fusescope-gui knows the names.
   std::string select;      ///< The node to select.
-  int width = 0;           ///< Pixels. Both are 0 when no size was given.
+  std::string theme;       ///< As it was typed; fusescope-gui checks it, and the scale.
+  std::string scale;
+  int width = 0;  ///< Pixels. Both are 0 when no size was given.
   int height = 0;
 
   bool operator==(const GuiOptions&) const = default;
@@ -41,7 +43,7 @@ struct GuiOptions {
 /// The arguments of fusescope-gui, without the program's name:
 ///   [GRAPH] [--schedule F] [--set D]... [--data F] [--device D] [--ranks N] [--cache C] [--store F]
 ///   [--graph N] [--dim S=N]... [--input NAME=SPEC]...
-///   [--screenshot F.png] [--panel P] [--select NODE] [--size WxH]
+///   [--screenshot F.png] [--panel P] [--select NODE] [--size WxH] [--theme T] [--scale N]
 std::vector<std::string> to_arguments(const GuiOptions& options);
 /// The inverse. Throws UserError.
 GuiOptions parse_gui_arguments(const std::vector<std::string>& arguments);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <filesystem>
 
 #include "engine/import/fx/reader.h"
@@ -29,7 +30,10 @@ std::string graph_file_in(const std::filesystem::path& folder) {
   for (const char* name : {"fx_graph_readable.py", "fx_graph_transformed.py", "fx_graph_runnable.py"}) {
     if (std::filesystem::exists(folder / name, missing)) return folder / name;
   }
-  throw UserError(folder.string() + ": it is a folder with no fx_graph_readable.py");
+  throw UserError(
+      fmt::format("{}: it is a folder with no fx_graph_readable.py; give one graph's folder, such as "
+                  "torch_compile_debug/run_*/torchinductor/model__0_forward_1.0",
+                  folder.string()));
 }
 
 void check_dims(const Imported& imported, const ImportOptions& options) {
@@ -39,6 +43,28 @@ void check_dims(const Imported& imported, const ImportOptions& options) {
     if (std::ranges::count(names, name) > 0) continue;
     throw UserError(fmt::format("{}: --dim {}={}: the graph has {}", imported.graph.file, name, value,
                                 names.empty() ? "no symbolic sizes" : "only " + join(names, ", ")));
+  }
+}
+
+// A reader has taken the types. The ranges mean the same in every format.
+void apply_inputs(Graph& graph, const ImportOptions& options) {
+  for (const auto& [name, spec] : options.inputs) {
+    const auto refuse = [&, &input = name](const std::string& cause) {
+      return UserError(fmt::format("{}: --input {}: {}", graph.file, input, cause));
+    };
+    const auto node = std::ranges::find(graph.nodes, name, &Node::name);
+    if (node == graph.nodes.end() || (spec.range && node->op != Op::Input)) {
+      std::vector<std::string> names;
+      for (const NodeId input : graph.inputs) names.push_back(graph[input].name);
+      throw refuse("there is no such input; the graph has " + (names.empty() ? "none" : abridged(names, 12)));
+    }
+    if (!spec.range) continue;
+    const auto [low, high] = *spec.range;
+    if (!is_float(node->type.dtype) && (low != std::floor(low) || high != std::floor(high)))
+      throw refuse(fmt::format("the range of {} needs whole numbers", to_string(node->type)));
+    const auto id = static_cast<NodeId>(node - graph.nodes.begin());
+    std::erase_if(graph.ranges, [&](const InputRange& range) { return range.input == id; });
+    graph.ranges.push_back({id, low, high});
   }
 }
 
@@ -77,6 +103,7 @@ Imported import_content(std::string_view content, const std::string& file, const
     throw UserError(fmt::format("{}: --graph {}: the file has only graph 0", file, *options.graph));
   }
   check_dims(imported, options);
+  apply_inputs(imported.graph, options);
   note_default_symbols(report);
   if (imported.identity.empty()) imported.identity = content;
   imported.identity += option_comments(report, options);

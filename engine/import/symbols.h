@@ -33,6 +33,7 @@ inline constexpr std::int64_t kDefaultSymbolValue = 64;
 /// The value of `name`: the one it has in `symbols`, else the user's, else `in_file`, else `fallback`. A
 /// symbol that is new is added to `symbols`.
 std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name, const ImportOptions& options,
-                            std::optional<std::int64_t> in_file = {}, std::int64_t fallback = kDefaultSymbolValue);
+                            std::optional<std::int64_t> in_file = {},
+                            std::int64_t fallback = kDefaultSymbolValue);
 
 }  // namespace fusescope

@@ -285,16 +285,17 @@ void Importer::describe_unknowns(Graph& graph) const {
   std::vector<std::string> first;
   for (const NodeId id : unknown_) {
     graph.calls[graph[id].call.value_or(CallId{})].shape_unknown = true;
-    if (std::ranges::any_of(graph[id].inputs, [&](NodeId input) { return unknown_.contains(input); })) continue;
+    if (std::ranges::any_of(graph[id].inputs, [&](NodeId input) { return unknown_.contains(input); }))
+      continue;
     const auto item = untyped_items_.find(id);
-    first.push_back(
-        fmt::format("'{}' ({})", item == untyped_items_.end() ? graph[id].name : item->second, op_label(graph, id)));
+    first.push_back(fmt::format("'{}' ({})", item == untyped_items_.end() ? graph[id].name : item->second,
+                                op_label(graph, id)));
   }
   if (first.empty()) return;
   const std::size_t following = unknown_.size() - first.size();
   graph.notes.push_back(fmt::format(
-      "Not planned, for want of a result's shape: {}{}. Peak memory and times leave them out.", abridged(first, 4),
-      following == 0 ? "" : fmt::format(", and {} after", counted(following, "call"))));
+      "Not planned, for want of a result's shape: {}{}. Peak memory and times leave them out.",
+      abridged(first, 4), following == 0 ? "" : fmt::format(", and {} after", counted(following, "call"))));
 }
 
 Graph Importer::finish(const Value& returned) && {

@@ -52,6 +52,8 @@ class Importer {
   /// An item of what `call` returned. Its node gets the name `name`.
   Value item(const std::string& name, const Value& tuple, std::int64_t index,
              const std::optional<StatedType>& stated);
+  const Graph& graph() const { return builder_.graph(); }
+  NodeId node_of(TensorId tensor) { return tensors_.read(tensor); }
   /// Empty for what is not a tensor of a known type.
   std::optional<TensorType> type_of(const Value& value);
   /// Tuples among the returned values are flattened, and a value that is not a tensor counts as None.
@@ -74,7 +76,7 @@ class Importer {
   GraphBuilder builder_;
   Tensors tensors_{builder_};
   std::set<TensorId> stand_ins_;
-  std::map<NodeId, ItemTypes> item_types_;  ///< Of the opaque calls with tuple results that have a rule.
+  std::map<NodeId, ItemTypes> item_types_;       ///< Of the opaque calls with tuple results that have a rule.
   std::map<NodeId, std::string> untyped_items_;  ///< The name of an item that has no type, by its call.
   std::set<NodeId> unknown_;                     ///< The opaque calls whose untyped results are used.
 };

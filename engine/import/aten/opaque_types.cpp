@@ -46,7 +46,8 @@ struct Query : Arguments {
   /// The 2 of "max_pool2d". The last axes of `self` are those.
   std::size_t spatial_axes() const {
     const std::size_t digit = op.find_first_of("123");
-    const std::size_t count = digit == std::string_view::npos ? integers("kernel_size").size() : op[digit] - '0';
+    const std::size_t count =
+        digit == std::string_view::npos ? integers("kernel_size").size() : op[digit] - '0';
     if (count > type().shape.size()) throw Unsupported();
     return count;
   }
@@ -102,7 +103,8 @@ OpaqueTypes convolution_backward(const Query& q) {
 
 OpaqueTypes with_indices(const Query& q, const TensorType& values) {
   if (q.op.ends_with("with_offsets")) return ItemTypes{values, with_dtype(values, DType::I8)};
-  const bool is_pair = q.op.ends_with("with_indices") || q.flag("return_indices", q.op.starts_with("adaptive_max"));
+  const bool is_pair =
+      q.op.ends_with("with_indices") || q.flag("return_indices", q.op.starts_with("adaptive_max"));
   if (is_pair) return ItemTypes{values, with_dtype(values, DType::I64)};
   return values;
 }
@@ -119,7 +121,8 @@ OpaqueTypes pool(const Query& q) {
     const std::int64_t room = size + 2 * padding[i] - dilation[i] * (kernel[i] - 1) - 1;
     if (stride[i] == 0 || room + stride[i] <= 0) throw Unsupported();
     std::int64_t steps = (q.flag("ceil_mode") ? room + stride[i] - 1 : room) / stride[i];
-    if (q.flag("ceil_mode") && steps * stride[i] >= size + padding[i]) --steps;  // it would start in the padding
+    if (q.flag("ceil_mode") && steps * stride[i] >= size + padding[i])
+      --steps;  // it would start in the padding
     size = steps + 1;
   }
   return with_indices(q, Query::resized(q.type(), shape));
@@ -164,7 +167,9 @@ OpaqueTypes grid_sample(const Query& q) {
   return Query::resized(contiguous(q.type().dtype, {}), shape);
 }
 
-TensorType per_channel(const TensorType& x) { return contiguous(compute_type(x.dtype), {size_of_axis(x, 1)}); }
+TensorType per_channel(const TensorType& x) {
+  return contiguous(compute_type(x.dtype), {size_of_axis(x, 1)});
+}
 
 // The result, the batch's statistics, and in the functional forms the new running ones.
 OpaqueTypes batch_norm(const Query& q) {
@@ -181,13 +186,15 @@ OpaqueTypes norm_backward(const Query& q) {
 }
 
 OpaqueTypes group_norm(const Query& q) {
-  const TensorType groups = Query::resized(contiguous(q.type().dtype, {}), {q.integer("N"), q.integer("group")});
+  const TensorType groups =
+      Query::resized(contiguous(q.type().dtype, {}), {q.integer("N"), q.integer("group")});
   return ItemTypes{q.like(), groups, groups};
 }
 
 OpaqueTypes selection(const Query& q) {
   Shape shape = q.type().shape;
-  if (q.has("k") && !shape.empty()) shape[normalized_axis(q.integer("dim", -1), shape.size())] = q.integer("k");
+  if (q.has("k") && !shape.empty())
+    shape[normalized_axis(q.integer("dim", -1), shape.size())] = q.integer("k");
   const TensorType values = Query::resized(q.type(), shape);
   return ItemTypes{values, with_dtype(values, DType::I64)};
 }
@@ -278,24 +285,29 @@ constexpr Rule kRules[]{
     {"conv#d", "self weight bias stride padding dilation groups", convolution},
     {"conv_transpose#d", "self weight bias stride padding output_padding groups dilation", convolution},
     {"convolution_backward", "grad_output self weight", convolution_backward},
-    {"max_pool#d max_pool#d_with_indices _low_memory_max_pool#d_with_offsets _low_memory_max_pool_with_offsets",
+    {"max_pool#d max_pool#d_with_indices _low_memory_max_pool#d_with_offsets "
+     "_low_memory_max_pool_with_offsets",
      "self kernel_size stride padding dilation ceil_mode return_indices", pool},
     {"avg_pool#d", "self kernel_size stride padding ceil_mode", pool},
     {"adaptive_avg_pool#d _adaptive_avg_pool#d adaptive_max_pool#d", "self size return_indices", resample},
     {"interpolate upsample_nearest#d _upsample_nearest_exact#d", "self size scale_factor", resample},
     {"upsample_linear#d upsample_bilinear#d upsample_bicubic#d upsample_trilinear#d _upsample_bilinear#d_aa "
-     "_upsample_bicubic#d_aa", "self size align_corners scale_factor", resample},
+     "_upsample_bicubic#d_aa",
+     "self size align_corners scale_factor", resample},
     {"upsample_nearest#d_backward upsample_bilinear#d_backward upsample_bicubic#d_backward",
      "self size input_size", resample_backward},
     {"pad reflection_pad#d replication_pad#d", "self pad", pad},
     {"grid_sample grid_sampler grid_sampler_#d", "self grid", grid_sample},
-    {"max_pool#d_with_indices_backward avg_pool#d_backward _adaptive_avg_pool#d_backward adaptive_max_pool#d_backward "
-     "reflection_pad#d_backward replication_pad#d_backward nll_loss_backward nll_loss#d_backward mse_loss_backward",
+    {"max_pool#d_with_indices_backward avg_pool#d_backward _adaptive_avg_pool#d_backward "
+     "adaptive_max_pool#d_backward "
+     "reflection_pad#d_backward replication_pad#d_backward nll_loss_backward nll_loss#d_backward "
+     "mse_loss_backward",
      "grad_output self", like_self},
-    {"_low_memory_max_pool#d_offsets_to_indices _low_memory_max_pool_offsets_to_indices argsort bucketize", "self",
-     indices_like_self},
+    {"_low_memory_max_pool#d_offsets_to_indices _low_memory_max_pool_offsets_to_indices argsort bucketize",
+     "self", indices_like_self},
     {"native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional "
-     "_native_batch_norm_legit_no_training cudnn_batch_norm _batch_norm_with_update_functional _batch_norm_no_update",
+     "_native_batch_norm_legit_no_training cudnn_batch_norm _batch_norm_with_update_functional "
+     "_batch_norm_no_update",
      "self", batch_norm},
     {"native_batch_norm_backward batch_norm_backward", "grad_output self weight", norm_backward},
     {"cudnn_batch_norm_backward", "self grad_output weight", norm_backward},
@@ -305,14 +317,18 @@ constexpr Rule kRules[]{
     {"topk", "self k dim", selection},
     {"sort cummax cummin", "self", selection},
     {"native_dropout", "self", dropout},
-    {"batch_norm instance_norm group_norm normalize prelu dropout dropout#d feature_dropout bernoulli index_put "
-     "_unsafe_index_put _unsafe_masked_index_put_accumulate index_add index_copy index_fill index_reduce scatter "
+    {"batch_norm instance_norm group_norm normalize prelu dropout dropout#d feature_dropout bernoulli "
+     "index_put "
+     "_unsafe_index_put _unsafe_masked_index_put_accumulate index_add index_copy index_fill index_reduce "
+     "scatter "
      "scatter_add scatter_reduce masked_scatter as_strided_scatter diagonal_scatter logcumsumexp broadcast "
-     "hardswish_backward hardsigmoid_backward hardtanh_backward leaky_relu_backward elu_backward softplus_backward",
+     "hardswish_backward hardsigmoid_backward hardtanh_backward leaky_relu_backward elu_backward "
+     "softplus_backward",
      "self", like_self},
     {"as_strided", "self size", of_given_size},
     {"rand randn", "size dtype", of_given_size},
-    {"scaled_dot_product_attention _scaled_dot_product_flash_attention _scaled_dot_product_efficient_attention "
+    {"scaled_dot_product_attention _scaled_dot_product_flash_attention "
+     "_scaled_dot_product_efficient_attention "
      "_scaled_dot_product_cudnn_attention _scaled_dot_product_flash_attention_for_cpu flex_attention",
      "query key value", attention},
     {"_scaled_dot_product_flash_attention_backward _scaled_dot_product_efficient_attention_backward "
@@ -322,7 +338,8 @@ constexpr Rule kRules[]{
     {"mm _int_mm", "self mat2 out_dtype", product},
     {"_scaled_mm", "self mat2 scale_a scale_b bias scale_result out_dtype", product},
     {"einsum", "equation tensors", einsum},
-    {"nll_loss_forward nll_loss#d_forward nll_loss nll_loss_nd cross_entropy_loss", "self target weight reduction", loss},
+    {"nll_loss_forward nll_loss#d_forward nll_loss nll_loss_nd cross_entropy_loss",
+     "self target weight reduction", loss},
     {"mse_loss l1_loss smooth_l1_loss huber_loss", "self target reduction", loss},
     {"all_to_all_single", "self output_split_sizes", all_to_all},
     {"auto_functionalized_v2", "op _all_bases", auto_functionalized},

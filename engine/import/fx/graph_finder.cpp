@@ -3,8 +3,8 @@
 
 #include "engine/import/fx/graph_finder.h"
 
-#include <algorithm>
 #include <fmt/core.h>
+#include <algorithm>
 #include <optional>
 
 #include "engine/support/text.h"
@@ -38,7 +38,8 @@ std::optional<std::string_view> after_prefix(std::string_view line, std::string_
   if (line.size() < prefix.size()) return std::nullopt;
   if (line.starts_with(prefix)) return line.substr(prefix.size());
   for (std::size_t i = 0; i < prefix.size(); ++i) {
-    if (line[i] == prefix[i] || (digit_at(line, i) && digit_at(prefix, i) && is_clock_digit(prefix, i))) continue;
+    if (line[i] == prefix[i] || (digit_at(line, i) && digit_at(prefix, i) && is_clock_digit(prefix, i)))
+      continue;
     return std::nullopt;
   }
   return line.substr(prefix.size());
@@ -165,7 +166,8 @@ class Finder {
     graph.code.text = std::string(lines_[line].substr(header.column)) + '\n';
     taken_[line++] = true;
     // A logger that marks only the first line of a message.
-    const bool goes_on_bare = line < lines_.size() && header.is_node_list && trim(lines_[line]).starts_with('%');
+    const bool goes_on_bare =
+        line < lines_.size() && header.is_node_list && trim(lines_[line]).starts_with('%');
     const std::string_view prefix = goes_on_bare ? std::string_view() : header.prefix;
     for (; line < lines_.size(); ++line) {
       const std::string_view statement = statement_at(line, prefix);
@@ -200,7 +202,8 @@ class Finder {
       const std::size_t first = next_statement(heading + 1, parent.prefix);
       if (first >= lines_.size() || !statement_at(heading, parent.prefix).starts_with("class ")) return;
       const std::optional<Header> header = header_in(lines_[first]);
-      if (!header || header->column <= parent.column || lines_[heading].rfind("class ") < parent.column) return;
+      if (!header || header->column <= parent.column || lines_[heading].rfind("class ") < parent.column)
+        return;
       if (parent.column <= parent.prefix.size() + 1) return;  // a bare function, with no class around it
       line = first;
       graph.subgraphs.push_back(read_graph(*header, line, depth + 1));
@@ -230,7 +233,8 @@ class Finder {
       const bool is_before = line < place.first;
       const bool is_after = line >= place.end;
       const bool gives_inputs = statement.starts_with("reader.") || statement.starts_with("args = [(");
-      if ((is_before && statement.starts_with("self.")) || (gives_inputs && (is_after || (is_before && is_first)))) {
+      if ((is_before && statement.starts_with("self.")) ||
+          (gives_inputs && (is_after || (is_before && is_first)))) {
         append_statement(graph.setup.emplace_back(Snippet{.line = number}).text, line, place.prefix);
         continue;
       }

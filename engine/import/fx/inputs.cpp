@@ -14,12 +14,14 @@ namespace {
 aten::StatedType with_layout(aten::StatedType stated, const TensorType& made) {
   if (stated.has_strides || made.shape.size() != stated.type.shape.size()) return stated;
   const TensorType& type = stated.type;
-  stated.type.strides = made.shape == type.shape ? made.strides : dense(type.dtype, type.shape, axis_order(made)).strides;
+  stated.type.strides =
+      made.shape == type.shape ? made.strides : dense(type.dtype, type.shape, axis_order(made)).strides;
   stated.has_strides = true;
   return stated;
 }
 
-Parameter type_parameter(const Statement& parameter, const ReproInput* made, const ImportOptions& options, Sizes& sizes) {
+Parameter type_parameter(const Statement& parameter, const ReproInput* made, const ImportOptions& options,
+                         Sizes& sizes) {
   const std::optional<aten::StatedType>& stated = sizes.stated_type(parameter);
   if (auto given = given_type(options, parameter.name)) return {.tensor = std::move(given)};
   if (made && !made->type.dtype.empty()) {
@@ -45,7 +47,8 @@ bool may_be_tensor(const Statement& parameter) {
   return parameter.annotation.empty() || is_among(last_part(parameter.annotation), "Tensor Parameter");
 }
 
-void require_types(const Function& function, const std::vector<const Statement*>& untyped, const std::string& file) {
+void require_types(const Function& function, const std::vector<const Statement*>& untyped,
+                   const std::string& file) {
   std::unordered_set<std::string_view> used;
   for (const Statement& statement : function.body) collect_names(statement.value, used);
   collect_names(function.returned.value, used);
@@ -56,9 +59,10 @@ void require_types(const Function& function, const std::vector<const Statement*>
   if (names.empty()) return;
   const std::string subject = names.size() == 1 ? fmt::format("the input '{}' has", names[0])
                                                 : fmt::format("the inputs {} have", abridged(names, 12));
-  const UserError error(file, untyped[0]->line,
-                        fmt::format("{0} no type; give a tensor one with --input {1}=f32[4,8], or a number with --dim {1}=8",
-                                    subject, names[0]));
+  const UserError error(
+      file, untyped[0]->line,
+      fmt::format("{0} no type; give a tensor one with --input {1}=f32[4,8], or a number with --dim {1}=8",
+                  subject, names[0]));
   throw MissingTypes(error, std::move(names));
 }
 
@@ -77,8 +81,8 @@ std::optional<aten::StatedType> given_type(const ImportOptions& options, std::st
   return type ? std::optional(aten::StatedType{*type, true}) : std::nullopt;
 }
 
-std::vector<Parameter> type_parameters(const Function& function, const Repro& repro, const ImportOptions& options,
-                                       Sizes& sizes, const std::string& file) {
+std::vector<Parameter> type_parameters(const Function& function, const Repro& repro,
+                                       const ImportOptions& options, Sizes& sizes, const std::string& file) {
   std::vector<Parameter> parameters;
   std::vector<const Statement*> untyped;
   for (const Statement& statement : function.parameters) {
@@ -119,7 +123,8 @@ std::optional<std::vector<NodeId>> donated_inputs(const Graph& graph, const std:
       if (found != inputs.end()) {
         donated.push_back(found->second);
       } else if (!name.empty()) {
-        throw LocatedError(file, setting.line, fmt::format("'{}' cannot be donated: it is not an input", name));
+        throw LocatedError(file, setting.line,
+                           fmt::format("'{}' cannot be donated: it is not an input", name));
       }
     }
   }

@@ -16,9 +16,10 @@ struct Parameter {
 };
 
 /// One for each of the function's parameters, from the options, else its annotation with the layout that
-/// `repro` gives, else `repro` alone. Throws LocatedError, or MissingTypes for those that are used and have none.
-std::vector<Parameter> type_parameters(const Function& function, const Repro& repro, const ImportOptions& options,
-                                       Sizes& sizes, const std::string& file);
+/// `repro` gives, else `repro` alone. Throws LocatedError, or MissingTypes for those that are used and have
+/// none.
+std::vector<Parameter> type_parameters(const Function& function, const Repro& repro,
+                                       const ImportOptions& options, Sizes& sizes, const std::string& file);
 
 /// The type that --input gives a name.
 std::optional<aten::StatedType> given_type(const ImportOptions& options, std::string_view name);

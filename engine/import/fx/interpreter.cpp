@@ -17,11 +17,14 @@ constexpr std::string_view kOpPrefix = "torch.ops.";
 
 /// The higher-order ops that call their subgraph once, on the arguments that follow it.
 constexpr std::string_view kPlainWrappers =
-    "wrap wrap_with_set_grad_enabled wrap_with_autocast tag_activation_checkpoint invoke_subgraph hints_wrapper "
+    "wrap wrap_with_set_grad_enabled wrap_with_autocast tag_activation_checkpoint invoke_subgraph "
+    "hints_wrapper "
     "invoke_quant strict_mode";
 
 // "fc.weight", from "self.fc.weight".
-std::string_view attribute_name(std::string_view path) { return path.starts_with("self.") ? path.substr(5) : path; }
+std::string_view attribute_name(std::string_view path) {
+  return path.starts_with("self.") ? path.substr(5) : path;
+}
 
 /// What the scopes of one graph share.
 struct Build : Context {
@@ -73,7 +76,8 @@ class Scope {
 
   template <typename Action>
   void each_statement(const Action& action) {
-    for (const Statement& statement : function_.body) at_line(build_.file, statement, [&] { action(statement); });
+    for (const Statement& statement : function_.body)
+      at_line(build_.file, statement, [&] { action(statement); });
   }
 
   std::string node_name(const Statement& statement) {
@@ -93,7 +97,8 @@ class Scope {
     const Expression& value = statement.value;
     if (value.calls(kGetItem) && value.items.size() == 2 && value.items[1].kind == Kind::Integer) {
       const std::optional<aten::StatedType> stated = stated_type(statement);
-      used_items_[value.items[0].text][value.items[1].integer] = stated ? std::optional(stated->type) : std::nullopt;
+      used_items_[value.items[0].text][value.items[1].integer] =
+          stated ? std::optional(stated->type) : std::nullopt;
     } else if (value.text.starts_with("torch.ops.aten.lift_fresh") && !value.items.empty()) {
       copy_types_[value.items[0].text] = stated_type(statement);
     }
@@ -104,10 +109,12 @@ class Scope {
     return found == text_.subgraphs.end() ? nullptr : &*found;
   }
 
-  // A dump has no values for the module's tensors, so they are inputs too. Anything else is known by its name.
+  // A dump has no values for the module's tensors, so they are inputs too. Anything else is known by its
+  // name.
   void add_attribute(const Statement& statement) {
     const std::string_view path = statement.value.text;
-    if (!statement.value.of_module || statement.value.kind != Kind::Name || attributes_.contains(path)) return;
+    if (!statement.value.of_module || statement.value.kind != Kind::Name || attributes_.contains(path))
+      return;
     std::optional<aten::StatedType> type = stated_type(statement);
     if (!type) type = copy_types_[statement.name];
     const auto constant = build_.repro.constants.find(attribute_name(path));
@@ -123,15 +130,18 @@ class Scope {
   Value value_of(const Statement& statement) {
     const Expression& value = statement.value;
     if (value.kind == Kind::Name && value.of_module) return attributes_.at(value.text);
-    if (value.kind != Kind::Name && value.kind != Kind::Call && value.kind != Kind::Method) return evaluate(value);
+    if (value.kind != Kind::Name && value.kind != Kind::Call && value.kind != Kind::Method)
+      return evaluate(value);
 
     // x.sum(1) and x.T are functions of x.
     const std::size_t dot = value.text.find('.');
-    const bool has_owner = dot != std::string_view::npos && !value.of_module && names_.contains(value.text.substr(0, dot));
+    const bool has_owner =
+        dot != std::string_view::npos && !value.of_module && names_.contains(value.text.substr(0, dot));
     if (value.kind == Kind::Name && !has_owner) return evaluate(value);
     Value::List arguments = evaluate_arguments(value);
     if (has_owner) arguments.insert(arguments.begin(), defined(value.text.substr(0, dot)));
-    if (has_owner || value.kind == Kind::Method) return call_method(statement, last_part(value.text), std::move(arguments));
+    if (has_owner || value.kind == Kind::Method)
+      return call_method(statement, last_part(value.text), std::move(arguments));
     if (value.calls("getattr") || value.calls("builtins.getattr")) {
       const aten::Word* name = arguments.size() == 2 ? arguments[1].as<aten::Word>() : nullptr;
       if (name) return call_method(statement, name->text, {arguments[0]});
@@ -140,7 +150,8 @@ class Scope {
   }
 
   Value call_method(const Statement& statement, std::string_view name, Value::List arguments) {
-    const bool is_field = is_among(name, "values indices") && arguments.size() == 1 && !arguments[0].as<aten::TensorId>();
+    const bool is_field =
+        is_among(name, "values indices") && arguments.size() == 1 && !arguments[0].as<aten::TensorId>();
     if (is_field) return item(statement, arguments[0], name == "values" ? 0 : 1);
     return call(statement, std::string(kMethodPrefix).append(name), std::move(arguments));
   }
@@ -148,7 +159,8 @@ class Scope {
   Value call(const Statement& statement, std::string_view function, Value::List arguments) {
     if (has_no_effect(function)) return {};
     const bool is_op = function.starts_with(kOpPrefix);
-    if (std::optional<Value> answer = ask_type(build_.importer, function, arguments)) return std::move(*answer);
+    if (std::optional<Value> answer = ask_type(build_.importer, function, arguments))
+      return std::move(*answer);
     if (!is_op) {
       if (std::optional<Value> number = compute(function, arguments)) return std::move(*number);
       if (function == kGetItem && arguments.size() == 2 && !arguments[0].as<aten::TensorId>())
@@ -158,7 +170,8 @@ class Scope {
         return joined(*arguments[0].as<Value::List>(), *arguments[1].as<Value::List>());
       }
     }
-    if (std::optional<Value> inlined = call_subgraph(statement, function, arguments)) return std::move(*inlined);
+    if (std::optional<Value> inlined = call_subgraph(statement, function, arguments))
+      return std::move(*inlined);
 
     Value result = call_op(statement, function, std::move(arguments));
     // Such as x.item(): the call reads its tensor, and the number is a symbol.
@@ -174,10 +187,13 @@ class Scope {
   Value call_op(const Statement& statement, std::string_view function, Value::List arguments) {
     // Field by field: GCC 12 destroys a nested aggregate twice when a later initialiser throws.
     aten::OpCall op;
-    op.call = {.name = node_name(statement), .line = statement.line, .source = parse_origin(statement.origin_comment)};
+    op.call = {.name = node_name(statement),
+               .line = statement.line,
+               .source = parse_origin(statement.origin_comment)};
     op.arguments = std::move(arguments);
     op.stated = stated_type(statement);
-    if (const auto used = used_items_.find(statement.name); used != used_items_.end()) op.used_items = used->second;
+    if (const auto used = used_items_.find(statement.name); used != used_items_.end())
+      op.used_items = used->second;
     try {
       if (function.starts_with(kOpPrefix)) {
         op.call.target = function.substr(kOpPrefix.size());
@@ -234,7 +250,8 @@ class Scope {
     if (!list) {
       if (std::optional<Value> number = build_.sizes.stated_number(statement)) return std::move(*number);
       // Compiled autograd takes its inputs as one list.
-      if (stated && tuple.as<aten::Word>()) return build_.importer.input(node_name(statement), stated->type, stated->stands_in);
+      if (stated && tuple.as<aten::Word>())
+        return build_.importer.input(node_name(statement), stated->type, stated->stands_in);
     }
     // A subgraph's result has a node already.
     if (list && index >= 0 && index < std::ssize(*list) && (*list)[index].as<aten::TensorId>())
@@ -246,10 +263,12 @@ class Scope {
     }
   }
 
-  std::optional<Value> call_subgraph(const Statement& statement, std::string_view function, const Value::List& arguments) {
+  std::optional<Value> call_subgraph(const Statement& statement, std::string_view function,
+                                     const Value::List& arguments) {
     if (text_.subgraphs.empty()) return std::nullopt;
     const GraphText* subgraph = statement.value.of_module ? subgraph_named(function) : nullptr;
-    const bool wraps = function.starts_with("torch.ops.higher_order.") && is_among(last_part(function), kPlainWrappers);
+    const bool wraps =
+        function.starts_with("torch.ops.higher_order.") && is_among(last_part(function), kPlainWrappers);
     if (!subgraph && !wraps) return std::nullopt;
     Value::List passed;
     for (const Value& argument : arguments) {
@@ -259,7 +278,8 @@ class Scope {
         subgraph = word ? subgraph_named(word->text) : nullptr;
       } else if (argument.keyword.empty() && packed) {
         passed.insert(passed.end(), packed->begin(), packed->end());
-      } else if (argument.keyword.empty() && !(wraps && word && passed.empty())) {  // a word there only labels it
+      } else if (argument.keyword.empty() &&
+                 !(wraps && word && passed.empty())) {  // a word there only labels it
         passed.push_back(argument);
       }
     }
@@ -291,7 +311,8 @@ class Scope {
       values.back().keyword = item.keyword;
     }
     const bool subscripts = call.calls(kGetItem) || call.calls(kSetItem);
-    if (subscripts && values.size() > 1 && call.items[1].kind != Kind::Tuple) values[1] = {Value::List{values[1]}};
+    if (subscripts && values.size() > 1 && call.items[1].kind != Kind::Tuple)
+      values[1] = {Value::List{values[1]}};
     return values;
   }
 
@@ -309,7 +330,8 @@ class Scope {
     if (const auto found = names_.find(expression.text); found != names_.end()) return found->second.value;
     if (std::optional<Value> known = builtin(expression.text)) return std::move(*known);
     // FX writes the module and name of a class or a function with underscores, or with dots.
-    const bool is_object = expression.text.starts_with("torch_") || expression.text.find('.') != std::string_view::npos;
+    const bool is_object =
+        expression.text.starts_with("torch_") || expression.text.find('.') != std::string_view::npos;
     return is_object ? Value{aten::Word{std::string(expression.text)}} : defined(expression.text);
   }
 
@@ -321,7 +343,8 @@ class Scope {
     if (is_among(call.text, "device torch.device")) return {aten::Word{"device"}};
     Value::List arguments = evaluate_arguments(call);
     if (std::optional<Value> number = compute(call.text, arguments)) return std::move(*number);
-    if (call.text.starts_with("operator.")) throw UserError("an operation on tensors needs a line of its own");
+    if (call.text.starts_with("operator."))
+      throw UserError("an operation on tensors needs a line of its own");
     if (call.calls("torch.Size") && arguments.size() == 1) return std::move(arguments[0]);
     // The tensors among its arguments stay in sight, so that an opaque call reads them.
     arguments.insert(arguments.begin(), Value{aten::Word{std::string(call.text)}});
@@ -359,11 +382,13 @@ Graph interpret(const GraphText& text, const Function& function, const std::vect
 
   for (const NodeId input : graph.inputs) {
     const auto constant = build.constant_values.find(graph[input].name);
-    if (constant != build.constant_values.end()) graph.ranges.push_back({input, constant->second, constant->second});
+    if (constant != build.constant_values.end())
+      graph.ranges.push_back({input, constant->second, constant->second});
   }
   if (!build.untyped_attributes.empty()) {
-    graph.notes.push_back(fmt::format("The file gives no type for {}, so the calls that read one are opaque. --input gives it one.",
-                                      abridged(build.untyped_attributes, 4)));
+    graph.notes.push_back(fmt::format(
+        "The file gives no type for {}, so the calls that read one are opaque. --input gives it one.",
+        abridged(build.untyped_attributes, 4)));
   }
   return graph;
 }

@@ -32,7 +32,9 @@ class Lexer {
 
   const Token& peek() const { return next_; }
   Token take();
-  bool at(char symbol) const { return next_.kind == Token::Kind::Symbol && next_.text.size() == 1 && next_.text[0] == symbol; }
+  bool at(char symbol) const {
+    return next_.kind == Token::Kind::Symbol && next_.text.size() == 1 && next_.text[0] == symbol;
+  }
   bool at(Token::Kind kind) const { return next_.kind == kind; }
   bool at_name_before(char symbol) const;
   bool at_end_of_statement() const;

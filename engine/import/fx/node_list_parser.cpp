@@ -126,7 +126,8 @@ class NodeListParser {
     if (read_number(text, number.integer)) return number;
     number.kind = Kind::Real;
     if (read_number(text, number.real)) return number;
-    const bool is_constant = text == "None" || text == "True" || text == "False" || text.starts_with("torch.");
+    const bool is_constant =
+        text == "None" || text == "True" || text == "False" || text.starts_with("torch.");
     return {.kind = is_constant ? Kind::Name : words, .text = without_quotes(text)};
   }
 

@@ -54,7 +54,8 @@ constexpr Signature kFunctionals[]{
     {"glu", "input dim", "", "input dim"},
     {"softmax log_softmax", "input dim _stacklevel dtype", "", "input dim dtype"},
     {"dropout", "input p training inplace", "", "input p training"},
-    {"embedding", "input weight padding_idx max_norm norm_type scale_grad_by_freq sparse", "", "weight input"},
+    {"embedding", "input weight padding_idx max_norm norm_type scale_grad_by_freq sparse", "",
+     "weight input"},
     {"layer_norm", "input normalized_shape weight bias eps", "", "input normalized_shape weight bias eps"},
     {"rms_norm", "input normalized_shape weight eps", "", "input normalized_shape weight eps"},
     {"group_norm", "input num_groups weight bias eps", "", "input num_groups weight bias eps"},
@@ -78,7 +79,8 @@ void rearrange(const Signature& signature, std::string op, OpCall& call) {
   if (op == "dropout") given = {{"p", {0.5}}, {"training", {true}}};
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const Value& argument = call.arguments[i];
-    given[argument.keyword.empty() && i < parameters.size() ? parameters[i] : argument.keyword] = {argument.held};
+    given[argument.keyword.empty() && i < parameters.size() ? parameters[i] : argument.keyword] = {
+        argument.held};
   }
   if (const aten::Word* reduction = given["reduction"].as<aten::Word>())
     given["reduction"] = {std::int64_t{reduction->text == "none" ? 0 : reduction->text == "mean" ? 1 : 2}};
@@ -108,7 +110,8 @@ void translate_conversion(aten::Importer& importer, std::string_view name, OpCal
       arguments.push_back(argument);
     } else if (const std::optional<TensorType> other = importer.type_of(argument)) {
       arguments[1] = {other->dtype};
-    } else if (argument.as<DType>() || (word && word->text.starts_with("torch.") && word->text != "torch.device")) {
+    } else if (argument.as<DType>() ||
+               (word && word->text.starts_with("torch.") && word->text != "torch.device")) {
       arguments[1] = {argument.held};
     }
   }
@@ -118,17 +121,29 @@ void translate_conversion(aten::Importer& importer, std::string_view name, OpCal
 
 // The op of an operator, by its name in the module `operator` or as a special method.
 std::string operator_op(std::string_view name, Value::List& arguments) {
-  constexpr std::pair<std::string_view, std::string_view> kOps[]{
-      {"add", "add"}, {"sub", "sub"}, {"mul", "mul"}, {"truediv", "div"}, {"div", "div"}, {"floordiv", "floor_divide"},
-      {"mod", "remainder"}, {"pow", "pow"}, {"matmul", "matmul"}, {"and", "bitwise_and"}, {"or", "bitwise_or"},
-      {"xor", "bitwise_xor"}, {"lshift", "bitwise_left_shift"}, {"rshift", "bitwise_right_shift"},
-      {"invert", "bitwise_not"}, {"pos", "alias"}};
+  constexpr std::pair<std::string_view, std::string_view> kOps[]{{"add", "add"},
+                                                                 {"sub", "sub"},
+                                                                 {"mul", "mul"},
+                                                                 {"truediv", "div"},
+                                                                 {"div", "div"},
+                                                                 {"floordiv", "floor_divide"},
+                                                                 {"mod", "remainder"},
+                                                                 {"pow", "pow"},
+                                                                 {"matmul", "matmul"},
+                                                                 {"and", "bitwise_and"},
+                                                                 {"or", "bitwise_or"},
+                                                                 {"xor", "bitwise_xor"},
+                                                                 {"lshift", "bitwise_left_shift"},
+                                                                 {"rshift", "bitwise_right_shift"},
+                                                                 {"invert", "bitwise_not"},
+                                                                 {"pos", "alias"}};
   while (name.starts_with('_')) name.remove_prefix(1);
   while (name.ends_with('_')) name.remove_suffix(1);
   for (const auto& [known, op] : kOps) {
     if (name == known) return std::string(op);
     if (name.empty() || name.substr(1) != known) continue;
-    if (name[0] == 'i' && !arguments.empty()) return fmt::format("{}{}", op, arguments[0].as<aten::TensorId>() ? "_" : "");
+    if (name[0] == 'i' && !arguments.empty())
+      return fmt::format("{}{}", op, arguments[0].as<aten::TensorId>() ? "_" : "");
     if (name[0] == 'r' && arguments.size() == 2) {
       std::swap(arguments[0], arguments[1]);
       return std::string(op);
@@ -157,7 +172,8 @@ std::string choose_overload(std::string op, bool is_method, Value::List& argumen
     return "where.self";
   }
   if (op == "arange") return positional == 1 && !has_keyword(arguments, "step") ? op : "arange.start_step";
-  if (is_among(op, "clamp_min clamp_max clamp_min_ clamp_max_") && arguments.size() == 2) arguments[1].keyword.clear();
+  if (is_among(op, "clamp_min clamp_max clamp_min_ clamp_max_") && arguments.size() == 2)
+    arguments[1].keyword.clear();
   return op;
 }
 
@@ -183,7 +199,8 @@ void translate_transpose(aten::Importer& importer, std::string_view name, OpCall
   set_op(call, name == "T" ? "permute" : "transpose");
 }
 
-void translate_tensor_function(aten::Importer& importer, std::string_view name, bool is_method, OpCall& call) {
+void translate_tensor_function(aten::Importer& importer, std::string_view name, bool is_method,
+                               OpCall& call) {
   Value::List& arguments = call.arguments;
   for (Value& argument : arguments) {
     if (argument.keyword == "axis") argument.keyword = "dim";
@@ -212,15 +229,28 @@ Value list_of(const Shape& sizes) {
 }  // namespace
 
 bool has_no_effect(std::string_view function) {
-  constexpr std::string_view kStarts[]{
-      "torch.ops.aten._assert_scalar", "torch.ops.aten.sym_constrain_range", "torch.ops.profiler.", "torch._check",
-      "torch._assert", "torch._C._set_", "torch._C._log_api", "torch._C._autograd._saved_tensors_hooks",
-      "torch.amp.autocast_mode._", "torch.autograd.grad_mode._", "torch.sym_constrain_range", "torch.set_autocast",
-      "torch.autocast_", "torch.clear_autocast", "torch.autograd.function.FunctionCtx", "self._guards_fn", "_guards_fn"};
+  constexpr std::string_view kStarts[]{"torch.ops.aten._assert_scalar",
+                                       "torch.ops.aten.sym_constrain_range",
+                                       "torch.ops.profiler.",
+                                       "torch._check",
+                                       "torch._assert",
+                                       "torch._C._set_",
+                                       "torch._C._log_api",
+                                       "torch._C._autograd._saved_tensors_hooks",
+                                       "torch.amp.autocast_mode._",
+                                       "torch.autograd.grad_mode._",
+                                       "torch.sym_constrain_range",
+                                       "torch.set_autocast",
+                                       "torch.autocast_",
+                                       "torch.clear_autocast",
+                                       "torch.autograd.function.FunctionCtx",
+                                       "self._guards_fn",
+                                       "_guards_fn"};
   return std::ranges::any_of(kStarts, [&](std::string_view start) { return function.starts_with(start); });
 }
 
-std::optional<Value> ask_type(aten::Importer& importer, std::string_view function, const Value::List& arguments) {
+std::optional<Value> ask_type(aten::Importer& importer, std::string_view function,
+                              const Value::List& arguments) {
   constexpr std::string_view kSymbolicOp = "torch.ops.aten.sym_";
   std::string_view question = last_part(function);
   if (function.starts_with(kSymbolicOp)) {
@@ -232,7 +262,8 @@ std::optional<Value> ask_type(aten::Importer& importer, std::string_view functio
       "is_contiguous is_floating_point";
   if (arguments.empty() || !is_among(question, kQuestions)) return std::nullopt;
   if (function.starts_with("torch.ops.") && !function.starts_with(kSymbolicOp)) return std::nullopt;
-  if (const auto* list = arguments[0].as<Value::List>(); list && question == "len") return Value{std::ssize(*list)};
+  if (const auto* list = arguments[0].as<Value::List>(); list && question == "len")
+    return Value{std::ssize(*list)};
   const std::optional<TensorType> type = importer.type_of(arguments[0]);
   if (!type) return std::nullopt;
 
@@ -278,10 +309,14 @@ void translate(aten::Importer& importer, std::string_view function, OpCall& call
 
 void add_autocasts(aten::Importer& importer, OpCall& call) {
   constexpr std::string_view kGoverned =
-      "matmul linear mm bmm addmm baddbmm mv einsum scaled_dot_product_attention softmax log_softmax layer_norm "
-      "rms_norm group_norm sum cumsum prod exp log log1p pow rsqrt reciprocal softplus cross_entropy_loss mse_loss";
+      "matmul linear mm bmm addmm baddbmm mv einsum scaled_dot_product_attention softmax log_softmax "
+      "layer_norm "
+      "rms_norm group_norm sum cumsum prod exp log log1p pow rsqrt reciprocal softplus cross_entropy_loss "
+      "mse_loss";
   const std::vector<std::string> target = split(call.call.target, '.');
-  if (!call.stated || !is_float(call.stated->type.dtype) || target.size() < 2 || !is_among(target[1], kGoverned)) return;
+  if (!call.stated || !is_float(call.stated->type.dtype) || target.size() < 2 ||
+      !is_among(target[1], kGoverned))
+    return;
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const std::optional<TensorType> type = importer.type_of(call.arguments[i]);
     if (type && is_float(type->dtype) && type->dtype != call.stated->type.dtype)

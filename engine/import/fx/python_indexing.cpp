@@ -1,4 +1,5 @@
-// x[...] and x[...] = y. As in PyTorch, integers, slices and None make views first, and tensors then index those.
+// x[...] and x[...] = y. As in PyTorch, integers, slices and None make views first, and tensors then index
+// those.
 
 #include <algorithm>
 

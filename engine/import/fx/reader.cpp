@@ -25,7 +25,8 @@ struct Sibling {
 std::unique_ptr<Sibling> read_sibling(const std::string& file, const char* name, const Function& own) {
   const std::filesystem::path path = std::filesystem::path(file).replace_filename(name);
   std::error_code missing;
-  if (!std::filesystem::is_regular_file(path, missing) || std::filesystem::equivalent(path, file, missing)) return nullptr;
+  if (!std::filesystem::is_regular_file(path, missing) || std::filesystem::equivalent(path, file, missing))
+    return nullptr;
   auto sibling = std::make_unique<Sibling>();
   try {
     std::vector<GraphText> graphs = find_graphs(plain_text(read_content(path), path));
@@ -35,25 +36,29 @@ std::unique_ptr<Sibling> read_sibling(const std::string& file, const char* name,
   } catch (const UserError&) {  // the user did not ask for this file, and the notes say what is then assumed
     return nullptr;
   }
-  const bool matches = std::ranges::equal(own.parameters, sibling->function.parameters, {}, &Statement::name, &Statement::name);
+  const bool matches = std::ranges::equal(own.parameters, sibling->function.parameters, {}, &Statement::name,
+                                          &Statement::name);
   return matches ? std::move(sibling) : nullptr;
 }
 
 // Input names such as arg0_1 are the same in most graphs, so the types must agree as well.
 bool describes(const Repro& repro, const std::vector<Statement>& parameters, const std::string& file) {
   const auto same_size = [](const Expression& a, const Expression& b) {
-    return a.kind != Expression::Kind::Integer || b.kind != Expression::Kind::Integer || a.integer == b.integer;
+    return a.kind != Expression::Kind::Integer || b.kind != Expression::Kind::Integer ||
+           a.integer == b.integer;
   };
-  return std::ranges::equal(repro.inputs, parameters, [&](const ReproInput& made, const Statement& parameter) {
-    const Annotation stated = parse_annotation(parameter.annotation, file, parameter.line);
-    return parameter.annotation.empty() || std::ranges::equal(made.type.sizes, stated.sizes, same_size);
-  });
+  return std::ranges::equal(
+      repro.inputs, parameters, [&](const ReproInput& made, const Statement& parameter) {
+        const Annotation stated = parse_annotation(parameter.annotation, file, parameter.line);
+        return parameter.annotation.empty() || std::ranges::equal(made.type.sizes, stated.sizes, same_size);
+      });
 }
 
 // Whether it says more than that each input is row-major and has a storage of its own.
 bool adds_to_annotations(const Repro& repro, const Graph& graph) {
   return !graph.aliased.empty() || !graph.ranges.empty() ||
-         std::ranges::any_of(repro.inputs, [](const ReproInput& input) { return input.type.strides.has_value(); });
+         std::ranges::any_of(repro.inputs,
+                             [](const ReproInput& input) { return input.type.strides.has_value(); });
 }
 
 class GraphReader {
@@ -82,7 +87,8 @@ class GraphReader {
  private:
   static UserError with_sizes(const UserError& error, const Sizes& sizes) {
     std::vector<std::string> values;
-    for (const Symbol& symbol : sizes.symbols()) values.push_back(fmt::format("{}={}", symbol.name, symbol.value));
+    for (const Symbol& symbol : sizes.symbols())
+      values.push_back(fmt::format("{}={}", symbol.name, symbol.value));
     if (values.empty()) return error;
     return UserError(fmt::format("{} (with {}; --dim sets them)", error.what(), abridged(values, 8)));
   }
@@ -94,7 +100,8 @@ class GraphReader {
     if (is_runnable && !repro_.matched_by_order) return;
     sibling_ = read_sibling(file_, is_runnable ? "fx_graph_readable.py" : "fx_graph_runnable.py", function_);
     if (!sibling_) return;
-    const std::vector<Statement>& annotated = is_runnable ? sibling_->function.parameters : function_.parameters;
+    const std::vector<Statement>& annotated =
+        is_runnable ? sibling_->function.parameters : function_.parameters;
     try {
       Repro joined = parse_repro(is_runnable ? text_.setup : sibling_->text.setup, annotated, file_);
       if (!describes(joined, annotated, file_)) return;
@@ -110,7 +117,8 @@ class GraphReader {
     ImportOptions in_comments;
     for (const Snippet& setting : text_.settings) {
       if (!setting.text.starts_with(kLabel) || setting.text.find('=') == std::string::npos) continue;
-      at_line(file_, {.line = setting.line}, [&] { add_dims(in_comments, setting.text.substr(kLabel.size())); });
+      at_line(file_, {.line = setting.line},
+              [&] { add_dims(in_comments, setting.text.substr(kLabel.size())); });
     }
     symbols_ = std::move(in_comments.dims);
     symbols_.insert(repro_.symbols.begin(), repro_.symbols.end());
@@ -130,28 +138,33 @@ class GraphReader {
     return imported;
   }
 
-  std::vector<std::string> notes(const Graph& graph, const std::vector<Parameter>& parameters, const Sizes& sizes) const {
+  std::vector<std::string> notes(const Graph& graph, const std::vector<Parameter>& parameters,
+                                 const Sizes& sizes) const {
     std::vector<std::string> result;
     const auto lacks_layout = [](const Parameter& input) {
       return input.tensor && !input.tensor->has_strides && input.tensor->type.shape.size() > 1;
     };
     if (std::ranges::any_of(parameters, lacks_layout)) {
-      result.emplace_back("The file has no strides, so layouts are assumed: each input is row-major and shares no storage, "
-                          "and view is read as reshape.");
+      result.emplace_back(
+          "The file has no strides, so layouts are assumed: each input is row-major and shares no storage, "
+          "and view is read as reshape.");
     }
     if (repro_.matched_by_order) {
-      result.emplace_back("The file does not say which symbol each scalar input is, so they are matched by their order.");
+      result.emplace_back(
+          "The file does not say which symbol each scalar input is, so they are matched by their order.");
     }
     const auto writes_an_alias = [&](const Node& node) {
       return node.op == Op::Update && std::ranges::count(graph.aliased, node.updates) > 0;
     };
     if (!graph.aliased.empty() && std::ranges::any_of(graph.nodes, writes_an_alias)) {
-      result.emplace_back("An input that shares its storage is written to. Here each input has a storage of its own, so the "
-                          "others do not see the write.");
+      result.emplace_back(
+          "An input that shares its storage is written to. Here each input has a storage of its own, so the "
+          "others do not see the write.");
     }
     if (!sizes.foreign_dtypes().empty()) {
-      result.push_back(fmt::format("Calls on {} are opaque, and those tensors are shown as integers of the same size.",
-                                   join(sizes.foreign_dtypes(), ", ")));
+      result.push_back(
+          fmt::format("Calls on {} are opaque, and those tensors are shown as integers of the same size.",
+                      join(sizes.foreign_dtypes(), ", ")));
     }
     if (std::ranges::any_of(graph.calls, &Call::shape_unknown))
       result.emplace_back("--input NAME=TYPE gives the result of an opaque call its type.");
@@ -179,14 +192,17 @@ std::vector<const GraphText*> with_subgraphs(const std::vector<GraphText>& graph
   return all;
 }
 
-Imported read_first_that_loads(const std::vector<GraphText>& graphs, const std::string& file, const ImportOptions& options) {
+Imported read_first_that_loads(const std::vector<GraphText>& graphs, const std::string& file,
+                               const ImportOptions& options) {
   std::exception_ptr first_failure;
   std::string cause;
   for (int index = 0; index < std::ssize(graphs); ++index) {
     try {
       Imported imported = GraphReader(graphs[index], file, options).read();
       imported.report.chosen = index;
-      if (index > 0) imported.report.notes.push_back(fmt::format("This is graph {}, the first that loads. Graph 0: {}", index, cause));
+      if (index > 0)
+        imported.report.notes.push_back(
+            fmt::format("This is graph {}, the first that loads. Graph 0: {}", index, cause));
       return imported;
     } catch (const UserError& error) {
       if (index > 0) continue;
@@ -202,18 +218,22 @@ Imported read_first_that_loads(const std::vector<GraphText>& graphs, const std::
 Imported read_graph(std::string_view content, const std::string& file, const ImportOptions& options) {
   const std::vector<GraphText> graphs = find_graphs(plain_text(content, file));
   if (graphs.empty()) {
-    throw UserError(file, 1, "no graph here: expected the 'def forward(' or 'graph():' of an FX graph, as in fx_graph_readable.py");
+    throw UserError(file, 1,
+                    "no graph here: expected the 'def forward(' or 'graph():' of an FX graph, as in "
+                    "fx_graph_readable.py");
   }
   const std::vector<const GraphText*> all = with_subgraphs(graphs);
   if (options.graph && (*options.graph < 0 || *options.graph >= std::ssize(all))) {
-    throw UserError(fmt::format("{}: --graph {}: the file has {}, numbered from 0", file, *options.graph, counted(all.size(), "graph")));
+    throw UserError(fmt::format("{}: --graph {}: the file has {}, numbered from 0", file, *options.graph,
+                                counted(all.size(), "graph")));
   }
   Imported imported = options.graph ? GraphReader(*all[*options.graph], file, options).read()
                                     : read_first_that_loads(graphs, file, options);
   imported.report.chosen = options.graph.value_or(imported.report.chosen);
   for (const GraphText* graph : all) {
     imported.report.graphs.push_back(
-        {graph->class_name.empty() ? graph->title : "subgraph " + graph->class_name, graph->code.line, graph->calls});
+        {graph->class_name.empty() ? graph->title : "subgraph " + graph->class_name, graph->code.line,
+         graph->calls});
   }
   imported.identity.insert(0, content);
   return imported;

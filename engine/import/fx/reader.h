@@ -7,8 +7,9 @@
 
 namespace fusescope::fx {
 
-/// Reads one graph of any FX text. Without a choice in the options, it is the first that loads. Inputs with no
-/// strides take them from a fx_graph_runnable.py beside `file`. Throws UserError.
-[[nodiscard]] Imported read_graph(std::string_view content, const std::string& file, const ImportOptions& options);
+/// Reads one graph of any FX text. Without a choice in the options, it is the first that loads. Inputs with
+/// no strides take them from a fx_graph_runnable.py beside `file`. Throws UserError.
+[[nodiscard]] Imported read_graph(std::string_view content, const std::string& file,
+                                  const ImportOptions& options);
 
 }  // namespace fusescope::fx

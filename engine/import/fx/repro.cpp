@@ -34,7 +34,8 @@ ReproInput reader_input(const Expression& call, const std::string& file, int lin
     }
   } else if (call.calls("reader.tensor")) {
     const Expression* sizes = argument_of(call, 1, "shape");
-    if (!sizes || !sizes->is_sequence()) throw LocatedError(file, line, "reader.tensor needs a storage and a shape");
+    if (!sizes || !sizes->is_sequence())
+      throw LocatedError(file, line, "reader.tensor needs a storage and a shape");
     input.storage = call.items[0].text;
     input.type.dtype = dtype_argument(call);
     input.type.sizes = sizes->items;
@@ -74,9 +75,12 @@ std::optional<ReproConstant> constant_in(const Expression& call) {
     if (element->items.empty()) break;
     element = element->items.data();
   }
-  if (const Expression* sizes = argument_of(call, call.items.size(), "size")) constant.type.sizes = sizes->items;
+  if (const Expression* sizes = argument_of(call, call.items.size(), "size"))
+    constant.type.sizes = sizes->items;
   const bool is_whole = element->kind == Expression::Kind::Integer;
-  constant.type.dtype = dtype_argument(call, is_whole ? "i64" : is_among(element->text, "True False") ? "b8" : "f32");
+  constant.type.dtype = dtype_argument(call, is_whole                                ? "i64"
+                                             : is_among(element->text, "True False") ? "b8"
+                                                                                     : "f32");
   if (constant.type.sizes.empty() && is_whole) constant.value = static_cast<double>(element->integer);
   if (constant.type.sizes.empty() && element->kind == Expression::Kind::Real) constant.value = element->real;
   return constant;
@@ -88,13 +92,15 @@ void add_constant(Repro& repro, Lexer& lexer) {
   std::string_view name = last_part(lexer.take().text);
   if (name == "register_buffer" && lexer.accept('(')) name = lexer.take().text;
   lexer.take();
-  if (!lexer.at_name_before('(') || !is_among(last_part(lexer.peek().text), "tensor Parameter randn rand randint zeros ones empty"))
+  if (!lexer.at_name_before('(') ||
+      !is_among(last_part(lexer.peek().text), "tensor Parameter randn rand randint zeros ones empty"))
     return;
   if (auto constant = constant_in(parse_expression(lexer))) repro.constants[name] = std::move(*constant);
 }
 
 void collect_symbols(const Expression& size, std::vector<std::string_view>& names) {
-  if (size.kind == Expression::Kind::Name && std::ranges::count(names, size.text) == 0) names.push_back(size.text);
+  if (size.kind == Expression::Kind::Name && std::ranges::count(names, size.text) == 0)
+    names.push_back(size.text);
   for (const Expression& item : size.items) collect_symbols(item, names);
 }
 
@@ -150,10 +156,12 @@ Repro parse_repro(const std::vector<Snippet>& setup, const std::vector<Statement
     } else if (text.starts_with("args")) {
       lexer.take();
       lexer.expect('=');
-      for (const Expression& entry : parse_expression(lexer).items) repro.inputs.push_back(listed_input(entry));
+      for (const Expression& entry : parse_expression(lexer).items)
+        repro.inputs.push_back(listed_input(entry));
     } else {
       const bool matters = text.starts_with("reader.tensor") || text.starts_with("reader.symint");
-      repro.inputs.push_back(matters ? reader_input(parse_expression(lexer), file, statement.line) : ReproInput());
+      repro.inputs.push_back(matters ? reader_input(parse_expression(lexer), file, statement.line)
+                                     : ReproInput());
     }
   }
   if (repro.inputs.size() != parameters.size()) {

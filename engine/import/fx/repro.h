@@ -32,8 +32,8 @@ struct Repro {
   bool matched_by_order = false;  ///< Whether only their order told which symbol a value belongs to.
 };
 
-/// Reads the statements in `setup`. `parameters` are the graph's, whose annotations, if it has any, tell which
-/// symbol each scalar input stands for. Throws LocatedError.
+/// Reads the statements in `setup`. `parameters` are the graph's, whose annotations, if it has any, tell
+/// which symbol each scalar input stands for. Throws LocatedError.
 Repro parse_repro(const std::vector<Snippet>& setup, const std::vector<Statement>& parameters,
                   const std::string& file);
 

@@ -35,7 +35,8 @@ std::optional<Value> compute_unary(std::string_view op, const Value& operand) {
   const double x = real_in(operand);
   const std::optional<std::int64_t> whole = whole_in(operand);
   const auto rounded = [&](double real) { return whole ? Value{*whole} : to_whole(real); };
-  if (op == "neg" || (is_among(op, "abs Abs") && x < 0)) return whole ? compute("sub", {Value{false}, operand}) : Value{-x};
+  if (op == "neg" || (is_among(op, "abs Abs") && x < 0))
+    return whole ? compute("sub", {Value{false}, operand}) : Value{-x};
   if (is_among(op, "pos abs Abs Identity")) return operand;
   if (is_among(op, "not not_ Not") || (op == "invert" && operand.as<bool>())) return Value{x == 0};
   if (is_among(op, "float ToFloat")) return Value{x};
@@ -107,12 +108,21 @@ std::optional<Value> compute_binary(std::string_view op, const Value& left, cons
 }
 
 std::optional<DType> torch_dtype(std::string_view name) {
-  constexpr std::pair<std::string_view, DType> kTypes[]{
-      {"float32 float", DType::F32}, {"bfloat16", DType::BF16}, {"float16 half", DType::F16},
-      {"float64 double", DType::F64}, {"float8_e4m3fn", DType::F8E4M3}, {"float8_e5m2", DType::F8E5M2},
-      {"bool", DType::Bool}, {"uint8", DType::U8}, {"int8", DType::I8}, {"uint16", DType::U16},
-      {"int16 short", DType::I16}, {"uint32", DType::U32}, {"int32 int", DType::I32}, {"uint64", DType::U64},
-      {"int64 long", DType::I64}};
+  constexpr std::pair<std::string_view, DType> kTypes[]{{"float32 float", DType::F32},
+                                                        {"bfloat16", DType::BF16},
+                                                        {"float16 half", DType::F16},
+                                                        {"float64 double", DType::F64},
+                                                        {"float8_e4m3fn", DType::F8E4M3},
+                                                        {"float8_e5m2", DType::F8E5M2},
+                                                        {"bool", DType::Bool},
+                                                        {"uint8", DType::U8},
+                                                        {"int8", DType::I8},
+                                                        {"uint16", DType::U16},
+                                                        {"int16 short", DType::I16},
+                                                        {"uint32", DType::U32},
+                                                        {"int32 int", DType::I32},
+                                                        {"uint64", DType::U64},
+                                                        {"int64 long", DType::I64}};
   for (const auto& [spellings, dtype] : kTypes) {
     if (name.starts_with("torch.") && is_among(name.substr(6), spellings)) return dtype;
   }
@@ -126,9 +136,17 @@ std::string_view plain_function(std::string_view function) {
     if (function.starts_with(prefix)) function.remove_prefix(prefix.size());
   }
   constexpr std::pair<std::string_view, std::string_view> kSynonyms[]{
-      {"add", "iadd sum"}, {"sub", "isub"}, {"mul", "imul"}, {"truediv", "itruediv IntTrueDiv FloatTrueDiv"},
-      {"floordiv", "ifloordiv FloorDiv CleanDiv"}, {"mod", "imod Mod PythonMod"},
-      {"pow", "ipow Pow PowByNatural FloatPow"}, {"max", "Max"}, {"min", "Min"}, {"eq", "Eq"}, {"ne", "Ne"}};
+      {"add", "iadd sum"},
+      {"sub", "isub"},
+      {"mul", "imul"},
+      {"truediv", "itruediv IntTrueDiv FloatTrueDiv"},
+      {"floordiv", "ifloordiv FloorDiv CleanDiv"},
+      {"mod", "imod Mod PythonMod"},
+      {"pow", "ipow Pow PowByNatural FloatPow"},
+      {"max", "Max"},
+      {"min", "Min"},
+      {"eq", "Eq"},
+      {"ne", "Ne"}};
   for (const auto& [plain, others] : kSynonyms) {
     if (is_among(function, others)) return plain;
   }
@@ -159,7 +177,8 @@ std::optional<Value> builtin(std::string_view name) {
 std::optional<Value> compute(std::string_view function, const Value::List& arguments) {
   if (arguments.empty()) return std::nullopt;
   const auto* word = arguments[0].as<aten::Word>();
-  if (function == "float" && word && is_among(word->text, "inf -inf nan")) return Value{std::stod(word->text)};
+  if (function == "float" && word && is_among(word->text, "inf -inf nan"))
+    return Value{std::stod(word->text)};
   const auto* list = arguments.size() == 1 ? arguments[0].as<Value::List>() : nullptr;
   const Value::List& numbers = list && last_part(function) == "sym_sum" ? *list : arguments;
   if (numbers.empty() || !std::ranges::all_of(numbers, is_number)) return std::nullopt;

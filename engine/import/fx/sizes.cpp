@@ -51,7 +51,8 @@ Annotation parse_annotation(std::string_view text, const std::string& file, int 
   }
   if (!lexer.at_name_before('[')) return annotation;
   const std::string_view name = lexer.take().text;
-  if (name.starts_with("typing") || is_among(name, "list tuple dict List Tuple Dict Optional Union")) return annotation;
+  if (name.starts_with("typing") || is_among(name, "list tuple dict List Tuple Dict Optional Union"))
+    return annotation;
   lexer.take();
   annotation.dtype = name;
   annotation.sizes = bracketed_sizes(lexer);
@@ -62,9 +63,9 @@ Annotation parse_annotation(std::string_view text, const std::string& file, int 
 aten::Value Sizes::symbol(std::string_view name) {
   const auto given = in_file_.find(name);
   const bool is_real = name.starts_with("zuf") || name.starts_with("zf");
-  const std::int64_t value =
-      resolve_symbol(symbols_, name, options_, given == in_file_.end() ? std::nullopt : std::optional(given->second),
-                     is_real ? 1 : fallback_);
+  const std::int64_t value = resolve_symbol(
+      symbols_, name, options_, given == in_file_.end() ? std::nullopt : std::optional(given->second),
+      is_real ? 1 : fallback_);
   return is_real ? aten::Value{static_cast<double>(value)} : aten::Value{value};
 }
 
@@ -79,7 +80,8 @@ aten::Value Sizes::evaluate(const Expression& expression) {
   aten::Value::List arguments;
   for (const Expression& item : expression.items) arguments.push_back(evaluate(item));
   std::optional<aten::Value> result = compute(expression.text, arguments);
-  if (!result) throw UserError(fmt::format("'{}' is not a known function of sizes", expression.text.substr(0, 60)));
+  if (!result)
+    throw UserError(fmt::format("'{}' is not a known function of sizes", expression.text.substr(0, 60)));
   return std::move(*result);
 }
 
@@ -89,7 +91,8 @@ Shape Sizes::evaluate_all(const std::vector<Expression>& expressions) {
     const aten::Value size = evaluate(expression);
     const double* real = size.as<double>();
     // SymPy writes an exact quotient as "s0/2".
-    const aten::Value whole = real && *real == std::floor(*real) ? compute("int", {size}).value_or(size) : size;
+    const aten::Value whole =
+        real && *real == std::floor(*real) ? compute("int", {size}).value_or(size) : size;
     if (!whole.as<std::int64_t>()) throw UserError("a size or a stride is not a whole number");
     sizes.push_back(*whole.as<std::int64_t>());
   }
@@ -98,8 +101,9 @@ Shape Sizes::evaluate_all(const std::vector<Expression>& expressions) {
 
 aten::StatedType Sizes::type(const Annotation& tensor) {
   const std::optional<DType> dtype = dtype_spelled(tensor.dtype);
-  const auto* foreign = std::ranges::find_if(
-      kForeignTypes, [&](const ForeignType& type) { return !dtype && is_among(tensor.dtype, type.spellings); });
+  const auto* foreign = std::ranges::find_if(kForeignTypes, [&](const ForeignType& type) {
+    return !dtype && is_among(tensor.dtype, type.spellings);
+  });
   if (!dtype && foreign == std::end(kForeignTypes))
     throw UserError(fmt::format("the type '{}' is not supported", tensor.dtype.substr(0, 60)));
 
