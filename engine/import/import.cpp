@@ -27,7 +27,8 @@ constexpr std::array kFormats{
 
 std::string graph_file_in(const std::filesystem::path& folder) {
   std::error_code missing;
-  for (const char* name : {"fx_graph_readable.py", "fx_graph_transformed.py", "fx_graph_runnable.py"}) {
+  // Inductor makes its kernels from the transformed graph.
+  for (const char* name : {"fx_graph_transformed.py", "fx_graph_readable.py", "fx_graph_runnable.py"}) {
     if (std::filesystem::exists(folder / name, missing)) return folder / name;
   }
   throw UserError(

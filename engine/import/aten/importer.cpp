@@ -203,7 +203,7 @@ Value Importer::build_or_opaque(const OpCall& call) {
   } catch (const Unsupported&) {
     return build_opaque(call);
   } catch (const UserError&) {
-    if (!call.is_translated || !call.stated) throw;
+    if (!call.trusts_stated || !call.stated) throw;
     return build_opaque(call);
   }
 }
@@ -265,7 +265,16 @@ Value Importer::item(const std::string& name, const Value& tuple, std::int64_t i
     throw UserError(fmt::format("there is no item {} among its {}", index, counted(items->size(), "result")));
   }
   const Value& chosen = (*items)[index < 0 ? index + std::ssize(*items) : index];
-  if (const Result* result = chosen.as<Result>()) return name_result(*result, name, stated);
+  if (const Result* result = chosen.as<Result>()) {
+    // Devices and versions differ in the type of a norm's statistics.
+    const DType made = builder_.dtype(result->node);
+    if (!stated || result->in_place || made == stated->type.dtype || !is_float(made) ||
+        !is_float(stated->type.dtype))
+      return name_result(*result, name, stated);
+    builder_.resume_call(builder_.graph()[result->node].call.value_or(CallId{}));
+    return name_result(keep(builder_.cast(tensors_.read(result->tensor), stated->type.dtype), nullptr), name,
+                       stated);
+  }
   if (stated)
     throw UserError(fmt::format("item {} is not a tensor, which does not match the annotation", index));
   return chosen;

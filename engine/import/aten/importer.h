@@ -32,9 +32,9 @@ struct OpCall {
   std::optional<StatedType> stated;  ///< Absent for a tuple, and in a file without types.
   UsedItems used_items;
   std::vector<Preparation> preparations;
-  /// It was translated from Python, which has more rules than the op table. Where the two disagree, the
-  /// stated type wins and the call is opaque.
-  bool is_translated = false;
+  /// Whether a call that does not give the stated type is opaque, rather than an error. That suits one
+  /// translated from Python, which has more rules than the op table.
+  bool trusts_stated = false;
 };
 
 /// Builds a Graph from a sequence of ATen calls. In-place ops become pure, and a call that the op table

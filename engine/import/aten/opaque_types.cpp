@@ -66,8 +66,7 @@ std::int64_t size_of_axis(const TensorType& type, std::int64_t axis) {
 OpaqueTypes like_self(const Query& q) { return q.like(); }
 
 OpaqueTypes of_given_size(const Query& q) {
-  return Query::resized(contiguous(q.dtype("dtype", q.has("self") ? q.type().dtype : DType::F32), {}),
-                        q.integers("size"));
+  return Query::resized(contiguous(q.type().dtype, {}), q.integers("size"));
 }
 
 OpaqueTypes convolution(const Query& q) {
@@ -171,24 +170,13 @@ TensorType per_channel(const TensorType& x) {
   return contiguous(compute_type(x.dtype), {size_of_axis(x, 1)});
 }
 
-// The result, the batch's statistics, and in the functional forms the new running ones.
 OpaqueTypes batch_norm(const Query& q) {
-  const TensorType channels = per_channel(q.type());
-  ItemTypes items{q.like(), channels, channels, channels, channels};
-  if (q.op.starts_with("cudnn") || q.op.starts_with("_batch_norm"))
-    items.insert(items.begin() + 3, contiguous(DType::U8, {0}));
-  return items;
+  return ItemTypes{q.like(), per_channel(q.type()), per_channel(q.type()), contiguous(DType::U8, {0})};
 }
 
 OpaqueTypes norm_backward(const Query& q) {
   const TensorType weight = q.has("weight") ? q.like("weight") : per_channel(q.type());
   return ItemTypes{q.like(), weight, weight};
-}
-
-OpaqueTypes group_norm(const Query& q) {
-  const TensorType groups =
-      Query::resized(contiguous(q.type().dtype, {}), {q.integer("N"), q.integer("group")});
-  return ItemTypes{q.like(), groups, groups};
 }
 
 OpaqueTypes selection(const Query& q) {
@@ -200,8 +188,6 @@ OpaqueTypes selection(const Query& q) {
 }
 
 OpaqueTypes indices_like_self(const Query& q) { return with_dtype(q.like(), DType::I64); }
-
-OpaqueTypes dropout(const Query& q) { return ItemTypes{q.like(), with_dtype(q.like(), DType::Bool)}; }
 
 OpaqueTypes attention(const Query& q) {
   const TensorType query = q.type("query");
@@ -228,33 +214,6 @@ OpaqueTypes attention_backward(const Query& q) {
 OpaqueTypes product(const Query& q) {
   const DType dtype = q.op == "_int_mm" ? DType::I32 : q.dtype("out_dtype", q.type().dtype);
   return Query::resized(contiguous(dtype, {}), {size_of_axis(q.type(), 0), size_of_axis(q.type("mat2"), 1)});
-}
-
-OpaqueTypes einsum(const Query& q) {
-  std::string equation(q.word("equation"));
-  std::erase(equation, ' ');
-  const std::size_t arrow = equation.find("->");
-  const std::vector<std::string> terms = split(equation.substr(0, arrow), ',');
-  const std::vector<NodeId> operands = q.tensors("tensors");
-  if (arrow == std::string::npos || terms.size() != operands.size()) throw Unsupported();
-  std::map<char, std::int64_t> sizes;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    const Shape shape = q.builder.shape(operands[i]);
-    if (shape.size() != terms[i].size() || terms[i].find('.') != std::string::npos) throw Unsupported();
-    for (std::size_t axis = 0; axis < shape.size(); ++axis)
-      sizes[terms[i][axis]] = std::max(sizes[terms[i][axis]], shape[axis]);
-  }
-  Shape shape;
-  for (const char letter : equation.substr(arrow + 2)) shape.push_back(sizes[letter]);
-  return Query::resized(contiguous(q.builder.dtype(operands[0]), {}), shape);
-}
-
-OpaqueTypes loss(const Query& q) {
-  const bool is_word = q.has("reduction") && q.value("reduction").as<Word>();
-  const bool is_reduced = is_word ? q.word("reduction") != "none" : q.integer("reduction", 1) != 0;
-  const TensorType result = contiguous(q.type().dtype, is_reduced ? Shape() : q.type("target").shape);
-  if (q.op.ends_with("_forward")) return ItemTypes{result, contiguous(result.dtype, {})};
-  return result;
 }
 
 OpaqueTypes all_to_all(const Query& q) {
@@ -299,34 +258,19 @@ constexpr Rule kRules[]{
     {"pad reflection_pad#d replication_pad#d", "self pad", pad},
     {"grid_sample grid_sampler grid_sampler_#d", "self grid", grid_sample},
     {"max_pool#d_with_indices_backward avg_pool#d_backward _adaptive_avg_pool#d_backward "
-     "adaptive_max_pool#d_backward "
-     "reflection_pad#d_backward replication_pad#d_backward nll_loss_backward nll_loss#d_backward "
-     "mse_loss_backward",
+     "adaptive_max_pool#d_backward reflection_pad#d_backward replication_pad#d_backward",
      "grad_output self", like_self},
     {"_low_memory_max_pool#d_offsets_to_indices _low_memory_max_pool_offsets_to_indices argsort bucketize",
      "self", indices_like_self},
-    {"native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional "
-     "_native_batch_norm_legit_no_training cudnn_batch_norm _batch_norm_with_update_functional "
-     "_batch_norm_no_update",
-     "self", batch_norm},
-    {"native_batch_norm_backward batch_norm_backward", "grad_output self weight", norm_backward},
+    {"cudnn_batch_norm", "self", batch_norm},
+    {"batch_norm_backward", "grad_output self weight", norm_backward},
     {"cudnn_batch_norm_backward", "self grad_output weight", norm_backward},
-    {"native_group_norm_backward", "grad_output self mean rstd weight", norm_backward},
-    {"native_layer_norm_backward", "grad_output self normalized_shape mean rstd weight", norm_backward},
-    {"native_group_norm", "self weight bias N C HxW group", group_norm},
     {"topk", "self k dim", selection},
     {"sort cummax cummin", "self", selection},
-    {"native_dropout", "self", dropout},
-    {"batch_norm instance_norm group_norm normalize prelu dropout dropout#d feature_dropout bernoulli "
-     "index_put "
-     "_unsafe_index_put _unsafe_masked_index_put_accumulate index_add index_copy index_fill index_reduce "
-     "scatter "
-     "scatter_add scatter_reduce masked_scatter as_strided_scatter diagonal_scatter logcumsumexp broadcast "
-     "hardswish_backward hardsigmoid_backward hardtanh_backward leaky_relu_backward elu_backward "
-     "softplus_backward",
+    {"normalize dropout#d index_put _unsafe_index_put index_reduce scatter scatter_add scatter_reduce "
+     "masked_scatter as_strided_scatter diagonal_scatter logcumsumexp broadcast",
      "self", like_self},
     {"as_strided", "self size", of_given_size},
-    {"rand randn", "size dtype", of_given_size},
     {"scaled_dot_product_attention _scaled_dot_product_flash_attention "
      "_scaled_dot_product_efficient_attention "
      "_scaled_dot_product_cudnn_attention _scaled_dot_product_flash_attention_for_cpu flex_attention",
@@ -337,10 +281,6 @@ constexpr Rule kRules[]{
     {"flex_attention_backward", "query key value", attention_backward},
     {"mm _int_mm", "self mat2 out_dtype", product},
     {"_scaled_mm", "self mat2 scale_a scale_b bias scale_result out_dtype", product},
-    {"einsum", "equation tensors", einsum},
-    {"nll_loss_forward nll_loss#d_forward nll_loss nll_loss_nd cross_entropy_loss",
-     "self target weight reduction", loss},
-    {"mse_loss l1_loss smooth_l1_loss huber_loss", "self target reduction", loss},
     {"all_to_all_single", "self output_split_sizes", all_to_all},
     {"auto_functionalized_v2", "op _all_bases", auto_functionalized},
 };

@@ -58,6 +58,7 @@ std::optional<Header> header_in(std::string_view line) {
   const std::string_view before = line.substr(0, column);
   // Otherwise a comment or a string only quotes it.
   if (before.find_first_of("#\"") != kNowhere || contains(before, "\\n")) return std::nullopt;
+  if (contains(line, "): return")) return std::nullopt;  // a traceback's line of the model
   return Header{before.substr(0, before.find_last_not_of(" \t") + 1), column, is_node_list};
 }
 
@@ -80,6 +81,18 @@ bool is_call(std::string_view statement) {
   const std::string_view code = statement.substr(0, statement.find(';'));
   const std::size_t equals = code.find("= ");
   return !code.starts_with('#') && equals != kNowhere && code.find_first_of("( ", equals + 2) != kNowhere;
+}
+
+bool defines_tensor(std::string_view statement) {
+  return statement.starts_with("self.register_buffer('") ||
+         (statement.starts_with("self.") && contains(statement, " = torch.nn.Parameter(torch.randn(["));
+}
+
+// "s77 = 4".
+bool defines_symbol(std::string_view statement) {
+  if (!statement.starts_with('s') || !digit_at(statement, 1)) return false;
+  statement.remove_prefix(std::min(statement.find_first_not_of("0123456789", 1), statement.size()));
+  return statement.starts_with(" = ") && statement.find_first_not_of("0123456789", 3) == kNowhere;
 }
 
 // Tells FX's output from a model's own forward(), which logs and bug reports quote too.
@@ -232,8 +245,8 @@ class Finder {
       const int number = static_cast<int>(line) + 1;
       const bool is_before = line < place.first;
       const bool is_after = line >= place.end;
-      const bool gives_inputs = statement.starts_with("reader.") || statement.starts_with("args = [(");
-      if ((is_before && statement.starts_with("self.")) ||
+      const bool gives_inputs = statement.starts_with("reader.") || statement.starts_with("args = [((");
+      if ((is_before && (defines_tensor(statement) || defines_symbol(statement))) ||
           (gives_inputs && (is_after || (is_before && is_first)))) {
         append_statement(graph.setup.emplace_back(Snippet{.line = number}).text, line, place.prefix);
         continue;

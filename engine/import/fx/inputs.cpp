@@ -50,7 +50,12 @@ bool may_be_tensor(const Statement& parameter) {
 void require_types(const Function& function, const std::vector<const Statement*>& untyped,
                    const std::string& file) {
   std::unordered_set<std::string_view> used;
-  for (const Statement& statement : function.body) collect_names(statement.value, used);
+  for (const Statement& statement : function.body) {
+    // Higher-order ops and hooks take objects too, such as a random generator.
+    const std::string_view callee = statement.value.text;
+    if (!callee.starts_with("torch.ops.higher_order.") && !callee.starts_with("torch__"))
+      collect_names(statement.value, used);
+  }
   collect_names(function.returned.value, used);
   std::vector<std::string> names;
   for (const Statement* parameter : untyped) {

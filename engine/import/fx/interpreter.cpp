@@ -197,12 +197,14 @@ class Scope {
     try {
       if (function.starts_with(kOpPrefix)) {
         op.call.target = function.substr(kOpPrefix.size());
-        if (!prefix_.empty()) add_autocasts(build_.importer, op);
+
       } else if (statement.value.of_module) {
         op.call.target = "python.module";
       } else {
         translate(build_.importer, function, op);
+        op.trusts_stated = !build_.is_strict;
       }
+      add_autocasts(build_.importer, op, !function.starts_with(kOpPrefix) || !prefix_.empty());
       if (!function.starts_with("torch.ops.higher_order.")) note_untyped_attributes(op.arguments);
       return build_.importer.call(op);
     } catch (const UserError& error) {

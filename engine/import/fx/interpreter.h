@@ -13,6 +13,7 @@ struct Context {
   const ImportOptions& options;
   const Repro& repro;
   Sizes& sizes;
+  bool is_strict = false;  ///< Whether a Python call that does not give its annotated type is an error.
 };
 
 /// Gives the names in a function their meanings, works out its numbers, and hands its calls on tensors to the

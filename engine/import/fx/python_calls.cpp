@@ -47,7 +47,7 @@ struct Signature {
 
 // torch.nn.functional. Its functions that are not here are opaque.
 constexpr Signature kFunctionals[]{
-    {"relu relu6 silu mish hardsigmoid hardswish sigmoid tanh selu softsign", "input inplace", "", "input"},
+    {"relu relu6 silu mish hardsigmoid hardswish sigmoid tanh  selu", "input inplace", "", "input"},
     {"leaky_relu", "input negative_slope inplace", "", "input negative_slope"},
     {"elu celu", "input alpha inplace", "", "input alpha"},
     {"hardtanh", "input min_val max_val inplace", "", "input min_val max_val"},
@@ -66,7 +66,7 @@ constexpr Signature kFunctionals[]{
      "cross_entropy_loss", "input target weight reduction ignore_index label_smoothing"},
     {"nll_loss", "input target weight size_average ignore_index reduce reduction", "nll_loss_nd",
      "input target weight reduction ignore_index"},
-    {"mse_loss l1_loss", "input target size_average reduce reduction", "", "input target reduction"},
+    {"mse_loss l1_loss", "input target size_average reduce reduction weight", "", "input target reduction"},
 };
 
 // Functions of torch.nn.functional that are the built-in ones themselves.
@@ -85,7 +85,8 @@ void rearrange(const Signature& signature, std::string op, OpCall& call) {
   if (const aten::Word* reduction = given["reduction"].as<aten::Word>())
     given["reduction"] = {std::int64_t{reduction->text == "none" ? 0 : reduction->text == "mean" ? 1 : 2}};
   // It renormalises the weight, or weighs the elements, which the op does not.
-  if (!given["max_norm"].is_none() || (op == "mse_loss" && !given["weight"].is_none())) return;
+  if (!given["max_norm"].is_none() || (is_among(op, "mse_loss l1_loss") && !given["weight"].is_none()))
+    return;
   if (!signature.op.empty()) op = signature.op;
   const bool* in_place = given["inplace"].as<bool>();
   set_op(call, in_place && *in_place ? op + '_' : op);
@@ -187,18 +188,6 @@ void translate_literal(OpCall& call) {
   set_op(call, "scalar_tensor");
 }
 
-void translate_transpose(aten::Importer& importer, std::string_view name, OpCall& call) {
-  const std::optional<TensorType> type = importer.type_of(call.arguments[0]);
-  Value::List axes;
-  for (std::int64_t axis = type ? std::ssize(type->shape) : 0; axis-- > 0;) axes.push_back({axis});
-  if (name == "T") {
-    call.arguments.push_back({std::move(axes)});
-  } else {
-    call.arguments.insert(call.arguments.end(), {Value{std::int64_t{-2}}, Value{std::int64_t{-1}}});
-  }
-  set_op(call, name == "T" ? "permute" : "transpose");
-}
-
 void translate_tensor_function(aten::Importer& importer, std::string_view name, bool is_method,
                                OpCall& call) {
   Value::List& arguments = call.arguments;
@@ -210,7 +199,7 @@ void translate_tensor_function(aten::Importer& importer, std::string_view name, 
   if (arguments.empty()) return set_op(call, name);
   if (arguments[0].keyword == "input") arguments[0].keyword.clear();
   if (is_among(name, "tensor as_tensor")) return translate_literal(call);
-  if (is_method && is_among(name, "T mT")) return translate_transpose(importer, name, call);
+  if (is_method && name == "T") return set_op(call, "numpy_T");
   if (is_method && (is_among(name, "to type cpu cuda") || dtype_of_method(name)))
     return translate_conversion(importer, name, call);
   if (is_among(name, "data requires_grad_ _get_data_attr")) {
@@ -288,7 +277,7 @@ void translate(aten::Importer& importer, std::string_view function, OpCall& call
   const std::string_view name = last_part(function);
   const std::string_view module = function.substr(0, function.size() - name.size());
   const bool is_method = module == kMethodPrefix;
-  call.is_translated = true;
+
   call.call.target = fmt::format("python.{}", name);
   if (function == kGetItem || function == kSetItem) return translate_indexing(importer, call);
 
@@ -304,19 +293,18 @@ void translate(aten::Importer& importer, std::string_view function, OpCall& call
              is_among(module, "torch. torch.functional. torch.nn.functional. torch._VF.")) {
     translate_tensor_function(importer, name, is_method, call);
   }
-  add_autocasts(importer, call);
 }
 
-void add_autocasts(aten::Importer& importer, OpCall& call) {
-  constexpr std::string_view kGoverned =
-      "matmul linear mm bmm addmm baddbmm mv einsum scaled_dot_product_attention softmax log_softmax "
-      "layer_norm "
-      "rms_norm group_norm sum cumsum prod exp log log1p pow rsqrt reciprocal softplus cross_entropy_loss "
-      "mse_loss";
-  const std::vector<std::string> target = split(call.call.target, '.');
-  if (!call.stated || !is_float(call.stated->type.dtype) || target.size() < 2 ||
-      !is_among(target[1], kGoverned))
-    return;
+void add_autocasts(aten::Importer& importer, OpCall& call, bool is_before_autograd) {
+  constexpr std::string_view kComposite =
+      "matmul linear einsum scaled_dot_product_attention softmax log_softmax layer_norm rms_norm group_norm "
+      "cross_entropy_loss";
+  constexpr std::string_view kOthers =
+      "mm bmm addmm baddbmm mv sum cumsum prod exp log log1p pow rsqrt reciprocal softplus mse_loss";
+  if (!call.stated || !is_float(call.stated->type.dtype) || !call.call.target.starts_with("aten.")) return;
+  std::string_view op = std::string_view(call.call.target).substr(5);
+  op = op.substr(0, op.find('.'));
+  if (!is_among(op, kComposite) && !(is_before_autograd && is_among(op, kOthers))) return;
   for (std::size_t i = 0; i < call.arguments.size(); ++i) {
     const std::optional<TensorType> type = importer.type_of(call.arguments[i]);
     if (type && is_float(type->dtype) && type->dtype != call.stated->type.dtype)

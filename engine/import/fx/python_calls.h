@@ -28,7 +28,8 @@ void translate(aten::Importer& importer, std::string_view function, aten::OpCall
 void translate_indexing(aten::Importer& importer, aten::OpCall& call);
 
 /// Casts the operands of an op that autocast governs to the type stated for its result, since a dump does not
-/// show those casts.
-void add_autocasts(aten::Importer& importer, aten::OpCall& call);
+/// show those casts. Autograd makes them ops of their own and leaves no composite op, so the other ops need
+/// them only before it.
+void add_autocasts(aten::Importer& importer, aten::OpCall& call, bool is_before_autograd);
 
 }  // namespace fusescope::fx

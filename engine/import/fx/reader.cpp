@@ -69,19 +69,22 @@ class GraphReader {
     read_dims();
   }
 
-  // A file says nothing of which sizes suit its symbols, so if the usual one fails, others are tried.
+  // A file does not say which sizes suit its symbols, so if the usual one does not, others are tried.
   Imported read() const {
-    std::exception_ptr first_failure;
     for (const std::int64_t fallback : {kDefaultSymbolValue, 16L, 8L, 4L, 2L, 256L, 1024L}) {
       Sizes sizes(file_, options_, symbols_, fallback);
       try {
-        return read_with(sizes);
-      } catch (const LocatedError& error) {
-        if (!first_failure) first_failure = std::make_exception_ptr(with_sizes(error, sizes));
+        return read_with(sizes, true);
+      } catch (const LocatedError&) {
         if (std::ranges::count(sizes.symbols(), Symbol::Source::Default, &Symbol::source) == 0) break;
       }
     }
-    std::rethrow_exception(first_failure);
+    Sizes sizes(file_, options_, symbols_, kDefaultSymbolValue);
+    try {
+      return read_with(sizes, false);
+    } catch (const LocatedError& error) {
+      throw with_sizes(error, sizes);
+    }
   }
 
  private:
@@ -97,7 +100,7 @@ class GraphReader {
   void find_repro() {
     repro_ = parse_repro(text_.setup, function_.parameters, file_);
     const bool is_runnable = !repro_.inputs.empty();
-    if (is_runnable && !repro_.matched_by_order) return;
+    if (is_runnable && repro_.symbols.empty()) return;
     sibling_ = read_sibling(file_, is_runnable ? "fx_graph_readable.py" : "fx_graph_runnable.py", function_);
     if (!sibling_) return;
     const std::vector<Statement>& annotated =
@@ -124,10 +127,11 @@ class GraphReader {
     symbols_.insert(repro_.symbols.begin(), repro_.symbols.end());
   }
 
-  Imported read_with(Sizes& sizes) const {
+  Imported read_with(Sizes& sizes, bool is_strict) const {
     const std::vector<Parameter> parameters = type_parameters(function_, repro_, options_, sizes, file_);
     Imported imported;
-    Graph& graph = imported.graph = interpret(text_, function_, parameters, {file_, options_, repro_, sizes});
+    Graph& graph = imported.graph =
+        interpret(text_, function_, parameters, {file_, options_, repro_, sizes, is_strict});
     graph.donated = donated_inputs(graph, text_.settings, file_);
     graph.aliased = aliased_inputs(graph, function_, repro_);
     imported.report.symbols = sizes.symbols();
@@ -192,22 +196,19 @@ std::vector<const GraphText*> with_subgraphs(const std::vector<GraphText>& graph
   return all;
 }
 
-Imported read_first_that_loads(const std::vector<GraphText>& graphs, const std::string& file,
+// Old logs start with Dynamo's graph, which has no types.
+Imported read_first_with_types(const std::vector<GraphText>& graphs, const std::string& file,
                                const ImportOptions& options) {
   std::exception_ptr first_failure;
-  std::string cause;
   for (int index = 0; index < std::ssize(graphs); ++index) {
     try {
       Imported imported = GraphReader(graphs[index], file, options).read();
       imported.report.chosen = index;
       if (index > 0)
-        imported.report.notes.push_back(
-            fmt::format("This is graph {}, the first that loads. Graph 0: {}", index, cause));
+        imported.report.notes.push_back(fmt::format("Graph {} is the first whose inputs have types.", index));
       return imported;
-    } catch (const UserError& error) {
-      if (index > 0) continue;
-      first_failure = std::current_exception();
-      cause = error.what();
+    } catch (const MissingTypes&) {
+      if (index == 0) first_failure = std::current_exception();
     }
   }
   std::rethrow_exception(first_failure);
@@ -228,7 +229,7 @@ Imported read_graph(std::string_view content, const std::string& file, const Imp
                                 counted(all.size(), "graph")));
   }
   Imported imported = options.graph ? GraphReader(*all[*options.graph], file, options).read()
-                                    : read_first_that_loads(graphs, file, options);
+                                    : read_first_with_types(graphs, file, options);
   imported.report.chosen = options.graph.value_or(imported.report.chosen);
   for (const GraphText* graph : all) {
     imported.report.graphs.push_back(

@@ -7,8 +7,8 @@
 
 namespace fusescope::fx {
 
-/// Reads one graph of any FX text. Without a choice in the options, it is the first that loads. Inputs with
-/// no strides take them from a fx_graph_runnable.py beside `file`. Throws UserError.
+/// Reads one graph of any FX text. Without a choice in the options, it is the first whose inputs have types.
+/// Inputs with no strides take them from a fx_graph_runnable.py beside `file`. Throws UserError.
 [[nodiscard]] Imported read_graph(std::string_view content, const std::string& file,
                                   const ImportOptions& options);
 

@@ -1,7 +1,7 @@
 #include "engine/import/fx/repro.h"
 
 #include <algorithm>
-#include <set>
+#include <span>
 
 #include "engine/import/fx/expression_parser.h"
 #include "engine/import/fx/scalars.h"
@@ -108,6 +108,7 @@ void match_by_annotation(Repro& repro, const std::vector<Statement>& parameters,
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     ReproInput& input = repro.inputs[i];
     Annotation stated = parse_annotation(parameters[i].annotation, file, parameters[i].line);
+    if (input.type.scalar && input.type.scalar->text == "None") input.type.scalar->text = parameters[i].name;
     if (stated.scalar) input.type.scalar = std::move(stated.scalar);
     if (input.sample && input.type.scalar && input.type.scalar->kind == Expression::Kind::Name)
       repro.symbols.emplace(input.type.scalar->text, *input.sample);
@@ -119,27 +120,41 @@ void match_by_annotation(Repro& repro, const std::vector<Statement>& parameters,
   }
 }
 
-// A forward takes a tensor's new sizes just before the tensor. A backward takes all its scalars first.
+bool is_unmatched(const ReproInput& input) {
+  return input.sample && input.type.scalar && input.type.scalar->kind == Expression::Kind::Integer;
+}
+
+// Gives each symbol that a tensor is the first to use to one of the scalar inputs. A forward has those just
+// before the tensor, or else after it; a backward has them all first.
 void match_by_order(Repro& repro, bool is_backward) {
   std::vector<std::string_view> seen;
-  for (const auto& [name, value] : repro.symbols) seen.emplace_back(name);
-  std::vector<ReproInput*> waiting;
-  for (ReproInput& input : repro.inputs) {
-    if (input.sample && input.type.scalar && input.type.scalar->kind == Expression::Kind::Integer)
-      waiting.push_back(&input);
-    const std::size_t before = seen.size();
-    for (const Expression& size : input.type.sizes) collect_symbols(size, seen);
-    if (input.type.strides) {
-      for (const Expression& stride : *input.type.strides) collect_symbols(stride, seen);
+  for (const ReproInput& input : repro.inputs) {
+    if (input.type.scalar && input.type.scalar->kind == Expression::Kind::Name)
+      seen.push_back(input.type.scalar->text);
+  }
+  for (auto tensor = repro.inputs.begin(); tensor != repro.inputs.end(); ++tensor) {
+    const std::size_t known = seen.size();
+    for (const Expression& size : tensor->type.sizes) collect_symbols(size, seen);
+    if (const auto& strides = tensor->type.strides) {
+      for (const Expression& stride : *strides) collect_symbols(stride, seen);
     }
-    const auto count = static_cast<std::ptrdiff_t>(std::min(seen.size() - before, waiting.size()));
-    const auto first = is_backward ? waiting.begin() : waiting.end() - count;
-    for (std::ptrdiff_t i = 0; i < count; ++i) {
-      repro.symbols.emplace(seen[before + i], first[i]->sample.value_or(0));
-      first[i]->type.scalar = Expression{.kind = Expression::Kind::Name, .text = seen[before + i]};
-      repro.matched_by_order = true;
+    auto from = is_backward ? repro.inputs.begin() : tensor;
+    for (std::size_t count = known;
+         count < seen.size() && from != repro.inputs.begin() && is_unmatched(from[-1]); ++count)
+      --from;
+    for (const std::string_view symbol : std::span(seen).subspan(known)) {
+      const auto value = repro.symbols.find(symbol);
+      const bool has_value = value != repro.symbols.end();
+      const auto fits = [&](const ReproInput& input) {
+        return is_unmatched(input) && (!has_value || input.sample == value->second);
+      };
+      auto scalar = std::find_if(from, repro.inputs.end(), fits);
+      if (scalar == repro.inputs.end()) scalar = std::ranges::find_if(repro.inputs, fits);
+      if (scalar == repro.inputs.end()) continue;
+      repro.symbols.emplace(symbol, scalar->sample.value_or(0));
+      scalar->type.scalar = Expression{.kind = Expression::Kind::Name, .text = symbol};
+      repro.matched_by_order = repro.matched_by_order || !has_value;
     }
-    waiting.erase(first, first + count);
   }
 }
 
@@ -153,6 +168,10 @@ Repro parse_repro(const std::vector<Snippet>& setup, const std::vector<Statement
     Lexer lexer(text, file, statement.line);
     if (text.starts_with("self.")) {
       add_constant(repro, lexer);
+    } else if (text.starts_with('s')) {
+      const std::string_view symbol = lexer.take().text;
+      lexer.expect('=');
+      repro.symbols.emplace(symbol, parse_expression(lexer).integer);
     } else if (text.starts_with("args")) {
       lexer.take();
       lexer.expect('=');

@@ -199,6 +199,27 @@ TEST_F(Cli, ABadGraphIsNamedWithItsLine) {
   expect_error("check check", 2, "it is a folder with no fx_graph_readable.py");
 }
 
+TEST_F(Cli, OptionsChooseAGraphItsSizesAndItsTypes) {
+  folder_.write("two", R"(def forward(self, x: "f32[s0, 4]"):
+    neg: "f32[s0, 4]" = torch.ops.aten.neg.default(x)
+    return (neg,)
+def forward(self, y):
+    sin = torch.ops.aten.sin.default(y)
+    return (sin,)
+)");
+  const Json first = json("plan two --dim s0=32");
+  EXPECT_EQ(first.at("graphs").size(), 2U);
+  EXPECT_EQ(first.at("symbols"), Json::parse(R"([{"name": "s0", "value": 32, "source": "option"}])"));
+  EXPECT_EQ(first.at("buffers").at(0).at("bytes"), 32 * 4 * 4);
+  EXPECT_THAT(fusescope("plan two").out, ::testing::AllOf(::testing::HasSubstr("The file has 2 graphs"),
+                                                          ::testing::HasSubstr("s0=64 (assumed)")));
+  EXPECT_EQ(json("plan --input 'y=f16[3,5]' --graph 1 two").at("buffers").at(0).at("bytes"), 30);
+  expect_error("plan two --graph 1", 2, "two:4: the input 'y' has no type");
+  expect_error("plan two --graph 2", 2, "the file has 2 graphs");
+  expect_error("plan two --dim s0", 2, "--dim s0: expected");
+  expect_error("plan two --input x=f33", 2, "--input x=f33: expected");
+}
+
 TEST_F(Cli, BadUsageExitsWithTwo) {
   folder_.write("empty", "");
   const std::vector<std::pair<std::string, std::string>> cases{

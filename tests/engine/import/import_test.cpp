@@ -8,6 +8,7 @@
 
 #include "engine/support/error.h"
 #include "engine/support/text.h"
+#include "tests/engine/import/graph_text.h"
 #include "tests/support/paths.h"
 
 namespace fusescope::testing {
@@ -18,47 +19,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
-
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
-  for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
-}
-
-// In `body`, '@' stands for "torch.ops.aten." and '$' for the collectives' namespace. It starts on line 2.
-std::string function(const std::string& parameters, const std::string& body) {
-  const std::string calls =
-      replaced(replaced(body, "@", "torch.ops.aten."), "$", "torch.ops._c10d_functional.");
-  return fmt::format("def forward(self, {}):\n{}\n", parameters, calls);
-}
-
-Graph parse(const std::string& parameters, const std::string& body) {
-  return parse_graph(function(parameters, body), "g.py");
-}
-
-std::string error_of(const std::string& text) {
-  try {
-    static_cast<void>(parse_graph(text, "g.py"));
-  } catch (const UserError& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-// "name = op(operands)" for each node that is not an input.
-std::vector<std::string> listing(const Graph& graph) {
-  std::vector<std::string> lines;
-  for (const NodeId id : graph.nodes.ids()) {
-    if (graph[id].op == Op::Input) continue;
-    std::vector<std::string> operands;
-    for (const NodeId input : graph[id].inputs) operands.push_back(graph[input].name);
-    lines.push_back(fmt::format("{} = {}({})", graph[id].name, op_label(graph, id), join(operands, ", ")));
-  }
-  return lines;
-}
-
-Node named(const Graph& graph, const std::string& name) { return graph[nodes_named(graph, name).at(0)]; }
 
 std::ptrdiff_t count_of(const Graph& graph, Op op) { return std::ranges::count(graph.nodes, op, &Node::op); }
 
@@ -151,19 +111,19 @@ TEST(Text, ThatIsNotAGraphSaysWhy) {
       {" \n", 1, "empty"},
       {std::string("PK\3\4\0\0", 6), 1, "binary"},
       {"No repro was generated.\n", 1, "no graph here"},
-      {"graph():\n    %x : [num_users=1] = placeholder[target=x]\n", 1, "print(gm.graph) is not supported"},
-      {replaced(dump, "\n", "\nI0304 a.py:1] [__aot_graphs] "), 3, "inside a log is not supported"},
-      {dump + dump, 15, "several graphs is not supported"},
+      {"graph():\n    %x : [num_users=1] = placeholder[target=x]\n", 2, "has no 'return'"},
       {replaced(dump, "donated: x", "donated: x, add"), 1, "'add' cannot be donated"},
       {function("x", "return x"), 1, "'x' has no type"},
-      {function("x: 'f32[s0, 4]'", "return x"), 1, "symbolic sizes are not supported"},
-      {function("n: 'Sym(s0)'", "return n"), 1, "symbolic sizes are not supported"},
-      {function("x: 'c64[4]'", "return x"), 1, "'c64' is not supported"},
+      {function("x: 'q7[4]'", "return x"), 1, "'q7' is not supported"},
       {function("x: 'f32[4, 4][1]'", "return x"), 1, "each axis needs one"},
       {function("x: 'f32[-4]'", "return x"), 1, "negative"},
       {function("x: 'f32[4294967296, 4294967296]'", "return x"), 1, "too large"},
       {function("x: 'f32[4][9223372036854775807]'", "return x"), 1, "too large"},
       {function("x: 'f32[99999999999999999999]'", "return x"), 1, "fits 64 bits"},
+      {function("x: 'f32[4//0]'", "return x"), 1, "divided by zero"},
+      {function("x: 'f32[3**99]'", "return x"), 1, "overflows"},
+      {function("x: 'f32[Odd(3)]'", "return x"), 1, "'Odd' is not a known function"},
+      {function("x: f32[4]", "return " + std::string(100000, '-') + "x"), 2, "nested too deeply"},
       {function("x: f32[4], x: f32[4]", "return x"), 1, "already defined"},
       {function("x: f32[4]", "return " + std::string(100000, '[')), 2, "nested too deeply"},
   };
@@ -203,13 +163,11 @@ TEST(Calls, ThatMakeNoSenseSayWhy) {
       {"z = @bitwise_and.Tensor(y, y)", "not defined for f32"},
       {"z = @_foreach_add.List([x, y], [x])", "different lengths"},
       {"z = @add_.Tensor(i, y)", "cannot be written to i64[4]"},
-      {"z = @t_.default(x)", "in place is not supported"},
       {"z = @expand.default(y, [2, 4]); @neg_.default(z)", "share an address"},
+      {"z = x[0, 0, 0]", "too many indices"},
+      {"z = x + y", "shapes [2, 3] and [4] do not match"},
+      {"z = @neg.default(x + 1)", "needs a line of its own"},
       {"z = @split.Tensor(y, 2); w = z[2]", "no item 2 among its 2 results"},
-      {"z = x[0]", "indexing a tensor is not supported"},
-      {"z = x + 1", "Python operators"},
-      {"z = torch.relu(x)", "not an op in torch.ops"},
-      {"z = @mystery.default(x); return z", "needs a type annotation"},
   };
   for (const auto& [line, cause] : cases) {
     EXPECT_THAT(error_of(function("x: f32[2, 3], y: f32[4], i: i64[4]", std::string(line) + "\nreturn ()")),

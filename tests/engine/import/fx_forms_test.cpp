@@ -1,0 +1,385 @@
+// The many ways in which PyTorch prints a graph. Each must give what the plain annotated form does.
+
+#include <gmock/gmock.h>
+
+#include "engine/compile.h"
+#include "tests/engine/import/graph_text.h"
+#include "tests/support/paths.h"
+
+namespace fusescope::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::StartsWith;
+using Source = Symbol::Source;
+
+Imported imported(const std::string& text, const ImportOptions& options = {}) {
+  return import_content(text, "g.py", options);
+}
+
+ImportOptions with_inputs(const std::vector<std::string>& inputs) {
+  ImportOptions options;
+  for (const std::string& input : inputs) add_input(options, input);
+  return options;
+}
+
+std::string shown_type(const Graph& graph, const std::string& name) {
+  return to_string(named(graph, name).type);
+}
+
+std::vector<std::string> traced(const std::string& title, const std::string& op) {
+  return {"TRACED GRAPH",
+          " ===== " + title + " =====",
+          " <eval_with_key>.4 class GraphModule(torch.nn.Module):",
+          R"(    def forward(self, x: "f32[2][1]cuda:0"):)",
+          "",
+          "        y: \"f32[2][1]cuda:0\" = torch.ops.aten." + op + ".default(x);  x = None",
+          "        return (y,)"};
+}
+
+std::string with_prefix(const std::string& prefix, const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += prefix + line + '\n';
+  return text;
+}
+
+TEST(Logs, AreReadWhateverTheirPrefix) {
+  for (const char* prefix : {"", "[rank1]:[2024-01-09 09:00:00,123] [0/0_1] torch._dynamo.x: [DEBUG] ", "> ",
+                             "I0304 09:00:00.123000 4242 torch/a/b.py:12] [!0/3/0_1] [__aot_graphs] ",
+                             "\x1b[36m(Worker pid=7)\x1b[0m b.py:1] "}) {
+    const std::string log = with_prefix(prefix, traced("Forward graph 0", "sin")) + "loss (it's 0.3\n" +
+                            with_prefix(prefix, traced("Backward graph 0", "cos"));
+    const Imported second = imported(log, {.graph = 1});
+    EXPECT_THAT(listing(imported(log).graph), ElementsAre("y = sin(x)")) << log;
+    EXPECT_THAT(listing(second.graph), ElementsAre("y = cos(x)")) << log;
+    EXPECT_EQ(second.graph.calls[CallId{}].line, 14);
+    EXPECT_THAT(second.report.graphs, ElementsAre(Field(&GraphEntry::title, StartsWith("Forward graph 0")),
+                                                  Field(&GraphEntry::title, StartsWith("Backward graph 0"))));
+    EXPECT_NE(second.identity, imported(log).identity);
+  }
+}
+
+TEST(Logs, OfInterleavedRanksWithATimeOnEachLineAreToldApart) {
+  const std::vector<std::string> ranks[]{traced("Forward graph 0", "sin"), traced("Forward graph 0", "cos")};
+  std::string log;
+  for (std::size_t i = 0; i < 2 * ranks[0].size(); ++i)
+    log += fmt::format("2025-03-04T09:00:{:02}.{:03}Z [rank{}]:I {}\n", i, i * 7, i % 2, ranks[i % 2][i / 2]);
+  EXPECT_THAT(listing(imported(log).graph), ElementsAre("y = sin(x)"));
+  EXPECT_THAT(listing(imported(log, {.graph = 1}).graph), ElementsAre("y = cos(x)"));
+  EXPECT_EQ(imported(log).report.graphs.at(1).title, "Forward graph 0 (rank 1)");
+}
+
+TEST(Logs, OfATraceNameTheirGraphsAndSkipQuotedCode) {
+  const std::vector<std::string> lines = traced("", "sin");
+  const std::string log =
+      "class Net(nn.Module):\n    def forward(self, x):\n        return x.sin()\n"
+      R"(V0304 a.py:1] {"artifact": {"name": "after_post_grad_graph"}, "frame_id": 2, "frame_compile_id": 0, "has_payload": "0"})"
+      "\n" +
+      with_prefix("\t", {lines.begin() + 2, lines.end()}) + "\t\"key\": \"M()\\ndef forward(self, x):\\n\"\n";
+  EXPECT_THAT(imported(log).report.graphs, ElementsAre(GraphEntry{"after_post_grad_graph [2/0]", 6, 1}));
+}
+
+TEST(Logs, OpenAtTheFirstGraphThatHasTypes) {
+  const std::string log = function("x : torch.Tensor", "y = x.sin();  x = None\nreturn (y,)") +
+                          with_prefix("", traced("F", "cos"));
+  EXPECT_EQ(imported(log).report.chosen, 1);
+  EXPECT_THROW(imported(log, {.graph = 0}), MissingTypes);
+}
+
+TEST(Headers, MayUnpackTheirInputs) {
+  const std::string add = "\nc = @add.Tensor(a, b)\n";
+  for (const std::string& text :
+       {function("primals, tangents",
+                 "a: \"f32[4]\"; b: \"f32[4]\"; \na, b, = fx_pytree.tree_flatten_spec([primals, tangents], "
+                 "self._in_spec)" +
+                     add + "return pytree.tree_unflatten([c], self._out_spec)"),
+        function("p", "a: f32[4], b: f32[4], = fx_pytree.tree_flatten_spec(([p], {}), self._in_spec)" + add +
+                          "return c"),
+        function("args_list",
+                 "args_iter = iter(args_list)\na: \"f32[4]\" = next(args_iter)\nb: \"f32[4]\" = "
+                 "next(args_iter)\nargs_list.clear()" +
+                     add + "return (c,)"),
+        function("\n a: \"f32[4]\",  # PlainAOTInput(idx=0)\n unused,\n b: \"DTensor(f32[4], S(0))\",\n",
+                 add + "return (\n c,  # out)\n)"),
+        function("L_inputs_ : list",
+                 "inputs = L_inputs_\na: \"f32[4]\" = inputs[0]\nb: \"f32[4]\" = inputs[1]" + add +
+                     "return [c]")}) {
+    const Graph graph = imported(text).graph;
+    EXPECT_THAT(listing(graph), ElementsAre("c = add(a, b)")) << text;
+    EXPECT_EQ(graph.outputs.size(), 1U) << text;
+  }
+}
+
+TEST(NodeLists, TakeTheirTypesFromTheUser) {
+  const std::string text = R"(graph():
+    %x : [#users=1] = placeholder[target=x]
+    %b : Tensor "f32[3][1]cuda:0"[num_users=1] = placeholder[target=b]
+    %w : [num_users=1] = get_attr[target=fc.weight]
+    %vm : [num_users=1] = call_function[target=torch.ops.aten.max.dim](args = (%x, 0), kwargs = {keepdim: True})
+    %top : [num_users=1] = call_function[target=operator.getitem](args = (%vm, 0), kwargs = {})
+    %cut : [num_users=1] = call_function[target=operator.getitem](args = (%w, (slice(None, 2, None), None)), kwargs = {})
+    %sum_1 : [num_users=1] = call_function[target=operator.add](args = (%top, %b), kwargs = {})
+    %to : [num_users=1] = call_method[target=to](args = (%sum_1, cuda:0, torch.float16), kwargs = {})
+    %g : [num_users=1] = call_function[target=torch._C._nn.gelu](args = (%to,), kwargs = {approximate: tanh})
+    return (g, None, cut))";
+  EXPECT_THAT([&] { imported(text); },
+              ::testing::Throws<MissingTypes>(Field(&MissingTypes::inputs, ElementsAre("x"))));
+  const Graph graph = imported(text, with_inputs({"x=f32[5,3]:-2..2.5", "w=i8[4, 6]"})).graph;
+  EXPECT_THAT(opaque_ops(graph), IsEmpty());
+  EXPECT_EQ(shown_type(graph, "g"), "f16[1, 3]");
+  EXPECT_EQ(shown_type(graph, "cut"), "i8[2, 1, 6]");
+  EXPECT_EQ(graph.outputs.size(), 3U);
+  EXPECT_THAT(graph.ranges, ElementsAre(Field(&InputRange::high, 2.5)));
+  EXPECT_THAT(error_of(text, with_inputs({"x=f32[5,3]", "q=0..1"})),
+              HasSubstr("--input q: there is no such input"));
+}
+
+TEST(Symbols, ComeFromTheUserThenTheFileThenADefault) {
+  const std::string text =
+      "# dims: s0=6, s1=1\n" +
+      function(R"-(n: "Sym(s0)", x: "f32[s0, 2*s1 + 1, s2][Max(1, s2)*(2*s1 + 1), s2, 1]")-", R"-(
+      m: "Sym(2*s1 + 1)" = @sym_size.int(x, 1)
+      rows: "Sym(s0*(2*s1 + 1))" = n * m
+      v: "f32[s0*(2*s1 + 1), s2]" = @view.default(x, [rows, -1])
+      q = -n / 4
+      up = math_ceil(q)
+      down = -7 // 2
+      rest = -7 % n
+      f: "f32[CeilToInt(IntTrueDiv(s0, 4)) - 1, s0**2//9, 5]" = @full.default([-up, -down, rest], q)
+      return (v, f, n))-");
+  const Imported result = imported(text, {.dims = {{"s1", 2}}});
+  EXPECT_EQ(shown_type(result.graph, "v"), "f32[30, 64]");
+  EXPECT_EQ(named(result.graph, "f").literals[0], Scalar(-1.5));
+  EXPECT_THAT(result.report.symbols,
+              ElementsAre(Symbol{"s0", 6, Source::File}, Symbol{"s1", 2, Source::Option},
+                          Symbol{"s2", 64, Source::Default}));
+  EXPECT_THAT(result.report.notes, ElementsAre(HasSubstr("assumed: s2=64")));
+  EXPECT_NE(result.identity, imported(text).identity);
+  EXPECT_THAT(error_of(text, {.dims = {{"s9", 2}}}), HasSubstr("the graph has only s0, s1, s2"));
+}
+
+TEST(Symbols, GetASmallerDefaultWhenTheUsualOneDoesNotFit) {
+  const Imported result =
+      imported(function(R"-(n: "Sym(s0)", table: "f32[10]")-", "cut: \"f32[s0]\" = table[:n]\nreturn cut"));
+  EXPECT_EQ(shown_type(result.graph, "cut"), "f32[8]");
+  EXPECT_THAT(opaque_ops(result.graph), IsEmpty());
+}
+
+constexpr const char* kRunnable = R"(import torch
+torch._dynamo.config.load_config(b'\x80(')
+class Repro(torch.nn.Module):
+    def __init__(self) -> None:
+        self.body0 = <lambda>()
+        self.register_buffer('_tensor_constant0', tensor(0.25, device='cuda:0').cuda())
+        self.register_buffer('_tensor_constant1', tensor([[1, 2, 3],
+        [4, 5, 6]], dtype=torch.int32))
+    def forward(self, n, a, b):
+        c = self._tensor_constant0
+        table = self._tensor_constant1
+        mul = torch.ops.aten.mul.Tensor(a, c);  a = None
+        view = torch.ops.aten.view.default(b, [n, 1])
+        return (mul, view, table)
+def load_args(reader):
+    reader.symint(5)  # n
+    buf0 = reader.storage(None, 16*s7, device=device(type='cuda', index=0), dtype_hint=torch.float16)
+    reader.tensor(buf0, (s7, 3), (8, 1), storage_offset=4, dtype=torch.float16, is_leaf=True)  # a
+    reader.tensor(buf0, (s7,), is_leaf=True)  # b
+)";
+
+TEST(Runnables, GiveTypesLayoutsAliasesAndSymbols) {
+  const Imported result = imported(kRunnable);
+  const Graph& graph = result.graph;
+  EXPECT_EQ(named(graph, "a").type, (TensorType{DType::F16, {5, 3}, {8, 1}}));
+  EXPECT_EQ(shown_type(graph, "view"), "f32[5, 1]");
+  EXPECT_EQ(shown_type(graph, "table"), "i32[2, 3]");
+  EXPECT_THAT(graph.aliased, ElementsAre(graph.inputs[0], graph.inputs[1]));
+  EXPECT_THAT(graph.ranges, ElementsAre(Field(&InputRange::low, 0.25)));
+  EXPECT_THAT(result.report.notes, ElementsAre(HasSubstr("by their order")));
+  EXPECT_EQ(shown_type(imported(kRunnable, {.dims = {{"s7", 9}}}).graph, "view"), "f32[9, 1]");
+  for (const std::string& stated :
+       {"s7 = 5\n" + std::string(kRunnable), replaced(kRunnable, "(5)", "(5, expr='s7')")}) {
+    EXPECT_THAT(imported(stated).report.notes, IsEmpty());
+    EXPECT_EQ(shown_type(imported(stated, {.dims = {{"s7", 9}}}).graph, "view"), "f32[9, 1]");
+  }
+  const std::string old =
+      function("x", "y = @neg.default(x)\nreturn (y,)") +
+      "args = [((2, 3), (1, 2), torch.int64, 'cuda')]\nargs = [rand_strided(s) for s in args]";
+  EXPECT_EQ(named(imported(old).graph, "x").type, (TensorType{DType::I64, {2, 3}, {1, 2}}));
+}
+
+TEST(Runnables, LendTheirLayoutsToTheReadableFileBesideThem) {
+  const std::string readable =
+      function(R"-(n: "Sym(s7)", a: "f16[s7, 3]", b: "f32[s7]")-", "y = @neg.default(a)\nreturn y");
+  const TempDir folder;
+  folder.write("fx_graph_readable.py", readable);
+  const Imported alone = import_file(folder.path());
+  EXPECT_THAT(alone.report.notes, Contains(HasSubstr("layouts are assumed")));
+
+  folder.write("fx_graph_runnable.py", kRunnable);
+  const Imported helped = import_file(folder.path());
+  EXPECT_EQ(named(helped.graph, "a").type, (TensorType{DType::F16, {5, 3}, {8, 1}}));
+  EXPECT_EQ(helped.graph.aliased.size(), 2U);
+  EXPECT_THAT(helped.report.notes, IsEmpty());
+  EXPECT_EQ(named(imported(helped.identity).graph, "a").type, named(helped.graph, "a").type);
+
+  folder.write("fx_graph_runnable.py", replaced(kRunnable, "(s7, 3)", "(s7, 4)"));  // another graph's
+  EXPECT_EQ(import_file(folder.path()).report, alone.report);
+}
+
+TEST(PythonCalls, BecomeTheOpsThatPyTorchRuns) {
+  const std::pair<const char*, const char*> cases[]{
+      {"x @ w", "f32[2, 3, 5]"},
+      {"2 ** i", "i64[3]"},
+      {"1 - x", "f32[2, 3, 4]"},
+      {"i / 2", "f32[3]"},
+      {"x.__ge__(0)", "b8[2, 3, 4]"},
+      {"x.view(-1, 4)", "f32[6, 4]"},
+      {"x.sum(axis = 1, keepdims = True)", "f32[2, 1, 4]"},
+      {"x.var(-1)", "f32[2, 3]"},
+      {"x.bfloat16()", "bf16[2, 3, 4]"},
+      {"x.to(device(type='cuda', index=0), torch.int32)", "i32[2, 3, 4]"},
+      {"w.T", "f32[5, 4]"},
+      {"x[(Ellipsis, None, slice(1, None, 2))]", "f32[2, 3, 1, 2]"},
+      {"x[-1, :, i]", "f32[3, 3]"},
+      {"x[:, i]", "f32[2, 3, 4]"},
+      {"torch.cat((x, x), dim = -1)", "f32[2, 3, 8]"},
+      {"torch.zeros(2, 7, dtype = torch.bool)", "b8[2, 7]"},
+      {"torch.arange(1, 9, 2)", "i64[4]"},
+      {"torch.tensor(3)", "i64[]"},
+      {"torch.functional.einsum('abc,cd->da', x, w)", "f32[5, 2]"},
+      {"torch.nn.functional.embedding(i, w, None, None, 2.0, False, False)", "f32[3, 5]"},
+      {"torch.nn.functional.softmax(x, -1, _stacklevel = 5, dtype = torch.float64)", "f64[2, 3, 4]"}};
+  for (const auto& [call, type] : cases) {
+    const Graph graph =
+        imported(
+            fmt::format("def forward(self, x: f32[2, 3, 4], w: f32[4, 5], i: i64[3]):\n z = {}\n return z\n",
+                        call))
+            .graph;
+    EXPECT_THAT(opaque_ops(graph), IsEmpty()) << call;
+    EXPECT_EQ(shown_type(graph, "z"), type) << call;
+  }
+}
+
+TEST(PythonCalls, WriteThroughViews) {
+  const Graph python = parse("L_x_: f32[4, 2], y: f32[2]", R"(x = L_x_
+      row = x[1]
+      row += y;  added: "f32[2]" = row;  row = None
+      x[2] = added;  setitem = x
+      z = torch.nn.functional.relu(x, inplace = True)
+      return (z,))");
+  const Graph aten = parse("L_x_: f32[4, 2], y: f32[2]", R"(row = @select.int(L_x_, 0, 1)
+      added = @add_.Tensor(row, y)
+      other = @select.int(L_x_, 0, 2)
+      setitem = @copy_.default(other, added)
+      z = @relu_.default(L_x_)
+      return (z,))");
+  for (const Graph* graph : {&python, &aten}) {
+    const Node& relu = named(*graph, "z");
+    const Node& second = (*graph)[relu.inputs.at(0)];
+    const Node& first = (*graph)[second.inputs.at(0)];
+    EXPECT_EQ(std::tuple(first.op, first.start, second.op, second.start),
+              std::tuple(Op::SliceScatter, 1, Op::SliceScatter, 2));
+    EXPECT_EQ(std::ranges::count(graph->nodes, Op::Update, &Node::op), 1);
+  }
+}
+
+TEST(PythonCalls, FollowAutocastAndQuestionsAboutTypes) {
+  const Graph graph = parse("x: f32[2, 4], w: f32[6, 4]",
+                            R"(state = torch.amp.autocast_mode._enter_autocast('cuda', None, True, None)
+      y: "bf16[2, 6]" = torch._C._nn.linear(x, w, None)
+      size = y.size()
+      front = size[slice(None, -1, None)]
+      shape = front + (2, 3)
+      z = y.view(shape)
+      z.transpose_(0, 2)
+      out = -z
+      return (out,))");
+  EXPECT_THAT(opaque_ops(graph), IsEmpty());
+  EXPECT_EQ(shown_type(graph, "out"), "bf16[3, 2, 2]");
+}
+
+TEST(Subgraphs, ThatAreSimplyCalledAreReadInPlace) {
+  const Imported result = imported(R"(class GraphModule(torch.nn.Module):
+    def forward(self, x: "f32[4]", p: "b8[]"):
+        body = self.body0
+        a = torch.ops.higher_order.invoke_subgraph(body, 'subgraph_0', (x,))
+        first: "f32[4]" = a[0]
+        b = self.body0(first)
+        second = b[0]
+        c = torch.ops.higher_order.cond(p, body, body, (second,))
+        third: "f32[4]" = c[0]
+        return (third,)
+
+    class body0(torch.nn.Module):
+        def forward(self, x: "f32[4]"):
+            sin: "f32[4]" = torch.ops.aten.sin.default(x)
+            return (sin,)
+)");
+  EXPECT_THAT(listing(result.graph),
+              ElementsAre("a.sin = sin(x)", "first = reshape(a.sin)", "b.sin = sin(first)",
+                          "second = reshape(b.sin)", "c = cond(p, second)", "third = getitem(c)"));
+  EXPECT_EQ(result.report.graphs.at(1).title, "subgraph body0");
+}
+
+TEST(OpaqueCalls, OfCommonOpsHaveTheirShapesInferred) {
+  const std::pair<const char*, const char*> cases[]{
+      {"z = @convolution.default(x, w, None, [2, 1], [1, 0], [1, 2], False, [0, 0], 1)", "f16[2, 6, 5, 7]"},
+      {"z = torch.conv2d(x, w, None, 1, 'same')", "f16[2, 6, 9, 11]"},
+      {"z = @convolution.default(x, t, None, [2, 2], [1, 1], [1, 1], True, [1, 0], 2)", "f16[2, 10, 18, 21]"},
+      {"r = @convolution_backward.default(x, x, t, [4]); z = r[1]", "f16[4, 5, 3, 3]"},
+      {"r = @max_pool2d_with_indices.default(x, [2, 2], [], [0, 0], [1, 1], True); z = r[1]",
+       "i64[2, 4, 5, 6]"},
+      {"z = @avg_pool2d.default(x, [3], [2], [1])", "f16[2, 4, 5, 6]"},
+      {"z = torch.nn.functional.adaptive_avg_pool2d(x, 2)", "f16[2, 4, 2, 2]"},
+      {"z = torch.nn.functional.interpolate(x, None, 1.5, 'bicubic')", "f16[2, 4, 13, 16]"},
+      {"r = @topk.default(x, 3, 1); z = r[0]", "f16[2, 3, 9, 11]"}};
+  for (const auto& [lines, type] : cases) {
+    const Graph graph = parse("x: f16[2, 4, 9, 11], w: f16[6, 4, 3, 3], t: f16[4, 5, 3, 3]",
+                              std::string(lines) + "\nreturn z");
+    EXPECT_EQ(shown_type(graph, "z"), type) << lines;
+  }
+}
+
+TEST(OpaqueCalls, OfUnknownShapeLeaveTheRestPlanned) {
+  const std::string text = function("x: f32[4]", R"(odd = torch.ops.mine.odd.default(x)
+      after = @neg.default(odd)
+      apart = @sin.default(x)
+      return (after, apart))");
+  const Graph graph = imported(text).graph;
+  EXPECT_THAT(graph.notes, ElementsAre(HasSubstr("'odd' (odd), and 1 call after")));
+  EXPECT_EQ(std::ranges::count_if(graph.calls, &Call::shape_unknown), 2);
+  EXPECT_EQ(std::ranges::count(compile(graph, {}, {}).launches, LaunchKind::Generated, &Launch::kind), 1);
+
+  const Graph typed = imported(text, with_inputs({"odd=f16[7]"})).graph;
+  EXPECT_THAT(typed.notes, IsEmpty());
+  EXPECT_EQ(shown_type(typed, "after"), "f16[7]");
+}
+
+TEST(OpaqueCalls, IncludeThoseOnComplexNumbers) {
+  const Imported result =
+      imported(function("x: f32[4, 2][2, 1], turn: c64[4]", R"(c: c64[4] = @view_as_complex.default(x)
+      m: c64[4] = @mul.Tensor(c, turn)
+      size: f32[4] = @abs.default(m)
+      y = @sin.default(size)
+      return y)"));
+  EXPECT_THAT(opaque_ops(result.graph), ElementsAre("view_as_complex", "mul", "abs"));
+  EXPECT_EQ(dense_bytes(named(result.graph, "m").type), 32);
+  EXPECT_THAT(result.report.notes, ElementsAre(HasSubstr("c64")));
+}
+
+TEST(Runnables, WithAnyByteChangedLoadOrAreAUserError) {
+  const std::string text = kRunnable;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    std::string changed = text;
+    changed[at] = "09-[(,)]=\" x\n.:*%"[at % 17];
+    EXPECT_NO_THROW(error_of(changed)) << changed;
+    EXPECT_NO_THROW(error_of(text.substr(0, at))) << at;
+  }
+}
+
+}  // namespace
+}  // namespace fusescope::testing
