@@ -134,7 +134,7 @@ TEST(NodeLists, TakeTheirTypesFromTheUser) {
   EXPECT_EQ(shown_type(graph, "cut"), "i8[2, 1, 6]");
   EXPECT_EQ(graph.outputs.size(), 3U);
   EXPECT_THAT(graph.ranges, ElementsAre(Field(&InputRange::high, 2.5)));
-  EXPECT_THAT(error_of(text, with_inputs({"x=f32[5,3]", "q=0..1"})),
+  EXPECT_THAT(error_of(text, with_inputs({"x=f32[5,3]", "w=i8[4]", "q=0..1"})),
               HasSubstr("--input q: there is no such input"));
 }
 
