@@ -158,7 +158,7 @@ class FunctionParser {
   void return_statement() {
     Statement& result = function_.returned;
     result.line = lexer_.take().line;
-    if (lexer_.at(Token::Kind::EndOfFile)) lexer_.fail_expecting("what the graph returns");
+    if (lexer_.at_end_of_statement()) lexer_.fail_expecting("what the graph returns");
     std::vector<Expression> items;
     bool has_comma = false;
     while (!lexer_.at_end_of_statement() && !lexer_.at('`')) {
