@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <utility>
 
+#include "app/gui/file_commands.h"
+#include "app/gui/panels/help_sheet.h"
 #include "app/gui/panels/messages.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
@@ -12,60 +15,155 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr float kTopBarHeight = 52;
-constexpr float kSplitterWidth = 5;
+constexpr float kZoomStep = 0.1F;
+
+Theme theme_named(const std::string& name) {
+  if (name != "dark" && name != "light")
+    throw UserError(fmt::format("--theme takes dark or light, not '{}'", name));
+  return name == "dark" ? Theme::Dark : Theme::Light;
+}
+
+std::string capitals(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return upper;
+}
+
+void begin_whole_window(Rect window) {
+  ImGui::SetNextWindowPos({0, 0});
+  ImGui::SetNextWindowSize(to_imgui(window.size()));
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
+  ImGui::Begin("workbench", nullptr,
+               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove |
+                   ImGuiWindowFlags_NoBringToFrontOnFocus | kNoScrolling);
+  ImGui::PopStyleVar();
+}
 
 }  // namespace
 
-Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wake)
-    : options_(options.open), wanted_node_(options.select), workspace_(wake), stage_(wake) {
+Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wake, const Profile& profile)
+    : options_(options.open),
+      prompts_by_itself_(options.screenshot.empty()),
+      settings_file_(profile.settings_file),
+      settings_(load_settings(settings_file_)),
+      wanted_node_(options.select),
+      workspace_(wake),
+      stage_(wake) {
+  if (!options.theme.empty()) settings_.theme = theme_named(options.theme);
   favour(options.panel);
+  saved_settings_ = settings_;
+  if (!profile.decisions_folder.empty()) workspace_.post(command::KeepDecisions{profile.decisions_folder});
   if (!options_.graph.empty()) workspace_.post(command::Open{options_});
 }
 
+void Workbench::remember_size(int width, int height) {
+  settings_.width = width;
+  settings_.height = height;
+  save_settings_if_changed();
+}
+
 void Workbench::favour(const std::string& panel) {
-  if (panel == "graph") {
-    shares_.bottom = 0;
+  const bool is_code_view = panel == "ptx" || panel == "diff";
+  if (const auto* tab = std::ranges::find(kTabNames, is_code_view ? "code" : panel); tab != kTabNames.end()) {
+    show_tab(static_cast<Tab>(tab - kTabNames.begin()));
+    settings_.shares.bottom = 0.52F;
+    if (is_code_view) wanted_code_ = panel == "ptx" ? CodePanel::View::Ptx : CodePanel::View::Diff;
+  } else if (panel == "graph") {
+    settings_.shares.bottom_hidden = true;
   } else if (panel == "launches") {
-    shares_.left = 0.3F;
+    settings_.shares.left = 0.3F;
   } else if (panel == "inspector") {
-    shares_.right = 0.34F;
-  } else if (panel == "memory" || panel == "code") {
-    shares_.bottom = 0.52F;
-    tab_ = panel == "code" ? Tab::Code : Tab::Memory;
-  } else if (panel == "sweeps" || panel == "history" || panel == "suggestions") {
-    shares_.bottom = 0.52F;
-    tab_ = panel == "sweeps" ? Tab::Sweeps : panel == "history" ? Tab::History : Tab::Suggestions;
+    settings_.shares.right = 0.34F;
+  } else if (panel == "menu") {
+    opens_menu_ = true;
+  } else if (panel == "start" || panel == "sizes") {
+    wanted_shortcut_ = panel == "start" ? Shortcut::StartScreen : Shortcut::Sizes;
+  } else if (panel == "dialog" || panel == "help") {
+    press(panel == "help" ? Shortcut::Help : Shortcut::Open);
   } else if (!panel.empty()) {
     throw UserError(
-        fmt::format("there is no panel '{}'; choose graph, launches, inspector, memory, code, sweeps, "
-                    "history or suggestions",
+        fmt::format("there is no panel '{}'; choose graph, launches, inspector, memory, code, ptx, diff, "
+                    "sweeps, history, "
+                    "suggestions, start, menu, dialog, sizes or help",
                     panel));
   }
 }
 
-void Workbench::open(const std::string& path) {
-  workspace_.post(command::Open{{.graph = path,
-                                 .device = options_.device,
-                                 .ranks = options_.ranks,
-                                 .cache = options_.cache,
-                                 .store = options_.store}});
+const OpenOptions& Workbench::current_options() const {
+  return stage_.snapshot().graph ? stage_.snapshot().options : options_;
+}
+
+void Workbench::open(std::vector<std::string> paths) {
+  std::ranges::stable_partition(
+      paths, [](const std::string& path) { return kind_of_file(path) == FileKind::Graph; });
+  for (const std::string& path : paths) workspace_.post(command_for_file(path, current_options()));
+}
+
+void Workbench::ask_for(FileWish wish) {
+  file_dialog_.open(std::move(wish.request));
+  file_command_ = std::move(wish.command);
+}
+
+void Workbench::show_tab(Tab tab) {
+  settings_.tab = tab;
+  settings_.shares.bottom_hidden = false;
+}
+
+void Workbench::step_launch(int by) {
+  const Program& program = *stage_.snapshot().program;
+  if (program.launches.empty()) return;
+  const int last = static_cast<int>(program.launches.size()) - 1;
+  set_focus(focus_on_launch(program, focus_.launch ? std::clamp(*focus_.launch + by, 0, last) : 0));
 }
 
 void Workbench::press(Shortcut shortcut) {
-  if (!stage_.snapshot().graph) return;
+  const Snapshot& snapshot = stage_.snapshot();
+  if (needs_graph(shortcut) && !snapshot.graph) return;
+  if (std::optional<FileWish> wish = file_wish_for(shortcut, snapshot, current_options()))
+    return ask_for(std::move(*wish));
+  const auto zoom = [&](float by) {
+    settings_.zoom = std::clamp(settings_.zoom + by, Settings::kLeastZoom, Settings::kMostZoom);
+  };
   switch (shortcut) {
+    case Shortcut::Reload: return workspace_.post(command::Reload{});
+    case Shortcut::Sizes: return prompt_.ask(snapshot);
+    case Shortcut::Save: return workspace_.post(command::SaveSchedule{});
     case Shortcut::Undo: return workspace_.post(command::Undo{});
     case Shortcut::Redo: return workspace_.post(command::Redo{});
     case Shortcut::Run: return workspace_.post(command::Run{});
-    case Shortcut::Save: return workspace_.post(command::SaveSchedule{});
+    case Shortcut::Live: return workspace_.post(command::SetAutoRun{!snapshot.auto_run});
+    case Shortcut::Pin: return workspace_.post(command::PinBaseline{});
     case Shortcut::Fit: return panels_.graph.fit();
     case Shortcut::Search: return panels_.graph.start_search();
     case Shortcut::Collapse: return panels_.graph.toggle_groups();
     case Shortcut::ShowViews: return panels_.graph.toggle_views();
-    case Shortcut::Deselect: return set_focus({});
-    default: return;
+    case Shortcut::PreviousLaunch: return step_launch(-1);
+    case Shortcut::NextLaunch: return step_launch(1);
+    case Shortcut::Memory: return show_tab(Tab::Memory);
+    case Shortcut::Code: return show_tab(Tab::Code);
+    case Shortcut::Sweeps: return show_tab(Tab::Sweeps);
+    case Shortcut::History: return show_tab(Tab::History);
+    case Shortcut::Suggestions: return show_tab(Tab::Suggestions);
+    case Shortcut::Larger: return zoom(kZoomStep);
+    case Shortcut::Smaller: return zoom(-kZoomStep);
+    case Shortcut::Deselect:
+      if (!std::exchange(shows_start_screen_, false)) set_focus({});
+      break;
+    case Shortcut::StartScreen: shows_start_screen_ = !shows_start_screen_; break;
+    case Shortcut::Tune: wishes_.tune = !shows_start_screen_; break;
+    case Shortcut::HideTabs: settings_.shares.bottom_hidden = !settings_.shares.bottom_hidden; break;
+    case Shortcut::Theme:
+      settings_.theme = settings_.theme == Theme::Dark ? Theme::Light : Theme::Dark;
+      break;
+    case Shortcut::Help: shows_help_ = true; break;
+    case Shortcut::Quit: quitting_ = true; break;
+    default: break;  // those that ask for a file
   }
+}
+
+void Workbench::take(const Pick& pick) {
+  if (pick.shortcut) press(*pick.shortcut);
+  if (pick.file) open({*pick.file});
 }
 
 std::string Workbench::title() const {
@@ -80,33 +178,6 @@ bool Workbench::is_settled() const {
   return !stage_.is_busy() && !shown.planning && shown.revision == workspace_.snapshot()->revision;
 }
 
-Workbench::Areas Workbench::divide(Rect window) const {
-  const Point size = window.size();
-  const auto side = [&](float share, float least) {
-    return std::min(std::max(share * size.x, px(least)), 0.4F * size.x);
-  };
-  Areas areas;
-  areas.top = take_top(window, px(kTopBarHeight));
-  take_top(window, 1);
-  areas.right = take_right(window, side(shares_.right, 280));
-  areas.right_gap = take_right(window, px(kSplitterWidth));
-  areas.bottom = take_bottom(window, std::max(shares_.bottom * size.y, px(kStripHeight)));
-  areas.bottom_gap = take_bottom(window, px(kSplitterWidth));
-  areas.left = take_left(window, side(shares_.left, 230));
-  areas.left_gap = take_left(window, px(kSplitterWidth));
-  areas.centre = window;
-  return areas;
-}
-
-void Workbench::drag_splitters(const Areas& areas, Point window) {
-  if (const float by = splitter("left", areas.left_gap); by != 0)
-    shares_.left = (areas.left.size().x + by) / window.x;
-  if (const float by = splitter("right", areas.right_gap); by != 0)
-    shares_.right = (areas.right.size().x - by) / window.x;
-  if (const float by = splitter("bottom", areas.bottom_gap); by != 0)
-    shares_.bottom = std::min((areas.bottom.size().y - by) / window.y, 0.75F);
-}
-
 void Workbench::set_focus(const Focus& focus) {
   if (focus.node != focus_.node || focus.other != focus_.other) {
     const auto name = [&](std::optional<NodeId> node) {
@@ -117,96 +188,128 @@ void Workbench::set_focus(const Focus& focus) {
   focus_ = focus;
 }
 
+void Workbench::welcome_graph(const Snapshot& now) {
+  const bool is_reload = std::exchange(welcomed_, now.options) == now.options;
+  panels_ = {};
+  panels_.code.show(std::exchange(wanted_code_, CodePanel::View::Cuda));
+  focus_ = {};
+  shows_start_screen_ = false;
+  add_recent(settings_, now.options.graph);
+  if (prompt_.is_open() || (prompts_by_itself_ && !is_reload && OpenPrompt::is_called_for(now)))
+    prompt_.ask(now);
+  if (wanted_shortcut_) press(*std::exchange(wanted_shortcut_, {}));
+
+  if (wanted_node_.empty()) return;
+  const std::string name = std::exchange(wanted_node_, {});
+  const std::vector<NodeId> nodes = nodes_named(*now.graph, name);
+  if (nodes.empty()) selection_error_ = fmt::format("{} has no node called '{}'", now.graph->file, name);
+  if (!nodes.empty()) set_focus(focus_on_node(*now.program, nodes.back()));
+}
+
 void Workbench::follow_workspace(Point room) {
   const std::shared_ptr<const Graph> graph = stage_.snapshot().graph;
   const std::shared_ptr<const Program> program = stage_.snapshot().program;
   stage_.update(workspace_.snapshot(), room, panels_.graph.is_fitted() && !ImGui::IsAnyItemActive());
   const Snapshot& now = stage_.snapshot();
   if (now.graph != graph) {
-    panels_ = {};
-    focus_ = {};
-    if (wanted_node_.empty()) return;
-    const std::string name = std::exchange(wanted_node_, {});
-    const std::vector<NodeId> nodes = nodes_named(*now.graph, name);
-    if (nodes.empty()) selection_error_ = fmt::format("{} has no node called '{}'", now.graph->file, name);
-    if (!nodes.empty()) set_focus(focus_on_node(*now.program, nodes.back()));
+    welcome_graph(now);
   } else if (now.program != program) {
     const std::optional<NodeId> other = focus_.other;
     focus_ = focus_.node ? focus_on_node(*now.program, *focus_.node) : Focus{};
     focus_.other = other;
   }
+  if (std::exchange(untyped_, now.untyped) != now.untyped && now.untyped) prompt_.ask(*now.untyped);
 }
 
 void Workbench::draw_tabs(const Frame& frame, Rect area) {
   fill(area, colour::kPanel);
   Rect strip = take_top(area, px(kStripHeight));
-  take_right(strip, px(8));
-  const bool collapsed = area.size().y < px(kStripHeight);
-  for (const auto& [choice, label] : {std::pair{Tab::Memory, "MEMORY"},
-                                      {Tab::Code, "CODE"},
-                                      {Tab::Sweeps, "SWEEPS"},
-                                      {Tab::History, "HISTORY"},
-                                      {Tab::Suggestions, "SUGGESTIONS"}}) {
-    if (!tab(strip, label, tab_ == choice && !collapsed)) continue;
-    tab_ = choice;
-    if (collapsed) shares_.bottom = Shares().bottom;
+  bool& hidden = settings_.shares.bottom_hidden;
+  const bool was_hidden = hidden;
+  for (std::size_t index = 0; index < kTabNames.size(); ++index) {
+    const auto choice = static_cast<Tab>(index);
+    if (tab(strip, capitals(kTabNames[index]), settings_.tab == choice && !hidden)) show_tab(choice);
   }
-  if (collapsed) return;
-  if (tab_ == Tab::Memory) panels_.memory.draw(frame, strip, area);
-  if (tab_ == Tab::Code) panels_.code.draw(frame, strip, area);
-  if (tab_ == Tab::Sweeps) panels_.sweeps.draw(frame, strip, area);
-  if (tab_ == Tab::History) panels_.history.draw(frame, strip, area);
-  if (tab_ == Tab::Suggestions) panels_.suggestions.draw(frame, strip, area);
+  if (button(take_right(strip, px(kStripHeight)).grown(-px(3)),
+             glyph(hidden ? Icon::CaretUp : Icon::CaretDown), Look::Flat))
+    hidden = !hidden;
+  explain_on_hover(binding_of(Shortcut::HideTabs).label);
+  if (was_hidden) return;
+  switch (settings_.tab) {
+    case Tab::Memory: return panels_.memory.draw(frame, strip, area);
+    case Tab::Code: return panels_.code.draw(frame, strip, area);
+    case Tab::Sweeps: return panels_.sweeps.draw(frame, strip, area);
+    case Tab::History: return panels_.history.draw(frame, strip, area);
+    case Tab::Suggestions: return panels_.suggestions.draw(frame, strip, area);
+  }
 }
 
-void Workbench::draw_panels(const Areas& areas, std::vector<Command>& commands) {
+void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& commands) {
   const Snapshot& snapshot = stage_.snapshot();
   Focus next_focus = focus_;
-  Wishes wishes;
   const Frame frame{snapshot, *snapshot.graph, *snapshot.program, stage_.figures(),
-                    focus_,   next_focus,      commands,          wishes};
+                    focus_,   next_focus,      commands,          wishes_};
   draw_top_bar(frame, areas.top);
   panels_.launches.draw(frame, areas.left);
   panels_.graph.draw(frame, stage_, areas.centre);
   panels_.inspector.draw(frame, areas.right);
   draw_tabs(frame, areas.bottom);
+  drag_splitters(areas, settings_.shares);
   set_focus(next_focus);
+
+  Wishes wishes = std::exchange(wishes_, {});
+  if (wishes.file) ask_for(std::move(*wishes.file));
   if (wishes.tune) {
-    tab_ = Tab::Sweeps;
-    shares_.bottom = std::max(shares_.bottom, Shares().bottom);
+    show_tab(Tab::Sweeps);
     panels_.sweeps.start(frame);
   }
-  if (wishes.file) {
-    file_dialog_.open(wishes.file->request);
-    file_command_ = wishes.file->command;
+  take(draw_menu(areas.menu, settings_.recent, std::exchange(opens_menu_, false)));
+}
+
+void Workbench::draw_dialogs() {
+  std::vector<Command> commands;
+  if (file_dialog_.is_open()) {
+    if (const std::optional<std::string> path = file_dialog_.draw()) commands.push_back(file_command_(*path));
+  } else if (shows_help_) {
+    shows_help_ = draw_help_sheet();
+  } else {
+    prompt_.draw(stage_.snapshot(), commands);
   }
+  for (Command& command : commands) workspace_.post(std::move(command));
+}
+
+void Workbench::save_settings_if_changed() {
+  if (settings_file_.empty() || settings_ == saved_settings_) return;
+  save_settings(settings_, settings_file_);
+  saved_settings_ = settings_;
 }
 
 void Workbench::draw(std::string_view chord) {
   if (const auto shortcut = shortcut_for(chord); shortcut && !ImGui::GetIO().WantCaptureKeyboard)
     press(*shortcut);
+  if (settings_.theme != current_theme()) apply_theme(settings_.theme, px(1));
   const Rect window{{}, from_imgui(ImGui::GetIO().DisplaySize)};
-  const Areas areas = divide(window);
+  const Arrangement areas = arrange(window, settings_.shares);
   follow_workspace(GraphPanel::room_in(areas.centre));
   const Snapshot& snapshot = stage_.snapshot();
 
-  ImGui::SetNextWindowPos({0, 0});
-  ImGui::SetNextWindowSize(to_imgui(window.size()));
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  ImGui::Begin("workbench", nullptr,
-               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove |
-                   ImGuiWindowFlags_NoBringToFrontOnFocus | kNoScrolling);
-  ImGui::PopStyleVar();
   std::vector<Command> commands;
-  if (snapshot.graph) {
+  begin_whole_window(window);
+  if (snapshot.graph && !shows_start_screen_) {
     draw_panels(areas, commands);
-    drag_splitters(areas, window.size());
-  } else if (const auto path = start_screen_.draw(window, snapshot.planning || stage_.is_busy())) {
-    open(*path);
+  } else if (!snapshot.graph && (snapshot.planning || stage_.is_busy())) {
+    fill(window, colour::kCanvas);
+    hint(window, "Opening the graph...");
+  } else {
+    take(start_screen_.draw(window, snapshot, settings_.recent));
   }
   ImGui::End();
-  if (const auto path = file_dialog_.draw()) commands.push_back(file_command_(*path));
-  draw_messages(snapshot, snapshot.graph ? areas.centre : window, commands);
+  const bool has_dialog = file_dialog_.is_open() || shows_help_ || prompt_.is_open();
+  if (snapshot.graph && !has_dialog)
+    draw_messages(snapshot, areas.centre, commands, [&](const Message& message) { quote_.draw(message); });
+  draw_dialogs();
+
+  if (!ImGui::IsMouseDown(ImGuiMouseButton_Left)) save_settings_if_changed();
 
   // A click on the picture of a graph that has since been replaced names the wrong nodes.
   if (workspace_.snapshot()->graph != snapshot.graph) return;

@@ -23,15 +23,17 @@ struct MemoryMap {
     float end = 0;
     int first_band = 0;
     int end_band = 0;
-    bool reuses = false;  ///< An earlier buffer had some of its bytes.
+    /// The block that it overwrites in place, or else the last one to have had some of its bytes.
+    std::optional<int> reuses;
+    int chain = 0;  ///< The first block of those that overwrite one another in place.
   };
 
-  std::vector<Storage> storages;  ///< The arena first, unless it is empty.
+  std::vector<Storage>
+      storages;  ///< The arena first, unless it is empty; then the inputs, by their last use.
   /// The sizes of the address ranges between one buffer's boundary and the next, storage by storage. Drawing
   /// each with a least height keeps small buffers visible.
   std::vector<std::int64_t> bands;
   std::vector<Block> blocks;
-  std::vector<std::int64_t> live_bytes;  ///< In the arena, during each launch.
 };
 
 /// Without `all_inputs`, only those that are donated or overwritten are on the map.

@@ -8,11 +8,16 @@ namespace {
 
 constexpr auto kBindings = std::to_array<Binding>({
     {Shortcut::Open, "Files", "Open a graph", "Ctrl+O", ""},
-    {Shortcut::Reload, "Files", "Change sizes or graph", "Ctrl+D", ""},
+    {Shortcut::StartScreen, "Files", "Examples and recent files", "Ctrl+H", ""},
+    {Shortcut::Reload, "Files", "Read the file again", "Ctrl+Shift+R", ""},
+    {Shortcut::Sizes, "Files", "Choose sizes or graph", "Ctrl+D", ""},
     {Shortcut::Save, "Files", "Save the schedule", "Ctrl+S", ""},
     {Shortcut::SaveAs, "Files", "Save the schedule as", "Ctrl+Shift+S", ""},
     {Shortcut::LoadSchedule, "Files", "Load a schedule", "Ctrl+L", ""},
     {Shortcut::SaveCode, "Files", "Save the code", "Ctrl+E", ""},
+    {Shortcut::LoadData, "Files", "Check against a data file", "", ""},
+    {Shortcut::SaveResults, "Files", "Save inputs and results", "", ""},
+    {Shortcut::ImportSweep, "Files", "Import a sweep", "", ""},
     {Shortcut::Quit, "Files", "Quit", "Ctrl+Q", ""},
     {Shortcut::Undo, "Decisions", "Undo", "Ctrl+Z", ""},
     {Shortcut::Redo, "Decisions", "Redo", "Ctrl+Shift+Z", "Ctrl+Y"},

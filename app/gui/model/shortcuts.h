@@ -10,11 +10,16 @@ namespace fusescope::gui {
 /// What a key or an item of the menu does.
 enum class Shortcut : std::uint8_t {
   Open,
+  StartScreen,
   Reload,
+  Sizes,
   Save,
   SaveAs,
   LoadSchedule,
   SaveCode,
+  LoadData,
+  SaveResults,
+  ImportSweep,
   Quit,
   Undo,
   Redo,
@@ -45,7 +50,7 @@ struct Binding {
   Shortcut shortcut;
   std::string_view group;
   std::string_view label;
-  std::string_view chord;        ///< As Keyboard writes it.
+  std::string_view chord;        ///< As Keyboard writes it. Empty for what is only in the menu.
   std::string_view other_chord;  ///< Empty for most.
 };
 

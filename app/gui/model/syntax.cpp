@@ -3,6 +3,8 @@
 #include <cctype>
 #include <set>
 
+#include "engine/support/text.h"
+
 namespace fusescope::gui {
 namespace {
 
@@ -41,12 +43,32 @@ Token next_token(std::string_view text) {
   return {classify(text.substr(0, end), text.substr(end)), text.substr(0, end)};
 }
 
+Token next_ptx_token(std::string_view text, bool had_opcode, bool may_have_opcode) {
+  const auto is_part = [](char c) { return is_word(c) || c == '$' || c == '%'; };
+  if (text[0] != '.' && !is_part(text[0])) return next_token(text);
+  std::size_t end = 1;
+  while (end < text.size() &&
+         (is_part(text[end]) || text.substr(end).starts_with("::") ||
+          (text[end] == ':' && text[end - 1] == ':') || (text[end] == '.' && is_digit(text[0]))))
+    ++end;
+  const std::string_view word = text.substr(0, end);
+  if (is_digit(word[0])) return {TokenKind::Number, word};
+  if (word[0] == '.') return {had_opcode ? TokenKind::Type : TokenKind::Keyword, word};
+  const bool is_opcode =
+      !had_opcode && may_have_opcode && std::islower(static_cast<unsigned char>(word[0])) != 0;
+  return {is_opcode ? TokenKind::Call : TokenKind::Plain, word};
+}
+
 }  // namespace
 
-std::vector<Token> highlight(std::string_view line) {
+std::vector<Token> highlight(std::string_view line, Language language) {
+  const bool may_have_opcode = !trim(line).starts_with('.');
+  bool had_opcode = false;
   std::vector<Token> tokens;
   while (!line.empty()) {
-    const Token token = next_token(line);
+    const Token token =
+        language == Language::Ptx ? next_ptx_token(line, had_opcode, may_have_opcode) : next_token(line);
+    had_opcode = had_opcode || token.kind == TokenKind::Call;
     line.remove_prefix(token.text.size());
     if (!tokens.empty() && tokens.back().kind == token.kind) {
       tokens.back().text = {tokens.back().text.data(), tokens.back().text.size() + token.text.size()};

@@ -15,7 +15,10 @@ struct Token {
   bool operator==(const Token&) const = default;
 };
 
-/// Cuts one line of CUDA C++ into pieces that cover all of it.
-std::vector<Token> highlight(std::string_view line);
+enum class Language : std::uint8_t { Cuda, Ptx };
+
+/// Cuts one line into pieces that cover all of it. In PTX, directives are keywords, an instruction is a call,
+/// and what qualifies it is a type.
+std::vector<Token> highlight(std::string_view line, Language language = Language::Cuda);
 
 }  // namespace fusescope::gui

@@ -11,7 +11,7 @@ namespace fusescope::gui {
 namespace {
 
 constexpr float kLineHeight = 18;
-constexpr float kNumberWidth = 44;
+constexpr float kNumberWidth = 40;
 
 Colour colour_of(TokenKind kind) {
   switch (kind) {
@@ -41,91 +41,154 @@ std::string_view why_no_code(LaunchKind kind) {
                                     : "This launch has no code.";
 }
 
-void draw_strip(const Launch& launch, int index, Rect strip) {
-  const std::string label = with_icon(Icon::Copy, "Copy");
-  if (button(take_right(strip, button_width(label) + px(8)).grown(-px(4)), label,
-             launch.listing.source.empty() ? Look::Disabled : Look::Plain))
-    ImGui::SetClipboardText(launch.listing.source.c_str());
-  take_left(strip, px(16));
-  take_left(strip,
-            paint_text(strip, fmt::format("{}  {}", index, launch.name), font::kHeading, tint(launch.group)) +
-                px(10));
-  paint_text(strip, launch.summary, {Face::Regular, 13}, colour::kDim);
+/// A line's background, and the sign that says the same.
+std::pair<Colour, std::string_view> marking_of(CodeLine::Change change) {
+  if (change == CodeLine::Change::Added) return {colour::kGood, "+"};
+  if (change == CodeLine::Change::Removed) return {colour::kBad, "-"};
+  return {colour::kNone, ""};
 }
 
 }  // namespace
 
-void CodePanel::load(const Frame& frame, int launch) {
-  program_ = frame.snapshot.program;
-  launch_ = launch;
+CodePanel::Subject CodePanel::subject_of(const Frame& frame) const {
+  const Snapshot& snapshot = frame.snapshot;
+  Subject subject{snapshot.program, launch_to_show(frame), view_};
+  if (view_ == View::Diff) subject.baseline = snapshot.baseline.program;
+  if (view_ == View::Ptx && snapshot.ptx && snapshot.ptx->program == subject.program &&
+      snapshot.ptx->launch == subject.launch)
+    subject.ptx = snapshot.ptx;
+  return subject;
+}
+
+void CodePanel::load_diff(const Launch& launch) {
+  const std::optional<int> old = counterpart(*shown_.program, shown_.launch, *shown_.baseline);
+  if (!old) {
+    why_empty_ = "The baseline has no kernel for any of these ops.";
+    return;
+  }
+  const Launch& before = shown_.baseline->launches[*old];
+  lines_ = diff(text_of(before.listing), text_of(launch.listing));
+  why_empty_ =
+      "This kernel is the same as the baseline's. Change a decision to see what it does to the code.";
+  caption_ =
+      fmt::format("+{} -{} against the baseline's {}",
+                  std::ranges::count(lines_, CodeLine::Change::Added, &CodeLine::change),
+                  std::ranges::count(lines_, CodeLine::Change::Removed, &CodeLine::change), before.name);
+}
+
+void CodePanel::load(const Frame& frame, const Subject& subject) {
+  shown_ = subject;
+  const Launch& launch = subject.program->launches[subject.launch];
   lines_.clear();
+  caption_ = launch.summary;
+  if (launch.listing.source.empty()) {
+    why_empty_ = why_no_code(launch.kind);
+  } else if (subject.view == View::Cuda) {
+    lines_ = text_of(launch.listing);
+  } else if (subject.view == View::Diff) {
+    load_diff(launch);
+  } else if (subject.ptx) {
+    lines_ = text_of(subject.ptx->text, subject.ptx->listing_lines, launch.listing);
+    why_empty_ = "There is no PTX: " + subject.ptx->error;
+  } else {
+    why_empty_ = "Compiling to PTX...";
+    frame.commands.emplace_back(command::ShowPtx{subject.launch});
+  }
   longest_line_ = 0;
+  for (const CodeLine& code : lines_) longest_line_ = std::max(longest_line_, code.text.size());
   revealed_.reset();
-  for (std::string_view rest = program_->launches[launch].listing.source; !rest.empty();) {
-    lines_.push_back(rest.substr(0, rest.find('\n')));
-    longest_line_ = std::max(longest_line_, lines_.back().size());
-    rest.remove_prefix(std::min(lines_.back().size() + 1, rest.size()));
+  frames_shown_ = 0;
+}
+
+void CodePanel::draw_strip(Rect strip) {
+  const auto slot = [&](std::string_view label) {
+    return take_right(strip, button_width(label) + px(6)).grown(-px(3));
+  };
+  const std::string copy = with_icon(Icon::Copy, "Copy");
+  if (button(slot(copy), copy, lines_.empty() ? Look::Disabled : Look::Plain))
+    ImGui::SetClipboardText(plain_text(lines_, shown_.view == View::Diff).c_str());
+  take_right(strip, px(8));
+  for (const auto& [view, label] :
+       {std::pair{View::Diff, "Diff"}, {View::Ptx, "PTX"}, {View::Cuda, "CUDA"}}) {
+    if (button(slot(label), label, view == view_ ? Look::Chosen : Look::Flat)) view_ = view;
+    if (view == View::Diff) explain_on_hover("What has changed since the pinned baseline");
   }
 }
 
-void CodePanel::draw_line(const Frame& frame, int index, Rect row) {
-  const auto& line_nodes = program_->launches[launch_].listing.line_nodes;
-  const std::optional<NodeId> node = index < std::ssize(line_nodes) ? line_nodes[index] : std::nullopt;
-  const ScopedId id(index);
-  if (hotspot("line", row) && node) {
-    frame.next_focus = focus_on_node(frame.program, *node);
-    frame.next_focus.launch = launch_;
-    revealed_ = node;
+void CodePanel::draw_line(const Frame& frame, const CodeLine& code, Rect row) {
+  if (code.change == CodeLine::Change::Gap) {
+    fill(row, colour::kPanel);
+    take_left(row, px(kNumberWidth + 22));
+    paint_text(row, code.text, font::kSmall, colour::kFaint);
+    return;
   }
-  if (node && node == frame.focus.node) {
-    fill(row, mix(colour::kCanvas, colour::kChosen, 0.7F));
-  } else if (node && ImGui::IsItemHovered()) {
-    fill(row, colour::kBar);
+  if (hotspot("line", row) && code.node) {
+    frame.next_focus = focus_on_node(frame.program, *code.node);
+    frame.next_focus.launch = shown_.launch;
+    revealed_ = code.node;
   }
-  paint_text(take_left(row, px(kNumberWidth - 8)), std::to_string(index + 1), font::kCode, colour::kFaint,
-             Align::Right);
+  const bool selected = code.node && code.node == frame.focus.node;
+  const bool hovered = code.node && ImGui::IsItemHovered();
+  const auto [hue, sign] = marking_of(code.change);
+  const Colour ground = selected  ? mix(colour::kCanvas, colour::kChosen, 0.7F)
+                        : hovered ? colour::kBar
+                                  : colour::kCanvas;
+  fill(row, sign.empty() ? ground : mix(selected ? colour::kCanvas : ground, hue, selected ? 0.28F : 0.14F));
+
+  paint_text(take_left(row, px(kNumberWidth)), std::to_string(code.number), font::kCode,
+             selected ? colour::kText : colour::kFaint, Align::Right);
   take_left(row, px(6));
-  fill(take_left(row, px(2)), node ? tint(program_->launches[launch_].group) : colour::kNone);
-  take_left(row, px(8));
-  for (const Token& token : highlight(lines_[index]))
+  fill(take_left(row, px(2)), code.node ? tint(frame.program.launches[shown_.launch].group) : colour::kNone);
+  paint_text(take_left(row, px(14)), sign, font::kCode, hue, Align::Centre);
+  for (const Token& token : highlight(code.text, shown_.view == View::Ptx ? Language::Ptx : Language::Cuda))
     row.min.x += paint_text(row, token.text, font::kCode, colour_of(token.kind));
+  take_left(row, px(18));
+  // PTX has none of the graph's names.
+  if (code.node && (hovered || shown_.view == View::Ptx))
+    paint_name(row, frame.graph[*code.node].name, font::kSmall, hovered ? colour::kAccent : colour::kFaint);
+}
+
+void CodePanel::reveal(std::optional<NodeId> node, float line_height, float height) {
+  // A window cannot scroll until it has been measured, in its first frame with these lines.
+  frames_shown_ = std::min(frames_shown_ + 1, 2);
+  if (node == revealed_ || frames_shown_ < 2) return;
+  revealed_ = node;
+  const auto first = std::ranges::find(lines_, node, &CodeLine::node);
+  if (!node || first == lines_.end() || shown_.view == View::Diff) return;
+  const float top = line_height * static_cast<float>(first - lines_.begin());
+  if (top < ImGui::GetScrollY() || top + 2 * line_height > ImGui::GetScrollY() + height)
+    ImGui::SetScrollY(std::max(top - line_height * std::floor(height / line_height / 3), 0.0F));
 }
 
 void CodePanel::draw(const Frame& frame, Rect strip, Rect area) {
   if (frame.program.launches.empty()) return hint(area, "This graph needs no kernel.");
-  const int index = launch_to_show(frame);
-  const Launch& launch = frame.program.launches[index];
-  if (program_ != frame.snapshot.program || launch_ != index) load(frame, index);
-  draw_strip(launch, index, strip);
+  draw_strip(strip);
+  if (const Subject subject = subject_of(frame); subject != shown_) load(frame, subject);
 
-  const ScopedId id(index);  // each launch keeps its own scroll position
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, px(4)});
+  const Launch& launch = frame.program.launches[shown_.launch];
+  Rect heading = take_top(area, px(24));
+  take_left(heading, px(12));
+  take_left(heading, paint_text(heading, fmt::format("{}  {}", shown_.launch, launch.name), font::kHeading,
+                                tint(launch.group)) +
+                         px(10));
+  paint_text(heading, caption_, {Face::Regular, 13}, colour::kDim);
+  if (lines_.empty()) {
+    fill(area, colour::kCanvas);
+    return hint(area, why_empty_);
+  }
+
+  // Each launch and view keeps its own scroll position.
+  const ScopedId launch_id(shown_.launch);
+  const ScopedId view_id(static_cast<int>(shown_.view));
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
   const Pane pane("code", area, colour::kCanvas, ImGuiWindowFlags_HorizontalScrollbar);
   ImGui::PopStyleVar();
-  if (lines_.empty()) return hint(area, why_no_code(launch.kind));
-
   const float text_width = width_of("0", font::kCode) * static_cast<float>(longest_line_ + 2);
-  const Point size{std::max(px(kNumberWidth + 8) + text_width, ImGui::GetContentRegionAvail().x),
+  const Point size{std::max(px(kNumberWidth + 22) + text_width, ImGui::GetContentRegionAvail().x),
                    std::round(px(kLineHeight))};
-  // A window cannot scroll until it has been measured, in its first frame.
-  if (frame.focus.node != revealed_ && !ImGui::IsWindowAppearing()) {
-    revealed_ = frame.focus.node;
-    const auto& nodes = launch.listing.line_nodes;
-    if (const auto first = std::ranges::find(nodes, revealed_); revealed_ && first != nodes.end())
-      ImGui::SetScrollY(
-          size.y *
-          std::max(static_cast<float>(first - nodes.begin()) - std::floor(area.size().y / size.y / 2), 0.0F));
-  }
-  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, 0});
-  ImGuiListClipper clipper;
-  clipper.Begin(static_cast<int>(lines_.size()), size.y);
-  while (clipper.Step()) {
-    for (int line = clipper.DisplayStart; line < clipper.DisplayEnd; ++line) {
-      const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-      draw_line(frame, line, {corner, corner + size});
-    }
-  }
-  ImGui::PopStyleVar();
+  reveal(frame.focus.node, size.y, area.size().y);
+  for_visible_rows(static_cast<int>(lines_.size()), size,
+                   [&](int index, Rect row) { draw_line(frame, lines_[index], row); });
 }
 
 }  // namespace fusescope::gui

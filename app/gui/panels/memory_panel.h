@@ -1,27 +1,32 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
-#include "app/gui/model/memory_map.h"
-#include "app/gui/panels/frame.h"
+#include "app/gui/panels/memory_plot.h"
 
 namespace fusescope::gui {
 
-/// The buffers as boxes over launch order and address, under the curve of live bytes.
+/// The plot of the buffers, beside a ranking of what is alive at the peak.
 class MemoryPanel {
  public:
   /// `strip` is the room beside the tabs, in the current window.
   void draw(const Frame& frame, Rect strip, Rect area);
 
  private:
+  void follow_program(const Frame& frame);
   void draw_strip(const Frame& frame, Rect strip);
-  void move_view(const Frame& frame, Rect plot);
+  void draw_ranking(const Frame& frame, Rect area);
+  void draw_ranked(const Frame& frame, const LiveBuffer& live, Rect row) const;
+  bool shows_all_inputs(const Program& program) const;
 
   std::shared_ptr<const Program> mapped_;
   MemoryMap map_;
+  Residency residency_;
+  IdVector<NodeId, const SourceLine*> sources_;
+  MemoryPlot plot_;
   std::optional<bool> all_inputs_;  ///< Empty until the user chooses.
-  /// The part of the run that is in view, from 0 to 1.
-  float view_start_ = 0;
-  float view_width_ = 1;
+
+  bool at_selection_ = false;  ///< Whether the ranking is of the selected launch, and not the peak.
+  std::optional<int> ranked_launch_;
+  std::vector<LiveBuffer> ranking_;
 };
 
 }  // namespace fusescope::gui

@@ -1,44 +1,129 @@
 #include "app/gui/panels/start_screen.h"
 
+#include <cfloat>
 #include <cmath>
 
+#include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
+#include "app/workspace/files.h"
 
 namespace fusescope::gui {
+namespace {
 
-std::optional<std::string> StartScreen::draw(Rect area, bool opening) {
-  fill(area, colour::kCanvas);
-  if (opening) {
-    hint(area, "Opening the graph...");
-    return std::nullopt;
-  }
-  const float width = std::min(px(600), area.size().x);
-  const Point corner{std::round(area.centre().x - width / 2), std::round(area.min.y + area.size().y * 0.24F)};
-  const Pane pane("start", {corner, {corner.x + width, area.max.y}}, colour::kCanvas);
-  paragraph("Fusescope", {Face::Bold, 44});
-  paragraph(
-      "See which ops of a PyTorch graph share a kernel and which tensors share memory. Click a decision, "
-      "and see what it does to the time.",
-      font::kBody, colour::kDim);
+constexpr Point kStartSize{1040, 620};
 
-  ImGui::Dummy({0, px(14)});
-  paragraph("Drop a graph's file on this window, or type its path.");
-  ImGui::SetNextItemWidth(-px(76));
-  bool open = ImGui::InputTextWithHint("##path", "fx_graph_readable.py", path_.data(), path_.size(),
-                                       ImGuiInputTextFlags_EnterReturnsTrue);
-  Rect beside{from_imgui(ImGui::GetItemRectMin()), from_imgui(ImGui::GetItemRectMax()) + Point{px(76), 0}};
-  open = button(take_right(beside, px(70)), "Open", path_[0] == 0 ? Look::Disabled : Look::Chosen) || open;
+/// A file's name over a wrapped line about it. Returns whether it was clicked.
+bool file_card(int id, std::string_view name, std::string_view about) {
+  const ScopedId scope(id);
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  const float width = ImGui::GetContentRegionAvail().x;
+  const Point padding{px(10), px(6)};
+  ImFont* raster = raster_for(font::kSmall);
+  const float about_height = raster
+                                 ->CalcTextSizeA(px(font::kSmall.size), FLT_MAX, width - 2 * padding.x,
+                                                 about.data(), about.data() + about.size())
+                                 .y;
+  const Rect card{corner, corner + Point{width, std::round(px(20) + about_height + 2 * padding.y)}};
+  const bool clicked = hotspot("card", card);
+  fill(card, ImGui::IsItemHovered() ? colour::kControl : colour::kPanel, px(6));
 
-  ImGui::Dummy({0, px(14)});
-  section("TO GET A GRAPH");
+  Rect inside{card.min + padding, card.max - padding};
+  paint_name(take_top(inside, px(18)), name, {Face::Bold, 14}, colour::kAccent);
+  ImGui::GetWindowDrawList()->AddText(raster, px(font::kSmall.size), to_imgui(inside.min), colour::kDim,
+                                      about.data(), about.data() + about.size(), inside.size().x);
+  return clicked;
+}
+
+void start_heading(std::string_view title) {
+  ImGui::Dummy({0, px(8)});
+  paragraph(title, font::kHeading, colour::kFaint);
+}
+
+std::optional<Shortcut> draw_start_buttons(bool has_graph) {
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  Rect row{corner, corner + Point{ImGui::GetContentRegionAvail().x, std::round(px(30))}};
+  std::optional<Shortcut> pressed;
+  const auto offer = [&](Shortcut shortcut, std::string_view label, Look look) {
+    if (button(take_left(row, button_width(label) + px(4)), label, look)) pressed = shortcut;
+    explain_on_hover(binding_of(shortcut).chord);
+    take_left(row, px(6));
+  };
+  offer(Shortcut::Open, with_icon(Icon::Folder, binding_of(Shortcut::Open).label), Look::Chosen);
+  offer(Shortcut::Help, "Keys", Look::Plain);
+  offer(Shortcut::Theme, "Theme", Look::Plain);
+  if (has_graph) offer(Shortcut::StartScreen, "Back to the graph", Look::Plain);
+  return pressed;
+}
+
+void draw_how_to_dump() {
+  start_heading("TO GET A GRAPH");
   paragraph("Run a program that calls torch.compile like this:", font::kSmall, colour::kDim);
   paragraph("TORCH_COMPILE_DEBUG=1 python train.py", font::kCode, colour::kAccent);
   paragraph(
-      "Then open an fx_graph_readable.py from under torch_compile_debug/. There are small graphs to start "
-      "with in Fusescope's assets/examples folder.",
+      "Then drop an fx_graph_readable.py from under torch_compile_debug/ on this window. A TORCH_LOGS log, a "
+      ".pt2 "
+      "archive or an ONNX model opens too.",
       font::kSmall, colour::kDim);
-  if (!open || path_[0] == 0) return std::nullopt;
-  return path_.data();
+}
+
+std::optional<std::string> draw_recent_files(const std::vector<std::string>& recent) {
+  start_heading("RECENT");
+  if (recent.empty()) paragraph("The graphs that you open are listed here.", font::kSmall, colour::kDim);
+  std::optional<std::string> picked;
+  for_visible_rows(static_cast<int>(recent.size()), {ImGui::GetContentRegionAvail().x, std::round(px(24))},
+                   [&](int index, Rect row) {
+                     const std::string_view path = recent[index];
+                     const std::string_view name = file_name(path);
+                     if (hotspot("recent", row)) picked = path;
+                     if (ImGui::IsItemHovered()) fill(row, colour::kControl, px(4));
+                     explain_on_hover(name, path);
+                     take_left(row, paint_name(row, name, font::kSmall, colour::kAccent) + px(10));
+                     // Dumps share their names, and differ in their last folder.
+                     paint_name(row, file_name(path.substr(0, path.size() - name.size() - 1)), font::kSmall,
+                                colour::kFaint);
+                   });
+  return picked;
+}
+
+}  // namespace
+
+StartScreen::StartScreen() {
+  if (const auto folder = bundled_folder("examples")) examples_ = examples_in(*folder);
+}
+
+Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<std::string>& recent) {
+  fill(area, colour::kCanvas);
+  const Point margin{std::round(std::max(area.size().x - px(kStartSize.x), 0.0F) / 2),
+                     std::round(std::max(area.size().y - px(kStartSize.y), 0.0F) * 0.45F)};
+  Rect page{area.min + margin, {area.max.x - margin.x, area.max.y}};
+  Pick pick;
+  {
+    const Pane pane("yours", take_left(page, page.size().x * 0.47F), colour::kCanvas);
+    paragraph("Fusescope", {Face::Bold, 44});
+    paragraph(
+        "See which ops of a PyTorch graph share a kernel and which tensors share memory. Click a decision, "
+        "and see what it does to the time.",
+        font::kBody, colour::kDim);
+    ImGui::Dummy({0, px(10)});
+    pick.shortcut = draw_start_buttons(snapshot.graph != nullptr);
+    ImGui::Dummy({0, px(6)});
+    if (!snapshot.graph && !snapshot.messages.empty()) {
+      paragraph(with_icon(Icon::Warning, "That file could not be opened"), font::kStrong, colour::kBad);
+      paragraph(snapshot.messages.back().text, font::kSmall);
+      quote_.draw(snapshot.messages.back());
+    } else {
+      draw_how_to_dump();
+    }
+    pick.file = draw_recent_files(recent);
+  }
+  take_left(page, px(24));
+  const Pane pane("examples", page, colour::kCanvas);
+  start_heading("EXAMPLES");
+  if (examples_.empty())
+    paragraph("They are in the assets/examples folder of Fusescope's source.", font::kSmall, colour::kDim);
+  for (int id = 0; const Example& example : examples_)
+    if (file_card(id++, example.name, example.summary)) pick.file = example.path;
+  return pick;
 }
 
 }  // namespace fusescope::gui

@@ -1,21 +1,20 @@
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-
-#include "app/gui/layout/geometry.h"
+#include "app/gui/panels/fault_quote.h"
+#include "app/gui/panels/menu.h"
 
 namespace fusescope::gui {
 
-/// What the window shows until a graph is open.
+/// What the window shows until a graph is open: the recent files, the examples, and why a file did not open.
 class StartScreen {
  public:
-  /// Returns the file that the user asked to open, if any.
-  std::optional<std::string> draw(Rect area, bool opening);
+  StartScreen();
+
+  Pick draw(Rect area, const Snapshot& snapshot, const std::vector<std::string>& recent);
 
  private:
-  std::array<char, 4096> path_{};
+  std::vector<Example> examples_;
+  FaultQuote quote_;
 };
 
 }  // namespace fusescope::gui

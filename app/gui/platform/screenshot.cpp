@@ -36,16 +36,40 @@ void settle(Workbench& workbench) {
     std::this_thread::sleep_for(10ms);
 }
 
-void wait_for_run(Workspace& workspace) {
+/// A GPU is waited for. The emulator can take minutes, so its work is cut short.
+void wait_for_device(Workspace& workspace) {
   const auto deadline = std::chrono::steady_clock::now() + kEmulatorPatience;
-  for (auto now = workspace.snapshot(); now->running || now->planning; now = workspace.snapshot()) {
+  for (auto now = workspace.snapshot(); now->running || now->planning || now->suggesting || now->tuning;
+       now = workspace.snapshot()) {
     if (now->device && !now->device->is_gpu && std::chrono::steady_clock::now() > deadline) {
+      workspace.post(command::StopSuggesting{});
+      workspace.post(command::StopTuning{});
       workspace.post(command::CancelRun{});
       break;
     }
     std::this_thread::sleep_for(10ms);
   }
   workspace.wait_until_idle();
+}
+
+/// These panels are about changes, so --set is applied a step at a time after the graph has run.
+bool shows_steps(const std::string& panel) { return panel == "history" || panel == "diff"; }
+
+/// Does what the panel needs in order to have something to show.
+void fill_panel(Workbench& workbench, const GuiOptions& options) {
+  Workspace& workspace = workbench.workspace();
+  wait_for_device(workspace);
+  if (shows_steps(options.panel)) {
+    for (const std::string& decision : options.open.decisions) {
+      workspace.post(command::SetDecision{parse_decision(decision)});
+      wait_for_device(workspace);
+    }
+  }
+  settle(workbench);
+  if (options.panel == "sweeps" && workbench.stage().snapshot().sweeps.empty())
+    workbench.press(Shortcut::Tune);
+  build_frame(workbench);  // a panel asks for what it lacks when it is drawn
+  wait_for_device(workspace);
 }
 
 /// In a picture an offer cannot be taken, and only hides the graph.
@@ -84,17 +108,19 @@ bool save_screenshot(const GuiOptions& options) {
   const ImVec2 size{static_cast<float>(width), static_cast<float>(height)};
   // A large picture stands for a dense screen, in steps of a quarter.
   const float dense = std::floor(4 * std::min(size.x / 1600, size.y / 900)) / 4;
-  const Context context(chosen_scale().value_or(std::clamp(dense, 1.0F, 4.0F)));
+  const Context context(chosen_scale(options.scale).value_or(std::clamp(dense, 1.0F, 4.0F)));
   ImGui::GetIO().DisplaySize = size;
 
-  Workbench workbench(options, {});
+  GuiOptions at_first = options;
+  if (shows_steps(options.panel)) at_first.open.decisions.clear();
+  Workbench workbench(at_first, {});
   settle(workbench);
   if (!workbench.stage().snapshot().graph) throw_failures(workbench.stage().snapshot());
   if (!workbench.selection_error().empty()) throw UserError(workbench.selection_error());
 
   const Offscreen offscreen(width, height);
   Renderer renderer;
-  wait_for_run(workbench.workspace());
+  fill_panel(workbench, options);
   dismiss_offers(workbench.workspace());
   settle(workbench);
   for (int frame = 0; frame < kSettlingFrames; ++frame) build_frame(workbench);

@@ -13,6 +13,7 @@
 #include "app/gui/widgets/context.h"
 #include "app/gui/widgets/keyboard.h"
 #include "app/gui/workbench.h"
+#include "app/workspace/kept_decisions.h"
 
 namespace fusescope::gui {
 namespace {
@@ -46,20 +47,24 @@ class Input {
   Input& operator=(const Input&) = delete;
 };
 
-GLFWwindow* create_window(const GuiOptions& options) {
-  int width = options.width;
-  int height = options.height;
-  if (width == 0) {
-    if (GLFWmonitor* monitor = glfwGetPrimaryMonitor())
-      glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &width, &height);
-    width = width > 0 ? width * 9 / 10 : 1280;
-    height = height > 0 ? height * 9 / 10 : 720;
-  }
+/// The size that was asked for; else the last one, if the monitor has room for it; else most of the monitor.
+std::pair<int, int> window_size(const GuiOptions& options, const Settings& settings) {
+  if (options.width > 0) return {options.width, options.height};
+  int width = 0;
+  int height = 0;
+  if (GLFWmonitor* monitor = glfwGetPrimaryMonitor())
+    glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &width, &height);
+  if (width <= 0 || height <= 0) return {1280, 720};
+  if (settings.width == 0 || settings.height == 0) return {width * 9 / 10, height * 9 / 10};
+  return {std::min(settings.width, width), std::min(settings.height, height)};
+}
+
+GLFWwindow* create_window(std::pair<int, int> size) {
   glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
   glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 2);
   glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
   glfwWindowHintString(GLFW_X11_CLASS_NAME, "fusescope");
-  GLFWwindow* window = glfwCreateWindow(width, height, "Fusescope", nullptr, nullptr);
+  GLFWwindow* window = glfwCreateWindow(size.first, size.second, "Fusescope", nullptr, nullptr);
   if (window == nullptr) fail("cannot open a window with OpenGL 3.2");
   glfwSetWindowSizeLimits(window, 640, 400, GLFW_DONT_CARE, GLFW_DONT_CARE);
   glfwMakeContextCurrent(window);
@@ -68,7 +73,7 @@ GLFWwindow* create_window(const GuiOptions& options) {
 }
 
 /// X11 counts a window in pixels, and Wayland in larger units; the monitor's scale covers both.
-bool follow_monitor(GLFWwindow* window, std::optional<float> chosen, Context& context) {
+bool follow_monitor(GLFWwindow* window, std::optional<float> chosen, float zoom, Context& context) {
   float content = 1;
   int units = 0;
   int pixels = 0;
@@ -77,7 +82,7 @@ bool follow_monitor(GLFWwindow* window, std::optional<float> chosen, Context& co
   glfwGetFramebufferSize(window, &pixels, nullptr);
   if (units == 0 || pixels == 0) return false;
   const float density = static_cast<float>(pixels) / static_cast<float>(units);
-  return context.rescale(chosen.value_or(std::clamp(content / density, 1.0F, 4.0F)), density);
+  return context.rescale(std::min(zoom * chosen.value_or(std::max(content / density, 1.0F)), 4.0F), density);
 }
 
 constexpr auto kNamedKeys =
@@ -132,7 +137,7 @@ Receivers& receivers_of(GLFWwindow* window) {
 void route_events(GLFWwindow* window, Receivers& receivers) {
   glfwSetWindowUserPointer(window, &receivers);
   glfwSetDropCallback(window, [](GLFWwindow* target, int count, const char** paths) {
-    if (count > 0) receivers_of(target).workbench.open(paths[0]);
+    receivers_of(target).workbench.open({paths, paths + count});
   });
   glfwSetCharCallback(
       window, [](GLFWwindow* target, unsigned character) { receivers_of(target).keyboard.type(character); });
@@ -156,10 +161,11 @@ std::string feed_keys(GLFWwindow* window, Keyboard& keyboard) {
 }  // namespace
 
 void run_window(const GuiOptions& options) {
-  const std::optional<float> scale = chosen_scale();
+  const std::optional<float> scale = chosen_scale(options.scale);
   const Glfw glfw;
-  Workbench workbench(options, glfwPostEmptyEvent);
-  GLFWwindow* window = create_window(options);
+  Workbench workbench(options, glfwPostEmptyEvent, {default_settings_file(), default_state_folder()});
+  workbench.workspace().post(command::WatchFile{});
+  GLFWwindow* window = create_window(window_size(options, workbench.settings()));
   Context context(scale.value_or(1));
   Renderer renderer;
   const Input input(window);
@@ -168,8 +174,9 @@ void run_window(const GuiOptions& options) {
 
   std::string title;
   std::uint64_t revision = 0;
-  for (int quiet_frames = 0; glfwWindowShouldClose(window) == GLFW_FALSE; ++quiet_frames) {
-    if (follow_monitor(window, scale, context)) renderer.reload_fonts();
+  for (int quiet_frames = 0; glfwWindowShouldClose(window) == GLFW_FALSE && !workbench.wants_to_quit();
+       ++quiet_frames) {
+    if (follow_monitor(window, scale, workbench.settings().zoom, context)) renderer.reload_fonts();
     ImGui_ImplGlfw_NewFrame();
     const std::string chord = feed_keys(window, receivers.keyboard);
     ImGui::NewFrame();
@@ -193,6 +200,10 @@ void run_window(const GuiOptions& options) {
       quiet_frames = 0;
     }
   }
+  int width = 0;
+  int height = 0;
+  glfwGetWindowSize(window, &width, &height);
+  workbench.remember_size(width, height);
 }
 
 }  // namespace fusescope::gui

@@ -31,13 +31,14 @@ bool Context::rescale(float scale, float density) {
   return true;
 }
 
-std::optional<float> chosen_scale() {
-  const char* text = std::getenv("FUSESCOPE_SCALE");
+std::optional<float> chosen_scale(const std::string& option) {
+  const char* text = option.empty() ? std::getenv("FUSESCOPE_SCALE") : option.c_str();
   if (text == nullptr || *text == 0) return std::nullopt;
   char* end = nullptr;
   const float scale = std::strtof(text, &end);
   if (*end == 0 && scale >= 0.5F && scale <= 4) return scale;
-  throw UserError(fmt::format("FUSESCOPE_SCALE is '{}'; it must be a number from 0.5 to 4", text));
+  throw UserError(fmt::format("{} is '{}'; it must be a number from 0.5 to 4",
+                              option.empty() ? "FUSESCOPE_SCALE" : "--scale", text));
 }
 
 }  // namespace fusescope::gui

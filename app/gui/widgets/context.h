@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 namespace fusescope::gui {
 
@@ -20,7 +21,8 @@ class Context {
   float density_ = 0;
 };
 
-/// The scale that $FUSESCOPE_SCALE asks for. Throws UserError if it is not a number from 0.5 to 4.
-std::optional<float> chosen_scale();
+/// The scale that `option`, the value of --scale, asks for, or else $FUSESCOPE_SCALE. Throws UserError if it
+/// is not a number from 0.5 to 4.
+std::optional<float> chosen_scale(const std::string& option);
 
 }  // namespace fusescope::gui

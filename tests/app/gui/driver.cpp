@@ -16,7 +16,7 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-Driver::Driver(const GuiOptions& options) : workbench_(options, {}) {
+Driver::Driver(const GuiOptions& options, const Profile& profile) : workbench_(options, {}, profile) {
   ImGui::GetIO().DisplaySize = to_imgui(kSize);
   workbench_.workspace().post(command::SetAutoRun{false});
   workbench_.workspace().post(command::CancelRun{});
@@ -79,7 +79,7 @@ void Driver::type(std::string_view text) {
 }
 
 void Driver::drop(const std::string& path) {
-  workbench_.open(path);
+  workbench_.open({path});
   settle();
 }
 

@@ -17,7 +17,7 @@ class Driver {
  public:
   static constexpr Point kSize{1280, 800};
 
-  explicit Driver(const GuiOptions& options);
+  explicit Driver(const GuiOptions& options, const Profile& profile = {});
 
   /// Draws frames until all that was asked for is on show.
   void settle();

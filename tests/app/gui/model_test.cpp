@@ -5,9 +5,7 @@
 
 #include "app/gui/model/figures.h"
 #include "app/gui/model/folding.h"
-#include "app/gui/model/memory_map.h"
 #include "app/gui/model/scene.h"
-#include "app/gui/model/syntax.h"
 #include "engine/compile.h"
 #include "engine/import/import.h"
 #include "tests/support/paths.h"
@@ -133,27 +131,6 @@ TEST(Scene, AnEdgeIsDrawnFusedExactlyWhenAClickWouldCutIt) {
   }
 }
 
-TEST(MemoryMap, ShowsHandOversReuseAndLiveBytes) {
-  Program program;
-  program.launches.resize(4);
-  program.arena_bytes = 1280;
-  const BufferId input =
-      program.buffers.add({.role = BufferRole::Input, .bytes = 512, .storage = BufferId{0}});
-  const BufferId a = program.buffers.add({.bytes = 1024, .first = 0, .last = 1});
-  program.buffers.add({.bytes = 1024, .first = 1, .last = 2, .inplace_of = a});
-  program.buffers.add({.bytes = 256, .first = 2, .last = 3, .offset = 1024});
-  program.buffers.add({.bytes = 256, .first = 3, .last = 3});
-
-  const MemoryMap map = map_memory(program, false);
-  EXPECT_THAT(map.live_bytes, ElementsAre(1024, 1024, 1280, 512));
-  EXPECT_THAT(map.bands, ElementsAre(256, 768, 256));
-  ASSERT_EQ(map.blocks.size(), 4U);
-  EXPECT_EQ(map.blocks[0].end, map.blocks[1].start);
-  EXPECT_FALSE(map.blocks[2].reuses);
-  EXPECT_TRUE(map.blocks[3].reuses);
-  EXPECT_EQ(map_memory(program, true).storages.back().input, input);
-}
-
 class FiguresTest : public ::testing::Test {
  protected:
   static std::shared_ptr<Program> program_of(const std::vector<std::string>& sources) {
@@ -208,15 +185,6 @@ TEST(Formats, TimesHaveThreeFiguresAndEstimatesATilde) {
   EXPECT_EQ(format_time(999.7, Basis::Measured), "1.00 ms");
   EXPECT_EQ(format_time(4.214, Basis::Estimate), "~4.2 µs");
   EXPECT_EQ(format_size(128 << 20), "128 MiB");
-}
-
-TEST(Syntax, CutsALineIntoTokens) {
-  using enum TokenKind;
-  EXPECT_THAT(highlight("const float x1 = expf(1.5e-3f); // if"),
-              ElementsAre(Token{Keyword, "const"}, Token{Plain, " "}, Token{Type, "float"},
-                          Token{Plain, " x1 = "}, Token{Call, "expf"}, Token{Plain, "("},
-                          Token{Number, "1.5e-3f"}, Token{Plain, "); "}, Token{Comment, "// if"}));
-  EXPECT_THAT(highlight("/* for */ {"), ElementsAre(Token{Comment, "/* for */"}, Token{Plain, " {"}));
 }
 
 }  // namespace

@@ -33,7 +33,8 @@ class Gui : public ::testing::Test {
 
   /// The command that starts the real program with `variables` in its environment.
   std::vector<std::string> command(std::vector<std::string> variables = {}) const {
-    variables.insert(variables.begin(), {"env", "-u", "DISPLAY", "-u", "WAYLAND_DISPLAY"});
+    variables.insert(variables.begin(), {"env", "-u", "DISPLAY", "-u", "WAYLAND_DISPLAY",
+                                         "XDG_CONFIG_HOME=" + config_, "XDG_STATE_HOME=" + config_});
     variables.push_back(testing::program_path("fusescope-gui"));
     for (const std::string& argument : to_arguments(options_)) variables.push_back(argument);
     return variables;
@@ -46,6 +47,7 @@ class Gui : public ::testing::Test {
   }
 
   testing::TempDir folder_;
+  const std::string config_ = folder_.path() / "config";
   const std::string picture_ = folder_.path() / "picture.png";
   GuiOptions options_{.open = {.graph = folder_.write("100%s ##chain.py", kChain),
                                .device = "emulator",
@@ -59,8 +61,7 @@ TEST_F(Gui, AClickCutsAnEdgeAndUndoRestoresIt) {
   EXPECT_EQ(driver.workbench().title(), "100%s ##chain.py - 1 launch - Fusescope");
   driver.click(driver.edge_position("exp", "tanh"));
   EXPECT_EQ(driver.snapshot().program->launches.size(), 2U);
-  driver.workbench().press(Shortcut::Undo);
-  driver.settle();
+  driver.press("Ctrl+Z");
   EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
 }
 
@@ -80,8 +81,7 @@ TEST_F(Gui, AClickAppliesTheStoredBestAndUndoTakesItBack) {
   driver.click({banner.Max.x - 24 - button_width("Copy") - 10, banner.Min.y + 10});  // left of Copy and Close
   EXPECT_EQ(driver.snapshot().schedule, best);
   EXPECT_TRUE(driver.snapshot().messages.empty());
-  driver.workbench().press(Shortcut::Undo);
-  driver.settle();
+  driver.press("Ctrl+Z");
   EXPECT_EQ(driver.snapshot().program->launches.size(), 1U);
 }
 
@@ -100,14 +100,12 @@ TEST_F(Gui, TheSelectionGetsItsDecisionsAndFollowsItsNodeIntoANewKernel) {
 TEST_F(Gui, ABadFileLeavesTheOpenGraphAndAGoodOneReplacesIt) {
   options_.select = "exp";
   Driver driver(options_);
-  driver.workbench().open(folder_.write("notes.txt", "not a graph"));
-  driver.settle();
+  driver.drop(folder_.write("notes.txt", "not a graph"));
   ASSERT_EQ(driver.snapshot().messages.size(), 1U);
   EXPECT_THAT(driver.snapshot().messages[0].text, HasSubstr("notes.txt"));
   EXPECT_EQ(driver.workbench().focus().node, driver.node("exp"));
 
-  driver.workbench().open(testing::source_path("tests/data/check/decoder_block.fx.txt"));
-  driver.settle();
+  driver.drop(testing::source_path("tests/data/check/decoder_block.fx.txt"));
   EXPECT_THAT(driver.workbench().title(), HasSubstr("decoder_block"));
   EXPECT_EQ(driver.workbench().focus(), Focus{});
 }
@@ -156,11 +154,12 @@ TEST_F(Gui, TakesAScreenshotWithNoDisplay) {
     ASSERT_EQ(std::pair(width, height), std::pair(options_.width, options_.height));
     const std::span colours(reinterpret_cast<const Colour*>(pixels.get()),
                             static_cast<std::size_t>(width * height));
-    EXPECT_EQ(colours.front(), colour::kBar) << "the top bar is at the top";
-    EXPECT_GT(std::ranges::count(colours, tint(0)), 100) << "the kernel's outline";
+    EXPECT_EQ(colours.front(), palette_of(Theme::Dark).bar) << "the top bar is at the top";
+    EXPECT_GT(std::ranges::count(colours, palette_of(Theme::Dark).tints[0]), 100) << "the kernel's outline";
     pictures.emplace(reinterpret_cast<const char*>(pixels.get()), colours.size_bytes());
   }
   EXPECT_EQ(pictures.size(), 2U);
+  EXPECT_FALSE(std::filesystem::exists(config_)) << "a screenshot saves no settings";
 }
 
 TEST_F(Gui, TheFontFolderComesFirstAndABrokenFontIsPassedOver) {
@@ -184,8 +183,8 @@ TEST_F(Gui, BadRequestsExitWith2AndMissingGraphicsWith3) {
   expect_failure(2, "'cos'");
   options_.open.graph = folder_.path() / "missing.py";
   expect_failure(2, "missing.py");
-  options_.panel = "sweeps";
-  expect_failure(2, "'sweeps'");
+  options_.panel = "sweep";
+  expect_failure(2, "'sweep'");
   EXPECT_FALSE(std::filesystem::exists(picture_));
 }
 

@@ -1,0 +1,74 @@
+#include "app/gui/file_commands.h"
+
+#include <filesystem>
+
+#include "app/gui/model/file_facts.h"
+
+namespace fusescope::gui {
+namespace {
+
+template <typename Request>
+Command command_with(const std::string& path) {
+  return Request{path};
+}
+
+/// "models/gelu.fx.txt" and ".cu" give "models/gelu.cu".
+std::string beside_graph(const std::string& graph, std::string_view ending) {
+  std::filesystem::path path = std::filesystem::path(graph).replace_extension();
+  if (path.extension() == ".fx") path.replace_extension();
+  return path.concat(ending);
+}
+
+}  // namespace
+
+Command command_for_file(const std::string& path, const OpenOptions& current) {
+  switch (kind_of_file(path)) {
+    case FileKind::Schedule: return command::LoadSchedule{path};
+    case FileKind::Data: return command::SetData{path};
+    case FileKind::Sweep: return command::ImportSweep{path};
+    case FileKind::Graph: break;
+  }
+  return command::Open{{.graph = path,
+                        .device = current.device,
+                        .ranks = current.ranks,
+                        .cache = current.cache,
+                        .store = current.store}};
+}
+
+std::optional<FileWish> file_wish_for(Shortcut shortcut, const Snapshot& snapshot,
+                                      const OpenOptions& current) {
+  using enum FileRequest::Mode;
+  const std::string& graph = current.graph;
+  FileWish wish;
+  const auto ask = [&](FileRequest::Mode mode, const std::string& path,
+                       const std::vector<std::string>& endings) {
+    wish.request = {mode, std::string(binding_of(shortcut).label), path, endings};
+    return wish;
+  };
+  switch (shortcut) {
+    case Shortcut::Open:
+      wish.command = [current](const std::string& path) { return command_for_file(path, current); };
+      return ask(Open, graph, {".py", ".txt", ".log", ".pt2", ".onnx"});
+    case Shortcut::SaveAs:
+      wish.command = command_with<command::SaveSchedule>;
+      return ask(Save, snapshot.schedule_file, {".json"});
+    case Shortcut::LoadSchedule:
+      wish.command = command_with<command::LoadSchedule>;
+      return ask(Open, snapshot.schedule_file, {".json"});
+    case Shortcut::SaveCode:
+      wish.command = command_with<command::SaveCode>;
+      return ask(Save, beside_graph(graph, ".cu"), {".cu"});
+    case Shortcut::LoadData:
+      wish.command = command_with<command::SetData>;
+      return ask(Open, graph, {".safetensors"});
+    case Shortcut::SaveResults:
+      wish.command = command_with<command::SaveResults>;
+      return ask(Save, beside_graph(graph, ".results.safetensors"), {".safetensors"});
+    case Shortcut::ImportSweep:
+      wish.command = command_with<command::ImportSweep>;
+      return ask(Open, graph, {".json"});
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace fusescope::gui

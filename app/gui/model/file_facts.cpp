@@ -1,0 +1,88 @@
+#include "app/gui/model/file_facts.h"
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+
+#include "app/gui/model/folder.h"
+#include "engine/support/text.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr std::size_t kGlanceBytes = 1 << 20;
+constexpr std::size_t kLongestQuote = 400;
+
+/// Never a pipe or a device, which a second reader would block on or drain.
+std::ifstream open_regular(const std::string& path) {
+  std::error_code error;
+  return std::ifstream(std::filesystem::is_regular_file(path, error) ? path : "", std::ios::binary);
+}
+
+/// A safetensors file starts with the length of its JSON header, in 64 bits.
+bool is_safetensors(std::string_view start) {
+  return start.size() > 8 && start[8] == '{' && start.substr(4, 4) == std::string_view("\0\0\0\0", 4);
+}
+
+std::string first_sentence_of(const std::string& path) {
+  std::ifstream file = open_regular(path);
+  std::string comment;
+  for (std::string line; std::getline(file, line) && line.starts_with("# ");) comment += line.substr(2) + ' ';
+  const std::size_t stop = comment.find(". ");
+  return stop == std::string::npos ? comment : comment.substr(0, stop + 1);
+}
+
+std::vector<QuotedLine> quote_lines(const std::string& path, int fault) {
+  std::ifstream file = open_regular(path);
+  std::vector<QuotedLine> lines;
+  std::size_t indent = std::string::npos;
+  std::string text;
+  for (int number = 1; number - 1 <= fault && std::getline(file, text); ++number) {
+    if (number + 1 < fault || trim(text).empty()) continue;
+    indent = std::min(indent, text.find_first_not_of(' '));
+    std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
+    lines.push_back({number, text, number == fault});
+  }
+  if (std::ranges::none_of(lines, &QuotedLine::at_fault)) return {};
+  for (QuotedLine& line : lines) line.text = line.text.substr(indent, kLongestQuote);
+  return lines;
+}
+
+}  // namespace
+
+FileKind kind_of_file(const std::string& path) {
+  std::ifstream file = open_regular(path);
+  std::string start(kGlanceBytes, '\0');
+  start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
+  if (is_safetensors(start) || path.ends_with(".safetensors")) return FileKind::Data;
+  if (!trim(start).starts_with('{')) return FileKind::Graph;
+  if (start.find("\"fusescope-sweep\"") != std::string::npos) return FileKind::Sweep;
+  return start.find("\"fusescope-schedule\"") != std::string::npos ? FileKind::Schedule : FileKind::Graph;
+}
+
+std::vector<Example> examples_in(const std::string& folder) {
+  constexpr std::string_view kEnding = ".fx.txt";
+  std::vector<Example> examples;
+  for (const FolderEntry& entry : read_folder(folder).entries) {
+    if (!entry.name.ends_with(kEnding)) continue;
+    const std::string path = std::filesystem::path(folder) / entry.name;
+    examples.push_back(
+        {path, entry.name.substr(0, entry.name.size() - kEnding.size()), first_sentence_of(path)});
+  }
+  return examples;
+}
+
+std::vector<QuotedLine> quote_fault(std::string_view error) {
+  // The file's name may have colons of its own.
+  for (std::size_t colon = error.find(':'); colon != std::string_view::npos;
+       colon = error.find(':', colon + 1)) {
+    const char* end = error.data() + error.size();
+    int line = 0;
+    const char* stop = std::from_chars(error.data() + colon + 1, end, line).ptr;
+    if (line <= 0 || stop == end || *stop != ':') continue;
+    if (auto lines = quote_lines(std::string(error.substr(0, colon)), line); !lines.empty()) return lines;
+  }
+  return {};
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What the window learns from a glance at a file. Nothing here throws.
+namespace fusescope::gui {
+
+enum class FileKind : std::uint8_t { Graph, Schedule, Data, Sweep };
+
+/// By its content. Whatever is none of the others is taken for a graph, whose reader says what is wrong.
+FileKind kind_of_file(const std::string& path);
+
+struct Example {
+  std::string path;
+  std::string name;
+  std::string summary;  ///< The first sentence of the comment that it starts with.
+};
+
+/// By name.
+std::vector<Example> examples_in(const std::string& folder);
+
+struct QuotedLine {
+  int number = 0;
+  std::string text;
+  bool at_fault = false;
+};
+
+/// The line that an error of the form "file:line: cause" names, between its neighbours and without their
+/// common indent. Empty for any other error.
+std::vector<QuotedLine> quote_fault(std::string_view error);
+
+}  // namespace fusescope::gui

@@ -1,0 +1,86 @@
+#include "app/gui/model/settings.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <fstream>
+
+#include "app/workspace/files.h"
+#include "engine/support/error.h"
+#include "profiler/support/process.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr std::size_t kMostRecentFiles = 8;
+
+template <typename Number>
+void read_setting(std::string_view text, Number least, Number most, Number& field) {
+  Number value{};
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{} && stop == text.data() + text.size() && value >= least && value <= most)
+    field = value;
+}
+
+void apply_setting(Settings& settings, std::string_view key, std::string_view value) {
+  if (key == "theme" && value == "light") settings.theme = Theme::Light;
+  if (key == "zoom") read_setting(value, Settings::kLeastZoom, Settings::kMostZoom, settings.zoom);
+  if (key == "width") read_setting(value, 640, 16384, settings.width);
+  if (key == "height") read_setting(value, 400, 16384, settings.height);
+  if (key == "left") read_setting(value, 0.0F, 1.0F, settings.shares.left);
+  if (key == "right") read_setting(value, 0.0F, 1.0F, settings.shares.right);
+  if (key == "bottom") read_setting(value, 0.0F, 1.0F, settings.shares.bottom);
+  if (key == "bottom_hidden") settings.shares.bottom_hidden = value == "true";
+  if (const auto* name = std::ranges::find(kTabNames, value); key == "tab" && name != kTabNames.end())
+    settings.tab = static_cast<Tab>(name - kTabNames.begin());
+  if (key == "recent" && value.starts_with('/') && settings.recent.size() < kMostRecentFiles)
+    settings.recent.emplace_back(value);
+}
+
+}  // namespace
+
+void add_recent(Settings& settings, const std::string& path) {
+  std::error_code error;
+  const std::string absolute = std::filesystem::absolute(path, error).lexically_normal();
+  if (error || absolute.find('\n') != std::string::npos) return;
+  std::erase(settings.recent, absolute);
+  settings.recent.insert(settings.recent.begin(), absolute);
+  settings.recent.resize(std::min(settings.recent.size(), kMostRecentFiles));
+}
+
+std::string default_settings_file() {
+  const std::string home = environment("HOME");
+  const std::string folder = environment("XDG_CONFIG_HOME", home.empty() ? "" : home + "/.config");
+  return folder.empty() ? "" : folder + "/fusescope/window.conf";
+}
+
+Settings load_settings(const std::string& file) {
+  Settings settings;
+  std::ifstream stream(file);
+  for (std::string line; std::getline(stream, line);) {
+    if (const std::size_t equals = line.find('='); equals != std::string::npos)
+      apply_setting(settings, std::string_view(line).substr(0, equals),
+                    std::string_view(line).substr(equals + 1));
+  }
+  return settings;
+}
+
+bool save_settings(const Settings& settings, const std::string& file) {
+  const Shares& shares = settings.shares;
+  std::string text = fmt::format(
+      "theme={}\nzoom={}\nwidth={}\nheight={}\nleft={}\nright={}\nbottom={}\nbottom_hidden={}\ntab={}\n",
+      settings.theme == Theme::Light ? "light" : "dark", settings.zoom, settings.width, settings.height,
+      shares.left, shares.right, shares.bottom, shares.bottom_hidden,
+      kTabNames[static_cast<std::size_t>(settings.tab)]);
+  for (const std::string& path : settings.recent) text += fmt::format("recent={}\n", path);
+  std::error_code error;
+  std::filesystem::create_directories(std::filesystem::path(file).parent_path(), error);
+  try {
+    write_file_atomically(file, text);
+    return true;
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,332 @@
+#include "app/gui/panels/memory_plot.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "app/gui/widgets/controls.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr Font kPlotFont{Face::Regular, 13};
+constexpr float kThinRow = 12;  ///< Too thin for text.
+constexpr float kRoomyRow = 17;
+constexpr float kGutterWidth = 132;
+
+/// Where the launches are, from left to right.
+struct Timeline {
+  float origin = 0;
+  float pitch = 0;
+
+  float x(float launch) const { return std::round(origin + launch * pitch); }
+  Rect column(int launch, Rect rows) const {
+    return {{x(static_cast<float>(launch)), rows.min.y}, {x(static_cast<float>(launch + 1)), rows.max.y}};
+  }
+};
+
+/// The top of each band, and the bottom of the last. Bands have a least height, and share the rest by size.
+std::vector<float> band_edges(const MemoryMap& map, float top, float height) {
+  const auto total = static_cast<float>(std::accumulate(map.bands.begin(), map.bands.end(), std::int64_t{0}));
+  // Padding between buffers needs no room of its own.
+  std::vector<bool> starts_buffer(map.bands.size());
+  for (const MemoryMap::Block& block : map.blocks) starts_buffer[block.first_band] = true;
+  const auto floors = static_cast<float>(std::ranges::count(starts_buffer, true));
+  // Where the names cannot fit anyway, sizes matter more.
+  const float least = floors * px(kThinRow) < 0.85F * height
+                          ? std::min(px(kRoomyRow), 0.85F * height / floors)
+                          : 0.3F * height / floors;
+  std::vector<float> edges{top};
+  for (std::size_t band = 0; band < map.bands.size(); ++band)
+    edges.push_back(edges.back() + (starts_buffer[band] ? least : 0) +
+                    (height - least * floors) * static_cast<float>(map.bands[band]) / total);
+  for (float& edge : edges) edge = std::round(edge);
+  return edges;
+}
+
+void paint_gutter_label(Rect area, std::string_view name, const std::string& size, Colour colour) {
+  if (area.size().y < px(kThinRow)) return;
+  take_right(area, px(8));
+  take_right(area, paint_text(area, size, kPlotFont, colour::kFaint, Align::Right) + px(4));
+  paint_name(area, name, kPlotFont, colour);
+}
+
+/// Inputs whose rows are too thin for their names share one label.
+void paint_storages(const Program& program, const MemoryMap& map, const std::vector<float>& edges,
+                    Rect gutter) {
+  const auto is_thin = [&](const MemoryMap::Storage& storage) {
+    return storage.input && edges[storage.end_band] - edges[storage.first_band] < px(kThinRow);
+  };
+  for (auto first = map.storages.begin(), end = first; first != map.storages.end(); first = end) {
+    end = is_thin(*first) ? std::find_if_not(first, map.storages.end(), is_thin) : first + 1;
+    const Rect row{{gutter.min.x, std::max(edges[first->first_band], gutter.min.y)},
+                   {gutter.max.x, std::min(edges[(end - 1)->end_band], gutter.max.y)}};
+    if (row.size().y < px(kThinRow)) continue;
+    std::int64_t bytes = 0;
+    for (auto storage = first; storage != end; ++storage) bytes += storage->bytes;
+    std::string name = first->input ? program.buffers[*first->input].name : "arena";
+    if (end - first > 1) name = fmt::format("{} inputs", end - first);
+    fill({row.min - Point{0, 1}, {row.max.x, row.min.y}}, colour::kLine);
+    paint_gutter_label(row, name, format_size(bytes), first->input ? colour::kDim : colour::kText);
+  }
+}
+
+/// The first of 1, 2, 5, 10, 20, ... that is at least `least`.
+int tick_step(float least) {
+  for (int power = 1;; power *= 10)
+    for (const int digit : {1, 2, 5})
+      if (static_cast<float>(digit * power) >= least) return digit * power;
+}
+
+void paint_launch_columns(const Frame& frame, const Timeline& timeline, Rect plot, Rect axis) {
+  const int step = tick_step(px(44) / timeline.pitch);
+  for (int launch = 0; launch < std::ssize(frame.program.launches); ++launch) {
+    const Rect column = timeline.column(launch, plot);
+    if (!column.overlaps(plot)) continue;
+    if (frame.focus.launch == launch) {
+      fill(column, mix(colour::kPanel, colour::kChosen, 0.45F));
+    } else if (launch % 2 == 0 && step == 1) {
+      fill(column, mix(colour::kPanel, colour::kCanvas, 0.6F));
+    }
+    if (launch % step != 0) continue;
+    const Launch& named = frame.program.launches[launch];
+    const bool roomy = timeline.pitch > px(70);
+    const Rect label = timeline.column(launch, axis).grown(roomy ? -px(3) : px(17));
+    if (roomy || (label.min.x > plot.min.x - px(8) && label.max.x < plot.max.x + px(8)) || step == 1)
+      paint_text(label, roomy ? fmt::format("{}  {}", launch, named.name) : std::to_string(launch), kPlotFont,
+                 step == 1 ? tint(named.group) : colour::kDim, Align::Centre);
+  }
+}
+
+/// The arena's live bytes on top of the inputs'. Launches that share a pixel show as the highest of them.
+void paint_live_bytes(const Residency& residency, const Timeline& timeline, Rect area) {
+  const float scale = (area.size().y - px(4)) /
+                      static_cast<float>(std::max<std::int64_t>(residency.total(residency.peak), 1));
+  const auto level = [&](std::int64_t bytes) {
+    return std::round(area.max.y - static_cast<float>(bytes) * scale);
+  };
+  int highest = 0;
+  for (int launch = 0; launch < std::ssize(residency.arena_bytes); ++launch) {
+    if (residency.total(launch) > residency.total(highest)) highest = launch;
+    Rect bar = timeline.column(launch, area);
+    if (bar.size().x == 0) continue;
+    const int shown = std::exchange(highest, launch + 1);
+    if (!bar.overlaps(area)) continue;
+    bar.min.y = level(residency.total(shown));
+    fill(bar, mix(colour::kPanel, colour::kAccent, shown == residency.peak ? 0.55F : 0.3F));
+    fill({{bar.min.x, level(residency.input_bytes[shown])}, bar.max},
+         mix(colour::kPanel, colour::kFaint, 0.4F));
+    fill({bar.min, {bar.max.x, bar.min.y + std::round(px(1.4F))}}, colour::kAccent);
+  }
+}
+
+void mark_peak(const Residency& residency, const Timeline& timeline, Rect curve, Rect plot) {
+  const float x = timeline.x(static_cast<float>(residency.peak) + 0.5F);
+  if (x < plot.min.x || x > plot.max.x) return;
+  for (float y = curve.min.y; y < curve.max.y + px(6); y += px(5))
+    fill({{x, y}, {x + 1, y + px(3)}}, colour::kText);
+  const float room = px(44);
+  const bool on_left = x + room > plot.max.x;
+  const Point corner{on_left ? x - room : x + px(5), curve.min.y + px(6)};
+  paint_text({corner, corner + Point{room - px(5), px(13)}}, "peak", kPlotFont, colour::kText,
+             on_left ? Align::Right : Align::Left);
+}
+
+Rect place_of(const MemoryMap::Block& block, const Timeline& timeline, const std::vector<float>& edges) {
+  const Point corner{timeline.x(block.start), edges[block.first_band]};
+  const float gap = edges[block.end_band] - corner.y > 4 ? 1 : 0;
+  return {
+      corner,
+      {std::max(timeline.x(block.end), corner.x + 1), std::max(edges[block.end_band] - gap, corner.y + 1)}};
+}
+
+Colour hue_of(const Program& program, const Buffer& buffer) {
+  if (buffer.role != BufferRole::Input) return tint(program.launches[buffer.first].group);
+  return buffer.donated ? colour::kDonated : colour::kFaint;
+}
+
+void paint_block(const Program& program, const Buffer& buffer, Rect area, Rect boxes) {
+  const Colour hue = hue_of(program, buffer);
+  const bool roomy = area.size().y >= px(kThinRow) && area.size().x >= px(14);
+  const float rounding = roomy ? px(3) : 0;
+  fill(area, mix(colour::kPanel, hue, roomy ? 0.3F : 0.58F), rounding);
+  if (const float size = std::min({px(9), area.size().y * 0.8F, area.size().x});
+      buffer.inplace_of && size >= px(4))
+    arrowhead({area.min.x + size, area.centre().y}, size, colour::kWarning);
+  if (!roomy) return;
+  outline(area, mix(colour::kPanel, hue, 0.8F), rounding, 1);
+
+  Rect label{
+      {std::max(area.min.x, boxes.min.x) + px(buffer.inplace_of ? 12 : 6), std::max(area.min.y, boxes.min.y)},
+      {std::min(area.max.x, boxes.max.x) - px(4), std::min(area.max.y, boxes.max.y)}};
+  if (label.size().y < px(kThinRow) || label.size().x < px(24)) return;
+  take_left(label, paint_name(label, buffer.name, kPlotFont, colour::kText) + px(6));
+  std::string note = buffer.role == BufferRole::Input ? "input" : format_size(buffer.bytes);
+  if (buffer.role == BufferRole::Output) note += ", output";
+  if (buffer.donated) note += ", donated";
+  if (width_of(note, kPlotFont) < label.size().x) paint_text(label, note, kPlotFont, colour::kDim);
+}
+
+/// A dotted line from a dead buffer to the one that takes its bytes, at an address that both have.
+void paint_reuse(Rect dead, Rect heir, Rect boxes, Colour colour) {
+  const float y = std::round((std::max(dead.min.y, heir.min.y) + std::min(dead.max.y, heir.max.y)) / 2);
+  if (y < boxes.min.y || y > boxes.max.y) return;
+  const float dot = std::round(px(2));
+  for (float x = std::min(heir.min.x, boxes.max.x); x > std::max(dead.max.x, boxes.min.x); x -= 2.5F * dot)
+    fill({{x - dot, y - 1}, {x, y - 1 + std::round(px(1.4F))}}, colour);
+  ImGui::GetWindowDrawList()->AddCircleFilled({heir.min.x, y}, px(3), colour);
+}
+
+/// Links of reuse, where there is room; and those of the `lit` block, with an outline around its chain.
+void paint_links(const Program& program, const MemoryMap& map, const std::vector<Rect>& places, Rect boxes,
+                 std::optional<int> lit) {
+  for (int index = 0; index < std::ssize(map.blocks); ++index) {
+    const MemoryMap::Block& block = map.blocks[index];
+    const Rect place = places[index];
+    if (block.reuses && !program.buffers[block.buffer].inplace_of) {
+      const bool is_lit = index == lit || block.reuses == lit;
+      if (is_lit || (place.size().y >= px(kThinRow) && place.size().x >= px(24)))
+        paint_reuse(places[*block.reuses], place, boxes, is_lit ? colour::kText : colour::kDim);
+    }
+    if (lit && index != lit && block.chain == map.blocks[*lit].chain)
+      outline(place, colour::kWarning, px(3), px(1.5F));
+  }
+}
+
+void describe_block(const Program& program, const MemoryMap& map, const MemoryMap::Block& block) {
+  const Buffer& buffer = program.buffers[block.buffer];
+  std::string text = fmt::format("{}, {}\nAlive from launch {} to {}.", to_string(buffer.type),
+                                 format_size(buffer.bytes), buffer.first, buffer.last);
+  if (buffer.inplace_of) {
+    text += fmt::format("\nIt overwrites '{}' in place.", program.buffers[*buffer.inplace_of].name);
+  } else if (block.reuses) {
+    text += fmt::format("\nIt reuses bytes of '{}', which is dead by then.",
+                        program.buffers[map.blocks[*block.reuses].buffer].name);
+  }
+  tooltip(buffer.name, text);
+}
+
+void describe_column(const Program& program, const Residency& residency, int launch) {
+  tooltip(fmt::format("{}  {}", launch, program.launches[launch].name),
+          fmt::format("{} alive: {} in inputs, and {} in the arena.", format_size(residency.total(launch)),
+                      format_size(residency.input_bytes[launch]), format_size(residency.arena_bytes[launch])),
+          "Scroll to zoom, and drag to pan.");
+}
+
+std::optional<int> block_of(const MemoryMap& map, std::optional<BufferId> buffer) {
+  const auto found =
+      std::ranges::find_if(map.blocks, [&](const MemoryMap::Block& block) { return block.buffer == buffer; });
+  return found != map.blocks.end() ? std::optional(static_cast<int>(found - map.blocks.begin()))
+                                   : std::nullopt;
+}
+
+/// Returns the block under the mouse.
+std::optional<int> paint_blocks(const Frame& frame, const MemoryMap& map, const std::vector<Rect>& places,
+                                Rect boxes, bool hovered) {
+  const Point mouse = from_imgui(ImGui::GetMousePos());
+  std::optional<int> pointed;
+  ImGui::PushClipRect(to_imgui(boxes.min), to_imgui(boxes.max), true);
+  for (int index = 0; index < std::ssize(map.blocks); ++index) {
+    if (!places[index].overlaps(boxes)) continue;
+    paint_block(frame.program, frame.program.buffers[map.blocks[index].buffer], places[index], boxes);
+    if (hovered && boxes.contains(mouse) && places[index].contains(mouse)) pointed = index;
+  }
+  const std::optional<int> selected = block_of(map, frame.focus.buffer);
+  paint_links(frame.program, map, places, boxes, pointed ? pointed : selected);
+  if (selected) outline(places[*selected], colour::kText, px(3), px(2));
+  ImGui::PopClipRect();
+  return pointed;
+}
+
+}  // namespace
+
+void MemoryPlot::Span::zoom(float factor, float least, float share) {
+  const float wanted = std::clamp(width * factor, std::min(least, 1.0F), 1.0F);
+  start += (width - wanted) * share;
+  width = wanted;
+  pan(0);
+}
+
+void MemoryPlot::Span::pan(float share_of_view) {
+  start = std::clamp(start + share_of_view * width, 0.0F, 1 - width);
+}
+
+void MemoryPlot::Span::reveal(float from, float to) {
+  if (to <= start || from >= start + width) start = std::clamp(from - width / 3, 0.0F, 1 - width);
+}
+
+void MemoryPlot::follow_mouse(const Frame& frame, const MemoryMap& map, Rect boxes) {
+  const ImGuiIO& io = ImGui::GetIO();
+  const Point size = boxes.size();
+  if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
+    launches_.pan(-io.MouseDelta.x / size.x);
+    addresses_.pan(-io.MouseDelta.y / size.y);
+  }
+  const float factor = ImGui::IsItemHovered() ? std::pow(0.8F, io.MouseWheel) : 1;
+  const Point mouse = factor != 1 ? from_imgui(io.MousePos) - boxes.min : Point{};
+  // Each axis zooms until all its names fit. With a factor of 1, this keeps the view valid for a new program.
+  launches_.zoom(io.KeyCtrl ? 1 : factor, 4 / static_cast<float>(frame.program.launches.size()),
+                 mouse.x / size.x);
+  addresses_.zoom(io.KeyShift ? 1 : factor,
+                  size.y / (1.2F * px(kRoomyRow) * static_cast<float>(map.bands.size())),
+                  std::clamp(mouse.y / size.y, 0.0F, 1.0F));
+}
+
+void MemoryPlot::follow_focus(const Frame& frame, const MemoryMap& map, Rect boxes) {
+  if (std::exchange(revealed_, frame.focus.buffer) == frame.focus.buffer) return;
+  const std::optional<int> index = block_of(map, frame.focus.buffer);
+  if (!index) return;
+  const MemoryMap::Block& block = map.blocks[*index];
+  const auto launches = static_cast<float>(frame.program.launches.size());
+  const float height = boxes.size().y / addresses_.width;
+  const std::vector<float> edges = band_edges(map, 0, height);
+  launches_.reveal(block.start / launches, block.end / launches);
+  addresses_.reveal(edges[block.first_band] / height, edges[block.end_band] / height);
+}
+
+void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency& residency, Rect area) {
+  Rect gutter = take_left(area, px(kGutterWidth));
+  if (area.size().x < px(40) || area.size().y < px(60))
+    return hint({gutter.min, area.max}, "Drag the divider up for more room.");
+  const Rect whole = area;
+  const Rect axis = take_bottom(area, px(20));
+  const Rect plot = area;
+  const Rect curve = take_top(area, std::clamp(area.size().y / 5, px(24), px(90)));
+  take_top(area, px(6));
+  const Rect boxes = area;
+
+  const bool clicked = hotspot("plot", whole) && from_imgui(ImGui::GetMouseDragDelta()) == Point{};
+  const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
+  follow_mouse(frame, map, boxes);
+  follow_focus(frame, map, boxes);
+  const Point extent{boxes.size().x / launches_.width, boxes.size().y / addresses_.width};
+  const int launches = static_cast<int>(frame.program.launches.size());
+  const Timeline timeline{boxes.min.x - launches_.start * extent.x, extent.x / static_cast<float>(launches)};
+  const std::vector<float> edges = band_edges(map, boxes.min.y - addresses_.start * extent.y, extent.y);
+  std::vector<Rect> places;
+  places.reserve(map.blocks.size());
+  for (const MemoryMap::Block& block : map.blocks) places.push_back(place_of(block, timeline, edges));
+
+  paint_gutter_label(take_top(gutter, curve.size().y), "alive", format_size(residency.total(residency.peak)),
+                     colour::kAccent);
+  paint_storages(frame.program, map, edges, {{gutter.min.x, boxes.min.y}, {gutter.max.x, boxes.max.y}});
+  ImGui::PushClipRect(to_imgui(whole.min), to_imgui(whole.max), true);
+  paint_launch_columns(frame, timeline, plot, axis);
+  paint_live_bytes(residency, timeline, curve);
+  mark_peak(residency, timeline, curve, plot);
+  ImGui::PopClipRect();
+
+  if (const std::optional<int> pointed = paint_blocks(frame, map, places, boxes, hovered)) {
+    describe_block(frame.program, map, map.blocks[*pointed]);
+    if (clicked) frame.next_focus = focus_on_buffer(frame.program, map.blocks[*pointed].buffer);
+  } else if (hovered) {
+    const int launch = std::clamp(
+        static_cast<int>((ImGui::GetMousePos().x - timeline.origin) / timeline.pitch), 0, launches - 1);
+    describe_column(frame.program, residency, launch);
+    if (clicked) frame.next_focus = focus_on_launch(frame.program, launch);
+  }
+}
+
+}  // namespace fusescope::gui

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Draws the pictures of gui.md into FOLDER, with no display. Run it on a GPU, so that their times are measured.
+#
+#   docs/make_pictures.sh FOLDER [SIZE...]
+#
+# With no SIZE they are NAME.png, as the guide has them; else NAME-SIZE.png, for sizes such as 1280x720.
+# FUSESCOPE names the program, THEME is dark or light, and ONLY is a pattern that names must match.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+program=$(realpath "${FUSESCOPE:-$root/build/bin/fusescope}")
+mkdir -p "${1:?usage: docs/make_pictures.sh FOLDER [SIZE...]}"
+folder=$(realpath "$1")
+sizes=("${@:2}")
+((${#sizes[@]} > 0)) || sizes=("")
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$root"
+
+# One at a time: two programs on a GPU would spoil each other's times.
+picture() {
+  local name=$1 size
+  [[ $name =~ ${ONLY:-.} ]] || return 0
+  for size in "${sizes[@]}"; do
+    "$program" screenshot "${@:2}" --theme "${THEME:-${theme:-dark}}" --size "${size:-1600x900}" \
+      --store "$scratch/store.sqlite" -o "$folder/$name${size:+-$size}.png"
+  done
+}
+
+block=assets/examples/rmsnorm_mlp.fx.txt
+picture workbench $block --select add
+picture inspector assets/examples/global_intermediate.fx.txt --panel inspector --select exp --set exp.memory=global
+picture memory tests/data/bench/decoder_block.fx.txt --panel memory
+theme=light picture code $block --panel code --select rsqrt
+picture diff $block --panel diff --select mean --set mean.fuse=off
+picture history $block --panel history --set mean.fuse=off --set sigmoid.fuse=off --set mean.fuse=auto
+picture suggestions assets/examples/inplace.fx.txt --panel suggestions
+picture sweeps assets/examples/num_stages.fx.txt --panel sweeps
+picture start $block --panel start
+picture help $block --panel help
