@@ -2,26 +2,10 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/workspace/code_file.h"
 #include "engine/compile.h"
-#include "engine/support/text.h"
 
 namespace fusescope::cli {
-namespace {
-
-void print_launch(int index, const Launch& launch) {
-  print();
-  if (launch.listing.source.empty()) {
-    print(fmt::format("// Launch {}: {} ({}, no generated code). {}", index, launch.name,
-                      name_of(launch.kind), launch.summary));
-    return;
-  }
-  const Kernel& kernel = launch.kernel;
-  print(fmt::format("// Launch {}: {}<<<{}, {}, {}>>>", index, launch.name, kernel.grid, kernel.block,
-                    kernel.shared_bytes));
-  print(trim(launch.listing.source));
-}
-
-}  // namespace
 
 ExitStatus code_command(const Arguments& arguments) {
   const Session session(arguments, "code", Session::Device::IfNamed);
@@ -32,7 +16,10 @@ ExitStatus code_command(const Arguments& arguments) {
   print("// Generated for " + describe_target(session) + ".");
   print(arguments.prelude ? device_prelude() : "// --prelude adds the helpers that these kernels call.");
   int index = 0;
-  for (const Launch& launch : session.program().launches) print_launch(index++, launch);
+  for (const Launch& launch : session.program().launches) {
+    print();
+    print(launch_code(index++, launch));
+  }
   return ExitStatus::Fine;
 }
 

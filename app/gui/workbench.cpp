@@ -96,7 +96,12 @@ const OpenOptions& Workbench::current_options() const {
 void Workbench::open(std::vector<std::string> paths) {
   std::ranges::stable_partition(
       paths, [](const std::string& path) { return kind_of_file(path) == FileKind::Graph; });
-  for (const std::string& path : paths) workspace_.post(command_for_file(path, current_options()));
+  for (const std::string& path : paths) post_file_command(command_for_file(path, current_options()));
+}
+
+void Workbench::post_file_command(Command command) {
+  if (std::holds_alternative<command::ImportSweep>(command)) show_tab(Tab::Sweeps);
+  workspace_.post(std::move(command));
 }
 
 void Workbench::ask_for(FileWish wish) {
@@ -269,7 +274,7 @@ void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& comm
 void Workbench::draw_dialogs() {
   std::vector<Command> commands;
   if (file_dialog_.is_open()) {
-    if (const std::optional<std::string> path = file_dialog_.draw()) commands.push_back(file_command_(*path));
+    if (const std::optional<std::string> path = file_dialog_.draw()) post_file_command(file_command_(*path));
   } else if (shows_help_) {
     shows_help_ = draw_help_sheet();
   } else {
@@ -305,8 +310,7 @@ void Workbench::draw(std::string_view chord) {
   }
   ImGui::End();
   const bool has_dialog = file_dialog_.is_open() || shows_help_ || prompt_.is_open();
-  if (snapshot.graph && !has_dialog)
-    draw_messages(snapshot, areas.centre, commands, [&](const Message& message) { quote_.draw(message); });
+  if (snapshot.graph && !has_dialog) draw_messages(snapshot, areas.centre, quote_, commands);
   draw_dialogs();
 
   if (!ImGui::IsMouseDown(ImGuiMouseButton_Left)) save_settings_if_changed();

@@ -72,6 +72,7 @@ class Workbench {
   void favour(const std::string& panel);
   const OpenOptions& current_options() const;
   void ask_for(FileWish wish);
+  void post_file_command(Command command);
   void show_tab(Tab tab);
   void step_launch(int by);
   void set_focus(const Focus& focus);

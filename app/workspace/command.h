@@ -102,6 +102,11 @@ struct SaveResults {
   std::string path;
 };
 
+/// Writes the current program's kernels, after the prelude, to a CUDA file.
+struct SaveCode {
+  std::string path;
+};
+
 /// Fills Snapshot::ptx for this launch of the current program.
 struct ShowPtx {
   int launch = 0;
@@ -160,9 +165,9 @@ using Command =
                  command::SetDecision, command::ToggleEdge, command::Preview, command::SetSchedule,
                  command::ResetSchedule, command::Undo, command::Redo, command::GoTo, command::PinBaseline,
                  command::Run, command::CancelRun, command::SetAutoRun, command::SetCache, command::SetDevice,
-                 command::SetData, command::SaveResults, command::ShowPtx, command::Suggest,
-                 command::StopSuggesting, command::Tune, command::StopTuning, command::ImportSweep,
-                 command::ExportSweep, command::Select, command::SaveSchedule, command::LoadSchedule,
-                 command::DismissMessage>;
+                 command::SetData, command::SaveResults, command::SaveCode, command::ShowPtx,
+                 command::Suggest, command::StopSuggesting, command::Tune, command::StopTuning,
+                 command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule,
+                 command::LoadSchedule, command::DismissMessage>;
 
 }  // namespace fusescope

@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "app/workspace/code_file.h"
 #include "app/workspace/file_watcher.h"
 #include "app/workspace/files.h"
 #include "app/workspace/kept_decisions.h"
@@ -213,6 +214,13 @@ class Workspace::State {
     mark_saved(path, state->schedule);
     publisher_.say(
         {.text = fmt::format("Saved {} to {}", counted(saved_.decisions.size(), "decision"), path)});
+  }
+
+  void apply(const command::SaveCode& save) {
+    const auto state = opened();
+    refuse_to_overwrite(save.path, state->graph->file, "the graph");
+    write_file_atomically(save.path, program_code(*state->program));
+    publisher_.say({.text = "Saved the code to " + save.path});
   }
 
   void apply(const command::LoadSchedule& load) {

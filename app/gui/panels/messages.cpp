@@ -53,7 +53,7 @@ void draw_message(const Message& message, std::vector<Command>& commands) {
 
 }  // namespace
 
-void draw_messages(const Snapshot& snapshot, Rect area, std::vector<Command>& commands) {
+void draw_messages(const Snapshot& snapshot, Rect area, FaultQuote& quote, std::vector<Command>& commands) {
   std::vector<const Message*> floating;
   for (const Message& message : snapshot.messages) {
     if (!has_own_panel(message)) floating.push_back(&message);
@@ -75,6 +75,7 @@ void draw_messages(const Snapshot& snapshot, Rect area, std::vector<Command>& co
   for (const Message* message : shown) {
     if (message != shown.front()) ImGui::Separator();
     draw_message(*message, commands);
+    quote.draw(*message);
   }
   ImGui::End();
 }
