@@ -117,8 +117,11 @@ void Workbench::show_tab(Tab tab) {
 void Workbench::step_launch(int by) {
   const Program& program = *stage_.snapshot().program;
   if (program.launches.empty()) return;
-  const int last = static_cast<int>(program.launches.size()) - 1;
-  set_focus(focus_on_launch(program, focus_.launch ? std::clamp(*focus_.launch + by, 0, last) : 0));
+  const std::vector<int> rows = panels_.launches.order(program, stage_.figures());
+  const auto row = std::ranges::find(rows, focus_.launch.value_or(-1));
+  const auto next =
+      row == rows.end() ? 0 : std::clamp<std::ptrdiff_t>(row - rows.begin() + by, 0, std::ssize(rows) - 1);
+  set_focus(focus_on_launch(program, rows[next]));
 }
 
 void Workbench::press(Shortcut shortcut) {

@@ -153,9 +153,13 @@ void CodePanel::reveal(std::optional<NodeId> node, float line_height, float heig
   frames_shown_ = std::min(frames_shown_ + 1, 2);
   if (node == revealed_ || frames_shown_ < 2) return;
   revealed_ = node;
-  const auto first = std::ranges::find(lines_, node, &CodeLine::node);
-  if (!node || first == lines_.end() || shown_.view == View::Diff) return;
-  const float top = line_height * static_cast<float>(first - lines_.begin());
+  std::vector<int> its_lines;
+  for (int index = 0; index < std::ssize(lines_); ++index)
+    if (node && lines_[index].node == node) its_lines.push_back(index);
+  if (its_lines.empty() || shown_.view == View::Diff) return;
+  // The first may only declare it, and the last only store it.
+  const int middle = its_lines[(its_lines.size() - 1) / 2];
+  const float top = line_height * static_cast<float>(middle);
   if (top < ImGui::GetScrollY() || top + 2 * line_height > ImGui::GetScrollY() + height)
     ImGui::SetScrollY(std::max(top - line_height * std::floor(height / line_height / 3), 0.0F));
 }

@@ -81,7 +81,7 @@ int tick_step(float least) {
 }
 
 void paint_launch_columns(const Frame& frame, const Timeline& timeline, Rect plot, Rect axis) {
-  const int step = tick_step(px(44) / timeline.pitch);
+  const int step = tick_step(px(frame.program.launches.size() > 100 ? 44 : 24) / timeline.pitch);
   for (int launch = 0; launch < std::ssize(frame.program.launches); ++launch) {
     const Rect column = timeline.column(launch, plot);
     if (!column.overlaps(plot)) continue;
@@ -93,10 +93,14 @@ void paint_launch_columns(const Frame& frame, const Timeline& timeline, Rect plo
     if (launch % step != 0) continue;
     const Launch& named = frame.program.launches[launch];
     const bool roomy = timeline.pitch > px(70);
-    const Rect label = timeline.column(launch, axis).grown(roomy ? -px(3) : px(17));
-    if (roomy || (label.min.x > plot.min.x - px(8) && label.max.x < plot.max.x + px(8)) || step == 1)
-      paint_text(label, roomy ? fmt::format("{}  {}", launch, named.name) : std::to_string(launch), kPlotFont,
-                 step == 1 ? tint(named.group) : colour::kDim, Align::Centre);
+    const std::string text = roomy ? fmt::format("{}  {}", launch, named.name) : std::to_string(launch);
+    Rect label = timeline.column(launch, axis);
+    const float half = roomy ? timeline.pitch / 2 - px(3) : width_of(text, kPlotFont) / 2 + 1;
+    label = {{label.centre().x - half, label.min.y}, {label.centre().x + half, label.max.y}};
+    if (!roomy && (label.min.x < axis.min.x || label.max.x > axis.max.x)) continue;
+    label = {{std::max(label.min.x, axis.min.x), label.min.y},
+             {std::min(label.max.x, axis.max.x), label.max.y}};
+    paint_text(label, text, kPlotFont, step == 1 ? tint(named.group) : colour::kDim, Align::Centre);
   }
 }
 
@@ -129,7 +133,7 @@ void mark_peak(const Residency& residency, const Timeline& timeline, Rect curve,
     fill({{x, y}, {x + 1, y + px(3)}}, colour::kText);
   const float room = px(44);
   const bool on_left = x + room > plot.max.x;
-  const Point corner{on_left ? x - room : x + px(5), curve.min.y + px(6)};
+  const Point corner{on_left ? x - room : x + px(5), curve.max.y - px(15)};
   paint_text({corner, corner + Point{room - px(5), px(13)}}, "peak", kPlotFont, colour::kText,
              on_left ? Align::Right : Align::Left);
 }

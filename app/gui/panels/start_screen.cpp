@@ -10,7 +10,7 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr Point kStartSize{1040, 620};
+constexpr Point kStartSize{1040, 500};
 
 /// A file's name over a wrapped line about it. Returns whether it was clicked.
 bool file_card(int id, std::string_view name, std::string_view about) {
