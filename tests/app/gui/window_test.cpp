@@ -184,6 +184,41 @@ TEST_F(Window, KeysStepThroughLaunchesAndTabsAndTheHelpSheetListsThem) {
   EXPECT_EQ(driver.workbench().focus(), Focus{});
 }
 
+TEST_F(Window, ThePromptSetsSymbolicSizesAndKeepsTheDecisions) {
+  options_.open.graph = folder_.write("dynamic.py", three_ops("s0, s1"));
+  Driver driver(options_);
+  const auto retype = [&](std::string_view text) {
+    driver.press("Ctrl+A");
+    driver.type(text);
+  };
+  retype("many");
+  driver.press("Enter");
+  EXPECT_TRUE(driver.shows("Write a whole number."));
+  retype("3");
+  driver.press("Tab");
+  retype("5");
+  driver.press("Enter");
+  EXPECT_THAT((*driver.snapshot().graph)[driver.node("exp")].type.shape, ElementsAre(3, 5));
+  EXPECT_FALSE(driver.shows("symbolic size"));
+
+  driver.click(driver.edge_position("exp", "tanh"));
+  driver.press("Ctrl+D");
+  retype("7");
+  driver.click("Apply");
+  EXPECT_THAT((*driver.snapshot().graph)[driver.node("exp")].type.shape, ElementsAre(7, 5));
+  EXPECT_EQ(driver.snapshot().program->launches.size(), 2U);
+}
+
+TEST_F(Window, ThePromptPicksOneOfSeveralGraphs) {
+  options_.open.graph = folder_.write("two.log", three_ops("8") + "\n" + three_ops("8", "cos"));
+  Driver driver(options_);
+  EXPECT_TRUE(driver.shows("This file holds 2 graphs."));
+  driver.click(fmt::format("line {}", driver.snapshot().document->report.graphs.at(1).line));
+  driver.click("Done");
+  EXPECT_FALSE(nodes_named(*driver.snapshot().graph, "cos").empty());
+  EXPECT_FALSE(driver.shows("This file holds"));
+}
+
 TEST_F(Window, MemoryRanksWhatIsAliveAndSharesTheSelection) {
   options_.open.decisions = {"sin.fuse=off", "tanh.inplace=off"};
   Driver driver(options_);
@@ -239,7 +274,7 @@ TEST_F(Window, CodeLinesSelectTheirNodesAndTheDiffFollowsAChange) {
 
   driver.click("PTX");
   ASSERT_TRUE(driver.snapshot().ptx);
-  EXPECT_TRUE(driver.shows(driver.snapshot().ptx->error.empty() ? "ld" : "There is no PTX"));
+  EXPECT_TRUE(driver.shows(driver.snapshot().ptx->error.empty() ? ".f32" : "There is no PTX"));
 }
 
 }  // namespace
