@@ -92,7 +92,13 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
   explain_on_hover(to_string(info.key), meaning_of(info.key.knob));
   const float indent = ImGui::GetCursorPosX();
 
-  if (chip(kAuto, is_set ? Look::Plain : Look::Current, true) && is_set) choose(kAuto);
+  // A launch knob may be at a value that has no button.
+  const bool unlisted = !is_set && is_launch_knob(info.key.knob) &&
+                        std::ranges::count(info.choices, info.effective, &Choice::value) == 0;
+  if (chip(unlisted ? "auto: " + info.effective : std::string(kAuto), is_set ? Look::Plain : Look::Current,
+           true) &&
+      is_set)
+    choose(kAuto);
   explain_on_hover("Let the compiler decide", is_set ? "" : "It chose " + info.effective + ".");
   for (const Choice& choice : info.choices) {
     if (choice.value == kAuto) continue;

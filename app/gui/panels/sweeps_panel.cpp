@@ -244,7 +244,9 @@ void SweepsPanel::draw_trials(const ShownTrials& shown, Rect area) {
   take_right(area, px(12));
   take_bottom(area, px(4));
   if (area.size().y < px(70)) return;
-  if (!set.knobs.empty()) {
+  if (!set.knobs.empty() && area.size().y > std::max(px(270), 0.55F * area.size().x)) {
+    map_.draw(shown, take_bottom(area, 0.58F * area.size().y));
+  } else if (!set.knobs.empty()) {
     map_.draw(shown, take_right(area, 0.54F * area.size().x));
     take_right(area, px(14));
   }

@@ -29,6 +29,23 @@ int part_at(float offset, float length, int count) {
                     count - 1);
 }
 
+/// It takes in the line and three quarters of the dots, so that a few outliers do not flatten the rest.
+double top_of_axis(std::span<const ChartDot> dots) {
+  std::vector<double> values;
+  values.reserve(dots.size());
+  for (const ChartDot& dot : dots) values.push_back(dot.value);
+  std::ranges::sort(values);
+  const double level = std::ranges::max(dots, {}, &ChartDot::level).level;
+  return std::min(1.1 * std::max(values[3 * values.size() / 4], level), values.back());
+}
+
+void paint_dot(Point at, float radius, Colour ink, bool off_the_top) {
+  ImDrawList& list = *ImGui::GetWindowDrawList();
+  if (!off_the_top) return list.AddCircleFilled(to_imgui(at), radius, ink, 8);
+  list.AddTriangleFilled({at.x, at.y - 3 * radius}, {at.x + 1.5F * radius, at.y},
+                         {at.x - 1.5F * radius, at.y}, ink);
+}
+
 /// Every how many labels one fits.
 int label_stride(float needed, float length, int count) {
   return std::max(static_cast<int>(std::ceil(needed * static_cast<float>(count) / std::max(length, 1.0F))),
@@ -40,9 +57,8 @@ int label_stride(float needed, float length, int count) {
 std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour colour,
                               const std::function<std::string(double)>& label) {
   if (dots.empty()) return std::nullopt;
-  const auto [least, most] = std::ranges::minmax(dots, {}, &ChartDot::value);
-  const double low = least.value;
-  const double high = std::max(most.value, 1.02 * low);
+  const double low = std::ranges::min(dots, {}, &ChartDot::value).value;
+  const double high = std::max(top_of_axis(dots), 1.02 * low);
   const std::vector<double> ticks{low, std::sqrt(low * high), high};
   const Rect gutter = take_left(area, widest({label(ticks[0]), label(ticks[1]), label(ticks[2])}) + px(6));
   Rect axis = take_bottom(area, px(kAxisHeight));
@@ -50,7 +66,8 @@ std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour 
   const int count = static_cast<int>(dots.size());
   const auto x_of = [&](int dot) { return grid_part(plot, dot, count, 0, 1).centre().x; };
   const auto y_of = [&](double value) {
-    return plot.max.y - plot.size().y * static_cast<float>(std::log(value / low) / std::log(high / low));
+    return plot.max.y -
+           plot.size().y * static_cast<float>(std::log(std::min(value, high) / low) / std::log(high / low));
   };
 
   fill(area, colour::kCanvas, px(3));
@@ -70,8 +87,7 @@ std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour 
   for (int i = 0; i < count; ++i) {
     const ChartDot& dot = dots[i];
     const Colour ink = i == hovered ? colour::kText : dot.faint ? colour::kHover : colour::kDim;
-    ImGui::GetWindowDrawList()->AddCircleFilled({x_of(i), y_of(dot.value)}, px(i == hovered ? 3.5F : 2), ink,
-                                                8);
+    paint_dot({x_of(i), y_of(dot.value)}, px(i == hovered ? 3.5F : 2), ink, dot.value > high);
     if (dot.level <= 0) continue;
     const Point from{x_of(i), y_of(dot.level)};
     if (i > 0 && dots[i - 1].level > dot.level) line({from.x, y_of(dots[i - 1].level)}, from, colour, px(2));

@@ -19,7 +19,8 @@ struct ChartDot {
   bool faint = false;
 };
 
-/// Evenly spaced dots and a stepped line, on a logarithmic axis whose ticks `label` spells.
+/// Evenly spaced dots and a stepped line, on a logarithmic axis whose ticks `label` spells. Outliers are
+/// arrows at the top.
 std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour colour,
                               const std::function<std::string(double)>& label);
 

@@ -1,0 +1,246 @@
+#include <gmock/gmock.h>
+
+#include <future>
+#include <latch>
+
+#include "app/workspace/files.h"
+#include "app/workspace/shared_runner.h"
+#include "app/workspace/workspace.h"
+#include "profiler/store/sweep.h"
+#include "tests/support/chain_graph.h"
+#include "tests/support/paths.h"
+
+namespace fusescope::testing {
+namespace {
+
+class LiveWorkspace : public ::testing::Test {
+ protected:
+  using State = std::shared_ptr<const Snapshot>;
+
+  LiveWorkspace() { workspace_.post(command::SetAutoRun{false}); }
+
+  State after(Command command) {
+    workspace_.post(std::move(command));
+    return workspace_.wait_until_idle();
+  }
+
+  State open() { return after(command::Open{options_}); }
+  State decide(const std::string& text) { return after(command::SetDecision{parse_decision(text)}); }
+  NodeId node(const std::string& name) const {
+    return nodes_named(*workspace_.snapshot()->graph, name).at(0);
+  }
+
+  /// Gives up after a time that only a hang reaches.
+  State when(const std::function<bool(const Snapshot&)>& holds) {
+    for (int i = 0; i < 12000 && !holds(*workspace_.snapshot()); ++i)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return workspace_.snapshot();
+  }
+
+  const std::vector<ChainStep> steps_{{"sin", "a = x.sin()"}, {"cos", "b = a.cos()"}, {"exp", "b.exp()"}};
+  TempDir folder_;
+  OpenOptions options_{.graph = folder_.write("g.fx.txt", chain_graph(steps_)),
+                       .device = "emulator",
+                       .store = folder_.path() / "store.sqlite"};
+  Workspace workspace_;
+};
+
+TEST_F(LiveWorkspace, APreviewChangesNothingAndMatchesTheClick) {
+  const auto before = open();
+  const auto state = after(command::Preview{node("sin"), node("cos")});
+  EXPECT_EQ(state->program, before->program);
+  const auto preview = state->preview;
+  EXPECT_TRUE(preview->cuts);
+  EXPECT_EQ(preview->launches_change, 1);
+  EXPECT_EQ(preview->bytes_change, 2 * 8 * 16 * 4);
+  const auto clicked = after(command::ToggleEdge{node("sin"), node("cos")});
+  EXPECT_EQ(clicked->program->peak_bytes, before->program->peak_bytes + preview->peak_change);
+  EXPECT_FALSE(clicked->preview);
+}
+
+TEST_F(LiveWorkspace, APreviewCarriesItsRefusalWithNoMessage) {
+  options_.graph = source_path("assets/examples/inplace.fx.txt");
+  open();
+  const auto state = after(command::Preview{node("mm"), node("wide")});
+  EXPECT_EQ(state->preview->refusal.value().rule, Rule::Barrier);
+  EXPECT_TRUE(state->messages.empty());
+}
+
+TEST_F(LiveWorkspace, TheHistoryBranchesAndKeepsItsResults) {
+  open();
+  decide("sin.fuse=off");
+  after(command::Run{});
+  after(command::Undo{});
+  EXPECT_FALSE(decide("cos.fuse=off")->can_redo);
+  const auto state = after(command::GoTo{1});
+  EXPECT_EQ(decisions_text(state->schedule), "sin.fuse=off");
+  const std::vector<HistoryEntry>& entries = state->history->entries();
+  ASSERT_EQ(entries.size(), 3);
+  EXPECT_EQ(entries[1].result.value().check, CheckStatus::Passed);
+  EXPECT_FALSE(entries[2].result);
+  after(command::Undo{});
+  EXPECT_EQ(after(command::Redo{})->history->current(), 1);
+  EXPECT_EQ(after(command::GoTo{9})->messages.at(0).kind, Message::Kind::BadInput);
+}
+
+TEST(History, ComparesOnlyLikeWithLike) {
+  const auto run_of = [](const std::string& decisions, Quartiles time) {
+    Outcome outcome{.schedule = parse_decisions_text(decisions)};
+    outcome.result.measurement = {.time = time};
+    return outcome;
+  };
+  History history;
+  for (const char* decisions : {"", "a.block=64", "a.block=128", "a.block=256"})
+    history.add("", parse_decisions_text(decisions), {});
+  EXPECT_EQ(history.change(1, 0)->source, TimeChange::Source::Estimates);
+  Outcome paired = run_of("a.block=64", {9, 10, 11});
+  paired.result.baseline = {.time = {.median = 20}};
+  paired.result.verdict = Verdict::Faster;
+  history.record(paired, 0);
+  history.record(run_of("a.block=128", {10.5, 12, 13}), 0);
+  EXPECT_EQ(history.change(1, 0)->source, TimeChange::Source::PairedRuns);
+  EXPECT_EQ(history.change(1, 0)->ratio, 0.5);
+  EXPECT_EQ(history.change(2, 1)->verdict, Verdict::Same);  // their quartiles overlap
+  EXPECT_FALSE(history.change(3, 2));
+}
+
+TEST_F(LiveWorkspace, OnAGpuEveryScheduleIsTimedAgainstThePinnedOne) {
+  options_.device = "auto";
+  if (!open()->device->is_gpu) GTEST_SKIP() << "there is no GPU";
+  decide("sin.fuse=off");
+  auto state = after(command::Run{});
+  ASSERT_TRUE(state->baseline.outcome);
+  EXPECT_EQ(state->latest->against, state->baseline.program);
+  EXPECT_EQ(state->latest->result.verdict, Verdict::Slower);
+  after(command::PinBaseline{});
+  after(command::Undo{});
+  state = after(command::Run{});
+  EXPECT_EQ(state->latest->against->launches.size(), 2);
+  EXPECT_EQ(state->history->change(0, 1)->verdict, Verdict::Faster);
+
+  workspace_.post(command::Tune{});
+  state = after(command::Run{});
+  EXPECT_TRUE(state->sweeps.at(0)->setup.measured);
+  state = after(command::Suggest{});
+  EXPECT_TRUE(state->suggestions->baseline->measured());
+  EXPECT_EQ(state->suggestions->done, state->suggestions->choices);
+}
+
+TEST_F(LiveWorkspace, AChangedFileIsReloadedAndDecisionsFollowTheirNodes) {
+  after(command::WatchFile{});
+  open();
+  const auto before = decide("sin.fuse=off");
+  folder_.write("g.fx.txt", "class M(torch.nn.Module):\n    def forward(self, x: \"f32[8");
+  auto state = when([](const Snapshot& now) { return !now.messages.empty(); });
+  EXPECT_EQ(state->messages.at(0).topic, Message::Topic::File);
+  EXPECT_EQ(state->program, before->program);
+
+  std::vector<ChainStep> steps = steps_;
+  steps.insert(steps.begin(), {"sin", "x = x.sin()"});
+  folder_.write("g.fx.txt", chain_graph(steps));
+  when([&](const Snapshot& now) { return now.graph != before->graph; });
+  state = workspace_.wait_until_idle();
+  EXPECT_EQ(decisions_text(state->schedule), "sin_1.fuse=off");
+  for (const Message& message : state->messages) EXPECT_NE(message.kind, Message::Kind::BadInput);
+}
+
+TEST_F(LiveWorkspace, AReloadDropsOnlyTheDecisionsThatAreNowRefused) {
+  open();
+  decide("sin.fuse=off");
+  decide("cos.memory=local");
+  folder_.write("g.fx.txt", chain_graph({steps_[0], steps_[1]}));
+  const auto state = after(command::Reload{});
+  EXPECT_EQ(decisions_text(state->schedule), "sin.fuse=off");
+  EXPECT_THAT(state->messages, ::testing::Contains(::testing::Field(
+                                   &Message::text, ::testing::HasSubstr("dropped cos.memory"))));
+}
+
+TEST_F(LiveWorkspace, KeptDecisionsGiveWayToThoseThatAreAskedForAndMayBeDamaged) {
+  after(command::KeepDecisions{folder_.path() / "state"});
+  open();
+  decide("sin.fuse=off");
+  EXPECT_EQ(decisions_text(open()->schedule), "sin.fuse=off");
+  options_.decisions = {"cos.fuse=off"};
+  EXPECT_EQ(decisions_text(open()->schedule), "cos.fuse=off");
+  options_.decisions.clear();
+  for (const auto& file : std::filesystem::directory_iterator(folder_.path() / "state/decisions"))
+    write_file_atomically(file.path(), "{");
+  const auto state = open();
+  EXPECT_TRUE(state->schedule.decisions.empty());
+  EXPECT_THAT(state->messages.at(0).text, ::testing::HasSubstr("not restored"));
+}
+
+TEST_F(LiveWorkspace, AFailedDeviceCanBeReplaced) {
+  open();
+  decide("sin.fuse=off");
+  after(command::Run{});
+  auto state = after(command::SetDevice{"cuda:999"});
+  EXPECT_FALSE(state->device || state->latest);
+  EXPECT_EQ(state->messages.at(0).kind, Message::Kind::DeviceError);
+  state = after(command::SetDevice{"emulator"});
+  EXPECT_TRUE(state->device && state->messages.empty() && state->can_undo);
+}
+
+TEST_F(LiveWorkspace, ASweepIsStoredExportedAndImported) {
+  open();
+  EXPECT_EQ(after(command::Tune{{.strategy = "lucky"}})->messages.at(0).topic, Message::Topic::Sweep);
+  const auto tuned = after(command::Tune{{.sweep = {"block=64,128"}}});
+  EXPECT_FALSE(tuned->tuning);
+  const Sweep& sweep = *tuned->sweeps.at(0);
+  EXPECT_FALSE(sweep.setup.measured || sweep.trials.empty());
+  EXPECT_EQ(open()->sweeps.at(0)->uid, sweep.uid);
+
+  const std::string file = folder_.path() / "sweep.json";
+  after(command::ExportSweep{sweep.uid, file});
+  options_.store = folder_.path() / "other.sqlite";
+  EXPECT_TRUE(open()->sweeps.empty());
+  EXPECT_EQ(after(command::ImportSweep{file})->sweeps.at(0)->trials.size(), sweep.trials.size());
+}
+
+TEST_F(LiveWorkspace, OpeningAnotherGraphEndsASweepAndItsSuggestions) {
+  open();
+  workspace_.post(command::Tune{});
+  workspace_.post(command::Suggest{});
+  options_.graph = folder_.write("other.fx.txt", chain_graph({steps_[0]}));
+  const auto state = open();
+  EXPECT_FALSE(state->tuning || state->suggesting || state->suggestions);
+  EXPECT_TRUE(state->sweeps.empty() && state->messages.empty());
+}
+
+TEST_F(LiveWorkspace, SuggestionsGoOnWhereTheyWerePaused) {
+  open();
+  const auto pause_after = [&](std::size_t count) {
+    workspace_.post(command::Suggest{});
+    when([&](const Snapshot& now) { return now.suggestions && now.suggestions->effects.size() >= count; });
+    return after(command::StopSuggesting{})->suggestions;
+  };
+  const auto first = pause_after(1);
+  const auto second = pause_after(first->effects.size() + 1);
+  EXPECT_EQ(second->baseline, first->baseline);
+  std::set<std::string> tried;
+  for (const Effect& effect : second->effects) EXPECT_TRUE(tried.insert(to_string(effect.decision)).second);
+  EXPECT_GT(tried.size(), first->effects.size());
+}
+
+TEST(SharedRunner, TheUserInterruptsASuggestionWhichThenStartsAgain) {
+  using Urgency = SharedRunner::Urgency;
+  SharedRunner device({.device = "emulator"});
+  std::latch started(1);
+  std::string log;
+  auto background = std::async(std::launch::async, [&] {
+    device.lend(Urgency::Suggestion, {}, [&](Runner&, const std::stop_token& turn) {
+      log += "suggestion ";
+      if (started.try_wait()) return;
+      started.count_down();
+      while (!turn.stop_requested()) std::this_thread::yield();
+      throw Cancelled();
+    });
+  });
+  started.wait();
+  device.lend(Urgency::User, {}, [&](Runner&, const std::stop_token&) { log += "user "; });
+  background.get();
+  EXPECT_EQ(log, "suggestion user suggestion ");
+}
+
+}  // namespace
+}  // namespace fusescope::testing
