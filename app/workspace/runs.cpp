@@ -56,15 +56,16 @@ void Runs::connect(const JobContext& context, const std::function<void(const Dev
 }
 
 void Runs::start(const JobContext& context, Job::Clock::time_point requested) {
-  post("starting", [this, context, requested](const std::stop_token& stop) {
-    const Snapshot& state = *context.state;
-    Job job = context.job();
-    job.requested = requested;
-    if (state.device->is_gpu && state.baseline.schedule != state.schedule && !state.baseline.faults)
-      job.baseline = state.baseline.outcome ? state.baseline.outcome : run_baseline(context, stop);
-    const auto outcome = run(context, job, stop);
-    publisher_.publish([&](Snapshot& next) { show_latest(next, outcome); }, stop);
-  });
+  post(context.state->tuning ? "waiting" : "starting",
+       [this, context, requested](const std::stop_token& stop) {
+         const Snapshot& state = *context.state;
+         Job job = context.job();
+         job.requested = requested;
+         if (state.device->is_gpu && state.baseline.schedule != state.schedule && !state.baseline.faults)
+           job.baseline = state.baseline.outcome ? state.baseline.outcome : run_baseline(context, stop);
+         const auto outcome = run(context, job, stop);
+         publisher_.publish([&](Snapshot& next) { show_latest(next, outcome); }, stop);
+       });
 }
 
 std::shared_ptr<const Outcome> Runs::run_baseline(const JobContext& context, const std::stop_token& stop) {

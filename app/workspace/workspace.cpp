@@ -399,6 +399,7 @@ class Workspace::State {
   void adopt_device(const DeviceInfo& device) {
     if (device.target != now()->target) retarget(device.target);
     publisher_.publish([&](Snapshot& next) { next.device = device; });
+    publisher_.withdraw(Message::Topic::Run);
     restart_run(run_wanted_);
     offer_stored_best();
     if (std::exchange(suggestions_wanted_, false)) suggester_.start(context());

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 
 #include "engine/support/text.h"
 
@@ -60,14 +60,19 @@ void add_results(const Snapshot& snapshot, Figures& figures) {
 
 /// The launches of each kernel, which are two for a split reduction, by the nodes that they compute.
 std::map<std::vector<NodeId>, std::vector<std::size_t>> launches_by_work(const Program& program) {
-  std::map<int, std::pair<std::set<NodeId>, std::vector<std::size_t>>> groups;
-  for (std::size_t i = 0; i < program.launches.size(); ++i) {
-    auto& [nodes, launches] = groups[program.launches[i].group];
-    nodes.insert(program.launches[i].nodes.begin(), program.launches[i].nodes.end());
-    launches.push_back(i);
-  }
   std::map<std::vector<NodeId>, std::vector<std::size_t>> by_work;
-  for (auto& [group, work] : groups) by_work[{work.first.begin(), work.first.end()}] = std::move(work.second);
+  for (std::size_t i = 0; i < program.launches.size();) {
+    std::vector<NodeId> nodes;
+    std::vector<std::size_t> launches;
+    for (const int group = program.launches[i].group;
+         i < program.launches.size() && program.launches[i].group == group; ++i) {
+      nodes.insert(nodes.end(), program.launches[i].nodes.begin(), program.launches[i].nodes.end());
+      launches.push_back(i);
+    }
+    std::ranges::sort(nodes);
+    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
+    by_work[std::move(nodes)] = std::move(launches);
+  }
   return by_work;
 }
 

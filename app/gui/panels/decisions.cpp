@@ -88,18 +88,19 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
     frame.commands.emplace_back(command::SetDecision{{info.key, std::string(value)}});
   };
   const bool is_set = info.value != kAuto;
+  const bool compiler_chose = !is_set && !info.effective.empty();
   chips_name(name_of(info.key.knob), is_set ? colour::kAccent : colour::kText);
   explain_on_hover(to_string(info.key), meaning_of(info.key.knob));
   const float indent = ImGui::GetCursorPosX();
 
   // A launch knob may be at a value that has no button.
-  const bool unlisted = !is_set && is_launch_knob(info.key.knob) &&
+  const bool unlisted = compiler_chose && is_launch_knob(info.key.knob) &&
                         std::ranges::count(info.choices, info.effective, &Choice::value) == 0;
   if (chip(unlisted ? "auto: " + info.effective : std::string(kAuto), is_set ? Look::Plain : Look::Current,
            true) &&
       is_set)
     choose(kAuto);
-  explain_on_hover("Let the compiler decide", is_set ? "" : "It chose " + info.effective + ".");
+  explain_on_hover("Let the compiler decide", compiler_chose ? "It chose " + info.effective + "." : "");
   for (const Choice& choice : info.choices) {
     if (choice.value == kAuto) continue;
     if (chip(choice.value, look_of(info, choice), false, indent))
@@ -108,6 +109,16 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
                      choice.refusal ? "Refused: " + to_string(*choice.refusal) : choice.note);
   }
   draw_reasons(info, indent);
+}
+
+/// An answer for an earlier program stays in use until the new one is in, which in a large graph takes a
+/// while. What is set is known at once, and what the plan does is not.
+DecisionInfo brought_up_to_date(DecisionInfo info, const Schedule& schedule) {
+  const auto set = schedule.decisions.find(info.key);
+  std::string value = set == schedule.decisions.end() ? std::string(kAuto) : set->second;
+  if (value != info.value) info.effective.clear();
+  info.value = std::move(value);
+  return info;
 }
 
 }  // namespace
@@ -133,8 +144,8 @@ void draw_decisions(const Frame& frame, bool launch_knobs) {
   if (!has_any)
     return paragraph(answers == nullptr ? "Working out the choices..." : "There is nothing to decide here.",
                      font::kSmall, colour::kFaint);
-  // Answers for an earlier program stay in place, so that the panel does not jump, but cannot be clicked.
-  ImGui::BeginDisabled(answers->program != frame.snapshot.program);
+  const bool stale = answers->program != frame.snapshot.program;
+  ImGui::PushID("decisions");  // a link to a node has the label of a choice that names it
   std::string_view owner = answers->node;
   for (int i = 0; i < std::ssize(answers->decisions); ++i) {
     const DecisionInfo& info = answers->decisions[i];
@@ -142,9 +153,9 @@ void draw_decisions(const Frame& frame, bool launch_knobs) {
     if (info.key.node != owner) paragraph("On " + info.key.node, kReasonFont, colour::kDim);
     owner = info.key.node;
     const ScopedId id(i);
-    draw_decision(frame, info);
+    draw_decision(frame, stale ? brought_up_to_date(info, frame.snapshot.schedule) : info);
   }
-  ImGui::EndDisabled();
+  ImGui::PopID();
 }
 
 void DecisionField::draw(const Frame& frame) {

@@ -14,10 +14,10 @@ namespace fusescope::gui {
 namespace {
 
 constexpr float kOneLineWidth = 430;
-constexpr float kTwoLineHeight = 38;
+constexpr float kTwoLineHeight = 40;
 
 struct LaunchColumn {
-  enum : std::uint8_t { Number, Name, Time, Limit, Registers, Change, Bar, Count };
+  enum : std::uint8_t { Number, Name, Time, Limit, Registers, Change, Bar, Traffic, Count };
 };
 
 using LaunchCells = std::array<Rect, LaunchColumn::Count>;
@@ -52,13 +52,15 @@ LaunchCells launch_cells(const LaunchLayout& layout, Rect row) {
   Rect first = layout.one_line ? row : take_top(row, px(18));
   cells[LaunchColumn::Number] = take_left(first, layout.number_width + px(4));
   take_left(first, px(8));
-  Rect second{{first.min.x, row.min.y}, {row.max.x, row.min.y + px(15)}};
+  Rect second{{first.min.x, row.min.y}, row.max};
+  const Rect underline = take_top(second, px(4));
   Rect& figures = layout.one_line ? first : second;
   cells[LaunchColumn::Change] = take_right(figures, px(54));
   cells[LaunchColumn::Registers] = take_right(figures, layout.has_registers ? px(38) : 0);
   cells[LaunchColumn::Limit] = take_right(figures, layout.has_limits ? px(42) : 0);
   cells[LaunchColumn::Time] = take_right(first, px(62));
-  cells[LaunchColumn::Bar] = layout.one_line ? take_right(first, 0.28F * first.size().x) : second;
+  cells[LaunchColumn::Bar] = layout.one_line ? take_right(first, 0.28F * first.size().x) : underline;
+  if (!layout.one_line) cells[LaunchColumn::Traffic] = second;
   take_right(first, px(4));
   cells[LaunchColumn::Name] = first;
   return cells;
@@ -66,8 +68,9 @@ LaunchCells launch_cells(const LaunchLayout& layout, Rect row) {
 
 /// A measurement is solid and an estimate is hollow.
 void draw_time_bar(Rect cell, double share, Basis basis, Colour colour) {
-  Rect track{{cell.min.x, std::round(cell.centre().y - px(3))},
-             {cell.max.x, std::round(cell.centre().y + px(3))}};
+  const float half = std::min(px(3), cell.size().y / 2);
+  Rect track{{cell.min.x, std::round(cell.centre().y - half)},
+             {cell.max.x, std::round(cell.centre().y + half)}};
   fill(track, colour::kCanvas, px(2));
   const Rect bar = take_left(track, std::max(px(3), track.size().x * static_cast<float>(share)));
   if (basis == Basis::Estimate) {
@@ -111,6 +114,8 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
     show(LaunchColumn::Time, {launch.kind == LaunchKind::Opaque ? "opaque" : "not timed", colour::kFaint});
   }
   const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
+  if (const Rect cell = cells[LaunchColumn::Traffic]; cell.size().x >= width_of("000.0 MiB", kTableHeadFont))
+    paint_text(cell, format_size(launch.bytes), kTableHeadFont, dim);
   if (figures.limit_share)
     show(LaunchColumn::Limit, {fmt::format("{:.0f}%", 100 * *figures.limit_share), dim});
   if (const bool spills = figures.spill_bytes > 0; figures.registers)

@@ -82,9 +82,15 @@ void KnobMap::draw(const ShownTrials& shown, Rect area) {
   const std::vector<Knob>& knobs = shown.set.knobs;
   Rect strip = take_top(area, px(kTableRowHeight));
   take_top(area, px(2));
-  const Knob down = pick_knob("down", strip, knobs, down_, knobs[knobs.size() > 1 ? 1 : 0]);
-  paint_text(take_left(strip, px(24)), "by", kChartFont, colour::kDim, Align::Centre);
-  const Knob across = pick_knob("across", strip, knobs, across_, knobs[0]);
+  Knob down = knobs[0];
+  Knob across = knobs[0];
+  if (knobs.size() > 1) {
+    down = pick_knob("down", strip, knobs, down_, knobs[1]);
+    paint_text(take_left(strip, px(24)), "by", kChartFont, colour::kDim, Align::Centre);
+    across = pick_knob("across", strip, knobs, across_, knobs[0]);
+  } else {
+    paint_text(strip, fmt::format("By {}", name_of(across)), kChartFont, colour::kDim);
+  }
 
   const KnobGrid grid = knob_grid(shown.set, across, down);
   double low = HUGE_VAL;

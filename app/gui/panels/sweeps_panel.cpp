@@ -160,9 +160,10 @@ const TrialSet& SweepsPanel::chosen_set() const {
   const auto chosen =
       std::ranges::find_if(sets_, [&](const TrialSet& set) { return set.key == chosen_key_; });
   if (chosen != sets_.end()) return *chosen;
-  // The slowest kernel, where a gain counts most.
-  return *std::ranges::max_element(
-      sets_, {}, [](const TrialSet& set) { return std::pair(!set.knobs.empty(), set.best); });
+  // The slowest kernel, where a gain counts most, of those that have knobs to map.
+  return *std::ranges::max_element(sets_, {}, [](const TrialSet& set) {
+    return std::pair(std::min<std::size_t>(set.knobs.size(), 2), set.best);
+  });
 }
 
 void SweepsPanel::draw_strip(const Frame& frame, Rect strip) {

@@ -86,10 +86,13 @@ Readout time_readout(const Frame& frame) {
   if (const std::vector<std::string> opaque = opaque_ops(frame.graph); !opaque.empty()) {
     readout.caption = fmt::format("{}, less opaque ops", figures.basis == Basis::Estimate ? "Estimate"
                                                          : figures.basis == Basis::Stale  ? "Stale"
-                                                                                          : "Time");
+                                                                                          : "Measured");
     readout.details += "\nIt leaves out " + join(opaque, ", ") + ".";
   }
   if (!figures.before_us || *figures.before_us <= 0) return readout;
+  if (const auto& latest = frame.snapshot.latest;
+      latest && !frame.snapshot.stale() && latest->result.check.status == CheckStatus::Failed)
+    return readout;  // a wrong answer is not faster
   readout.details +=
       fmt::format("\nThe baseline takes {}{}.", format_time(*figures.before_us, figures.basis),
                   figures.basis == Basis::Measured ? ", in runs that alternated with these" : "");

@@ -78,6 +78,8 @@ struct DecisionCase {
   std::string decision;
 };
 
+void PrintTo(const DecisionCase& each, std::ostream* out) { *out << each.decision; }
+
 class EachDecision : public PanelsTest, public ::testing::WithParamInterface<DecisionCase> {};
 
 TEST_P(EachDecision, IsMadeByAClickAndUndoneByAKey) {
