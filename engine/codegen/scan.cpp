@@ -51,20 +51,28 @@ class ScanWriter {
     out_.line_for(id_, "for (int lane = 0; lane < {}; ++lane) {}", count, statement);
   }
 
-  std::string total_of(std::string_view part) const {
-    return fmt::format("{}[({} * {} + strand) * {} + lane]", totals_, part, shape_.strands(), lines_);
+  /// The thread's place in its team, for c_offset.
+  std::string member() const { return shape_.team > 1 ? "member" : "0"; }
+
+  std::string total_of(const std::string& part) const {
+    const std::string number = c_offset("strand", part, shape_.strands());
+    return fmt::format("{}[{}]", totals_, c_offset("lane", number, lines_));
   }
 
   void write_place() const {
+    const bool in_teams = shape_.team > 1;
+    if (in_teams) out_.line("const u32 member = threadIdx.x % {};", shape_.team);
+    out_.line("const {0} {1} = {0}(block) * {2} + threadIdx.x{3};", index_, is_cut_ ? "team" : "strand",
+              kStagedBlock / shape_.team, in_teams ? fmt::format(" / {}", shape_.team) : "");
+    if (is_cut_) out_.line("const {0} strand = team % {1}, part = team / {1};", index_, shape_.strands());
     const std::int64_t across = shape_.strands() / shape_.outer;
-    out_.line("const u32 member = threadIdx.x % {};", shape_.team);
-    out_.line("const {0} team = {0}(block) * {1} + threadIdx.x / {2};", index_, kStagedBlock / shape_.team,
-              shape_.team);
-    out_.line("const {} strand = team % {}, part = team / {};", index_, shape_.strands(), shape_.strands());
-    out_.line("const {} origin = strand / {} * {} + strand % {} * {};", index_, across,
-              shape_.length * shape_.inner, across, lines_);
-    out_.comment("A team beyond the last has no elements, but stays for its warp's shuffles.");
-    out_.line("const {} length = part < {} ? {} : 0;", index_, shape_.parts, shape_.length);
+    const std::string plane = c_offset("", across > 1 ? fmt::format("strand / {}", across) : "strand",
+                                       shape_.length * shape_.inner);
+    out_.line("const {} origin = {};", index_,
+              c_offset(plane, across > 1 ? fmt::format("strand % {}", across) : "", lines_));
+    if (in_teams) out_.comment("A team beyond the last has no elements, but stays for its warp's shuffles.");
+    out_.line("const {} length = {} < {} ? {} : 0;", index_, is_cut_ ? "part" : "strand",
+              is_cut_ ? shape_.parts : shape_.strands(), shape_.length);
   }
 
   /// Combines `total` over the team, and runs `with_lower` on each share that comes from lower members.
@@ -85,8 +93,8 @@ class ScanWriter {
     {
       out_.line("#pragma unroll 8");
       const Writer::Block loop(
-          out_, fmt::format("for ({} earlier = member; earlier < (length > 0 ? part : 0); earlier += {})",
-                            index_, shape_.team));
+          out_, fmt::format("for ({} earlier = {}; earlier < (length > 0 ? part : 0); earlier += {})", index_,
+                            member(), shape_.team));
       each_lane(lines_, add("carry[lane]", total_of("earlier")));
     }
     write_exchange("carry[0]", "");
@@ -96,7 +104,8 @@ class ScanWriter {
     out_.blank();
     const Writer::Block walk(out_, fmt::format("for ({} done = 0; done < {}; done += {})", index_,
                                                shape_.part_length, shape_.unroll * shape_.pack_span()));
-    out_.line("const {} first = part * {} + done + member * {};", index_, shape_.part_length, shape_.vector);
+    out_.line("const {} first = {};", index_,
+              c_offset(c_offset("done", is_cut_ ? "part" : "", shape_.part_length), member(), shape_.vector));
     out_.line("Pack<{}, {}> packs[{}];", c_type(source_type_), shape_.vector, shape_.unroll);
     const std::string offset = c_offset("origin", "position", shape_.inner);
     each_pack([&] {
@@ -136,7 +145,8 @@ class ScanWriter {
 
   void write_total() const {
     out_.line("if (!is_first) return;");
-    each_lane(lines_, fmt::format("if (length > 0 && member == 0) {} = carry[lane];", total_of("part")));
+    each_lane(lines_, fmt::format("if (length > 0{}) {} = carry[lane];",
+                                  shape_.team > 1 ? " && member == 0" : "", total_of("part")));
     staged_.write_end_of_first();
   }
 

@@ -80,7 +80,6 @@ Term softplus(const Term& x, const Arguments& a) {
 Term mish(const Term& x, const Arguments&) { return x.apply(Exp).apply(Log1p).apply(Tanh) * x; }
 Term hardsigmoid(const Term& x, const Arguments&) { return (x + 3.0).clamp(0.0, 6.0) / 6.0; }
 Term hardswish(const Term& x, const Arguments& a) { return hardsigmoid(x, a) * x; }
-Term relu6(const Term& x, const Arguments&) { return x.clamp(0.0, 6.0); }
 
 Term scaled_elu(const Term& x, double alpha, double scale, double input_scale) {
   const Term above = x * scale;
@@ -138,6 +137,7 @@ Term hardtanh_slope(const Term& x, const Arguments& a) {
   return is_between(x, a.real("min_val"), a.real("max_val"));
 }
 Term hardsigmoid_slope(const Term& x, const Arguments&) { return is_between(x, -3, 3) / 6.0; }
+Term shrink_slope(const Term& x, const Arguments& a) { return x.apply(Abs) > a.real("lambd"); }
 Term log_sigmoid_slope(const Term& x, const Arguments&) { return x.apply(Neg).apply(Sigmoid); }
 
 Term hardswish_slope(const Term& x, const Arguments&) {
@@ -151,7 +151,7 @@ Results log_sigmoid_forward(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const std::optional<TensorType> buffer = stated_item(a, 1);
   const NodeId result = std::get<NodeId>(activation<log_sigmoid_of>(b, a));
-  if (!buffer || element_count(*buffer) == 0) return Tuple{result, b.full(b.dtype(x), {0}, 0.0)};
+  if (!buffer || buffer->shape != b.shape(x)) return Tuple{result, b.full(b.dtype(x), {0}, 0.0)};
   return Tuple{result, wide(b, x).apply(Abs).apply(Neg).apply(Exp).to(b.dtype(x))};
 }
 
@@ -163,6 +163,13 @@ NodeId leaking(const Term& x, NodeId slope) {
 Results broadcast_prelu(GraphBuilder& b, const Arguments& a) {
   const Term x(b, a.tensor());
   return leaking(x, a.tensor("weight"));
+}
+
+Results prelu_backward(GraphBuilder& b, const Arguments& a) {
+  const Term x(b, a.tensor());
+  const Term grad(b, a.tensor("grad_output"));
+  const Term passes = x > 0.0;
+  return Tuple{passes.where(grad, grad * a.tensor("weight")).node(), passes.where(0.0, grad * x).node()};
 }
 
 Results prelu(GraphBuilder& b, const Arguments& a) {
@@ -184,6 +191,10 @@ Results glu(GraphBuilder& b, const Arguments& a) {
   if (size % 2 != 0) throw UserError(fmt::format("an axis of size {} cannot be halved", size));
   const Term gate = wide(b, b.slice(x, axis, size / 2, size / 2)).apply(Sigmoid);
   return (gate * b.slice(x, axis, 0, size / 2)).to(float_type(b, x));
+}
+
+Results relu6(GraphBuilder& b, const Arguments& a) {
+  return Term(b, a.tensor()).clamp(false, std::int64_t{6}).node();
 }
 
 Results hardtanh(GraphBuilder& b, const Arguments& a) {
@@ -210,7 +221,7 @@ constexpr OpRow kActivationsRows[]{
     {"softplus", "self beta threshold", activation<softplus>},
     {"hardsigmoid", "self", activation<hardsigmoid>},
     {"hardswish", "self", activation<hardswish>},
-    {"relu6", "self", activation<relu6>},
+    {"relu6", "self", relu6},
     {"hardtanh", "self min_val max_val", hardtanh},
     {"selu", "self", activation<selu>},
     {"celu", "self alpha", activation<celu>},
@@ -229,6 +240,8 @@ constexpr OpRow kActivationsRows[]{
     {"hardtanh_backward", "grad_output self min_val max_val", gradient<hardtanh_slope>},
     {"hardsigmoid_backward", "grad_output self", gradient<hardsigmoid_slope>},
     {"hardswish_backward", "grad_output self", gradient<hardswish_slope>},
+    {"hardshrink_backward softshrink_backward", "grad_output self lambd", gradient<shrink_slope>},
+    {"_prelu_kernel_backward", "grad_output self weight", prelu_backward},
     {"log_sigmoid_backward", "grad_output self buffer", gradient<log_sigmoid_slope>},
     {"gelu_backward", "grad_output self approximate", gradient<gelu_slope>},
     {"silu_backward", "grad_output self", gradient<silu_slope>},

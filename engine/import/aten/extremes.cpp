@@ -37,7 +37,7 @@ Results extreme_and_position(GraphBuilder& b, const Arguments& a) {
   const std::int64_t length = b.shape(operand)[axis];
   const NodeId positions = positions_along(b, b.shape(operand), axis, counting_type(length));
   const Term first = reaches(x, extreme).where(positions, length - 1).reduce(Reduction::Min, {axis});
-  return Tuple{b.reshape(extreme.node(), result), b.reshape(first.to(DType::I64), result)};
+  return Tuple{b.reshape(extreme.node(), result), b.cast(b.reshape(first.node(), result), DType::I64)};
 }
 
 template <Reduction kReduction>

@@ -44,8 +44,10 @@ Results stack(GraphBuilder& b, const Arguments& a) {
 }
 
 Results repeat(GraphBuilder& b, const Arguments& a) {
-  const Shape repeats = a.integers("repeats");
+  Shape repeats = a.integers(a.has("dims") ? "dims" : "repeats");
   Shape from = b.shape(a.tensor());
+  if (a.has("dims") && repeats.size() < from.size())
+    repeats.insert(repeats.begin(), from.size() - repeats.size(), 1);
   if (repeats.size() < from.size())
     throw UserError(fmt::format("each axis of {} needs a count", to_string(from)));
   from.insert(from.begin(), repeats.size() - from.size(), 1);
@@ -160,6 +162,7 @@ Results triangle(GraphBuilder& b, const Arguments& a) {
 Results gather(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const NodeId index = a.tensor("index");
+  if (element_count(b.shape(index)) == 0) return b.full(b.dtype(x), b.shape(index), false);
   const NodeId table = with_an_axis(b, x);
   return b.reshape(b.gather(table, axis_of(b, x, a), with_an_axis(b, index)), b.shape(index));
 }
@@ -172,7 +175,7 @@ Results embedding(GraphBuilder& b, const Arguments& a) {
 Results index_select(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const NodeId index = a.tensor("index");
-  if (b.rank(x) == 0) throw Unsupported();
+  if (b.rank(x) == 0) return take(b, b.unsqueeze(x, 0), 0, b.reshape(index, {}));
   if (b.rank(index) > 1) throw UserError("the index must be a vector");
   return take(b, x, axis_of(b, x, a), flattened(b, index));
 }
@@ -208,7 +211,8 @@ Results take_along_dim(GraphBuilder& b, const Arguments& a) {
   const Shape common =
       broadcast_shapes(with_axes(b.shape(x), axis, {1}), with_axes(b.shape(index), axis, {1}));
   const NodeId table = b.expand(x, with_axes(common, axis, {b.shape(x)[axis]}));
-  return b.gather(table, axis, b.expand(index, with_axes(common, axis, {b.shape(index)[axis]})));
+  const NodeId positions = counted_from_start(b, index, b.shape(x)[axis]).node();
+  return b.gather(table, axis, b.expand(positions, with_axes(common, axis, {b.shape(index)[axis]})));
 }
 
 Results one_hot(GraphBuilder& b, const Arguments& a) {
@@ -233,9 +237,9 @@ Results repeat_interleave(GraphBuilder& b, const Arguments& a) {
 Results diff(GraphBuilder& b, const Arguments& a) {
   NodeId x = a.tensor();
   const int axis = axis_of(b, x, a, -1);
+  if (a.integer("n", 1) == 0) return b.copy(x);
   if (a.has("prepend")) x = b.cat({a.tensor("prepend"), x}, axis);
   if (a.has("append")) x = b.cat({x, a.tensor("append")}, axis);
-  if (a.integer("n", 1) == 0) return b.copy(x);
   for (std::int64_t round = 0; round < a.integer("n", 1) && size_along(b, x, axis) > 0; ++round) {
     const std::int64_t count = b.shape(x)[axis] - 1;
     x = b.pointwise(b.dtype(x) == DType::Bool ? Pointwise::Ne : Pointwise::Sub,
@@ -244,38 +248,12 @@ Results diff(GraphBuilder& b, const Arguments& a) {
   return x;
 }
 
-Results upsample_nearest(GraphBuilder& b, const Arguments& a) {
-  NodeId x = a.tensor();
-  const Shape from = b.shape(x);
-  const bool has_size = a.has("output_size");
-  const Value::List* given = a.value(has_size ? "output_size" : "scale_factors").as<Value::List>();
-  if (!given || given->size() + 2 != from.size())
-    throw UserError(fmt::format("each spatial axis of {} needs a size or a scale", to_string(from)));
-  for (int axis = 2; axis < std::ssize(from); ++axis) {
-    const double* factor = (*given)[axis - 2].as<double>();
-    if (!has_size && !(factor && *factor > 0 && *factor < 0x1p18)) throw Unsupported();
-    const auto old_size = static_cast<double>(from[axis]);
-    const std::int64_t size =
-        has_size ? a.integers("output_size")[axis - 2] : static_cast<std::int64_t>(old_size * *factor);
-    const double step = has_size ? old_size / static_cast<double>(size) : 1 / *factor;
-    if (from[axis] > 0 && size % from[axis] == 0 && step == old_size / static_cast<double>(size)) {
-      const Shape shape = b.shape(x);
-      x = b.reshape(
-          b.expand(b.unsqueeze(x, axis + 1), with_axes(shape, axis, {from[axis], size / from[axis]})),
-          with_axes(shape, axis, {size}));
-    } else {
-      const Term source(b, (Term(b, b.iota(DType::I32, size)) * step).to(DType::I32));
-      x = take(b, x, axis, source.apply(Pointwise::Minimum, from[axis] - 1).node());
-    }
-  }
-  return b.copy(x);
-}
-
 constexpr OpRow kIndexingRows[]{
     {"flip prims::rev", "self dims", flip},
     {"cat concat concatenate", "tensors dim", cat},
     {"stack", "tensors dim", stack},
     {"repeat", "self repeats", repeat},
+    {"tile", "self dims", repeat},
     {"roll", "self shifts dims", roll},
     {"constant_pad_nd", "self pad value", pad},
     {"pad", "self pad mode value", pad},
@@ -297,8 +275,6 @@ constexpr OpRow kIndexingRows[]{
     {"one_hot", "self num_classes", one_hot},
     {"repeat_interleave", "self repeats dim output_size", repeat_interleave},
     {"diff", "self n dim prepend append", diff},
-    {"upsample_nearest1d.vec upsample_nearest2d.vec upsample_nearest3d.vec", "self output_size scale_factors",
-     upsample_nearest},
 };
 
 }  // namespace

@@ -60,11 +60,36 @@ Term binary_entropy_of_logits(const Term& x, const Term& target, const Arguments
   return a.has("weight") ? loss * a.tensor("weight") : loss;
 }
 
-Results mse_loss_backward(GraphBuilder& b, const Arguments& a) {
-  const Term error = wide(b, a.tensor()) - a.tensor("target");
-  const std::int64_t count =
-      loss_reduction(a) == LossReduction::Mean ? element_count(b.shape(error.node())) : 1;
-  return (error * (2 / static_cast<double>(count)) * a.tensor("grad_output")).to(b.dtype(a.tensor()));
+Term binary_entropy(const Term& x, const Term& target, const Arguments& a) {
+  const Term yes = x.apply(Pointwise::Log).apply(Pointwise::Maximum, -100.0) * target;
+  const Term no = x.apply(Pointwise::Neg).apply(Pointwise::Log1p).apply(Pointwise::Maximum, -100.0);
+  const Term loss = (target - 1.0) * no - yes;
+  return a.has("weight") ? loss * a.tensor("weight") : loss;
+}
+
+// kSlope gives the derivative of one element's loss.
+template <LossFormula kSlope>
+Results loss_gradient(GraphBuilder& b, const Arguments& a) {
+  const Term x = wide(b, a.tensor());
+  Term slope = kSlope(x, wide(b, a.tensor("target")), a);
+  if (loss_reduction(a) == LossReduction::Mean) slope = slope / element_count(b.shape(slope.node()));
+  return (slope * a.tensor("grad_output")).to(b.dtype(a.tensor()));
+}
+
+Term squared_error_slope(const Term& x, const Term& target, const Arguments&) { return (x - target) * 2.0; }
+Term huber_slope(const Term& x, const Term& target, const Arguments& a) {
+  return (x - target).clamp(-a.real("delta"), a.real("delta"));
+}
+
+Term smooth_absolute_slope(const Term& x, const Term& target, const Arguments& a) {
+  const double beta = a.real("beta");
+  return beta == 0 ? (x - target).apply(Pointwise::Sign) : ((x - target) / beta).clamp(-1.0, 1.0);
+}
+
+Term binary_entropy_slope(const Term& x, const Term& target, const Arguments& a) {
+  const Term spread = (x.subtracted_from(1.0) * x).apply(Pointwise::Maximum, 1e-12);
+  const Term slope = (x - target) / spread;
+  return a.has("weight") ? slope * a.tensor("weight") : slope;
 }
 
 /// The classes that a loss is asked about. Both tensors keep the class axis, with one position.
@@ -148,7 +173,13 @@ constexpr OpRow kLossRows[]{
      "grad_output self target weight reduction ignore_index total_weight", nll_loss_backward},
     {"cross_entropy_loss", kClassLoss, cross_entropy},
     {"mse_loss", "self target reduction", elementwise_loss<squared_error>},
-    {"mse_loss_backward", "grad_output self target reduction", mse_loss_backward},
+    {"mse_loss_backward", "grad_output self target reduction", loss_gradient<squared_error_slope>},
+    {"smooth_l1_loss_backward", "grad_output self target reduction beta",
+     loss_gradient<smooth_absolute_slope>},
+    {"huber_loss_backward", "grad_output self target reduction delta", loss_gradient<huber_slope>},
+    {"binary_cross_entropy", "self target weight reduction", elementwise_loss<binary_entropy>},
+    {"binary_cross_entropy_backward", "grad_output self target weight reduction",
+     loss_gradient<binary_entropy_slope>},
     {"l1_loss", "self target reduction", elementwise_loss<absolute_error>},
     {"smooth_l1_loss", "self target reduction beta", elementwise_loss<smooth_absolute_error>},
     {"huber_loss", "self target reduction delta", elementwise_loss<huber>},

@@ -31,6 +31,7 @@ std::vector<OpFamily> op_families() {
           {"Views", view_rows()},
           {"Strided windows", window_rows()},
           {"Joining, padding and lookups", indexing_rows()},
+          {"Resampling", resampling_rows()},
           {"Scatters", scatter_rows()},
           {"Reductions", reduction_rows()},
           {"Extremes and scans", extreme_rows()},

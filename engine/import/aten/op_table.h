@@ -45,6 +45,7 @@ std::span<const OpRow> view_rows();
 std::span<const OpRow> creation_rows();
 std::span<const OpRow> indexing_rows();
 std::span<const OpRow> window_rows();
+std::span<const OpRow> resampling_rows();
 std::span<const OpRow> scatter_rows();
 std::span<const OpRow> random_rows();
 std::span<const OpRow> reduction_rows();

@@ -147,6 +147,15 @@ Results expand_as(GraphBuilder& b, const Arguments& a) {
   return b.expand(a.tensor(), b.shape(a.tensor("other")));
 }
 
+Results broadcast_tensors(GraphBuilder& b, const Arguments& a) {
+  const std::vector<NodeId> tensors = a.tensors("tensors");
+  Shape common;
+  for (const NodeId tensor : tensors) common = broadcast_shapes(common, b.shape(tensor));
+  Tuple results;
+  for (const NodeId tensor : tensors) results.emplace_back(b.expand(tensor, common));
+  return results;
+}
+
 Results broadcast_in_dim(GraphBuilder& b, const Arguments& a) {
   const Shape from = b.shape(a.tensor());
   const Shape to = a.integers("shape");
@@ -313,6 +322,7 @@ constexpr OpRow kViewsRows[]{
     view_row("to.dtype to.dtype_layout", "self dtype non_blocking copy memory_format", to_dtype),
     view_row("to.device", "self device dtype non_blocking copy memory_format", to_dtype),
     view_row("type_as to.other", "self other non_blocking copy memory_format", to_dtype),
+    {"broadcast_tensors", "tensors", broadcast_tensors},
     {"alias_copy detach_copy", "self", copied_view<identity>},
     {"view_copy", "self size", copied_view<view>},
     {"squeeze_copy", "self dim", copied_view<squeeze>},
