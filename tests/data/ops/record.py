@@ -3,7 +3,8 @@
 
 To cover another op, add a line `name = torch.ops...` to a graph and run `record.py GRAPH`. That rewrites the
 annotations and the return, which holds every tensor, and saves inputs and results beside the graph.
-An input's name chooses its values: `positive*`, `unit*` (inside -1 to 1), `index*` (0 to 2), `offset*` (-3 to 2).
+An input's name chooses its values: `positive*`, `unit*` (inside -1 to 1), `index*` (0 to 2), `offset*` (-3 to 2),
+`special*` (NaN, infinities, zeros and ties), `wide*` (sizes from 2^-18 to 2^18).
 """
 import json
 import math
@@ -18,14 +19,20 @@ TYPES = {
     "b8": (torch.bool, "BOOL"), "u8": (torch.uint8, "U8"), "i8": (torch.int8, "I8"),
     "i16": (torch.int16, "I16"), "i32": (torch.int32, "I32"), "i64": (torch.int64, "I64"),
     "f16": (torch.float16, "F16"), "bf16": (torch.bfloat16, "BF16"), "f32": (torch.float32, "F32"),
-    "f64": (torch.float64, "F64"),
+    "f64": (torch.float64, "F64"), "f8e4m3fn": (torch.float8_e4m3fn, "F8_E4M3"),
+    "f8e5m2": (torch.float8_e5m2, "F8_E5M2"),
 }
 NAMES = {dtype: name for name, (dtype, _) in TYPES.items()}
 
 
-def make_input(name, dtype, shape):
+def make_input(name: str, dtype: torch.dtype, shape: list[int]) -> torch.Tensor:
     if dtype == torch.bool:
         return torch.rand(shape) < 0.5
+    if name.startswith("special"):
+        values = torch.tensor([math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, 1.0, 2.0, 2.0, -1.5], dtype=dtype)
+        return values[torch.randint(len(values), shape)]
+    if name.startswith("wide"):
+        return (torch.randint(-31, 32, shape) * 2.0 ** torch.randint(-22, 14, shape)).to(dtype)
     if dtype.is_floating_point:
         low, high = (0.5, 3) if name.startswith("positive") else (-0.9, 0.9) if name.startswith("unit") else (-3, 3)
         return (torch.rand(shape) * (high - low) + low).to(dtype)
@@ -34,7 +41,7 @@ def make_input(name, dtype, shape):
     return torch.randint(low, high, shape).to(dtype)
 
 
-def save(path, tensors):
+def save(path: pathlib.Path, tensors: dict[str, torch.Tensor]) -> None:
     header, data = {}, b""
     for key, tensor in tensors.items():
         dense = tensor.clone(memory_format=torch.contiguous_format).view(-1)
@@ -46,7 +53,7 @@ def save(path, tensors):
     path.write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
-def record(path):
+def record(path: pathlib.Path) -> None:
     torch.manual_seed(0)
     scope = {"torch": torch, "inf": math.inf, "nan": math.nan, "device": torch.device}
     inputs, results, lines = {}, [], []
@@ -68,7 +75,9 @@ def record(path):
 
     tensors = {f"input.{name}": value for name, value in inputs.items()}
     tensors |= {f"output.{position}": scope[name] for position, name in enumerate(results)}
-    tensors |= {f"mutated.{name}": scope[name] for name in inputs if scope[name]._version > 0}
+    # A batch norm updates its running statistics without counting a new version.
+    tensors |= {f"mutated.{name}": scope[name] for name in inputs
+                if scope[name]._version > 0 or name.startswith("positive_running")}
     save(path.with_name(path.name.replace(".fx.txt", ".safetensors")), tensors)
 
 

@@ -209,9 +209,9 @@ TEST(ReferenceKernels, CompileForAGpu) {
 
 // ---- Every op on every device ----
 
-constexpr std::array kDTypes{DType::Bool, DType::U8,  DType::I8,  DType::U16, DType::I16,
-                             DType::U32,  DType::I32, DType::U64, DType::I64, DType::F16,
-                             DType::BF16, DType::F32, DType::F64};
+constexpr std::array kDTypes{DType::Bool, DType::U8,  DType::I8,  DType::U16,    DType::I16,
+                             DType::U32,  DType::I32, DType::U64, DType::I64,    DType::F16,
+                             DType::BF16, DType::F32, DType::F64, DType::F8E4M3, DType::F8E5M2};
 
 /// Values at which ops tend to go wrong, as they are stored.
 std::vector<std::string> special_values(DType dtype) {

@@ -119,7 +119,7 @@ TEST(RandomGraphs, CoverEveryPrimitiveAndType) {
   for (int op = 0; op < static_cast<int>(Op::Opaque); ++op) {
     EXPECT_TRUE(ops.contains(static_cast<Op>(op))) << name_of(static_cast<Op>(op));
   }
-  EXPECT_EQ(dtypes.size(), static_cast<std::size_t>(DType::F64) + 1);
+  EXPECT_EQ(dtypes.size(), static_cast<std::size_t>(DType::F8E5M2) + 1);
   for (const auto& [what, count] : seen) EXPECT_GT(count, 0) << what;
 }
 

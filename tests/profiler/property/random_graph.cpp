@@ -20,8 +20,9 @@ std::string list_of(const std::vector<Tensor>& tensors) {
 std::string axes_text(const std::vector<int>& axes) { return to_string(Shape(axes.begin(), axes.end())); }
 
 std::string torch_name(DType dtype) {
-  constexpr const char* kNames[]{"bool",   "uint8", "int8",    "uint16",   "int16",   "uint32", "int32",
-                                 "uint64", "int64", "float16", "bfloat16", "float32", "float64"};
+  constexpr const char* kNames[]{"bool",     "uint8",   "int8",    "uint16",        "int16",
+                                 "uint32",   "int32",   "uint64",  "int64",         "float16",
+                                 "bfloat16", "float32", "float64", "float8_e4m3fn", "float8_e5m2"};
   return std::string("torch.") + kNames[static_cast<int>(dtype)];
 }
 
@@ -45,7 +46,9 @@ class Generator {
         {2, &Generator::split},     {3, &Generator::cat},     {2, &Generator::scatter},
         {2, &Generator::gather},    {1, &Generator::ramp},    {4, &Generator::matmul},
         {5, &Generator::update},    {3, &Generator::foreach}, {4, &Generator::collective},
-        {4, &Generator::both_ways}, {4, &Generator::mirror}};
+        {4, &Generator::both_ways}, {4, &Generator::mirror},  {3, &Generator::scan},
+        {4, &Generator::put},       {2, &Generator::argmax},  {2, &Generator::random},
+        {2, &Generator::quantize},  {2, &Generator::window}};
     std::vector<Step> steps;
     // Most graphs use only a few kinds of step, so that those meet each other often.
     const int kept_percent = dice_.pick({100, 50, 25});
@@ -128,8 +131,8 @@ class Generator {
 
   void unary(const Tensor& x) {
     const std::string op =
-        dice_.pick({"neg", "abs", "relu", "sigmoid", "tanh", "exp", "sin", "erf", "sqrt", "floor", "sign",
-                    "clone", "square", "logical_not", "bitwise_not", "reciprocal"});
+        dice_.pick({"asinh", "neg", "abs", "relu", "sigmoid", "tanh", "exp", "sin", "erf", "sqrt", "floor",
+                    "sign", "clone", "square", "logical_not", "bitwise_not", "reciprocal"});
     draft_.call("aten." + op + ".default", {x.name});
   }
 
@@ -289,6 +292,67 @@ class Generator {
     } else {
       const Tensor index = draft_.input(dice_.pick({DType::I64, DType::I32}), {shape[axis]}, true);
       draft_.call("aten.index_select.default", {x.name, to_string(axis), index.name});
+    }
+  }
+
+  void put(const Tensor& x) {
+    if (x.shape.empty()) return;
+    const int axis = any_axis(x);
+    Shape shape = x.shape;
+    if (dice_.percent(60)) shape[axis] = std::min(small_size(), 2 * shape[axis]);
+    const Tensor values = with_shape(shape, x.dtype);
+    if (dice_.percent(50)) {
+      const Tensor index = draft_.input(dice_.pick({DType::I64, DType::I32}), {shape[axis]}, true);
+      std::vector<Tensor> indices(axis, {"None"});
+      indices.push_back(index);
+      draft_.call(dice_.pick({"aten.index_put.default", "aten.index_put_.default"}),
+                  {x.name, list_of(indices), values.name, dice_.pick({"True", "False"})});
+      return;
+    }
+    std::vector<std::string> arguments{x.name, to_string(axis), draft_.input(DType::I64, shape, true).name,
+                                       values.name};
+    const bool reduces = dice_.percent(70);
+    if (reduces)
+      arguments.emplace_back(dice_.pick({"'sum'", "'sum'", "'prod'", "'mean'", "'amax'", "'amin'"}));
+    draft_.call(reduces ? "aten.scatter_reduce.two" : "aten.scatter.src", arguments);
+  }
+
+  void scan(const Tensor& x) {
+    const std::vector<std::string> arguments{x.name, to_string(any_axis(x))};
+    if (dice_.percent(75)) {
+      draft_.call(dice_.pick({"aten.cumsum.default", "aten.cumsum.default", "aten.cumprod.default"}),
+                  arguments);
+    } else {
+      draft_.call_for_tuple(dice_.pick({"aten.cummax.default", "aten.cummin.default"}), arguments, 2);
+    }
+  }
+
+  void argmax(const Tensor& x) {
+    const std::string op = dice_.pick({"aten.max.dim", "aten.min.dim"});
+    draft_.call_for_tuple(op, {x.name, to_string(any_axis(x)), dice_.pick({"True", "False"})}, 2);
+  }
+
+  void random(const Tensor& x) {
+    if (dice_.percent(60)) {
+      draft_.call_for_tuple("aten.native_dropout.default", {x.name, "0.3", "True"}, 2);
+    } else {
+      draft_.call(dice_.pick({"aten.rand_like.default", "aten.randn_like.default"}), {x.name});
+    }
+  }
+
+  void quantize(const Tensor& x) {
+    const std::string cast = "prims.convert_element_type.default";
+    const std::optional<Tensor> narrow =
+        draft_.call(cast, {x.name, torch_name(dice_.pick({DType::F8E4M3, DType::F8E5M2}))});
+    if (narrow) draft_.call(cast, {narrow->name, torch_name(usual_type_)});
+  }
+
+  void window(const Tensor& x) {
+    if (dice_.percent(50)) {
+      draft_.call("aten.diagonal.default", {x.name, to_string(dice_.between(-1, 1)), "0", "-1"});
+    } else {
+      draft_.call("aten.unfold.default",
+                  {x.name, to_string(any_axis(x)), "2", to_string(dice_.between(1, 3))});
     }
   }
 
