@@ -160,6 +160,33 @@ void Importer::collect_nodes(const Value& value, std::vector<NodeId>& nodes) {
   }
 }
 
+// The few ops on c64 of a rotary embedding, which would otherwise leave a whole model's shapes unknown.
+std::optional<StatedType> Importer::complex_type(std::string_view op, const Value::List& arguments,
+                                                 bool has_unknown) {
+  constexpr DType kComplex = DType::U64;
+  std::vector<TensorType> types;
+  for (const Value& argument : arguments) {
+    std::optional<TensorType> type = type_of(argument);
+    if (!type || (type->dtype != DType::F32 && type->dtype != kComplex)) return std::nullopt;
+    types.push_back(std::move(*type));
+  }
+  if (types.empty()) return std::nullopt;
+  Shape shape = types[0].shape;
+  if (op == "view_as_real" && has_unknown) {
+    shape.push_back(2);
+    return StatedType{contiguous(DType::F32, shape)};
+  }
+  if (op == "view_as_complex" && !shape.empty()) {
+    shape.pop_back();
+  } else if (op == "polar" || (has_unknown && (op == "mul" || op == "_conj" || op == "clone"))) {
+    shape = broadcast_shapes(shape, types.back().shape);
+    check_shape(shape);
+  } else {
+    return std::nullopt;
+  }
+  return StatedType{.type = contiguous(kComplex, shape), .stands_in = true};
+}
+
 Value Importer::build_opaque(const OpCall& call) {
   std::vector<NodeId> operands;
   for (const Value& argument : call.arguments) collect_nodes(argument, operands);
@@ -172,14 +199,18 @@ Value Importer::build_opaque(const OpCall& call) {
     const NodeId node = builder_.opaque(operands, member_type(*written));
     return name_result(keep_in_place(node, *written), call.call.name, call.stated);
   }
+  const std::string op = parse_target(call.call.target).op;
+  const bool known = std::ranges::all_of(call.arguments, [this](const Value& v) { return is_known(v); });
+  std::optional<StatedType> stated = call.stated;
+  if (!stated) stated = complex_type(op, call.arguments, !known);
   OpaqueTypes types;
-  if (call.stated) {
-    types = call.stated->type;
-  } else if (std::ranges::all_of(call.arguments, [this](const Value& value) { return is_known(value); })) {
-    types = opaque_types(builder_, tensors_, parse_target(call.call.target).op, call.arguments);
+  if (stated) {
+    types = stated->type;
+  } else if (known) {
+    types = opaque_types(builder_, tensors_, op, call.arguments);
   }
   if (const TensorType* type = std::get_if<TensorType>(&types)) {
-    return name_result(keep(builder_.opaque(operands, *type), nullptr), call.call.name, call.stated);
+    return name_result(keep(builder_.opaque(operands, *type), nullptr), call.call.name, stated);
   }
   const NodeId node = builder_.claim(builder_.opaque(operands, std::nullopt));
   builder_.rename(node, call.call.name);
@@ -195,9 +226,32 @@ Value Importer::build_opaque(const OpCall& call) {
   return {std::move(items)};
 }
 
+// The same op on the stand-in for a complex tensor, whose elements it only moves.
+std::optional<Value> Importer::view_of_stand_in(const OpCall& call) {
+  constexpr std::array<std::string_view, 10> kViews{"view",      "_unsafe_view", "reshape", "unsqueeze",
+                                                    "squeeze",   "slice",        "select",  "permute",
+                                                    "transpose", "expand"};
+  const TensorId* tensor = call.arguments.empty() ? nullptr : call.arguments[0].as<TensorId>();
+  if (!tensor || !stand_ins_.contains(*tensor) ||
+      std::ranges::count(kViews, parse_target(call.call.target).op) == 0)
+    return std::nullopt;
+  try {
+    Value view = build(call);
+    stand_ins_.insert(std::get<TensorId>(view.held));
+    return view;
+  } catch (const Unsupported&) {
+    return std::nullopt;
+  } catch (const UserError&) {  // the stand-in has an axis more
+    return std::nullopt;
+  }
+}
+
 Value Importer::build_or_opaque(const OpCall& call) {
   const bool known = std::ranges::all_of(call.arguments, [this](const Value& v) { return is_known(v); });
-  if (!known || (call.stated && call.stated->stands_in)) return build_opaque(call);
+  if (!known || (call.stated && call.stated->stands_in)) {
+    std::optional<Value> view = view_of_stand_in(call);
+    return view ? std::move(*view) : build_opaque(call);
+  }
   try {
     return build(call);
   } catch (const Unsupported&) {

@@ -14,7 +14,8 @@ namespace fusescope::aten {
 struct StatedType {
   TensorType type;
   bool has_strides = false;  ///< Without them, `type` is row-major.
-  /// Its dtype, such as c64, has no DType, so `type` only has the right size. Every call on it is opaque.
+  /// Its dtype, such as c64, has no DType, so `type` only has the right size. Calls on it, but for
+  /// views, are opaque.
   bool stands_in = false;
 };
 
@@ -60,11 +61,13 @@ class Importer {
   [[nodiscard]] Graph finish(const Value& returned) &&;
 
  private:
+  std::optional<Value> view_of_stand_in(const OpCall& call);
   Value build_or_opaque(const OpCall& call);
   Value prepared(const Preparation& step, const Value& argument);
   Value change_view(const OpCall& call);
   bool is_known(const Value& value) const;
   Value build(const OpCall& call);
+  std::optional<StatedType> complex_type(std::string_view op, const Value::List& arguments, bool has_unknown);
   Value build_opaque(const OpCall& call);
   Result keep(NodeId node, const Value* viewed);
   Result keep_in_place(NodeId node, const Value& target);

@@ -224,13 +224,23 @@ OpaqueTypes all_to_all(const Query& q) {
   return Query::resized(q.type(), shape);
 }
 
-// None, then the new value of each tensor that the wrapped op writes.
-OpaqueTypes auto_functionalized(const Query& q) {
-  ItemTypes items(1);
-  for (const NodeId base : q.tensors("_all_bases"))
-    items.emplace_back(Query::resized(q.builder.type(base), q.builder.shape(base)));
+ItemTypes like_each(const Query& q, std::string_view list) {
+  ItemTypes items;
+  for (const NodeId tensor : q.tensors(list))
+    items.emplace_back(Query::resized(q.builder.type(tensor), q.builder.shape(tensor)));
   return items;
 }
+
+// None, then the new value of each tensor that the wrapped op writes.
+OpaqueTypes auto_functionalized(const Query& q) {
+  ItemTypes items = like_each(q, "_all_bases");
+  items.insert(items.begin(), std::nullopt);
+  return items;
+}
+
+OpaqueTypes loop(const Query& q) { return like_each(q, "carried"); }
+
+OpaqueTypes first_like_self(const Query& q) { return ItemTypes{q.like()}; }
 
 struct Rule {
   std::string_view ops;         ///< With spaces between them; '#' stands for 1, 2 and 3.
@@ -282,6 +292,8 @@ constexpr Rule kRules[]{
     {"mm _int_mm", "self mat2 out_dtype", product},
     {"_scaled_mm", "self mat2 scale_a scale_b bias scale_result out_dtype", product},
     {"all_to_all_single", "self output_split_sizes", all_to_all},
+    {"multi_head_attention_forward", "self", first_like_self},
+    {"while_loop", "condition body carried", loop},
     {"auto_functionalized_v2", "op _all_bases", auto_functionalized},
 };
 

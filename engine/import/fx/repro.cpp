@@ -92,9 +92,6 @@ void add_constant(Repro& repro, Lexer& lexer) {
   std::string_view name = last_part(lexer.take().text);
   if (name == "register_buffer" && lexer.accept('(')) name = lexer.take().text;
   lexer.take();
-  if (!lexer.at_name_before('(') ||
-      !is_among(last_part(lexer.peek().text), "tensor Parameter randn rand randint zeros ones empty"))
-    return;
   if (auto constant = constant_in(parse_expression(lexer))) repro.constants[name] = std::move(*constant);
 }
 

@@ -111,8 +111,10 @@ aten::StatedType Sizes::type(const Annotation& tensor) {
   aten::StatedType stated{.has_strides = tensor.strides.has_value(), .stands_in = !dtype};
   if (!dtype) {
     if (std::ranges::count(foreign_dtypes_, tensor.dtype) == 0) foreign_dtypes_.emplace_back(tensor.dtype);
-    if (foreign->is_pair) shape.push_back(2);
-    if (foreign->is_pair) stated.has_strides = false;
+    if (foreign->is_pair) {
+      shape.push_back(2);
+      stated.has_strides = false;
+    }
   }
   check_shape(shape);
   stated.type = contiguous(dtype ? *dtype : foreign->same_size, shape);

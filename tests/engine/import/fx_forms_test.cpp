@@ -371,6 +371,17 @@ TEST(OpaqueCalls, IncludeThoseOnComplexNumbers) {
   EXPECT_THAT(result.report.notes, ElementsAre(HasSubstr("c64")));
 }
 
+TEST(OpaqueCalls, OfARotaryEmbeddingKeepTheShapesKnown) {
+  const Graph graph = parse("x: f32[3, 4, 2], turn: c64[4]", R"(c = @view_as_complex.default(x)
+      row = @view.default(turn, [1, 4])
+      m = @mul.Tensor(c, row)
+      real = @view_as_real.default(m)
+      y = @sin.default(real)
+      return y)");
+  EXPECT_THAT(opaque_ops(graph), ElementsAre("view_as_complex", "mul", "view_as_real"));
+  EXPECT_EQ(shown_type(graph, "y"), "f32[3, 4, 2]");
+}
+
 TEST(Runnables, WithAnyByteChangedLoadOrAreAUserError) {
   const std::string text = kRunnable;
   for (std::size_t at = 0; at < text.size(); ++at) {
