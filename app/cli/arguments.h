@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/workspace/options.h"
+#include "app/workspace/tuning.h"
 
 namespace fusescope::cli {
 
@@ -18,15 +19,7 @@ enum class ExitStatus : std::uint8_t {
 };
 
 /// The options of `tune`, as they were typed.
-struct TuneArguments {
-  std::string strategy = "guided";
-  std::uint64_t seed = 0;
-  std::optional<int> trials;
-  std::vector<std::string> sweep;
-  std::string kernel;
-  std::optional<std::int64_t> max_bytes;
-  std::optional<double> budget_seconds;
-  bool fresh = false;
+struct TuneArguments : TuneOptions {
   std::string output;
 };
 

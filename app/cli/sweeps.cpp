@@ -15,23 +15,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where the recorded sweeps are, when the program is still in the tree that it was built in.
-std::optional<fs::path> bundled_sweeps() {
-  std::error_code error;
-  for (fs::path at = fs::read_symlink("/proc/self/exe", error); at.has_relative_path();
-       at = at.parent_path()) {
-    if (fs::is_directory(at / "assets/sweeps", error)) return at / "assets/sweeps";
-  }
-  return std::nullopt;
-}
-
 /// So that a command that is suggested works on the same store.
 std::string store_option(const Arguments& arguments) {
   return arguments.open.store.empty() ? "" : " --store " + shell_quoted(arguments.open.store);
 }
 
 void print_first_steps(const Arguments& arguments) {
-  const std::optional<fs::path> folder = bundled_sweeps();
+  const std::optional<fs::path> folder = bundled_folder("sweeps");
   print(fmt::format("There are no sweeps in {}.", store_path(arguments.open.store)));
   print("`fusescope tune GRAPH` makes one. To explore sweeps recorded on an H100, which needs no GPU:");
   print(fmt::format("  fusescope sweeps import {}/*.json{}{}", shell_quoted(folder.value_or("assets/sweeps")),

@@ -23,23 +23,6 @@ using Clock = std::chrono::steady_clock;
 /// With more, the answer is a file and not a command line.
 constexpr std::size_t kMostDecisionsShown = 24;
 
-TuneRequest request_of(const Arguments& arguments) {
-  const TuneArguments& asked = arguments.tune;
-  TuneRequest request{.cache = arguments.open.cache,
-                      .ranks = arguments.open.ranks,
-                      .search = {.strategy = parse_strategy(asked.strategy), .seed = asked.seed},
-                      .kernel = asked.kernel,
-                      .max_peak_bytes = asked.max_bytes,
-                      .budget_seconds = asked.budget_seconds,
-                      .resume = !asked.fresh};
-  if (asked.trials && *asked.trials < 1) throw UserError("--trials must be at least 1");
-  if (asked.trials) request.search.trials = *asked.trials;
-  if (!(asked.budget_seconds.value_or(1) > 0)) throw UserError("--budget must be more than 0 seconds");
-  for (const std::string& text : asked.sweep)
-    std::ranges::move(parse_sweep(text), std::back_inserter(request.sweep));
-  return request;
-}
-
 /// Redraws often on a terminal, and prints a line now and then elsewhere.
 class ProgressBar {
  public:
@@ -146,14 +129,9 @@ void print_report(const Session& session, const TuneResult& result, double secon
 
 ExitStatus tune_command(const Arguments& arguments) {
   const Clock::time_point start = Clock::now();
-  TuneRequest request = request_of(arguments);
   Session session(arguments, "tune", Session::Device::Needed);
-  const Document& document = session.document();
-  request.graph = document.graph;
-  request.graph_content = document.graph_content;
-  request.pinned = document.schedule;
-  request.data = document.data;
-  request.data_name = document.data_file;
+  const TuneRequest request =
+      tune_request(session.document(), arguments.open, session.schedule(), arguments.tune);
   Store store(arguments.open.store.empty() ? default_store_path() : arguments.open.store);
   WorkerRig rig(session.client());
 
