@@ -1,4 +1,6 @@
-#include "engine/explain.h"
+#include "engine/explain/edges.h"
+
+#include "engine/compile.h"
 #include "engine/plan.h"
 #include "engine/support/text.h"
 
@@ -26,11 +28,6 @@ void remove_pair(Schedule& schedule, Knob knob, const std::string& a, const std:
     std::vector<std::string> names = names_of(schedule, {node, knob});
     if (std::erase(names, other) > 0) set_names(schedule, {node, knob}, names);
   }
-}
-
-bool share_group(const Plan& plan, NodeId producer, NodeId consumer) {
-  const std::optional<int> home = plan.placed.home[consumer];
-  return home && region_with(plan.placed.groups[*home], producer) != nullptr;
 }
 
 // The producer's other readers stay as they were.
@@ -61,12 +58,12 @@ bool is_fused(const Graph& graph, const Program& program, NodeId producer, NodeI
   return false;
 }
 
-Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target& target, NodeId producer,
-                     NodeId consumer) {
+Toggled toggle_edge(const Graph& graph, const Schedule& schedule, const Target& target,
+                    const Program& program, NodeId producer, NodeId consumer) {
   producer = base_of(graph, producer);
   const std::string& from = graph[producer].name;
   const std::string& to = graph[consumer].name;
-  const Plan before(graph, schedule, target);
+  const Dataflow flow(graph);
   if (is_view(graph[consumer].op)) {
     throw Refused(fmt::format("{}.apart={}", from, to),
                   {Rule::NotApplicable,
@@ -74,23 +71,30 @@ Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target&
                    fmt::format("'{}' is only a view; choose an edge to a node that reads it", to)});
   }
   for (const NodeId node : {producer, consumer}) {
-    if (auto refusal = why_never(before.flow, node, Knob::Fuse, to))
+    if (auto refusal = why_never(flow, node, Knob::Fuse, to))
       throw Refused(fmt::format("{}.fuse={}", from, to), *refusal);
   }
 
   // Taking back an earlier decision may be enough. Only if it is not does the click become a new one.
-  const bool was_fused = share_group(before, producer, consumer);
+  const bool was_fused = is_fused(graph, program, producer, consumer);
   Schedule next = schedule;
   if (was_fused) {
     remove_pair(next, Knob::Fuse, from, to);
   } else {
-    restore(before.flow, next, producer, consumer);
+    restore(flow, next, producer, consumer);
   }
-  if (next != schedule && share_group(Plan(graph, next, target), producer, consumer) != was_fused)
-    return next;
+  if (next != schedule) {
+    Toggled undone{next, compile(graph, next, target)};
+    if (is_fused(graph, undone.program, producer, consumer) != was_fused) return undone;
+  }
   add_name(next, {from, was_fused ? Knob::Apart : Knob::Fuse}, to);
-  const Plan accepted(graph, next, target);
-  return next;
+  Program accepted = compile(graph, next, target);
+  return {std::move(next), std::move(accepted)};
+}
+
+Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target& target, NodeId producer,
+                     NodeId consumer) {
+  return toggle_edge(graph, schedule, target, compile(graph, schedule, target), producer, consumer).schedule;
 }
 
 }  // namespace fusescope
