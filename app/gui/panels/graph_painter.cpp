@@ -12,7 +12,10 @@ namespace {
 
 constexpr Font kBytesFont{Face::Regular, 12};
 constexpr Font kBadgeFont{Face::Bold, 11};
+constexpr Font kFarTitleFont{Face::Bold, 11.5F};
+constexpr float kNarrowestFarTitle = 90;
 constexpr float kWidestBadge = 110;
+constexpr std::string_view kFusedPrefix = "fused_";
 constexpr std::size_t kLongestLine = 4096;
 
 // Levels of detail, in units of the window before px().
@@ -61,6 +64,8 @@ class Painter {
     if (is_legible(kBytesFont)) paint_bytes();
     for (int box = 0; box < std::ssize(scene_.boxes); ++box)
       if (layout_.boxes[box].overlaps(visible_)) paint_box(box);
+    for (int group = 0; !is_labelled() && group < std::ssize(scene_.groups); ++group)
+      if (layout_.clusters[group].overlaps(visible_)) paint_far_title(group);
   }
 
  private:
@@ -126,7 +131,7 @@ class Painter {
     ImGui::GetWindowDrawList()->AddTriangleFilled(corner(3.5F, 0), corner(-2.5F, 4), corner(-2.5F, -4),
                                                   hovered_.handle == index ? colour::kText : ink);
     const bool is_cramped = area.size().x < 3 * px(font.size);
-    paint_text(area, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font,
+    paint_name(area, is_cramped ? std::to_string(group.first_launch) : title_of(group, frame_.program), font,
                ink);
   }
 
@@ -147,6 +152,18 @@ class Painter {
     const Font font = at_least(box_style::kTitle, std::min(10.0F, kTitleHeight * detail_));
     if (title.size().x > 7 * px(font.size)) paint_time(scene_.groups[index], title, font.size);
     paint_title(index, title, font);
+  }
+
+  /// Where boxes have no labels, a group that is large enough still has its name, over its top left corner.
+  void paint_far_title(int index) const {
+    const Rect area = snapped(layout_.clusters[index]);
+    if (area.size().x < px(kNarrowestFarTitle) || area.size().y < px(kFarTitleFont.size)) return;
+    const std::string title =
+        elided(title_of(scene_.groups[index], frame_.program), kFarTitleFont, area.size().x - px(6));
+    const Point corner = area.min - Point{0, px(5)};
+    const Rect tag{corner, corner + Point{width_of(title, kFarTitleFont) + px(6), px(kFarTitleFont.size)}};
+    fill(tag, mix(colour::kCanvas, tint(index), 0.25F));
+    paint_text(tag, title, kFarTitleFont, colour::kText, Align::Centre);
   }
 
   void paint_edge(int index, bool lit) {
@@ -274,7 +291,10 @@ class Painter {
 
   void paint_collapsed_labels(const Scene::Box& box, int group, Rect area) const {
     if (!is_legible(box_style::kDetail)) {
-      paint_text(area.grown(-2 * zoom_), box.name, far_font(), colour::kText, Align::Centre);
+      // The box's colour says as much as the prefix does.
+      std::string_view name = box.name;
+      if (name.starts_with(kFusedPrefix)) name.remove_prefix(kFusedPrefix.size());
+      paint_text(area.grown(-2 * zoom_), name, far_font(), colour::kText, Align::Centre);
       return;
     }
     take_right(area, box_style::kPadding * zoom_);
@@ -330,36 +350,6 @@ std::vector<const Badge*> badges_on(const Scene::Box& box, const Badges& badges)
   for (const NodeId node : box.nodes)
     for (auto [at, end] = badges.equal_range(node); at != end; ++at) found.push_back(&at->second);
   return found;
-}
-
-void draw_legend(const Picture& picture, Rect& area) {
-  const auto entry = [&](float sample_width, std::string_view name,
-                         std::string_view meaning) -> std::optional<Rect> {
-    const float width = px(sample_width + 16) + width_of(name, box_style::kDetail);
-    if (width > area.size().x) return std::nullopt;
-    Rect part = take_left(area, width);
-    hotspot(name.data(), part);
-    explain_on_hover(name, meaning);
-    const Rect sample = take_left(part, px(sample_width));
-    take_left(part, px(5));
-    paint_text(part, name, box_style::kDetail, colour::kDim);
-    return sample;
-  };
-  const auto edge_sample = [](const std::optional<Rect>& sample, Colour colour, float width) {
-    if (sample)
-      line({sample->min.x, sample->centre().y}, {sample->max.x, sample->centre().y}, colour, px(width));
-  };
-  edge_sample(entry(18, "fused", "The value stays on chip, inside one kernel. Click such an edge to cut it."),
-              tint(0), 1.3F);
-  edge_sample(entry(18, "global memory", "Thicker for more bytes. Click such an edge to fuse its ends."),
-              colour::kMemory, 3.5F);
-
-  for (std::size_t mark = 0; mark < kMarkCount; ++mark) {
-    if (!picture.marks[mark]) continue;
-    const MarkStyle& style = style_of(static_cast<Mark>(mark));
-    if (const auto sample = entry(14, style.name, style.meaning))
-      badge(sample->centre(), px(7), style.icon, style.colour);
-  }
 }
 
 }  // namespace fusescope::gui

@@ -27,7 +27,4 @@ void paint_graph(const Frame& frame, const Picture& picture, const Camera& camer
 /// The badges of the box's nodes.
 std::vector<const Badge*> badges_on(const Scene::Box& box, const Badges& badges);
 
-/// Explains the edges and the marks that the picture has, taking what it needs from the left of `area`.
-void draw_legend(const Picture& picture, Rect& area);
-
 }  // namespace fusescope::gui

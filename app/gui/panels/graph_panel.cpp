@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/panels/graph_legend.h"
 #include "app/gui/panels/graph_minimap.h"
 #include "app/gui/panels/graph_pointer.h"
 #include "app/gui/widgets/controls.h"
@@ -67,7 +68,7 @@ void GraphPanel::draw(const Frame& frame, Stage& stage, Rect area) {
 
   const Pane pane("legend", areas.legend, colour::kCanvas, kNoScrolling);
   take_left(areas.legend, px(14));
-  draw_legend(stage.picture(), areas.legend);
+  draw_graph_legend(stage.picture().marks, areas.legend);
 }
 
 void GraphPanel::draw_toolbar(const Frame& frame, Stage& stage, Rect area) {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "app/gui/layout/geometry.h"
+#include "app/gui/model/scene.h"
+
+namespace fusescope::gui {
+
+/// Explains the two kinds of edge, and these marks. Where there is no room for every name, the last are left
+/// to their tooltips.
+void draw_graph_legend(const Marks& marks, Rect area);
+
+}  // namespace fusescope::gui
