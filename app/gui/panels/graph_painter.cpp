@@ -23,9 +23,9 @@ constexpr float kSmallestText = 7;
 /// Below this zoom, boxes and groups are blocks of colour.
 constexpr float kLabelledZoom = 0.3F;
 /// Below this, groups have no frames and no fused edges.
-constexpr float kFramedZoom = 0.12F;
+constexpr float kFramedZoom = 0.15F;
 /// Below this, a group is one block, and only long edges are drawn.
-constexpr float kBoxedZoom = 0.05F;
+constexpr float kBoxedZoom = 0.08F;
 constexpr float kShortestFarEdge = 16;
 
 /// From 1.8 for up to 4 KiB to 7 for a gigabyte.
