@@ -147,7 +147,7 @@ class Painter {
     outline(area, mix(colour::kCanvas, tint(index), chosen || hovered_.group == index ? 1 : 0.5F), rounding,
             stroke(chosen ? 1.8F : 1));
     if (!is_labelled()) return;
-    Rect title = take_top(area, kTitleHeight * zoom_);
+    Rect title = take_top(area, (kTitleHeight - 4) * zoom_);  // clear of the badges of the top boxes
     take_right(title, 9 * zoom_);
     const Font font = at_least(box_style::kTitle, std::min(10.0F, kTitleHeight * detail_));
     if (title.size().x > 7 * px(font.size)) paint_time(scene_.groups[index], title, font.size);
@@ -267,7 +267,7 @@ class Painter {
 
   /// Along the upper edge: for each kind the first, and how many more there are.
   void paint_badges(const Scene::Box& box, Rect area) const {
-    Rect strip{area.min + Point{4, -9} * zoom_, {area.max.x + 10 * zoom_, area.min.y + 3 * zoom_}};
+    Rect strip{area.min + Point{2, -8} * zoom_, {area.max.x + 20 * zoom_, area.min.y + 3 * zoom_}};
     for (const Badges* layer : {&picture_.decided, &overlay_.badges}) {
       const std::vector<const Badge*> badges = badges_on(box, *layer);
       if (badges.empty()) continue;
@@ -277,7 +277,9 @@ class Painter {
       const Font font = zoomed(kBadgeFont);
       const std::string rest = more > 0 ? fmt::format(" +{}", more) : "";
       const float room = std::min(kWidestBadge * zoom_, strip.size().x - 8 * zoom_) - width_of(rest, font);
-      const std::string text = elided(first.text, font, room) + rest;
+      // Of "knob=value", the knob alone says more than a piece of both.
+      const std::size_t kept = width_of(first.text, font) <= room ? first.text.size() : first.text.find('=');
+      const std::string text = elided(first.text.substr(0, kept), font, room) + rest;
       const Rect tag = take_left(strip, width_of(text, font) + 8 * zoom_);
       const Colour face = first.tint ? tint(*first.tint) : colour::kAccent;
       fill(tag, face, 4 * zoom_);
