@@ -109,10 +109,11 @@ Message conclusion_of(const TuneResult& result, const Schedule& start) {
             .topic = Message::Topic::Sweep};
   if (result.schedule == start)
     return {.text = "Nothing tried is faster than the starting schedule.", .topic = Message::Topic::Sweep};
+  const std::string against =
+      result.baseline_us > 0 ? fmt::format(" against {:.2f} us", result.baseline_us) : "";
   return {.kind = Kind::Offer,
-          .text = fmt::format("{:.2f} us against {:.2f} us, {} by this sweep\n{}", result.time_us,
-                              result.baseline_us, result.measured ? "measured" : "estimated",
-                              describe_schedule(result.schedule)),
+          .text = fmt::format("{:.2f} us{}, {} by this sweep\n{}", result.time_us, against,
+                              result.measured ? "measured" : "estimated", describe_schedule(result.schedule)),
           .offered = result.schedule};
 }
 

@@ -111,6 +111,11 @@ void draw_check_menu(const Frame& frame, bool open, Rect anchor) {
   if (const Snapshot& snapshot = frame.snapshot; snapshot.latest && !snapshot.stale()) {
     const CheckReport& report = snapshot.latest->result.check;
     draw_comparisons(frame, report);
+    if (report.carried_over > 0) {
+      paragraph(fmt::format("An earlier check covers {} that did not change.",
+                            counted(report.carried_over, "launch", "launches")),
+                font::kSmall, colour::kDim);
+    }
     if (!report.notes.empty())
       paragraph(fmt::format("{:.800}", join(report.notes, "\n")), font::kSmall, colour::kWarning);
   } else {
