@@ -36,7 +36,7 @@ std::vector<TableColumn> history_columns(bool measured) {
           {"vs baseline", 68, Align::Right, "Against the pinned baseline"},
           {"peak memory", 80},
           {"", 74, Align::Left, {}, true},
-          {"launches", 54, Align::Right, {}, true},
+          {"launches", 62, Align::Centre, {}, true},
           {"check", 70, Align::Left},
           {"", 64}};
 }

@@ -14,7 +14,7 @@ Label time_change_label(double ratio, Verdict verdict, Basis basis) {
   const std::string figure = ratio >= 10
                                  ? fmt::format("{:.0f}x", ratio)
                                  : fmt::format("{:+.{}f}%", percent, std::abs(percent) < 9.95 ? 1 : 0);
-  Label label{(estimate ? "~" : "") + (std::abs(percent) < 0.05 ? "0%" : figure)};
+  Label label{std::abs(percent) < 0.05 ? "0%" : figure};
   if (basis == Basis::Stale) {
     label.colour = colour::kFaint;
   } else if (verdict != Verdict::Same) {

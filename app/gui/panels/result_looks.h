@@ -13,7 +13,8 @@ struct Label {
   Colour colour = colour::kDim;
 };
 
-/// "-12%". Only a measured difference has the colour of good or bad, and an estimated one starts with "~".
+/// "-12%". Only a measured difference has the colour of good or bad. An estimated one has the colour of
+/// estimates.
 Label time_change_label(double ratio, Verdict verdict, Basis basis);
 /// "+4 MiB". Empty for 0.
 Label size_change_label(std::int64_t bytes);

@@ -25,7 +25,7 @@ std::vector<TableColumn> suggestion_columns(bool measured) {
           {"verdict", 52, Align::Left, "Same means no difference that the runs can show"},
           {"peak memory", 80},
           {"", 74, Align::Left, {}, true},
-          {"launches", 54, Align::Right, {}, true},
+          {"launches", 62, Align::Centre, {}, true},
           {"check", 70, Align::Left}};
 }
 

@@ -46,6 +46,14 @@ void paint_dot(Point at, float radius, Colour ink, bool off_the_top) {
                          {at.x - 1.5F * radius, at.y}, ink);
 }
 
+void paint_cell_text(Rect place, const HeatCell& cell) {
+  for (const Font font : {kChartFont, kChartFont.scaled(0.8F)}) {
+    if (place.size().y < px(font.size - 1) || width_of(cell.text, font) + 1 > place.size().x) continue;
+    paint_text(place, cell.text, font, ink_on(cell.colour), Align::Centre);
+    return;
+  }
+}
+
 /// Every how many labels one fits.
 int label_stride(float needed, float length, int count) {
   return std::max(static_cast<int>(std::ceil(needed * static_cast<float>(count) / std::max(length, 1.0F))),
@@ -122,9 +130,7 @@ std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function
     Rect place = grid_part(area, index % grid.columns, grid.columns, index / grid.columns, grid.rows);
     place.max = place.max - Point{gap, gap};
     fill(place, cell.colour);
-    if (!cell.text.empty() && place.size().y >= px(kChartFont.size - 1) &&
-        width_of(cell.text, kChartFont) + 2 <= place.size().x)
-      paint_text(place, cell.text, kChartFont, ink_on(cell.colour), Align::Centre);
+    if (!cell.text.empty()) paint_cell_text(place, cell);
   }
   hotspot("heat map", area);
   if (!ImGui::IsItemHovered()) return std::nullopt;
