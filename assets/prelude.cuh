@@ -42,6 +42,12 @@ INLINE float minimum(float a, float b) {
   return a;
 }
 
+// Within 2 ulp, and 0 below the normal range.
+INLINE float quick_exp2(float a) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a));
+  return a;
+}
+
 // The block's dynamic shared memory.
 INLINE char* shared_memory() {
   extern __shared__ __align__(16) char dynamic_shared[];
@@ -69,6 +75,9 @@ INLINE void async_wait() {
 
 // A barrier for all threads of the cluster.
 INLINE void cluster_sync() { asm volatile("barrier.cluster.arrive;\n barrier.cluster.wait;" ::: "memory"); }
+// The same in two halves. It orders no memory access, so it does not wait for the stores between them.
+INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+INLINE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 // The same place in the shared memory of the cluster's block number `rank`.
 INLINE const void* cluster_peer(const void* own, u32 rank) {
   asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(rank));
@@ -198,8 +207,10 @@ struct Pack {
     const u32 word = words[lane * sizeof(T) / 4];
     if constexpr (is_same<T, bf16>) {
       return bit_cast<float>(lane % 2 == 0 ? word << 16 : word & 0xffff0000u);
-    } else if constexpr (sizeof(T) == 8) {
-      return bit_cast<T>(static_cast<u64>(words[2 * lane + 1]) << 32 | word);
+    } else if constexpr (sizeof(T) >= 8) {
+      T value;
+      memcpy(&value, &words[lane * sizeof(T) / 4], sizeof(T));
+      return value;
     } else {
       return bit_cast<T>(static_cast<Bits>(word >> lane * sizeof(T) % 4 * 8));
     }
@@ -207,15 +218,16 @@ struct Pack {
 
   // Fills a lane that is still zero.
   INLINE void set(int lane, T value) {
-    if constexpr (sizeof(T) == 8) {
-      memcpy(&words[2 * lane], &value, 8);
+    if constexpr (sizeof(T) >= 8) {
+      memcpy(&words[lane * sizeof(T) / 4], &value, sizeof(T));
     } else {
       words[lane * sizeof(T) / 4] |= static_cast<u32>(bit_cast<Bits>(value)) << lane * sizeof(T) % 4 * 8;
     }
   }
 };
 
-// `from` is aligned to the pack's size, or to 16 bytes.
+// `from` is aligned to the pack's size. Storage is padded to 256 bytes, so a pack that has one element of a
+// tensor can be read whole.
 template <int N, typename T>
 INLINE Pack<T, N> load(const T* from) {
   using P = Pack<T, N>;
@@ -258,17 +270,36 @@ INLINE void store(T* to, const Wide<T> (&values)[N]) {
   }
 }
 
-// The same for a pack that may hang over an end of its row. Its first lane is column `first` of `length`,
-// which has wrapped around below zero when the pack starts before the row.
+// A pack may hang over an end of its row. Its first lane is then column `first` of `length`, which has wrapped
+// around below zero when the pack starts before the row. This has a bit for each lane that is inside.
+template <int N, typename Index>
+INLINE u32 lanes_inside(Index first, u64 length) {
+  const Index left = static_cast<Index>(length) - first;
+  const u32 before = first < length ? 0 : static_cast<u32>(-first);
+  return ((1u << (left < N ? left : N)) - 1) >> before << before;
+}
+
+// A pack that starts at any element, cut from the two aligned packs around it.
 template <int N, typename T, typename Index>
-INLINE Pack<T, N> load(const T* from, Index first, u64 length) {
-  if (first < length && first + N <= length) return load<N>(from);
-  Pack<T, N> pack;
+INLINE Pack<T, N> load_shifted(const T* tensor, Index at, u32 inside = (1u << N) - 1) {
+  constexpr int kWords = N * sizeof(T) / 4;
+  const u32 skipped = at & (N - 1);
+  const T* const aligned = tensor + (at - static_cast<Index>(skipped));
+  Pack<T, N> halves[2];
+  if (inside << skipped & ((1u << N) - 1)) halves[0] = load<N>(aligned);
+  if (inside << skipped >> N) halves[1] = load<N>(aligned + N);
+  u32 words[2 * kWords];
+  memcpy(words, halves, sizeof(words));
+  const u32 bytes = skipped * sizeof(T);
+  // Registers cannot be indexed, so the words move in steps of powers of two.
 #pragma unroll
-  for (int lane = 0; lane < N; ++lane) {
-    if (first + lane < length) pack.set(lane, from[lane]);
+  for (int step = kWords / 2; step > 0; step /= 2) {
+#pragma unroll
+    for (int i = 0; i < kWords + step; ++i) words[i] = bytes & 4 * step ? words[i + step] : words[i];
   }
-  return pack;
+#pragma unroll
+  for (int i = 0; i < kWords; ++i) halves[0].words[i] = __funnelshift_r(words[i], words[i + 1], bytes % 4 * 8);
+  return halves[0];
 }
 
 template <int N, typename T, typename Index>
@@ -436,6 +467,78 @@ struct Min {
   }
 };
 
+// A maximum, and the sum of exp(rate * (x - top)) over the same terms. The sum is scaled down whenever the top
+// rises. A template cannot take a float, so it takes the bits of rate * log2(e).
+template <u32 Scale = 0x3fb8aa3b>
+struct ExpSum {
+  float top;
+  float exponentials;
+
+  static INLINE float quick_exp(float a) { return quick_exp2(a * bit_cast<float>(Scale)); }
+  // Equal infinities leave NaN, which counts as no gap.
+  static INLINE float decay(float gap) { return quick_exp(fmin(gap, 0.0f)); }
+
+  static INLINE ExpSum combine(ExpSum a, ExpSum b) {
+    const float gap = b.top - a.top;
+    const float scale = decay(-fabs(gap));
+    return {maximum(a.top, b.top),
+            gap > 0 ? a.exponentials * scale + b.exponentials : b.exponentials * scale + a.exponentials};
+  }
+  INLINE void add(ExpSum other) { *this = combine(*this, other); }
+  INLINE void add(float x) { add(ExpSum{x, 1}); }
+
+  template <int N>
+  INLINE void add(float (&x)[N], u32 inside = ~0u) {
+    float next = top;
+#pragma unroll
+    for (int lane = 0; lane < N; ++lane) {
+      if (!(inside >> lane & 1)) x[lane] = -INF;
+      next = maximum(next, x[lane]);
+    }
+    const float shift = fmin(fmax(next, -3.4028235e38f), 3.4028235e38f);
+    float sum = 0;
+#pragma unroll
+    for (int lane = 0; lane < N; ++lane) sum += quick_exp(x[lane] - shift);
+    *this = {next, exponentials * decay(top - next) + sum};
+  }
+};
+
+// A sum, and the sum of squared distances from the mean, by the stable updates of Youngs and Cramer and of Chan.
+struct Moments {
+  float total;
+  float squares;
+  float count;
+  float padding;
+
+  static INLINE Moments combine(Moments a, Moments b) {
+    const float count = a.count + b.count;
+    const float gap = b.total / fmax(b.count, 1.0f) - a.total / fmax(a.count, 1.0f);
+    const float weight = a.count * b.count / fmax(count, 1.0f);
+    return {a.total + b.total, a.squares + b.squares + gap * (gap * weight), count, 0};
+  }
+  INLINE void add(Moments other) { *this = combine(*this, other); }
+  INLINE void add(float x) {
+    const float gap = count * x - total;
+    squares += gap * (gap / fmax(count * count + count, 1.0f));
+    total += x;
+    count += 1;
+  }
+
+  template <int N>
+  INLINE void add(float (&x)[N], u32 inside = (1u << N) - 1) {
+    Moments pack{0, 0, float(__popc(inside)), 0};
+#pragma unroll
+    for (int lane = 0; lane < N; ++lane) pack.total += inside >> lane & 1 ? x[lane] : 0;
+    const float mean = pack.total / pack.count;
+#pragma unroll
+    for (int lane = 0; lane < N; ++lane) {
+      const float gap = inside >> lane & 1 ? x[lane] - mean : 0;
+      pack.squares += gap * gap;
+    }
+    add(pack);
+  }
+};
+
 // Adds a pack of partial results to running ones.
 template <typename Op, int N, typename T>
 INLINE void accumulate(T (&results)[N], const T* from) {
@@ -444,12 +547,26 @@ INLINE void accumulate(T (&results)[N], const T* from) {
   for (int lane = 0; lane < N; ++lane) results[lane] = Op::combine(results[lane], pack[lane]);
 }
 
+template <typename T>
+INLINE T shuffle(T value, int bit) {
+  if constexpr (sizeof(T) < 4) {
+    return static_cast<T>(__shfl_xor_sync(0xffffffffu, +value, bit));
+  } else {
+    u32 words[sizeof(T) / 4];
+    memcpy(words, &value, sizeof(T));
+#pragma unroll
+    for (u32& word : words) word = __shfl_xor_sync(0xffffffffu, word, bit);
+    memcpy(&value, words, sizeof(T));
+    return value;
+  }
+}
+
 // Combines the values of the threads whose lanes differ only in the bits from First up to below Last.
 template <typename Op, int First, int Last, typename T>
 INLINE T warp_reduce(T value) {
 #pragma unroll
   for (int bit = Last / 2; bit >= First; bit /= 2) {
-    value = Op::combine(value, static_cast<T>(__shfl_xor_sync(0xffffffffu, +value, bit)));
+    value = Op::combine(value, shuffle(value, bit));
   }
   return value;
 }
@@ -471,25 +588,29 @@ INLINE T cluster_reduce(T value, T* slot) {
   return warp_reduce<Op, 1, Blocks>(*static_cast<const T*>(cluster_peer(slot, threadIdx.x % Blocks)));
 }
 
-// Combines each of N values over the threads that are Width apart, and leaves the results with the block's
-// first Width threads. `slots` has N values of T for each thread, and can be used again on return.
-template <typename Op, int Threads, int Width, int N, typename T>
+// Combines each of N values over the threads that are Width apart. The results are left with the block's first
+// Width threads, or with all. `slots` has Width packs for each warp or row of threads, and is free on return.
+template <typename Op, int Threads, int Width, bool ForAll = false, int N, typename T>
 INLINE void column_reduce(T (&values)[N], T* slots) {
-  constexpr int kStride = Width < 32 ? 32 : Width;
+  constexpr int kGroup = Width < 32 ? 32 : Width;
+  constexpr int kSlots = Threads / kGroup * Width;
+  constexpr int kAtOnce = kGroup < kSlots ? kGroup : kSlots;
 #pragma unroll
   for (int lane = 0; lane < N; ++lane) {
     values[lane] = warp_reduce<Op, Width, 32>(values[lane]);
-    if constexpr (kStride < Threads) slots[lane * Threads + threadIdx.x] = values[lane];
+    if (kGroup < Threads && threadIdx.x % kGroup < Width)
+      slots[lane * kSlots + threadIdx.x / kGroup * Width + threadIdx.x % Width] = values[lane];
   }
-  if constexpr (kStride < Threads) {
+  if constexpr (kGroup < Threads) {
     __syncthreads();
-    if (threadIdx.x < Width) {
+    if (ForAll || threadIdx.x < kGroup) {
 #pragma unroll
       for (int lane = 0; lane < N; ++lane) {
+        const T* const own = slots + lane * kSlots + threadIdx.x % kAtOnce;
+        values[lane] = *own;
 #pragma unroll
-        for (int other = kStride; other < Threads; other += kStride) {
-          values[lane] = Op::combine(values[lane], slots[lane * Threads + other + threadIdx.x]);
-        }
+        for (int other = kAtOnce; other < kSlots; other += kAtOnce) values[lane] = Op::combine(values[lane], own[other]);
+        values[lane] = warp_reduce<Op, Width, kAtOnce>(values[lane]);
       }
     }
     __syncthreads();

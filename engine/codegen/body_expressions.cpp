@@ -1,4 +1,4 @@
-// The half of BodyWriter that spells expressions. It writes no lines.
+// The part of BodyWriter that spells expressions. It writes no lines.
 
 #include <array>
 
@@ -16,7 +16,9 @@ std::string BodyWriter::hint_for(ValueId id) const {
   switch (value.kind) {
     case ValueKind::Load: return node.name + (is_vector_load(id) ? "_pack" : "_value");
     case ValueKind::Subscript: return node.name + "_index";
-    case ValueKind::Reduce: return node.name + (node.reduction == Reduction::Mean ? "_sum" : "");
+    case ValueKind::Reduce:
+      if (value.statistic != Statistic::None) return node.name + "_statistic";
+      return node.name + (node.reduction == Reduction::Mean ? "_sum" : "");
     default: return node.name + (node.op == Op::Reduce && value.op == Pointwise::Cast ? "_term" : "");
   }
 }
@@ -42,9 +44,13 @@ bool BodyWriter::is_turned_load(ValueId id) const {
          lanes_.is_per_lane(id) && runs_down_rows(body_, value.index, shape_.vector);
 }
 
+bool BodyWriter::is_turned_store(const StoreOp& store) const {
+  return shape_.family == Family::Tiled && runs_down_rows(body_, store.address, shape_.vector);
+}
+
 std::string BodyWriter::slots(ValueId reduction) const {
   if (!areas_[reduction].empty()) return areas_[reduction];
-  return fmt::format("static_cast<{}*>(nullptr)", c_type(body_.values[reduction].dtype));
+  return fmt::format("static_cast<{}*>(nullptr)", c_type(body_.values[reduction]));
 }
 
 std::string BodyWriter::index(const Index& index, bool per_lane) const {
@@ -106,6 +112,11 @@ std::string BodyWriter::shared_slot(ValueId id) const {
   return fmt::format("{}[{}]", areas_[id], c_offset("threadIdx.x", element, shape_.block));
 }
 
+std::string BodyWriter::running_result(ValueId reduction) const {
+  if (!body_.values[reduction].down_columns) return names_[reduction];
+  return fmt::format("{}{}[{}]", names_[reduction], shape_.family == Family::Mixed ? pack() : "", lane());
+}
+
 std::string BodyWriter::use(ValueId id) const {
   const Value& value = body_.values[id];
   if (value.kind == ValueKind::Literal) {
@@ -119,8 +130,9 @@ std::string BodyWriter::use(ValueId id) const {
     return fmt::format("{}{}[{}]", names_[id], is_direct_load(value) ? pack() : "",
                        lanes_.is_per_lane(id) ? lane() : "0");
   }
-  if (value.kind == ValueKind::Reduce && value.down_columns) {
-    return fmt::format("{}{}[{}]", names_[id], shape_.family == Family::Mixed ? pack() : "", lane());
+  if (value.kind == ValueKind::Reduce) {
+    if (value.statistic == Statistic::None) return running_result(id);
+    return running_result(id) + (value.statistic == Statistic::ExpSum ? ".top" : ".total");
   }
   if (passes_.kept.contains(id) && !in_scope_.contains(id))
     return fmt::format("{}{}[{}]", areas_[id], pack(), lane());
@@ -151,6 +163,9 @@ std::string BodyWriter::expression(ValueId id) const {
   switch (value.kind) {
     case ValueKind::Position: return index(value.index, per_lane);
     case ValueKind::Apply: return applied(value);
+    case ValueKind::Companion:
+      return running_result(value.arguments[0]) +
+             (body_.values[value.arguments[0]].statistic == Statistic::ExpSum ? ".exponentials" : ".squares");
     case ValueKind::Select: return masked(use(value.arguments[0]), use(value.arguments[1]));
     case ValueKind::Subscript:
       return masked(fmt::format("checked_index({}, {})", use(value.arguments[0]), value.extent), "0");

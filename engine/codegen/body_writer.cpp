@@ -1,15 +1,10 @@
 #include "engine/codegen/body_writer.h"
 
+#include <algorithm>
+
 #include "engine/codegen/spelling.h"
-#include "engine/lower/lower.h"
 
 namespace fusescope {
-namespace {
-
-std::string extent_of(int packs) { return packs > 1 ? fmt::format("[{}]", packs) : ""; }
-
-}  // namespace
-
 BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const LaunchShape& shape,
                        Bindings bindings)
     : out_(out),
@@ -21,6 +16,8 @@ BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const 
       passes_(plan_passes(body, shape_, lanes_)),
       layout_(lay_out_shared(body, shape)),
       live_(live_values(body)),
+      demands_(
+          discardable_loads(body, [&](const Value& value) { return is_invariant(value, shape.family); })),
       names_(body.values.size()),
       areas_(body.values.size()) {
   for (const ValueId id : live_) {
@@ -41,8 +38,7 @@ BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const 
 void BodyWriter::declare_shared() {
   for (const auto& [id, area] : layout_.areas) {
     const Value& value = body_.values[id];
-    const std::string_view type =
-        value.kind == ValueKind::Load ? c_type(value.dtype) : c_compute_type(value.dtype);
+    const std::string type = value.shared ? std::string(c_compute_type(value.dtype)) : c_type(value);
     out_.line_for(value.node, "{0}* const {1} = reinterpret_cast<{0}*>(shared_memory() + {2});", type,
                   areas_[id], area.offset);
   }
@@ -52,13 +48,13 @@ void BodyWriter::declare_results(const Pass& pass, bool down_columns) {
   for (const ValueId id : pass.reductions) {
     const Value& value = body_.values[id];
     if (value.down_columns != down_columns) continue;
-    const std::string identity = c_literal(identity_of(value.reduction, value.dtype), value.dtype);
+    const std::string identity = c_identity(value);
     if (!down_columns) {
-      out_.line_for(value.node, "{} {} = {};", c_type(value.dtype), names_[id], identity);
+      out_.line_for(value.node, "{} {} = {};", c_type(value), names_[id], identity);
       continue;
     }
     const std::string packs = extent_of(shape_.family == Family::Mixed ? shape_.unroll : 1);
-    out_.line_for(value.node, "{} {}{}[{}];", c_type(value.dtype), names_[id], packs, shape_.vector);
+    out_.line_for(value.node, "{} {}{}[{}];", c_type(value), names_[id], packs, shape_.vector);
     out_.line_for(value.node, "fill({}, {});", names_[id], identity);
   }
 }
@@ -87,71 +83,14 @@ void BodyWriter::for_each_pack(const Walk& walk, const std::function<void()>& st
   statements();
 }
 
-void BodyWriter::for_each_lane(const std::function<void()>& statements) {
+void BodyWriter::for_each_lane(bool only_inside, const std::function<void()>& statements) {
   const bool loops = shape_.vector > 1;
   if (loops) out_.line("#pragma unroll");
   const Writer::Block loop(out_,
                            loops ? fmt::format("for (int lane = 0; lane < {}; ++lane)", shape_.vector) : "");
-  if (loops && !walk_.length.empty()) out_.line("if (col + lane >= {}) continue;", walk_.length);
+  if (loops && only_inside && !walk_.length.empty())
+    out_.line("if (col + lane >= {}) continue;", walk_.length);
   statements();
-}
-
-void BodyWriter::write_prefetch(const Walk& walk) {
-  for_each_pack(walk, [&] {
-    for (const ValueId id : ring_loads(body_, shape_)) {
-      const Value& value = body_.values[id];
-      out_.line_for(value.node, "async_load<{}>({}, {});", shape_.vector, ring_slot(id),
-                    address(value.slot, value.index));
-    }
-  });
-}
-
-void BodyWriter::write_load(ValueId id, const std::string& target) {
-  const Value& value = body_.values[id];
-  if (layout_.areas.contains(id)) {
-    out_.line_for(value.node, "{} = load<{}>({});", target, shape_.vector, ring_slot(id));
-    return;
-  }
-  const Stride stride = stride_of(value);
-  const bool by_lane = stride == Stride::Scattered;
-  const std::string test = value.mask.empty() ? "" : fmt::format("if ({}) ", condition(value.mask, by_lane));
-  if (by_lane) {
-    for_each_lane([&] {
-      out_.line_for(value.node, "{}{}.set({}, {}[{}]);", test, target, lane(), pointer(value.slot),
-                    offset(value.index, true));
-    });
-  } else if (stride == Stride::Uniform) {
-    out_.line_for(value.node, "{}{} = load<1>({});", test, target, address(value.slot, value.index));
-  } else {
-    out_.line_for(value.node, "{}{} = load<{}>({}{});", test, target, shape_.vector,
-                  address(value.slot, value.index), bounds());
-  }
-}
-
-void BodyWriter::write_loads(const Pass& pass, const Walk& walk) {
-  if (pass.loads.empty()) return;
-  for (const ValueId id : pass.loads) {
-    const Value& value = body_.values[id];
-    out_.line_for(value.node, "Pack<{}, {}> {}{};", c_type(value.dtype),
-                  lanes_.is_per_lane(id) ? shape_.vector : 1, names_[id], extent_of(walk.packs));
-  }
-  std::vector<ValueId> straight;
-  for (const ValueId id : pass.loads) {
-    if (!is_turned_load(id)) {
-      straight.push_back(id);
-      continue;
-    }
-    const Value& value = body_.values[id];
-    for_each_lane([&] {
-      out_.line("const {} row = {};", index_type(), walk.start);
-      out_.line_for(value.node, "{}[lane] = load<{}>({} + ({}));", names_[id], shape_.vector,
-                    pointer(value.slot), offset(value.index, true));
-    });
-  }
-  if (straight.empty()) return;
-  for_each_pack(walk, [&] {
-    for (const ValueId id : straight) write_load(id, names_[id] + pack());
-  });
 }
 
 void BodyWriter::write_value(ValueId id) {
@@ -171,20 +110,86 @@ void BodyWriter::write_value(ValueId id) {
   }
 }
 
-void BodyWriter::write_lanes(const Pass& pass, const std::map<Slot, std::string>& packed) {
-  for (const ValueId id : pass.values) {
-    if (lanes_.is_per_lane(id) && !is_vector_load(id)) write_value(id);
+BodyWriter::Gathered BodyWriter::declare_gathered(const Pass& pass) {
+  Gathered gathered;
+  if (shape_.vector == 1) return gathered;
+  const auto declare = [&](NodeId node, DType dtype, std::string_view role) {
+    std::string name = out_.symbol(fmt::format("{}_{}", graph_[node].name, role));
+    out_.line_for(node, "{} {}[{}];", c_compute_type(dtype), name, shape_.vector);
+    return name;
+  };
+  for (const StoreOp& store : pass.stores) {
+    if (lanes_.stride_of(store.address) == Stride::Contiguous)
+      gathered.stores[store.slot] = declare(store.slot.node, graph_[store.slot.node].type.dtype, "lanes");
   }
   for (const ValueId id : pass.reductions) {
     const Value& value = body_.values[id];
-    out_.line_for(value.node, "{}", c_accumulate(value.reduction, use(id), use(value.arguments[0])));
+    if (value.statistic != body_.values[value.arguments[0]].statistic && !value.down_columns)
+      gathered.terms[id] = declare(value.node, value.dtype, "terms");
   }
+  return gathered;
+}
+
+// Without such accesses, lanes outside the row can be computed like the rest, which needs no branch.
+bool BodyWriter::has_lane_accesses(const Pass& pass, const Gathered& gathered) const {
+  return gathered.stores.size() < pass.stores.size() ||
+         std::ranges::any_of(
+             pass.values,
+             [&](ValueId id) {
+               const ValueKind kind = body_.values[id].kind;
+               return lanes_.is_per_lane(id) && (kind == ValueKind::Subscript || kind == ValueKind::Load);
+             });
+}
+
+void BodyWriter::write_term(ValueId reduction, const Gathered& gathered) {
+  const Value& value = body_.values[reduction];
+  const std::string result = running_result(reduction);
+  std::string term = use(value.arguments[0]);
+  if (const auto terms = gathered.terms.find(reduction); terms != gathered.terms.end()) {
+    out_.line_for(value.node, "{}[lane] = {};", terms->second, term);
+    return;
+  }
+  if (!walk_.length.empty() && shape_.vector > 1)
+    term = fmt::format("inside >> lane & 1 ? {} : {}", term, c_identity(value));
+  if (value.statistic == Statistic::None) {
+    out_.line_for(value.node, "{}", c_accumulate(value.reduction, result, term));
+  } else {
+    out_.line_for(value.node, "{}.add({});", result, term);
+  }
+}
+
+void BodyWriter::write_lanes(const Pass& pass, const Gathered& gathered) {
+  for (const ValueId id : pass.values) {
+    if (lanes_.is_per_lane(id) && !is_vector_load(id)) write_value(id);
+  }
+  for (const ValueId id : pass.reductions) write_term(id, gathered);
   for (const StoreOp& store : pass.stores) {
-    const auto lanes = packed.find(store.slot);
-    const std::string target = lanes != packed.end()
+    if (is_turned_store(store)) {
+      out_.line_for(store.slot.node, "{}[lane][k] = {};", squares_.at(store.slot), use(store.value));
+      continue;
+    }
+    const auto lanes = gathered.stores.find(store.slot);
+    const std::string target = lanes != gathered.stores.end()
                                    ? lanes->second + "[lane]"
                                    : fmt::format("{}[{}]", pointer(store.slot), offset(store.address, true));
     out_.line_for(store.slot.node, "{} = {};", target, use(store.value));
+  }
+}
+
+void BodyWriter::write_pack(const Pass& pass) {
+  for (const ValueId id : pass.values) {
+    if (!lanes_.is_per_lane(id) || is_vector_load(id)) write_value(id);
+  }
+  const bool masks = !walk_.length.empty() && shape_.vector > 1 && !pass.reductions.empty();
+  if (masks) out_.line("const u32 inside = lanes_inside<{}>(col, {});", shape_.vector, walk_.length);
+  const Gathered gathered = declare_gathered(pass);
+  for_each_lane(has_lane_accesses(pass, gathered), [&] { write_lanes(pass, gathered); });
+  for (const auto& [id, terms] : gathered.terms)
+    out_.line_for(body_.values[id].node, "{}.add({}{});", names_[id], terms, masks ? ", inside" : "");
+  for (const StoreOp& store : pass.stores) {
+    if (!gathered.stores.contains(store.slot)) continue;
+    out_.line_for(store.slot.node, "store({}, {}{});", address(store.slot, store.address),
+                  gathered.stores.at(store.slot), bounds());
   }
 }
 
@@ -197,35 +202,38 @@ void BodyWriter::write_pass(const Pass& pass, const Walk& walk) {
     out_.line_for(value.node, "{} {}{}[{}];", c_compute_type(value.dtype), areas_[id], extent_of(walk.packs),
                   shape_.vector);
   }
+  for (const StoreOp& store : pass.stores) {
+    if (!is_turned_store(store)) continue;
+    const Node& node = graph_[store.slot.node];
+    squares_[store.slot] = out_.symbol(node.name + "_square");
+    out_.line_for(store.slot.node, "{0} {1}[{2}][{2}];", c_compute_type(node.type.dtype),
+                  squares_[store.slot], shape_.vector);
+  }
   // Passes declare the same names, so each needs a scope even when it has no loop.
   const bool has_scope = walk.packs > 1 || !walk.guard.empty() || passes_.passes.size() == 1;
   const Writer::Block scope(out_, has_scope ? "" : "/* this thread's pack */");
-  for_each_pack(walk, [&] {
-    for (const ValueId id : pass.values) {
-      if (!lanes_.is_per_lane(id) || is_vector_load(id)) write_value(id);
-    }
-    std::map<Slot, std::string> packed;
-    for (const StoreOp& store : pass.stores) {
-      if (shape_.vector == 1 || lanes_.stride_of(store.address) != Stride::Contiguous) continue;
-      const Node& node = graph_[store.slot.node];
-      packed[store.slot] = out_.symbol(node.name + "_lanes");
-      out_.line_for(store.slot.node, "{} {}[{}];", c_compute_type(node.type.dtype), packed[store.slot],
-                    shape_.vector);
-    }
-    for_each_lane([&] { write_lanes(pass, packed); });
-    for (const StoreOp& store : pass.stores) {
-      if (!packed.contains(store.slot)) continue;
-      out_.line_for(store.slot.node, "store({}, {}{});", address(store.slot, store.address),
-                    packed[store.slot], bounds());
-    }
-  });
+  for_each_pack(walk, [&] { write_pack(pass); });
+  write_turned_stores(pass, walk);
+}
+
+void BodyWriter::write_turned_stores(const Pass& pass, const Walk& walk) {
+  for (const StoreOp& store : pass.stores) {
+    if (!is_turned_store(store)) continue;
+    for_each_lane(false, [&] {
+      out_.line("const {} row = {};", index_type(), walk.start);
+      out_.line_for(store.slot.node, "store({} + ({}), {}[lane]);", pointer(store.slot),
+                    offset(store.address, true), squares_.at(store.slot));
+    });
+  }
 }
 
 void BodyWriter::write_row_stores(const std::string& partial_address) {
   for (const StoreOp& store : body_.stores) {
     if (store.level != Level::Row) continue;
-    const std::string at = store.slot.part == Part::Partial ? partial_address : offset(store.address);
-    out_.line_for(store.slot.node, "{}[{}] = {};", pointer(store.slot), at, use(store.value));
+    const bool is_partial = store.slot.part == Part::Partial;
+    out_.line_for(store.slot.node, "{}[{}] = {};", pointer(store.slot),
+                  is_partial ? partial_address : offset(store.address),
+                  is_partial ? running_result(store.value) : use(store.value));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "engine/codegen/passes.h"
 #include "engine/codegen/writer.h"
+#include "engine/lower/demand.h"
 #include "engine/schedule/shared_memory.h"
 
 namespace fusescope {
@@ -15,6 +16,7 @@ struct Walk {
   std::string guard;   ///< Whether a pack exists; empty if all do.
   std::string length;  ///< Of a row, when packs may hang over its ends.
   std::string step;    ///< The trip, in a loop over a row that is kept in shared memory.
+  std::string staged;  ///< Whether this trip's packs are in the ring, when only some trips' are.
 };
 
 /// What a body refers to outside itself.
@@ -67,7 +69,9 @@ class BodyWriter {
   Stride stride_of(const Value& load) const { return lanes_.stride_of(load.index, load.mask); }
   bool is_vector_load(ValueId id) const;
   bool is_turned_load(ValueId id) const;
+  bool is_turned_store(const StoreOp& store) const;
   std::string lane() const { return shape_.vector > 1 ? "lane" : "0"; }
+  static std::string extent_of(int packs) { return packs > 1 ? fmt::format("[{}]", packs) : ""; }
   std::string pack() const { return walk_.packs > 1 ? "[k]" : ""; }
   std::string offset(const Index& at, bool per_lane = false) const;
   std::string address(Slot slot, const Index& at) const;
@@ -75,14 +79,29 @@ class BodyWriter {
   std::string condition(const Mask& mask, bool per_lane) const;
   std::string ring_slot(ValueId id) const;
   std::string shared_slot(ValueId id) const;
+  std::string running_result(ValueId reduction) const;
   std::string use(ValueId id) const;
   std::string expression(ValueId id) const;
   std::string applied(const Value& value) const;
 
-  void for_each_lane(const std::function<void()>& statements);
-  void write_load(ValueId id, const std::string& target);
+  /// Arrays that a pass fills lane by lane, and then uses whole.
+  struct Gathered {
+    std::map<Slot, std::string> stores;
+    std::map<ValueId, std::string> terms;  ///< Of statistics.
+  };
+
+  /// With `only_inside`, it skips the lanes that hang over an end of their row.
+  void for_each_lane(bool only_inside, const std::function<void()>& statements);
+  std::string write_demand(ValueId load);
+  void write_load(ValueId id, const std::string& target, bool from_ring = false);
+  void write_turned_load(ValueId id, const Walk& walk);
   void write_value(ValueId id);
-  void write_lanes(const Pass& pass, const std::map<Slot, std::string>& packed);
+  Gathered declare_gathered(const Pass& pass);
+  bool has_lane_accesses(const Pass& pass, const Gathered& gathered) const;
+  void write_term(ValueId reduction, const Gathered& gathered);
+  void write_lanes(const Pass& pass, const Gathered& gathered);
+  void write_pack(const Pass& pass);
+  void write_turned_stores(const Pass& pass, const Walk& walk);
 
   Writer& out_;
   const Graph& graph_;
@@ -93,10 +112,12 @@ class BodyWriter {
   Passes passes_;
   SharedLayout layout_;
   std::vector<ValueId> live_;
+  std::map<ValueId, Demand> demands_;
   IdVector<ValueId, std::string> names_;
   IdVector<ValueId, std::string> areas_;  // in shared memory, or the registers of a kept value
   Walk walk_;
-  std::set<ValueId> in_scope_;  // computed by the pass being written
+  std::map<Slot, std::string> squares_;  // of the turned stores
+  std::set<ValueId> in_scope_;           // computed by the pass being written
 };
 
 }  // namespace fusescope

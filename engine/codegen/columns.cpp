@@ -1,62 +1,150 @@
 #include "engine/codegen/families.h"
 #include "engine/codegen/spelling.h"
-#include "engine/lower/lower.h"
 #include "engine/support/numbers.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
 
-void for_each_reduction(BodyWriter& body, const std::function<void(ValueId, const Value&)>& write) {
-  for (const ValueId id : body.passes().passes[0].reductions) write(id, body.body().values[id]);
-}
+class ColumnKernel {
+ public:
+  explicit ColumnKernel(BodyWriter& body)
+      : body_(body),
+        out_(body.out()),
+        shape_(body.shape()),
+        passes_(body.passes().passes),
+        rows_(body.body().rows),
+        columns_(body.body().columns),
+        tiles_(ceil_div(columns_, std::int64_t{shape_.tile} * shape_.vector)),
+        side_by_side_(shape_.block / shape_.tile),
+        trip_rows_(side_by_side_ * shape_.unroll),
+        has_columns_(columns_ == tiles_ * shape_.tile * shape_.vector ? ""
+                                                                      : fmt::format("col < {}", columns_)),
+        is_owner_(fmt::format("threadIdx.x < {}{}", shape_.tile,
+                              has_columns_.empty() ? "" : " && " + has_columns_)) {}
 
-std::string partial_address(const BodyWriter& body, const Value& reduction, std::string_view part) {
-  return fmt::format("{} + (u64({}) * {} + col)", body.pointer({reduction.node, Part::Partial}), part,
-                     body.body().columns);
-}
-
-void combine_in_block(BodyWriter& body) {
-  for_each_reduction(body, [&](ValueId id, const Value& value) {
-    body.out().line_for(value.node, "column_reduce<{}, {}, {}>({}, {});", c_reduction(value.reduction),
-                        body.shape().block, body.shape().tile, body.result(id), body.slots(id));
-  });
-}
-
-void store_partials(BodyWriter& body) {
-  for_each_reduction(body, [&](ValueId id, const Value& value) {
-    body.out().line_for(value.node, "store({}, {});", partial_address(body, value, "part"), body.result(id));
-  });
-}
-
-void combine_in_last_block(BodyWriter& body, std::int64_t tiles, const std::string& is_owner,
-                           const std::string& has_columns) {
-  Writer& out = body.out();
-  const LaunchShape& shape = body.shape();
-  {
-    const Writer::Block owners(out, fmt::format("if ({})", is_owner));
-    store_partials(body);
+  std::int64_t write(bool syncs_before_stores) {
+    body_.declare_shared();
+    declare_thread();
+    body_.write_invariants(0);
+    if (shape_.persistent) {
+      out_.line("const {} {} = first;", body_.index_type(), first_row());
+      body_.write_loads(passes_[0], walk());
+    }
+    for (const Pass& pass : passes_) {
+      body_.declare_results(pass, true);
+      out_.blank();
+      write_pass(pass);
+      out_.blank();
+      combine_in_block(pass);
+    }
+    if (shape_.last_block_combines) combine_in_last_block();
+    if (syncs_before_stores)
+      out_.line("__syncthreads();  // every thread has read what the results overwrite");
+    const Pass& epilogue = body_.passes().epilogue;
+    if (shape_.is_split() || !epilogue.stores.empty()) {
+      const Writer::Block owners(out_, fmt::format("if ({})", is_owner_));
+      if (shape_.is_split()) store_partials();
+      body_.write_loads(epilogue, {});
+      body_.write_pass(epilogue, {});
+    }
+    return tiles_ * shape_.split;
   }
-  out.blank();
-  out.comment("The last of a tile's blocks to finish combines their results, in a fixed order.");
-  out.line("static __device__ u32 arrivals[{}];", tiles);
-  out.line("if (!last_to_arrive(&arrivals[blockIdx.x % {}], {})) return;", tiles, shape.split);
-  for_each_reduction(body, [&](ValueId id, const Value& value) {
-    out.line_for(value.node, "fill({}, {});", body.result(id),
-                 c_literal(identity_of(value.reduction, value.dtype), value.dtype));
-  });
-  {
-    const Writer::Block guard(out, has_columns.empty() ? "" : fmt::format("if ({})", has_columns));
-    out.line("#pragma unroll 4");
-    const Writer::Block loop(out, fmt::format("for (u32 other = threadIdx.x / {}; other < {}; other += {})",
-                                              shape.tile, shape.split, shape.block / shape.tile));
-    for_each_reduction(body, [&](ValueId id, const Value& value) {
-      out.line_for(value.node, "accumulate<{}>({}, {});", c_reduction(value.reduction), body.result(id),
-                   partial_address(body, value, "other"));
+
+ private:
+  void declare_thread() {
+    if (shape_.split > 1) out_.line("const {} part = blockIdx.x / {};", body_.index_type(), tiles_);
+    const std::string tile = tiles_ == 1         ? ""
+                             : shape_.split == 1 ? body_.block_index()
+                                                 : fmt::format("{} % {}", body_.block_index(), tiles_);
+    out_.line("const {} col = {};", body_.index_type(),
+              c_offset("", c_offset(fmt::format("threadIdx.x % {}", shape_.tile), tile, shape_.tile),
+                       shape_.vector));
+    out_.line(
+        "const {} first = {};", body_.index_type(),
+        c_offset(fmt::format("threadIdx.x / {}", shape_.tile), shape_.split > 1 ? "part" : "", trip_rows_));
+  }
+
+  std::string first_row() const { return shape_.unroll > 1 ? "top" : "row"; }
+
+  // The guard covers the fused ops as well as the loads, so a row past the end adds nothing to a result.
+  Walk walk() const {
+    std::vector<std::string> guards;
+    if ((shape_.unroll > 1 || shape_.persistent) && rows_ % trip_rows_ != 0)
+      guards.push_back(fmt::format("row < {}", rows_));
+    if (!has_columns_.empty()) guards.push_back(has_columns_);
+    return {shape_.unroll, shape_.unroll > 1 ? "row" : "", "top", side_by_side_, join(guards, " && ")};
+  }
+
+  void write_pass(const Pass& pass) {
+    if (shape_.persistent) return body_.write_pass(pass, walk());
+    write_row_loop(body_, first_row(), "first", trip_rows_ * shape_.split, walk(), [&] {
+      body_.write_loads(pass, walk());
+      body_.write_pass(pass, walk());
     });
   }
-  combine_in_block(body);
-}
+
+  void for_each_reduction(const Pass& pass, const std::function<void(ValueId, const Value&)>& write) {
+    for (const ValueId id : pass.reductions) write(id, body_.body().values[id]);
+  }
+
+  std::string partial_address(const Value& reduction, std::string_view part) const {
+    return fmt::format("{} + (u64({}) * {} + col)", body_.pointer({reduction.node, Part::Partial}), part,
+                       columns_);
+  }
+
+  // Every thread needs the results that a later pass uses.
+  void combine_in_block(const Pass& pass) {
+    for_each_reduction(pass, [&](ValueId id, const Value& value) {
+      out_.line_for(value.node, "column_reduce<{}, {}, {}{}>({}, {});", c_reduction(value), shape_.block,
+                    shape_.tile, &pass == &passes_.back() ? "" : ", true", body_.result(id), body_.slots(id));
+    });
+  }
+
+  void store_partials() {
+    for_each_reduction(passes_[0], [&](ValueId id, const Value& value) {
+      out_.line_for(value.node, "store({}, {});", partial_address(value, "part"), body_.result(id));
+    });
+  }
+
+  void combine_in_last_block() {
+    {
+      const Writer::Block owners(out_, fmt::format("if ({})", is_owner_));
+      store_partials();
+    }
+    out_.blank();
+    out_.comment("The last of a tile's blocks to finish combines their results, in a fixed order.");
+    out_.line("static __device__ u32 arrivals[{}];", tiles_);
+    out_.line("if (!last_to_arrive(&arrivals[blockIdx.x % {}], {})) return;", tiles_, shape_.split);
+    for_each_reduction(passes_[0], [&](ValueId id, const Value& value) {
+      out_.line_for(value.node, "fill({}, {});", body_.result(id), c_identity(value));
+    });
+    {
+      const Writer::Block guard(out_, has_columns_.empty() ? "" : fmt::format("if ({})", has_columns_));
+      out_.line("#pragma unroll 4");
+      const Writer::Block loop(
+          out_, fmt::format("for (u32 other = threadIdx.x / {}; other < {}; other += {})", shape_.tile,
+                            shape_.split, side_by_side_));
+      for_each_reduction(passes_[0], [&](ValueId id, const Value& value) {
+        out_.line_for(value.node, "accumulate<{}>({}, {});", c_reduction(value), body_.result(id),
+                      partial_address(value, "other"));
+      });
+    }
+    combine_in_block(passes_[0]);
+  }
+
+  BodyWriter& body_;
+  Writer& out_;
+  const LaunchShape& shape_;
+  const std::vector<Pass>& passes_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t tiles_;
+  std::int64_t side_by_side_;  // rows that a block's threads are on at once
+  std::int64_t trip_rows_;
+  std::string has_columns_;
+  std::string is_owner_;  // whether this thread is left with its columns' results
+};
 
 }  // namespace
 
@@ -95,53 +183,7 @@ void write_row_loop(BodyWriter& body, const std::string& variable, const std::st
 }
 
 std::int64_t write_columns(BodyWriter& body, bool syncs_before_stores) {
-  Writer& out = body.out();
-  const LaunchShape& shape = body.shape();
-  const std::int64_t rows = body.body().rows;
-  const std::int64_t columns = body.body().columns;
-  const std::int64_t tile_columns = std::int64_t{shape.tile} * shape.vector;
-  const std::int64_t tiles = ceil_div(columns, tile_columns);
-  const std::int64_t side_by_side = shape.block / shape.tile;
-  const std::int64_t rows_each_trip = side_by_side * shape.unroll;
-  const Pass& pass = body.passes().passes[0];
-
-  body.declare_shared();
-  if (shape.split > 1) out.line("const {} part = blockIdx.x / {};", body.index_type(), tiles);
-  const std::string tile = tiles == 1         ? ""
-                           : shape.split == 1 ? body.block_index()
-                                              : fmt::format("{} % {}", body.block_index(), tiles);
-  out.line(
-      "const {} col = {};", body.index_type(),
-      c_offset("", c_offset(fmt::format("threadIdx.x % {}", shape.tile), tile, shape.tile), shape.vector));
-  out.line(
-      "const {} first = {};", body.index_type(),
-      c_offset(fmt::format("threadIdx.x / {}", shape.tile), shape.split > 1 ? "part" : "", rows_each_trip));
-  body.write_invariants(0);
-  body.declare_results(pass, true);
-  out.blank();
-
-  // The guard covers the fused ops as well as the loads, so a row past the end adds nothing to a result.
-  const std::string has_columns = columns % tile_columns == 0 ? "" : fmt::format("col < {}", columns);
-  std::vector<std::string> guards;
-  if (shape.unroll > 1 && rows % rows_each_trip != 0) guards.push_back(fmt::format("row < {}", rows));
-  if (!has_columns.empty()) guards.push_back(has_columns);
-  const Walk walk{shape.unroll, shape.unroll > 1 ? "row" : "", "top", side_by_side, join(guards, " && ")};
-  write_row_loop(body, shape.unroll > 1 ? "top" : "row", "first", rows_each_trip * shape.split, walk, [&] {
-    body.write_loads(pass, walk);
-    body.write_pass(pass, walk);
-  });
-  out.blank();
-
-  const std::string is_owner =
-      fmt::format("threadIdx.x < {}{}", shape.tile, has_columns.empty() ? "" : " && " + has_columns);
-  combine_in_block(body);
-  if (shape.last_block_combines) combine_in_last_block(body, tiles, is_owner, has_columns);
-  if (syncs_before_stores) out.line("__syncthreads();  // every thread has read what the results overwrite");
-  const Writer::Block owners(out, fmt::format("if ({})", is_owner));
-  if (shape.is_split()) store_partials(body);
-  body.write_loads(body.passes().epilogue, {});
-  body.write_pass(body.passes().epilogue, {});
-  return tiles * shape.split;
+  return ColumnKernel(body).write(syncs_before_stores);
 }
 
 }  // namespace fusescope

@@ -28,6 +28,8 @@ std::string summary_of(const Graph& graph, const Task& task) {
     parts.push_back(counted(shape.threads_per_row(), "thread") +
                     (shape.persistent ? " hold a row" : " loop over a row"));
   }
+  if (shape.family == Family::Column && pass_count(body) > 1)
+    parts.push_back(fmt::format("{} passes{}", pass_count(body), shape.persistent ? " in registers" : ""));
   parts.push_back(fmt::format("packs of {}", shape.vector));
   if (shape.cluster > 1) parts.push_back(fmt::format("clusters of {}", shape.cluster));
   if (shape.is_split() || shape.last_block_combines) parts.push_back(fmt::format("split {}", shape.split));
@@ -39,6 +41,15 @@ std::string signature_start(int block, int cluster) {
   return fmt::format("extern \"C\" __global__ void __launch_bounds__({}){} {}(", block,
                      cluster > 1 ? fmt::format(" __cluster_dims__({}, 1, 1)", cluster) : "",
                      Writer::kernel_name());
+}
+
+// Partial results have the type of the reduction's running result.
+std::string element_type(const Task& task, Slot slot, const Buffer& buffer) {
+  for (const Value& value : task.bodies[0].values) {
+    if (slot.part == Part::Partial && value.node == slot.node && value.statistic != Statistic::None)
+      return c_type(value);
+  }
+  return std::string(c_type(buffer.type.dtype));
 }
 
 // Writes all of the signature but its closing bracket.
@@ -62,7 +73,7 @@ Bindings write_parameters(Writer& out, const Task& task, const Lifetimes& lifeti
       const BufferId id = lifetimes.ids.at(slot);
       const Buffer& buffer = lifetimes.buffers[id];
       bindings.pointers[slot] = out.symbol(buffer.name + (writes ? "_out" : ""));
-      out.line_for(buffer.node, "    {}{}* {}{}{}", writes ? "" : "const ", c_type(buffer.type.dtype),
+      out.line_for(buffer.node, "    {}{}* {}{}{}", writes ? "" : "const ", element_type(task, slot, buffer),
                    aliased.contains(id) ? "" : "__restrict__ ", bindings.pointers[slot],
                    --left > 0 ? "," : "");
     }

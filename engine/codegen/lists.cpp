@@ -181,7 +181,8 @@ void write_chunk_reduction(Writer& out, const Node& node, NodeId id, Access acce
       out, fmt::format("for (u32 step = 0; step < {}; ++step)", kListReduceChunk / kListReduceBlock / width));
   out.line("const u64 col = block * {} + (step * {} + threadIdx.x) * {};", kListReduceChunk, kListReduceBlock,
            width);
-  out.line("const auto pack = load<{}>(tensor + col, col, length);", width);
+  out.line("const auto pack = col < length ? load<{0}>(tensor + col) : Pack<{1}, {0}>{{}};", width,
+           c_type(dtype));
   out.line("#pragma unroll");
   const Writer::Block lanes(out, fmt::format("for (int lane = 0; lane < {}; ++lane)", width));
   out.line_for(id, "const {} element = pack[lane];", type);

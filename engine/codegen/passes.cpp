@@ -18,16 +18,16 @@ class PassPlanner {
     for (const ValueId id : live_values(body_)) {
       const Value& value = body_.values[id];
       if (value.kind != ValueKind::Reduce) continue;
-      (value.down_columns ? passes.back() : passes[value.phase - 1]).reductions.push_back(id);
+      (value.phase == 0 ? passes.back() : passes[value.phase - 1]).reductions.push_back(id);
     }
     for (const StoreOp& store : body_.stores) {
       if (store.level == Level::Full) passes.back().stores.push_back(store);
       if (store.level == Level::Column && store.slot.part != Part::Partial)
         result_.epilogue.stores.push_back(store);
     }
-    for (Pass& pass : passes) fill(pass);
+    for (Pass& pass : passes) fill(pass, shape_.persistent ? passes[0].loads : pass.loads);
     done_.clear();
-    fill(result_.epilogue);
+    fill(result_.epilogue, result_.epilogue.loads);
     return std::move(result_);
   }
 
@@ -37,11 +37,11 @@ class PassPlanner {
     if (value.kind == ValueKind::Reduce || is_invariant(value, shape_.family)) return true;
     if (!done_.contains(id)) return false;
     const bool is_costly = value.kind == ValueKind::Apply && info_of(value.op).cost >= kWorthKeeping;
-    return value.shared ||
-           (shape_.persistent && (is_direct_load(value) || (is_costly && lanes_.is_per_lane(id))));
+    if (value.shared) return shape_.persistent || shape_.family != Family::Column;
+    return shape_.persistent && (is_direct_load(value) || (is_costly && lanes_.is_per_lane(id)));
   }
 
-  void fill(Pass& pass) {
+  void fill(Pass& pass, std::vector<ValueId>& loads) {
     std::vector<ValueId> roots;
     roots.reserve(pass.reductions.size() + pass.stores.size());
     for (const ValueId id : pass.reductions) roots.push_back(body_.values[id].arguments[0]);
@@ -56,8 +56,7 @@ class PassPlanner {
         continue;
       }
       done_.insert(id);
-      (is_direct_load(value) ? (shape_.persistent ? result_.passes[0] : pass).loads : pass.values)
-          .push_back(id);
+      (is_direct_load(value) ? loads : pass.values).push_back(id);
     }
   }
 

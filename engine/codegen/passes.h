@@ -21,7 +21,7 @@ struct Passes {
   std::set<ValueId> kept;
 };
 
-/// When a row is held on chip, the first pass has the loads of all passes.
+/// When the points are held in registers, the first pass has the loads of all passes.
 Passes plan_passes(const Body& body, const LaunchShape& shape, const Lanes& lanes);
 
 }  // namespace fusescope

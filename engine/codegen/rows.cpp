@@ -28,7 +28,7 @@ class RowKernel {
     if (rows_ % shape_.tile != 0) out_.line("if (row >= {}) return;", rows_);
     declare_thread();
     write_row();
-    if (shape_.cluster > 1) out_.line("cluster_sync();  // no block leaves while another may read its slots");
+    if (shape_.cluster > 1) out_.line("cluster_wait();  // no block leaves while another may read its slots");
     return ceil_div(rows_, shape_.tile) * blocks_a_row;
   }
 
@@ -90,6 +90,7 @@ class RowKernel {
       walk.start = c_offset("first", "step", trip_columns_ * parts_);
       if (body_.passes().passes.size() > 1) walk.step = "step";
     }
+    if (stages_row() && shape_.stages < trips()) walk.staged = fmt::format("step < {}", shape_.stages);
     if (body_.lanes().row_start()) {
       walk.guard = fmt::format("col + {} < {}", shape_.vector - 1, columns_ + shape_.vector - 1);
     } else if (columns_ % (trip_columns_ * parts_) != 0) {
@@ -99,6 +100,26 @@ class RowKernel {
     return walk;
   }
 
+  bool stages_row() const { return shape_.family == Family::Row && shape_.stages > 0; }
+
+  int last_reduction() const {
+    const std::vector<Pass>& passes = body_.passes().passes;
+    return static_cast<int>(passes.size()) - (passes.size() > 1 && passes.back().reductions.empty() ? 2 : 1);
+  }
+
+  void write_staging() {
+    out_.comment(fmt::format("{} in shared memory for every pass.",
+                             shape_.stages >= trips() ? "The row stays" : "The start of the row stays"));
+    {
+      const Writer::Block loop(out_, fmt::format("for ({} step = 0; step < {}; ++step)", body_.index_type(),
+                                                 std::min<std::int64_t>(shape_.stages, trips())));
+      body_.start(walk());
+      body_.write_prefetch(walk());
+    }
+    out_.line("async_commit();");
+    if (shape_.stages >= trips()) out_.line("async_wait<0>();");
+  }
+
   void write_row() {
     const std::vector<Pass>& passes = body_.passes().passes;
     body_.write_invariants(0);
@@ -106,6 +127,7 @@ class RowKernel {
       body_.start(walk());
       body_.write_loads(passes[0], walk());
     }
+    if (stages_row()) write_staging();
     if (syncs_) {
       const char* sync = shape_.cluster > 1 ? "cluster_sync" : threads_ > 32 ? "__syncthreads" : "__syncwarp";
       out_.line("{}();  // every thread has read what the results overwrite", sync);
@@ -113,8 +135,9 @@ class RowKernel {
     for (int index = 0; index < std::ssize(passes); ++index) {
       out_.blank();
       body_.declare_results(passes[index], false);
-      write_pass(passes[index]);
+      write_pass(index);
       combine(passes[index]);
+      if (shape_.cluster > 1 && index == last_reduction()) out_.line("cluster_arrive();");
       body_.write_invariants(index + 1);
     }
     const auto& stores = body_.body().stores;
@@ -123,14 +146,19 @@ class RowKernel {
     body_.write_row_stores("blockIdx.x");
   }
 
-  void write_pass(const Pass& pass) {
+  void write_pass(int index) {
+    const Pass& pass = body_.passes().passes[index];
     if (shape_.persistent) {
       body_.write_pass(pass, walk());
       return;
     }
+    // Passes go back and forth, so that each starts with what is freshest in L2.
+    const bool backwards = body_.passes().passes.size() > 1 && index % 2 == 0 && shape_.stages < trips();
     out_.line("#pragma unroll 1");
-    const Writer::Block loop(
-        out_, fmt::format("for ({} step = 0; step < {}; ++step)", body_.index_type(), trips()));
+    const Writer::Block loop(out_,
+                             fmt::format(fmt::runtime(backwards ? "for ({0} step = {1}; step-- > 0;)"
+                                                                : "for ({0} step = 0; step < {1}; ++step)"),
+                                         body_.index_type(), trips()));
     body_.start(walk());
     body_.write_loads(pass, walk());
     body_.write_pass(pass, walk());
@@ -142,7 +170,7 @@ class RowKernel {
       const Value& value = body_.body().values[id];
       if (value.down_columns) continue;
       const std::string& result = body_.result(id);
-      const std::string_view op = c_reduction(value.reduction);
+      const std::string op = c_reduction(value);
       if (in_block > 32) {
         out_.line_for(value.node, "{0} = block_reduce<{1}, {2}>({0}, {3});", result, op, in_block,
                       body_.slots(id));

@@ -5,6 +5,9 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
+
+#include "engine/lower/lower.h"
 
 namespace fusescope {
 namespace {
@@ -43,6 +46,14 @@ std::string_view c_type(DType dtype) {
   }
 }
 
+std::string c_type(const Value& value) {
+  if (value.statistic == Statistic::None) return std::string(c_type(value.dtype));
+  if (value.statistic == Statistic::Moments) return "Moments";
+  if (value.rate == 1) return "ExpSum<>";
+  return fmt::format("ExpSum<{:#x}>",
+                     std::bit_cast<std::uint32_t>(static_cast<float>(value.rate * std::numbers::log2e)));
+}
+
 std::string_view c_compute_type(DType dtype) { return c_type(compute_type(dtype)); }
 
 std::string c_literal(const Scalar& number, DType dtype) {
@@ -77,6 +88,17 @@ std::string_view c_reduction(Reduction reduction) {
     case Reduction::Min: return "Min";
     default: return "Sum";
   }
+}
+
+std::string c_reduction(const Value& reduction) {
+  return reduction.statistic == Statistic::None ? std::string(c_reduction(reduction.reduction))
+                                                : c_type(reduction);
+}
+
+std::string c_identity(const Value& reduction) {
+  if (reduction.statistic == Statistic::None)
+    return c_literal(identity_of(reduction.reduction, reduction.dtype), reduction.dtype);
+  return c_type(reduction) + (reduction.statistic == Statistic::ExpSum ? "{-INF, 0}" : "{}");
 }
 
 std::string c_accumulate(Reduction reduction, const std::string& result, const std::string& value) {

@@ -2,13 +2,15 @@
 
 #include <string>
 
-#include "engine/graph/graph.h"
+#include "engine/lower/body.h"
 
 // How types, numbers and reductions are spelled in generated code.
 namespace fusescope {
 
 /// The element type in memory: "bf16", "float", "i64".
 std::string_view c_type(DType dtype);
+/// The same for what a load or a reduction holds, which may be a statistic.
+std::string c_type(const Value& value);
 /// The type that a value of `dtype` has in registers.
 std::string_view c_compute_type(DType dtype);
 
@@ -23,6 +25,9 @@ std::string c_convert(const std::string& value, DType from, DType to);
 
 /// The prelude's name for the reduction, such as "Sum".
 std::string_view c_reduction(Reduction reduction);
+std::string c_reduction(const Value& reduction);
+/// What a running result starts as.
+std::string c_identity(const Value& reduction);
 /// The statement that adds `value` to a running result.
 std::string c_accumulate(Reduction reduction, const std::string& result, const std::string& value);
 

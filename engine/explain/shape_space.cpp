@@ -21,6 +21,7 @@ constexpr std::int64_t kResidentThreads = 2048;  // of a multiprocessor
 /// Holding more of a row than this nearly always spills, and takes the longest to compile. A mixed kernel
 /// also holds running results for each element.
 constexpr int kMostHeldByBlock = 57344;
+constexpr int kLargeStaging = 3072;  // packs
 constexpr int kMostMixedByBlock = 8192;
 constexpr int kMostMixedByThread = 32;
 
@@ -82,6 +83,7 @@ class ShapeLister {
     switch (knob) {
       case Knob::Block: return powers_of_two(is_column ? 128 : 64, 1024);
       case Knob::Vector:
+        if (shape.family == Family::Tiled) return powers_of_two(1, 8);
         return powers_of_two(start_.vector / 2, is_column ? start_.vector : std::max(4, start_.vector * 2));
       case Knob::Tile:
         if (shape.family == Family::Tiled) return powers_of_two(2, 64);
@@ -90,12 +92,20 @@ class ShapeLister {
       case Knob::Cluster: return powers_of_two(1, std::clamp<std::int64_t>(packs(shape) / shape.block, 1, 8));
       case Knob::Split: return splits_for(shape);
       case Knob::Persistent: return {0, 1};
-      case Knob::Unroll: return shape.persistent ? std::vector{kOpen} : powers_of_two(1, 8);
+      case Knob::Unroll: return shape.persistent && !is_column ? std::vector{kOpen} : powers_of_two(1, 8);
       case Knob::NumStages:
+        if (shape.family == Family::Row) return stages_for_row(shape);
         if (!is_column) return {kOpen, 2, 3, 4, 6, 8};
         return shape.unroll <= 2 ? std::vector{kOpen, 4} : std::vector{kOpen};
       default: return {kOpen};
     }
+  }
+
+  /// A row that takes all of a multiprocessor's shared memory may do better with half of it left to L2.
+  static std::vector<int> stages_for_row(const LaunchShape& shape) {
+    if (shape.stages < 2 || std::int64_t{shape.stages} * shape.unroll * shape.block < kLargeStaging)
+      return {kOpen};
+    return {kOpen, shape.stages / 2, shape.stages / 4};
   }
 
   /// The compiler's own, and those that give each multiprocessor a whole number of blocks, as nearly as can

@@ -38,6 +38,11 @@ ValueId subscript_of(Variable variable) {
   return static_cast<ValueId>(static_cast<std::uint32_t>(variable) - kFirstSubscript);
 }
 
+int element_bytes(const Value& value) {
+  if (value.statistic == Statistic::None) return size_of(value.dtype);
+  return value.statistic == Statistic::ExpSum ? 8 : 16;
+}
+
 ValueId add_value(Body& body, Value value) {
   note_variables(value.index, value);
   for (const Condition& condition : value.mask) note_variables(condition.index, value);
@@ -46,7 +51,7 @@ ValueId add_value(Body& body, Value value) {
   if (value.kind == ValueKind::Reduce) {
     value.by_row = !value.down_columns;
     value.by_column = value.after_columns = value.down_columns;
-    value.phase = value.down_columns ? 0 : value.phase + 1;
+    value.phase = value.down_columns && !body.column_passes ? 0 : value.phase + 1;
   }
   return body.values.add(std::move(value));
 }
@@ -92,7 +97,8 @@ int pass_count(const Body& body) {
 }
 
 bool can_split(const Body& body) {
-  return reduces_columns(body) || (reduces_rows(body) && pass_count(body) == 1);
+  if (reduces_rows(body) && reduces_columns(body)) return true;
+  return (reduces_rows(body) || reduces_columns(body)) && pass_count(body) == 1;
 }
 
 SplitBody split_body(const Body& body, std::int64_t split) {
@@ -122,6 +128,8 @@ SplitBody split_body(const Body& body, std::int64_t split) {
                                          .dtype = value.dtype,
                                          .index = address,
                                          .slot = partial,
+                                         .statistic = value.statistic,
+                                         .rate = value.rate,
                                          .by_row = second.rows > 1,
                                          .by_column = second.columns > 1};
   }

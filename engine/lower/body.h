@@ -46,6 +46,14 @@ enum class ValueKind : std::uint8_t {
   Select,     ///< The first argument where `mask` holds, and the second elsewhere.
   Subscript,  ///< The argument as a Variable, checked against `extent` where `mask` holds.
   Reduce,     ///< `reduction` of the argument, along each row or down each column.
+  Companion,  ///< The second result of the argument's `statistic`.
+};
+
+/// A reduction that finds a second result in the same pass. Each is a struct of the device prelude.
+enum class Statistic : std::uint8_t {
+  None,
+  ExpSum,   ///< Beside the maximum, the sum of exp(rate * (x - maximum)).
+  Moments,  ///< Beside the sum, the sum of squared distances from the mean.
 };
 
 /// One scalar of a loop body. It is held in compute_type(dtype).
@@ -65,14 +73,19 @@ struct Value {
   std::int64_t extent = 0;
   Reduction reduction = Reduction::Sum;  ///< Never Mean.
   bool down_columns = false;
+  Statistic statistic = Statistic::None;  ///< Of a Reduce, or of a Load of its partial results.
+  double rate = 1;                        ///< An ExpSum's, which is positive.
 
   // Set by add_value.
   std::vector<ValueId> subscripts;  ///< Those in `index` and `mask`.
   bool by_row = false;
   bool by_column = false;
-  int phase = 0;               ///< How many row reductions, one after another, it waits for.
+  int phase = 0;               ///< How many passes it waits for.
   bool after_columns = false;  ///< It waits for a column reduction, and so for every row.
 };
+
+/// The bytes of one element as it is loaded, or of a reduction's running result.
+int element_bytes(const Value& value);
 
 /// Whether a tensor has one element for each point of the loops, for each row, or for each column.
 enum class Level : std::uint8_t { Full, Row, Column };
@@ -84,12 +97,17 @@ struct StoreOp {
   Level level = Level::Full;
 };
 
-/// What a kernel computes, with nothing about threads. With no reduction it has one row, unless it is tiled.
+/// What a kernel computes, with nothing about threads. With no reduction it has one row, until lower/tiling
+/// gives it more.
 struct Body {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   IdVector<ValueId, Value> values;  ///< Each after those it needs.
   std::vector<StoreOp> stores;
+  /// No row is reduced, so the columns can be gone down again with a reduction's result.
+  bool column_passes = false;
+  /// It has no reduction, but is best gone through a row at a time.
+  bool by_rows = false;
 };
 
 ValueId add_value(Body& body, Value value);
@@ -109,7 +127,8 @@ inline bool is_direct_load(const Value& value) {
   return value.kind == ValueKind::Load && value.subscripts.empty();
 }
 
-/// How many times a row is gone through. Stores and column reductions are all in the last pass.
+/// How many times the points are gone through. Stores, and a mixed kernel's column reductions, are in the
+/// last pass.
 int pass_count(const Body& body);
 
 /// Whether blocks can each reduce a share, and leave the rest to a second kernel.

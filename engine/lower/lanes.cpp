@@ -15,8 +15,13 @@ std::optional<Index> start_of_row(const Body& body, const Index& address) {
   return by_row_alone && body.columns > 1 ? std::optional(start) : std::nullopt;
 }
 
-// Peeling aligns the first tensor that is read row by row, and with it all that are laid out alike.
+// Peeling aligns one tensor, and with it all that are laid out alike. A store comes first, as loads can be
+// shifted.
 std::optional<Index> misaligned_start(const Body& body, int width) {
+  for (const StoreOp& store : body.stores) {
+    const auto start = store.level == Level::Full ? start_of_row(body, store.address) : std::nullopt;
+    if (start) return *start % width == 0 ? std::nullopt : start;
+  }
   for (const Value& value : body.values) {
     if (!is_direct_load(value) || !value.mask.empty() || value.by_row != (body.rows > 1)) continue;
     if (auto start = start_of_row(body, value.index)) return *start % width == 0 ? std::nullopt : start;
@@ -78,14 +83,23 @@ Stride Lanes::stride_of(const Index& address, const Mask& mask) const {
   return !first.depends_on(Variable::Lane) && first % width_ == 0 ? Stride::Contiguous : Stride::Scattered;
 }
 
+bool Lanes::is_shifted(const Value& load) const {
+  return is_direct_load(load) && load.mask.empty() && width_ >= 4 && size_of(load.dtype) <= 4 &&
+         load.statistic == Statistic::None && start_of_row(body_, load.index) &&
+         stride_of(load.index) == Stride::Scattered;
+}
+
+bool is_stream(const Graph& graph, const Body& body, const Value& load) {
+  return load.kind == ValueKind::Load && load.by_column &&
+         (load.slot.part == Part::Partial ||
+          2 * element_count(graph[load.slot.node].type) >= body.rows * body.columns);
+}
+
 std::vector<Stream> streams_of(const Graph& graph, const Body& body) {
   std::vector<Stream> streams;
   for (const ValueId id : live_values(body)) {
     const Value& value = body.values[id];
-    if (value.kind != ValueKind::Load || !value.by_column) continue;
-    const bool is_large = value.slot.part == Part::Partial ||
-                          2 * element_count(graph[value.slot.node].type) >= body.rows * body.columns;
-    if (is_large) streams.push_back({value.index, value.mask, value.dtype, true});
+    if (is_stream(graph, body, value)) streams.push_back({value.index, value.mask, value.dtype, true});
   }
   for (const StoreOp& store : body.stores) {
     if (store.level == Level::Full) streams.push_back({store.address, {}, graph[store.slot.node].type.dtype});

@@ -26,6 +26,8 @@ class Lanes {
   std::int64_t packs_per_row() const;
 
   Stride stride_of(const Index& address, const Mask& mask = {}) const;
+  /// Whether a load is Scattered only because its packs start misaligned, so two aligned packs cover each.
+  bool is_shifted(const Value& load) const;
   bool is_per_lane(ValueId value) const { return per_lane_[value]; }
 
  private:
@@ -47,6 +49,7 @@ struct Stream {
   bool is_load = false;
 };
 
+bool is_stream(const Graph& graph, const Body& body, const Value& load);
 std::vector<Stream> streams_of(const Graph& graph, const Body& body);
 
 }  // namespace fusescope

@@ -5,6 +5,7 @@
 
 #include "engine/graph/layout.h"
 #include "engine/lower/placement.h"
+#include "engine/lower/statistics.h"
 
 namespace fusescope {
 namespace {
@@ -12,6 +13,10 @@ namespace {
 // Views can ask for a node at ever more elements. Past this many values a kernel takes too long to compile.
 constexpr std::size_t kMostValuesForEachEdge = 16;
 constexpr std::size_t kSpareValues = 2048;
+// Up to these lengths the terms of a reduction stay in registers, where a second pass costs less than a
+// Statistic.
+constexpr std::int64_t kLongestHeldRow = 8192;
+constexpr std::int64_t kLongestHeldColumn = 256;
 
 /// Computes values on demand, from the stores back to the loads.
 class Lowering {
@@ -20,6 +25,7 @@ class Lowering {
       : graph_(graph), region_(region), choices_(choices), places_(placement.places) {
     body_.rows = placement.rows;
     body_.columns = placement.columns;
+    body_.column_passes = !placement.reduces_rows;
     for (const NodeId node : region.nodes) most_values_ += kMostValuesForEachEdge * graph[node].inputs.size();
   }
 
@@ -72,8 +78,9 @@ class Lowering {
     body_.stores.push_back({{node}, id, address_of(place.at, stored_type(graph_[node])), place.level});
   }
 
-  // Column results exist only after the last row, when row results are gone.
+  // In a mixed kernel, column results exist only after the last row, when row results are gone.
   void require_ready(NodeId reader, ValueId id, Level level) {
+    if (body_.column_passes) return;
     const bool too_soon = level != Level::Column && body_.values[id].after_columns;
     const bool too_late = level == Level::Column && body_.values[id].phase > 0;
     if (!too_soon && !too_late) return;
@@ -253,6 +260,24 @@ class Lowering {
     return value_at(node.inputs[0], at, mask);
   }
 
+  ValueId accumulate(NodeId id, ValueId term, bool down_columns) {
+    const Node& node = graph_[id];
+    const DType wide = compute_type(node.type.dtype);
+    const Reduction reduction = node.reduction == Reduction::Mean ? Reduction::Sum : node.reduction;
+    const bool is_long = down_columns ? body_.column_passes && body_.rows > kLongestHeldColumn
+                                      : body_.columns > kLongestHeldRow;
+    if (is_long && reduction == Reduction::Sum && wide == DType::F32) {
+      if (const auto sum = sum_in_earlier_pass(body_, id, term, down_columns)) return *sum;
+    }
+    require_ready(id, term, Level::Full);
+    return add({.kind = ValueKind::Reduce,
+                .node = id,
+                .dtype = wide,
+                .arguments = {apply(id, wide, Pointwise::Cast, {term})},
+                .reduction = reduction,
+                .down_columns = down_columns});
+  }
+
   ValueId reduce(NodeId id, const Index& asked, NodeId reader) {
     const Node& node = graph_[id];
     const Place& place = places_.at(id);
@@ -263,14 +288,8 @@ class Lowering {
     }
     const NodeId operand = node.inputs[0];
     const DType wide = compute_type(node.type.dtype);
-    const ValueId element = value_at(operand, places_.at(operand).at, {});
-    require_ready(id, element, Level::Full);
-    ValueId result = add({.kind = ValueKind::Reduce,
-                          .node = id,
-                          .dtype = wide,
-                          .arguments = {apply(id, wide, Pointwise::Cast, {element})},
-                          .reduction = node.reduction == Reduction::Mean ? Reduction::Sum : node.reduction,
-                          .down_columns = place.level == Level::Column});
+    const ValueId result =
+        accumulate(id, value_at(operand, places_.at(operand).at, {}), place.level == Level::Column);
     if (node.reduction == Reduction::Mean) {
       const std::int64_t length = element_count(graph_[operand].type) / element_count(node.type);
       return apply(id, node.type.dtype, Pointwise::Div, {result, literal(length, wide)}, is_eager(id));

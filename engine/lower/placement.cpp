@@ -104,7 +104,7 @@ class Placer {
     const bool along_rows = count(id) == result_.rows && free_of(Variable::Column);
     const bool down_columns = count(id) == result_.columns && free_of(Variable::Row);
     if (from.level != Level::Full || (!along_rows && !down_columns)) return false;
-    (along_rows ? has_rows_ : has_columns_) = true;
+    (along_rows ? result_.reduces_rows : has_columns_) = true;
     settle(id, {along_rows ? Level::Row : Level::Column, kept});
     return true;
   }
@@ -114,7 +114,7 @@ class Placer {
     const TensorType layout = stored_type(graph_[id]);
     Place place{.at = Coordinates(layout.shape.size())};
     Index position = row() * result_.columns + column();
-    if (has_rows_ && count(id) == result_.rows) {
+    if (result_.reduces_rows && count(id) == result_.rows) {
       place.level = Level::Row;
       position = row();
     } else if (has_columns_ && count(id) == result_.columns) {
@@ -230,7 +230,6 @@ class Placer {
   std::multimap<NodeId, NodeId> users_;
   std::vector<NodeId> reductions_;
   NodeId leader_{};  // whose shape the loops have
-  bool has_rows_ = false;
   bool has_columns_ = false;
   Placement result_;
 };

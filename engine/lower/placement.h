@@ -18,6 +18,7 @@ struct Place {
 struct Placement {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
+  bool reduces_rows = false;
   std::map<NodeId, Place> places;  ///< At least of the reductions, their operands and the stored nodes.
 };
 

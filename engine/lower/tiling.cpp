@@ -10,6 +10,12 @@ namespace {
 
 // With fewer rows or columns than this, a warp's accesses fall into a few cache lines either way.
 constexpr std::int64_t kLeastSide = 8;
+constexpr int kUsualPack = 8;
+constexpr std::int64_t kLeastForRows = 1 << 16;  // elements; fewer take no longer than the launch
+constexpr std::int64_t kShortestRow = 48;
+// One block goes through a row, so long rows fill the GPU only if there are many.
+constexpr std::int64_t kLongRow = 8192;
+constexpr std::int64_t kManyRows = 1024;
 
 // The flat position of a point of the two loops.
 Index position_in(const Body& tiled) {
@@ -37,28 +43,73 @@ bool starts_down_rows(const Index& address) {
   return address.substitute(Variable::Row, 1) - address.substitute(Variable::Row, 0) == 1;
 }
 
+// Whether neighbouring points are far apart in memory.
+bool leaps(const Index& address) {
+  return (address.substitute(Variable::Column, 1) - address.substitute(Variable::Column, 0)).min() > 1;
+}
+
+// Every way to cut the first result's axes into rows and columns, from the longest rows down.
+std::vector<Body> cuts_of(const Graph& graph, const Body& flat) {
+  const TensorType layout = stored_type(graph[flat.stores[0].slot.node]);
+  std::vector<Body> cuts;
+  Body cut;
+  for (const int axis : axis_order(layout)) {
+    cut.rows *= layout.shape[axis];
+    cut.columns = flat.columns / cut.rows;
+    if (std::min(cut.rows, cut.columns) >= kLeastSide) cuts.push_back(cut);
+  }
+  return cuts;
+}
+
+// The accesses that take an instruction for each lane.
+int scattered_accesses(const Body& body) {
+  const Lanes lanes(body, kUsualPack, body.by_rows);
+  int count = 0;
+  for (const ValueId id : live_values(body)) {
+    const Value& value = body.values[id];
+    count += static_cast<int>(value.kind == ValueKind::Load && !lanes.is_shifted(value) &&
+                              lanes.stride_of(value.index, value.mask) == Stride::Scattered);
+  }
+  for (const StoreOp& store : body.stores)
+    count += static_cast<int>(lanes.stride_of(store.address) == Stride::Scattered);
+  return count;
+}
+
+std::optional<Body> in_tiles(const Graph& graph, const Body& body) {
+  std::vector<Stream> streams = streams_of(graph, body);
+  std::erase_if(streams, [](const Stream& stream) { return !leaps(stream.address); });
+  if (streams.empty()) return std::nullopt;
+  for (Body& cut : cuts_of(graph, body)) {
+    const auto is_transposed = [&](const Stream& stream) {
+      return starts_down_rows(stream.address.substitute(Variable::Column, position_in(cut)));
+    };
+    if (std::ranges::any_of(streams, is_transposed)) return fill_in(std::move(cut), body);
+  }
+  return std::nullopt;
+}
+
+// Flat packs straddle the ends of rows of odd length, where broadcasts and slices jump. A row kernel peels
+// them.
+std::optional<Body> in_rows(const Graph& graph, const Body& body) {
+  if (body.columns < kLeastForRows) return std::nullopt;
+  int least = scattered_accesses(body);
+  std::optional<Body> best;
+  for (Body& cut : cuts_of(graph, body)) {
+    if (least == 0 || cut.columns < kShortestRow || (cut.rows < kManyRows && cut.columns > kLongRow))
+      continue;
+    cut.by_rows = true;
+    Body rows = fill_in(std::move(cut), body);
+    if (const int count = scattered_accesses(rows); count < least)
+      std::tie(least, best) = std::pair(count, std::move(rows));
+  }
+  return best;
+}
+
 }  // namespace
 
-Body tile_if_transposed(const Graph& graph, Body body) {
-  std::vector<Stream> loads = streams_of(graph, body);
-  std::erase_if(loads, [](const Stream& stream) {
-    const Index step =
-        stream.address.substitute(Variable::Column, 1) - stream.address.substitute(Variable::Column, 0);
-    return !stream.is_load || step.min() <= 1;
-  });
-  if (loads.empty()) return body;
-  const TensorType layout = stored_type(graph[body.stores[0].slot.node]);
-  Body tiled;
-  for (const int axis : axis_order(layout)) {
-    tiled.rows *= layout.shape[axis];
-    tiled.columns = body.columns / tiled.rows;
-    if (std::min(tiled.rows, tiled.columns) < kLeastSide) continue;
-    const auto is_transposed = [&](const Stream& stream) {
-      return starts_down_rows(stream.address.substitute(Variable::Column, position_in(tiled)));
-    };
-    if (std::ranges::any_of(loads, is_transposed)) return fill_in(std::move(tiled), body);
-  }
-  return body;
+Body choose_pointwise_loops(const Graph& graph, Body body) {
+  if (auto tiled = in_tiles(graph, body)) return *std::move(tiled);
+  return in_rows(graph, body).value_or(std::move(body));
 }
 
 bool runs_down_rows(const Body& body, const Index& address, int width) {

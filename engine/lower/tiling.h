@@ -4,9 +4,9 @@
 
 namespace fusescope {
 
-/// If a pointwise body reads a large tensor transposed, gives it rows, along which that tensor is contiguous.
-/// Otherwise returns it as it is.
-Body tile_if_transposed(const Graph& graph, Body body);
+/// Gives a body with no reduction rows and columns where that makes its accesses wider: for a tiled kernel if
+/// a tensor is transposed, and for a row kernel if rows start misaligned.
+Body choose_pointwise_loops(const Graph& graph, Body body);
 
 /// Whether `width` rows from an aligned one have neighbouring addresses, the first of them aligned.
 bool runs_down_rows(const Body& body, const Index& address, int width);

@@ -111,7 +111,8 @@ OverwriteRules::Hazard OverwriteRules::hazard_of(const Body& body, const LaunchS
   // A row that is held on chip may be read in any order, if it is the same row that is written.
   const Index row = store.address / body.columns;
   const bool same_row = !row.depends_on(Variable::Column) && load.index / body.columns == row;
-  return shape.persistent && store.level == Level::Full && same_row ? Hazard::NeedsSync : Hazard::Race;
+  const bool holds_row = shape.persistent && shape.family != Family::Column;
+  return holds_row && store.level == Level::Full && same_row ? Hazard::NeedsSync : Hazard::Race;
 }
 
 OverwriteRules::Hazard OverwriteRules::hazard_in_launch(BufferId result, BufferId target) const {

@@ -13,7 +13,7 @@ namespace fusescope {
 enum class Family : std::uint8_t {
   Pointwise,
   Tiled,   ///< Pointwise with a transposed operand: each thread takes a square, and turns it in registers.
-  Row,     ///< Some threads reduce each row.
+  Row,     ///< Some threads go along each row.
   Column,  ///< Each thread keeps its columns and goes down the rows.
   Mixed,   ///< A row kernel whose threads also keep a running result for their columns.
 };
@@ -21,16 +21,19 @@ enum class Family : std::uint8_t {
 std::string_view name_of(Family family);
 Family family_of(const Body& body);
 
+inline constexpr int kMostStages = 8;
+
 struct LaunchShape {
   Family family = Family::Pointwise;
   int block = 256;          ///< Threads.
   int vector = 1;           ///< Columns in a pack.
   int unroll = 1;           ///< Packs that a thread loads before it uses the first.
   int tile = 1;             ///< Row and mixed: rows in a block. Column and tiled: threads side by side.
-  bool persistent = false;  ///< A row's packs are all loaded once, and stay in registers.
-  int cluster = 1;          ///< Blocks that hold one row together.
+  bool persistent = false;  ///< A thread's packs are all loaded once, and stay in registers.
+  int cluster = 1;          ///< Blocks that go through one row together.
   int split = 1;            ///< Blocks that share a reduction.
-  int stages = 0;           ///< The depth of the cp.async ring; 0 for none.
+  /// The depth of the cp.async ring, or a row's trips that it leaves in shared memory; 0 for none.
+  int stages = 0;
 
   /// A split column reduction has few enough partial results for the last block of each tile to combine them.
   bool last_block_combines = false;

@@ -19,7 +19,8 @@ std::int64_t kept_per_thread(const Body& body, const LaunchShape& shape, const V
 std::int64_t reduction_slots(const LaunchShape& shape, const Value& value) {
   if (!value.down_columns) return shape.threads_per_row() > 32 ? shape.block / 32 + 1 : 0;
   const int width = shape.family == Family::Column ? shape.tile : shape.threads_per_row();
-  return std::max(width, 32) < shape.block ? shape.block * shape.vector : 0;
+  const int groups = shape.block / std::max(width, 32);
+  return groups > 1 ? std::int64_t{groups} * width * shape.vector : 0;
 }
 
 }  // namespace
@@ -34,8 +35,9 @@ std::vector<ValueId> ring_loads(const Body& body, const LaunchShape& shape) {
   std::vector<ValueId> loads = live_values(body);
   std::erase_if(loads, [&](ValueId id) {
     const Value& value = body.values[id];
-    return !is_direct_load(value) || !value.by_row || !value.mask.empty() ||
-           shape.vector * size_of(value.dtype) < 4 || lanes.stride_of(value.index) != Stride::Contiguous;
+    return !is_direct_load(value) || (!value.by_row && body.rows > 1) || !value.mask.empty() ||
+           value.statistic != Statistic::None || shape.vector * size_of(value.dtype) < 4 ||
+           lanes.stride_of(value.index) != Stride::Contiguous;
   });
   return loads;
 }
@@ -55,16 +57,16 @@ SharedLayout lay_out_shared(const Body& body, const LaunchShape& shape) {
   std::vector<ValueId> down_columns;
   for (const ValueId id : live_values(body)) {
     const Value& value = body.values[id];
-    const int size = size_of(compute_type(value.dtype));
-    if (value.shared) reserve(id, kept_per_thread(body, shape, value) * shape.block * size);
+    if (value.shared)
+      reserve(id, kept_per_thread(body, shape, value) * shape.block * size_of(compute_type(value.dtype)));
     if (value.kind == ValueKind::Reduce && !value.down_columns)
-      reserve(id, reduction_slots(shape, value) * size);
+      reserve(id, reduction_slots(shape, value) * element_bytes(value));
     if (value.kind == ValueKind::Reduce && value.down_columns) down_columns.push_back(id);
   }
   // Column reductions are combined one after another, so they take turns in one area.
   std::int64_t largest = 0;
   for (const ValueId id : down_columns) {
-    const std::int64_t bytes = reduction_slots(shape, body.values[id]) * size_of(body.values[id].dtype);
+    const std::int64_t bytes = reduction_slots(shape, body.values[id]) * element_bytes(body.values[id]);
     if (bytes > 0) layout.areas[id] = {layout.bytes, bytes};
     largest = std::max(largest, bytes);
   }

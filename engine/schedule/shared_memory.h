@@ -19,7 +19,7 @@ struct SharedLayout {
 
 SharedLayout lay_out_shared(const Body& body, const LaunchShape& shape);
 
-/// The loads of a column or mixed kernel that can go through the cp.async ring.
+/// The loads that cp.async can bring into shared memory.
 std::vector<ValueId> ring_loads(const Body& body, const LaunchShape& shape);
 
 /// Whether a thread computes the value once for all of its packs.

@@ -71,6 +71,14 @@ Task make_call_task(const Graph& graph, const Decisions& decisions, const Group&
   return task;
 }
 
+// A statistic's fields make a last axis.
+TensorType partial_type(const Value& reduction, std::int64_t rows, std::int64_t columns) {
+  Shape shape{rows, columns};
+  if (reduction.statistic != Statistic::None)
+    shape.push_back(element_bytes(reduction) / size_of(reduction.dtype));
+  return contiguous(reduction.dtype, shape);
+}
+
 /// The nodes that some bodies compute, and the slots that they load.
 struct Footprint {
   std::set<NodeId> nodes;
@@ -213,7 +221,7 @@ class KernelMaker {
     }
     Body& main = task_.bodies[0];
     if (!task_.is_list && family_of(main) == Family::Pointwise)
-      main = tile_if_transposed(graph_, std::move(main));
+      main = choose_pointwise_loops(graph_, std::move(main));
   }
 
   // Keeps the shape that it finds.
@@ -261,7 +269,7 @@ class KernelMaker {
       const Value& value = body.values[id];
       if (value.kind != ValueKind::Reduce) continue;
       task_.writes.push_back({value.node, Part::Partial});
-      task_.scratch[task_.writes.back()] = contiguous(value.dtype, {task_.shape.split, body.columns});
+      task_.scratch[task_.writes.back()] = partial_type(value, task_.shape.split, body.columns);
     }
   }
 
@@ -284,10 +292,10 @@ class KernelMaker {
     std::erase_if(task_.reads,
                   [&](Slot slot) { return late.loads.contains(slot) && !early.loads.contains(slot); });
     const Body& combining = second.bodies[0];
-    for (const Slot slot : task_.writes) {
-      if (slot.part != Part::Partial) continue;
-      task_.scratch[slot] =
-          contiguous(compute_type(graph_[slot.node].type.dtype), {combining.rows, combining.columns});
+    for (const StoreOp& store : task_.bodies[0].stores) {
+      if (store.slot.part == Part::Partial)
+        task_.scratch[store.slot] =
+            partial_type(combining.values[store.value], combining.rows, combining.columns);
     }
     return {std::move(task_), std::move(second)};
   }

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "engine/support/numbers.h"
 #include "engine/support/text.h"
 #include "profiler/cuda/bandwidth.h"
 #include "profiler/cuda/bench.h"
@@ -153,7 +154,8 @@ class Gpu final : public Backend {
   }
 
   std::byte* obtain(std::int64_t bytes, const std::function<cudaError_t(void**, std::size_t)>& allocator) {
-    const std::size_t size = std::max<std::int64_t>(bytes, 1);
+    // Kernels read whole packs, which may hang over the end of a tensor.
+    const std::size_t size = round_up(std::max<std::int64_t>(bytes, 1), kBufferAlignment);
     void* data = nullptr;
     cudaError_t status = allocator(&data, size);
     if (status == cudaErrorMemoryAllocation) {

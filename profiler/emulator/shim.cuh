@@ -112,6 +112,10 @@ inline float rsqrt(float a) { return 1 / sqrt(a); }
 inline double rsqrt(double a) { return 1 / sqrt(a); }
 // clang-format on
 inline float __fdiv_rn(float a, float b) { return a / b; }
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return static_cast<unsigned>((static_cast<unsigned long long>(high) << 32 | low) >> shift % 32);
+}
 
 template <typename A, typename B>
 inline auto min(A a, B b) {
@@ -135,9 +139,13 @@ inline float unpack_f16(unsigned short bits) { return fusescope::emulator::from_
 inline float maximum(float a, float b) { return a != a || a > b ? a : b; }
 inline float minimum(float a, float b) { return a != a || a < b ? a : b; }
 
+inline float quick_exp2(float a) { return a < -126 ? 0 : exp2(a); }
+
 inline char* shared_memory() { return emulated->shared; }
 
 inline void cluster_sync() { emulated->cluster_barrier(); }
+inline void cluster_arrive() {}
+inline void cluster_wait() { emulated->cluster_barrier(); }
 inline const void* cluster_peer(const void* own, unsigned rank) { return emulated->cluster_peer(own, rank); }
 
 template <typename T>

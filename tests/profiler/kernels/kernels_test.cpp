@@ -1,5 +1,7 @@
 // Runs each kernel family in the shapes that its knobs give it, against the reference.
 
+#include <gmock/gmock.h>
+
 #include "tests/profiler/devices.h"
 #include "tests/support/graphs.h"
 
@@ -96,11 +98,110 @@ TEST_P(Kernels, ARowIsOverwrittenOnlyOnceItIsOnChip) {
 }
 
 TEST_P(Kernels, AForcedFusionTransposesAColumnReduction) {
-  check(graph_of(R"(x: "f32[3, 37, 20]")",
-                 {"y = aten._softmax.default(x, 1, False)", "n = aten.neg.default(x)"}, "y, n"),
-        {""});
-  check(graph_of(R"(x: "f32[37, 20]")", {"s = aten.amax.default(x, [0])", "y = aten.sub.Tensor(x, s)"}, "y"),
-        {"s.fuse=y"});
+  check(graph_of(R"(x: "f32[37, 20]", z: "f32[20, 37]")",
+                 {"down = aten.amax.default(x, [0])", "along = aten.amax.default(z, [1])",
+                  "y = aten.add.Tensor(down, along)"},
+                 "y"),
+        {"", "down.fuse=along"});
+}
+
+TEST_P(Kernels, AMiddleAxisIsNormalisedInOneKernel) {
+  const Graph softmax =
+      graph_of(R"(x: "f32[3, 37, 20]")", {"y = aten._softmax.default(x, 1, False)"}, "y", "# donated: x");
+  EXPECT_EQ(compiled(softmax).launches.size(), 1);
+  check(softmax, {"", "y.unroll=1 y.block=32", "y.tile=64 y.unroll=16", "y.vector=1 y.block=1024 y.tile=2",
+                  "*.memory=shared", "*.memory=shared *.unroll=2 *.block=32", "*.memory=global"});
+  const Graph norm = graph_of(R"(x: "f16[2, 300, 24]", gain: "f16[300, 1]")",
+                              {"both = aten.var_mean.correction(x, [1], correction = 0, keepdim = True)",
+                               "v = both[0]", "m = both[1]", "d = aten.sub.Tensor(x, m)",
+                               "n = aten.div.Tensor(d, v)", "y = aten.mul.Tensor(n, gain)"},
+                              "y, m, v");
+  EXPECT_EQ(compiled(norm).launches.size(), 1);
+  check(norm, {"", "y.block=32", "y.tile=32", "*.rounding=eager"});
+}
+
+Graph long_rows(const std::string& type, const std::vector<std::string>& statements,
+                const std::string& results) {
+  return graph_of(fmt::format(R"(x: "{}")", type), statements, results, "# donated: x");
+}
+
+TEST_P(Kernels, StatisticsTakeOnePass) {
+  const std::vector<std::string> moments{"both = aten.var_mean.correction(x, [1], correction = 1)",
+                                         "v = both[0]", "m = both[1]"};
+  const std::vector<std::string> log_sum{"m = aten.logsumexp.default(x, [1])"};
+  for (const Graph& rows :
+       {long_rows("f32[3, 8203]", moments, "m, v"), long_rows("f32[3, 8203]", log_sum, "m")}) {
+    EXPECT_EQ(compiled(rows, {"m.split=3"}).launches.size(), 2);
+    check(rows, {"", "m.split=3", "m.vector=1 m.block=32 m.persistent=off", "m.cluster=2",
+                 "m.split=40 m.block=32"});
+  }
+  for (const Graph& columns :
+       {long_rows("f32[2, 700, 12]", moments, "m, v"), long_rows("f32[2, 700, 12]", log_sum, "m")}) {
+    EXPECT_EQ(compiled(columns, {"m.split=3"}).launches.size(), 1);
+    check(columns, {"", "m.split=3 m.num_stages=2", "m.split=350 m.tile=32"});
+  }
+}
+
+TEST_P(Kernels, LongRowsStayOnChip) {
+  const Graph graph = long_rows(
+      "f32[3, 20011]",
+      {"top = aten.amax.default(x, [1], True)", "d = aten.sub.Tensor(x, top)", "t = aten.div.Tensor(d, 0.3)",
+       "e = aten.exp.default(t)", "s = aten.sum.dim_IntList(e, [1], True)", "y = aten.div.Tensor(e, s)"},
+      "y");
+  EXPECT_THAT(compiled(graph).launches.at(0).kernel.source, ::testing::HasSubstr("ExpSum<0x"));
+  check(graph, {"", "y.cluster=1", "y.cluster=2 y.block=64 y.num_stages=3", "y.cluster=8 y.persistent=on",
+                "y.unroll=1 y.num_stages=8 y.cluster=1", "e.memory=shared"});
+}
+
+// Whole rows, leading runs and single elements are infinite or NaN.
+TEST_P(Kernels, StatisticsKeepInfinitiesAndNaN) {
+  for (const std::string fill : {"-inf", "inf", "nan"}) {
+    const auto filled = [&](const std::string& shape) {
+      return graph_of(
+          fmt::format(R"(x: "f32{}")", shape),
+          {"i = prims.iota.default(24600, start = 0, step = 1, dtype = torch.int64)",
+           fmt::format("at = aten.view.default(i, {})", shape), "mask = aten.lt.Scalar(at, 12000)",
+           fmt::format("z = aten.masked_fill.Scalar(x, mask, {})", fill),
+           "l = aten.logsumexp.default(z, [1])", "y = aten._softmax.default(z, 1, False)",
+           "both = aten.var_mean.correction(z, [1], correction = 0)", "v = both[0]", "m = both[1]"},
+          "l, y, v, m");
+    };
+    check(filled("[3, 8200]"), {""});
+    check(filled("[3, 2050, 4]"), {""});
+  }
+}
+
+TEST_P(Kernels, MaskedLoadsAreSkipped) {
+  const Graph graph = data_graph("check/masked_softmax");
+  EXPECT_THAT(compiled(graph).launches.at(0).listing.source, ::testing::HasSubstr("if (arg0_1_wanted)"));
+  check(graph, {"", "*.vector=1", "*.vector=4 *.persistent=off", "*.memory=shared", "*.memory=global"});
+  // The sum needs the elements that the first result does not.
+  const Graph also_summed =
+      graph_of(R"(x: "f32[6, 64]", keep: "b8[6, 1]")",
+               {"y = aten.masked_fill.Scalar(x, keep, 0)", "s = aten.sum.dim_IntList(x, [1])"}, "y, s");
+  EXPECT_THAT(compiled(also_summed).launches.at(0).listing.source,
+              ::testing::Not(::testing::HasSubstr("_wanted")));
+}
+
+TEST_P(Kernels, RowsOfOddLengthKeepWideAccesses) {
+  for (const std::string type : {"f16", "f32", "i8"}) {
+    const Graph graph = graph_of(
+        fmt::format(R"(x: "{0}[331, 402]", each: "{0}[331, 1]", bias: "{0}[201]")", type),
+        {"a = aten.slice.Tensor(x, 1, 0, 201)", "b = aten.slice.Tensor(x, 1, 201, 402)",
+         "p = aten.mul.Tensor(a, b)", "q = aten.add.Tensor(p, bias)", "y = aten.sub.Tensor(q, each)"},
+        "y");
+    EXPECT_THAT(compiled(graph).launches.at(0).kernel.source, ::testing::HasSubstr("load_shifted")) << type;
+    check(graph, {"", "y.vector=4 y.persistent=off", "y.vector=16"});
+  }
+}
+
+TEST_P(Kernels, ATransposedResultIsStoredInPacks) {
+  const Graph graph = graph_of(R"(x: "bf16[40, 72]")",
+                               {"y = aten.neg.default(x)", "t = aten.permute.default(x, [1, 0])",
+                                "z = aten.clone.default(t, memory_format = torch.contiguous_format)"},
+                               "y, z");
+  EXPECT_THAT(compiled(graph, {"y.fuse=z"}).launches.at(0).listing.source, ::testing::HasSubstr("_square"));
+  check(graph, {"y.fuse=z", "y.fuse=z y.vector=2", "y.fuse=z y.vector=1"});
 }
 
 TEST_P(Kernels, Lists) {

@@ -1,0 +1,96 @@
+// The launch shape of a column kernel.
+
+#include <algorithm>
+
+#include "engine/schedule/shape_draft.h"
+#include "engine/support/numbers.h"
+
+namespace fusescope {
+namespace {
+
+constexpr int kMostCombinedBytes =
+    98304;  // of partial results, which one block reads sooner than a kernel starts
+
+bool has_statistic(const Body& body) {
+  return std::ranges::any_of(body.values,
+                             [](const Value& value) { return value.statistic != Statistic::None; });
+}
+
+std::int64_t result_bytes(const Body& body) {
+  std::int64_t bytes = 0;
+  for (const Value& value : body.values) bytes += value.kind == ValueKind::Reduce ? element_bytes(value) : 0;
+  return bytes;
+}
+
+// A tile that divides the row leaves no thread idle. A narrow one needs fewer partial results for each block.
+int widest_even_tile(std::int64_t packs, int most) {
+  for (int tile = power_of_two(packs, most); tile >= 8; tile /= 2) {
+    if (round_up(packs, std::int64_t{tile}) * 8 <= packs * 9) return tile;
+  }
+  return power_of_two(packs, std::min(most, 8));
+}
+
+std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
+  const Body& body = draft.body;
+  LaunchShape& shape = draft.shape;
+  const bool may_split = draft.asked_or(Knob::Split, 2) > 1 && body.rows * body.columns >= 1 << 18;
+  // Larger blocks leave fewer partial results. Stores, rings and statistics need the registers instead.
+  const bool is_light = std::ranges::all_of(draft.streams, &Stream::is_load) &&
+                        !draft.asked(Knob::NumStages) && !has_statistic(body);
+  const int block = may_split && is_light && body.rows >= 4096 ? 512 : 256;
+  shape.block = draft.asked_or(Knob::Block, std::max(block, draft.asked_or(Knob::Tile, 0)));
+  // A few rows are best left to one thread. Otherwise a warp spans the tile, or less when that gives more
+  // blocks.
+  int tile = body.rows <= 16 ? power_of_two(draft.packs, shape.block) : widest_even_tile(draft.packs, kWarp);
+  while (!may_split && tile > 4 && draft.packs / tile < draft.target.multiprocessors &&
+         shape.block / tile < body.rows)
+    tile /= 2;
+  shape.tile = draft.asked_or(Knob::Tile, tile);
+  if (auto why = why_tile_too_wide(shape)) return why;
+
+  const std::int64_t rows_each = ceil_div(body.rows, shape.block / shape.tile);
+  const std::int64_t in_flight =
+      may_split ? std::clamp<std::int64_t>(64 / std::max<std::int64_t>(draft.loaded_bytes(), 1), 2, 8) : 8;
+  shape.unroll = draft.asked_or(Knob::Unroll, std::min(rows_each, in_flight));
+  const std::int64_t wanted = draft.resident_threads() / shape.block / ceil_div(draft.packs, shape.tile);
+  const std::int64_t useful = rows_each / (std::int64_t{2} * shape.unroll);
+  shape.split = draft.asked_or(Knob::Split,
+                               may_split ? std::clamp<std::int64_t>(std::min(wanted, useful), 1, 4096) : 1);
+  shape.last_block_combines =
+      shape.split > 1 && result_bytes(body) * shape.tile * shape.vector * shape.split <= kMostCombinedBytes;
+  return std::nullopt;
+}
+
+// A block has whole columns. The narrower its tile, the longer the columns that its registers can hold.
+std::optional<Refusal> choose_several_passes(ShapeDraft& draft) {
+  const Body& body = draft.body;
+  LaunchShape& shape = draft.shape;
+  if (draft.asked_or(Knob::Split, 1) > 1 || draft.asked(Knob::NumStages)) {
+    return shape_refusal(
+        "goes down its columns again with a reduction's result, so it takes no split and no ring");
+  }
+  const int most_held =
+      std::max(64 / shape.vector / static_cast<int>(std::max<std::int64_t>(draft.load_streams(), 1)), 1);
+  const int each = draft.asked_or(Knob::Unroll, std::clamp(most_held, 1, 4));
+  const int down = power_of_two(ceil_div(body.rows, each), 128);
+  int tile = std::min(std::max(draft.asked_or(Knob::Block, 256) / down, 4),
+                      power_of_two(draft.packs, kLargestBlock));
+  while (tile > 2 && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} && tile * down > 64)
+    tile /= 2;
+  shape.tile = draft.asked_or(Knob::Tile, tile);
+  shape.block = draft.asked_or(Knob::Block, std::clamp(shape.tile * down, kWarp, std::max(shape.tile, 512)));
+  if (auto why = why_tile_too_wide(shape)) return why;
+
+  const std::int64_t needed = ceil_div(body.rows, shape.block / shape.tile);
+  shape.unroll = draft.asked_or(Knob::Unroll, needed <= std::min(most_held, 16) ? needed : std::min(each, 4));
+  shape.persistent = needed <= shape.unroll;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Refusal> choose_column_shape(ShapeDraft& draft) {
+  return pass_count(draft.body) > 1 ? choose_several_passes(draft) : choose_one_pass(draft);
+}
+
+}  // namespace fusescope
