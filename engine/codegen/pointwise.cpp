@@ -44,23 +44,24 @@ std::int64_t write_tiles(BodyWriter& body) {
   const std::int64_t columns = body.body().columns;
   const std::int64_t down = shape.block / shape.tile;
   const std::int64_t across = ceil_div(columns, std::int64_t{shape.tile} * shape.vector);
-  const auto declare = [&](std::string_view name, char of_thread, char of_block, std::int64_t threads) {
-    const std::string square =
-        c_offset(fmt::format("threadIdx.x {} {}", of_thread, shape.tile),
-                 fmt::format("{} {} {}", body.block_index(), of_block, across), threads);
-    out.line("const {} {} = {};", body.index_type(), name, c_offset("", square, shape.vector));
+  const auto declare = [&](std::string_view name, char part, std::int64_t by_thread, std::int64_t by_block) {
+    out.line("const {} {} = {};", body.index_type(), name,
+             c_offset(c_offset("", fmt::format("threadIdx.x {} {}", part, shape.tile), by_thread),
+                      fmt::format("{} {} {}", body.block_index(), part, across), by_block));
   };
   body.declare_shared();
-  declare("top", '/', '/', down);
-  declare("col", '%', '%', shape.tile);
+  declare("top", '/', shape.turns ? shape.unroll : 1, down * shape.unroll);
+  declare("col", '%', shape.vector, std::int64_t{shape.tile} * shape.vector);
   out.line("if (top >= {} || col >= {}) return;", rows, columns);
   body.write_invariants(0);
-  const Walk walk{shape.unroll, "row", "top", 1};
+  const bool is_whole = shape.turns || shape.unroll == 1 || rows % (down * shape.unroll) == 0;
+  const Walk walk{shape.unroll, "row", "top", shape.turns ? 1 : down,
+                  is_whole ? "" : fmt::format("row < {}", rows)};
   body.start(walk);
   body.write_loads(body.passes().passes[0], walk);
   out.blank();
   body.write_pass(body.passes().passes[0], walk);
-  return across * ceil_div(rows, down * shape.vector);
+  return across * ceil_div(rows, down * shape.unroll);
 }
 
 void write_side_loop(BodyWriter& body) {

@@ -83,10 +83,11 @@ class ShapeLister {
     switch (knob) {
       case Knob::Block: return powers_of_two(is_column ? 128 : 64, 1024);
       case Knob::Vector:
-        if (shape.family == Family::Tiled) return powers_of_two(1, 8);
+        if (shape.family == Family::Tiled)
+          return powers_of_two(start_.vector / 2, std::max(start_.vector, 4));
         return powers_of_two(start_.vector / 2, is_column ? start_.vector : std::max(4, start_.vector * 2));
       case Knob::Tile:
-        if (shape.family == Family::Tiled) return powers_of_two(2, 64);
+        if (shape.family == Family::Tiled) return powers_of_two(2, 32);
         if (is_column) return powers_of_two(std::min(start_.tile, 16), std::max(start_.tile, 128));
         return powers_of_two(1, shape.block);
       case Knob::Cluster: return powers_of_two(1, std::clamp<std::int64_t>(packs(shape) / shape.block, 1, 8));
@@ -165,7 +166,7 @@ class ShapeLister {
     if (shape.family == Family::Column) count = ceil_div(packs(shape), shape.tile) * shape.split;
     if (shape.family == Family::Tiled)
       count = ceil_div(packs(shape), shape.tile) *
-              ceil_div(problem_.body.rows, std::int64_t{shape.block} / shape.tile * shape.vector);
+              ceil_div(problem_.body.rows, std::int64_t{shape.block} / shape.tile * shape.unroll);
     if (shape.family == Family::Mixed) count = shape.split;
     return std::max<std::int64_t>(count, 1);
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "engine/lower/tiling.h"
 #include "engine/schedule/shape_draft.h"
 #include "engine/schedule/shared_memory.h"
 #include "engine/support/numbers.h"
@@ -46,8 +47,7 @@ class ShapeChooser {
  private:
   bool keeps_columns() const { return shape_.family == Family::Column || shape_.family == Family::Mixed; }
   bool packs_fit(int width) const {
-    if (shape_.family == Family::Tiled) return body_.rows % width == 0 && body_.columns % width == 0;
-    return !keeps_columns() || body_.columns % width == 0;
+    return (!keeps_columns() && shape_.family != Family::Tiled) || body_.columns % width == 0;
   }
 
   // The widest pack that lets the most streams use vector accesses: 16 bytes of the narrowest type.
@@ -88,12 +88,18 @@ class ShapeChooser {
         draft_.packs < 4 * draft_.resident_threads() || draft_.load_streams() > 3 ? 1 : in_flight);
   }
 
-  // A warp of 8 by 4 squares uses whole sectors in both directions.
+  // A warp of 8 by 4 squares, or of 2 packs by 16 rows, uses whole sectors in both directions.
   std::optional<Refusal> choose_tiled() {
-    shape_.block =
-        draft_.asked_or(Knob::Block, std::max(shape_.vector > 2 ? 128 : 256, draft_.asked_or(Knob::Tile, 0)));
-    shape_.tile = draft_.asked_or(Knob::Tile, power_of_two(draft_.packs, 8));
-    shape_.unroll = shape_.vector;
+    const int vector = shape_.vector;
+    shape_.turns = body_.rows % vector == 0 && draft_.asked_or(Knob::Unroll, vector) == vector &&
+                   std::ranges::any_of(draft_.streams, [&](const Stream& stream) {
+                     return stream.mask.empty() && runs_down_rows(body_, stream.address, vector);
+                   });
+    shape_.block = draft_.asked_or(
+        Knob::Block, std::max(shape_.turns && vector > 2 ? 128 : 256, draft_.asked_or(Knob::Tile, 0)));
+    shape_.tile =
+        draft_.asked_or(Knob::Tile, power_of_two(draft_.packs, shape_.turns || vector <= 2 ? 8 : 4));
+    shape_.unroll = draft_.asked_or(Knob::Unroll, shape_.turns ? vector : std::clamp(16 / vector, 1, 8));
     return why_tile_too_wide(shape_);
   }
 
@@ -167,7 +173,7 @@ Lanes lanes_of(const Body& body, const LaunchShape& shape) {
 }
 
 std::vector<Knob> knobs_of(Family family) {
-  if (family == Family::Tiled) return {Knob::Block, Knob::Vector, Knob::Tile};
+  if (family == Family::Tiled) return {Knob::Block, Knob::Vector, Knob::Unroll, Knob::Tile};
   std::vector<Knob> knobs{Knob::Block, Knob::Vector, Knob::Unroll};
   if (family == Family::Pointwise) return knobs;
   knobs.insert(knobs.end(), {Knob::Tile, Knob::Split});

@@ -12,7 +12,7 @@ namespace fusescope {
 /// How a body's loops are mapped onto threads.
 enum class Family : std::uint8_t {
   Pointwise,
-  Tiled,   ///< Pointwise with a transposed operand: each thread takes a square, and turns it in registers.
+  Tiled,   ///< Pointwise with a transposed tensor.
   Row,     ///< Some threads go along each row.
   Column,  ///< Each thread keeps its columns and goes down the rows.
   Mixed,   ///< A row kernel whose threads also keep a running result for their columns.
@@ -35,6 +35,9 @@ struct LaunchShape {
   /// The depth of the cp.async ring, or a row's trips that it leaves in shared memory; 0 for none.
   int stages = 0;
 
+  /// A tiled kernel's transposed tensors allow packs down the rows, so each thread takes a square of
+  /// neighbours. Otherwise neighbouring threads take neighbouring rows.
+  bool turns = false;
   /// A split column reduction has few enough partial results for the last block of each tile to combine them.
   bool last_block_combines = false;
 

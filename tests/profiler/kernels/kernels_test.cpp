@@ -37,7 +37,8 @@ TEST_P(Kernels, Tiles) {
       {"t = aten.permute.default(x, [0, 2, 1])", "a = aten.add.Tensor(z, t)", "y = aten.mul.Tensor(a, b)"},
       "y", "# donated: z");
   EXPECT_EQ(compiled(graph).launches[0].summary, "tiled kernel, 120 x 72, packs of 8");
-  check(graph, {"", "y.vector=2 y.tile=64", "y.vector=1 y.block=32", "*.memory=shared", "*.memory=global"});
+  check(graph, {"", "y.vector=2 y.tile=64", "y.vector=1 y.block=32", "y.unroll=3", "*.memory=shared",
+                "*.memory=global"});
 }
 
 TEST_P(Kernels, Rows) {
@@ -131,14 +132,14 @@ TEST_P(Kernels, StatisticsTakeOnePass) {
   const std::vector<std::string> log_sum{"m = aten.logsumexp.default(x, [1])"};
   for (const Graph& rows :
        {long_rows("f32[3, 8203]", moments, "m, v"), long_rows("f32[3, 8203]", log_sum, "m")}) {
-    EXPECT_EQ(compiled(rows, {"m.split=3"}).launches.size(), 2);
-    check(rows, {"", "m.split=3", "m.vector=1 m.block=32 m.persistent=off", "m.cluster=2",
-                 "m.split=40 m.block=32"});
+    EXPECT_EQ(compiled(rows, {"*.split=3"}).launches.size(), 2);
+    check(rows, {"", "*.split=3", "*.vector=1 *.block=32 *.persistent=off", "*.cluster=2",
+                 "*.split=40 *.block=32"});
   }
   for (const Graph& columns :
        {long_rows("f32[2, 700, 12]", moments, "m, v"), long_rows("f32[2, 700, 12]", log_sum, "m")}) {
-    EXPECT_EQ(compiled(columns, {"m.split=3"}).launches.size(), 1);
-    check(columns, {"", "m.split=3 m.num_stages=2", "m.split=350 m.tile=32"});
+    EXPECT_EQ(compiled(columns, {"*.split=3"}).launches.size(), 1);
+    check(columns, {"", "*.split=3 *.num_stages=2", "*.split=350 *.tile=32"});
   }
 }
 
