@@ -75,11 +75,11 @@ INLINE void async_wait() {
 
 // A barrier for all threads of the cluster.
 INLINE void cluster_sync() { asm volatile("barrier.cluster.arrive;\n barrier.cluster.wait;" ::: "memory"); }
-// The same in two halves. It orders no memory access, so it does not wait for the stores between them.
+// The same in two halves, which order no memory access.
 INLINE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
 INLINE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 // The same place in the shared memory of the cluster's block number `rank`.
-INLINE const void* cluster_peer(const void* own, u32 rank) {
+INLINE void* cluster_peer(void* own, u32 rank) {
   asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(rank));
   return own;
 }
@@ -580,12 +580,13 @@ INLINE T block_reduce(T value, T* slots) {
   return warp_reduce<Op, 1, Threads / 32>(slots[threadIdx.x % (Threads / 32)]);
 }
 
-// Combines one value from each block of a cluster, in the same order for every thread. `slot` is used once.
+// Combines one value from each block of a cluster, in the same order for every thread. `slots` has one T for each
+// block, and is used once. Blocks write to each other and read their own, so any may leave afterwards.
 template <typename Op, int Blocks, typename T>
-INLINE T cluster_reduce(T value, T* slot) {
-  if (threadIdx.x == 0) *slot = value;
+INLINE T cluster_reduce(T value, T* slots) {
+  if (threadIdx.x < Blocks) *static_cast<T*>(cluster_peer(slots + blockIdx.x % Blocks, threadIdx.x)) = value;
   cluster_sync();
-  return warp_reduce<Op, 1, Blocks>(*static_cast<const T*>(cluster_peer(slot, threadIdx.x % Blocks)));
+  return warp_reduce<Op, 1, Blocks>(slots[threadIdx.x % Blocks]);
 }
 
 // Combines each of N values over the threads that are Width apart. The results are left with the block's first

@@ -28,7 +28,6 @@ class RowKernel {
     if (rows_ % shape_.tile != 0) out_.line("if (row >= {}) return;", rows_);
     declare_thread();
     write_row();
-    if (shape_.cluster > 1) out_.line("cluster_wait();  // no block leaves while another may read its slots");
     return ceil_div(rows_, shape_.tile) * blocks_a_row;
   }
 
@@ -102,11 +101,6 @@ class RowKernel {
 
   bool stages_row() const { return shape_.family == Family::Row && shape_.stages > 0; }
 
-  int last_reduction() const {
-    const std::vector<Pass>& passes = body_.passes().passes;
-    return static_cast<int>(passes.size()) - (passes.size() > 1 && passes.back().reductions.empty() ? 2 : 1);
-  }
-
   void write_staging() {
     out_.comment(fmt::format("{} in shared memory for every pass.",
                              shape_.stages >= trips() ? "The row stays" : "The start of the row stays"));
@@ -122,6 +116,8 @@ class RowKernel {
 
   void write_row() {
     const std::vector<Pass>& passes = body_.passes().passes;
+    const bool greets = shape_.cluster > 1 && !syncs_;
+    if (greets) out_.line("cluster_arrive();");
     body_.write_invariants(0);
     if (shape_.persistent) {
       body_.start(walk());
@@ -136,8 +132,8 @@ class RowKernel {
       out_.blank();
       body_.declare_results(passes[index], false);
       write_pass(index);
+      if (greets && index == 0) out_.line("cluster_wait();  // every block has started, so its slots exist");
       combine(passes[index]);
-      if (shape_.cluster > 1 && index == last_reduction()) out_.line("cluster_arrive();");
       body_.write_invariants(index + 1);
     }
     const auto& stores = body_.body().stores;

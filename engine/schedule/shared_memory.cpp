@@ -17,7 +17,7 @@ std::int64_t kept_per_thread(const Body& body, const LaunchShape& shape, const V
 
 // What column_reduce, block_reduce and cluster_reduce in the prelude ask for.
 std::int64_t reduction_slots(const LaunchShape& shape, const Value& value) {
-  if (!value.down_columns) return shape.threads_per_row() > 32 ? shape.block / 32 + 1 : 0;
+  if (!value.down_columns) return shape.threads_per_row() > 32 ? shape.block / 32 + shape.cluster : 0;
   const int width = shape.family == Family::Column ? shape.tile : shape.threads_per_row();
   const int groups = shape.block / std::max(width, 32);
   return groups > 1 ? std::int64_t{groups} * width * shape.vector : 0;
