@@ -48,6 +48,12 @@ INLINE float quick_exp2(float a) {
   return a;
 }
 
+// Within 1 ulp, for a normal number with a normal reciprocal.
+INLINE float quick_reciprocal(float a) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(a));
+  return a;
+}
+
 // The block's dynamic shared memory.
 INLINE char* shared_memory() {
   extern __shared__ __align__(16) char dynamic_shared[];
@@ -510,16 +516,19 @@ struct Moments {
   float count;
   float padding;
 
+  // An empty side's reciprocal stays finite, and is then multiplied by 0.
+  static INLINE float over(float count) { return quick_reciprocal(count + 1e-30f); }
+
   static INLINE Moments combine(Moments a, Moments b) {
     const float count = a.count + b.count;
-    const float gap = b.total / fmax(b.count, 1.0f) - a.total / fmax(a.count, 1.0f);
-    const float weight = a.count * b.count / fmax(count, 1.0f);
+    const float gap = b.total * over(b.count) - a.total * over(a.count);
+    const float weight = a.count * b.count * over(count);
     return {a.total + b.total, a.squares + b.squares + gap * (gap * weight), count, 0};
   }
   INLINE void add(Moments other) { *this = combine(*this, other); }
   INLINE void add(float x) {
     const float gap = count * x - total;
-    squares += gap * (gap / fmax(count * count + count, 1.0f));
+    squares += gap * (gap * over(count * (count + 1)));
     total += x;
     count += 1;
   }
@@ -529,7 +538,7 @@ struct Moments {
     Moments pack{0, 0, float(__popc(inside)), 0};
 #pragma unroll
     for (int lane = 0; lane < N; ++lane) pack.total += inside >> lane & 1 ? x[lane] : 0;
-    const float mean = pack.total / pack.count;
+    const float mean = pack.total * over(pack.count);
 #pragma unroll
     for (int lane = 0; lane < N; ++lane) {
       const float gap = inside >> lane & 1 ? x[lane] - mean : 0;
@@ -622,14 +631,18 @@ INLINE void column_reduce(T (&values)[N], T* slots) {
 
 // A table starts with the first block of each of its `count` members, in rising order.
 INLINE u32 member_of_block(const i64* table, u32 count) {
+  // Eight loads at a time, since each may have to wait for L2.
   u32 low = 0;
-  for (u32 high = count; high - low > 1;) {
-    const u32 middle = (low + high) / 2;
-    if (table[middle] <= blockIdx.x) {
-      low = middle;
-    } else {
-      high = middle;
+  u32 step = 1;
+  while (step * 9 < count) step *= 9;
+  for (; step > 0; step /= 9) {
+    u32 passed = 0;
+#pragma unroll
+    for (u32 i = 1; i < 9; ++i) {
+      const u32 member = low + i * step;
+      passed += (member < count) & (table[min(member, count - 1)] <= blockIdx.x);
     }
+    low += passed * step;
   }
   return low;
 }

@@ -33,8 +33,11 @@ std::int64_t write_pointwise(BodyWriter& body) {
   const LaunchShape& shape = body.shape();
   const std::int64_t count = body.body().columns;
   const std::int64_t each_block = std::int64_t{shape.block} * shape.unroll * shape.vector;
-  write_pointwise_block(body, body.block_index(), std::to_string(count), count % each_block == 0);
-  return ceil_div(count, each_block);
+  const std::int64_t blocks = ceil_div(count, each_block);
+  if (shape.backwards) body.out().comment("Blocks start at the end, which an earlier kernel has left in L2.");
+  const std::string block = shape.backwards ? fmt::format("({} - {})", blocks - 1, body.block_index()) : body.block_index();
+  write_pointwise_block(body, block, std::to_string(count), count % each_block == 0);
+  return blocks;
 }
 
 std::int64_t write_tiles(BodyWriter& body) {

@@ -85,15 +85,15 @@ class ShapeLister {
       case Knob::Vector:
         if (shape.family == Family::Tiled)
           return powers_of_two(start_.vector / 2, std::max(start_.vector, 4));
-        return powers_of_two(start_.vector / 2, is_column ? start_.vector : std::max(4, start_.vector * 2));
+        return powers_of_two(start_.vector / 2, is_column ? start_.vector : std::max(start_.vector, std::clamp(start_.vector * 2, 4, 8)));
       case Knob::Tile:
         if (shape.family == Family::Tiled) return powers_of_two(2, 32);
-        if (is_column) return powers_of_two(std::min(start_.tile, 16), std::max(start_.tile, 128));
+        if (is_column) return powers_of_two(std::min(start_.tile, 16), std::max(start_.tile, start_.persistent ? 32 : 128));
         return powers_of_two(1, shape.block);
       case Knob::Cluster: return powers_of_two(1, std::clamp<std::int64_t>(packs(shape) / shape.block, 1, 8));
       case Knob::Split: return splits_for(shape);
       case Knob::Persistent: return {0, 1};
-      case Knob::Unroll: return shape.persistent && !is_column ? std::vector{kOpen} : powers_of_two(1, 8);
+      case Knob::Unroll: return unrolls_for(shape);
       case Knob::NumStages:
         if (shape.family == Family::Row) return stages_for_row(shape);
         if (!is_column) return {kOpen, 2, 3, 4, 6, 8};
@@ -102,11 +102,19 @@ class ShapeLister {
     }
   }
 
-  /// A row that takes all of a multiprocessor's shared memory may do better with half of it left to L2.
+  /// More than 64 elements in flight gain nothing, and take the longest to compile.
+  std::vector<int> unrolls_for(const LaunchShape& shape) const {
+    if (shape.persistent && shape.family != Family::Column) return {kOpen};
+    std::vector<int> unrolls = powers_of_two(1, std::min(shape.vector <= 2 ? 16 : 8, 64 / shape.vector));
+    if (shape.persistent) unrolls.push_back(kOpen);
+    return unrolls;
+  }
+
+  /// A row that takes much shared memory may do better with more of it left to L2.
   static std::vector<int> stages_for_row(const LaunchShape& shape) {
     if (shape.stages < 2 || std::int64_t{shape.stages} * shape.unroll * shape.block < kLargeStaging)
       return {kOpen};
-    return {kOpen, shape.stages / 2, shape.stages / 4};
+    return {kOpen, shape.stages * 2 / 3};
   }
 
   /// The compiler's own, and those that give each multiprocessor a whole number of blocks, as nearly as can

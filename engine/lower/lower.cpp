@@ -16,7 +16,9 @@ constexpr std::size_t kSpareValues = 2048;
 // Up to these lengths the terms of a reduction stay in registers, where a second pass costs less than a
 // Statistic.
 constexpr std::int64_t kLongestHeldRow = 8192;
-constexpr std::int64_t kLongestHeldColumn = 256;
+constexpr std::int64_t kLongestHeldColumn = 1024;
+// A column that is not needed again for a store gains less from being held.
+constexpr std::int64_t kLongestReadColumn = 256;
 
 /// Computes values on demand, from the stores back to the loads.
 class Lowering {
@@ -260,11 +262,16 @@ class Lowering {
     return value_at(node.inputs[0], at, mask);
   }
 
+  std::int64_t longest_held_column() const {
+    const auto is_full = [&](NodeId node) { return places_.at(node).level == Level::Full; };
+    return std::ranges::any_of(region_.stored, is_full) ? kLongestHeldColumn : kLongestReadColumn;
+  }
+
   ValueId accumulate(NodeId id, ValueId term, bool down_columns) {
     const Node& node = graph_[id];
     const DType wide = compute_type(node.type.dtype);
     const Reduction reduction = node.reduction == Reduction::Mean ? Reduction::Sum : node.reduction;
-    const bool is_long = down_columns ? body_.column_passes && body_.rows > kLongestHeldColumn
+    const bool is_long = down_columns ? body_.column_passes && body_.rows > longest_held_column()
                                       : body_.columns > kLongestHeldRow;
     if (is_long && reduction == Reduction::Sum && wide == DType::F32) {
       if (const auto sum = sum_in_earlier_pass(body_, id, term, down_columns)) return *sum;

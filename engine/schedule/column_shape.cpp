@@ -11,6 +11,8 @@ namespace {
 constexpr int kMostCombinedBytes =
     98304;  // of partial results, which one block reads sooner than a kernel starts
 
+constexpr int kMostHeldDown = 64;  // elements in one thread's registers
+
 bool has_statistic(const Body& body) {
   return std::ranges::any_of(body.values,
                              [](const Value& value) { return value.statistic != Statistic::None; });
@@ -39,9 +41,10 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
                         !draft.asked(Knob::NumStages) && !has_statistic(body);
   const int block = may_split && is_light && body.rows >= 4096 ? 512 : 256;
   shape.block = draft.asked_or(Knob::Block, std::max(block, draft.asked_or(Knob::Tile, 0)));
+  const auto pack_bytes = static_cast<int>(std::max<std::int64_t>(draft.loaded_bytes(), 2));
   // A few rows are best left to one thread. Otherwise a warp spans the tile, or less when that gives more
   // blocks.
-  int tile = body.rows <= 16 ? power_of_two(draft.packs, shape.block) : widest_even_tile(draft.packs, kWarp);
+  int tile = body.rows <= 16 ? power_of_two(draft.packs, shape.block) : widest_even_tile(draft.packs, std::min(std::max(power_of_two(256 / pack_bytes, 128), kWarp), shape.block));
   while (!may_split && tile > 4 && draft.packs / tile < draft.target.multiprocessors &&
          shape.block / tile < body.rows)
     tile /= 2;
@@ -50,9 +53,10 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
 
   const std::int64_t rows_each = ceil_div(body.rows, shape.block / shape.tile);
   const std::int64_t in_flight =
-      may_split ? std::clamp<std::int64_t>(64 / std::max<std::int64_t>(draft.loaded_bytes(), 1), 2, 8) : 8;
+      may_split ? std::clamp(64 / pack_bytes, 2, 16) : 8;
   shape.unroll = draft.asked_or(Knob::Unroll, std::min(rows_each, in_flight));
-  const std::int64_t wanted = draft.resident_threads() / shape.block / ceil_div(draft.packs, shape.tile);
+  const std::int64_t threads = draft.resident_threads() * (pack_bytes * in_flight < 64 ? 2 : 1);
+  const std::int64_t wanted = threads / shape.block / ceil_div(draft.packs, shape.tile);
   const std::int64_t useful = rows_each / (std::int64_t{2} * shape.unroll);
   shape.split = draft.asked_or(Knob::Split,
                                may_split ? std::clamp<std::int64_t>(std::min(wanted, useful), 1, 4096) : 1);
@@ -69,20 +73,18 @@ std::optional<Refusal> choose_several_passes(ShapeDraft& draft) {
     return shape_refusal(
         "goes down its columns again with a reduction's result, so it takes no split and no ring");
   }
-  const int most_held =
-      std::max(64 / shape.vector / static_cast<int>(std::max<std::int64_t>(draft.load_streams(), 1)), 1);
-  const int each = draft.asked_or(Knob::Unroll, std::clamp(most_held, 1, 4));
-  const int down = power_of_two(ceil_div(body.rows, each), 128);
-  int tile = std::min(std::max(draft.asked_or(Knob::Block, 256) / down, 4),
-                      power_of_two(draft.packs, kLargestBlock));
-  while (tile > 2 && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} && tile * down > 64)
-    tile /= 2;
+  // Each thread's results cost as much to combine as dozens of elements, so it takes as many rows as it can hold.
+  const auto streams = static_cast<int>(std::max<std::int64_t>(draft.load_streams(), 1));
+  const int most_held = std::clamp(kMostHeldDown / shape.vector / streams, 1, 16);
+  const int down = power_of_two(ceil_div(body.rows, draft.asked_or(Knob::Unroll, most_held)), 128);
+  int tile = std::min(std::max(draft.asked_or(Knob::Block, 128) / down, 4), power_of_two(draft.packs, kLargestBlock));
+  while (tile > 2 && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} && tile * down > 64) tile /= 2;
   shape.tile = draft.asked_or(Knob::Tile, tile);
   shape.block = draft.asked_or(Knob::Block, std::clamp(shape.tile * down, kWarp, std::max(shape.tile, 512)));
   if (auto why = why_tile_too_wide(shape)) return why;
 
   const std::int64_t needed = ceil_div(body.rows, shape.block / shape.tile);
-  shape.unroll = draft.asked_or(Knob::Unroll, needed <= std::min(most_held, 16) ? needed : std::min(each, 4));
+  shape.unroll = draft.asked_or(Knob::Unroll, needed <= most_held ? needed : std::min(most_held, 4));
   shape.persistent = needed <= shape.unroll;
   return std::nullopt;
 }

@@ -52,15 +52,16 @@ class ShapeChooser {
 
   // The widest pack that lets the most streams use vector accesses: 16 bytes of the narrowest type.
   int natural_vector() const {
-    int narrowest = 8;
-    int widest = 1;
+    int longest = 1;
+    int most_lanes = 16;
     for (const Stream& stream : draft_.streams) {
-      narrowest = std::min(narrowest, size_of(stream.dtype));
-      widest = std::max(widest, size_of(stream.dtype));
+      longest = std::max(longest, 16 / size_of(stream.dtype));
+      // A wider store would take two instructions that each fill half of every sector.
+      most_lanes = std::min(most_lanes, (stream.is_load ? 32 : 16) / size_of(stream.dtype));
     }
     int best = 1;
     std::int64_t most = 0;
-    for (int width = std::min(16 / narrowest, 32 / widest); width > 1; width /= 2) {
+    for (int width = std::min(std::max(longest, 2), most_lanes); width > 1; width /= 2) {
       if (!packs_fit(width) || body_.columns < width || (shape_.family == Family::Tiled && width > 8))
         continue;
       const Lanes lanes = lanes_of(body_, {.family = shape_.family, .vector = width});
@@ -98,8 +99,8 @@ class ShapeChooser {
     shape_.block = draft_.asked_or(
         Knob::Block, std::max(shape_.turns && vector > 2 ? 128 : 256, draft_.asked_or(Knob::Tile, 0)));
     shape_.tile =
-        draft_.asked_or(Knob::Tile, power_of_two(draft_.packs, shape_.turns || vector <= 2 ? 8 : 4));
-    shape_.unroll = draft_.asked_or(Knob::Unroll, shape_.turns ? vector : std::clamp(16 / vector, 1, 8));
+        draft_.asked_or(Knob::Tile, power_of_two(draft_.packs, shape_.turns ? 8 : std::clamp(16 / vector, 2, 8)));
+    shape_.unroll = draft_.asked_or(Knob::Unroll, shape_.turns ? vector : std::clamp(8 / vector, 1, 8));
     return why_tile_too_wide(shape_);
   }
 

@@ -38,6 +38,8 @@ struct LaunchShape {
   /// A tiled kernel's transposed tensors allow packs down the rows, so each thread takes a square of
   /// neighbours. Otherwise neighbouring threads take neighbouring rows.
   bool turns = false;
+  /// A pointwise kernel starts at its last element, because an earlier kernel has just left that end in L2.
+  bool backwards = false;
   /// A split column reduction has few enough partial results for the last block of each tile to combine them.
   bool last_block_combines = false;
 

@@ -80,13 +80,12 @@ class RowShapeChooser {
 
   int default_threads() const {
     const std::int64_t packs = ceil_div(draft_.packs, std::int64_t{shape_.cluster} * shape_.split);
-    if (stages_row_) return std::max(256, power_of_two(row_bytes_ / shape_.cluster / 256, kLargestBlock));
+    if (stages_row_) return std::max(256, power_of_two(row_bytes_ / shape_.cluster / 256, 512));
     const int least = is_mixed_ || shape_.cluster > 1 || shape_.split > 1 ? kWarp : 1;
     const bool few_rows = body_.rows * shape_.split * shape_.cluster < 2 * multiprocessors();
-    // About 64 bytes in flight a thread. A mixed kernel has a ring for that, and running results to hold.
-    const std::int64_t pack_bytes = std::max<std::int64_t>(draft_.loaded_bytes(), 1);
-    std::int64_t each = std::clamp<std::int64_t>((is_mixed_ ? 32 : 64) / pack_bytes, is_mixed_ ? 1 : 2, 4);
-    if (is_mixed_ && packs <= 128) each = 4;
+    std::int64_t each = draft_.load_streams() > 1 && draft_.loaded_bytes() > 16 && packs > 128 ? 2 : 4;
+    // A mixed kernel has a ring for its loads, and needs its registers for running results.
+    if (is_mixed_ && packs > 128) each = std::max(8 / shape_.vector, 1);
     if (few_rows) each = 1;
     if (packs <= kWarp) {
       const bool is_large = body_.rows * packs >= 8 * draft_.resident_threads();
@@ -142,13 +141,12 @@ class RowShapeChooser {
     return std::nullopt;
   }
 
-  // As many trips as fit beside a second block, or all of them if they fit alone.
+  // As many trips as fit beside a second block, which loads while this one stores. L2 serves the rest.
   void choose_staging(std::int64_t trips) {
     if (draft_.asked(Knob::NumStages) || ring_loads(body_, shape_).empty()) return;
     const std::int64_t room = draft_.target.shared_bytes_per_block;
     shape_.stages = static_cast<int>(std::min<std::int64_t>(trips, kMostStages));
-    if (shape_.stages == trips && lay_out_shared(body_, shape_).bytes <= room) return;
-    const std::int64_t share = body_.rows * shape_.cluster > multiprocessors() ? room / 2 - 1024 : room;
+    const std::int64_t share = body_.rows * shape_.cluster > multiprocessors() ? room / 2 - 512 : room;
     while (shape_.stages > 0 && lay_out_shared(body_, shape_).bytes > share) --shape_.stages;
   }
 
