@@ -95,8 +95,11 @@ class Assembler {
     for (const BufferId id : launch.writes) launch.results.push_back({id, 0, lifetimes_.buffers[id].type});
     const NodeId first = task.calls[0];
     if (task.kind == LaunchKind::Library) {
-      launch.summary = fmt::format("cuBLASLt, {} x {}", to_string(launch.operands[0].type),
-                                   to_string(launch.operands[1].type));
+      launch.results[0].type = graph_[first].type;  // a sum with the bias may have other axes
+      if (task.bias)
+        launch.operands.push_back(window(*task.bias, lifetimes_.ids.at({base_of(graph_, *task.bias)})));
+      launch.summary = fmt::format("cuBLASLt, {} x {}{}", to_string(launch.operands[0].type),
+                                   to_string(launch.operands[1].type), task.bias ? " + bias" : "");
     } else if (task.kind == LaunchKind::Collective) {
       launch.summary = fmt::format(
           "NCCL {} of {}{}", op_label(graph_, first),

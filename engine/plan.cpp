@@ -2,6 +2,8 @@
 
 #include "engine/memory/arena.h"
 #include "engine/memory/inplace.h"
+#include "engine/schedule/bias.h"
+#include "engine/schedule/direction.h"
 #include "engine/schedule/lists.h"
 #include "engine/schedule/order.h"
 
@@ -9,7 +11,7 @@ namespace fusescope {
 
 Plan::Plan(const Graph& graph, const Schedule& schedule, const Target& for_target)
     : target(for_target), flow(graph), decisions(flow, schedule), fusion(flow, decisions, target) {
-  std::vector<Group> groups = gather_lists(flow, decisions, fusion.groups());
+  std::vector<Group> groups = gather_lists(flow, decisions, fold_biases(flow, decisions, fusion.groups()));
   placed = find_homes(graph, order_groups(flow, decisions, std::move(groups)));
   for (int group = 0; group < std::ssize(placed.groups); ++group) {
     std::ranges::move(make_tasks(flow, decisions, target, placed, group), std::back_inserter(tasks));
@@ -18,6 +20,7 @@ Plan::Plan(const Graph& graph, const Schedule& schedule, const Target& for_targe
   // What may be overwritten depends on the order, and on which elements each kernel's threads load.
   route_updates(flow, decisions, target, tasks);
   route_collectives(flow, decisions, tasks);
+  choose_directions(graph, target, tasks);
   lifetimes = find_lifetimes(flow, decisions, tasks);
   choose_inplace(flow, decisions, tasks, lifetimes);
   arena_bytes = place_buffers(decisions, lifetimes.buffers);

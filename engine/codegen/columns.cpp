@@ -23,7 +23,7 @@ class ColumnKernel {
         is_owner_(fmt::format("threadIdx.x < {}{}", shape_.tile,
                               has_columns_.empty() ? "" : " && " + has_columns_)) {}
 
-  std::int64_t write(bool syncs_before_stores) {
+  void write(bool syncs_before_stores) {
     body_.declare_shared();
     declare_thread();
     body_.write_invariants(0);
@@ -48,7 +48,6 @@ class ColumnKernel {
       body_.write_loads(epilogue, {});
       body_.write_pass(epilogue, {});
     }
-    return tiles_ * shape_.split;
   }
 
  private:
@@ -182,8 +181,8 @@ void write_row_loop(BodyWriter& body, const std::string& variable, const std::st
   trip();
 }
 
-std::int64_t write_columns(BodyWriter& body, bool syncs_before_stores) {
-  return ColumnKernel(body).write(syncs_before_stores);
+void write_columns(BodyWriter& body, bool syncs_before_stores) {
+  ColumnKernel(body).write(syncs_before_stores);
 }
 
 }  // namespace fusescope

@@ -2,15 +2,14 @@
 
 #include "engine/codegen/body_writer.h"
 
-// Each kernel family maps a body's loops onto threads. These write a kernel's statements and return its
-// blocks.
+// Each kernel family maps a body's loops onto threads. These write a kernel's statements.
 namespace fusescope {
 
-std::int64_t write_pointwise(BodyWriter& body);
-std::int64_t write_tiles(BodyWriter& body);
+void write_pointwise(BodyWriter& body);
+void write_tiles(BodyWriter& body);
 /// For the row and mixed families.
-std::int64_t write_rows(BodyWriter& body, bool syncs_before_stores);
-std::int64_t write_columns(BodyWriter& body, bool syncs_before_stores);
+void write_rows(BodyWriter& body, bool syncs_before_stores);
+void write_columns(BodyWriter& body, bool syncs_before_stores);
 
 /// One block's share of a pointwise body with `length` elements, where the block is number `block`.
 void write_pointwise_block(BodyWriter& body, const std::string& block, const std::string& length,

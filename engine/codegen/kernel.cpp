@@ -91,14 +91,15 @@ Kernel write_plain(Writer& out, const Graph& graph, const Task& task, const Life
     out.blank();
   }
   BodyWriter body(out, graph, task.bodies[0], task.shape, bindings);
-  Kernel kernel{.block = task.shape.block,
+  Kernel kernel{.grid = block_count(task.bodies[0], task.shape),
+                .block = task.shape.block,
                 .cluster = task.shape.cluster,
                 .shared_bytes = lay_out_shared(task.bodies[0], task.shape).bytes};
   switch (task.shape.family) {
-    case Family::Pointwise: kernel.grid = write_pointwise(body); break;
-    case Family::Tiled: kernel.grid = write_tiles(body); break;
-    case Family::Column: kernel.grid = write_columns(body, task.syncs_before_stores); break;
-    default: kernel.grid = write_rows(body, task.syncs_before_stores);
+    case Family::Pointwise: write_pointwise(body); break;
+    case Family::Tiled: write_tiles(body); break;
+    case Family::Column: write_columns(body, task.syncs_before_stores); break;
+    default: write_rows(body, task.syncs_before_stores);
   }
   return kernel;
 }

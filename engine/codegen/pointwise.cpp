@@ -29,18 +29,18 @@ void write_pointwise_block(BodyWriter& body, const std::string& block, const std
   body.write_pass(pass, walk);
 }
 
-std::int64_t write_pointwise(BodyWriter& body) {
+void write_pointwise(BodyWriter& body) {
   const LaunchShape& shape = body.shape();
   const std::int64_t count = body.body().columns;
   const std::int64_t each_block = std::int64_t{shape.block} * shape.unroll * shape.vector;
   const std::int64_t blocks = ceil_div(count, each_block);
   if (shape.backwards) body.out().comment("Blocks start at the end, which an earlier kernel has left in L2.");
-  const std::string block = shape.backwards ? fmt::format("({} - {})", blocks - 1, body.block_index()) : body.block_index();
+  const std::string block =
+      shape.backwards ? fmt::format("({} - {})", blocks - 1, body.block_index()) : body.block_index();
   write_pointwise_block(body, block, std::to_string(count), count % each_block == 0);
-  return blocks;
 }
 
-std::int64_t write_tiles(BodyWriter& body) {
+void write_tiles(BodyWriter& body) {
   Writer& out = body.out();
   const LaunchShape& shape = body.shape();
   const std::int64_t rows = body.body().rows;
@@ -64,7 +64,6 @@ std::int64_t write_tiles(BodyWriter& body) {
   body.write_loads(body.passes().passes[0], walk);
   out.blank();
   body.write_pass(body.passes().passes[0], walk);
-  return across * ceil_div(rows, down * shape.unroll);
 }
 
 void write_side_loop(BodyWriter& body) {

@@ -21,17 +21,16 @@ class RowKernel {
         parts_(shape_.family == Family::Row ? shape_.split : 1),
         trip_columns_(std::int64_t{threads_} * shape_.unroll * shape_.vector) {}
 
-  std::int64_t write_row_family() {
+  void write_row_family() {
     body_.declare_shared();
     const int blocks_a_row = shape_.cluster * parts_;
     declare("row", blocks_a_row > 1 ? fmt::format("blockIdx.x / {}", blocks_a_row) : row_in_grid());
     if (rows_ % shape_.tile != 0) out_.line("if (row >= {}) return;", rows_);
     declare_thread();
     write_row();
-    return ceil_div(rows_, shape_.tile) * blocks_a_row;
   }
 
-  std::int64_t write_mixed_family() {
+  void write_mixed_family() {
     body_.declare_shared();
     declare("first_row", row_in_grid());
     declare_thread();
@@ -44,7 +43,6 @@ class RowKernel {
     });
     out_.blank();
     write_column_results();
-    return shape_.split;
   }
 
  private:
@@ -215,7 +213,7 @@ class RowKernel {
 
 }  // namespace
 
-std::int64_t write_rows(BodyWriter& body, bool syncs_before_stores) {
+void write_rows(BodyWriter& body, bool syncs_before_stores) {
   RowKernel kernel(body, syncs_before_stores);
   return body.shape().family == Family::Mixed ? kernel.write_mixed_family() : kernel.write_row_family();
 }

@@ -152,6 +152,7 @@ class Lister {
   // In the list for a whole graph or a long call, a kernel's knobs appear once.
   void list_launch(NodeId id) {
     const Task& task = task_of(id);
+    if (task.bias) return;
     if (flow_.is_list_member(id) && (for_one_node_ || listed_calls_.insert(*graph_[id].call).second)) {
       add(id, Knob::Foreach, task.is_list ? "on" : "off");
     }
@@ -211,7 +212,7 @@ class Lister {
       weigh_fuse(node, decision, decisions, choice);
     } else if (knob == Knob::Inplace && decision.value != "off") {
       weigh_inplace(node, decision);
-    } else if (knob == Knob::Memory && flow_.is_fusable(node)) {
+    } else if (knob == Knob::Memory && flow_.is_fusable(node) && !task_of(node).bias) {
       try_region_of(node, flow_, decisions, plan_.target, plan_.placed);
     } else if (knob >= Knob::Block && knob <= Knob::NumStages) {
       make_tasks(flow_, decisions, plan_.target, plan_.placed, *plan_.placed.home[node]);

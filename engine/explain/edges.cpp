@@ -2,6 +2,7 @@
 
 #include "engine/compile.h"
 #include "engine/plan.h"
+#include "engine/schedule/bias.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -70,7 +71,9 @@ Toggled toggle_edge(const Graph& graph, const Schedule& schedule, const Target& 
                    {consumer},
                    fmt::format("'{}' is only a view; choose an edge to a node that reads it", to)});
   }
+  const std::optional<BiasSum> sum = as_bias_sum(flow, consumer);
   for (const NodeId node : {producer, consumer}) {
+    if (sum && sum->matmul == node) continue;
     if (auto refusal = why_never(flow, node, Knob::Fuse, to))
       throw Refused(fmt::format("{}.fuse={}", from, to), *refusal);
   }

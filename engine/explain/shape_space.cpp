@@ -85,10 +85,14 @@ class ShapeLister {
       case Knob::Vector:
         if (shape.family == Family::Tiled)
           return powers_of_two(start_.vector / 2, std::max(start_.vector, 4));
-        return powers_of_two(start_.vector / 2, is_column ? start_.vector : std::max(start_.vector, std::clamp(start_.vector * 2, 4, 8)));
+        return powers_of_two(
+            start_.vector / 2,
+            is_column ? start_.vector : std::max(start_.vector, std::clamp(start_.vector * 2, 4, 8)));
       case Knob::Tile:
         if (shape.family == Family::Tiled) return powers_of_two(2, 32);
-        if (is_column) return powers_of_two(std::min(start_.tile, 16), std::max(start_.tile, start_.persistent ? 32 : 128));
+        if (is_column)
+          return powers_of_two(std::min(start_.tile, 16),
+                               std::max(start_.tile, start_.persistent ? 32 : 128));
         return powers_of_two(1, shape.block);
       case Knob::Cluster: return powers_of_two(1, std::clamp<std::int64_t>(packs(shape) / shape.block, 1, 8));
       case Knob::Split: return splits_for(shape);
@@ -167,17 +171,7 @@ class ShapeLister {
     return ceil_div(problem_.body.rows * packs(shape), blocks(shape) * shape.block);
   }
 
-  std::int64_t blocks(const LaunchShape& shape) const {
-    std::int64_t count = ceil_div(packs(shape), std::int64_t{shape.block} * shape.unroll);
-    if (shape.family == Family::Row)
-      count = ceil_div(problem_.body.rows, shape.tile) * shape.cluster * shape.split;
-    if (shape.family == Family::Column) count = ceil_div(packs(shape), shape.tile) * shape.split;
-    if (shape.family == Family::Tiled)
-      count = ceil_div(packs(shape), shape.tile) *
-              ceil_div(problem_.body.rows, std::int64_t{shape.block} / shape.tile * shape.unroll);
-    if (shape.family == Family::Mixed) count = shape.split;
-    return std::max<std::int64_t>(count, 1);
-  }
+  std::int64_t blocks(const LaunchShape& shape) const { return block_count(problem_.body, shape); }
 
   void add(const LaunchShape& shape) {
     ShapePoint point{.asked = request_, .blocks = blocks(shape)};

@@ -21,8 +21,11 @@ bool feeds(const Graph& graph, const Region& region, NodeId from, NodeId to) {
 std::string why_together(const Graph& graph, const Group& group, NodeId earlier, NodeId later) {
   const std::string& first = graph[earlier].name;
   const std::string& second = graph[later].name;
-  if (group.kind == Group::Kind::Call)
-    return fmt::format("'{}' and '{}' are parts of one call", first, second);
+  if (group.kind == Group::Kind::Call) {
+    const bool adds_bias = graph[group.regions[0].stored[0]].op == Op::Pointwise;
+    return fmt::format("'{}' and '{}' are parts of one call{}", first, second,
+                       adds_bias ? ": cuBLASLt adds the bias itself" : "");
+  }
   const Region* region = region_with(group, later);
   if (!contains(region->nodes, earlier)) {
     return fmt::format("'{}' and '{}' belong to tensors of one list, which is one launch", first, second);

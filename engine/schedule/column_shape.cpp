@@ -44,7 +44,11 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
   const auto pack_bytes = static_cast<int>(std::max<std::int64_t>(draft.loaded_bytes(), 2));
   // A few rows are best left to one thread. Otherwise a warp spans the tile, or less when that gives more
   // blocks.
-  int tile = body.rows <= 16 ? power_of_two(draft.packs, shape.block) : widest_even_tile(draft.packs, std::min(std::max(power_of_two(256 / pack_bytes, 128), kWarp), shape.block));
+  int tile =
+      body.rows <= 16
+          ? power_of_two(draft.packs, shape.block)
+          : widest_even_tile(draft.packs,
+                             std::min(std::max(power_of_two(256 / pack_bytes, 128), kWarp), shape.block));
   while (!may_split && tile > 4 && draft.packs / tile < draft.target.multiprocessors &&
          shape.block / tile < body.rows)
     tile /= 2;
@@ -52,8 +56,7 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
   if (auto why = why_tile_too_wide(shape)) return why;
 
   const std::int64_t rows_each = ceil_div(body.rows, shape.block / shape.tile);
-  const std::int64_t in_flight =
-      may_split ? std::clamp(64 / pack_bytes, 2, 16) : 8;
+  const std::int64_t in_flight = may_split ? std::clamp(64 / pack_bytes, 2, 16) : 8;
   shape.unroll = draft.asked_or(Knob::Unroll, std::min(rows_each, in_flight));
   const std::int64_t threads = draft.resident_threads() * (pack_bytes * in_flight < 64 ? 2 : 1);
   const std::int64_t wanted = threads / shape.block / ceil_div(draft.packs, shape.tile);
@@ -73,12 +76,15 @@ std::optional<Refusal> choose_several_passes(ShapeDraft& draft) {
     return shape_refusal(
         "goes down its columns again with a reduction's result, so it takes no split and no ring");
   }
-  // Each thread's results cost as much to combine as dozens of elements, so it takes as many rows as it can hold.
+  // Each thread's results cost as much to combine as dozens of elements, so it takes as many rows as it can
+  // hold.
   const auto streams = static_cast<int>(std::max<std::int64_t>(draft.load_streams(), 1));
   const int most_held = std::clamp(kMostHeldDown / shape.vector / streams, 1, 16);
   const int down = power_of_two(ceil_div(body.rows, draft.asked_or(Knob::Unroll, most_held)), 128);
-  int tile = std::min(std::max(draft.asked_or(Knob::Block, 128) / down, 4), power_of_two(draft.packs, kLargestBlock));
-  while (tile > 2 && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} && tile * down > 64) tile /= 2;
+  int tile = std::min(std::max(draft.asked_or(Knob::Block, 128) / down, 4),
+                      power_of_two(draft.packs, kLargestBlock));
+  while (tile > 2 && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} && tile * down > 64)
+    tile /= 2;
   shape.tile = draft.asked_or(Knob::Tile, tile);
   shape.block = draft.asked_or(Knob::Block, std::clamp(shape.tile * down, kWarp, std::max(shape.tile, 512)));
   if (auto why = why_tile_too_wide(shape)) return why;

@@ -1,22 +1,35 @@
 #include "engine/schedule/cost.h"
 
+#include <cmath>
+
+#include "engine/lower/demand.h"
+#include "engine/schedule/shared_memory.h"
+
 namespace fusescope {
 namespace {
 
-constexpr double kLaunchUs = 2.0;
-// For each multiprocessor and microsecond, at about 1.7 GHz.
+// Measured on an H100.
+constexpr double kLaunchUs = 1.4;
+constexpr double kLatencyUs = 0.45;  // of a load from memory
+constexpr double kSectorBytes = 32;
+constexpr double kL2Speedup = 2.5;             // over the copy bandwidth
+constexpr std::int64_t kThreadsAtOnce = 1536;  // on one multiprocessor, with a usual number of registers
+// For each multiprocessor and microsecond.
+constexpr double kByteRate = 6.0e4;
 constexpr double kInstructionRate = 2.1e5;
 constexpr double kHalfFlopRate = 5.0e6;
 constexpr double kFullFlopRate = 3.8e5;
+constexpr int kStatisticInstructions = 7;
 
 struct Work {
-  std::int64_t bytes = 0;
-  std::int64_t reread_bytes = 0;
+  std::int64_t bytes = 0;  // compulsory
+  double loaded = 0;       // bytes, as they are really fetched
+  double stored = 0;
   double instructions = 0;
 };
 
-std::int64_t points_of(const Body& body, const Value& value) {
-  return (value.by_row ? body.rows : 1) * (value.by_column ? body.columns : 1);
+double points_of(const Body& body, const Value& value) {
+  return static_cast<double>((value.by_row ? body.rows : 1) * (value.by_column ? body.columns : 1));
 }
 
 std::int64_t bytes_of(const Graph& graph, const Task& task, Slot slot) {
@@ -25,28 +38,58 @@ std::int64_t bytes_of(const Graph& graph, const Task& task, Slot slot) {
   return std::min(dense_bytes(type), storage_bytes(type));
 }
 
-Work work_of_kernel(const Graph& graph, const Task& task) {
-  Work work;
-  std::map<Slot, std::int64_t> loaded;
-  for (const Body& body : task.bodies) {
-    for (const ValueId id : live_values(body)) {
-      const Value& value = body.values[id];
-      if (value.kind == ValueKind::Load) loaded[value.slot] += points_of(body, value) * size_of(value.dtype);
-      const int cost = value.kind == ValueKind::Apply ? info_of(value.op).cost : 1;
-      work.instructions += static_cast<double>(points_of(body, value)) * cost;
-    }
+double instructions_of(const Body& body, const Value& value) {
+  if (value.kind == ValueKind::Reduce) {
+    const int each = value.statistic == Statistic::None ? 1 : kStatisticInstructions;
+    return static_cast<double>(body.rows * body.columns) * each;
   }
-  for (const auto& [slot, bytes] : loaded) {
-    work.bytes += slot.part == Part::Partial ? bytes : std::min(bytes, bytes_of(graph, task, slot));
-  }
-  if (!task.shape.persistent) work.reread_bytes = work.bytes * (pass_count(task.bodies[0]) - 1);
-  return work;
+  return points_of(body, value) * (value.kind == ValueKind::Apply ? info_of(value.op).cost : 1);
 }
 
-Work work_of_call(const Graph& graph, const Task& task) {
+// The share of a body's loads that each later pass has to fetch again.
+double share_not_held(const Body& body, const LaunchShape& shape) {
+  if (shape.persistent) return 0;
+  if (shape.family != Family::Row) return 1;
+  const std::int64_t held =
+      std::int64_t{shape.stages} * shape.unroll * shape.threads_per_row() * shape.vector;
+  return std::max(1 - static_cast<double>(held) / static_cast<double>(body.columns), 0.0);
+}
+
+void add_loads(const Graph& graph, const Task& task, const Body& body, std::map<Slot, double>& wanted,
+               Work& work) {
+  const auto discardable =
+      discardable_loads(body, [&](const Value& value) { return is_invariant(value, task.shape.family); });
+  const double times = 1 + (pass_count(body) - 1) * share_not_held(body, task.shape);
+  for (const ValueId id : live_values(body)) {
+    const Value& value = body.values[id];
+    work.instructions += instructions_of(body, value);
+    if (value.kind != ValueKind::Load) continue;
+    const double bytes = points_of(body, value) * element_bytes(value);
+    const double most =
+        value.slot.part == Part::Partial ? bytes : static_cast<double>(bytes_of(graph, task, value.slot));
+    const double before = wanted[value.slot];
+    wanted[value.slot] = std::min(before + bytes, most);
+    double fetched = (wanted[value.slot] - before) * times;
+    if (discardable.contains(id)) fetched /= 2;  // as under a causal mask
+    if (value.slot.part == Part::Partial) fetched /= kL2Speedup;
+    const bool is_sparse =
+        !value.subscripts.empty() && lanes_of(body, task.shape).stride_of(value.index) == Stride::Scattered;
+    work.loaded += is_sparse ? std::min(points_of(body, value) * kSectorBytes, most) : fetched;
+  }
+}
+
+Work work_of(const Graph& graph, const Task& task) {
   Work work;
+  std::map<Slot, double> wanted;
+  for (const Body& body : task.bodies) add_loads(graph, task, body, wanted, work);
+  for (const auto& [slot, bytes] : wanted) work.bytes += static_cast<std::int64_t>(bytes);
   for (const NodeId call : task.calls) {
     for (const NodeId input : graph[call].inputs) work.bytes += bytes_of(graph, task, {input});
+    work.loaded = static_cast<double>(work.bytes);
+  }
+  for (const Slot slot : task.writes) {
+    work.bytes += bytes_of(graph, task, slot);
+    work.stored += static_cast<double>(bytes_of(graph, task, slot));
   }
   return work;
 }
@@ -57,19 +100,42 @@ double matmul_us(const Graph& graph, const Node& matmul, const Target& target) {
   return flops / (target.multiprocessors * (is_half(matmul.type.dtype) ? kHalfFlopRate : kFullFlopRate));
 }
 
+// Each batch of loads takes the memory's latency, so too few in flight cannot use its bandwidth.
+double waiting_us(const Body& body, const LaunchShape& shape, const Target& target) {
+  const std::int64_t shared = std::max<std::int64_t>(lay_out_shared(body, shape).bytes, 1);
+  const std::int64_t each = std::max<std::int64_t>(
+      std::min(kThreadsAtOnce / shape.block, target.shared_bytes_per_block / shared), 1);
+  const std::int64_t threads =
+      std::min(block_count(body, shape), each * target.multiprocessors) * shape.block;
+  const std::int64_t at_once = threads * shape.unroll * shape.vector * std::max(shape.stages, 1);
+  const double batches = static_cast<double>(body.rows * body.columns) / static_cast<double>(at_once);
+  return kLatencyUs * std::max(batches, 1.0);
+}
+
+// Near the longest, but longer where several limits are close, as they do not overlap perfectly.
+double longest_of(std::initializer_list<double> times) {
+  constexpr double kSharpness = 4;
+  double sum = 0;
+  for (const double time : times) sum += std::pow(time, kSharpness);
+  return std::pow(sum, 1 / kSharpness);
+}
+
 }  // namespace
 
 Cost cost_of(const Graph& graph, const Task& task, const Target& target) {
-  Work work = task.bodies.empty() ? work_of_call(graph, task) : work_of_kernel(graph, task);
-  for (const Slot slot : task.writes) work.bytes += bytes_of(graph, task, slot);
+  const Work work = work_of(graph, task);
   // An opaque op does not run, and a collective's time depends on a network that the target does not
   // describe.
   if (task.kind == LaunchKind::Opaque || task.kind == LaunchKind::Collective) return {work.bytes, 0};
-  const double memory_us = static_cast<double>(work.bytes + work.reread_bytes) / target.copy_bytes_per_us;
-  const double arithmetic_us = task.kind == LaunchKind::Library
-                                   ? matmul_us(graph, graph[task.calls[0]], target)
-                                   : work.instructions / (target.multiprocessors * kInstructionRate);
-  return {work.bytes, kLaunchUs + std::max(memory_us, arithmetic_us)};
+  const bool is_plain = !task.bodies.empty() && !task.is_list;
+  const std::int64_t blocks = is_plain ? block_count(task.bodies[0], task.shape) : target.multiprocessors;
+  const auto busy = static_cast<double>(std::min<std::int64_t>(blocks, target.multiprocessors));
+  const double memory_us = (work.loaded + work.stored) / std::min(target.copy_bytes_per_us, busy * kByteRate);
+  if (task.kind == LaunchKind::Library)
+    return {work.bytes, kLaunchUs + std::max(memory_us, matmul_us(graph, graph[task.calls[0]], target))};
+  const double waiting = is_plain ? waiting_us(task.bodies[0], task.shape, target) : kLatencyUs;
+  return {work.bytes,
+          kLaunchUs + longest_of({memory_us, work.instructions / (busy * kInstructionRate), waiting})};
 }
 
 }  // namespace fusescope

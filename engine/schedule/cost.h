@@ -9,7 +9,8 @@ struct Cost {
   double estimate_us = 0;
 };
 
-/// A roofline: a fixed cost for the launch, and the longer of moving the bytes and doing the arithmetic.
+/// A roofline: a fixed cost for the launch, and the longest of moving the bytes, doing the arithmetic and
+/// waiting for loads.
 Cost cost_of(const Graph& graph, const Task& task, const Target& target);
 
 }  // namespace fusescope

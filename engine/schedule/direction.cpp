@@ -38,7 +38,8 @@ void choose_directions(const Graph& graph, const Target& target, std::vector<Tas
     task.shape.backwards = is_plain && task.shape.family == Family::Pointwise &&
                            std::ranges::find_first_of(task.reads, ends_in_l2) != task.reads.end();
     const bool overflows = large.bytes * kShareOfL2 > target.l2_bytes;
-    ends_in_l2 = is_plain && !task.shape.backwards && overflows ? std::move(large.slots) : std::vector<Slot>{};
+    ends_in_l2 =
+        is_plain && !task.shape.backwards && overflows ? std::move(large.slots) : std::vector<Slot>{};
   }
 }
 

@@ -9,7 +9,7 @@ struct Group {
   enum class Kind : std::uint8_t {
     Kernel,
     List,  ///< One kernel for several independent pointwise regions.
-    Call,  ///< A barrier: its stored nodes are the calls and their results.
+    Call,  ///< A barrier: its stored nodes are the calls and their results, or a matmul's sum with its bias.
   };
 
   Kind kind = Kind::Kernel;

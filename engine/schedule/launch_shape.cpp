@@ -98,8 +98,8 @@ class ShapeChooser {
                    });
     shape_.block = draft_.asked_or(
         Knob::Block, std::max(shape_.turns && vector > 2 ? 128 : 256, draft_.asked_or(Knob::Tile, 0)));
-    shape_.tile =
-        draft_.asked_or(Knob::Tile, power_of_two(draft_.packs, shape_.turns ? 8 : std::clamp(16 / vector, 2, 8)));
+    shape_.tile = draft_.asked_or(
+        Knob::Tile, power_of_two(draft_.packs, shape_.turns ? 8 : std::clamp(16 / vector, 2, 8)));
     shape_.unroll = draft_.asked_or(Knob::Unroll, shape_.turns ? vector : std::clamp(8 / vector, 1, 8));
     return why_tile_too_wide(shape_);
   }
@@ -171,6 +171,19 @@ Family family_of(const Body& body) {
 
 Lanes lanes_of(const Body& body, const LaunchShape& shape) {
   return {body, shape.vector, shape.family == Family::Row};
+}
+
+std::int64_t block_count(const Body& body, const LaunchShape& shape) {
+  const std::int64_t packs = ceil_div(body.columns, shape.vector);
+  const std::int64_t packs_a_trip = std::int64_t{shape.block} * shape.unroll;
+  switch (shape.family) {
+    case Family::Pointwise: return ceil_div(packs, packs_a_trip);
+    case Family::Tiled: return ceil_div(packs, shape.tile) * ceil_div(body.rows, packs_a_trip / shape.tile);
+    case Family::Row: return ceil_div(body.rows, shape.tile) * shape.cluster * shape.split;
+    case Family::Column: return ceil_div(packs, shape.tile) * shape.split;
+    case Family::Mixed: break;
+  }
+  return shape.split;
 }
 
 std::vector<Knob> knobs_of(Family family) {

@@ -50,6 +50,9 @@ struct LaunchShape {
 
 Lanes lanes_of(const Body& body, const LaunchShape& shape);
 
+/// The blocks of a kernel that is not a list.
+std::int64_t block_count(const Body& body, const LaunchShape& shape);
+
 /// What was asked of a launch shape; on is 1 and off is 0.
 using ShapeRequest = std::map<Knob, int>;
 

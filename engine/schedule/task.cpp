@@ -6,6 +6,7 @@
 
 #include "engine/lower/lower.h"
 #include "engine/lower/tiling.h"
+#include "engine/schedule/bias.h"
 #include "engine/schedule/scan_shape.h"
 #include "engine/support/numbers.h"
 
@@ -39,13 +40,16 @@ void describe(const std::vector<Region>& regions, Task& task) {
   }
 }
 
-Task make_call_task(const Graph& graph, const Decisions& decisions, const Group& group) {
+Task make_call_task(const Dataflow& flow, const Decisions& decisions, const Group& group) {
+  const Graph& graph = flow.graph;
   Task task;
   describe(group.regions, task);
-  for (const NodeId id : group.regions[0].stored) {
-    const Node& node = graph[id];
-    if (node.op != Op::OpaqueItem) task.calls.push_back(id);
-    if (element_count(node.type) > 0) task.writes.push_back({id});
+  for (const NodeId result : group.regions[0].stored) {
+    const std::optional<BiasSum> sum = as_bias_sum(flow, result);
+    const NodeId id = sum ? sum->matmul : result;
+    if (sum) task.bias = sum->bias;
+    if (graph[id].op != Op::OpaqueItem) task.calls.push_back(id);
+    if (element_count(graph[id].type) > 0) task.writes.push_back({result});
     task.overlaps |= decisions.is(id, Knob::Overlap, "on");
     if (const Setting* algorithm = decisions.find(id, Knob::Algorithm))
       task.algorithm = number_in(*algorithm);
@@ -331,7 +335,7 @@ std::vector<Task> make_tasks(const Dataflow& flow, const Decisions& decisions, c
                              const Placed& placed, int group) {
   std::vector<Task> tasks =
       placed.groups[group].kind == Group::Kind::Call
-          ? std::vector{make_call_task(flow.graph, decisions, placed.groups[group])}
+          ? std::vector{make_call_task(flow, decisions, placed.groups[group])}
           : KernelMaker(flow, decisions, target, placed, group, placed.groups[group].regions).run();
   for (Task& task : tasks) task.group = group;
   return tasks;

@@ -28,6 +28,7 @@ struct Task {
 
   bool overlaps = false;
   std::optional<int> algorithm;
+  std::optional<NodeId> bias;  ///< The row that a matmul adds to its result.
 };
 
 /// Groups in launch order, and where each node belongs.

@@ -126,6 +126,10 @@ void Blas::Matmul::describe() {
   operation_.reset(raw);
   set(raw, CUBLASLT_MATMUL_DESC_TRANSA, call_.b.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
   set(raw, CUBLASLT_MATMUL_DESC_TRANSB, call_.a.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
+  if (call_.bias != nullptr) {
+    set(raw, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    set(raw, CUBLASLT_MATMUL_DESC_BIAS_POINTER, static_cast<const void*>(call_.bias));
+  }
   a_ = layout_of(call_.a);
   b_ = layout_of(call_.b);
   c_ = layout_of(call_.c);

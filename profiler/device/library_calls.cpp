@@ -48,13 +48,14 @@ void check_ranks_can_run(const Node& node, const CollectiveCall& call, int ranks
 }  // namespace
 
 MatmulCall matmul_call(const PlacedProgram& placed, const Launch& launch) {
-  ensure(launch.operands.size() == 2 && launch.results.size() == 1, "{} is not a matmul", launch.name);
+  ensure(launch.operands.size() >= 2 && launch.results.size() == 1, "{} is not a matmul", launch.name);
   const TensorType& result = launch.results[0].type;
   const MatmulCall call{.dtype = result.dtype,
                         .batch = result.shape.size() == 3 ? result.shape[0] : 1,
                         .a = matrix_of(placed, launch.operands[0]),
                         .b = matrix_of(placed, launch.operands[1]),
-                        .c = matrix_of(placed, launch.results[0])};
+                        .c = matrix_of(placed, launch.results[0]),
+                        .bias = launch.operands.size() > 2 ? placed.address(launch.operands[2]) : nullptr};
   ensure(call.c.row_major && is_dense(result), "the result of {} is not row-major", launch.name);
   return call;
 }

@@ -17,13 +17,14 @@ struct Matrix {
   std::int64_t batch_stride = 0;
 };
 
-/// c = a b, `batch` times. c is row-major.
+/// c = a b + bias, `batch` times. c is row-major.
 struct MatmulCall {
   DType dtype = DType::F32;
   std::int64_t batch = 1;
   Matrix a;
   Matrix b;
   Matrix c;
+  const std::byte* bias = nullptr;  ///< One row, or null.
 };
 
 MatmulCall matmul_call(const PlacedProgram& placed, const Launch& launch);

@@ -94,7 +94,8 @@ void multiply(const MatmulCall& call, std::int64_t batch) {
     }
     const std::int64_t first = batch * call.c.batch_stride + row * call.c.leading;
     for (std::int64_t column = 0; column < width; ++column)
-      E::write(call.c.data, first + column, sums[column]);
+      E::write(call.c.data, first + column,
+               call.bias != nullptr ? sums[column] + E::read(call.bias, column) : sums[column]);
   };
   parallel_for(ceil_div(call.c.rows, kRowsPerTask), [&](std::size_t task) {
     const std::int64_t first = static_cast<std::int64_t>(task) * kRowsPerTask;

@@ -17,6 +17,7 @@ bool is_at_home(const Program& program, NodeId node, int group) {
 
 /// The last node that the group stores, and if possible one that the user's file names.
 std::optional<NodeId> leader_of(const Graph& graph, const Program& program, std::span<const Launch> group) {
+  if (group[0].kind == LaunchKind::Library) return group[0].calls[0];
   std::optional<NodeId> leader;
   const auto is_in_file = [&](NodeId node) { return graph[node].name.find('#') == std::string::npos; };
   for (const Launch& launch : group) {

@@ -195,17 +195,20 @@ TEST(Ranks, RefuseCollectivesThatNcclCouldNotRun) {
 INSTANTIATE_TEST_SUITE_P(, Libraries, Values("emulator", "cuda"),
                          [](const auto& test) { return test.param; });
 
-class Bench : public ::testing::TestWithParam<std::string> {};
+class Architectures : public ::testing::TestWithParam<Target> {};
 
-TEST_P(Bench, CompilesUnderNvrtc) {
+// The suite, and a graph for each mechanism that it lacks.
+TEST_P(Architectures, GeneratedCodeCompiles) {
 #ifdef FUSESCOPE_HAS_CUDA
-  const Graph graph = load_graph(testing::source_path("tests/data/bench/" + GetParam() + ".fx.txt"));
-  const Target ampere{
-      .name = "NVIDIA A100", .architecture = 80, .multiprocessors = 108, .shared_bytes_per_block = 166912};
-  for (const Target& target : {ampere, Target{}}) {
-    for (const Launch& launch : compile(graph, {}, target).launches) {
+  std::vector<std::string> names{"offsuite/channels_last_batchnorm", "offsuite/odd_layernorm",
+                                 "offsuite/permute_cast"};
+  for (const std::string& name : testing::graph_names("bench")) names.push_back("bench/" + name);
+  for (const std::string& name : names) {
+    const Graph graph = load_graph(testing::source_path("tests/data/" + name + ".fx.txt"));
+    for (const Launch& launch : compile(graph, {}, GetParam()).launches) {
       if (launch.kernel.source.empty()) continue;
-      EXPECT_GT(compile_kernel(launch.kernel.source, target.architecture).facts.registers, 0) << launch.name;
+      EXPECT_LE(launch.kernel.shared_bytes, GetParam().shared_bytes_per_block) << name;
+      EXPECT_GT(compile_kernel(launch.kernel.source, GetParam().architecture).facts.registers, 0) << name;
     }
   }
 #else
@@ -213,8 +216,11 @@ TEST_P(Bench, CompilesUnderNvrtc) {
 #endif
 }
 
-INSTANTIATE_TEST_SUITE_P(, Bench, ValuesIn(testing::graph_names("bench")),
-                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(, Architectures,
+                         Values(Target{"NVIDIA A100", 80, 108, 166912}, Target{"NVIDIA A10", 86, 72, 101376},
+                                Target{"NVIDIA L4", 89, 58, 101376}, Target{},
+                                Target{"NVIDIA B200", 100, 148}),
+                         [](const auto& test) { return fmt::format("sm_{}", test.param.architecture); });
 
 }  // namespace
 }  // namespace fusescope

@@ -205,6 +205,22 @@ TEST_P(Kernels, ATransposedResultIsStoredInPacks) {
   check(graph, {"y.fuse=z", "y.fuse=z y.vector=2", "y.fuse=z y.vector=1"});
 }
 
+TEST_P(Kernels, ABiasIsAddedByTheMatmul) {
+  for (const std::string type : {"bf16", "f32"}) {
+    const Graph graph = graph_of(
+        fmt::format(R"(x: "{0}[3, 7, 19]", w: "{0}[33, 19]", b: "{0}[33]", v: "{0}[33, 40]", c: "{0}[40]")",
+                    type),
+        {"y = aten.linear.default(x, w, b)", "flat = aten.view.default(y, [21, 33])",
+         "z = aten.addmm.default(c, flat, v)"},
+        "z");
+    const Program program = compiled(graph);
+    ASSERT_EQ(program.launches.size(), 2);
+    EXPECT_THAT(program.launches[0].summary, ::testing::EndsWith("+ bias"));
+    EXPECT_EQ(compiled(graph, {"z#product.fuse=off"}).launches.size(), 3);
+    check(graph, {"", "z#product.apart=z", "z.block=64", "*.memory=global"});
+  }
+}
+
 TEST_P(Kernels, Lists) {
   check(graph_of(
             R"(a: "f32[1031]", b: "bf16[7, 9]", c: "f32[0]", d: "f32[]", e: "f32[5, 3][1, 5]", f: "f32[2]")",
