@@ -12,7 +12,7 @@ namespace {
 constexpr double kLaunchUs = 1.4;
 constexpr double kLatencyUs = 0.45;  // of a load from memory
 constexpr double kSectorBytes = 32;
-constexpr double kL2Speedup = 2.5;             // over the copy bandwidth
+constexpr double kLateWrites = 0.15;  // the share of L2 that is written back after a kernel has ended
 constexpr std::int64_t kThreadsAtOnce = 1536;  // on one multiprocessor, with a usual number of registers
 // For each multiprocessor and microsecond.
 constexpr double kByteRate = 6.0e4;
@@ -71,7 +71,6 @@ void add_loads(const Graph& graph, const Task& task, const Body& body, std::map<
     wanted[value.slot] = std::min(before + bytes, most);
     double fetched = (wanted[value.slot] - before) * times;
     if (discardable.contains(id)) fetched /= 2;  // as under a causal mask
-    if (value.slot.part == Part::Partial) fetched /= kL2Speedup;
     const bool is_sparse =
         !value.subscripts.empty() && lanes_of(body, task.shape).stride_of(value.index) == Stride::Scattered;
     work.loaded += is_sparse ? std::min(points_of(body, value) * kSectorBytes, most) : fetched;
@@ -130,7 +129,9 @@ Cost cost_of(const Graph& graph, const Task& task, const Target& target) {
   const bool is_plain = !task.bodies.empty() && !task.is_list;
   const std::int64_t blocks = is_plain ? block_count(task.bodies[0], task.shape) : target.multiprocessors;
   const auto busy = static_cast<double>(std::min<std::int64_t>(blocks, target.multiprocessors));
-  const double memory_us = (work.loaded + work.stored) / std::min(target.copy_bytes_per_us, busy * kByteRate);
+  const double late = std::min(work.stored / 2, kLateWrites * static_cast<double>(target.l2_bytes));
+  const double memory_us =
+      (work.loaded + work.stored - late) / std::min(target.copy_bytes_per_us, busy * kByteRate);
   if (task.kind == LaunchKind::Library)
     return {work.bytes, kLaunchUs + std::max(memory_us, matmul_us(graph, graph[task.calls[0]], target))};
   const double waiting = is_plain ? waiting_us(task.bodies[0], task.shape, target) : kLatencyUs;

@@ -85,7 +85,7 @@ class RowShapeChooser {
     const bool few_rows = body_.rows * shape_.split * shape_.cluster < 2 * multiprocessors();
     std::int64_t each = draft_.load_streams() > 1 && draft_.loaded_bytes() > 16 && packs > 128 ? 2 : 4;
     // A mixed kernel has a ring for its loads, and needs its registers for running results.
-    if (is_mixed_ && packs > 128) each = std::max(8 / shape_.vector, 1);
+    if (is_mixed_ && packs > 128) each = std::max(4 / shape_.vector, 1);
     if (few_rows) each = 1;
     if (packs <= kWarp) {
       const bool is_large = body_.rows * packs >= 8 * draft_.resident_threads();
