@@ -99,8 +99,7 @@ class ScatterWriter {
     each_item(count, vector_, [&] {
       std::string value = element(operands_.base, "(item + lane)");
       if (base != nullptr && lies_as_result(*base)) {
-        out_.line_for(*base, "const auto pack = load<{}>({} + item, item, {});", vector_, pointers_.at(*base),
-                      count);
+        out_.line_for(*base, "const auto pack = load<{}>({} + item);", vector_, pointers_.at(*base));
         value = "pack[lane]";
       }
       out_.line("#pragma unroll");
