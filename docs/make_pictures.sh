@@ -37,5 +37,5 @@ picture diff $block --panel diff --select mean --set mean.fuse=off
 picture history $block --panel history --set mean.fuse=off --set sigmoid.fuse=off --set mean.fuse=auto
 picture suggestions assets/examples/inplace.fx.txt --panel suggestions
 picture sweeps assets/examples/num_stages.fx.txt --panel sweeps
-picture start $block --panel start
+picture start --panel start
 picture help $block --panel help

@@ -11,6 +11,7 @@ namespace fusescope::gui {
 namespace {
 
 constexpr float kLineHeight = 18;
+constexpr float kPtxWidth = 420;  ///< Of most lines.
 constexpr float kNumberWidth = 40;
 
 Colour colour_of(TokenKind kind) {
@@ -140,9 +141,10 @@ void CodePanel::draw_line(const Frame& frame, const CodeLine& code, Rect row) {
   take_left(row, px(6));
   fill(take_left(row, px(2)), code.node ? tint(frame.program.launches[shown_.launch].group) : colour::kNone);
   paint_text(take_left(row, px(14)), sign, font::kCode, hue, Align::Centre);
+  const float names_column = row.min.x + px(kPtxWidth);
   for (const Token& token : highlight(code.text, shown_.view == View::Ptx ? Language::Ptx : Language::Cuda))
     row.min.x += paint_text(row, token.text, font::kCode, colour_of(token.kind));
-  take_left(row, px(18));
+  row.min.x = std::max(row.min.x + px(18), shown_.view == View::Ptx ? names_column : 0);
   // PTX has none of the graph's names.
   if (code.node && (hovered || shown_.view == View::Ptx))
     paint_name(row, frame.graph[*code.node].name, font::kSmall, hovered ? colour::kAccent : colour::kFaint);

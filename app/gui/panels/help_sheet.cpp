@@ -13,7 +13,7 @@ constexpr float kHelpRowHeight = 24;
 constexpr float kHelpRows = 18;  ///< Of the longest column.
 
 constexpr auto kGestures = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"Select it in every panel", "click"},
+    {"Select, in every panel", "click"},
     {"Preview a cut or a fusion", "point at an edge"},
     {"Cut or fuse", "click an edge"},
     {"Why two nodes are apart", "Shift+click"},

@@ -25,7 +25,7 @@ std::string_view role_label(const Buffer& buffer) {
   return "";
 }
 
-void draw_memory_legend(Rect strip) {
+void draw_memory_legend(const Program& program, Rect strip) {
   const auto entry = [&](std::string_view name) -> std::optional<Point> {
     if (width_of(name, kRankingFont) + px(44) > strip.size().x) return std::nullopt;
     take_right(strip, px(12));
@@ -38,6 +38,9 @@ void draw_memory_legend(Rect strip) {
     ImGui::GetWindowDrawList()->AddCircleFilled(to_imgui(*at + Point{px(2), 0}), px(3), colour::kDim);
   }
   if (const auto at = entry("in place")) arrowhead(*at + Point{px(5), 0}, px(9), colour::kWarning);
+  if (std::ranges::none_of(program.buffers, &Buffer::donated)) return;
+  if (const auto at = entry("donated"))
+    fill(Rect{*at, *at}.grown(px(5)), mix(colour::kPanel, colour::kDonated, 0.58F), px(2));
 }
 
 }  // namespace
@@ -67,7 +70,7 @@ void MemoryPanel::draw_strip(const Frame& frame, Rect strip) {
   explain_on_hover("Give a row to the inputs that are only read, too",
                    "The curve and the ranking always count them.");
   if (!plot_.is_fitted() && button(slot("Zoom out"), "Zoom out")) plot_.fit();
-  draw_memory_legend(strip);
+  draw_memory_legend(frame.program, strip);
 }
 
 void MemoryPanel::draw_ranked(const Frame& frame, const LiveBuffer& live, Rect row) const {
@@ -100,7 +103,7 @@ void MemoryPanel::draw_ranked(const Frame& frame, const LiveBuffer& live, Rect r
   paint_text(size, format_size(buffer.bytes), kRankingFont, colour::kText, Align::Right);
   take_left(row, px(6));
   if (source != nullptr) {
-    const Rect place = take_right(row, row.size().x * 0.4F);
+    const Rect place = take_right(row, row.size().x * 0.46F);
     const std::string number = fmt::format(":{}", source->line);
     const std::string file = elided(file_name(source->file), kRankingFont,
                                     place.size().x - width_of(number, kRankingFont) - px(4));
@@ -149,7 +152,7 @@ void MemoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
   if (frame.program.launches.empty() || map_.blocks.empty())
     return hint(area, "This graph writes no memory.");
   if (area.size().x > px(560))
-    draw_ranking(frame, take_right(area, std::clamp(area.size().x * 0.34F, px(290), px(440))));
+    draw_ranking(frame, take_right(area, std::clamp(area.size().x * 0.38F, px(290), px(460))));
   const Pane pane("memory", area, colour::kPanel, kNoScrolling);
   take_left(area, px(12));
   take_right(area, px(12));

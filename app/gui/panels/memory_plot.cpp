@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "app/gui/widgets/controls.h"
@@ -27,21 +28,33 @@ struct Timeline {
   }
 };
 
+/// Each band's share by size, except that the inputs cannot crowd the arena out.
+std::vector<float> band_shares(const MemoryMap& map) {
+  constexpr float kLeastArenaShare = 0.25F;
+  std::vector<float> shares(map.bands.begin(), map.bands.end());
+  const auto inputs_start = shares.begin() + (map.storages[0].input ? 0 : map.storages[0].end_band);
+  const float arena = std::accumulate(shares.begin(), inputs_start, 0.0F);
+  const float inputs = std::accumulate(inputs_start, shares.end(), 0.0F);
+  const float arena_share = arena > 0 ? std::max(arena / (arena + inputs), kLeastArenaShare) : 0;
+  for (float& share : std::span(shares.begin(), inputs_start)) share *= arena_share / arena;
+  for (float& share : std::span(inputs_start, shares.end())) share *= (1 - arena_share) / inputs;
+  return shares;
+}
+
 /// The top of each band, and the bottom of the last. Bands have a least height, and share the rest by size.
 std::vector<float> band_edges(const MemoryMap& map, float top, float height) {
-  const auto total = static_cast<float>(std::accumulate(map.bands.begin(), map.bands.end(), std::int64_t{0}));
+  const std::vector<float> shares = band_shares(map);
   // Padding between buffers needs no room of its own.
   std::vector<bool> starts_buffer(map.bands.size());
   for (const MemoryMap::Block& block : map.blocks) starts_buffer[block.first_band] = true;
   const auto floors = static_cast<float>(std::ranges::count(starts_buffer, true));
   // Where the names cannot fit anyway, sizes matter more.
-  const float least = floors * px(kThinRow) < 0.85F * height
-                          ? std::min(px(kRoomyRow), 0.85F * height / floors)
-                          : 0.3F * height / floors;
+  const float even = height / floors;
+  const float least = std::min(px(kRoomyRow), even * std::min(0.3F + 0.55F * even / px(kThinRow + 2), 0.85F));
   std::vector<float> edges{top};
   for (std::size_t band = 0; band < map.bands.size(); ++band)
     edges.push_back(edges.back() + (starts_buffer[band] ? least : 0) +
-                    (height - least * floors) * static_cast<float>(map.bands[band]) / total);
+                    (height - least * floors) * shares[band]);
   for (float& edge : edges) edge = std::round(edge);
   return edges;
 }
@@ -141,18 +154,18 @@ void mark_peak(const Residency& residency, const Timeline& timeline, Rect curve,
 Rect place_of(const MemoryMap::Block& block, const Timeline& timeline, const std::vector<float>& edges) {
   const Point corner{timeline.x(block.start), edges[block.first_band]};
   const float gap = edges[block.end_band] - corner.y > 4 ? 1 : 0;
-  return {
-      corner,
-      {std::max(timeline.x(block.end), corner.x + 1), std::max(edges[block.end_band] - gap, corner.y + 1)}};
+  // A row thinner than a pixel may get none: to round them all up would show memory as fuller than it is.
+  return {corner, {std::max(timeline.x(block.end), corner.x + 1), edges[block.end_band] - gap}};
 }
 
-Colour hue_of(const Program& program, const Buffer& buffer) {
-  if (buffer.role != BufferRole::Input) return tint(program.launches[buffer.first].group);
-  return buffer.donated ? colour::kDonated : colour::kFaint;
+Colour hue_of(const Program& program, const Buffer& buffer, Rect area) {
+  if (buffer.role == BufferRole::Input) return buffer.donated ? colour::kDonated : colour::kFaint;
+  return area.size().y < px(3) ? colour::kAccent
+                               : tint(program.launches[buffer.first].group);  // or it is noise
 }
 
 void paint_block(const Program& program, const Buffer& buffer, Rect area, Rect boxes) {
-  const Colour hue = hue_of(program, buffer);
+  const Colour hue = hue_of(program, buffer, area);
   const bool roomy = area.size().y >= px(kThinRow) && area.size().x >= px(14);
   const float rounding = roomy ? px(3) : 0;
   fill(area, mix(colour::kPanel, hue, roomy ? 0.3F : 0.58F), rounding);
@@ -233,7 +246,7 @@ std::optional<int> paint_blocks(const Frame& frame, const MemoryMap& map, const 
   std::optional<int> pointed;
   ImGui::PushClipRect(to_imgui(boxes.min), to_imgui(boxes.max), true);
   for (int index = 0; index < std::ssize(map.blocks); ++index) {
-    if (!places[index].overlaps(boxes)) continue;
+    if (places[index].size().y == 0 || !places[index].overlaps(boxes)) continue;
     paint_block(frame.program, frame.program.buffers[map.blocks[index].buffer], places[index], boxes);
     if (hovered && boxes.contains(mouse) && places[index].contains(mouse)) pointed = index;
   }

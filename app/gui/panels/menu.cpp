@@ -2,6 +2,7 @@
 
 #include <cfloat>
 #include <cmath>
+#include <filesystem>
 #include <span>
 
 #include "app/gui/panels/top_bar.h"
@@ -45,7 +46,9 @@ Pick draw_menu_items(std::span<const std::string> recent) {
   if (!recent.empty()) menu_rule();
   for (const std::string& path : recent) {
     const ScopedId id(static_cast<int>(&path - recent.data()));
-    if (menu_item(file_name(path), "recent")) pick.file = path;
+    const std::string folder = std::filesystem::path(path).parent_path().filename();
+    if (menu_item(with_icon(Icon::Recent, file_name(path)), shortened(folder, font::kSmall, px(130))))
+      pick.file = path;
     explain_on_hover(file_name(path), path);
   }
   menu_rule();

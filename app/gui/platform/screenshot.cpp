@@ -22,6 +22,8 @@ using namespace std::chrono_literals;
 constexpr int kDefaultWidth = 1600;
 constexpr int kDefaultHeight = 1000;
 constexpr auto kEmulatorPatience = 8s;
+/// A large graph has thousands of decisions to try.
+constexpr auto kSuggestionPatience = 10s;
 /// ImGui sizes and scrolls a window from what it held in the frames before.
 constexpr int kSettlingFrames = 4;
 
@@ -38,10 +40,12 @@ void settle(Workbench& workbench) {
 
 /// A GPU is waited for. The emulator can take minutes, so its work is cut short.
 void wait_for_device(Workspace& workspace) {
-  const auto deadline = std::chrono::steady_clock::now() + kEmulatorPatience;
+  const auto start = std::chrono::steady_clock::now();
   for (auto now = workspace.snapshot(); now->running || now->planning || now->suggesting || now->tuning;
        now = workspace.snapshot()) {
-    if (now->device && !now->device->is_gpu && std::chrono::steady_clock::now() > deadline) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (now->suggesting && waited > kSuggestionPatience) workspace.post(command::StopSuggesting{});
+    if (now->device && !now->device->is_gpu && waited > kEmulatorPatience) {
       workspace.post(command::StopSuggesting{});
       workspace.post(command::StopTuning{});
       workspace.post(command::CancelRun{});

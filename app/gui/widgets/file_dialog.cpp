@@ -18,6 +18,13 @@ constexpr int kFileRowsInPage = 10;
 
 std::string as_folder(const fs::path& path) { return path / ""; }
 
+/// An absolute path that is typed or pasted after a folder's slash replaces that folder.
+std::string from_last_root(std::string typed) {
+  for (const char* root : {"//", "/~/"})
+    if (const std::size_t at = typed.rfind(root); at != std::string::npos) typed.erase(0, at + 1);
+  return typed;
+}
+
 fs::file_status status_of(const fs::path& path) {
   std::error_code error;
   return fs::status(path, error);
@@ -52,6 +59,8 @@ void FileDialog::filter() {
   };
   rows_.clear();
   std::ranges::copy_if(folder_.entries, std::back_inserter(rows_), is_wanted);
+  std::ranges::stable_partition(rows_,
+                                [&](const FolderEntry& entry) { return entry.name.starts_with(part); });
   row_ = -1;
   reveal_ = true;
   replacing_ = false;
@@ -177,7 +186,7 @@ std::optional<std::string> FileDialog::draw() {
   const Edit edit = text_field("path", top, typed_, "A path", keyboard_is_free());
   if (edit == Edit::Changed) {
     edited_ = true;
-    filter();
+    set_path(from_last_root(typed_));
   }
   follow_keys();
   take_top(area, px(10));

@@ -98,6 +98,11 @@ TEST_F(Window, TheDialogOpensAFileByKeysOrByMouse) {
   driver.double_click(driver.position_of("first.py"));
   EXPECT_EQ(driver.snapshot().options.graph, path_of("models/first.py"));
 
+  driver.press("Ctrl+O");
+  driver.type(graph_);
+  driver.press("Enter");
+  EXPECT_EQ(driver.snapshot().options.graph, graph_) << "an absolute path replaces the folder";
+
   driver.click(driver.node_position("exp"));
   driver.press("Ctrl+O");
   driver.press("Esc");
