@@ -62,6 +62,8 @@ NodeId strided_window(GraphBuilder& b, NodeId x, const Arguments& a) {
   if (element_count(window) == 0) return b.full(window.dtype, window.shape, false);
   const std::optional<StridedView> own = strided_view(b.graph(), x);
   if (!own) throw Unsupported();
+  // A decomposition can leave x as a view where PyTorch gave it storage, and a layout, of its own.
+  if (axis_order(own->type) != axis_order(b.type(x))) throw Unsupported();
   const std::int64_t offset = a.integer("storage_offset", own->offset);
   if (window == own->type && offset == own->offset) return x;
   const TensorType storage = stored_type(b.graph()[own->base]);
