@@ -5,4 +5,27 @@ target_link_libraries(fusescope_engine PUBLIC fmt::fmt PRIVATE nlohmann_json::nl
 fusescope_embed(fusescope_engine prelude ${PROJECT_SOURCE_DIR}/assets/prelude.cuh)
 # Every check on the emulator spends its time in these loops, which are ten times slower in a debug build.
 set_source_files_properties(${CMAKE_CURRENT_SOURCE_DIR}/reference/host_machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(MODEL_LIBRARIES REQUIRED IMPORTED_TARGET GLOBAL libzip libxxhash protobuf-lite)
+target_link_libraries(fusescope_engine PRIVATE PkgConfig::MODEL_LIBRARIES fusescope_onnx_schema)
+
+# ONNX's own library stops at the opset of its release, so only its schema is used.
+find_program(PROTOC protoc REQUIRED)
+find_path(ONNX_PROTO_DIR onnx.proto PATH_SUFFIXES onnx REQUIRED)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/onnx_schema)
+set(later_fields ${CMAKE_CURRENT_SOURCE_DIR}/import/onnx/later_fields.proto)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${generated}/onnx.pb.cc ${generated}/onnx.pb.h ${generated}/later_fields.pb.cc ${generated}/later_fields.pb.h
+  COMMAND ${PROTOC} --cpp_out=lite:${generated} -I${ONNX_PROTO_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}/import/onnx
+          onnx.proto later_fields.proto
+  DEPENDS ${ONNX_PROTO_DIR}/onnx.proto ${later_fields})
+add_library(fusescope_onnx_schema STATIC ${generated}/onnx.pb.cc ${generated}/later_fields.pb.cc)
+target_include_directories(fusescope_onnx_schema SYSTEM PUBLIC ${generated})
+target_link_libraries(fusescope_onnx_schema PUBLIC PkgConfig::MODEL_LIBRARIES)
+target_compile_options(fusescope_onnx_schema PRIVATE -w -O0)
+# The only source that includes protobuf. Its namespace `onnx` stays apart from ours.
+set_source_files_properties(${CMAKE_CURRENT_SOURCE_DIR}/import/onnx/model.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 fusescope_unite_folders(fusescope_engine)

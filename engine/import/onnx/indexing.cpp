@@ -1,0 +1,149 @@
+// Gathers, scatters, padding and masks.
+
+#include <algorithm>
+
+#include "engine/import/onnx/step.h"
+#include "engine/support/error.h"
+
+namespace fusescope::onnx {
+namespace {
+
+using Indices = std::vector<std::optional<Tensor>>;
+
+/// An index that may count from the end, as i64 counted from the start.
+Tensor wrapped(const Step& s, const Tensor& given, std::int64_t size) {
+  const Tensor index = s.tracer.cast(given, DType::I64);
+  return s.call("where.self", {s.call("lt", {index, 0}), s.call("add", {index, size}), index});
+}
+
+Tensor gather(const Step& s) {
+  const Tensor& index = s.input(1);
+  if (index.kind == Tensor::Kind::Constant && index.rank() <= 1 && element_count(index.shape) == 1) {
+    const Tensor chosen = s.call("select", {s.input(0), s.axis(0), s.integer_input(1)});
+    return index.rank() == 0 ? chosen : s.call("unsqueeze", {chosen, s.axis(0)});
+  }
+  Indices indices(s.axis(0));
+  indices.emplace_back(index);
+  return s.call("index.Tensor", {s.input(0), indices});
+}
+
+Tensor gather_elements(const Step& s) {
+  return s.call("gather", {s.input(0), s.axis(0), wrapped(s, s.input(1), s.input(0).size(s.axis(0)))});
+}
+
+/// One index for each axis, of the coordinates along the second input's last axis.
+Indices coordinates(const Step& s) {
+  const Tensor& all = s.input(1);
+  const std::int64_t batch_axes = s.integer("batch_dims", 0);
+  if (batch_axes < 0 || batch_axes >= all.rank() || batch_axes + all.size(-1) > s.input(0).rank()) {
+    throw UserError("its indices have more coordinates than its data has axes");
+  }
+  Indices indices;
+  for (int axis = 0; axis < batch_axes; ++axis) {
+    indices.emplace_back(along_axis(s, s.call("arange", {all.size(axis)}), axis, all.rank() - 1));
+  }
+  for (std::int64_t i = 0; i < all.size(-1); ++i) indices.emplace_back(s.call("select", {all, -1, i}));
+  return indices;
+}
+
+Tensor gather_nd(const Step& s) { return s.call("index.Tensor", {s.input(0), coordinates(s)}); }
+
+Tensor scatter_nd(const Step& s) {
+  const std::string_view reduction = s.text("reduction", "none");
+  if (reduction != "none" && reduction != "add") return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape)})[0];
+  return s.call("index_put", {s.input(0), coordinates(s), s.input(2), reduction == "add"});
+}
+
+Tensor scatter_elements(const Step& s) {
+  const Tensor index = wrapped(s, s.input(1), s.input(0).size(s.axis(0)));
+  constexpr std::pair<std::string_view, const char*> kReductions[]{{"add", "sum"}, {"mul", "prod"}, {"max", "amax"}, {"min", "amin"}};
+  for (const auto& [name, reduction] : kReductions) {
+    if (name == s.text("reduction")) return s.call("scatter_reduce.two", {s.input(0), s.axis(0), index, s.input(2), reduction});
+  }
+  return s.call("scatter.src", {s.input(0), s.axis(0), index, s.input(2)});
+}
+
+Tensor one_hot(const Step& s) {
+  const std::int64_t depth = s.integer_input(1);
+  const std::int64_t rank = s.input(0).rank() + 1;
+  const int axis = normalized_axis(s.integer("axis", -1), rank);
+  const Tensor index = s.call("unsqueeze", {wrapped(s, s.input(0), depth), axis});
+  const Tensor is_hot = s.call("eq", {index, along_axis(s, s.call("arange", {depth}), axis, rank)});
+  return s.call("where.self", {is_hot, s.call("select", {s.input(2), 0, 1}), s.call("select", {s.input(2), 0, 0})});
+}
+
+Tensor triangle(const Step& s) {
+  return s.call(s.flag("upper", true) ? "triu" : "tril", {s.input(0), s.optional_input(1) ? s.integer_input(1) : 0});
+}
+
+/// Pads with the tensor's own elements.
+Tensor pad_axis(const Step& s, const Tensor& x, int axis, std::int64_t before, std::int64_t after) {
+  if (before == 0 && after == 0) return x;
+  const std::int64_t size = x.shape[axis];
+  check_shape({std::max(before, -size) + size});
+  check_shape({std::max(after, -size) + size});
+  const std::string_view mode = s.text("mode");
+  Tensor index = s.call("arange.start", {-before, size + after});
+  if (mode == "edge" || size == 1) {
+    index = s.call("clamp", {index, 0, size - 1});
+  } else if (mode == "wrap") {
+    index = s.call("remainder", {index, size});
+  } else if (mode == "reflect") {
+    const Tensor phase = s.call("remainder", {index, 2 * (size - 1)});
+    index = s.call("minimum", {phase, s.call("rsub", {phase, 2 * (size - 1)})});
+  } else {
+    throw aten::Unsupported();
+  }
+  return s.call("index_select", {x, axis, index});
+}
+
+Tensor pad(const Step& s) {
+  Tensor x = s.input(0);
+  const Shape pads = s.required_setting(s.attribute("paddings") ? "paddings" : "pads", 1);
+  const std::vector<int> axes = normalized_axes(s.setting("axes", 3).value_or(axis_range(0, x.rank())), x.shape.size());
+  if (pads.size() != 2 * axes.size() || x.shape.empty()) throw UserError("it needs two pads for each axis");
+  if (s.text("mode", "constant") != "constant") {
+    for (std::size_t i = 0; i < axes.size(); ++i) x = pad_axis(s, x, axes[i], pads[i], pads[axes.size() + i]);
+    return x;
+  }
+  Shape from_last(2 * x.shape.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t at = 2 * (x.rank() - 1 - axes[i]);
+    from_last[at] = pads[i];
+    from_last[at + 1] = pads[axes.size() + i];
+  }
+  const bool has_value = s.optional_input(2) && element_count(s.input(2).shape) > 0;
+  return s.call("constant_pad_nd", {x, from_last, has_value ? s.tracer.number_or_tensor(s.input(2), 1) : s.real("value", 0)});
+}
+
+/// Of a constant alone, since the result's shape depends on the values.
+Tensor non_zero(const Step& s) {
+  const Tensor& x = s.input(0);
+  const std::vector<double> values = s.tracer.reals(x);
+  const Shape strides = contiguous(x.dtype, x.shape).strides;
+  Shape found;
+  for (std::int64_t axis = 0; axis < x.rank(); ++axis) {
+    for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+      if (values[i] != 0) found.push_back(i / strides[axis] % x.shape[axis]);
+    }
+  }
+  return s.tracer.constant(found, {x.rank(), std::ssize(values) - std::ranges::count(values, 0.0)});
+}
+
+constexpr Translation kIndexing[]{
+    {"Gather", single<gather>},
+    {"GatherElements", single<gather_elements>},
+    {"GatherND", single<gather_nd>},
+    {"ScatterND", single<scatter_nd>},
+    {"ScatterElements Scatter", single<scatter_elements>},
+    {"OneHot", single<one_hot>},
+    {"Trilu", single<triangle>},
+    {"Pad", single<pad>},
+    {"NonZero", single<non_zero>},
+};
+
+}  // namespace
+
+std::span<const Translation> indexing_translations() { return kIndexing; }
+
+}  // namespace fusescope::onnx

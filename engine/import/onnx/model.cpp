@@ -1,0 +1,201 @@
+#include "engine/import/onnx/model.h"
+
+#include <later_fields.pb.h>
+#include <onnx.pb.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "engine/graph/inference.h"
+#include "engine/import/model/stack_trace.h"
+#include "engine/import/model/weights.h"
+#include "engine/import/onnx/data_locator.h"
+#include "engine/support/error.h"
+
+namespace fusescope::onnx {
+namespace {
+
+namespace proto = ::onnx;
+template <typename T>
+using Repeated = google::protobuf::RepeatedPtrField<T>;
+
+template <typename Later>
+Later later_fields(const google::protobuf::MessageLite& message) {
+  Later later;
+  if (!later.ParseFromString(message.SerializeAsString())) throw UserError("the ONNX model is damaged");
+  return later;
+}
+
+std::string domain_named(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+std::int64_t own_opset(const Repeated<proto::OperatorSetIdProto>& imports) {
+  for (const proto::OperatorSetIdProto& one : imports) {
+    if (domain_named(one.domain()).empty()) return one.version();
+  }
+  return 0;
+}
+
+DeclaredType declared_type(const proto::TypeProto::Tensor& tensor) {
+  DeclaredType type{dtype_numbered(tensor.elem_type())};
+  if (!tensor.has_shape()) return type;
+  std::vector<Dimension>& shape = type.shape.emplace();
+  for (const auto& dimension : tensor.shape().dim()) {
+    if (dimension.has_dim_value() && dimension.dim_value() >= 0) {
+      shape.emplace_back(dimension.dim_value());
+    } else {
+      shape.emplace_back(dimension.dim_param());
+    }
+  }
+  return type;
+}
+
+/// Adds their types to `body`, and returns their names.
+std::vector<std::string> declare(const Repeated<proto::ValueInfoProto>& values, Body& body) {
+  std::vector<std::string> names;
+  for (const proto::ValueInfoProto& value : values) {
+    names.push_back(value.name());
+    body.types.emplace(value.name(), declared_type(value.type().tensor_type()));
+  }
+  return names;
+}
+
+/// The low `width` bytes of each.
+template <typename T>
+std::string narrowed(const google::protobuf::RepeatedField<T>& numbers, std::size_t width) {
+  std::string bytes;
+  for (const T& number : numbers) bytes.append(reinterpret_cast<const char*>(&number), width);
+  return bytes;
+}
+
+std::string typed_data(const proto::TensorProto& tensor, DType dtype) {
+  const std::size_t width = size_of(dtype);
+  switch (dtype) {
+    case DType::F32: return narrowed(tensor.float_data(), width);
+    case DType::F64: return narrowed(tensor.double_data(), width);
+    case DType::I64: return narrowed(tensor.int64_data(), width);
+    case DType::U32:
+    case DType::U64: return narrowed(tensor.uint64_data(), width);
+    default: return narrowed(tensor.int32_data(), width);
+  }
+}
+
+class Converter {
+ public:
+  explicit Converter(DataLocator& locator) : locator_(locator) {}
+
+  Body graph(const proto::GraphProto& from) {
+    Body body;
+    body.inputs = declare(from.input(), body);
+    body.outputs = declare(from.output(), body);
+    declare(from.value_info(), body);
+    for (const proto::NodeProto& node : from.node()) body.operations.push_back(operation(node));
+    for (const proto::TensorProto& tensor : from.initializer()) body.initializers[tensor.name()] = constant(tensor);
+    for (const proto::SparseTensorProto& sparse : from.sparse_initializer()) body.initializers[sparse.values().name()] = {};
+    return body;
+  }
+
+  void add_function(const proto::FunctionProto& from, Model& model) {
+    const auto later = later_fields<fusescope_onnx::LaterFunction>(from);
+    Body& body = model.functions[function_key(domain_named(from.domain()), from.name(), later.overload())];
+    body = {};
+    body.inputs.assign(from.input().begin(), from.input().end());
+    body.outputs.assign(from.output().begin(), from.output().end());
+    declare(later.value_info(), body);
+    for (const proto::NodeProto& node : from.node()) body.operations.push_back(operation(node));
+    body.defaults = attributes(later.attribute_proto());
+    body.opset = own_opset(from.opset_import());
+  }
+
+ private:
+  Operation operation(const proto::NodeProto& node) {
+    const auto later = later_fields<fusescope_onnx::LaterNode>(node);
+    Operation made{.domain = domain_named(node.domain()), .op = node.op_type(), .overload = later.overload()};
+    made.inputs.assign(node.input().begin(), node.input().end());
+    made.outputs.assign(node.output().begin(), node.output().end());
+    made.attributes = attributes(node.attribute());
+    made.source = source_in_trace(node.doc_string());
+    for (const proto::StringStringEntryProto& entry : later.metadata_props()) {
+      if (entry.key() == "pkg.torch.onnx.stack_trace") made.source = source_in_trace(entry.value());
+    }
+    return made;
+  }
+
+  Attributes attributes(const Repeated<proto::AttributeProto>& all) {
+    Attributes made;
+    for (const proto::AttributeProto& from : all) {
+      Attribute& to = made[from.name()];
+      to.integers.assign(from.ints().begin(), from.ints().end());
+      to.reals.assign(from.floats().begin(), from.floats().end());
+      // A proto3 writer leaves out a number that is zero.
+      if (from.has_i() || from.type() == proto::AttributeProto::INT) to.integers = {from.i()};
+      if (from.has_f() || from.type() == proto::AttributeProto::FLOAT) to.reals = {from.f()};
+      to.text = from.s();
+      if (from.has_t()) to.tensor = constant(from.t());
+      if (from.has_g()) to.body = std::make_shared<const Body>(graph(from.g()));
+      to.reference = from.ref_attr_name();
+    }
+    return made;
+  }
+
+  Constant constant(const proto::TensorProto& tensor) {
+    const std::optional<DType> dtype = dtype_numbered(tensor.data_type());
+    if (!dtype) return {};
+    try {
+      const Shape shape(tensor.dims().begin(), tensor.dims().end());
+      check_shape(shape);
+      Constant made;
+      made.data = data(tensor, made.type.emplace(contiguous(*dtype, shape)));
+      return made;
+    } catch (const UserError& error) {
+      throw UserError(fmt::format("the tensor '{}': {}", tensor.name(), error.what()));
+    }
+  }
+
+  std::optional<InputData> data(const proto::TensorProto& tensor, const TensorType& type) {
+    if (tensor.data_location() == proto::TensorProto::EXTERNAL) {
+      std::map<std::string, std::string> keys;
+      for (const proto::StringStringEntryProto& entry : tensor.external_data()) keys[entry.key()] = entry.value();
+      return locator_.external(keys["location"], keys["offset"], keys["length"], type);
+    }
+    const std::string typed = typed_data(tensor, type.dtype);
+    return locator_.embedded(tensor.raw_data().empty() ? typed : tensor.raw_data(), type);
+  }
+
+  DataLocator& locator_;
+};
+
+}  // namespace
+
+std::string function_key(std::string_view domain, std::string_view name, std::string_view overload) {
+  return fmt::format("{} {} {}", domain, name, overload);
+}
+
+std::optional<DType> dtype_numbered(std::int64_t number) {
+  constexpr std::pair<int, DType> kTypes[]{
+      {1, DType::F32},  {2, DType::U8},   {3, DType::I8},    {4, DType::U16},     {5, DType::I16},
+      {6, DType::I32},  {7, DType::I64},  {9, DType::Bool},  {10, DType::F16},    {11, DType::F64},
+      {12, DType::U32}, {13, DType::U64}, {16, DType::BF16}, {17, DType::F8E4M3}, {19, DType::F8E5M2}};
+  for (const auto& [code, dtype] : kTypes) {
+    if (code == number) return dtype;
+  }
+  return std::nullopt;
+}
+
+Model parse_model(std::string_view content, const std::string& file) {
+  proto::ModelProto from;
+  if (content.size() > INT_MAX || !from.ParseFromArray(content.data(), static_cast<int>(content.size()))) {
+    throw UserError("it starts like an ONNX model, but is cut off or damaged");
+  }
+  if (!from.has_graph()) throw UserError("it starts like an ONNX model, but has no graph");
+  DataLocator locator(content, file);
+  Converter converter(locator);
+  Model model;
+  model.graph = converter.graph(from.graph());
+  model.graph.opset = own_opset(from.opset_import());
+  if (from.opset_import().empty() && from.ir_version() >= 3) throw UserError("the model names no opset; is it cut off?");
+  for (const proto::FunctionProto& function : from.functions()) converter.add_function(function, model);
+  model.missing_files = locator.missing_files();
+  return model;
+}
+
+}  // namespace fusescope::onnx

@@ -1,0 +1,342 @@
+// Gives the names in a model their values, inlines its functions and decided branches, and hands each operation to
+// its translation.
+
+#include "engine/import/onnx/reader.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "engine/import/model/size_expression.h"
+#include "engine/import/model/weights.h"
+#include "engine/import/onnx/step.h"
+#include "engine/support/text.h"
+
+namespace fusescope::onnx {
+namespace {
+
+constexpr std::int64_t kNewestOpset = 26;
+// Functions that call each other can make a small file expand without end.
+constexpr int kMaxDepth = 64;
+constexpr std::size_t kMaxOperations = 200'000;
+
+/// The names of a body while it is read.
+struct Scope {
+  const Body& body;
+  Scope* outer = nullptr;        ///< Whose names a branch sees.
+  const Attributes& attributes;  ///< Of the enclosing function's call.
+  std::int64_t opset = 0;
+  std::string prefix;  ///< Of its nodes' names.
+  int depth = 0;
+  std::map<std::string, Tensor> values;
+};
+
+using Operands = std::vector<std::optional<Tensor>>;
+
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
+
+/// "layer_0_Add" for "/layer.0/Add_output_0", and "Add_17" for "17".
+std::string readable_name(const Operation& operation, std::string_view output) {
+  if (output.ends_with("_output_0")) output.remove_suffix(std::string_view("_output_0").size());
+  std::string name;
+  for (const char c : output) {
+    if (is_word_character(c)) {
+      name += c;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.empty()) return operation.op;
+  return std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? fmt::format("{}_{}", operation.op, name) : name;
+}
+
+std::string target_of(const Operation& operation) {
+  std::string space = operation.domain.empty() ? "onnx" : operation.domain;
+  std::ranges::replace(space, '.', '_');
+  return fmt::format("{}.{}", space, operation.op);
+}
+
+Attributes resolved_attributes(const Operation& operation, const Scope& scope) {
+  Attributes resolved;
+  for (const auto& [name, attribute] : operation.attributes) {
+    if (attribute.reference.empty()) {
+      resolved.emplace(name, attribute);
+    } else if (const auto given = scope.attributes.find(attribute.reference); given != scope.attributes.end()) {
+      resolved.emplace(name, given->second);
+    }
+  }
+  return resolved;
+}
+
+/// The names that an operation's branches or loop bodies use, some of which are their own.
+void collect_captures(const Attributes& attributes, std::set<std::string>& names) {
+  for (const auto& [name, attribute] : attributes) {
+    if (!attribute.body) continue;
+    names.insert(attribute.body->outputs.begin(), attribute.body->outputs.end());
+    for (const Operation& operation : attribute.body->operations) {
+      names.insert(operation.inputs.begin(), operation.inputs.end());
+      collect_captures(operation.attributes, names);
+    }
+  }
+}
+
+void flatten_into(Tensors& flat, const Tensor& tensor) {
+  if (tensor.kind != Tensor::Kind::Sequence) flat.push_back(tensor);
+  for (const Tensor& item : tensor.items) flatten_into(flat, item);
+}
+
+class ModelReader {
+ public:
+  ModelReader(const Model& model, const ImportOptions& options) : model_(model), options_(options) {}
+
+  Imported read() && {
+    const Attributes none;
+    Scope scope{.body = model_.graph, .attributes = none, .opset = std::max<std::int64_t>(model_.graph.opset, 1)};
+    add_inputs(scope);
+    Tensors outputs;
+    for (const Tensor& output : run(scope)) flatten_into(outputs, output);
+    Imported imported;
+    imported.graph = std::move(tracer_).finish(outputs);
+    imported.report.symbols = std::move(symbols_);
+    imported.report.notes = notes();
+    return imported;
+  }
+
+ private:
+  std::vector<std::string> notes() const {
+    std::vector<std::string> all;
+    if (model_.graph.opset > kNewestOpset) {
+      all.push_back(fmt::format("The model has opset {}, and its ops are read as in opset {}.", model_.graph.opset, kNewestOpset));
+    }
+    if (!model_.missing_files.empty()) {
+      all.push_back(fmt::format("The weights in {} are seeded, as there is no such file beside the model.", join(model_.missing_files, ", ")));
+    }
+    if (!first_untyped_.empty()) {
+      all.push_back(fmt::format(
+          "The model gives no shape for {}, so what depends on that is not planned. onnx.shape_inference or --dim may supply it.", first_untyped_));
+    }
+    return all;
+  }
+
+  /// Some exporters write arithmetic, such as "past + 1", in place of a name.
+  std::int64_t named_size(const std::string& text, const SymbolValues& symbols) const {
+    if (options_.dims.contains(text) || text.find_first_of("+*/(") == std::string::npos) return symbols(text);
+    try {
+      evaluate_size(text, [](std::string_view) { return kDefaultSymbolValue; });
+    } catch (const UserError&) {
+      return symbols(text);
+    }
+    return evaluate_size(text, symbols);
+  }
+
+  Shape input_shape(const std::string& name, const std::vector<Dimension>& dimensions) {
+    const auto resolve = [&](std::string_view symbol) { return resolve_symbol(symbols_, symbol, options_); };
+    Shape shape;
+    for (const Dimension& dimension : dimensions) {
+      const auto* text = std::get_if<std::string>(&dimension);
+      if (!text) {
+        shape.push_back(std::get<std::int64_t>(dimension));
+      } else {
+        shape.push_back(text->empty() || *text == "?" ? resolve(fmt::format("{}_{}", readable_name({}, name), shape.size())) : named_size(*text, resolve));
+      }
+    }
+    check_shape(shape);
+    return shape;
+  }
+
+  /// A type from --input also sets the dimensions that the model names there.
+  void adopt_dimensions(const DeclaredType& declared, const Shape& shape) {
+    if (!declared.shape || declared.shape->size() != shape.size()) return;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const auto* name = std::get_if<std::string>(&(*declared.shape)[axis]);
+      if (name && !name->empty() && std::ranges::count(symbols_, *name, &Symbol::name) == 0) {
+        symbols_.push_back({*name, shape[axis], Symbol::Source::Option});
+      }
+    }
+  }
+
+  void add_inputs(Scope& scope) {
+    const Body& graph = scope.body;
+    std::map<std::string, TensorType> given;
+    for (const std::string& name : graph.inputs) {
+      const auto spec = options_.inputs.find(NodeNames().take(name));
+      if (spec == options_.inputs.end()) continue;
+      if (const std::optional<TensorType>& type = spec->second.type) adopt_dimensions(graph.types.at(name), (given[name] = *type).shape);
+    }
+    std::vector<std::string> untyped;
+    for (const std::string& name : graph.inputs) {
+      const DeclaredType& declared = graph.types.at(name);
+      if (given.contains(name)) {
+        scope.values[name] = tracer_.input(name, given[name]);
+      } else if (graph.initializers.contains(name)) {
+        continue;
+      } else if (declared.dtype && declared.shape) {
+        scope.values[name] = tracer_.input(name, contiguous(*declared.dtype, input_shape(name, *declared.shape)));
+      } else {
+        untyped.push_back(NodeNames().take(name));
+      }
+    }
+    if (untyped.empty()) return;
+    const UserError error(fmt::format("the model gives no shape, or no supported element type, for {}; give one, as in --input '{}=f32[2,3]'", join(untyped, ", "), untyped[0]));
+    throw MissingTypes(error, untyped);
+  }
+
+  /// The type that the model states for a result, if each of its dimensions has a value.
+  std::optional<TensorType> stated_type(const Scope& scope, const std::string& name) {
+    const auto found = scope.body.types.find(name);
+    if (found == scope.body.types.end()) return std::nullopt;
+    const DeclaredType& declared = found->second;
+    if (!declared.dtype || !declared.shape) return std::nullopt;
+    bool complete = true;
+    const auto value_of = [&](std::string_view symbol) -> std::int64_t {
+      const bool known = options_.dims.contains(symbol) || std::ranges::count(symbols_, symbol, &Symbol::name) > 0;
+      complete = complete && known;
+      return known ? resolve_symbol(symbols_, symbol, options_) : kDefaultSymbolValue;
+    };
+    Shape shape;
+    for (const Dimension& dimension : *declared.shape) {
+      const auto* text = std::get_if<std::string>(&dimension);
+      shape.push_back(text ? named_size(*text, value_of) : std::get<std::int64_t>(dimension));
+    }
+    if (!complete) return std::nullopt;
+    check_shape(shape);
+    return contiguous(*declared.dtype, shape);
+  }
+
+  /// An initializer joins the graph when it is first used.
+  const Tensor* find(Scope& innermost, const std::string& name) {
+    for (Scope* scope = &innermost; scope; scope = scope->outer) {
+      if (const auto known = scope->values.find(name); known != scope->values.end()) return &known->second;
+      if (const auto stored = scope->body.initializers.find(name); stored != scope->body.initializers.end()) {
+        return &(scope->values[name] = tracer_.constant(name, stored->second));
+      }
+    }
+    return nullptr;
+  }
+
+  /// Empty for an optional input that is left out, here or by the function's caller.
+  std::optional<Tensor> operand(Scope& scope, const std::string& name) {
+    if (const Tensor* tensor = name.empty() ? nullptr : find(scope, name)) return *tensor;
+    const Scope* outermost = &scope;
+    while (outermost->outer) outermost = outermost->outer;
+    if (name.empty() || std::ranges::count(outermost->body.inputs, name) > 0) return std::nullopt;
+    throw UserError(fmt::format("'{}' is not defined before it is used", name));
+  }
+
+  Tensors run(Scope& scope) {
+    if (scope.depth > kMaxDepth) throw UserError(fmt::format("functions and branches nest over {} deep", kMaxDepth));
+    for (const Operation& operation : scope.body.operations) {
+      if (operation.outputs.empty()) continue;
+      try {
+        run(scope, operation);
+      } catch (const UserError& error) {
+        if (scope.depth > 2) throw;  // the outer few calls say enough of where it is
+        throw UserError(fmt::format("'{}' ({}): {}", operation.outputs[0], operation.op, error.what()));
+      }
+    }
+    tracer_.begin({.name = tracer_.names().take("outputs"), .target = "onnx.Constant"});
+    Tensors outputs;
+    for (const std::string& name : scope.body.outputs) {
+      const Tensor* output = find(scope, name);
+      if (!output) throw UserError(fmt::format("nothing computes the output '{}'", name));
+      outputs.push_back(*output);
+    }
+    return outputs;
+  }
+
+  void run(Scope& scope, const Operation& operation) {
+    if (++operations_ > kMaxOperations) throw UserError(fmt::format("the model expands to over {} operations", kMaxOperations));
+    const auto name_of_output = [&](std::size_t i) { return tracer_.names().take(scope.prefix + readable_name(operation, operation.outputs[i])); };
+    const std::string name = name_of_output(0);
+    tracer_.begin({.name = name, .target = target_of(operation), .source = operation.source});
+    const Attributes attributes = resolved_attributes(operation, scope);
+    Step step{tracer_, operation.op, scope.opset, {}, attributes, operation.outputs.size()};
+    for (const std::string& input : operation.inputs) step.inputs.push_back(operand(scope, input));
+    while (step.output_count > 1 && operation.outputs[step.output_count - 1].empty()) --step.output_count;
+
+    const std::optional<Tensors> inlined = inline_body(scope, operation, step, name);
+    const Tensors results = inlined ? *inlined : translate(scope, operation, step);
+    if (results.size() < step.output_count) throw UserError(fmt::format("it has only {}", counted(results.size(), "result")));
+    for (std::size_t i = 0; i < step.output_count; ++i) {
+      if (operation.outputs[i].empty()) continue;
+      scope.values[operation.outputs[i]] = results[i];
+      if (!inlined) tracer_.name(results[i], i == 0 ? name : name_of_output(i));
+    }
+  }
+
+  /// The results of a call of one of the model's functions, or of an If whose condition is a constant.
+  std::optional<Tensors> inline_body(Scope& scope, const Operation& operation, const Step& step, const std::string& name) {
+    if (operation.domain.empty() && operation.op == "If" && step.input(0).kind == Tensor::Kind::Constant) {
+      const Attribute* branch = step.attribute(step.integer_input(0) != 0 ? "then_branch" : "else_branch");
+      if (!branch || !branch->body) throw UserError("a branch is missing");
+      Scope inner{*branch->body, &scope, scope.attributes, scope.opset, scope.prefix, scope.depth + 1};
+      return run(inner);
+    }
+    const auto found = model_.functions.find(function_key(operation.domain, operation.op, operation.overload));
+    if (found == model_.functions.end()) return std::nullopt;
+    const Body& function = found->second;
+    if (step.inputs.size() > function.inputs.size()) throw UserError("it has more inputs than its function takes");
+    Attributes attributes = step.attributes;
+    attributes.insert(function.defaults.begin(), function.defaults.end());
+    Scope inner{function, nullptr, attributes, function.opset > 0 ? function.opset : scope.opset, name + "_", scope.depth + 1};
+    for (std::size_t i = 0; i < step.inputs.size(); ++i) {
+      if (const std::optional<Tensor>& given = step.inputs[i]) inner.values[function.inputs[i]] = *given;
+    }
+    return run(inner);
+  }
+
+  Tensors translate(Scope& scope, const Operation& operation, const Step& step) {
+    Tensors operands;
+    for (const Tensor& input : step.given_inputs()) flatten_into(operands, input);
+    const bool follows_unknown = std::ranges::count(operands, Tensor::Kind::Unknown, &Tensor::kind) > 0;
+    if (const Translation* row = follows_unknown ? nullptr : find_translation(operation.domain, operation.op)) {
+      try {
+        Tensors results = row->translate(step);
+        if (results.size() >= step.output_count) return results;
+      } catch (const aten::Unsupported&) {  // NOLINT(bugprone-empty-catch): it is made opaque below
+      }
+    }
+    std::set<std::string> captures;
+    collect_captures(step.attributes, captures);
+    for (const std::string& name : captures) {
+      if (const Tensor* captured = find(scope, name)) flatten_into(operands, *captured);
+    }
+    std::vector<std::optional<TensorType>> types;
+    for (const std::string& output : std::span(operation.outputs).first(step.output_count)) {
+      types.push_back(stated_type(scope, output));
+      if (!types.back() && !output.empty() && first_untyped_.empty()) first_untyped_ = fmt::format("'{}' ({})", output, operation.op);
+    }
+    return tracer_.opaque(operands, types);
+  }
+
+  const Model& model_;
+  const ImportOptions& options_;
+  Tracer tracer_;
+  std::vector<Symbol> symbols_;
+  std::size_t operations_ = 0;
+  std::string first_untyped_;
+};
+
+}  // namespace
+
+// A model starts with its field 1, a small version number, and goes on with another of its fields.
+bool is_model(std::string_view content) {
+  constexpr std::string_view kNextFields = "\x12\x1a\x22\x28\x32\x3a\x42\x72";
+  return content.size() > 2 && content[0] == '\x08' && content[1] > 0 && content[1] < 64 &&
+         kNextFields.find(content[2]) != std::string_view::npos;
+}
+
+Imported read_model(std::string_view content, const std::string& file, const ImportOptions& options) {
+  try {
+    const Model model = parse_model(content, file);
+    Imported imported = ModelReader(model, options).read();
+    imported.identity = model_identity("ONNX", content);
+    return imported;
+  } catch (const MissingTypes& error) {
+    throw MissingTypes(UserError(fmt::format("{}: {}", file, error.what())), error.inputs);
+  } catch (const UserError& error) {
+    throw UserError(fmt::format("{}: {}", file, error.what()));
+  }
+}
+
+}  // namespace fusescope::onnx

@@ -1,0 +1,99 @@
+// Reductions, scans and softmax.
+
+#include "engine/import/onnx/step.h"
+#include "engine/support/error.h"
+
+namespace fusescope::onnx {
+namespace {
+
+Tensor reduce_over(const Step& s, std::string_view aten_op, Tensor x, const Shape& axes) {
+  const bool keeps_axes = s.flag("keepdims", true);
+  if (axes.empty()) return x;
+  if (aten_op != "prod") return s.call(aten_op, {x, axes, keeps_axes});
+  for (const std::int64_t axis : axes) x = s.call("prod.dim_int", {x, axis, true});
+  return keeps_axes ? x : s.call("squeeze.dims", {x, axes});
+}
+
+Tensor reduce(const Step& s) {
+  Shape axes = s.setting("axes", 1).value_or(Shape{});
+  if (axes.empty() && !s.flag("noop_with_empty_axes")) axes = axis_range(0, s.input(0).rank());
+  const Tensor& x = s.input(0);
+  const auto real = [&] { return is_float(x.dtype) ? x : s.tracer.cast(x, DType::F64); };
+  const auto over = [&](std::string_view aten_op, const Tensor& terms) { return reduce_over(s, aten_op, terms, axes); };
+  const auto result = [&] {
+    if (s.op == "ReduceMean") return over("mean.dim", real());
+    if (s.op == "ReduceMax") return over("amax", x);
+    if (s.op == "ReduceMin") return over("amin", x);
+    if (s.op == "ReduceProd") return over("prod", x);
+    if (s.op == "ReduceLogSumExp") return over("logsumexp", real());
+    if (s.op == "ReduceL1") return over("sum", s.call("abs", {x}));
+    if (s.op == "ReduceSum") return over("sum", x);
+    const Tensor wide = s.tracer.cast(x, compute_type(x.dtype));
+    if (s.op == "ReduceLogSum") return s.call("log", {over("sum", wide)});
+    const Tensor squares = over("sum", s.call("square", {wide}));
+    return s.op == "ReduceL2" ? s.call("sqrt", {squares}) : squares;
+  };
+  return s.tracer.cast(result(), x.dtype);
+}
+
+Tensor extreme_position(const Step& s) {
+  const std::string_view aten_op = s.op == "ArgMax" ? "argmax" : "argmin";
+  const int axis = s.axis(0);
+  if (!s.flag("select_last_index")) return s.call(aten_op, {s.input(0), axis, s.flag("keepdims", true)});
+  const Tensor from_end = s.call(aten_op, {s.call("flip", {s.input(0), Shape{axis}}), axis, s.flag("keepdims", true)});
+  return s.call("rsub", {from_end, s.input(0).size(axis) - 1});
+}
+
+Tensor scan(const Step& s) {
+  const bool adds = s.op == "CumSum";
+  const std::int64_t axis = s.integer_input(1);
+  const auto turned = [&](const Tensor& t) { return s.flag("reverse") ? s.call("flip", {t, Shape{axis}}) : t; };
+  Tensor x = turned(s.input(0));
+  if (s.flag("exclusive") && x.size(axis) > 0) {
+    const Tensor first = s.call("full_like", {s.call("slice", {x, axis, 0, 1}), adds ? 0 : 1});
+    x = s.call("cat", {Tensors{first, s.call("slice", {x, axis, 0, -1})}, axis});
+  }
+  return turned(s.tracer.cast(s.call(adds ? "cumsum" : "cumprod", {x, axis}), x.dtype));
+}
+
+/// Before opset 13 it runs over all the axes from `axis` on.
+Tensor softmax(const Step& s) {
+  const std::string_view aten_op = s.op == "Softmax" ? "softmax.int" : "log_softmax.int";
+  const Tensor& x = s.input(0);
+  if (s.opset >= 13) return s.call(aten_op, {x, s.axis(-1)});
+  const auto cut = x.shape.begin() + s.axis(x.rank() == 1 ? 0 : 1);
+  Shape rows(x.shape.begin(), cut);
+  rows.push_back(element_count(Shape(cut, x.shape.end())));
+  return s.tracer.reshape(s.call(aten_op, {s.tracer.reshape(x, rows), -1}), x.shape);
+}
+
+Tensor global_pool(const Step& s) {
+  return reduce_over(s, s.op == "GlobalMaxPool" ? "amax" : "mean.dim", s.input(0), axis_range(2, s.input(0).rank()));
+}
+
+Tensors top_k(const Step& s) {
+  const Shape count = s.required_setting("k", 1);
+  if (count.size() != 1) throw UserError("its 'k' must be one number");
+  Shape shape = s.input(0).shape;
+  const int axis = s.axis(-1);
+  shape[axis] = count[0];
+  check_shape(shape);
+  return s.opaque({contiguous(s.input(0).dtype, shape), contiguous(DType::I64, shape)});
+}
+
+constexpr Translation kReductions[]{
+    {"ReduceSum ReduceMean ReduceMax ReduceMin ReduceProd ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum "
+     "ReduceLogSumExp",
+     single<reduce>},
+    {"ArgMax ArgMin", single<extreme_position>},
+    {"CumSum CumProd", single<scan>},
+    {"Softmax LogSoftmax", single<softmax>},
+    {"GlobalAveragePool GlobalMaxPool", single<global_pool>},
+    {"TopK", top_k},
+};
+
+}  // namespace
+
+std::span<const Translation> reduction_translations() { return kReductions; }
+
+}  // namespace fusescope::onnx

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/import/aten/importer.h"
+#include "engine/import/model/names.h"
+#include "engine/import/onnx/model.h"
+#include "engine/import/onnx/tidy.h"
+#include "engine/reference/machine.h"
+#include "engine/reference/value.h"
+
+namespace fusescope::onnx {
+
+/// The value of one of the model's names.
+struct Tensor {
+  enum class Kind : std::uint8_t {
+    Runtime,
+    Constant,  ///< It follows from shapes and small initializers, so the import can work it out.
+    Unknown,   ///< Not even its type is known, so whatever reads it is opaque.
+    Sequence,  ///< It is `items`, and no tensor itself.
+  };
+  Kind kind = Kind::Runtime;
+  aten::TensorId id{};
+  DType dtype = DType::F32;
+  Shape shape;
+  std::vector<Tensor> items;
+
+  std::int64_t rank() const { return std::ssize(shape); }
+  /// `axis` may count from the end. Throws UserError if there is no such axis.
+  std::int64_t size(std::int64_t axis) const;
+};
+using Tensors = std::vector<Tensor>;
+
+/// An argument of an ATen op. It converts from whatever Python would pass.
+struct Argument {
+  Argument(const Tensor& tensor);
+  Argument(const std::optional<Tensor>& tensor);
+  Argument(const Tensors& tensors);
+  Argument(const std::vector<std::optional<Tensor>>& tensors);
+  Argument(const Shape& integers);
+  Argument(const char* word) : value{aten::Word{word}} {}
+  Argument(bool flag) : value{flag} {}
+  Argument(int integer) : value{std::int64_t{integer}} {}
+  Argument(std::int64_t integer) : value{integer} {}
+  Argument(double real) : value{real} {}
+  Argument(DType dtype) : value{dtype} {}
+
+  aten::Value value;
+  bool constant = true;
+  std::int64_t largest = 0;  ///< The elements of its largest tensor.
+
+ private:
+  aten::Value note(const std::optional<Tensor>& tensor);
+};
+
+Argument keyword(std::string name, Argument argument);
+
+/// Runs ATen ops on tensors that have only a type, and makes a Graph of those that the outputs need. The values
+/// of constants come from the reference interpreter, so no op is implemented again for folding.
+class Tracer {
+ public:
+  /// Whatever is traced from now on belongs to this call.
+  void begin(Call call);
+  /// Gives the node of a result of the current call its name.
+  void name(const Tensor& result, std::string name);
+  NodeNames& names() { return names_; }
+
+  Tensor input(std::string_view name, const TensorType& type);
+  /// One of a single element becomes a literal, and any other an input with data.
+  Tensor constant(std::string_view name, const Constant& constant);
+  /// Constants of the current call.
+  Tensor constant(const Constant& value) { return constant(outline_.calls.back().name + "_values", value); }
+  Tensor constant(const std::vector<std::int64_t>& values, const Shape& shape);
+  Tensor constant(const std::vector<float>& values, const Shape& shape);
+
+  /// `op` is "add" or "max.dim". Throws aten::Unsupported if it would be opaque.
+  Tensor call(std::string_view op, const std::vector<Argument>& arguments);
+  /// The first `count` results of an op that has several.
+  Tensors call_for_items(std::string_view op, const std::vector<Argument>& arguments, std::size_t count);
+  /// A result with no type is Unknown.
+  Tensors opaque(const Tensors& operands, const std::vector<std::optional<TensorType>>& types);
+
+  // These return x when they have nothing to do.
+  Tensor cast(const Tensor& x, DType dtype);
+  Tensor reshape(const Tensor& x, const Shape& shape);
+
+  // The elements of a constant. They throw aten::Unsupported for any other tensor.
+  std::vector<std::int64_t> integers(const Tensor& x) { return elements<std::int64_t>(x, DType::I64); }
+  std::vector<double> reals(const Tensor& x) { return elements<double>(x, DType::F64); }
+  /// x as a number if it is a constant of one element and at most `rank` axes, and x itself if not.
+  Argument number_or_tensor(const Tensor& x, std::int64_t rank);
+
+  [[nodiscard]] Graph finish(const Tensors& outputs) &&;
+
+ private:
+  aten::OpCall op_call(std::string target, const std::vector<Argument>& arguments);
+  std::string scratch_name();
+  Tensor tensor_of(const aten::Value& value, Tensor::Kind kind);
+  Tensor result_of(const aten::Value& value, const std::vector<Argument>& arguments);
+  Tensor literal(const Tensor& x);
+  reference::Value evaluate(const Tensor& x);
+  std::optional<reference::Value> known_value(NodeId node);
+  template <typename T>
+  std::vector<T> elements(const Tensor& x, DType dtype);
+  template <typename T>
+  Tensor own_constant(const std::vector<T>& values, DType dtype, const Shape& shape);
+
+  aten::Importer importer_;
+  NodeNames names_;
+  Outline outline_;
+  std::size_t scratch_names_ = 0;
+  std::unique_ptr<ReferenceMachine> machine_ = make_host_machine();
+  std::map<NodeId, reference::Value> values_;
+};
+
+}  // namespace fusescope::onnx

@@ -1,0 +1,241 @@
+#include "engine/import/pt2/graph_reader.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/import/fx/scalars.h"
+#include "engine/import/model/stack_trace.h"
+#include "engine/support/text.h"
+
+namespace fusescope::pt2 {
+namespace {
+
+using aten::Value;
+
+constexpr std::string_view kOpPrefix = "torch.ops.";
+
+/// The names of an argument's tensors, with an empty one for each of its other parts.
+void collect_names(const Json& one_of, std::vector<std::string>& names) {
+  const Choice argument = choice_in(one_of);
+  const auto collect_item = [&](const Json& item) {
+    const Json& tensor = item.is_string() || item.contains("name") ? item : choice_in(item).value;
+    names.push_back(tensor.is_string() || tensor.contains("name") ? tensor_name(tensor) : "");
+  };
+  if (fx::is_among(argument.kind, "as_tensor as_optional_tensor")) return collect_item(argument.value);
+  if (!fx::is_among(argument.kind, "as_tensors as_optional_tensors")) return names.push_back("");
+  for (const Json& item : items_of(argument.value)) collect_item(item);
+}
+
+std::vector<std::string> names_in(const Json& arguments) {
+  std::vector<std::string> names;
+  for (const Json& one : items_of(arguments)) collect_names(one.contains("arg") ? one.at("arg") : one, names);
+  return names;
+}
+
+double real_number(const Json& number) {
+  if (!number.is_string()) return number.get<double>();
+  if (number == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  return (number == "-Infinity" ? -1 : 1) * std::numeric_limits<double>::infinity();
+}
+
+aten::Word memory_format(int number) {
+  constexpr std::array kNames{"contiguous_format", "channels_last", "channels_last_3d", "preserve_format"};
+  return {fmt::format("torch.{}", number >= 1 && number <= 3 ? kNames[number - 1] : kNames.back())};
+}
+
+const aten::OpRow* row_for(const std::string& target) {
+  std::vector<std::string> parts = split(target, '.');
+  parts.resize(3);
+  if (parts[1].starts_with("_foreach_")) return nullptr;
+  if (parts[1].ends_with('_') && !parts[1].ends_with("__")) parts[1].pop_back();
+  return aten::find_op(parts[0], parts[1], parts[2]);
+}
+
+/// Before PyTorch 2.7 the file does not say which arguments were positional, and it leaves out defaults. The op
+/// table does not use all of the schema's names, so an argument keeps its position unless its name says otherwise.
+bool needs_keyword(const std::string& name, std::size_t position, const aten::OpRow* row) {
+  if (row) {
+    const std::vector<std::string> parameters = split(row->parameters, ' ');
+    const auto found = std::ranges::find(parameters, name);
+    if (found != parameters.end()) return found - parameters.begin() != static_cast<std::ptrdiff_t>(position);
+  }
+  return fx::is_among(name, "alpha device layout pin_memory requires_grad non_blocking memory_format out");
+}
+
+}  // namespace
+
+GraphReader::GraphReader(Context& context, const Json& graph, int depth, bool autocast)
+    : context_(context), graph_(graph), depth_(depth), autocast_(autocast) {
+  constexpr int kMaxDepth = 32;
+  if (depth > kMaxDepth) throw UserError(fmt::format("its graphs nest over {} deep", kMaxDepth));
+  const auto use = [&](const Json& arguments) {
+    for (std::string& name : names_in(arguments)) used_.insert(std::move(name));
+  };
+  for (const Json& node : items_of(graph.at("nodes"))) use(node.at("inputs"));
+  use(graph.at("outputs"));
+}
+
+const Value& GraphReader::defined(const std::string& name) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) throw UserError(fmt::format("'{}' is not defined", name));
+  return found->second;
+}
+
+/// The file has each such value as an expression of symbols, so the nodes that compute it need not be run.
+Value GraphReader::symbolic(const Json& one_of, const char* table) {
+  const Choice form = choice_in(one_of);
+  if (form.kind != "as_name") return argument(one_of);
+  const auto& name = form.value.get_ref<const std::string&>();
+  return values_.contains(name) ? values_[name] : context_.sizes.value(graph_.at(table).at(name));
+}
+
+Value GraphReader::argument(const Json& one_of) {
+  const auto one = [&](std::string_view kind, const Json& value) -> Value {
+    if (kind == "as_tensor") return defined(tensor_name(value));
+    if (kind == "as_int") return {value.get<std::int64_t>()};
+    if (kind == "as_float") return {real_number(value)};
+    if (kind == "as_bool") return {value.get<bool>()};
+    if (kind == "as_string") return {aten::Word{value.get<std::string>()}};
+    if (kind == "as_sym_int") return symbolic(value, "sym_int_values");
+    if (kind == "as_sym_float") return symbolic(value, "sym_float_values");
+    if (kind == "as_sym_bool") return symbolic(value, "sym_bool_values");
+    if (kind == "as_scalar_type") return {scalar_type(value.get<int>())};
+    if (kind == "as_memory_format") return {memory_format(value.get<int>())};
+    if (kind == "as_optional_tensor") {
+      const Choice held = choice_in(value);
+      return held.kind == "as_tensor" ? defined(tensor_name(held.value)) : Value{};
+    }
+    return kind == "as_none" ? Value{} : Value{aten::Word{std::string(kind)}};
+  };
+  const Choice given = choice_in(one_of);
+  if (!given.kind.ends_with('s') || !given.value.is_array()) return one(given.kind, given.value);
+  Value::List list;
+  for (const Json& item : given.value) list.push_back(one(given.kind.substr(0, given.kind.size() - 1), item));
+  return {std::move(list)};
+}
+
+Value::List GraphReader::arguments(const Json& node, const std::string& target) {
+  constexpr int kKeyword = 2;
+  Value::List all;
+  for (const Json& input : items_of(node.at("inputs"))) {
+    const auto name = input.at("name").get<std::string>();
+    const bool has_kind = input.contains("kind") && input.at("kind").is_number() && input.at("kind") != 0;
+    const bool follows_keyword = !all.empty() && !all.back().keyword.empty();
+    const bool by_keyword = has_kind ? input.at("kind") == kKeyword : follows_keyword || needs_keyword(name, all.size(), row_for(target));
+    Value value = argument(input.at("arg"));
+    value.keyword = by_keyword ? name : "";
+    if (!by_keyword || !value.is_none()) all.push_back(std::move(value));
+  }
+  return all;
+}
+
+std::optional<aten::StatedType> GraphReader::stated(const std::string& name) {
+  const Json* meta = tensor_meta(graph_, name);
+  return meta ? std::optional(aten::StatedType{context_.sizes.type(*meta), true}) : std::nullopt;
+}
+
+bool GraphReader::involves_complex(const Json& node) const {
+  const auto holds_complex = [&](const std::string& name) {
+    const Json* meta = tensor_meta(graph_, name);
+    return meta && is_complex(meta->at("dtype").get<int>());
+  };
+  return std::ranges::any_of(names_in(node.at("inputs")), holds_complex) || std::ranges::any_of(names_in(node.at("outputs")), holds_complex);
+}
+
+/// Under autocast, the file has no node for the casts of an op's operands. They follow from its result's type.
+void GraphReader::cast_operands(aten::OpCall& op) {
+  const aten::OpRow* row = row_for(op.call.target);
+  const bool in_place = op.call.target.find("_.") != std::string::npos;
+  if (!op.stated || !is_float(op.stated->type.dtype) || !row || row->kind != aten::OpKind::Plain || in_place) return;
+  for (Value& operand : op.arguments) {
+    const aten::TensorId* tensor = operand.as<aten::TensorId>();
+    if (!tensor) continue;
+    const NodeId node = context_.importer.node_of(*tensor);
+    const DType dtype = context_.importer.graph()[node].type.dtype;
+    if (!is_float(dtype) || dtype == op.stated->type.dtype) continue;
+    aten::OpCall cast;
+    cast.call = {.name = context_.names.take(op.call.name + "_autocast"), .target = "prims.convert_element_type.default", .source = op.call.source};
+    cast.arguments = {Value{*tensor}, Value{op.stated->type.dtype}};
+    operand.held = context_.importer.call(cast).held;
+  }
+}
+
+void GraphReader::add_call(const Json& node, Call call, const std::vector<std::string>& results, bool is_tuple) {
+  aten::OpCall op;
+  op.arguments = arguments(node, call.target);
+  op.call = std::move(call);
+  // No op takes this argument, which makes the call opaque.
+  if (involves_complex(node)) op.arguments.push_back({true, "complex"});
+  if (!is_tuple) op.stated = stated(results[0]);
+  for (std::int64_t i = 0; is_tuple && i < std::ssize(results); ++i) {
+    const std::optional<aten::StatedType> type = used_.contains(results[i]) ? stated(results[i]) : std::nullopt;
+    if (type) op.used_items[i] = type->type;
+  }
+  if (autocast_) cast_operands(op);
+  const Value value = context_.importer.call(op);
+  if (!is_tuple) return define(results[0], value);
+  for (const auto& [i, type] : op.used_items) {
+    define(results[i], context_.importer.item(context_.names.take(results[i]), value, i, stated(results[i])));
+  }
+}
+
+/// A `with torch.no_grad()` or `with torch.autocast(...)` block. Its settings come before its graph, and its operands after.
+void GraphReader::inline_region(const Json& node, const std::string& target, const std::vector<std::string>& results) {
+  const Json::array_t& inputs = items_of(node.at("inputs"));
+  const auto body = std::ranges::find_if(inputs, [](const Json& input) { return choice_in(input.at("arg")).kind == "as_graph"; });
+  if (body == inputs.end()) throw UserError("it has no graph");
+  const Json& graph = choice_in(body->at("arg")).value.at("graph");
+  const bool autocast = target.ends_with("autocast") ? choice_in(node.at("inputs").at(2).at("arg")).value == true : autocast_;
+  GraphReader inner(context_, graph, depth_ + 1, autocast);
+  auto operand = body + 1;
+  for (const std::string& name : names_in(graph.at("inputs"))) {
+    if (operand == inputs.end()) throw UserError("its graph takes more operands than it is given");
+    if (!name.empty()) inner.define(name, argument(operand->at("arg")));
+    ++operand;
+  }
+  const Value::List outputs = inner.run();
+  for (std::size_t i = 0; i < std::min(results.size(), outputs.size()); ++i) define(results[i], outputs[i]);
+}
+
+void GraphReader::add_node(const Json& node, const std::string& name) {
+  std::string target = node.at("target").get<std::string>();
+  if (target.starts_with(kOpPrefix)) target.erase(0, kOpPrefix.size());
+  const std::vector<std::string> results = names_in(node.at("outputs"));
+  if (fx::is_among(target, "higher_order.wrap_with_set_grad_enabled higher_order.wrap_with_autocast")) {
+    return inline_region(node, target, results);
+  }
+  const Json::array_t& outputs = items_of(node.at("outputs"));
+  const std::string_view kind = outputs.size() == 1 ? choice_in(outputs[0]).kind : "";
+  if (kind == "as_sym_float" && fx::is_among(target, "aten.item.default aten._local_scalar_dense.default")) {
+    // The number depends on the data, so it stays a tensor.
+    return define(choice_in(choice_in(outputs[0]).value).value.get<std::string>(), argument(node.at("inputs").at(0).at("arg")));
+  }
+  if (kind.starts_with("as_sym_") || target.starts_with("aten._assert_") || target.starts_with("aten.sym_constrain")) return;
+
+  Call call{.name = context_.names.take(name), .target = target};
+  call.source = source_in_trace(node.at("metadata").value("stack_trace", ""));
+  add_call(node, std::move(call), results, kind != "as_tensor");
+}
+
+Value::List GraphReader::run() {
+  for (const Json& node : items_of(graph_.at("nodes"))) {
+    const auto target = node.at("target").get<std::string>();
+    const Json& outputs = node.at("outputs");
+    std::vector<std::string> parts = split(target, '.');
+    parts.resize(4);
+    std::string name = node.contains("name") && node.at("name").is_string() ? node.at("name").get<std::string>() : parts[3];
+    if (outputs.size() == 1 && choice_in(outputs.at(0)).kind == "as_tensor") name = names_in(outputs)[0];
+    try {
+      add_node(node, name);
+    } catch (const UserError& error) {
+      throw UserError(fmt::format("'{}' ({}): {}", name, target, error.what()));
+    }
+  }
+  Value::List outputs;
+  for (const Json& output : items_of(graph_.at("outputs"))) {
+    outputs.push_back(choice_in(output).kind.starts_with("as_sym_") ? Value{} : argument(output));
+  }
+  return outputs;
+}
+
+}  // namespace fusescope::pt2
