@@ -6,6 +6,9 @@
 #include <filesystem>
 
 #include "engine/import/fx/reader.h"
+#include "engine/import/model/archive.h"
+#include "engine/import/onnx/reader.h"
+#include "engine/import/pt2/reader.h"
 #include "engine/import/read_content.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -22,6 +25,8 @@ struct Format {
 
 // The first that recognises a file reads it. FX text has no signature, so it comes last.
 constexpr std::array kFormats{
+    Format{Archive::has_signature, pt2::read_archive},
+    Format{onnx::is_model, onnx::read_model},
     Format{[](std::string_view) { return true; }, fx::read_graph},
 };
 
@@ -92,11 +97,8 @@ std::string option_comments(const ImportReport& report, const ImportOptions& opt
   return comments;
 }
 
-}  // namespace
-
-Imported import_content(std::string_view content, const std::string& file, const ImportOptions& options) {
-  const auto format = std::ranges::find_if(kFormats, [&](const Format& f) { return f.recognises(content); });
-  Imported imported = format->read(content, file, options);
+// What is the same for every format.
+Imported completed(Imported imported, const std::string& file, const ImportOptions& options) {
   imported.graph.file = file;
   ImportReport& report = imported.report;
   if (report.graphs.empty()) report.graphs.push_back({.ops = imported.graph.calls.size()});
@@ -106,14 +108,23 @@ Imported import_content(std::string_view content, const std::string& file, const
   check_dims(imported, options);
   apply_inputs(imported.graph, options);
   note_default_symbols(report);
-  if (imported.identity.empty()) imported.identity = content;
   imported.identity += option_comments(report, options);
   return imported;
+}
+
+}  // namespace
+
+Imported import_content(std::string_view content, const std::string& file, const ImportOptions& options) {
+  const auto format = std::ranges::find_if(kFormats, [&](const Format& f) { return f.recognises(content); });
+  Imported imported = format->read(content, file, options);
+  if (imported.identity.empty()) imported.identity = content;
+  return completed(std::move(imported), file, options);
 }
 
 Imported import_file(const std::string& path, const ImportOptions& options) {
   std::error_code missing;
   const std::string file = std::filesystem::is_directory(path, missing) ? graph_file_in(path) : path;
+  if (pt2::is_archive_file(file)) return completed(pt2::read_archive_file(file, options), file, options);
   return import_content(read_content(file), file, options);
 }
 

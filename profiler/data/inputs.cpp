@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "engine/import/model/weights.h"
 #include "engine/reference/operations.h"
 #include "engine/reference/steps.h"
 #include "profiler/data/seed_ranges.h"
@@ -40,14 +41,22 @@ Inputs::Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::stri
     : state_(new State{device, reference::scrambled(reference::scrambled(seed) + device.rank()),
                        seed_ranges(graph)}) {
   if (!data.empty() || !data_name.empty()) state_->data.emplace(graph, data, data_name);
+  std::map<NodeId, const InputData*> weights;
+  for (const InputData& one : graph.input_data) weights[one.input] = &one;
+  for (const InputRange& range : graph.ranges) weights.erase(range.input);
+
   for (const NodeId id : graph.inputs) {
     const TensorType& type = graph[id].type;
     const DeviceMemory storage = device.allocate(std::max<std::int64_t>(storage_bytes(type), 1));
     state_->storages[id] = storage;
-    state_->seed(storage.get(), id, type);
-    if (const StoredTensor* given = state_->data ? state_->data->find(input_key(graph[id])) : nullptr) {
-      reference::copy(device.reference(), {storage, type}, upload(device, *given));
+    const StoredTensor* given = state_->data ? state_->data->find(input_key(graph[id])) : nullptr;
+    if (!given && weights.contains(id) && storage_bytes(type) > 0) {
+      const std::string bytes = read_input_data(*weights[id], type);
+      device.upload(storage.get(), std::as_bytes(std::span(bytes)));
+    } else {
+      state_->seed(storage.get(), id, type);
     }
+    if (given) reference::copy(device.reference(), {storage, type}, upload(device, *given));
   }
 }
 

@@ -19,9 +19,9 @@ reference::Value upload(Device& device, const StoredTensor& tensor);
 /// no reference to it, so they can be cached by graph, seed and data. The device must outlive them.
 class Inputs {
  public:
-  /// Takes what it can from `data`, the content of the safetensors file `data_name` if there is one, and
-  /// makes the rest from the seed and the device's rank. Throws UserError for data that does not fit the
-  /// graph.
+  /// Takes what it can from `data`, the content of the safetensors file `data_name` if there is one, then
+  /// the model's own weights, unless they are given a range, and makes the rest from the seed and the
+  /// device's rank. Throws UserError for data that does not fit the graph, or weights whose file has changed.
   Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::string_view data = {},
          const std::string& data_name = {});
   ~Inputs();

@@ -67,6 +67,7 @@ class Needs {
     switch (node.op) {
       case Op::Pointwise:
         pass_sign(node.pointwise, operands_of(node), need.positive);
+        pass_mask(node.pointwise, operands_of(node));
         if (need.index) pass_index(node.pointwise, operands_of(node), *need.index);
         return;
       case Op::Gather:
@@ -138,6 +139,15 @@ class Needs {
       case Pointwise::Tanh: return make_positive(0, x.size());
       default: return;
     }
+  }
+
+  /// Models hide a score by adding a mask times a huge negative number, which would overflow for other
+  /// values.
+  void pass_mask(Pointwise op, std::vector<Operand> x) {
+    constexpr double kHidesAScore = -1e4;
+    if (op != Pointwise::Mul) return;
+    if (!x[0].node) std::swap(x[0], x[1]);
+    if (!x[1].node && x[1].literal <= kHidesAScore) ask(x[0].node, {SeedRange{0, 1}});
   }
 
   void pass_index(Pointwise op, std::vector<Operand> x, SeedRange range) {
@@ -224,6 +234,15 @@ SeedRange integer_range(const Need& need, DType dtype) {
           std::clamp(range.high, fits.least, fits.beyond - 1)};
 }
 
+/// As much of it as the type holds.
+SeedRange given_range(const InputRange& given, DType dtype) {
+  if (!is_float(dtype))
+    return integer_range(
+        {SeedRange{std::ceil(given.low), std::max(std::ceil(given.low), std::floor(given.high))}}, dtype);
+  const double most = reference::format_of(dtype).most;
+  return {std::clamp(given.low, -most, most), std::clamp(given.high, -most, most)};
+}
+
 }  // namespace
 
 IdVector<NodeId, SeedRange> seed_ranges(const Graph& graph) {
@@ -237,6 +256,8 @@ IdVector<NodeId, SeedRange> seed_ranges(const Graph& graph) {
       ranges.add(is_float(dtype) ? float_range(needs[id], dtype) : integer_range(needs[id], dtype));
     }
   }
+  for (const InputRange& given : graph.ranges)
+    ranges[given.input] = given_range(given, graph[given.input].type.dtype);
   return ranges;
 }
 

@@ -32,7 +32,8 @@ zip* open_source(zip_source_t* source, ZipError& failure) {
   zip* archive = source ? zip_open_from_source(source, ZIP_RDONLY, &failure.error) : nullptr;
   if (archive) return archive;
   zip_source_free(source);
-  throw UserError(fmt::format("the zip archive is cut off or damaged ({})", zip_error_strerror(&failure.error)));
+  throw UserError(
+      fmt::format("the zip archive is cut off or damaged ({})", zip_error_strerror(&failure.error)));
 }
 
 std::optional<zip_stat_t> status_of(zip* archive, const std::string& member) {
@@ -47,7 +48,8 @@ void Archive::Discard::operator()(zip* archive) const noexcept { zip_discard(arc
 
 Archive Archive::in_memory(std::string_view content) {
   ZipError failure;
-  return Archive(open_source(zip_source_buffer_create(content.data(), content.size(), 0, &failure.error), failure));
+  return Archive(
+      open_source(zip_source_buffer_create(content.data(), content.size(), 0, &failure.error), failure));
 }
 
 Archive Archive::in_file(const std::string& path) {
@@ -67,7 +69,8 @@ std::vector<std::string> Archive::members() const {
 std::optional<std::int64_t> Archive::size_of(const std::string& member) const {
   const std::optional<zip_stat_t> status = status_of(archive_.get(), member);
   if (!status) return std::nullopt;
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(status->size, std::numeric_limits<std::int64_t>::max()));
+  return static_cast<std::int64_t>(
+      std::min<std::uint64_t>(status->size, std::numeric_limits<std::int64_t>::max()));
 }
 
 std::string Archive::read(const std::string& member, std::int64_t offset, std::int64_t bytes) const {
@@ -77,7 +80,9 @@ std::string Archive::read(const std::string& member, std::int64_t offset, std::i
     throw UserError(fmt::format("'{}' would expand to {}, over {} times its stored size", member,
                                 format_bytes(size_of(member).value_or(0)), kMaxExpansion));
   }
-  const auto damaged = [&](const char* cause) { return UserError(fmt::format("cannot read '{}': {}", member, cause)); };
+  const auto damaged = [&](const char* cause) {
+    return UserError(fmt::format("cannot read '{}': {}", member, cause));
+  };
   const std::unique_ptr<zip_file_t, CloseMember> file(zip_fopen_index(archive_.get(), status->index, 0));
   if (!file) throw damaged(zip_strerror(archive_.get()));
 

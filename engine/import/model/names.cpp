@@ -10,7 +10,8 @@ std::string NodeNames::take(std::string_view wanted) {
   constexpr std::string_view kPunctuation = "_.:/-";
   std::string stem(wanted.empty() ? "unnamed" : wanted);
   for (char& c : stem) {
-    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && kPunctuation.find(c) == std::string_view::npos) c = '_';
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && kPunctuation.find(c) == std::string_view::npos)
+      c = '_';
   }
   std::string name = stem;
   while (repeats_.contains(name)) name = fmt::format("{}_{}", stem, ++repeats_[stem]);

@@ -21,10 +21,17 @@ Value computed(std::string_view function, const Value::List& arguments) {
 /// SymPy's sums, products and the like take any number of terms.
 Value sympy_call(std::string_view function, const Value::List& arguments) {
   if (fx::is_among(function, "Integer Float") && arguments.size() == 1) return arguments[0];
-  constexpr std::pair<std::string_view, std::string_view> kFolded[]{
-      {"Add", "add"},          {"Mul", "mul"},           {"And", "and_"},    {"Or", "or_"},
-      {"Rational", "truediv"}, {"Equality", "eq"},       {"Unequality", "ne"}, {"LessThan", "le"},
-      {"GreaterThan", "ge"},   {"StrictLessThan", "lt"}, {"StrictGreaterThan", "gt"}};
+  constexpr std::pair<std::string_view, std::string_view> kFolded[]{{"Add", "add"},
+                                                                    {"Mul", "mul"},
+                                                                    {"And", "and_"},
+                                                                    {"Or", "or_"},
+                                                                    {"Rational", "truediv"},
+                                                                    {"Equality", "eq"},
+                                                                    {"Unequality", "ne"},
+                                                                    {"LessThan", "le"},
+                                                                    {"GreaterThan", "ge"},
+                                                                    {"StrictLessThan", "lt"},
+                                                                    {"StrictGreaterThan", "gt"}};
   for (const auto& [name, plain] : kFolded) {
     if (name != function || arguments.empty()) continue;
     Value result = arguments[0];
@@ -39,13 +46,15 @@ Value value_of(const Expression& expression, const SymbolValues& symbols) {
     case Expression::Kind::Integer: return {expression.integer};
     case Expression::Kind::Real: return {expression.real};
     case Expression::Kind::Name:
-      if (fx::is_among(expression.text, "true True false False")) return {fx::is_among(expression.text, "true True")};
+      if (fx::is_among(expression.text, "true True false False"))
+        return {fx::is_among(expression.text, "true True")};
       return {symbols(expression.text)};
     case Expression::Kind::String:
       if (double real = 0; fx::read_number(expression.text, real)) return {real};
       break;
     case Expression::Kind::Call: {
-      if (expression.text == "Symbol" && !expression.items.empty()) return {symbols(expression.items[0].text)};
+      if (expression.text == "Symbol" && !expression.items.empty())
+        return {symbols(expression.items[0].text)};
       Value::List arguments;
       for (const Expression& item : expression.items) {
         if (item.keyword.empty()) arguments.push_back(value_of(item, symbols));

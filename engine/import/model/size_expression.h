@@ -10,8 +10,8 @@ namespace fusescope {
 
 using SymbolValues = std::function<std::int64_t(std::string_view name)>;
 
-/// The number or truth that an expression of symbols has. It is Python, as in "2*s0 + 1", or SymPy's own form, as
-/// in "Mul(Integer(2), Symbol('s0'))". Throws UserError.
+/// The number or truth that an expression of symbols has. It is Python, as in "2*s0 + 1", or SymPy's own
+/// form, as in "Mul(Integer(2), Symbol('s0'))". Throws UserError.
 aten::Value evaluate_symbolic(std::string_view text, const SymbolValues& symbols);
 
 /// The same for one that must be a whole number.

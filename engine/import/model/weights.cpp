@@ -46,7 +46,8 @@ std::string read_input_data(const InputData& data, const TensorType& type) {
   } catch (const UserError& error) {
     throw UserError(fmt::format("{}: {}", data.file, error.what()));
   }
-  ensure(std::ssize(bytes) == storage_bytes(type), "{} cannot be held in {} bytes", to_string(type), bytes.size());
+  ensure(std::ssize(bytes) == storage_bytes(type), "{} cannot be held in {} bytes", to_string(type),
+         bytes.size());
   if (type.dtype == DType::Bool) {  // kernels rely on 0 and 1
     for (char& byte : bytes) byte = static_cast<char>(byte != 0);
   }

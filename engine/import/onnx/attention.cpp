@@ -26,7 +26,8 @@ Tensor join_heads(const Step& s, const Tensor& x) {
 
 Tensor with_past(const Step& s, std::size_t position, std::size_t past_position) {
   const Tensor present = split_heads(s, s.input(position), "kv_num_heads");
-  return s.optional_input(past_position) ? s.call("cat", {Tensors{s.input(past_position), present}, 2}) : present;
+  return s.optional_input(past_position) ? s.call("cat", {Tensors{s.input(past_position), present}, 2})
+                                         : present;
 }
 
 /// Which keys each query sees, by their positions: causality, a window, and each sequence's length.
@@ -42,8 +43,10 @@ std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int
     require(s.call("lt", {key, lengths}));
   }
   if (s.flag("is_causal")) require(s.call("le", {key, query}));
-  if (const std::int64_t left = s.integer("left_window_size", -1); left >= 0) require(s.call("le", {s.call("sub", {query, key}), left}));
-  if (const std::int64_t right = s.integer("right_window_size", -1); right >= 0) require(s.call("le", {s.call("sub", {key, query}), right}));
+  if (const std::int64_t left = s.integer("left_window_size", -1); left >= 0)
+    require(s.call("le", {s.call("sub", {query, key}), left}));
+  if (const std::int64_t right = s.integer("right_window_size", -1); right >= 0)
+    require(s.call("le", {s.call("sub", {key, query}), right}));
   return visible;
 }
 
@@ -66,15 +69,18 @@ Tensors attention(const Step& s) {
   const Tensor q = split_heads(s, s.input(0), "q_num_heads");
   const Tensor k = with_past(s, 1, 4);
   const Tensor v = with_past(s, 2, 5);
-  if (s.real("softcap", 0) != 0 || s.output_count > 3) {  // ATen's attention neither caps nor returns its scores
+  if (s.real("softcap", 0) != 0 ||
+      s.output_count > 3) {  // ATen's attention neither caps nor returns its scores
     const Shape rows{q.size(0), q.size(1), q.size(2), v.size(3)};
     const Shape joined{rows[0], rows[2], rows[1] * rows[3]};
-    return s.opaque({contiguous(q.dtype, s.input(0).rank() == 4 ? rows : joined), contiguous(k.dtype, k.shape),
-                     contiguous(v.dtype, v.shape), contiguous(q.dtype, {rows[0], rows[1], rows[2], k.size(2)})});
+    return s.opaque({contiguous(q.dtype, s.input(0).rank() == 4 ? rows : joined),
+                     contiguous(k.dtype, k.shape), contiguous(v.dtype, v.shape),
+                     contiguous(q.dtype, {rows[0], rows[1], rows[2], k.size(2)})});
   }
   const double scale = s.real("scale", 1 / std::sqrt(static_cast<double>(q.size(3))));
-  const Tensor result = s.call("scaled_dot_product_attention", {q, k, s.tracer.cast(v, q.dtype), score_bias(s, q, k), keyword("scale", scale),
-                                                                keyword("enable_gqa", q.size(1) != k.size(1))});
+  const Tensor result = s.call("scaled_dot_product_attention",
+                               {q, k, s.tracer.cast(v, q.dtype), score_bias(s, q, k), keyword("scale", scale),
+                                keyword("enable_gqa", q.size(1) != k.size(1))});
   return {join_heads(s, result), k, v};
 }
 
@@ -82,7 +88,8 @@ Tensor rotary_embedding(const Step& s) {
   const Tensor x = split_heads(s, s.input(0), "num_heads");
   const std::int64_t width = s.flag("rotary_embedding_dim") ? s.integer("rotary_embedding_dim") : x.size(3);
   const auto table = [&](std::size_t position) {
-    const Tensor rows = s.optional_input(3) ? s.call("embedding", {s.input(position), s.input(3)}) : s.input(position);
+    const Tensor rows =
+        s.optional_input(3) ? s.call("embedding", {s.input(position), s.input(3)}) : s.input(position);
     return s.call("unsqueeze", {s.call("slice", {rows, -1, 0, width / 2}), -3});
   };
   const Tensor cos = table(1);

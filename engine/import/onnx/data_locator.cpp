@@ -65,7 +65,8 @@ std::optional<InputData> DataLocator::file_at(const std::string& location) const
   std::optional<InputData> data = data_in_file(folder / relative);
   // In a model hub's cache, the model and its data are both links into one other folder.
   const fs::path real_folder = fs::path(source_->file).parent_path();
-  if (!data || !(is_inside(data->file, folder) || fs::path(data->file).parent_path() == real_folder)) throw outside();
+  if (!data || !(is_inside(data->file, folder) || fs::path(data->file).parent_path() == real_folder))
+    throw outside();
   return data;
 }
 
@@ -81,8 +82,8 @@ std::optional<InputData> DataLocator::external(const std::string& location, cons
   std::error_code failure;
   const auto size = static_cast<std::int64_t>(fs::file_size(data->file, failure));
   if (failure || data->offset > size - dense_bytes(type)) {
-    throw UserError(fmt::format("'{}' is cut off: it has {} bytes, and this tensor needs {} from byte {}", location,
-                                size, dense_bytes(type), data->offset));
+    throw UserError(fmt::format("'{}' is cut off: it has {} bytes, and this tensor needs {} from byte {}",
+                                location, size, dense_bytes(type), data->offset));
   }
   return data;
 }

@@ -13,13 +13,23 @@ namespace {
 
 /// The ATen op that does what the step's op does.
 std::string aten_name(const Step& s) {
-  constexpr std::pair<std::string_view, std::string_view> kRenamed[]{
-      {"Not", "logical_not"},        {"And", "logical_and"},        {"Or", "logical_or"},
-      {"Xor", "logical_xor"},        {"Equal", "eq"},               {"Less", "lt"},
-      {"LessOrEqual", "le"},         {"Greater", "gt"},             {"GreaterOrEqual", "ge"},
-      {"BitwiseNot", "bitwise_not"}, {"BitwiseAnd", "bitwise_and"}, {"BitwiseOr", "bitwise_or"},
-      {"BitwiseXor", "bitwise_xor"}, {"Max", "maximum"},            {"Min", "minimum"},
-      {"Sum", "add"},                {"Mean", "add"}};
+  constexpr std::pair<std::string_view, std::string_view> kRenamed[]{{"Not", "logical_not"},
+                                                                     {"And", "logical_and"},
+                                                                     {"Or", "logical_or"},
+                                                                     {"Xor", "logical_xor"},
+                                                                     {"Equal", "eq"},
+                                                                     {"Less", "lt"},
+                                                                     {"LessOrEqual", "le"},
+                                                                     {"Greater", "gt"},
+                                                                     {"GreaterOrEqual", "ge"},
+                                                                     {"BitwiseNot", "bitwise_not"},
+                                                                     {"BitwiseAnd", "bitwise_and"},
+                                                                     {"BitwiseOr", "bitwise_or"},
+                                                                     {"BitwiseXor", "bitwise_xor"},
+                                                                     {"Max", "maximum"},
+                                                                     {"Min", "minimum"},
+                                                                     {"Sum", "add"},
+                                                                     {"Mean", "add"}};
   for (const auto& [op, renamed] : kRenamed) {
     if (op == s.op) return std::string(renamed);
   }
@@ -43,7 +53,8 @@ Tensor binary(const Step& s) {
   const Tensor b = second_operand(s);
   if (element_count(b.shape) == 1) return s.apply(aten_name(s), s.input(0), b);
   const bool is_arithmetic = s.op == "Add" || s.op == "Sub" || s.op == "Mul";
-  return s.call(aten_name(s), {is_arithmetic ? s.tracer.number_or_tensor(s.input(0), b.rank()) : s.input(0), b});
+  return s.call(aten_name(s),
+                {is_arithmetic ? s.tracer.number_or_tensor(s.input(0), b.rank()) : s.input(0), b});
 }
 
 Tensor variadic(const Step& s) {
@@ -55,14 +66,18 @@ Tensor variadic(const Step& s) {
 Tensor divide(const Step& s) {
   const Tensor& a = s.input(0);
   if (is_float(a.dtype)) return binary(s);
-  return s.call("div", {a, s.tracer.number_or_tensor(second_operand(s), a.rank()), keyword("rounding_mode", "trunc")});
+  return s.call(
+      "div", {a, s.tracer.number_or_tensor(second_operand(s), a.rank()), keyword("rounding_mode", "trunc")});
 }
 
 Tensor power(const Step& s) { return s.tracer.cast(binary(s), s.input(0).dtype); }
-Tensor modulo(const Step& s) { return s.apply(s.flag("fmod") ? "fmod" : "remainder", s.input(0), s.input(1)); }
+Tensor modulo(const Step& s) {
+  return s.apply(s.flag("fmod") ? "fmod" : "remainder", s.input(0), s.input(1));
+}
 
 Tensor bit_shift(const Step& s) {
-  return s.apply(s.text("direction") == "LEFT" ? "bitwise_left_shift" : "bitwise_right_shift", s.input(0), s.input(1));
+  return s.apply(s.text("direction") == "LEFT" ? "bitwise_left_shift" : "bitwise_right_shift", s.input(0),
+                 s.input(1));
 }
 
 Tensor where(const Step& s) { return s.call("where.self", {s.input(0), s.input(1), s.input(2)}); }
@@ -98,10 +113,13 @@ Tensor swish(const Step& s) {
 
 Tensor leaky_relu(const Step& s) { return s.call("leaky_relu", {s.input(0), s.real("alpha", 0.01)}); }
 Tensor elu(const Step& s) { return s.call("elu", {s.input(0), s.real("alpha", 1)}); }
-Tensor celu(const Step& s) { return s.call("elu", {s.input(0), s.real("alpha", 1), 1, 1 / s.real("alpha", 1)}); }
+Tensor celu(const Step& s) {
+  return s.call("elu", {s.input(0), s.real("alpha", 1), 1, 1 / s.real("alpha", 1)});
+}
 
 Tensor selu(const Step& s) {
-  return s.call("elu", {s.input(0), s.real("alpha", 1.6732631921768188), s.real("gamma", 1.0507010221481323)});
+  return s.call("elu",
+                {s.input(0), s.real("alpha", 1.6732631921768188), s.real("gamma", 1.0507010221481323)});
 }
 
 Tensor prelu(const Step& s) {
@@ -120,13 +138,16 @@ Tensor hard_sigmoid(const Step& s) {
   return s.call("clamp", {line, 0, 1});
 }
 
-Tensor softsign(const Step& s) { return s.call("div", {s.input(0), s.call("add", {s.call("abs", {s.input(0)}), 1})}); }
+Tensor softsign(const Step& s) {
+  return s.call("div", {s.input(0), s.call("add", {s.call("abs", {s.input(0)}), 1})});
+}
 
 Tensor identity(const Step& s) { return s.input(0); }
 
 Tensors dropout(const Step& s) {
   if (s.optional_input(2) && s.integer_input(2) != 0) {
-    return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape), contiguous(DType::Bool, s.input(0).shape)});
+    return s.opaque(
+        {contiguous(s.input(0).dtype, s.input(0).shape), contiguous(DType::Bool, s.input(0).shape)});
   }
   return {s.input(0), s.call("ones", {s.input(0).shape, keyword("dtype", DType::Bool)})};
 }
@@ -143,7 +164,8 @@ Tensor saturating_cast(const Step& s, Tensor x, DType dtype) {
 Tensor cast(const Step& s) { return saturating_cast(s, s.input(0), s.dtype("to")); }
 Tensor cast_like(const Step& s) { return saturating_cast(s, s.input(0), s.input(1).dtype); }
 
-/// A scale or a zero point as f32, which may be one for the tensor, for each position on an axis, or for each block.
+/// A scale or a zero point as f32, which may be one for the tensor, for each position on an axis, or for each
+/// block.
 Tensor quantization_operand(const Step& s, std::size_t position) {
   const Tensor& x = s.input(0);
   const Tensor given = s.tracer.cast(s.input(position), DType::F32);
@@ -167,12 +189,15 @@ Tensor quantize(const Step& s) {
 Tensor dequantize(const Step& s) {
   Tensor x = s.tracer.cast(s.input(0), DType::F32);
   if (s.optional_input(2)) x = s.apply("sub", x, quantization_operand(s, 2));
-  return s.tracer.cast(s.apply("mul", x, quantization_operand(s, 1)), s.dtype("output_dtype", s.input(1).dtype));
+  return s.tracer.cast(s.apply("mul", x, quantization_operand(s, 1)),
+                       s.dtype("output_dtype", s.input(1).dtype));
 }
 
 Tensors quantize_dynamically(const Step& s) {
   const Tensor& x = s.input(0);
-  const auto to_byte = [&](const Tensor& rounded) { return s.tracer.cast(s.call("clamp", {rounded, 0, 255}), DType::U8); };
+  const auto to_byte = [&](const Tensor& rounded) {
+    return s.tracer.cast(s.call("clamp", {rounded, 0, 255}), DType::U8);
+  };
   const Tensor least = s.call("clamp_max", {s.call("min.default", {x}), 0});
   const Tensor range = s.call("sub", {s.call("clamp_min", {s.call("max.default", {x}), 0}), least});
   const Tensor scale = s.call("where.self", {s.call("eq", {range, 0}), 1, s.call("div", {range, 255})});
@@ -180,7 +205,9 @@ Tensors quantize_dynamically(const Step& s) {
   return {to_byte(s.call("add", {s.call("round", {s.call("div", {x, scale})}), zero})), scale, to_byte(zero)};
 }
 
-Tensors random_like(const Step& s) { return s.opaque({contiguous(s.dtype("dtype", s.input(0).dtype), s.input(0).shape)}); }
+Tensors random_like(const Step& s) {
+  return s.opaque({contiguous(s.dtype("dtype", s.input(0).dtype), s.input(0).shape)});
+}
 
 Tensors random_of_shape(const Step& s) {
   check_shape(s.integers("shape"));
@@ -188,10 +215,12 @@ Tensors random_of_shape(const Step& s) {
 }
 
 constexpr Translation kElementwise[]{
-    {"Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh "
+    {"Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh "
+     "Asinh "
      "Acosh Atanh Sigmoid Relu Softplus Mish HardSwish IsNaN Not BitwiseNot",
      single<unary>},
-    {"Add Sub Mul And Or Xor Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor", single<binary>},
+    {"Add Sub Mul And Or Xor Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor",
+     single<binary>},
     {"Sum Mean Max Min", single<variadic>},
     {"Div", single<divide>},
     {"Pow", single<power>},

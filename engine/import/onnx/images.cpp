@@ -14,9 +14,11 @@ namespace {
 constexpr std::int64_t kMaxSide = 1 << 24;
 
 /// An attribute with `count` small numbers.
-Shape window_setting(const Step& s, std::string_view name, std::size_t count, const Shape& fallback, std::int64_t least) {
+Shape window_setting(const Step& s, std::string_view name, std::size_t count, const Shape& fallback,
+                     std::int64_t least) {
   Shape values = s.integers(name, fallback);
-  if (values.size() != count || std::ranges::any_of(values, [&](std::int64_t x) { return x < least || x > kMaxSide; })) {
+  if (values.size() != count ||
+      std::ranges::any_of(values, [&](std::int64_t x) { return x < least || x > kMaxSide; })) {
     throw UserError(fmt::format("its '{}' must be {} numbers from {} to {}", name, count, least, kMaxSide));
   }
   return values;
@@ -42,20 +44,23 @@ Shape windowed_shape(const Step& s, std::int64_t channels, const Shape& default_
       shape.push_back(same ? size * strides[i] : (size - 1) * strides[i] + extra[i] - spare);
     } else if (same) {
       shape.push_back(ceil_div(size, strides[i]));
-    } else if (s.flag("ceil_mode") && s.text("auto_pad") != "VALID") {  // but no window starts in the padding at the end
+    } else if (s.flag("ceil_mode") &&
+               s.text("auto_pad") != "VALID") {  // but no window starts in the padding at the end
       shape.push_back(std::min(ceil_div(size + spare, strides[i]) + 1, ceil_div(size + pads[i], strides[i])));
     } else {
       shape.push_back((size + spare + strides[i]) / strides[i]);
     }
   }
-  if (s.attribute("output_shape")) std::ranges::copy(window_setting(s, "output_shape", n, {}, 0), shape.begin() + 2);
+  if (s.attribute("output_shape"))
+    std::ranges::copy(window_setting(s, "output_shape", n, {}, 0), shape.begin() + 2);
   check_shape(shape);
   return shape;
 }
 
 Tensors convolution(const Step& s) {
   const Tensor& weights = s.input(1);
-  if (weights.rank() != s.input(0).rank() || weights.rank() < 3) throw UserError("its weights must have as many axes as its input, and at least 3");
+  if (weights.rank() != s.input(0).rank() || weights.rank() < 3)
+    throw UserError("its weights must have as many axes as its input, and at least 3");
   const std::int64_t groups = window_setting(s, "group", 1, {1}, 1)[0];
   check_shape({weights.shape[1], groups});
   const std::int64_t channels = s.op == "ConvTranspose" ? weights.shape[1] * groups : weights.shape[0];
@@ -73,11 +78,14 @@ Tensor move_blocks(const Step& s) {
   const std::int64_t block = window_setting(s, "blocksize", 1, {}, 1)[0];
   if (x.rank() != 4) throw UserError("it needs a tensor with 4 axes");
   const auto [n, c, h, w] = std::array{x.shape[0], x.shape[1], x.shape[2], x.shape[3]};
-  const auto moved = [&](const Shape& parts, const Shape& order) { return s.call("permute", {s.tracer.reshape(x, parts), order}); };
+  const auto moved = [&](const Shape& parts, const Shape& order) {
+    return s.call("permute", {s.tracer.reshape(x, parts), order});
+  };
   const bool channels_first = s.text("mode") == "CRD";
   if (s.op == "SpaceToDepth") {
     const Shape order = channels_first ? Shape{0, 1, 3, 5, 2, 4} : Shape{0, 3, 5, 1, 2, 4};
-    return s.tracer.reshape(moved({n, c, h / block, block, w / block, block}, order), {n, -1, h / block, w / block});
+    return s.tracer.reshape(moved({n, c, h / block, block, w / block, block}, order),
+                            {n, -1, h / block, w / block});
   }
   const Tensor blocks = channels_first ? moved({n, -1, block, block, h, w}, {0, 1, 4, 2, 5, 3})
                                        : moved({n, block, block, -1, h, w}, {0, 3, 4, 1, 5, 2});
@@ -95,7 +103,10 @@ std::vector<ResizedAxis> resized_axes(const Step& s) {
   const Tensor& x = s.input(0);
   const bool has_sizes = s.optional_input(3) && element_count(s.input(3).shape) > 0;
   const Attribute* scales = s.attribute("scales");
-  const std::vector<double> given = scales ? scales->reals : s.tracer.reals(s.input(has_sizes ? 3 : s.opset < 11 ? 1 : 2));
+  const std::vector<double> given = scales ? scales->reals
+                                           : s.tracer.reals(s.input(has_sizes      ? 3
+                                                                    : s.opset < 11 ? 1
+                                                                                   : 2));
   const std::vector<int> axes = normalized_axes(s.integers("axes", axis_range(0, x.rank())), x.shape.size());
   if (given.size() != axes.size()) throw UserError("it needs a scale or a size for each axis");
   if (s.text("keep_aspect_ratio_policy", "stretch") != "stretch") throw aten::Unsupported();
@@ -128,18 +139,22 @@ double nearest_position(std::string_view mode, double at) {
 
 Tensor resize_axis(const Step& s, const Tensor& x, const ResizedAxis& axis, std::string_view transform) {
   const bool is_nearest = s.text("mode", "nearest") == "nearest";
-  const std::string_view rounding = s.opset >= 11 ? s.text("nearest_mode") : axis.scale < 1 ? "ceil" : "floor";
+  const std::string_view rounding = s.opset >= 11    ? s.text("nearest_mode")
+                                    : axis.scale < 1 ? "ceil"
+                                                     : "floor";
   Shape below;
   std::vector<float> fractions;
   for (std::int64_t i = 0; i < axis.to; ++i) {
-    const double at = std::clamp(source_position(transform, axis, i), 0.0, static_cast<double>(axis.from - 1));
+    const double at =
+        std::clamp(source_position(transform, axis, i), 0.0, static_cast<double>(axis.from - 1));
     below.push_back(static_cast<std::int64_t>(is_nearest ? nearest_position(rounding, at) : at));
     fractions.push_back(static_cast<float>(at - std::floor(at)));
   }
   const Tensor index = s.tracer.constant(below, {axis.to});
   const Tensor low = s.call("index_select", {x, axis.axis, index});
   if (is_nearest) return low;
-  const Tensor high = s.call("index_select", {x, axis.axis, s.call("clamp_max", {s.call("add", {index, 1}), axis.from - 1})});
+  const Tensor high =
+      s.call("index_select", {x, axis.axis, s.call("clamp_max", {s.call("add", {index, 1}), axis.from - 1})});
   const Tensor weights = s.tracer.cast(s.tracer.constant(fractions, {axis.to}), x.dtype);
   return s.call("lerp", {low, high, along_axis(s, weights, axis.axis, x.rank())});
 }
@@ -147,10 +162,11 @@ Tensor resize_axis(const Step& s, const Tensor& x, const ResizedAxis& axis, std:
 Tensors resize(const Step& s) {
   const std::vector<ResizedAxis> axes = resized_axes(s);
   const std::string_view mode = s.text("mode", "nearest");
-  const std::string_view transform = s.text("coordinate_transformation_mode", s.opset < 11 ? "asymmetric" : "half_pixel");
+  const std::string_view transform =
+      s.text("coordinate_transformation_mode", s.opset < 11 ? "asymmetric" : "half_pixel");
   Tensor x = s.input(0);
-  const bool is_plain = transform == "asymmetric" || transform == "align_corners" || transform == "half_pixel" ||
-                        transform == "pytorch_half_pixel";
+  const bool is_plain = transform == "asymmetric" || transform == "align_corners" ||
+                        transform == "half_pixel" || transform == "pytorch_half_pixel";
   if (is_plain && !s.flag("antialias") && (mode == "nearest" || (mode == "linear" && is_float(x.dtype)))) {
     for (const ResizedAxis& axis : axes) x = resize_axis(s, x, axis, transform);
     return {x};

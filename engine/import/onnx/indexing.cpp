@@ -50,15 +50,18 @@ Tensor gather_nd(const Step& s) { return s.call("index.Tensor", {s.input(0), coo
 
 Tensor scatter_nd(const Step& s) {
   const std::string_view reduction = s.text("reduction", "none");
-  if (reduction != "none" && reduction != "add") return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape)})[0];
+  if (reduction != "none" && reduction != "add")
+    return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape)})[0];
   return s.call("index_put", {s.input(0), coordinates(s), s.input(2), reduction == "add"});
 }
 
 Tensor scatter_elements(const Step& s) {
   const Tensor index = wrapped(s, s.input(1), s.input(0).size(s.axis(0)));
-  constexpr std::pair<std::string_view, const char*> kReductions[]{{"add", "sum"}, {"mul", "prod"}, {"max", "amax"}, {"min", "amin"}};
+  constexpr std::pair<std::string_view, const char*> kReductions[]{
+      {"add", "sum"}, {"mul", "prod"}, {"max", "amax"}, {"min", "amin"}};
   for (const auto& [name, reduction] : kReductions) {
-    if (name == s.text("reduction")) return s.call("scatter_reduce.two", {s.input(0), s.axis(0), index, s.input(2), reduction});
+    if (name == s.text("reduction"))
+      return s.call("scatter_reduce.two", {s.input(0), s.axis(0), index, s.input(2), reduction});
   }
   return s.call("scatter.src", {s.input(0), s.axis(0), index, s.input(2)});
 }
@@ -69,11 +72,13 @@ Tensor one_hot(const Step& s) {
   const int axis = normalized_axis(s.integer("axis", -1), rank);
   const Tensor index = s.call("unsqueeze", {wrapped(s, s.input(0), depth), axis});
   const Tensor is_hot = s.call("eq", {index, along_axis(s, s.call("arange", {depth}), axis, rank)});
-  return s.call("where.self", {is_hot, s.call("select", {s.input(2), 0, 1}), s.call("select", {s.input(2), 0, 0})});
+  return s.call("where.self",
+                {is_hot, s.call("select", {s.input(2), 0, 1}), s.call("select", {s.input(2), 0, 0})});
 }
 
 Tensor triangle(const Step& s) {
-  return s.call(s.flag("upper", true) ? "triu" : "tril", {s.input(0), s.optional_input(1) ? s.integer_input(1) : 0});
+  return s.call(s.flag("upper", true) ? "triu" : "tril",
+                {s.input(0), s.optional_input(1) ? s.integer_input(1) : 0});
 }
 
 /// Pads with the tensor's own elements.
@@ -100,7 +105,8 @@ Tensor pad_axis(const Step& s, const Tensor& x, int axis, std::int64_t before, s
 Tensor pad(const Step& s) {
   Tensor x = s.input(0);
   const Shape pads = s.required_setting(s.attribute("paddings") ? "paddings" : "pads", 1);
-  const std::vector<int> axes = normalized_axes(s.setting("axes", 3).value_or(axis_range(0, x.rank())), x.shape.size());
+  const std::vector<int> axes =
+      normalized_axes(s.setting("axes", 3).value_or(axis_range(0, x.rank())), x.shape.size());
   if (pads.size() != 2 * axes.size() || x.shape.empty()) throw UserError("it needs two pads for each axis");
   if (s.text("mode", "constant") != "constant") {
     for (std::size_t i = 0; i < axes.size(); ++i) x = pad_axis(s, x, axes[i], pads[i], pads[axes.size() + i]);
@@ -113,7 +119,8 @@ Tensor pad(const Step& s) {
     from_last[at + 1] = pads[axes.size() + i];
   }
   const bool has_value = s.optional_input(2) && element_count(s.input(2).shape) > 0;
-  return s.call("constant_pad_nd", {x, from_last, has_value ? s.tracer.number_or_tensor(s.input(2), 1) : s.real("value", 0)});
+  return s.call("constant_pad_nd",
+                {x, from_last, has_value ? s.tracer.number_or_tensor(s.input(2), 1) : s.real("value", 0)});
 }
 
 /// Of a constant alone, since the result's shape depends on the values.

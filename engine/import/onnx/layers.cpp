@@ -28,10 +28,13 @@ Tensor gemm(const Step& s) {
   return alpha == 1 ? product : s.call("mul", {product, alpha});
 }
 
-Tensor einsum(const Step& s) { return s.call("einsum", {std::string(s.text("equation")).c_str(), s.given_inputs()}); }
+Tensor einsum(const Step& s) {
+  return s.call("einsum", {std::string(s.text("equation")).c_str(), s.given_inputs()});
+}
 
 /// Either may be absent. They broadcast, which the weights of ATen's norms do not.
-Tensor scaled_and_shifted(const Step& s, Tensor x, const std::optional<Tensor>& scale, const std::optional<Tensor>& shift) {
+Tensor scaled_and_shifted(const Step& s, Tensor x, const std::optional<Tensor>& scale,
+                          const std::optional<Tensor>& shift) {
   if (scale) x = s.apply("mul", x, *scale);
   return shift ? s.apply("add", x, *shift) : x;
 }
@@ -40,8 +43,11 @@ Tensor scaled_and_shifted(const Step& s, Tensor x, const std::optional<Tensor>& 
 Tensors layer_norm_of(const Step& s, const Tensor& x, int axis, const std::optional<Tensor>& scale,
                       const std::optional<Tensor>& shift, double epsilon) {
   const Shape inner(x.shape.begin() + axis, x.shape.end());
-  const auto fits = [&](const std::optional<Tensor>& t) { return !t || (t->shape == inner && t->dtype == x.dtype); };
-  if (fits(scale) && fits(shift)) return s.tracer.call_for_items("native_layer_norm", {x, inner, scale, shift, epsilon}, 3);
+  const auto fits = [&](const std::optional<Tensor>& t) {
+    return !t || (t->shape == inner && t->dtype == x.dtype);
+  };
+  if (fits(scale) && fits(shift))
+    return s.tracer.call_for_items("native_layer_norm", {x, inner, scale, shift, epsilon}, 3);
   Tensors results = layer_norm_of(s, x, axis, {}, {}, epsilon);
   results[0] = scaled_and_shifted(s, results[0], scale, shift);
   return results;
@@ -54,19 +60,24 @@ Tensor rms_norm_of(const Step& s, const Tensor& x, int axis, const Tensor& scale
 }
 
 Tensors layer_norm(const Step& s) {
-  Tensors results = layer_norm_of(s, s.input(0), s.axis(-1), s.input(1), s.optional_input(2), s.real("epsilon", kDefaultEpsilon));
+  Tensors results = layer_norm_of(s, s.input(0), s.axis(-1), s.input(1), s.optional_input(2),
+                                  s.real("epsilon", kDefaultEpsilon));
   for (const int i : {1, 2}) results[i] = s.tracer.cast(results[i], s.dtype("stash_type", DType::F32));
   return results;
 }
 
-Tensor rms_norm(const Step& s) { return rms_norm_of(s, s.input(0), s.axis(-1), s.input(1), s.real("epsilon", kDefaultEpsilon)); }
+Tensor rms_norm(const Step& s) {
+  return rms_norm_of(s, s.input(0), s.axis(-1), s.input(1), s.real("epsilon", kDefaultEpsilon));
+}
 
 /// ONNX Runtime's norms of a residual sum, which is their fourth result.
 Tensors skip_norm(const Step& s) {
   const bool centres = s.op == "SkipLayerNormalization";
-  const Tensor sum = scaled_and_shifted(s, s.apply("add", s.input(0), s.input(1)), {}, s.optional_input(centres ? 4 : 3));
+  const Tensor sum =
+      scaled_and_shifted(s, s.apply("add", s.input(0), s.input(1)), {}, s.optional_input(centres ? 4 : 3));
   const double epsilon = s.real("epsilon", 1e-12);
-  Tensors results = layer_norm_of(s, sum, s.axis(-1), s.input(2), centres ? s.optional_input(3) : std::nullopt, epsilon);
+  Tensors results =
+      layer_norm_of(s, sum, s.axis(-1), s.input(2), centres ? s.optional_input(3) : std::nullopt, epsilon);
   if (!centres) results[0] = rms_norm_of(s, sum, s.axis(-1), s.input(2), epsilon);
   results.push_back(sum);
   return results;
@@ -91,8 +102,9 @@ Tensors batch_norm(const Step& s) {
     types[0] = contiguous(x.dtype, x.shape);
     return s.opaque(types);
   }
-  return s.tracer.call_for_items("_native_batch_norm_legit_no_training",
-                                 {x, s.input(1), s.input(2), s.input(3), s.input(4), 0.0, s.real("epsilon", kDefaultEpsilon)}, 1);
+  return s.tracer.call_for_items(
+      "_native_batch_norm_legit_no_training",
+      {x, s.input(1), s.input(2), s.input(3), s.input(4), 0.0, s.real("epsilon", kDefaultEpsilon)}, 1);
 }
 
 Tensor lp_normalization(const Step& s) {
@@ -100,7 +112,9 @@ Tensor lp_normalization(const Step& s) {
   return s.call("where.self", {s.call("eq", {norm, 0}), 0, s.call("div", {s.input(0), norm})});
 }
 
-Tensors opaque_like_input(const Step& s) { return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape)}); }
+Tensors opaque_like_input(const Step& s) {
+  return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape)});
+}
 
 Tensors recurrent(const Step& s) {
   const Tensor& x = s.input(0);

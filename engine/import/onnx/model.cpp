@@ -89,8 +89,10 @@ class Converter {
     body.outputs = declare(from.output(), body);
     declare(from.value_info(), body);
     for (const proto::NodeProto& node : from.node()) body.operations.push_back(operation(node));
-    for (const proto::TensorProto& tensor : from.initializer()) body.initializers[tensor.name()] = constant(tensor);
-    for (const proto::SparseTensorProto& sparse : from.sparse_initializer()) body.initializers[sparse.values().name()] = {};
+    for (const proto::TensorProto& tensor : from.initializer())
+      body.initializers[tensor.name()] = constant(tensor);
+    for (const proto::SparseTensorProto& sparse : from.sparse_initializer())
+      body.initializers[sparse.values().name()] = {};
     return body;
   }
 
@@ -154,7 +156,8 @@ class Converter {
   std::optional<InputData> data(const proto::TensorProto& tensor, const TensorType& type) {
     if (tensor.data_location() == proto::TensorProto::EXTERNAL) {
       std::map<std::string, std::string> keys;
-      for (const proto::StringStringEntryProto& entry : tensor.external_data()) keys[entry.key()] = entry.value();
+      for (const proto::StringStringEntryProto& entry : tensor.external_data())
+        keys[entry.key()] = entry.value();
       return locator_.external(keys["location"], keys["offset"], keys["length"], type);
     }
     const std::string typed = typed_data(tensor, type.dtype);
@@ -192,7 +195,8 @@ Model parse_model(std::string_view content, const std::string& file) {
   Model model;
   model.graph = converter.graph(from.graph());
   model.graph.opset = own_opset(from.opset_import());
-  if (from.opset_import().empty() && from.ir_version() >= 3) throw UserError("the model names no opset; is it cut off?");
+  if (from.opset_import().empty() && from.ir_version() >= 3)
+    throw UserError("the model names no opset; is it cut off?");
   for (const proto::FunctionProto& function : from.functions()) converter.add_function(function, model);
   model.missing_files = locator.missing_files();
   return model;

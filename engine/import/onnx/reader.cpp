@@ -1,5 +1,5 @@
-// Gives the names in a model their values, inlines its functions and decided branches, and hands each operation to
-// its translation.
+// Gives the names in a model their values, inlines its functions and decided branches, and hands each
+// operation to its translation.
 
 #include "engine/import/onnx/reader.h"
 
@@ -47,7 +47,8 @@ std::string readable_name(const Operation& operation, std::string_view output) {
     }
   }
   if (name.empty()) return operation.op;
-  return std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? fmt::format("{}_{}", operation.op, name) : name;
+  return std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? fmt::format("{}_{}", operation.op, name)
+                                                                : name;
 }
 
 std::string target_of(const Operation& operation) {
@@ -61,7 +62,8 @@ Attributes resolved_attributes(const Operation& operation, const Scope& scope) {
   for (const auto& [name, attribute] : operation.attributes) {
     if (attribute.reference.empty()) {
       resolved.emplace(name, attribute);
-    } else if (const auto given = scope.attributes.find(attribute.reference); given != scope.attributes.end()) {
+    } else if (const auto given = scope.attributes.find(attribute.reference);
+               given != scope.attributes.end()) {
       resolved.emplace(name, given->second);
     }
   }
@@ -91,7 +93,8 @@ class ModelReader {
 
   Imported read() && {
     const Attributes none;
-    Scope scope{.body = model_.graph, .attributes = none, .opset = std::max<std::int64_t>(model_.graph.opset, 1)};
+    Scope scope{
+        .body = model_.graph, .attributes = none, .opset = std::max<std::int64_t>(model_.graph.opset, 1)};
     add_inputs(scope);
     Tensors outputs;
     for (const Tensor& output : run(scope)) flatten_into(outputs, output);
@@ -106,14 +109,18 @@ class ModelReader {
   std::vector<std::string> notes() const {
     std::vector<std::string> all;
     if (model_.graph.opset > kNewestOpset) {
-      all.push_back(fmt::format("The model has opset {}, and its ops are read as in opset {}.", model_.graph.opset, kNewestOpset));
+      all.push_back(fmt::format("The model has opset {}, and its ops are read as in opset {}.",
+                                model_.graph.opset, kNewestOpset));
     }
     if (!model_.missing_files.empty()) {
-      all.push_back(fmt::format("The weights in {} are seeded, as there is no such file beside the model.", join(model_.missing_files, ", ")));
+      all.push_back(fmt::format("The weights in {} are seeded, as there is no such file beside the model.",
+                                join(model_.missing_files, ", ")));
     }
     if (!first_untyped_.empty()) {
-      all.push_back(fmt::format(
-          "The model gives no shape for {}, so what depends on that is not planned. onnx.shape_inference or --dim may supply it.", first_untyped_));
+      all.push_back(
+          fmt::format("The model gives no shape for {}, so what depends on that is not planned. "
+                      "onnx.shape_inference or --dim may supply it.",
+                      first_untyped_));
     }
     return all;
   }
@@ -137,7 +144,9 @@ class ModelReader {
       if (!text) {
         shape.push_back(std::get<std::int64_t>(dimension));
       } else {
-        shape.push_back(text->empty() || *text == "?" ? resolve(fmt::format("{}_{}", readable_name({}, name), shape.size())) : named_size(*text, resolve));
+        shape.push_back(text->empty() || *text == "?"
+                            ? resolve(fmt::format("{}_{}", readable_name({}, name), shape.size()))
+                            : named_size(*text, resolve));
       }
     }
     check_shape(shape);
@@ -161,7 +170,8 @@ class ModelReader {
     for (const std::string& name : graph.inputs) {
       const auto spec = options_.inputs.find(NodeNames().take(name));
       if (spec == options_.inputs.end()) continue;
-      if (const std::optional<TensorType>& type = spec->second.type) adopt_dimensions(graph.types.at(name), (given[name] = *type).shape);
+      if (const std::optional<TensorType>& type = spec->second.type)
+        adopt_dimensions(graph.types.at(name), (given[name] = *type).shape);
     }
     std::vector<std::string> untyped;
     for (const std::string& name : graph.inputs) {
@@ -171,13 +181,17 @@ class ModelReader {
       } else if (graph.initializers.contains(name)) {
         continue;
       } else if (declared.dtype && declared.shape) {
-        scope.values[name] = tracer_.input(name, contiguous(*declared.dtype, input_shape(name, *declared.shape)));
+        scope.values[name] =
+            tracer_.input(name, contiguous(*declared.dtype, input_shape(name, *declared.shape)));
       } else {
         untyped.push_back(NodeNames().take(name));
       }
     }
     if (untyped.empty()) return;
-    const UserError error(fmt::format("the model gives no shape, or no supported element type, for {}; give one, as in --input '{}=f32[2,3]'", join(untyped, ", "), untyped[0]));
+    const UserError error(
+        fmt::format("the model gives no shape, or no supported element type, for {}; give one, as in --input "
+                    "'{}=f32[2,3]'",
+                    join(untyped, ", "), untyped[0]));
     throw MissingTypes(error, untyped);
   }
 
@@ -189,7 +203,8 @@ class ModelReader {
     if (!declared.dtype || !declared.shape) return std::nullopt;
     bool complete = true;
     const auto value_of = [&](std::string_view symbol) -> std::int64_t {
-      const bool known = options_.dims.contains(symbol) || std::ranges::count(symbols_, symbol, &Symbol::name) > 0;
+      const bool known =
+          options_.dims.contains(symbol) || std::ranges::count(symbols_, symbol, &Symbol::name) > 0;
       complete = complete && known;
       return known ? resolve_symbol(symbols_, symbol, options_) : kDefaultSymbolValue;
     };
@@ -224,7 +239,8 @@ class ModelReader {
   }
 
   Tensors run(Scope& scope) {
-    if (scope.depth > kMaxDepth) throw UserError(fmt::format("functions and branches nest over {} deep", kMaxDepth));
+    if (scope.depth > kMaxDepth)
+      throw UserError(fmt::format("functions and branches nest over {} deep", kMaxDepth));
     for (const Operation& operation : scope.body.operations) {
       if (operation.outputs.empty()) continue;
       try {
@@ -245,8 +261,11 @@ class ModelReader {
   }
 
   void run(Scope& scope, const Operation& operation) {
-    if (++operations_ > kMaxOperations) throw UserError(fmt::format("the model expands to over {} operations", kMaxOperations));
-    const auto name_of_output = [&](std::size_t i) { return tracer_.names().take(scope.prefix + readable_name(operation, operation.outputs[i])); };
+    if (++operations_ > kMaxOperations)
+      throw UserError(fmt::format("the model expands to over {} operations", kMaxOperations));
+    const auto name_of_output = [&](std::size_t i) {
+      return tracer_.names().take(scope.prefix + readable_name(operation, operation.outputs[i]));
+    };
     const std::string name = name_of_output(0);
     tracer_.begin({.name = name, .target = target_of(operation), .source = operation.source});
     const Attributes attributes = resolved_attributes(operation, scope);
@@ -256,7 +275,8 @@ class ModelReader {
 
     const std::optional<Tensors> inlined = inline_body(scope, operation, step, name);
     const Tensors results = inlined ? *inlined : translate(scope, operation, step);
-    if (results.size() < step.output_count) throw UserError(fmt::format("it has only {}", counted(results.size(), "result")));
+    if (results.size() < step.output_count)
+      throw UserError(fmt::format("it has only {}", counted(results.size(), "result")));
     for (std::size_t i = 0; i < step.output_count; ++i) {
       if (operation.outputs[i].empty()) continue;
       scope.values[operation.outputs[i]] = results[i];
@@ -265,20 +285,24 @@ class ModelReader {
   }
 
   /// The results of a call of one of the model's functions, or of an If whose condition is a constant.
-  std::optional<Tensors> inline_body(Scope& scope, const Operation& operation, const Step& step, const std::string& name) {
+  std::optional<Tensors> inline_body(Scope& scope, const Operation& operation, const Step& step,
+                                     const std::string& name) {
     if (operation.domain.empty() && operation.op == "If" && step.input(0).kind == Tensor::Kind::Constant) {
       const Attribute* branch = step.attribute(step.integer_input(0) != 0 ? "then_branch" : "else_branch");
       if (!branch || !branch->body) throw UserError("a branch is missing");
       Scope inner{*branch->body, &scope, scope.attributes, scope.opset, scope.prefix, scope.depth + 1};
       return run(inner);
     }
-    const auto found = model_.functions.find(function_key(operation.domain, operation.op, operation.overload));
+    const auto found =
+        model_.functions.find(function_key(operation.domain, operation.op, operation.overload));
     if (found == model_.functions.end()) return std::nullopt;
     const Body& function = found->second;
-    if (step.inputs.size() > function.inputs.size()) throw UserError("it has more inputs than its function takes");
+    if (step.inputs.size() > function.inputs.size())
+      throw UserError("it has more inputs than its function takes");
     Attributes attributes = step.attributes;
     attributes.insert(function.defaults.begin(), function.defaults.end());
-    Scope inner{function, nullptr, attributes, function.opset > 0 ? function.opset : scope.opset, name + "_", scope.depth + 1};
+    Scope inner{function,   nullptr,        attributes, function.opset > 0 ? function.opset : scope.opset,
+                name + "_", scope.depth + 1};
     for (std::size_t i = 0; i < step.inputs.size(); ++i) {
       if (const std::optional<Tensor>& given = step.inputs[i]) inner.values[function.inputs[i]] = *given;
     }
@@ -289,7 +313,8 @@ class ModelReader {
     Tensors operands;
     for (const Tensor& input : step.given_inputs()) flatten_into(operands, input);
     const bool follows_unknown = std::ranges::count(operands, Tensor::Kind::Unknown, &Tensor::kind) > 0;
-    if (const Translation* row = follows_unknown ? nullptr : find_translation(operation.domain, operation.op)) {
+    if (const Translation* row =
+            follows_unknown ? nullptr : find_translation(operation.domain, operation.op)) {
       try {
         Tensors results = row->translate(step);
         if (results.size() >= step.output_count) return results;
@@ -304,7 +329,8 @@ class ModelReader {
     std::vector<std::optional<TensorType>> types;
     for (const std::string& output : std::span(operation.outputs).first(step.output_count)) {
       types.push_back(stated_type(scope, output));
-      if (!types.back() && !output.empty() && first_untyped_.empty()) first_untyped_ = fmt::format("'{}' ({})", output, operation.op);
+      if (!types.back() && !output.empty() && first_untyped_.empty())
+        first_untyped_ = fmt::format("'{}' ({})", output, operation.op);
     }
     return tracer_.opaque(operands, types);
   }

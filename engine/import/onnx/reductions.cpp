@@ -19,7 +19,9 @@ Tensor reduce(const Step& s) {
   if (axes.empty() && !s.flag("noop_with_empty_axes")) axes = axis_range(0, s.input(0).rank());
   const Tensor& x = s.input(0);
   const auto real = [&] { return is_float(x.dtype) ? x : s.tracer.cast(x, DType::F64); };
-  const auto over = [&](std::string_view aten_op, const Tensor& terms) { return reduce_over(s, aten_op, terms, axes); };
+  const auto over = [&](std::string_view aten_op, const Tensor& terms) {
+    return reduce_over(s, aten_op, terms, axes);
+  };
   const auto result = [&] {
     if (s.op == "ReduceMean") return over("mean.dim", real());
     if (s.op == "ReduceMax") return over("amax", x);
@@ -40,14 +42,17 @@ Tensor extreme_position(const Step& s) {
   const std::string_view aten_op = s.op == "ArgMax" ? "argmax" : "argmin";
   const int axis = s.axis(0);
   if (!s.flag("select_last_index")) return s.call(aten_op, {s.input(0), axis, s.flag("keepdims", true)});
-  const Tensor from_end = s.call(aten_op, {s.call("flip", {s.input(0), Shape{axis}}), axis, s.flag("keepdims", true)});
+  const Tensor from_end =
+      s.call(aten_op, {s.call("flip", {s.input(0), Shape{axis}}), axis, s.flag("keepdims", true)});
   return s.call("rsub", {from_end, s.input(0).size(axis) - 1});
 }
 
 Tensor scan(const Step& s) {
   const bool adds = s.op == "CumSum";
   const std::int64_t axis = s.integer_input(1);
-  const auto turned = [&](const Tensor& t) { return s.flag("reverse") ? s.call("flip", {t, Shape{axis}}) : t; };
+  const auto turned = [&](const Tensor& t) {
+    return s.flag("reverse") ? s.call("flip", {t, Shape{axis}}) : t;
+  };
   Tensor x = turned(s.input(0));
   if (s.flag("exclusive") && x.size(axis) > 0) {
     const Tensor first = s.call("full_like", {s.call("slice", {x, axis, 0, 1}), adds ? 0 : 1});
@@ -68,7 +73,8 @@ Tensor softmax(const Step& s) {
 }
 
 Tensor global_pool(const Step& s) {
-  return reduce_over(s, s.op == "GlobalMaxPool" ? "amax" : "mean.dim", s.input(0), axis_range(2, s.input(0).rank()));
+  return reduce_over(s, s.op == "GlobalMaxPool" ? "amax" : "mean.dim", s.input(0),
+                     axis_range(2, s.input(0).rank()));
 }
 
 Tensors top_k(const Step& s) {

@@ -12,7 +12,8 @@ namespace {
 Tensor constant(const Step& s) {
   for (const auto& [name, value] : s.attributes) {
     if (value.tensor) return s.tracer.constant(*value.tensor);
-    const Shape shape = name.ends_with('s') ? Shape{std::ssize(value.integers) + std::ssize(value.reals)} : Shape{};
+    const Shape shape =
+        name.ends_with('s') ? Shape{std::ssize(value.integers) + std::ssize(value.reals)} : Shape{};
     if (name.starts_with("value_int") && std::ssize(value.integers) == element_count(shape)) {
       return s.tracer.constant(value.integers, shape);
     }
@@ -27,28 +28,35 @@ Tensor constant_of_shape(const Step& s) {
   const Shape shape = s.tracer.integers(s.input(0));
   if (!s.attribute("value")) return s.call("zeros", {shape, keyword("dtype", DType::F32)});
   const Tensor value = constant(s);
-  return s.call("full", {shape, s.tracer.number_or_tensor(value, value.rank()), keyword("dtype", value.dtype)});
+  return s.call("full",
+                {shape, s.tracer.number_or_tensor(value, value.rank()), keyword("dtype", value.dtype)});
 }
 
 Tensor range(const Step& s) {
   const auto number = [&](std::size_t i) { return s.tracer.number_or_tensor(s.input(i), 1); };
-  if (is_float(s.input(0).dtype)) return s.call("arange.start_step", {number(0), number(1), number(2), keyword("dtype", s.input(0).dtype)});
+  if (is_float(s.input(0).dtype))
+    return s.call("arange.start_step", {number(0), number(1), number(2), keyword("dtype", s.input(0).dtype)});
   const std::int64_t start = s.integer_input(0);
   const std::int64_t step = s.integer_input(2);
-  const std::int64_t end = step > 0 ? std::max(start, s.integer_input(1)) : std::min(start, s.integer_input(1));
+  const std::int64_t end =
+      step > 0 ? std::max(start, s.integer_input(1)) : std::min(start, s.integer_input(1));
   return s.call("arange.start_step", {start, end, step, keyword("dtype", s.input(0).dtype)});
 }
 
 Tensor eye_like(const Step& s) {
-  const Tensor ones = s.call("ones", {s.input(0).shape, keyword("dtype", s.dtype("dtype", s.input(0).dtype))});
+  const Tensor ones =
+      s.call("ones", {s.input(0).shape, keyword("dtype", s.dtype("dtype", s.input(0).dtype))});
   return s.call("tril", {s.call("triu", {ones, s.integer("k", 0)}), s.integer("k", 0)});
 }
 
 Tensor shape_of(const Step& s) {
   const Tensor& x = s.input(0);
-  const auto bound = [&](std::int64_t at) { return std::clamp<std::int64_t>(at < 0 ? at + x.rank() : at, 0, x.rank()); };
+  const auto bound = [&](std::int64_t at) {
+    return std::clamp<std::int64_t>(at < 0 ? at + x.rank() : at, 0, x.rank());
+  };
   const std::int64_t start = bound(s.integer("start", 0));
-  const Shape sizes(x.shape.begin() + start, x.shape.begin() + std::max(start, bound(s.integer("end", x.rank()))));
+  const Shape sizes(x.shape.begin() + start,
+                    x.shape.begin() + std::max(start, bound(s.integer("end", x.rank()))));
   return s.tracer.constant(sizes, {std::ssize(sizes)});
 }
 
@@ -65,12 +73,14 @@ Tensor reshape(const Step& s) {
 Tensor flatten(const Step& s) {
   const Shape& shape = s.input(0).shape;
   const auto cut = s.integer("axis", 1) == std::ssize(shape) ? shape.end() : shape.begin() + s.axis(1);
-  return s.tracer.reshape(s.input(0), {element_count(Shape(shape.begin(), cut)), element_count(Shape(cut, shape.end()))});
+  return s.tracer.reshape(s.input(0),
+                          {element_count(Shape(shape.begin(), cut)), element_count(Shape(cut, shape.end()))});
 }
 
 Tensor squeeze(const Step& s) {
   const std::optional<Shape> axes = s.setting("axes", 1);
-  return axes && !axes->empty() ? s.call("squeeze.dims", {s.input(0), *axes}) : s.call("squeeze", {s.input(0)});
+  return axes && !axes->empty() ? s.call("squeeze.dims", {s.input(0), *axes})
+                                : s.call("squeeze", {s.input(0)});
 }
 
 Tensor unsqueeze(const Step& s) {
@@ -96,7 +106,8 @@ Tensor expand(const Step& s) {
 Tensor tile(const Step& s) { return s.call("repeat", {s.input(0), s.tracer.integers(s.input(1))}); }
 Tensor concat(const Step& s) { return s.call("cat", {s.given_inputs(), s.integer("axis", 1)}); }
 
-Tensor slice_axis(const Step& s, const Tensor& x, std::int64_t axis, std::int64_t start, std::int64_t end, std::int64_t step) {
+Tensor slice_axis(const Step& s, const Tensor& x, std::int64_t axis, std::int64_t start, std::int64_t end,
+                  std::int64_t step) {
   const std::int64_t length = x.size(axis);
   if (step == 0) throw UserError("a step cannot be 0");
   step = std::clamp(step, -length - 1, length + 1);
@@ -104,7 +115,8 @@ Tensor slice_axis(const Step& s, const Tensor& x, std::int64_t axis, std::int64_
   const auto from_end = [&](std::int64_t at, std::int64_t least) {
     return length - 1 - std::clamp(at < 0 ? at + length : at, least, length - 1);
   };
-  return s.call("slice", {s.call("flip", {x, Shape{axis}}), axis, from_end(start, 0), from_end(end, -1), -step});
+  return s.call("slice",
+                {s.call("flip", {x, Shape{axis}}), axis, from_end(start, 0), from_end(end, -1), -step});
 }
 
 Tensor slice(const Step& s) {
@@ -136,7 +148,8 @@ Shape part_sizes(const Step& s, std::int64_t count, std::int64_t each) {
 }
 
 Tensors split_tensor(const Step& s) {
-  if (const std::optional<Shape> sizes = s.setting("split", 1); sizes && !sizes->empty()) return split_into(s, *sizes);
+  if (const std::optional<Shape> sizes = s.setting("split", 1); sizes && !sizes->empty())
+    return split_into(s, *sizes);
   const auto count = static_cast<std::int64_t>(s.output_count);
   return split_into(s, part_sizes(s, count, ceil_div(s.input(0).size(s.axis(0)), count)));
 }
@@ -177,14 +190,16 @@ Tensor sequence_at(const Step& s) {
 Tensor sequence_insert(const Step& s) {
   Tensors items = sequence_items(s);
   if (s.input(1).kind == Tensor::Kind::Sequence) throw UserError("a sequence cannot hold another");
-  const std::int64_t position = s.optional_input(2) ? sequence_position(s, 2, std::ssize(items)) : std::ssize(items);
+  const std::int64_t position =
+      s.optional_input(2) ? sequence_position(s, 2, std::ssize(items)) : std::ssize(items);
   items.insert(items.begin() + position, s.input(1));
   return sequence_of(std::move(items));
 }
 
 Tensor sequence_construct(const Step& s) {
   Tensors items = s.given_inputs();
-  if (std::ranges::count(items, Tensor::Kind::Sequence, &Tensor::kind) > 0) throw UserError("a sequence cannot hold another");
+  if (std::ranges::count(items, Tensor::Kind::Sequence, &Tensor::kind) > 0)
+    throw UserError("a sequence cannot hold another");
   return sequence_of(std::move(items));
 }
 

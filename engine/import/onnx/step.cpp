@@ -57,7 +57,8 @@ std::int64_t Step::integer(std::string_view name, std::optional<std::int64_t> fa
 
 double Step::real(std::string_view name, double fallback) const {
   const Attribute* given = attribute(name);
-  if (given && given->reals.size() != 1) throw UserError(fmt::format("it needs a float as the attribute '{}'", name));
+  if (given && given->reals.size() != 1)
+    throw UserError(fmt::format("it needs a float as the attribute '{}'", name));
   return given ? given->reals[0] : fallback;
 }
 

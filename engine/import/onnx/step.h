@@ -26,7 +26,9 @@ struct Step {
 
   const Attribute* attribute(std::string_view name) const;
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {}) const;
-  bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback ? 1 : 0) != 0; }
+  bool flag(std::string_view name, bool fallback = false) const {
+    return integer(name, fallback ? 1 : 0) != 0;
+  }
   double real(std::string_view name, double fallback) const;
   std::string_view text(std::string_view name, std::string_view fallback = {}) const;
   Shape integers(std::string_view name, const Shape& fallback = {}) const;

@@ -32,7 +32,8 @@ aten::Value Argument::note(const std::optional<Tensor>& tensor) {
 
 Argument::Argument(const Tensor& tensor) { value = note(tensor); }
 Argument::Argument(const std::optional<Tensor>& tensor) { value = note(tensor); }
-Argument::Argument(const Tensors& tensors) : Argument(std::vector<std::optional<Tensor>>(tensors.begin(), tensors.end())) {}
+Argument::Argument(const Tensors& tensors)
+    : Argument(std::vector<std::optional<Tensor>>(tensors.begin(), tensors.end())) {}
 
 Argument::Argument(const std::vector<std::optional<Tensor>>& tensors) {
   auto& list = value.held.emplace<aten::Value::List>();
@@ -75,7 +76,8 @@ Tensor Tracer::input(std::string_view name, const TensorType& type) {
 }
 
 Tensor Tracer::constant(std::string_view name, const Constant& constant) {
-  const aten::Value value = importer_.input(names_.take(name), constant.type.value_or(contiguous(DType::U8, {0})));
+  const aten::Value value =
+      importer_.input(names_.take(name), constant.type.value_or(contiguous(DType::U8, {0})));
   if (!constant.data) return tensor_of(value, constant.type ? Tensor::Kind::Runtime : Tensor::Kind::Unknown);
   const Tensor tensor = tensor_of(value, Tensor::Kind::Constant);
   outline_.data[importer_.node_of(tensor.id)] = *constant.data;
@@ -129,29 +131,36 @@ Tensor Tracer::call(std::string_view op, const std::vector<Argument>& arguments)
   return result_of(importer_.call(op_call(fmt::format("aten.{}", op), arguments)), arguments);
 }
 
-Tensors Tracer::call_for_items(std::string_view op, const std::vector<Argument>& arguments, std::size_t count) {
+Tensors Tracer::call_for_items(std::string_view op, const std::vector<Argument>& arguments,
+                               std::size_t count) {
   aten::OpCall made = op_call(fmt::format("aten.{}", op), arguments);
   const auto end = static_cast<std::int64_t>(count);
   for (std::int64_t i = 0; i < end; ++i) made.used_items[i] = std::nullopt;
   const aten::Value tuple = importer_.call(made);
   if (!tuple.as<aten::Value::List>()) throw aten::Unsupported();
   Tensors items;
-  for (std::int64_t i = 0; i < end; ++i) items.push_back(result_of(importer_.item(scratch_name(), tuple, i, {}), arguments));
+  for (std::int64_t i = 0; i < end; ++i)
+    items.push_back(result_of(importer_.item(scratch_name(), tuple, i, {}), arguments));
   return items;
 }
 
 Tensors Tracer::opaque(const Tensors& operands, const std::vector<std::optional<TensorType>>& types) {
-  const auto stated = [&](std::size_t i) { return aten::StatedType{types[i].value_or(contiguous(DType::U8, {0}))}; };
+  const auto stated = [&](std::size_t i) {
+    return aten::StatedType{types[i].value_or(contiguous(DType::U8, {0}))};
+  };
   aten::OpCall made = op_call("onnx.opaque", {operands});
   if (types.size() == 1) made.stated = stated(0);
-  for (std::size_t i = 0; types.size() > 1 && i < types.size(); ++i) made.used_items[static_cast<std::int64_t>(i)] = stated(i).type;
+  for (std::size_t i = 0; types.size() > 1 && i < types.size(); ++i)
+    made.used_items[static_cast<std::int64_t>(i)] = stated(i).type;
   const aten::Value value = importer_.call(made);
   Tensors results;
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const aten::Value item = made.stated ? value : importer_.item(scratch_name(), value, std::ssize(results), stated(i));
+    const aten::Value item =
+        made.stated ? value : importer_.item(scratch_name(), value, std::ssize(results), stated(i));
     results.push_back(tensor_of(item, types[i] ? Tensor::Kind::Runtime : Tensor::Kind::Unknown));
   }
-  outline_.calls.back().shape_unknown = std::ranges::none_of(types, [](const auto& type) { return type.has_value(); });
+  outline_.calls.back().shape_unknown =
+      std::ranges::none_of(types, [](const auto& type) { return type.has_value(); });
   return results;
 }
 
@@ -159,7 +168,9 @@ Tensor Tracer::cast(const Tensor& x, DType dtype) {
   return x.dtype == dtype ? x : call("_to_copy", {x, keyword("dtype", dtype)});
 }
 
-Tensor Tracer::reshape(const Tensor& x, const Shape& shape) { return x.shape == shape ? x : call("reshape", {x, shape}); }
+Tensor Tracer::reshape(const Tensor& x, const Shape& shape) {
+  return x.shape == shape ? x : call("reshape", {x, shape});
+}
 
 std::optional<reference::Value> Tracer::known_value(NodeId node) {
   if (const auto known = values_.find(node); known != values_.end()) return known->second;
@@ -177,7 +188,8 @@ reference::Value Tracer::evaluate(const Tensor& x) {
   const NodeId node = importer_.node_of(x.id);
   if (const std::optional<reference::Value> known = known_value(node)) return *known;
   const auto known = [this](NodeId id) { return known_value(id); };
-  const std::vector<reference::Value> values = reference::interpret(*machine_, importer_.graph(), {node}, known);
+  const std::vector<reference::Value> values =
+      reference::interpret(*machine_, importer_.graph(), {node}, known);
   return values_[node] = reference::packed(*machine_, values[0], false);
 }
 

@@ -60,8 +60,8 @@ struct Argument {
 
 Argument keyword(std::string name, Argument argument);
 
-/// Runs ATen ops on tensors that have only a type, and makes a Graph of those that the outputs need. The values
-/// of constants come from the reference interpreter, so no op is implemented again for folding.
+/// Runs ATen ops on tensors that have only a type, and makes a Graph of those that the outputs need. The
+/// values of constants come from the reference interpreter, so no op is implemented again for folding.
 class Tracer {
  public:
   /// Whatever is traced from now on belongs to this call.

@@ -51,8 +51,9 @@ const aten::OpRow* row_for(const std::string& target) {
   return aten::find_op(parts[0], parts[1], parts[2]);
 }
 
-/// Before PyTorch 2.7 the file does not say which arguments were positional, and it leaves out defaults. The op
-/// table does not use all of the schema's names, so an argument keeps its position unless its name says otherwise.
+/// Before PyTorch 2.7 the file does not say which arguments were positional, and it leaves out defaults. The
+/// op table does not use all of the schema's names, so an argument keeps its position unless its name says
+/// otherwise.
 bool needs_keyword(const std::string& name, std::size_t position, const aten::OpRow* row) {
   if (row) {
     const std::vector<std::string> parameters = split(row->parameters, ' ');
@@ -121,7 +122,8 @@ Value::List GraphReader::arguments(const Json& node, const std::string& target) 
     const auto name = input.at("name").get<std::string>();
     const bool has_kind = input.contains("kind") && input.at("kind").is_number() && input.at("kind") != 0;
     const bool follows_keyword = !all.empty() && !all.back().keyword.empty();
-    const bool by_keyword = has_kind ? input.at("kind") == kKeyword : follows_keyword || needs_keyword(name, all.size(), row_for(target));
+    const bool by_keyword = has_kind ? input.at("kind") == kKeyword
+                                     : follows_keyword || needs_keyword(name, all.size(), row_for(target));
     Value value = argument(input.at("arg"));
     value.keyword = by_keyword ? name : "";
     if (!by_keyword || !value.is_none()) all.push_back(std::move(value));
@@ -139,14 +141,17 @@ bool GraphReader::involves_complex(const Json& node) const {
     const Json* meta = tensor_meta(graph_, name);
     return meta && is_complex(meta->at("dtype").get<int>());
   };
-  return std::ranges::any_of(names_in(node.at("inputs")), holds_complex) || std::ranges::any_of(names_in(node.at("outputs")), holds_complex);
+  return std::ranges::any_of(names_in(node.at("inputs")), holds_complex) ||
+         std::ranges::any_of(names_in(node.at("outputs")), holds_complex);
 }
 
-/// Under autocast, the file has no node for the casts of an op's operands. They follow from its result's type.
+/// Under autocast, the file has no node for the casts of an op's operands. They follow from its result's
+/// type.
 void GraphReader::cast_operands(aten::OpCall& op) {
   const aten::OpRow* row = row_for(op.call.target);
   const bool in_place = op.call.target.find("_.") != std::string::npos;
-  if (!op.stated || !is_float(op.stated->type.dtype) || !row || row->kind != aten::OpKind::Plain || in_place) return;
+  if (!op.stated || !is_float(op.stated->type.dtype) || !row || row->kind != aten::OpKind::Plain || in_place)
+    return;
   for (Value& operand : op.arguments) {
     const aten::TensorId* tensor = operand.as<aten::TensorId>();
     if (!tensor) continue;
@@ -154,13 +159,16 @@ void GraphReader::cast_operands(aten::OpCall& op) {
     const DType dtype = context_.importer.graph()[node].type.dtype;
     if (!is_float(dtype) || dtype == op.stated->type.dtype) continue;
     aten::OpCall cast;
-    cast.call = {.name = context_.names.take(op.call.name + "_autocast"), .target = "prims.convert_element_type.default", .source = op.call.source};
+    cast.call = {.name = context_.names.take(op.call.name + "_autocast"),
+                 .target = "prims.convert_element_type.default",
+                 .source = op.call.source};
     cast.arguments = {Value{*tensor}, Value{op.stated->type.dtype}};
     operand.held = context_.importer.call(cast).held;
   }
 }
 
-void GraphReader::add_call(const Json& node, Call call, const std::vector<std::string>& results, bool is_tuple) {
+void GraphReader::add_call(const Json& node, Call call, const std::vector<std::string>& results,
+                           bool is_tuple) {
   aten::OpCall op;
   op.arguments = arguments(node, call.target);
   op.call = std::move(call);
@@ -168,7 +176,8 @@ void GraphReader::add_call(const Json& node, Call call, const std::vector<std::s
   if (involves_complex(node)) op.arguments.push_back({true, "complex"});
   if (!is_tuple) op.stated = stated(results[0]);
   for (std::int64_t i = 0; is_tuple && i < std::ssize(results); ++i) {
-    const std::optional<aten::StatedType> type = used_.contains(results[i]) ? stated(results[i]) : std::nullopt;
+    const std::optional<aten::StatedType> type =
+        used_.contains(results[i]) ? stated(results[i]) : std::nullopt;
     if (type) op.used_items[i] = type->type;
   }
   if (autocast_) cast_operands(op);
@@ -179,13 +188,17 @@ void GraphReader::add_call(const Json& node, Call call, const std::vector<std::s
   }
 }
 
-/// A `with torch.no_grad()` or `with torch.autocast(...)` block. Its settings come before its graph, and its operands after.
-void GraphReader::inline_region(const Json& node, const std::string& target, const std::vector<std::string>& results) {
+/// A `with torch.no_grad()` or `with torch.autocast(...)` block. Its settings come before its graph, and its
+/// operands after.
+void GraphReader::inline_region(const Json& node, const std::string& target,
+                                const std::vector<std::string>& results) {
   const Json::array_t& inputs = items_of(node.at("inputs"));
-  const auto body = std::ranges::find_if(inputs, [](const Json& input) { return choice_in(input.at("arg")).kind == "as_graph"; });
+  const auto body = std::ranges::find_if(
+      inputs, [](const Json& input) { return choice_in(input.at("arg")).kind == "as_graph"; });
   if (body == inputs.end()) throw UserError("it has no graph");
   const Json& graph = choice_in(body->at("arg")).value.at("graph");
-  const bool autocast = target.ends_with("autocast") ? choice_in(node.at("inputs").at(2).at("arg")).value == true : autocast_;
+  const bool autocast =
+      target.ends_with("autocast") ? choice_in(node.at("inputs").at(2).at("arg")).value == true : autocast_;
   GraphReader inner(context_, graph, depth_ + 1, autocast);
   auto operand = body + 1;
   for (const std::string& name : names_in(graph.at("inputs"))) {
@@ -208,9 +221,12 @@ void GraphReader::add_node(const Json& node, const std::string& name) {
   const std::string_view kind = outputs.size() == 1 ? choice_in(outputs[0]).kind : "";
   if (kind == "as_sym_float" && fx::is_among(target, "aten.item.default aten._local_scalar_dense.default")) {
     // The number depends on the data, so it stays a tensor.
-    return define(choice_in(choice_in(outputs[0]).value).value.get<std::string>(), argument(node.at("inputs").at(0).at("arg")));
+    return define(choice_in(choice_in(outputs[0]).value).value.get<std::string>(),
+                  argument(node.at("inputs").at(0).at("arg")));
   }
-  if (kind.starts_with("as_sym_") || target.starts_with("aten._assert_") || target.starts_with("aten.sym_constrain")) return;
+  if (kind.starts_with("as_sym_") || target.starts_with("aten._assert_") ||
+      target.starts_with("aten.sym_constrain"))
+    return;
 
   Call call{.name = context_.names.take(name), .target = target};
   call.source = source_in_trace(node.at("metadata").value("stack_trace", ""));
@@ -223,7 +239,8 @@ Value::List GraphReader::run() {
     const Json& outputs = node.at("outputs");
     std::vector<std::string> parts = split(target, '.');
     parts.resize(4);
-    std::string name = node.contains("name") && node.at("name").is_string() ? node.at("name").get<std::string>() : parts[3];
+    std::string name =
+        node.contains("name") && node.at("name").is_string() ? node.at("name").get<std::string>() : parts[3];
     if (outputs.size() == 1 && choice_in(outputs.at(0)).kind == "as_tensor") name = names_in(outputs)[0];
     try {
       add_node(node, name);

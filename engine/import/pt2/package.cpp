@@ -17,7 +17,8 @@ bool is_program(const std::filesystem::path& member) {
 
 std::string_view why_no_program(const std::vector<std::string>& members) {
   const auto has = [&](std::string_view part) {
-    return std::ranges::any_of(members, [&](const std::string& name) { return name.find(part) != std::string::npos; });
+    return std::ranges::any_of(members,
+                               [&](const std::string& name) { return name.find(part) != std::string::npos; });
   };
   if (has("aotinductor/")) return "it is an AOTInductor package, which holds compiled code and no graph";
   if (has("constants.pkl")) return "it is a TorchScript archive, which is not supported";
@@ -27,20 +28,24 @@ std::string_view why_no_program(const std::vector<std::string>& members) {
 
 }  // namespace
 
-Package::Package(Archive archive, std::optional<InputData> source) : archive_(std::move(archive)), source_(std::move(source)) {
+Package::Package(Archive archive, std::optional<InputData> source)
+    : archive_(std::move(archive)), source_(std::move(source)) {
   const std::vector<std::string> members = archive_.members();
   for (const std::string& member : members) {
     if (is_program(member)) programs_.push_back(member);
-    if (member.ends_with("/byteorder") && archive_.size_of(member) == 3) throw UserError("it is big-endian, which is not supported");
+    if (member.ends_with("/byteorder") && archive_.size_of(member) == 3)
+      throw UserError("it is big-endian, which is not supported");
   }
-  if (programs_.empty()) throw UserError(fmt::format("{}; save the model with torch.export.save", why_no_program(members)));
+  if (programs_.empty())
+    throw UserError(fmt::format("{}; save the model with torch.export.save", why_no_program(members)));
 }
 
 std::string Package::read_text(const std::string& member) const {
   constexpr std::int64_t kMaxBytes = std::int64_t{256} << 20;  // about 200,000 ops
   const std::int64_t bytes = archive_.size_of(member).value_or(0);
   if (bytes > kMaxBytes) {
-    throw UserError(fmt::format("'{}' is {}, and the limit is {}", member, format_bytes(bytes), format_bytes(kMaxBytes)));
+    throw UserError(
+        fmt::format("'{}' is {}, and the limit is {}", member, format_bytes(bytes), format_bytes(kMaxBytes)));
   }
   return archive_.read(member, 0, bytes);
 }
@@ -72,12 +77,14 @@ std::optional<InputData> Package::data_of(const Json& payload, Sizes& sizes, Ten
 
   const std::int64_t bytes = storage_bytes(type);
   if (bytes == 0) return InputData{};
-  const std::int64_t width = std::int64_t{size_of(type.dtype)} * (is_complex(meta.at("dtype").get<int>()) ? 2 : 1);
+  const std::int64_t width =
+      std::int64_t{size_of(type.dtype)} * (is_complex(meta.at("dtype").get<int>()) ? 2 : 1);
   const auto first = choice_in(meta.at("storage_offset")).value.get<std::int64_t>();
   if (first < 0 || bytes > size || first > (size - bytes) / width) {
     throw UserError(fmt::format("'{}' has {} bytes, too few for {}", member, size, to_string(type)));
   }
-  if (!source_ || bytes <= kMaxInlineBytes) return InputData{.bytes = archive_.read(member, first * width, bytes)};
+  if (!source_ || bytes <= kMaxInlineBytes)
+    return InputData{.bytes = archive_.read(member, first * width, bytes)};
   InputData data = *source_;
   data.member = member;
   data.offset = first * width;

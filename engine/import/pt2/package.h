@@ -21,8 +21,8 @@ class Package {
   const std::vector<std::string>& programs() const { return programs_; }
   std::string read_text(const std::string& member) const;
 
-  /// The PayloadMeta of each of a program's weights and constants, by its name in the module. Before PyTorch 2.9
-  /// there are none.
+  /// The PayloadMeta of each of a program's weights and constants, by its name in the module. Before
+  /// PyTorch 2.9 there are none.
   Json payloads(const std::string& program) const;
   /// A payload's storage, if it is there as raw bytes of this type's shape. `type` is given its layout.
   std::optional<InputData> data_of(const Json& payload, Sizes& sizes, TensorType& type) const;

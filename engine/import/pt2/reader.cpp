@@ -22,7 +22,8 @@ int schema_version(const Json& program) {
 
 class ProgramReader {
  public:
-  ProgramReader(const Package& package, const std::string& member, const Json& program, const ImportOptions& options)
+  ProgramReader(const Package& package, const std::string& member, const Json& program,
+                const ImportOptions& options)
       : package_(package),
         options_(options),
         graph_(program.at("graph_module").at("graph")),
@@ -33,7 +34,8 @@ class ProgramReader {
 
   Imported read() && {
     for (const Json& input : items_of(graph_.at("inputs"))) {
-      if (const Choice argument = choice_in(input); argument.kind == "as_tensor") add_input(tensor_name(argument.value));
+      if (const Choice argument = choice_in(input); argument.kind == "as_tensor")
+        add_input(tensor_name(argument.value));
     }
     const aten::Value::List outputs = reader_.run();
     aten::Value::List returned;
@@ -50,9 +52,11 @@ class ProgramReader {
     imported.graph.input_data = std::move(data_);
     imported.report.symbols = context_.sizes.symbols();
     if (seeded_ > 0) {
-      imported.report.notes.push_back(fmt::format(
-          "The values of {} are seeded, as the archive does not hold them as raw bytes, and pickles are never read. "
-          "PyTorch 2.9 and later save them raw, or --data supplies them.", counted(seeded_, "weight")));
+      imported.report.notes.push_back(
+          fmt::format("The values of {} are seeded, as the archive does not hold them as raw bytes, and "
+                      "pickles are never read. "
+                      "PyTorch 2.9 and later save them raw, or --data supplies them.",
+                      counted(seeded_, "weight")));
     }
     return imported;
   }
@@ -66,10 +70,12 @@ class ProgramReader {
     }
     TensorType type = context_.sizes.type(*meta);
     const auto given = options_.inputs.find(name);
-    const std::optional<TensorType> replaced = given == options_.inputs.end() ? std::nullopt : given->second.type;
+    const std::optional<TensorType> replaced =
+        given == options_.inputs.end() ? std::nullopt : given->second.type;
     std::optional<InputData> data;
     if (const auto weight = signature_.weights.find(name); weight != signature_.weights.end() && !replaced) {
-      if (payloads_.contains(weight->second)) data = package_.data_of(payloads_.at(weight->second), context_.sizes, type);
+      if (payloads_.contains(weight->second))
+        data = package_.data_of(payloads_.at(weight->second), context_.sizes, type);
       if (!data) ++seeded_;
     }
     reader_.define(name, context_.importer.input(context_.names.take(name), replaced.value_or(type)));
@@ -98,7 +104,8 @@ Imported read_package(const Package& package, const ImportOptions& options) {
   const std::vector<std::string>& members = package.programs();
   const int chosen = options.graph.value_or(0);
   if (chosen < 0 || chosen >= std::ssize(members)) {
-    throw UserError(fmt::format("--graph {}: the archive has {}, counted from 0", chosen, counted(members.size(), "graph")));
+    throw UserError(fmt::format("--graph {}: the archive has {}, counted from 0", chosen,
+                                counted(members.size(), "graph")));
   }
   Imported imported;
   std::vector<GraphEntry> entries;
@@ -109,7 +116,9 @@ Imported read_package(const Package& package, const ImportOptions& options) {
       imported = ProgramReader(package, member, program, options).read();
       imported.identity = model_identity("torch.export", text);
       if (schema_version(program) > kNewestSchema) {
-        imported.report.notes.push_back(fmt::format("The archive has schema version {}, and is read as version {}.", schema_version(program), kNewestSchema));
+        imported.report.notes.push_back(
+            fmt::format("The archive has schema version {}, and is read as version {}.",
+                        schema_version(program), kNewestSchema));
       }
     }
     entries.push_back({.title = members.size() > 1 ? std::filesystem::path(member).stem().string() : "",
@@ -127,7 +136,8 @@ Imported read_naming_file(const std::string& file, const ImportOptions& options,
   } catch (const UserError& error) {
     throw UserError(fmt::format("{}: {}", file, error.what()));
   } catch (const Json::exception& error) {
-    throw UserError(fmt::format("{}: its JSON is not a program that torch.export saved ({})", file, error.what()));
+    throw UserError(
+        fmt::format("{}: its JSON is not a program that torch.export saved ({})", file, error.what()));
   }
 }
 
@@ -139,7 +149,8 @@ Imported read_archive(std::string_view content, const std::string& file, const I
 
 bool is_archive_file(const std::string& path) {
   std::string start(4, '\0');
-  return data_in_file(path) && std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)) && Archive::has_signature(start);
+  return data_in_file(path) && std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)) &&
+         Archive::has_signature(start);
 }
 
 Imported read_archive_file(const std::string& path, const ImportOptions& options) {

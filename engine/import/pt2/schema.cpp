@@ -41,9 +41,11 @@ Json parse_json(std::string_view text, std::string_view member) {
   return json;
 }
 
-// Versions have written {"as_int": 1}, {"$type": "as_int", "$value": 1}, and every alternative with all but one null.
+// Versions have written {"as_int": 1}, {"$type": "as_int", "$value": 1}, and every alternative with all but
+// one null.
 Choice choice_in(const Json& one_of) {
-  if (one_of.contains("$type")) return {one_of.at("$type").get_ref<const std::string&>(), one_of.at("$value")};
+  if (one_of.contains("$type"))
+    return {one_of.at("$type").get_ref<const std::string&>(), one_of.at("$value")};
   for (const auto& [kind, value] : one_of.get_ref<const Json::object_t&>()) {
     if (!value.is_null()) return {kind, value};
   }
@@ -67,9 +69,10 @@ bool is_complex(int scalar_type) { return scalar_type >= 9 && scalar_type <= 11;
 
 DType scalar_type(int number) {
   constexpr std::pair<int, DType> kTypes[]{
-      {1, DType::U8},    {2, DType::I8},    {3, DType::I16},  {4, DType::I32},     {5, DType::I64},    {6, DType::F16},
-      {7, DType::F32},   {8, DType::F64},   {9, DType::F16},  {10, DType::F32},    {11, DType::F64},   {12, DType::Bool},
-      {13, DType::BF16}, {28, DType::U16},  {29, DType::F8E4M3}, {30, DType::F8E5M2}};
+      {1, DType::U8},    {2, DType::I8},   {3, DType::I16},     {4, DType::I32},
+      {5, DType::I64},   {6, DType::F16},  {7, DType::F32},     {8, DType::F64},
+      {9, DType::F16},   {10, DType::F32}, {11, DType::F64},    {12, DType::Bool},
+      {13, DType::BF16}, {28, DType::U16}, {29, DType::F8E4M3}, {30, DType::F8E5M2}};
   for (const auto& [code, dtype] : kTypes) {
     if (code == number) return dtype;
   }
@@ -80,7 +83,8 @@ Sizes::Sizes(const Json& graph, const Json& range_constraints, const ImportOptio
     : ranges_(range_constraints), options_(options) {
   for (const Json& input : items_of(graph.at("inputs"))) {
     const Choice argument = choice_in(input);
-    const Json* meta = argument.kind == "as_tensor" ? tensor_meta(graph, tensor_name(argument.value)) : nullptr;
+    const Json* meta =
+        argument.kind == "as_tensor" ? tensor_meta(graph, tensor_name(argument.value)) : nullptr;
     if (!meta) continue;
     for (const Json& size : items_of(meta->at("sizes"))) adopt_hint(size);
   }
@@ -89,9 +93,12 @@ Sizes::Sizes(const Json& graph, const Json& range_constraints, const ImportOptio
   for (const auto& [name, value] : options.dims) {
     // PyTorch records 2 as the least size even where 0 and 1 work.
     const std::int64_t least = limit(ranges_, name, "min_val").value_or(0);
-    const std::int64_t most = limit(ranges_, name, "max_val").value_or(std::numeric_limits<std::int64_t>::max());
-    if (value > most) throw UserError(fmt::format("--dim {}={}: it was exported for at most {}", name, value, most));
-    if (least > 2 && value < least) throw UserError(fmt::format("--dim {}={}: it was exported for at least {}", name, value, least));
+    const std::int64_t most =
+        limit(ranges_, name, "max_val").value_or(std::numeric_limits<std::int64_t>::max());
+    if (value > most)
+      throw UserError(fmt::format("--dim {}={}: it was exported for at most {}", name, value, most));
+    if (least > 2 && value < least)
+      throw UserError(fmt::format("--dim {}={}: it was exported for at least {}", name, value, least));
   }
 }
 
@@ -103,10 +110,11 @@ void Sizes::adopt_hint(const Json& size) {
   const auto example = (hint.is_object() ? choice_in(hint).value : hint).get<double>();
   std::set<std::string> names;
   const auto size_at = [&](std::int64_t value) {
-    return static_cast<double>(evaluate_size(form.value.at("expr_str").get_ref<const std::string&>(), [&](std::string_view name) {
-      names.emplace(name);
-      return value;
-    }));
+    return static_cast<double>(
+        evaluate_size(form.value.at("expr_str").get_ref<const std::string&>(), [&](std::string_view name) {
+          names.emplace(name);
+          return value;
+        }));
   };
   try {
     const double slope = size_at(3) - size_at(2);
@@ -121,7 +129,8 @@ void Sizes::adopt_hint(const Json& size) {
 std::int64_t Sizes::symbol(std::string_view name) {
   const auto hint = hints_.find(name);
   const bool is_new = std::ranges::count(symbols_, name, &Symbol::name) == 0;
-  const std::int64_t value = resolve_symbol(symbols_, name, options_, hint == hints_.end() ? std::nullopt : std::optional(hint->second));
+  const std::int64_t value = resolve_symbol(
+      symbols_, name, options_, hint == hints_.end() ? std::nullopt : std::optional(hint->second));
   if (!is_new || symbols_.back().source != Symbol::Source::Default) return value;
   Symbol& assumed = symbols_.back();
   assumed.value = std::min(assumed.value, limit(ranges_, assumed.name, "max_val").value_or(assumed.value));
@@ -134,16 +143,18 @@ aten::Value Sizes::value(const Json& symbolic) {
   if (form.kind == "as_bool") return {form.value.get<bool>()};
   if (form.kind == "as_float") return {form.value.get<double>()};
   const Json& text = form.value.is_string() ? form.value : form.value.at("expr_str");
-  return evaluate_symbolic(text.get_ref<const std::string&>(), [this](std::string_view name) { return symbol(name); });
+  return evaluate_symbolic(text.get_ref<const std::string&>(),
+                           [this](std::string_view name) { return symbol(name); });
 }
 
 Shape Sizes::evaluate_all(const Json& sizes) {
   Shape shape;
   for (const Json& size : items_of(sizes)) {
     const Choice form = choice_in(size);
-    shape.push_back(form.kind == "as_int" ? form.value.get<std::int64_t>()
-                                          : evaluate_size(form.value.at("expr_str").get_ref<const std::string&>(),
-                                                          [this](std::string_view name) { return symbol(name); }));
+    shape.push_back(form.kind == "as_int"
+                        ? form.value.get<std::int64_t>()
+                        : evaluate_size(form.value.at("expr_str").get_ref<const std::string&>(),
+                                        [this](std::string_view name) { return symbol(name); }));
   }
   return shape;
 }

@@ -37,7 +37,8 @@ bool is_complex(int scalar_type);
 /// Gives a program's symbolic sizes their values.
 class Sizes {
  public:
-  /// Takes the example's sizes from the inputs of `graph`. Throws UserError for a --dim that the program rules out.
+  /// Takes the example's sizes from the inputs of `graph`. Throws UserError for a --dim that the program
+  /// rules out.
   Sizes(const Json& graph, const Json& range_constraints, const ImportOptions& options);
 
   /// Of a SymInt, a SymFloat or a SymBool.

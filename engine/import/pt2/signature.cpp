@@ -39,7 +39,8 @@ Signature read_signature(const Json& graph_module) {
   Signature signature;
   for (const Json& input : items_of(specs.at("input_specs"))) {
     const Json& spec = choice_in(input).value;
-    if (const std::optional<std::string> name = name_in_module(spec)) signature.weights[tensor_name(spec.at("arg"))] = *name;
+    if (const std::optional<std::string> name = name_in_module(spec))
+      signature.weights[tensor_name(spec.at("arg"))] = *name;
   }
   const Json::array_t& outputs = items_of(specs.at("output_specs"));
   for (std::size_t position = 0; position < outputs.size(); ++position) {
@@ -47,7 +48,8 @@ Signature read_signature(const Json& graph_module) {
     if (output.kind == "token") signature.not_returned[position] = "";
     if (!output.kind.ends_with("_mutation")) continue;
     const std::optional<std::string> weight = name_in_module(output.value);
-    signature.not_returned[position] = weight ? input_for(signature, *weight) : output.value.at("user_input_name").get<std::string>();
+    signature.not_returned[position] =
+        weight ? input_for(signature, *weight) : output.value.at("user_input_name").get<std::string>();
   }
   return signature;
 }

@@ -11,7 +11,8 @@ namespace fusescope::pt2 {
 struct Signature {
   /// For each input that is a parameter, a buffer or a constant, its name in the module.
   std::map<std::string, std::string> weights;
-  /// For each position among the outputs that is not returned, the input that it is written to; empty for a token.
+  /// For each position among the outputs that is not returned, the input that it is written to; empty for a
+  /// token.
   std::map<std::size_t, std::string> not_returned;
 };
 
