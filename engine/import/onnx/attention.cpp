@@ -65,22 +65,40 @@ std::optional<Tensor> score_bias(const Step& s, const Tensor& q, const Tensor& k
   return visible ? masked(*visible, bias) : bias;
 }
 
+/// What ATen's attention cannot do: cap the scores, or return them. Gives the result, and the scores at the stage
+/// that the model asks for.
+std::pair<Tensor, Tensor> attention_in_stages(const Step& s, const Tensor& q, const Tensor& k, const Tensor& v, double scale) {
+  const auto for_each_head = [&](const Tensor& x) {
+    if (x.size(1) == 0 || x.size(1) == q.size(1)) return x;
+    return s.call("repeat_interleave.self_int", {x, q.size(1) / x.size(1), 1});
+  };
+  const auto capped = [&](const Tensor& x) {
+    const double cap = s.real("softcap", 0);
+    return cap > 0 ? s.call("mul", {s.call("tanh", {s.call("div", {x, cap})}), cap}) : x;
+  };
+  const Tensor keys = s.call("transpose", {for_each_head(k), 2, 3});
+  Tensors stages{s.call("matmul", {s.call("mul", {q, scale}), keys})};
+  stages.push_back(capped(stages.back()));
+  const std::optional<Tensor> bias = score_bias(s, q, k);
+  stages.push_back(bias ? s.call("add", {stages.back(), *bias}) : stages.back());
+  stages.push_back(s.call("_safe_softmax", {stages.back(), -1}));
+  const std::int64_t stage = s.integer("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage >= std::ssize(stages)) throw UserError("its 'qk_matmul_output_mode' must be from 0 to 3");
+  return {s.call("matmul", {stages.back(), for_each_head(v)}), stages[stage]};
+}
+
 Tensors attention(const Step& s) {
   const Tensor q = split_heads(s, s.input(0), "q_num_heads");
   const Tensor k = with_past(s, 1, 4);
   const Tensor v = with_past(s, 2, 5);
-  if (s.real("softcap", 0) != 0 ||
-      s.output_count > 3) {  // ATen's attention neither caps nor returns its scores
-    const Shape rows{q.size(0), q.size(1), q.size(2), v.size(3)};
-    const Shape joined{rows[0], rows[2], rows[1] * rows[3]};
-    return s.opaque({contiguous(q.dtype, s.input(0).rank() == 4 ? rows : joined),
-                     contiguous(k.dtype, k.shape), contiguous(v.dtype, v.shape),
-                     contiguous(q.dtype, {rows[0], rows[1], rows[2], k.size(2)})});
-  }
+  const Tensor values = s.tracer.cast(v, q.dtype);
   const double scale = s.real("scale", 1 / std::sqrt(static_cast<double>(q.size(3))));
-  const Tensor result = s.call("scaled_dot_product_attention",
-                               {q, k, s.tracer.cast(v, q.dtype), score_bias(s, q, k), keyword("scale", scale),
-                                keyword("enable_gqa", q.size(1) != k.size(1))});
+  if (s.real("softcap", 0) > 0 || s.output_count > 3) {
+    const auto [result, scores] = attention_in_stages(s, q, k, values, scale);
+    return {join_heads(s, result), k, v, scores};
+  }
+  const Tensor result = s.call("scaled_dot_product_attention", {q, k, values, score_bias(s, q, k), keyword("scale", scale),
+                                                                keyword("enable_gqa", q.size(1) != k.size(1))});
   return {join_heads(s, result), k, v};
 }
 

@@ -98,11 +98,12 @@ Tensor clip(const Step& s) {
   return s.optional_input(2) ? s.apply("clamp_max", x, s.input(2)) : x;
 }
 
-Tensor gelu(const Step& s) {
-  const Tensor x = s.optional_input(1) ? s.apply("add", s.input(0), s.input(1)) : s.input(0);
+Tensor gelu_of(const Step& s, const Tensor& x) {
   const bool by_tanh = s.op == "FastGelu" || s.text("approximate") == "tanh";
   return s.call("gelu", {x, keyword("approximate", by_tanh ? "tanh" : "none")});
 }
+
+Tensor gelu(const Step& s) { return gelu_of(s, s.optional_input(1) ? s.apply("add", s.input(0), s.input(1)) : s.input(0)); }
 
 Tensor swish(const Step& s) {
   const Tensor& x = s.input(0);
@@ -110,6 +111,8 @@ Tensor swish(const Step& s) {
   if (alpha == 1) return s.call("silu", {x});
   return s.call("mul", {x, s.call("sigmoid", {s.call("mul", {x, alpha})})});
 }
+
+Tensor gated(const Step& s) { return s.call("mul", {s.op == "GeGLU" ? gelu_of(s, s.input(0)) : swish(s), s.input(1)}); }
 
 Tensor leaky_relu(const Step& s) { return s.call("leaky_relu", {s.input(0), s.real("alpha", 0.01)}); }
 Tensor elu(const Step& s) { return s.call("elu", {s.input(0), s.real("alpha", 1)}); }
@@ -217,7 +220,7 @@ Tensors random_of_shape(const Step& s) {
 constexpr Translation kElementwise[]{
     {"Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh "
      "Asinh "
-     "Acosh Atanh Sigmoid Relu Softplus Mish HardSwish IsNaN Not BitwiseNot",
+     "Acosh Atanh Sigmoid Relu Softplus Mish HardSwish Expm1 Log1p IsNaN Not BitwiseNot",
      single<unary>},
     {"Add Sub Mul And Or Xor Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor",
      single<binary>},
@@ -231,6 +234,7 @@ constexpr Translation kElementwise[]{
     {"Clip", single<clip>},
     {"Gelu com.microsoft::Gelu com.microsoft::BiasGelu com.microsoft::FastGelu", single<gelu>},
     {"Swish com.microsoft::QuickGelu", single<swish>},
+    {"SwiGLU GeGLU", single<gated>},
     {"LeakyRelu", single<leaky_relu>},
     {"Elu", single<elu>},
     {"Celu", single<celu>},

@@ -1,6 +1,7 @@
 // Gathers, scatters, padding and masks.
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/import/onnx/step.h"
 #include "engine/support/error.h"
@@ -76,17 +77,30 @@ Tensor one_hot(const Step& s) {
                 {is_hot, s.call("select", {s.input(2), 0, 1}), s.call("select", {s.input(2), 0, 0})});
 }
 
+/// Writes a run of positions, from each batch member's own start, into a cache.
+Tensor tensor_scatter(const Step& s) {
+  const Tensor& cache = s.input(0);
+  const Tensor& update = s.input(1);
+  const int axis = s.axis(-2);
+  Tensor index = along_axis(s, s.call("arange", {update.size(axis)}), axis, cache.rank());
+  if (s.optional_input(2)) index = s.call("add", {index, along_axis(s, s.input(2), 0, cache.rank())});
+  if (s.text("mode") == "circular") index = s.call("remainder", {index, cache.size(axis)});
+  return s.call("scatter.src", {cache, axis, s.call("expand", {index, update.shape}), update});
+}
+
 Tensor triangle(const Step& s) {
   return s.call(s.flag("upper", true) ? "triu" : "tril",
                 {s.input(0), s.optional_input(1) ? s.integer_input(1) : 0});
 }
 
 /// Pads with the tensor's own elements.
-Tensor pad_axis(const Step& s, const Tensor& x, int axis, std::int64_t before, std::int64_t after) {
+Tensor pad_axis(const Step& s, Tensor x, int axis, std::int64_t before, std::int64_t after) {
+  if (before < 0) x = s.call("slice", {x, axis, -std::max(std::exchange(before, 0), -x.shape[axis])});
+  if (after < 0) x = s.call("slice", {x, axis, 0, std::exchange(after, 0)});
   if (before == 0 && after == 0) return x;
   const std::int64_t size = x.shape[axis];
-  check_shape({std::max(before, -size) + size});
-  check_shape({std::max(after, -size) + size});
+  if (size == 0) throw UserError("an empty axis has no elements to pad with");
+  check_shape({std::max(before, after)});
   const std::string_view mode = s.text("mode");
   Tensor index = s.call("arange.start", {-before, size + after});
   if (mode == "edge" || size == 1) {
@@ -143,6 +157,7 @@ constexpr Translation kIndexing[]{
     {"GatherND", single<gather_nd>},
     {"ScatterND", single<scatter_nd>},
     {"ScatterElements Scatter", single<scatter_elements>},
+    {"TensorScatter", single<tensor_scatter>},
     {"OneHot", single<one_hot>},
     {"Trilu", single<triangle>},
     {"Pad", single<pad>},

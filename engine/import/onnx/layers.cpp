@@ -1,5 +1,8 @@
 // Matrix products and normalizations.
 
+#include <algorithm>
+#include <array>
+
 #include "engine/import/onnx/step.h"
 #include "engine/support/error.h"
 
@@ -18,14 +21,16 @@ Tensors matmul(const Step& s) {
 }
 
 Tensor gemm(const Step& s) {
-  const Tensor a = s.flag("transA") ? s.call("t", {s.input(0)}) : s.input(0);
-  const Tensor b = s.flag("transB") ? s.call("t", {s.input(1)}) : s.input(1);
+  const Tensor a = s.flag("transA") ? s.call("transpose", {s.input(0), -1, -2}) : s.input(0);
+  const Tensor b = s.flag("transB") ? s.call("transpose", {s.input(1), -1, -2}) : s.input(1);
   const double alpha = s.real("alpha", 1);
-  if (s.optional_input(2)) {
-    return s.call("addmm", {s.input(2), a, b, keyword("beta", s.real("beta", 1)), keyword("alpha", alpha)});
+  const double beta = s.real("beta", 1);
+  if (s.optional_input(2) && a.rank() == 2 && b.rank() == 2) {
+    return s.call("addmm", {s.input(2), a, b, keyword("beta", beta), keyword("alpha", alpha)});
   }
-  const Tensor product = s.call("mm", {a, b});
-  return alpha == 1 ? product : s.call("mul", {product, alpha});
+  Tensor product = s.call("matmul", {a, b});
+  if (alpha != 1) product = s.call("mul", {product, alpha});
+  return s.optional_input(2) && beta != 0 ? s.call("add", {product, s.input(2), keyword("alpha", beta)}) : product;
 }
 
 Tensor einsum(const Step& s) {
@@ -112,6 +117,15 @@ Tensor lp_normalization(const Step& s) {
   return s.call("where.self", {s.call("eq", {norm, 0}), 0, s.call("div", {s.input(0), norm})});
 }
 
+/// The loss, and for SoftmaxCrossEntropyLoss the log-probabilities too.
+Tensors loss(const Step& s) {
+  constexpr std::array<std::string_view, 3> kReductions{"none", "mean", "sum"};  // as ATen numbers them
+  const std::int64_t reduction = std::ranges::find(kReductions, s.text("reduction", "mean")) - kReductions.begin();
+  const Tensor scores = s.op == "SoftmaxCrossEntropyLoss" ? s.call("log_softmax.int", {s.input(0), 1}) : s.input(0);
+  const Tensor labels = s.tracer.cast(s.input(1), DType::I64);
+  return {s.call("nll_loss_nd", {scores, labels, s.optional_input(2), reduction, s.integer("ignore_index", -100)}), scores};
+}
+
 Tensors opaque_like_input(const Step& s) {
   return s.opaque({contiguous(s.input(0).dtype, s.input(0).shape)});
 }
@@ -135,7 +149,8 @@ constexpr Translation kLayers[]{
     {"GroupNormalization InstanceNormalization", single<group_norm>},
     {"BatchNormalization", batch_norm},
     {"LpNormalization", single<lp_normalization>},
-    {"LRN Hardmax Shrink MeanVarianceNormalization ReverseSequence TensorScatter", opaque_like_input},
+    {"SoftmaxCrossEntropyLoss NegativeLogLikelihoodLoss", loss},
+    {"LogCumSumExp LRN Hardmax Shrink MeanVarianceNormalization ReverseSequence ", opaque_like_input},
     {"RNN GRU LSTM", recurrent},
 };
 

@@ -15,7 +15,7 @@
 namespace fusescope::onnx {
 namespace {
 
-constexpr std::int64_t kNewestOpset = 26;
+constexpr std::int64_t kNewestOpset = 29;
 // Functions that call each other can make a small file expand without end.
 constexpr int kMaxDepth = 64;
 constexpr std::size_t kMaxOperations = 200'000;
@@ -97,7 +97,11 @@ class ModelReader {
         .body = model_.graph, .attributes = none, .opset = std::max<std::int64_t>(model_.graph.opset, 1)};
     add_inputs(scope);
     Tensors outputs;
-    for (const Tensor& output : run(scope)) flatten_into(outputs, output);
+    try {
+      for (const Tensor& output : run(scope)) flatten_into(outputs, output);
+    } catch (const UserError& error) {
+      throw UserError(error.what() + assumed_sizes());
+    }
     Imported imported;
     imported.graph = std::move(tracer_).finish(outputs);
     imported.report.symbols = std::move(symbols_);
@@ -106,6 +110,15 @@ class ModelReader {
   }
 
  private:
+  /// A model often fits only some values of its named dimensions, so an error may be due to these.
+  std::string assumed_sizes() const {
+    std::vector<std::string> assumed;
+    for (const Symbol& symbol : symbols_) {
+      if (symbol.source == Symbol::Source::Default) assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
+    }
+    return assumed.empty() ? "" : fmt::format(" (assuming {}, which --dim changes)", join(assumed, ", "));
+  }
+
   std::vector<std::string> notes() const {
     std::vector<std::string> all;
     if (model_.graph.opset > kNewestOpset) {
