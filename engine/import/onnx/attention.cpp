@@ -65,9 +65,10 @@ std::optional<Tensor> score_bias(const Step& s, const Tensor& q, const Tensor& k
   return visible ? masked(*visible, bias) : bias;
 }
 
-/// What ATen's attention cannot do: cap the scores, or return them. Gives the result, and the scores at the stage
-/// that the model asks for.
-std::pair<Tensor, Tensor> attention_in_stages(const Step& s, const Tensor& q, const Tensor& k, const Tensor& v, double scale) {
+/// What ATen's attention cannot do: cap the scores, or return them. Gives the result, and the scores at the
+/// stage that the model asks for.
+std::pair<Tensor, Tensor> attention_in_stages(const Step& s, const Tensor& q, const Tensor& k,
+                                              const Tensor& v, double scale) {
   const auto for_each_head = [&](const Tensor& x) {
     if (x.size(1) == 0 || x.size(1) == q.size(1)) return x;
     return s.call("repeat_interleave.self_int", {x, q.size(1) / x.size(1), 1});
@@ -83,7 +84,8 @@ std::pair<Tensor, Tensor> attention_in_stages(const Step& s, const Tensor& q, co
   stages.push_back(bias ? s.call("add", {stages.back(), *bias}) : stages.back());
   stages.push_back(s.call("_safe_softmax", {stages.back(), -1}));
   const std::int64_t stage = s.integer("qk_matmul_output_mode", 0);
-  if (stage < 0 || stage >= std::ssize(stages)) throw UserError("its 'qk_matmul_output_mode' must be from 0 to 3");
+  if (stage < 0 || stage >= std::ssize(stages))
+    throw UserError("its 'qk_matmul_output_mode' must be from 0 to 3");
   return {s.call("matmul", {stages.back(), for_each_head(v)}), stages[stage]};
 }
 
@@ -97,8 +99,9 @@ Tensors attention(const Step& s) {
     const auto [result, scores] = attention_in_stages(s, q, k, values, scale);
     return {join_heads(s, result), k, v, scores};
   }
-  const Tensor result = s.call("scaled_dot_product_attention", {q, k, values, score_bias(s, q, k), keyword("scale", scale),
-                                                                keyword("enable_gqa", q.size(1) != k.size(1))});
+  const Tensor result =
+      s.call("scaled_dot_product_attention", {q, k, values, score_bias(s, q, k), keyword("scale", scale),
+                                              keyword("enable_gqa", q.size(1) != k.size(1))});
   return {join_heads(s, result), k, v};
 }
 

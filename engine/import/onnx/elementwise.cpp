@@ -103,7 +103,9 @@ Tensor gelu_of(const Step& s, const Tensor& x) {
   return s.call("gelu", {x, keyword("approximate", by_tanh ? "tanh" : "none")});
 }
 
-Tensor gelu(const Step& s) { return gelu_of(s, s.optional_input(1) ? s.apply("add", s.input(0), s.input(1)) : s.input(0)); }
+Tensor gelu(const Step& s) {
+  return gelu_of(s, s.optional_input(1) ? s.apply("add", s.input(0), s.input(1)) : s.input(0));
+}
 
 Tensor swish(const Step& s) {
   const Tensor& x = s.input(0);
@@ -112,7 +114,9 @@ Tensor swish(const Step& s) {
   return s.call("mul", {x, s.call("sigmoid", {s.call("mul", {x, alpha})})});
 }
 
-Tensor gated(const Step& s) { return s.call("mul", {s.op == "GeGLU" ? gelu_of(s, s.input(0)) : swish(s), s.input(1)}); }
+Tensor gated(const Step& s) {
+  return s.call("mul", {s.op == "GeGLU" ? gelu_of(s, s.input(0)) : swish(s), s.input(1)});
+}
 
 Tensor leaky_relu(const Step& s) { return s.call("leaky_relu", {s.input(0), s.real("alpha", 0.01)}); }
 Tensor elu(const Step& s) { return s.call("elu", {s.input(0), s.real("alpha", 1)}); }

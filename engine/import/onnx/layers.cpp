@@ -30,7 +30,8 @@ Tensor gemm(const Step& s) {
   }
   Tensor product = s.call("matmul", {a, b});
   if (alpha != 1) product = s.call("mul", {product, alpha});
-  return s.optional_input(2) && beta != 0 ? s.call("add", {product, s.input(2), keyword("alpha", beta)}) : product;
+  return s.optional_input(2) && beta != 0 ? s.call("add", {product, s.input(2), keyword("alpha", beta)})
+                                          : product;
 }
 
 Tensor einsum(const Step& s) {
@@ -120,10 +121,14 @@ Tensor lp_normalization(const Step& s) {
 /// The loss, and for SoftmaxCrossEntropyLoss the log-probabilities too.
 Tensors loss(const Step& s) {
   constexpr std::array<std::string_view, 3> kReductions{"none", "mean", "sum"};  // as ATen numbers them
-  const std::int64_t reduction = std::ranges::find(kReductions, s.text("reduction", "mean")) - kReductions.begin();
-  const Tensor scores = s.op == "SoftmaxCrossEntropyLoss" ? s.call("log_softmax.int", {s.input(0), 1}) : s.input(0);
+  const std::int64_t reduction =
+      std::ranges::find(kReductions, s.text("reduction", "mean")) - kReductions.begin();
+  const Tensor scores =
+      s.op == "SoftmaxCrossEntropyLoss" ? s.call("log_softmax.int", {s.input(0), 1}) : s.input(0);
   const Tensor labels = s.tracer.cast(s.input(1), DType::I64);
-  return {s.call("nll_loss_nd", {scores, labels, s.optional_input(2), reduction, s.integer("ignore_index", -100)}), scores};
+  return {s.call("nll_loss_nd",
+                 {scores, labels, s.optional_input(2), reduction, s.integer("ignore_index", -100)}),
+          scores};
 }
 
 Tensors opaque_like_input(const Step& s) {

@@ -114,7 +114,8 @@ class ModelReader {
   std::string assumed_sizes() const {
     std::vector<std::string> assumed;
     for (const Symbol& symbol : symbols_) {
-      if (symbol.source == Symbol::Source::Default) assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
+      if (symbol.source == Symbol::Source::Default)
+        assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
     }
     return assumed.empty() ? "" : fmt::format(" (assuming {}, which --dim changes)", join(assumed, ", "));
   }

@@ -133,16 +133,7 @@ Value::List GraphReader::arguments(const Json& node, const std::string& target) 
 
 std::optional<aten::StatedType> GraphReader::stated(const std::string& name) {
   const Json* meta = tensor_meta(graph_, name);
-  return meta ? std::optional(aten::StatedType{context_.sizes.type(*meta), true}) : std::nullopt;
-}
-
-bool GraphReader::involves_complex(const Json& node) const {
-  const auto holds_complex = [&](const std::string& name) {
-    const Json* meta = tensor_meta(graph_, name);
-    return meta && is_complex(meta->at("dtype").get<int>());
-  };
-  return std::ranges::any_of(names_in(node.at("inputs")), holds_complex) ||
-         std::ranges::any_of(names_in(node.at("outputs")), holds_complex);
+  return meta ? std::optional(context_.sizes.type(*meta)) : std::nullopt;
 }
 
 /// Under autocast, the file has no node for the casts of an op's operands. They follow from its result's
@@ -155,8 +146,7 @@ void GraphReader::cast_operands(aten::OpCall& op) {
   for (Value& operand : op.arguments) {
     const aten::TensorId* tensor = operand.as<aten::TensorId>();
     if (!tensor) continue;
-    const NodeId node = context_.importer.node_of(*tensor);
-    const DType dtype = context_.importer.graph()[node].type.dtype;
+    const DType dtype = context_.importer.graph()[context_.importer.node_of(*tensor)].type.dtype;
     if (!is_float(dtype) || dtype == op.stated->type.dtype) continue;
     aten::OpCall cast;
     cast.call = {.name = context_.names.take(op.call.name + "_autocast"),
@@ -172,8 +162,6 @@ void GraphReader::add_call(const Json& node, Call call, const std::vector<std::s
   aten::OpCall op;
   op.arguments = arguments(node, call.target);
   op.call = std::move(call);
-  // No op takes this argument, which makes the call opaque.
-  if (involves_complex(node)) op.arguments.push_back({true, "complex"});
   if (!is_tuple) op.stated = stated(results[0]);
   for (std::int64_t i = 0; is_tuple && i < std::ssize(results); ++i) {
     const std::optional<aten::StatedType> type =

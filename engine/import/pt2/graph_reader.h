@@ -32,7 +32,6 @@ class GraphReader {
   aten::Value symbolic(const Json& one_of, const char* table);
   aten::Value::List arguments(const Json& node, const std::string& target);
   std::optional<aten::StatedType> stated(const std::string& name);
-  bool involves_complex(const Json& node) const;
   void add_node(const Json& node, const std::string& name);
   void add_call(const Json& node, Call call, const std::vector<std::string>& results, bool is_tuple);
   void cast_operands(aten::OpCall& op);

@@ -71,14 +71,13 @@ std::optional<InputData> Package::data_of(const Json& payload, Sizes& sizes, Ten
   const std::int64_t size = archive_.size_of(member).value_or(0);  // a fake tensor has no bytes
   if (payload.value("use_pickle", false) || (size == 0 && element_count(type) > 0)) return std::nullopt;
   const Json& meta = payload.at("tensor_meta");
-  const TensorType stored = sizes.type(meta);
-  if (stored.dtype != type.dtype || stored.shape != type.shape) return std::nullopt;
-  type = stored;
+  const aten::StatedType stored = sizes.type(meta);
+  if (stored.type.dtype != type.dtype || stored.type.shape != type.shape) return std::nullopt;
+  type = stored.type;
 
   const std::int64_t bytes = storage_bytes(type);
   if (bytes == 0) return InputData{};
-  const std::int64_t width =
-      std::int64_t{size_of(type.dtype)} * (is_complex(meta.at("dtype").get<int>()) ? 2 : 1);
+  const std::int64_t width = std::int64_t{size_of(type.dtype)} * (stored.stands_in ? 2 : 1);
   const auto first = choice_in(meta.at("storage_offset")).value.get<std::int64_t>();
   if (first < 0 || bytes > size || first > (size - bytes) / width) {
     throw UserError(fmt::format("'{}' has {} bytes, too few for {}", member, size, to_string(type)));

@@ -68,17 +68,18 @@ class ProgramReader {
       reader_.define(name, {});
       return;
     }
-    TensorType type = context_.sizes.type(*meta);
+    aten::StatedType stated = context_.sizes.type(*meta);
     const auto given = options_.inputs.find(name);
     const std::optional<TensorType> replaced =
         given == options_.inputs.end() ? std::nullopt : given->second.type;
     std::optional<InputData> data;
     if (const auto weight = signature_.weights.find(name); weight != signature_.weights.end() && !replaced) {
       if (payloads_.contains(weight->second))
-        data = package_.data_of(payloads_.at(weight->second), context_.sizes, type);
+        data = package_.data_of(payloads_.at(weight->second), context_.sizes, stated.type);
       if (!data) ++seeded_;
     }
-    reader_.define(name, context_.importer.input(context_.names.take(name), replaced.value_or(type)));
+    reader_.define(name, context_.importer.input(context_.names.take(name), replaced.value_or(stated.type),
+                                                 stated.stands_in));
     if (data) data_.emplace_back(*std::move(data)).input = context_.importer.graph().inputs.back();
   }
 

@@ -65,8 +65,6 @@ const Json* tensor_meta(const Json& graph, const std::string& name) {
   return found->contains("meta") ? &found->at("meta") : &*found;
 }
 
-bool is_complex(int scalar_type) { return scalar_type >= 9 && scalar_type <= 11; }
-
 DType scalar_type(int number) {
   constexpr std::pair<int, DType> kTypes[]{
       {1, DType::U8},    {2, DType::I8},   {3, DType::I16},     {4, DType::I32},
@@ -159,19 +157,20 @@ Shape Sizes::evaluate_all(const Json& sizes) {
   return shape;
 }
 
-TensorType Sizes::type(const Json& meta) {
+aten::StatedType Sizes::type(const Json& meta) {
   const int number = meta.at("dtype").get<int>();
   TensorType type{scalar_type(number)};
   type.shape = evaluate_all(meta.at("sizes"));
   type.strides = evaluate_all(meta.at("strides"));
   if (type.strides.size() != type.shape.size()) throw UserError("a tensor needs one stride for each size");
   check_type(type);
-  if (is_complex(number)) {
+  const bool is_complex = number >= 9 && number <= 11;
+  if (is_complex) {
     for (std::int64_t& stride : type.strides) stride *= 2;
     type.shape.push_back(2);
     type.strides.push_back(1);
   }
-  return type;
+  return {.type = type, .has_strides = true, .stands_in = is_complex};
 }
 
 }  // namespace fusescope::pt2

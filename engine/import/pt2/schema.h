@@ -32,7 +32,6 @@ const std::string& tensor_name(const Json& argument);
 
 /// Throws UserError for a ScalarType that Fusescope lacks. A complex one gives the type of its parts.
 DType scalar_type(int number);
-bool is_complex(int scalar_type);
 
 /// Gives a program's symbolic sizes their values.
 class Sizes {
@@ -44,7 +43,7 @@ class Sizes {
   /// Of a SymInt, a SymFloat or a SymBool.
   aten::Value value(const Json& symbolic);
   /// Of a TensorMeta. A complex tensor is given a last axis of 2.
-  TensorType type(const Json& meta);
+  aten::StatedType type(const Json& meta);
 
   const std::vector<Symbol>& symbols() const { return symbols_; }
 

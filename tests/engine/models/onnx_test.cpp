@@ -29,7 +29,8 @@ class Onnx : public ::testing::Test {
 
   ::onnx::GraphProto& graph() { return *model_.mutable_graph(); }
 
-  static void declare(::onnx::ValueInfoProto& value, const std::string& name, const std::vector<std::string>& sizes) {
+  static void declare(::onnx::ValueInfoProto& value, const std::string& name,
+                      const std::vector<std::string>& sizes) {
     value.set_name(name);
     auto& tensor = *value.mutable_type()->mutable_tensor_type();
     tensor.set_elem_type(::onnx::TensorProto::FLOAT);
@@ -39,7 +40,8 @@ class Onnx : public ::testing::Test {
     }
   }
 
-  static void fill(::onnx::NodeProto& node, const std::string& output, const std::string& op, const std::vector<std::string>& inputs) {
+  static void fill(::onnx::NodeProto& node, const std::string& output, const std::string& op,
+                   const std::vector<std::string>& inputs) {
     node.add_output(output);
     node.set_op_type(op);
     for (const std::string& input : inputs) node.add_input(input);
@@ -72,7 +74,8 @@ class Onnx : public ::testing::Test {
     graph().clear_initializer();
     ::onnx::TensorProto& tensor = add_weights();
     tensor.set_data_location(::onnx::TensorProto::EXTERNAL);
-    for (const auto& [key, value] : std::map<std::string, std::string>{{"location", location}, {"offset", "3"}}) {
+    for (const auto& [key, value] :
+         std::map<std::string, std::string>{{"location", location}, {"offset", "3"}}) {
       ::onnx::StringStringEntryProto& entry = *tensor.add_external_data();
       entry.set_key(key);
       entry.set_value(value);
@@ -84,7 +87,8 @@ class Onnx : public ::testing::Test {
   }
 
   void expect_refusal(const std::string& cause) const {
-    EXPECT_THAT([&] { open(); }, ThrowsMessage<UserError>(AllOf(HasSubstr("model.onnx: "), HasSubstr(cause))));
+    EXPECT_THAT([&] { open(); },
+                ThrowsMessage<UserError>(AllOf(HasSubstr("model.onnx: "), HasSubstr(cause))));
   }
 
   static std::string weights_of(const Graph& graph) {
@@ -190,7 +194,8 @@ TEST_F(Onnx, ExternalDataCannotLeaveTheFolder) {
   const fs::path outside = other.write("w.bin", "..." + weights_);
   fs::create_symlink(outside, folder_.path() / "link");
   fs::create_directory_symlink(other.path(), folder_.path() / "linked");
-  for (const fs::path& location : {outside, fs::relative(outside, folder_.path()), fs::path("link"), fs::path("linked/w.bin"), fs::path(".")}) {
+  for (const fs::path& location : {outside, fs::relative(outside, folder_.path()), fs::path("link"),
+                                   fs::path("linked/w.bin"), fs::path(".")}) {
     add_external_weights(location);
     expect_refusal("must be a file inside the model's folder");
   }

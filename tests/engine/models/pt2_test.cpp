@@ -19,12 +19,15 @@ using ::testing::ThrowsMessage;
 
 using Members = std::map<std::string, std::string>;
 
-std::string stored_path(const std::string& name) { return testing::source_path("tests/data/formats/" + name); }
+std::string stored_path(const std::string& name) {
+  return testing::source_path("tests/data/formats/" + name);
+}
 
 Members members_of(const std::string& name) {
   const Archive archive = Archive::in_file(stored_path(name));
   Members members;
-  for (const std::string& member : archive.members()) members[member] = archive.read(member, 0, archive.size_of(member).value());
+  for (const std::string& member : archive.members())
+    members[member] = archive.read(member, 0, archive.size_of(member).value());
   return members;
 }
 
@@ -33,7 +36,8 @@ Imported open_archive(const Members& members, const ImportOptions& options = {})
   const std::string path = folder.path() / "model.pt2";
   zip_t* archive = zip_open(path.c_str(), ZIP_CREATE, nullptr);
   for (const auto& [name, content] : members) {
-    const zip_int64_t index = zip_file_add(archive, name.c_str(), zip_source_buffer(archive, content.data(), content.size(), 0), 0);
+    const zip_int64_t index =
+        zip_file_add(archive, name.c_str(), zip_source_buffer(archive, content.data(), content.size(), 0), 0);
     zip_set_file_compression(archive, index, ZIP_CM_DEFLATE, 1);
   }
   EXPECT_EQ(zip_close(archive), 0);
@@ -41,7 +45,8 @@ Imported open_archive(const Members& members, const ImportOptions& options = {})
 }
 
 void expect_archive_refused(const Members& members, const std::string& cause) {
-  EXPECT_THAT([&] { open_archive(members); }, ThrowsMessage<UserError>(::testing::AllOf(HasSubstr("model.pt2: "), HasSubstr(cause))));
+  EXPECT_THAT([&] { open_archive(members); },
+              ThrowsMessage<UserError>(::testing::AllOf(HasSubstr("model.pt2: "), HasSubstr(cause))));
 }
 
 TEST(Pt2, SizesAreTheExamplesUnlessDimSetsThem) {
@@ -50,7 +55,8 @@ TEST(Pt2, SizesAreTheExamplesUnlessDimSetsThem) {
   EXPECT_EQ(example.report.symbols[1].value, 7);
   EXPECT_EQ(example.report.symbols[1].source, Symbol::Source::File);
 
-  const Graph longer = import_file(stored_path("encoder.pt2"), {.dims = {{example.report.symbols[1].name, 20}}}).graph;
+  const Graph longer =
+      import_file(stored_path("encoder.pt2"), {.dims = {{example.report.symbols[1].name, 20}}}).graph;
   EXPECT_EQ(longer[longer.outputs[1].value()].type.shape, (Shape{10, 4, 4}));
 }
 
@@ -60,11 +66,14 @@ TEST(Pt2, SourceLinesAreTheUsersOwn) {
   EXPECT_EQ(source.file, "/record.py");
   EXPECT_THAT(source.code, HasSubstr("x = self.layer("));
 
-  const SourceLine scripted = source_in_trace("/lib/torch/nn/linear.py(9): forward\n/net.py(12): step\n/main.py(3): <module>\n");
-  EXPECT_EQ(std::tie(scripted.file, scripted.line, scripted.function), std::make_tuple("/net.py", 12, "step"));
+  const SourceLine scripted =
+      source_in_trace("/lib/torch/nn/linear.py(9): forward\n/net.py(12): step\n/main.py(3): <module>\n");
+  EXPECT_EQ(std::tie(scripted.file, scripted.line, scripted.function),
+            std::make_tuple("/net.py", 12, "step"));
 }
 
-// As PyTorch 2.1 wrote it: every alternative of a union, no kinds of argument, a bare Infinity, and pickled weights.
+// As PyTorch 2.1 wrote it: every alternative of a union, no kinds of argument, a bare Infinity, and pickled
+// weights.
 constexpr const char* kOldProgram = R"({
   "graph_module": {
     "graph": {
@@ -87,7 +96,8 @@ constexpr const char* kOldProgram = R"({
   "schema_version": 1})";
 
 TEST(Pt2, ReadsTheOldestLayoutWithoutUnpickling) {
-  const Members members{{"serialized_exported_program.json", kOldProgram}, {"serialized_state_dict.pt", "not a pickle"}};
+  const Members members{{"serialized_exported_program.json", kOldProgram},
+                        {"serialized_state_dict.pt", "not a pickle"}};
   const Imported imported = open_archive(members);
   const Graph& graph = imported.graph;
   EXPECT_THAT(opaque_ops(graph), IsEmpty());
@@ -97,8 +107,9 @@ TEST(Pt2, ReadsTheOldestLayoutWithoutUnpickling) {
   EXPECT_EQ(clamp.pointwise, Pointwise::Minimum);
   EXPECT_EQ(std::ranges::count(graph.nodes, Op::Update, &Node::op), 1);
   EXPECT_THAT(imported.report.symbols, ElementsAre(Symbol{"s0", 4, Symbol::Source::File}));
-  EXPECT_THAT(imported.report.notes, Contains(HasSubstr("1 weight are seeded")));
-  EXPECT_THAT([&] { open_archive(members, {.dims = {{"s0", 101}}}); }, ThrowsMessage<UserError>(HasSubstr("at most 100")));
+  EXPECT_THAT(imported.report.notes, Contains(HasSubstr("seeded (1 weight)")));
+  EXPECT_THAT([&] { open_archive(members, {.dims = {{"s0", 101}}}); },
+              ThrowsMessage<UserError>(HasSubstr("at most 100")));
 }
 
 TEST(Pt2, ListsSeveralPrograms) {
@@ -126,11 +137,14 @@ TEST(Pt2, DamageIsRefused) {
   expect_archive_refused(members, "has 8 bytes, too few for f32[6, 6]");
 
   const std::string whole = read_content(stored_path("counter.pt2"));
-  EXPECT_THAT([&] { (void)parse_graph(whole.substr(0, whole.size() / 2), "cut.pt2"); }, ThrowsMessage<UserError>(HasSubstr("cut off")));
+  EXPECT_THAT([&] { (void)parse_graph(whole.substr(0, whole.size() / 2), "cut.pt2"); },
+              ThrowsMessage<UserError>(HasSubstr("cut off")));
 }
 
 TEST(SizeExpression, TakesPythonAndSymPy) {
-  const auto size = [](std::string_view text) { return evaluate_size(text, [](std::string_view name) { return name == "s0" ? 6 : 5; }); };
+  const auto size = [](std::string_view text) {
+    return evaluate_size(text, [](std::string_view name) { return name == "s0" ? 6 : 5; });
+  };
   EXPECT_EQ(size("(s0*s1 + 1)//4"), 7);
   EXPECT_EQ(size("Add(Mul(Integer(-1), Symbol('s0', positive=True), Symbol('s1')), Integer(40))"), 10);
   EXPECT_EQ(size("Mul(Rational(1, 2), Symbol('s0'))"), 3);

@@ -55,17 +55,22 @@ TEST_P(Model, AgreesWithItsStoredResults) {
   EXPECT_THAT(report.comparisons, ::testing::Contains(::testing::Field(&Comparison::against, "data")));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Model, ::testing::Combine(::testing::Values("emulator", "cuda"), ::testing::ValuesIn(model_files())), Model::name);
+INSTANTIATE_TEST_SUITE_P(, Model,
+                         ::testing::Combine(::testing::Values("emulator", "cuda"),
+                                            ::testing::ValuesIn(model_files())),
+                         Model::name);
 
 TEST(ModelWeights, GiveWayToDataAndToARange) {
   ImportOptions options;
   add_input(options, "b_total=5..5");
   const StoredTensor zeros{DType::F32, {6, 6}, std::string(144, '\0')};
   const Graph graph = import_file(model_path("counter.pt2"), options).graph;
-  const StoredTensors saved = parse_safetensors(run_model("emulator", graph, to_safetensors({{"input.p_weight", zeros}})).saved, "saved");
+  const StoredTensors saved = parse_safetensors(
+      run_model("emulator", graph, to_safetensors({{"input.p_weight", zeros}})).saved, "saved");
   EXPECT_EQ(saved.at("input.p_weight"), zeros);
   const std::vector<float> fives(6, 5);
-  EXPECT_EQ(saved.at("input.b_total").bytes, std::string_view(reinterpret_cast<const char*>(fives.data()), 24));
+  EXPECT_EQ(saved.at("input.b_total").bytes,
+            std::string_view(reinterpret_cast<const char*>(fives.data()), 24));
 }
 
 TEST(SeededInputs, AnAdditiveMaskIsZeroOrOne) {
@@ -75,7 +80,8 @@ TEST(SeededInputs, AnAdditiveMaskIsZeroOrOne) {
         hidden: "f32[8]" = torch.ops.aten.rsub.Scalar(real, 1.0)
         bias: "f32[8]" = torch.ops.aten.mul.Tensor(hidden, -3.4e38)
         return (bias,)
-)", "mask.fx.txt");
+)",
+                                  "mask.fx.txt");
   const SeedRange range = seed_ranges(graph)[graph.inputs[0]];
   EXPECT_EQ(std::pair(range.low, range.high), std::pair(0.0, 1.0));
 }
