@@ -60,9 +60,6 @@ class Importer {
   /// Tuples among the returned values are flattened, and a value that is not a tensor counts as None.
   [[nodiscard]] Graph finish(const Value& returned) &&;
 
-  const Graph& graph() const { return builder_.graph(); }
-  NodeId node_of(TensorId tensor) { return tensors_.read(tensor); }
-
  private:
   std::optional<Value> view_of_stand_in(const OpCall& call);
   Value build_or_opaque(const OpCall& call);

@@ -53,9 +53,8 @@ class ProgramReader {
     imported.report.symbols = context_.sizes.symbols();
     if (seeded_ > 0) {
       imported.report.notes.push_back(
-          fmt::format("The values of {} are seeded, as the archive does not hold them as raw bytes, and "
-                      "pickles are never read. "
-                      "PyTorch 2.9 and later save them raw, or --data supplies them.",
+          fmt::format("Weights that the archive does not hold as raw bytes are seeded ({}), as a pickle is "
+                      "never read. PyTorch 2.9 and later save them raw, or --data supplies them.",
                       counted(seeded_, "weight")));
     }
     return imported;
