@@ -64,6 +64,7 @@ Tensor scatter_elements(const Step& s) {
     if (name == s.text("reduction"))
       return s.call("scatter_reduce.two", {s.input(0), s.axis(0), index, s.input(2), reduction});
   }
+  if (s.text("reduction", "none") != "none") throw aten::Unsupported();
   return s.call("scatter.src", {s.input(0), s.axis(0), index, s.input(2)});
 }
 
