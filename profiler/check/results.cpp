@@ -26,13 +26,15 @@ double tolerance_of(DType dtype) {
 /// What a node's value depends on.
 struct Ancestry {
   double tolerance = 0;  ///< Of the coarsest float type on the way.
-  bool seeded = false;   ///< An input that the file lacks, a random number, or an opaque result.
+  bool seeded = false;   ///< An input that no file has, a random number, or an opaque result.
 };
 
 IdVector<NodeId, Ancestry> ancestries(const Graph& graph, const DataFile& data) {
   IdVector<NodeId, Ancestry> all;
-  for (const Node& node : graph.nodes) {
-    const bool missing = node.op == Op::Input && data.find(input_key(node)) == nullptr;
+  const std::map<NodeId, const InputData*> weights = model_weights(graph);
+  for (const NodeId id : graph.nodes.ids()) {
+    const Node& node = graph[id];
+    const bool missing = node.op == Op::Input && !data.find(input_key(node)) && !weights.contains(id);
     const bool is_random = node.op == Op::Pointwise && node.pointwise == Pointwise::RandomBits;
     Ancestry own{tolerance_of(node.type.dtype), missing || is_random || node.op == Op::Opaque};
     for (const NodeId input : node.inputs) {
@@ -138,7 +140,8 @@ void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
 
   std::vector<std::string> missing;
   for (const NodeId input : graph.inputs) {
-    if (unused.erase(input_key(graph[input])) == 0) missing.push_back(graph[input].name);
+    unused.erase(input_key(graph[input]));
+    if (ancestry[input].seeded) missing.push_back(graph[input].name);
   }
   std::vector<std::string> seeded;
   for (const Result& result : results) {

@@ -36,22 +36,26 @@ reference::Value upload(Device& device, const StoredTensor& tensor) {
   return value;
 }
 
+std::map<NodeId, const InputData*> model_weights(const Graph& graph) {
+  std::map<NodeId, const InputData*> weights;
+  for (const InputData& one : graph.input_data) weights[one.input] = &one;
+  for (const InputRange& range : graph.ranges) weights.erase(range.input);
+  return weights;
+}
+
 Inputs::Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::string_view data,
                const std::string& data_name)
     : state_(new State{device, reference::scrambled(reference::scrambled(seed) + device.rank()),
                        seed_ranges(graph)}) {
   if (!data.empty() || !data_name.empty()) state_->data.emplace(graph, data, data_name);
-  std::map<NodeId, const InputData*> weights;
-  for (const InputData& one : graph.input_data) weights[one.input] = &one;
-  for (const InputRange& range : graph.ranges) weights.erase(range.input);
-
+  const std::map<NodeId, const InputData*> weights = model_weights(graph);
   for (const NodeId id : graph.inputs) {
     const TensorType& type = graph[id].type;
     const DeviceMemory storage = device.allocate(std::max<std::int64_t>(storage_bytes(type), 1));
     state_->storages[id] = storage;
     const StoredTensor* given = state_->data ? state_->data->find(input_key(graph[id])) : nullptr;
     if (!given && weights.contains(id) && storage_bytes(type) > 0) {
-      const std::string bytes = read_input_data(*weights[id], type);
+      const std::string bytes = read_input_data(*weights.at(id), type);
       device.upload(storage.get(), std::as_bytes(std::span(bytes)));
     } else {
       state_->seed(storage.get(), id, type);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ namespace fusescope {
 
 /// A stored tensor's copy on a device.
 reference::Value upload(Device& device, const StoredTensor& tensor);
+
+/// The weights and constants that a model gives its inputs, but for those that the user gave a range.
+std::map<NodeId, const InputData*> model_weights(const Graph& graph);
 
 /// A graph's inputs on a device, as they are before any run. They suit every program of that graph, and keep
 /// no reference to it, so they can be cached by graph, seed and data. The device must outlive them.
