@@ -109,7 +109,7 @@ TEST(Text, ThatIsNotAGraphSaysWhy) {
   const std::string dump = kDump;
   const std::tuple<std::string, int, const char*> cases[]{
       {" \n", 1, "empty"},
-      {std::string("PK\3\4\0\0", 6), 1, "binary"},
+      {std::string("\177ELF\0\0", 6), 1, "binary"},
       {"No repro was generated.\n", 1, "no graph here"},
       {"graph():\n    %x : [num_users=1] = placeholder[target=x]\n", 2, "has no 'return'"},
       {replaced(dump, "donated: x", "donated: x, add"), 1, "'add' cannot be donated"},
