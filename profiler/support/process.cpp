@@ -79,6 +79,8 @@ std::optional<int> Process::exit_status() const {
   return WEXITSTATUS(*status_);
 }
 
+int Process::shell_status() const { return exit_status().value_or(128 + WTERMSIG(status_.value_or(0))); }
+
 DescriptorPair connected_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {

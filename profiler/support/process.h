@@ -35,6 +35,8 @@ class Process {
   bool wait();
   /// Empty while it runs, and when a signal ended it.
   std::optional<int> exit_status() const;
+  /// Once it has ended: its exit status, or 128 plus the signal that ended it.
+  int shell_status() const;
 
  private:
   void reap(int flags);
