@@ -7,6 +7,7 @@
 #include "engine/memory/verifier.h"
 #include "engine/plan.h"
 #include "engine/schedule/cost.h"
+#include "engine/support/parallel.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -37,6 +38,10 @@ std::string kernel_name(const Graph& graph, const Task& task) {
   return name;
 }
 
+bool has_kernel(const Task& task) {
+  return task.kind == LaunchKind::Generated || task.kind == LaunchKind::Copy;
+}
+
 class Assembler {
  public:
   explicit Assembler(const Plan& plan) : plan_(plan), graph_(plan.flow.graph), lifetimes_(plan.lifetimes) {}
@@ -46,6 +51,7 @@ class Assembler {
     program_.arena_bytes = program_.peak_bytes = plan_.arena_bytes;
     program_.home = IdVector<NodeId, std::optional<int>>(graph_.nodes.size());
     for (int index = 0; index < std::ssize(plan_.tasks); ++index) add_launch(index);
+    write_kernels();
     for (const std::optional<NodeId>& output : graph_.outputs) {
       program_.outputs.emplace_back();
       if (output)
@@ -126,13 +132,7 @@ class Assembler {
     for (const Slot slot : task.writes) launch.writes.push_back(lifetimes_.ids.at(slot));
     launch.arguments = launch.reads;
     launch.arguments.insert(launch.arguments.end(), launch.writes.begin(), launch.writes.end());
-    if (task.kind == LaunchKind::Generated || task.kind == LaunchKind::Copy) {
-      write_kernel(graph_, task, lifetimes_, launch);
-      program_.peak_bytes +=
-          std::ssize(launch.kernel.table) * static_cast<std::int64_t>(sizeof(std::int64_t));
-    } else {
-      add_calls(task, launch);
-    }
+    if (!has_kernel(task)) add_calls(task, launch);
     for (const NodeId node : task.nodes) {
       if (!program_.home[node]) program_.home[node] = index;
     }
@@ -140,6 +140,16 @@ class Assembler {
       if (slot.part == Part::Value) program_.home[slot.node] = index;
     }
     program_.launches.push_back(std::move(launch));
+  }
+
+  void write_kernels() {
+    const auto write = [this](std::size_t i) {
+      if (has_kernel(plan_.tasks[i])) write_kernel(graph_, plan_.tasks[i], lifetimes_, program_.launches[i]);
+    };
+    parallel_for(plan_.tasks.size(), write, kLaunchesAThread);
+    for (const Launch& launch : program_.launches)
+      program_.peak_bytes +=
+          std::ssize(launch.kernel.table) * static_cast<std::int64_t>(sizeof(std::int64_t));
   }
 
   void add_notes() {

@@ -1,11 +1,14 @@
 #include "engine/plan.h"
 
+#include <ranges>
+
 #include "engine/memory/arena.h"
 #include "engine/memory/inplace.h"
 #include "engine/schedule/bias.h"
 #include "engine/schedule/direction.h"
 #include "engine/schedule/lists.h"
 #include "engine/schedule/order.h"
+#include "engine/support/parallel.h"
 
 namespace fusescope {
 
@@ -13,9 +16,14 @@ Plan::Plan(const Graph& graph, const Schedule& schedule, const Target& for_targe
     : target(for_target), flow(graph), decisions(flow, schedule), fusion(flow, decisions, target) {
   std::vector<Group> groups = gather_lists(flow, decisions, fold_biases(flow, decisions, fusion.groups()));
   placed = find_homes(graph, order_groups(flow, decisions, std::move(groups)));
-  for (int group = 0; group < std::ssize(placed.groups); ++group) {
-    std::ranges::move(make_tasks(flow, decisions, target, placed, group), std::back_inserter(tasks));
-  }
+  std::vector<std::vector<Task>> made(placed.groups.size());
+  parallel_for(
+      made.size(),
+      [&](std::size_t group) {
+        made[group] = make_tasks(flow, decisions, target, placed, static_cast<int>(group));
+      },
+      kLaunchesAThread);
+  std::ranges::move(made | std::views::join, std::back_inserter(tasks));
 
   // What may be overwritten depends on the order, and on which elements each kernel's threads load.
   route_updates(flow, decisions, target, tasks);

@@ -5,6 +5,9 @@
 
 namespace fusescope {
 
+/// With fewer launches to lower or write, a thread is not worth starting.
+inline constexpr std::size_t kLaunchesAThread = 48;
+
 /// Every stage of compiling but the writing of code. Later stages point into earlier ones, so it stays where
 /// it is made. The graph and the target must outlive it.
 struct Plan {

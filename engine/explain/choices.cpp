@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t kMostNamedChoices = 8;
 constexpr std::size_t kSmallGraph = 200;  // nodes
+constexpr std::size_t kSmallGraphForOneNode = 1500;
 
 std::vector<std::string> usual_values(Knob knob) {
   switch (knob) {
@@ -42,6 +43,7 @@ class Lister {
   std::vector<DecisionInfo> run(const std::string& name) && {
     const std::vector<NodeId> nodes = name.empty() ? graph_.nodes.ids() : flow_.find(name);
     for_one_node_ = !name.empty() && nodes.size() <= kMostNamedChoices;
+    is_thorough_ = graph_.nodes.size() <= (for_one_node_ ? kSmallGraphForOneNode : kSmallGraph);
     for_long_call_ = !name.empty() && !for_one_node_;
     for (const NodeId node : nodes) {
       if (flow_.live[node] || graph_[node].op == Op::Input) list(node);
@@ -190,8 +192,7 @@ class Lister {
   }
 
   // Runs the stages that could refuse the decision. Once there are decisions on other nodes, any stage could,
-  // since a change to the kernels may leave those without footing. That is not looked for all over a large
-  // graph.
+  // since a change to the kernels may leave those without footing. That is not looked for in a large graph.
   void weigh(NodeId node, const Decision& decision, Choice& choice) const {
     const Knob knob = decision.key.knob;
     const Schedule schedule = with_decision(schedule_, decision);
@@ -205,8 +206,7 @@ class Lister {
     const bool has_others = std::ranges::any_of(schedule_.decisions, [&](const auto& entry) {
       return entry.first.node != kEveryNode && entry.first != decision.key;
     });
-    const bool is_thorough = for_one_node_ || graph_.nodes.size() <= kSmallGraph;
-    if ((has_others && is_thorough) || (knob == Knob::Inplace && is_collective(graph_[node].op))) {
+    if ((has_others && is_thorough_) || (knob == Knob::Inplace && is_collective(graph_[node].op))) {
       choice.note += new_note(Plan(graph_, schedule, plan_.target).fusion);
     } else if (knob == Knob::Fuse && decision.value != "off") {
       weigh_fuse(node, decision, decisions, choice);
@@ -229,7 +229,8 @@ class Lister {
         Setting{decision}.refuse(*refusal);
       holds = holds && contains(region_with(group_of(other), other)->nodes, base);
     }
-    if (!holds || for_one_node_) choice.note += new_note(Fusion(flow_, decisions, plan_.target));
+    if (!holds || (for_one_node_ && is_thorough_))
+      choice.note += new_note(Fusion(flow_, decisions, plan_.target));
   }
 
   std::string new_note(const Fusion& fusion) const {
@@ -258,6 +259,7 @@ class Lister {
   std::vector<int> first_task_;  // of each group
   bool for_one_node_ = false;
   bool for_long_call_ = false;  // such as a _foreach op on a whole model
+  bool is_thorough_ = false;
   bool weighs_ = true;
   std::set<CallId> listed_calls_;
   std::set<int> listed_groups_;

@@ -4,6 +4,7 @@
 
 #include "engine/lower/lower.h"
 #include "engine/schedule/launch_shape.h"
+#include "engine/schedule/region_key.h"
 
 namespace fusescope {
 namespace {
@@ -74,7 +75,8 @@ Fusion::Fusion(const Dataflow& flow, const Decisions& decisions, const Target& t
 }
 
 void Fusion::merge_all_greedily() {
-  for (int round = 0; round < kRounds && merge_greedily();) ++round;
+  Precedents precedents;
+  for (int round = 0; round < kRounds && merge_greedily(precedents);) ++round;
 }
 
 void Fusion::add_kernel(const std::vector<NodeId>& roots) {
@@ -215,7 +217,7 @@ std::optional<Refusal> Fusion::why_no_gain(int a, int b) const {
       fmt::format("are {} nodes apart, so joining them would hold a result in memory for long", gap));
 }
 
-std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b) const {
+std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b, Precedents& precedents) const {
   for (const int kernel : {a, b}) {
     if (is_call(kernel)) return barrier_refusal(graph_, kernels_[kernel].roots[0]);
   }
@@ -229,7 +231,9 @@ std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b) const {
         fmt::format("'{}' has to run between the kernels of '{}' and '{}'", name(via), name(a), name(b))};
   }
   Kernel merged = combine({a, b});
-  const auto lowered = lower_kernel(merged);
+  const auto [precedent, is_first] = precedents.try_emplace(region_key(graph_, merged.region));
+  if (is_first) precedent->second = lower_kernel(merged);
+  const auto& lowered = precedent->second;
   if (const auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
   if (auto refusal = why_no_gain(a, b)) return *refusal;
   // A kernel that was forced to be transposed is no slower for taking in its neighbours.
@@ -293,7 +297,7 @@ std::vector<Fusion::Candidate> Fusion::candidates() const {
   return all;
 }
 
-bool Fusion::merge_greedily() {
+bool Fusion::merge_greedily(Precedents& precedents) {
   bool changed = false;
   for (const Candidate& candidate : candidates()) {
     const int a = dag_.find(candidate.a);
@@ -302,7 +306,7 @@ bool Fusion::merge_greedily() {
     const std::array<std::size_t, 4> pair{static_cast<std::size_t>(a), kernels_[a].roots.size(),
                                           static_cast<std::size_t>(b), kernels_[b].roots.size()};
     if (refused_.contains(pair)) continue;
-    auto outcome = try_merge(a, b);
+    auto outcome = try_merge(a, b, precedents);
     if (auto* merged = std::get_if<Kernel>(&outcome)) {
       merge({a, b}, std::move(*merged));
       changed = true;
@@ -323,7 +327,8 @@ std::vector<Group> Fusion::groups() const {
 }
 
 Refusal Fusion::why_apart(NodeId a, NodeId b) const {
-  const auto outcome = try_merge(kernel_of(a), kernel_of(b));
+  Precedents none;
+  const auto outcome = try_merge(kernel_of(a), kernel_of(b), none);
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
   return {
       Rule::NoGain,

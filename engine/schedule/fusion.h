@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "engine/lower/body.h"
 #include "engine/schedule/dag.h"
 #include "engine/schedule/group.h"
@@ -30,11 +32,13 @@ class Fusion {
     Region region;
   };
   struct Candidate;
+  /// By region_key. An entry names the nodes of the first region that had its key.
+  using Precedents = std::unordered_map<std::string, std::variant<Body, Refusal>>;
 
   void add_kernel(const std::vector<NodeId>& roots);
   std::optional<Refusal> follow(const Bond& bond);
   void merge_all_greedily();
-  bool merge_greedily();
+  bool merge_greedily(Precedents& precedents);
   std::vector<Candidate> candidates() const;
   void merge(const std::vector<int>& kernels, Kernel merged);
 
@@ -44,7 +48,7 @@ class Fusion {
   bool is_list_member(int kernel) const;
   Kernel combine(const std::vector<int>& kernels) const;
 
-  std::variant<Kernel, Refusal> try_merge(int a, int b) const;
+  std::variant<Kernel, Refusal> try_merge(int a, int b, Precedents& precedents) const;
   std::optional<Refusal> why_cut(const std::vector<int>& kernels, bool named_only) const;
   std::optional<Refusal> why_no_gain(int a, int b) const;
   std::variant<Body, Refusal> lower_kernel(const Kernel& kernel) const;

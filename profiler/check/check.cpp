@@ -127,16 +127,13 @@ class Checker {
         code_key(program_, std::span(program_.launches).subspan(unit.first, unit.end - unit.first));
     const std::string problem = problem_key(unit);
     const bool is_new_problem = !ledger_.problems.contains(problem);
-    if (is_new_problem && is_only_downstream(unit, code)) {
-      run_launches(unit);
-      report_.carried_over += unit.end - unit.first;
-      return;
-    }
+    const bool is_downstream = is_new_problem && is_only_downstream(unit, code);
 
     // The reference goes first if it may find a bad index, which would stop a kernel, or if there is time.
     std::optional<std::vector<Value>> expected;
     try {
-      if (is_new_problem || loaded_.is_compiling(unit.first)) expected = expected_of(unit, std::nullopt);
+      if (!is_downstream && (is_new_problem || loaded_.is_compiling(unit.first)))
+        expected = expected_of(unit, std::nullopt);
     } catch (const reference::IndexError&) {
       if (!failed()) throw;
       report_.notes.push_back(fmt::format("Not run, as an earlier failure left it an index out of range: {}.",
@@ -144,6 +141,10 @@ class Checker {
       return;
     }
     run_launches(unit);
+    if (is_downstream && std::ranges::none_of(unit.written, std::bind_front(&Checker::has_drifted, this))) {
+      report_.carried_over += unit.end - unit.first;
+      return;
+    }
 
     std::string answer = problem;
     for (const Written& written : unit.written) answer += content_of(written.buffer);
@@ -159,6 +160,9 @@ class Checker {
     }
     ledger_.problems.insert(problem);
     ledger_.code.insert(code);
+    for (const Written& written : unit.written) {
+      if (is_result(written)) ledger_.keep_result(program_.buffers[written.buffer].node, written.snapshot);
+    }
   }
 
   void run_launches(Unit& unit) {
@@ -257,14 +261,23 @@ class Checker {
     return hash_of({wire::encode(std::vector(parts.begin(), parts.end()))});
   }
 
-  /// Whether a change reaches these launches only through the rounding of their operands. Those that write a
-  /// result are compared even so.
+  /// Whether a change reaches these launches only through the rounding of their operands.
   bool is_only_downstream(const Unit& unit, const std::string& code) const {
-    const auto is_result = [this](const Written& written) {
-      return last_reader_[written.buffer] == launch_count();
-    };
-    return ledger_.code.contains(code) && std::ranges::none_of(unit.written, is_result) &&
-           in_flight_.empty() && !failed() && changed_among(unit.reads).empty();
+    return ledger_.code.contains(code) && in_flight_.empty() && !failed() &&
+           changed_among(unit.reads).empty();
+  }
+
+  bool is_result(const Written& written) const { return last_reader_[written.buffer] == launch_count(); }
+
+  /// Whether it is a result that is not known to be close to one that passed.
+  bool has_drifted(const Written& written) const {
+    constexpr double kMostDrift = 0.02;
+    if (!is_result(written)) return false;
+    const auto passed = ledger_.results.find(program_.buffers[written.buffer].node);
+    if (passed == ledger_.results.end()) return true;
+    const Difference drift = reference::compare(device_.reference(), written.snapshot, passed->second);
+    return is_float(written.snapshot.type.dtype) ? drift.unlike > 0 || drift.relative_l2 > kMostDrift
+                                                 : drift.wrong > 0;
   }
 
   // ---- Comparing ----

@@ -43,6 +43,13 @@ std::string tensors_of(const Program& program, const Launch& launch) {
 
 }  // namespace
 
+void Ledger::keep_result(NodeId node, const reference::Value& value) {
+  constexpr std::int64_t kRoom = std::int64_t{1} << 30;
+  if (results.contains(node) || result_bytes + storage_bytes(value.type) > kRoom) return;
+  results.emplace(node, value);
+  result_bytes += storage_bytes(value.type);
+}
+
 std::string code_key(const Program& program, std::span<const Launch> launches) {
   std::string key;
   for (const Launch& launch : launches) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -17,7 +18,11 @@ struct Ledger {
   std::unordered_set<std::string> problems;  ///< Of the nodes that they wrote, and their operands' bits.
   /// By a problem and the bits that were written: how those differed from the reference.
   std::unordered_map<std::string, std::vector<reference::Difference>> answers;
+  /// Copies of results that passed, as far as `keep_result` has room.
+  std::map<NodeId, reference::Value> results;
+  std::int64_t result_bytes = 0;
 
+  void keep_result(NodeId node, const reference::Value& value);
   std::size_t size() const { return code.size() + problems.size() + answers.size(); }
 };
 

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <map>
 
+#include "engine/support/parallel.h"
 #include "profiler/device/backend.h"
 #include "profiler/support/hash.h"
-#include "profiler/support/parallel.h"
 
 namespace fusescope {
 namespace {

@@ -46,8 +46,17 @@ extern "C" __global__ void digest_ranges(const __grid_constant__ ByteRanges rang
 template <typename T>
 __device__ T at(const CellGrid& grid, i64 offset) { return static_cast<const T*>(grid.first)[offset]; }
 
-__device__ double element(const CellGrid& grid, i64 offset) {
+__device__ float from_f16(unsigned short bits) {
   float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(bits));
+  return wide;
+}
+
+__device__ float from_e4m3(unsigned bits) {
+  return (bits & 0x7f) == 0x7f ? from_f16(0x7e00) : 256 * from_f16((bits & 0x80) << 8 | (bits & 0x7f) << 7);
+}
+
+__device__ double element(const CellGrid& grid, i64 offset) {
   switch (grid.dtype) {
     case I8: return at<signed char>(grid, offset);
     case U16: return at<unsigned short>(grid, offset);
@@ -56,7 +65,9 @@ __device__ double element(const CellGrid& grid, i64 offset) {
     case I32: return at<int>(grid, offset);
     case U64: return at<u64>(grid, offset);
     case I64: return at<i64>(grid, offset);
-    case F16: asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(at<unsigned short>(grid, offset))); return wide;
+    case F8E4M3: return from_e4m3(at<unsigned char>(grid, offset));
+    case F8E5M2: return from_f16(at<unsigned char>(grid, offset) << 8);
+    case F16: return from_f16(at<unsigned short>(grid, offset));
     case BF16: return __uint_as_float(unsigned{at<unsigned short>(grid, offset)} << 16);
     case F32: return at<float>(grid, offset);
     case F64: return at<double>(grid, offset);
@@ -115,7 +126,8 @@ void launch_probe(cudaKernel_t kernel, dim3 blocks, void* question, void* answer
 std::string Prober::source() {
 #define NAMED(dtype) fmt::format(#dtype " = {}, ", static_cast<int>(DType::dtype))
   const std::string dtypes = NAMED(I8) + NAMED(U16) + NAMED(I16) + NAMED(U32) + NAMED(I32) + NAMED(U64) +
-                             NAMED(I64) + NAMED(F16) + NAMED(BF16) + NAMED(F32) + NAMED(F64);
+                             NAMED(I64) + NAMED(F16) + NAMED(BF16) + NAMED(F32) + NAMED(F64) + NAMED(F8E4M3) +
+                             NAMED(F8E5M2);
 #undef NAMED
   return fmt::format(
       "enum DType : unsigned char {{ {} }};\nconstexpr int kThreads = {}, kRanges = {};\n{}"

@@ -10,10 +10,10 @@
 #include <system_error>
 
 #include "engine/compile.h"
+#include "engine/support/parallel.h"
 #include "engine/support/text.h"
 #include "profiler/device/backend.h"
 #include "profiler/support/hash.h"
-#include "profiler/support/parallel.h"
 #include "profiler/support/process.h"
 
 namespace fusescope::embedded {

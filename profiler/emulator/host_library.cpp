@@ -5,8 +5,8 @@
 
 #include "engine/support/error.h"
 #include "engine/support/numbers.h"
+#include "engine/support/parallel.h"
 #include "profiler/emulator/half_floats.h"
-#include "profiler/support/parallel.h"
 
 namespace fusescope::emulator {
 namespace {

@@ -1,6 +1,7 @@
 #include "profiler/measure/timing.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "profiler/measure/statistics.h"
@@ -9,7 +10,9 @@
 namespace fusescope {
 namespace {
 
-constexpr int kFewestRounds = 16;  // with fewer, one outlier can hide a change from compare_paired
+constexpr int kFirstRounds = 10;               // with fewer, compare_paired can find nothing
+constexpr int kFewestRoundsWithOutliers = 20;  // with fewer, one of them can hide a change
+constexpr double kOutlier = 0.015;
 constexpr int kMostRounds = 100;
 constexpr double kBudgetUs = 25'000;
 constexpr int kRunsBeforeCutOff = 2;
@@ -31,11 +34,11 @@ std::vector<int> turns(int programs, int rounds) {
   return order;
 }
 
-int agree_on_rounds(double round_us, Peers& peers) {
+int agree_on_rounds(double round_us, int fewest, Peers& peers) {
   for (const std::string& theirs : peers.exchange(wire::encode(round_us))) {
     round_us = std::max(round_us, wire::decode<double>(theirs));
   }
-  const int rounds = static_cast<int>(std::clamp<double>(kBudgetUs / round_us, kFewestRounds, kMostRounds));
+  const int rounds = static_cast<int>(std::clamp<double>(kBudgetUs / round_us, fewest, kMostRounds));
   return rounds + rounds % 2;
 }
 
@@ -82,6 +85,13 @@ Measurement summarise(const std::vector<RunTimes>& runs, const Recorder& recorde
   return measurement;
 }
 
+bool has_outlier(const Measurement& measurement) {
+  const double median = measurement.time.median;
+  return std::ranges::any_of(measurement.samples_us, [median](double sample) {
+    return std::abs(sample - median) > kOutlier * median;
+  });
+}
+
 bool beats(const RunTimes& run, const Bar& bar) {
   double total = 0;
   for (const int launch : bar.launches) total += run.launches_us.at(launch);
@@ -105,19 +115,21 @@ std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
   const std::vector<std::size_t> launch_counts = recorder.launch_counts();
   const int programs = static_cast<int>(launch_counts.size());
   recorder.record(turns(programs, 1));  // pays for whatever is loaded on first use
-  const double round_us = recorder.record(turns(programs, 1)).wall_us;
 
-  const std::vector<int> order = turns(programs, agree_on_rounds(round_us, peers));
-  const std::vector<Trace> traces = recorder.record(order).runs;
   std::vector<std::vector<RunTimes>> runs(programs);
-  for (std::size_t run = 0; run < order.size(); ++run) {
-    runs[order[run]].push_back(times_of(traces.at(run), launch_counts[order[run]]));
-  }
-
-  std::vector<Measurement> measurements;
-  measurements.reserve(runs.size());
-  for (const std::vector<RunTimes>& own : runs)
-    measurements.push_back(summarise(on_slowest_rank(own, peers), recorder));
+  std::vector<Measurement> measurements(programs);
+  const auto add_rounds = [&](int rounds) {
+    const std::vector<int> order = turns(programs, rounds);
+    const Recorder::Batch batch = recorder.record(order);
+    for (std::size_t run = 0; run < order.size(); ++run)
+      runs[order[run]].push_back(times_of(batch.runs.at(run), launch_counts[order[run]]));
+    for (int i = 0; i < programs; ++i) measurements[i] = summarise(on_slowest_rank(runs[i], peers), recorder);
+    return batch.wall_us / rounds;
+  };
+  const double round_us = add_rounds(kFirstRounds);
+  const int fewest =
+      std::ranges::any_of(measurements, has_outlier) ? kFewestRoundsWithOutliers : kFirstRounds;
+  if (const int more = agree_on_rounds(round_us, fewest, peers) - kFirstRounds; more > 0) add_rounds(more);
   return measurements;
 }
 

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "engine/support/error.h"
+#include "engine/support/parallel.h"
 #include "profiler/emulator/host_compiler.h"
-#include "profiler/support/parallel.h"
 
 #ifdef FUSESCOPE_HAS_CUDA
 #include "profiler/cuda/nvrtc.h"

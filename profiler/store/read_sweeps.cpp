@@ -93,11 +93,13 @@ std::optional<StoredSweep> Store::find_sweep(SweepId id) {
   return stored;
 }
 
-std::vector<StoredSweep> Store::list_sweeps() {
+std::vector<StoredSweep> Store::list_sweeps(std::optional<std::string_view> graph_content) {
   const Transaction transaction(database_, Transaction::Access::Read);
   std::vector<StoredSweep> sweeps;
-  database_.for_each("SELECT * FROM sweep_list ORDER BY id", {},
-                     [&](const SqlRow& row) { sweeps.push_back(sweep_in(database_, row)); });
+  const std::optional<std::string> hash =
+      graph_content ? std::optional(graph_hash(*graph_content)) : std::nullopt;
+  database_.for_each("SELECT * FROM sweep_list WHERE ?1 IS NULL OR graph_hash = ?1 ORDER BY id",
+                     {or_null(hash)}, [&](const SqlRow& row) { sweeps.push_back(sweep_in(database_, row)); });
   return sweeps;
 }
 

@@ -65,6 +65,8 @@ class Store {
   /// Creates the file and its folder when they are missing.
   explicit Store(const std::string& path);
 
+  const std::string& path() const { return database_.path(); }
+
   /// Returns the trial's id, once it is on disk.
   std::int64_t record(const Trial& trial);
 
@@ -83,8 +85,9 @@ class Store {
   /// The latest unfinished sweep that was begun here with this setup, whatever the graph's file was called.
   std::optional<StoredSweep> find_unfinished(const SweepSetup& setup);
   std::optional<StoredSweep> find_sweep(SweepId id);
-  /// Oldest first, and without their trials or their graph's content; `trial_ids` is filled.
-  std::vector<StoredSweep> list_sweeps();
+  /// Oldest first, and without their trials or their graph's content; `trial_ids` is filled. Given a graph's
+  /// content, only that graph's.
+  std::vector<StoredSweep> list_sweeps(std::optional<std::string_view> graph_content = {});
 
   struct Imported {
     SweepId id{};

@@ -1,6 +1,7 @@
 #include "profiler/tune/journal.h"
 
 #include "engine/support/error.h"
+#include "profiler/store/sweep_claim.h"
 
 namespace fusescope {
 namespace {
@@ -19,15 +20,24 @@ std::string key_of(const SweepTrial& trial) {
 }  // namespace
 
 Journal::Journal(Store& store, const SweepSetup& setup, bool resume) : store_(store), setup_(setup) {
-  std::optional<StoredSweep> earlier = resume ? store.find_unfinished(setup) : std::nullopt;
-  if (!earlier) {
-    id_ = store.begin_sweep(setup);
-    return;
-  }
+  if (resume && take_over()) return;
+  // Another process may resume a new sweep before it is claimed here.
+  for (claim_.reset(); !claim_; claim_ = claim_sweep(store.path(), id_)) id_ = store.begin_sweep(setup);
+}
+
+bool Journal::take_over() {
+  const std::optional<StoredSweep> seen = store_.find_unfinished(setup_);
+  if (!seen) return false;
+  claim_ = claim_sweep(store_.path(), seen->id);
+  if (!claim_) return false;
+  // Its last owner may have gone on until just now.
+  std::optional<StoredSweep> earlier = store_.find_unfinished(setup_);
+  if (!earlier || earlier->id != seen->id) return false;
   id_ = earlier->id;
   ids_ = std::move(earlier->trial_ids);
   for (SweepTrial& trial : earlier->sweep.trials) add(std::move(trial));
   resumed_trials_ = trials_.size();
+  return true;
 }
 
 std::map<TrialStatus, std::size_t> Journal::tally() const {

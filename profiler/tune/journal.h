@@ -4,6 +4,7 @@
 #include <map>
 
 #include "profiler/store/store.h"
+#include "profiler/support/descriptor.h"
 
 namespace fusescope {
 
@@ -11,7 +12,8 @@ namespace fusescope {
 /// record: see `error`.
 class Journal {
  public:
-  /// Goes on with an unfinished sweep of this setup if there is one and `resume` is set. Throws StoreError.
+  /// Goes on with an unfinished sweep of this setup if `resume` is set and nobody is running it. Throws
+  /// StoreError.
   Journal(Store& store, const SweepSetup& setup, bool resume);
 
   SweepId id() const { return id_; }
@@ -23,7 +25,7 @@ class Journal {
   /// What became of the same attempt earlier: one with its stage, and its kernel and knobs or else its
   /// schedule. Null if it is new.
   const SweepTrial* find(const SweepTrial& attempt) const;
-  /// It is on disk after the next `commit`.
+  /// It is on disk after the next `commit`, which must come before any more work.
   void add(SweepTrial trial);
   void commit();
   /// For an attempt that was added before.
@@ -35,11 +37,13 @@ class Journal {
   KnobValues hint_for(const KernelIdentity& kernel);
 
  private:
+  bool take_over();
   void use_store(const std::function<void()>& use);
 
   Store& store_;
   SweepSetup setup_;
   SweepId id_{};
+  std::optional<Descriptor> claim_;
   std::size_t resumed_trials_ = 0;
   std::vector<SweepTrial> trials_;
   std::vector<TrialId> ids_;  ///< Of those that are committed.

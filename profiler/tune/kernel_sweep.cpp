@@ -112,10 +112,10 @@ class KernelSweep {
         ready.push_back(lineups[i]);
         ready_programs.push_back(programs[i]);
       }
+      lab_.journal().commit();
       time(ready, ready_programs);
       lineups = std::exchange(again_, {});
     }
-    lab_.journal().commit();
   }
 
   bool passes_screening(const Lineup& lineup, const Planned& planned) {

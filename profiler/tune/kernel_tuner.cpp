@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "profiler/support/parallel.h"
+#include "engine/support/parallel.h"
 
 namespace fusescope {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "engine/compile.h"
 #include "engine/schedule/refusal.h"
+#include "engine/support/parallel.h"
 #include "engine/support/text.h"
-#include "profiler/support/parallel.h"
 
 namespace fusescope {
 

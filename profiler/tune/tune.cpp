@@ -136,6 +136,7 @@ class Tuner {
     lab_.journal().add(
         lab_.completed({.stage = "final", .name = "the whole graph", .schedule = best_.schedule},
                        best_.program.get(), checked.reading));
+    lab_.journal().commit();
     if (is_right(checked.reading.status)) kernels_.vouch_for(layout_, checked);
     const double time_us = checked.time_us;
     keep(std::move(checked), best_.schedule == start_.schedule ? std::optional(time_us) : std::nullopt);
@@ -189,6 +190,7 @@ class Tuner {
         lab_.journal().add(lab_.completed(attempt, nullptr, {TrialStatus::Refused, planned.refusal}));
       attempts.push_back(std::move(attempt));
     }
+    lab_.journal().commit();
     time_attempts(attempts, savings_us[0]);
 
     std::vector<Gain> gains;

@@ -7,8 +7,6 @@ The kernel cache starts empty, and a toggle counts only if it has a kernel that 
 """
 
 import argparse
-import json
-import os
 import random
 import sqlite3
 import statistics
@@ -18,10 +16,12 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+
+from fusescope_cli import Fusescope, find_program
+from graph_file import BenchError
 
 # These move buffers or library calls about, and seldom change a kernel.
 WITHOUT_CODE = {"algorithm", "donate", "inplace", "overlap", "reuse"}
@@ -33,43 +33,29 @@ NEW_KERNEL_LATENCIES = """
 """
 
 
-@dataclass
-class Tool:
-    program: str
-    device: str
-    folder: Path
-
-    @property
-    def store(self) -> Path:
-        return self.folder / "store.sqlite"
-
-    def ask(self, *words: str) -> Any:
-        environment = {**os.environ, "FUSESCOPE_CACHE_DIR": str(self.folder / "cache")}
-        done = subprocess.run([self.program, *words, "--json"], env=environment, stdout=subprocess.PIPE, check=False)
-        if done.returncode != 0:
-            print(f"fusescope {' '.join(words)} exited with status {done.returncode}", file=sys.stderr)
-        return json.loads(done.stdout)
+class Tool(Fusescope):
+    def run(self, device: str, *words: str) -> dict[str, Any]:
+        return self(*words, "--device", device, "--store", self.folder / "store.sqlite")
 
     def code(self, *words: str) -> bytes:
         return subprocess.run([self.program, "code", *words], capture_output=True, check=False).stdout
 
-    def run(self, *words: str) -> Any:
-        return self.ask(*words, "--device", self.device, "--store", str(self.store))
-
     def query(self, sql: str, **parameters: int) -> list[Any]:
-        if not self.store.exists():
-            return []
-        with closing(sqlite3.connect(self.store)) as database:
+        with closing(sqlite3.connect(self.folder / "store.sqlite")) as database:
             return [row[0] for row in database.execute(sql, parameters)]
 
 
 def choices_of(tool: Tool, graph: str) -> list[str]:
     """Legal choices, drawn at random from each kind of decision in turn."""
     by_kind: dict[str, list[str]] = defaultdict(list)
-    for decision in tool.ask("decisions", graph)["decisions"]:
+    for decision in tool("decisions", graph)["decisions"]:
         kind = decision["key"].rpartition(".")[2]
         for choice in decision["choices"]:
-            if kind not in WITHOUT_CODE and not choice["refusal"] and choice["value"] not in (decision["value"], "auto"):
+            if (
+                kind not in WITHOUT_CODE
+                and not choice["refusal"]
+                and choice["value"] not in (decision["value"], "auto")
+            ):
                 by_kind[kind].append(f"{decision['key']}={choice['value']}")
     dice = random.Random(Path(graph).name)
     kinds = [dice.sample(choices, len(choices)) for choices in by_kind.values()]
@@ -91,9 +77,11 @@ def toggles_of(tool: Tool, graph: str, count: int) -> list[str]:
     return toggles
 
 
-def latencies_of(tool: Tool, graph: str, count: int) -> list[float]:
+def latencies_of(tool: Tool, device: str, graph: str, count: int) -> list[float]:
     baseline = max(tool.query("SELECT id FROM trials"), default=0) + 1
-    tool.run("try", graph, *toggles_of(tool, graph, count))
+    answer = tool.run(device, "try", graph, *toggles_of(tool, graph, count))
+    for failure in answer["errors"] + [trial for trial in answer["trials"] if trial["check"] == "failed"]:
+        print(f"{graph} failed: {failure}", file=sys.stderr)
     return tool.query(NEW_KERNEL_LATENCIES, baseline=baseline)
 
 
@@ -105,25 +93,28 @@ def print_row(name: str, latencies: list[float]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("graphs", nargs="+")
-    parser.add_argument("--fusescope", default="build/bin/fusescope")
+    parser.add_argument("--fusescope")
     parser.add_argument("--device", default="cuda:0")
     parser.add_argument("--toggles", type=int, default=6, help="how many to try on each graph")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        tool = Tool(arguments.fusescope, arguments.device, Path(folder))
+        tool = Tool(find_program(arguments.fusescope), Path(folder))
         start = time.monotonic()
-        first = tool.run("run", arguments.graphs[0])
+        first = tool.run(arguments.device, "run", arguments.graphs[0])
         seconds = time.monotonic() - start
         print(f"{first['device']}: the first run of {arguments.graphs[0]} took {seconds:.1f} s ({first['check']}).\n")
         print("| graph | toggles | median ms | least | most |\n|---|--:|--:|--:|--:|")
         everything: list[float] = []
         for graph in arguments.graphs:
-            latencies = latencies_of(tool, graph, arguments.toggles)
+            latencies = latencies_of(tool, arguments.device, graph, arguments.toggles)
             print_row(Path(graph).name.partition(".")[0], latencies)
             everything += latencies
         print_row("all", everything)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except BenchError as error:
+        sys.exit(str(error))

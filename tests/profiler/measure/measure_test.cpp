@@ -77,7 +77,7 @@ class FakeRecorder final : public Recorder {
     last_order.assign(programs.begin(), programs.end());
     Batch batch;
     for (const int program : programs) {
-      const double length = launch_us_ * (program + 1);
+      const double length = launch_us_ * (program + 1) * (batch.runs.empty() ? first_run_factor : 1);
       batch.runs.push_back({{0, 0, length}, {1, length + 1, 2 * length + 1}});
       batch.wall_us += 2 * length + 1;
     }
@@ -85,6 +85,7 @@ class FakeRecorder final : public Recorder {
   }
 
   std::vector<int> last_order;
+  double first_run_factor = 1;
 
  private:
   double launch_us_;
@@ -110,7 +111,13 @@ TEST(Measure, RunsSlowProgramsLessOften) {
   };
   EXPECT_EQ(samples(1), 100);
   EXPECT_EQ(samples(100), 42);
-  EXPECT_EQ(samples(1e6), 16);
+  EXPECT_EQ(samples(1e6), 10);
+}
+
+TEST(Measure, RunsASlowProgramMoreOftenAfterAnOutlier) {
+  FakeRecorder recorder(1e6);
+  recorder.first_run_factor = 1.05;
+  EXPECT_EQ(measure(recorder, no_peers())[0].samples_us.size(), 20);
 }
 
 class TwoThreads final : public Peers {

@@ -42,7 +42,7 @@ class Tune : public ::testing::Test {
   /// The first kernel trial with this block size.
   SweepTrial trial_at(const TuneResult& result, int block) {
     for (const SweepTrial& trial : stored(result).trials) {
-      if (trial.kernel && trial.knobs.at(Knob::Block) == block) return trial;
+      if (trial.knobs.contains(Knob::Block) && trial.knobs.at(Knob::Block) == block) return trial;
     }
     throw std::out_of_range("no such trial");
   }
@@ -185,6 +185,63 @@ TEST_F(Tune, AnInterruptedSweepKeepsItsBestAndResumes) {
   EXPECT_TRUE(stored(second).finished_at);
 }
 
+TEST_F(Tune, ASweepThatIsStillRunningIsNotResumed) {
+  const TuneRequest request = blocks_of(one_kernel());
+  std::optional<TuneResult> second;
+  gpu_.on_timing = [&] {
+    if (gpu_.glanced.size() != 3 || second) return;
+    Store same_file(store_.path());
+    PretendGpu other;
+    second = tune(request, other, same_file);
+  };
+  const TuneResult first = tune(request, gpu_, store_);
+  EXPECT_NE(second.value().sweep, first.sweep);
+  EXPECT_EQ(second.value().resumed_trials, 0U);
+}
+
+TEST_F(Tune, EachTrialIsStoredBeforeTheNextIsTimed) {
+  gpu_.spills_at = 128;
+  std::size_t finished = 0;
+  gpu_.on_timing = [&] { EXPECT_GE(store_.list_sweeps().at(0).trial_ids.size(), finished); };
+  tune(request_for(one_kernel()), gpu_, store_,
+       [&](const TuneProgress& progress) { finished = progress.trials.size(); });
+  EXPECT_GT(finished, 20U);
+}
+
+/// A real GPU, on which blocks of 32 trap and blocks of 64 never end.
+class Saboteur : public WorkerRig {
+ public:
+  using WorkerRig::WorkerRig;
+
+  void time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
+            const std::stop_token& stop) override {
+    TimingRequest spoiled = request;
+    for (std::shared_ptr<const Program>& program : spoiled.programs) {
+      auto copy = std::make_shared<Program>(*program);
+      Kernel& kernel = copy->launches[0].kernel;
+      const std::size_t body = kernel.source.find("{\n") + 2;
+      if (kernel.block == 32) kernel.source.insert(body, "__trap();\n");
+      if (kernel.block == 64) kernel.source.insert(body, "while (clock64() > 0) __nanosleep(1000);\n");
+      program = copy;
+    }
+    WorkerRig::time(spoiled, on_timing, stop);
+  }
+};
+
+TEST_F(Tune, GoesOnInANewWorkerAfterARealFaultAndARealHang) {
+  SKIP_UNLESS_AVAILABLE("cuda");
+  WorkerOptions options = worker_options("cuda");
+  options.watchdog_seconds = 2;
+  Client client(options);
+  Saboteur rig(client);
+  const TuneResult result =
+      tune(request_for(one_kernel(), {"*.block=32", "*.block=64", "*.block=512"}), rig, store_);
+  EXPECT_EQ(trial_at(result, 32).status, TrialStatus::Fault);
+  EXPECT_EQ(trial_at(result, 64).status, TrialStatus::Hang);
+  EXPECT_TRUE(trial_at(result, 512).time_us);
+  EXPECT_TRUE(passed(result.run.check));
+}
+
 /// Pretends the times, and checks on the emulator, where blocks of 512 leave out their last.
 class TailSkipper : public PretendGpu {
  public:
@@ -231,6 +288,18 @@ TEST_P(TuneOn, AnIncrementEndsAsOneAfterASweep) {
                                       .data_name = request.data_name,
                                       .save = true});
   EXPECT_TRUE(parse_safetensors(after.saved, "saved").at("mutated.x") == filled(1));
+}
+
+TEST_P(TuneOn, TwoRanksTuneAndCheckTogether) {
+  SKIP_UNLESS_AVAILABLE(GetParam());
+  TuneRequest request = request_for(data_graph("check/allreduce_inplace"), {"*.block=64", "*.block=512"});
+  request.ranks = 2;
+  WorkerRig rig(shared_client(GetParam(), 2));
+  const TuneResult result = tune(request, rig, store_);
+  EXPECT_TRUE(passed(result.run.check));
+  EXPECT_EQ(result.run.check.comparisons.back().rank, 1);
+  EXPECT_EQ(trial_at(result, 64).time_us.has_value(), result.measured);
+  EXPECT_EQ(stored(result).setup.ranks, 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, TuneOn, ::testing::Values("emulator", "cuda"),

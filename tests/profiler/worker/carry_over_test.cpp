@@ -35,11 +35,10 @@ class CarryingOver : public ::testing::TestWithParam<std::string> {
     return names;
   }
 
- private:
   std::shared_ptr<const Graph> graph_ = std::make_shared<const Graph>(
       testing::graph_of("x: \"bf16[9000]\"",
                         {"a = aten.sin.default(x)", "b = aten.mul.Tensor(a, x)", "c = aten.neg.default(b)",
-                         "d = aten.add.Tensor(c, x)", "e = aten.sub.Tensor(d, b)"},
+                         "d = aten.add.Tensor(c, x)", "e = aten.add.Tensor(d, b)"},
                         "e"));
   std::optional<Client> client_;
 };
@@ -51,11 +50,23 @@ TEST_P(CarryingOver, TheSameBitsFromOtherCodeNeedNoReference) {
   EXPECT_EQ(check(program_with({}), 1).carried_over, 0);
 }
 
-TEST_P(CarryingOver, AChangeOfRoundingIsComparedWhereItIsMadeAndAtTheOutput) {
+TEST_P(CarryingOver, AChangeOfRoundingNeedsTheReferenceOnlyWhereItIsMade) {
   const CheckReport report = check(program_with({"a.rounding=eager"}));
   EXPECT_TRUE(testing::passed(report));
-  EXPECT_EQ(report.carried_over, 2);
-  EXPECT_THAT(names_in(report), ::testing::ElementsAre("b", "e", "output.0"));
+  EXPECT_EQ(report.carried_over, 3);
+  EXPECT_THAT(names_in(report), ::testing::ElementsAre("b", "output.0"));
+}
+
+TEST_P(CarryingOver, AnOutputThatMovesFarIsComparedWithTheReference) {
+  // All that is left of x is the error of its roundings.
+  graph_ = std::make_shared<const Graph>(
+      testing::graph_of("x: \"bf16[9000]\"",
+                        {"a = aten.mul.Tensor(x, 3.3)", "b = aten.div.Tensor(a, 3.3)",
+                         "c = aten.neg.default(b)", "d = aten.add.Tensor(c, x)", "e = aten.mul.Tensor(d, 2)"},
+                        "e"));
+  ASSERT_TRUE(testing::passed(check(program_with({}))));
+  EXPECT_THAT(names_in(check(program_with({"a.rounding=eager"}))),
+              ::testing::ElementsAre("b", "e", "output.0"));
 }
 
 TEST_P(CarryingOver, AKnownKernelWithAShortGridIsCaught) {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "profiler/store/sweep.h"
+#include "profiler/support/descriptor.h"
+
+namespace fusescope {
+
+/// Marks a sweep as running until the result is closed, or its process ends in any way. Nothing if someone
+/// else has it. On a file system with no locks, every claim succeeds.
+std::optional<Descriptor> claim_sweep(const std::string& store_path, SweepId sweep);
+
+}  // namespace fusescope
