@@ -71,10 +71,10 @@ SweepList stored_sweeps(const Snapshot& state) {
   SweepList sweeps;
   std::optional<Store> store = open_store_if_any(store_path(state.options.store));
   if (!store) return sweeps;
-  const std::vector<StoredSweep> all = store->list_sweeps();
+  const std::vector<StoredSweep> all = store->list_sweeps(state.document->graph_content);
   for (const StoredSweep& listed : std::views::reverse(all)) {
     std::optional<StoredSweep> stored = store->find_sweep(listed.id);
-    if (stored && is_of(stored->sweep, state))
+    if (stored)
       sweeps.push_back(std::make_shared<const Sweep>(std::move(stored->sweep)));
     if (sweeps.size() == kMostSweepsListed) break;
   }
