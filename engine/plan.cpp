@@ -1,7 +1,5 @@
 #include "engine/plan.h"
 
-#include <ranges>
-
 #include "engine/memory/arena.h"
 #include "engine/memory/inplace.h"
 #include "engine/schedule/bias.h"
@@ -23,7 +21,7 @@ Plan::Plan(const Graph& graph, const Schedule& schedule, const Target& for_targe
         made[group] = make_tasks(flow, decisions, target, placed, static_cast<int>(group));
       },
       kLaunchesAThread);
-  std::ranges::move(made | std::views::join, std::back_inserter(tasks));
+  for (std::vector<Task>& own : made) std::ranges::move(own, std::back_inserter(tasks));
 
   // What may be overwritten depends on the order, and on which elements each kernel's threads load.
   route_updates(flow, decisions, target, tasks);
