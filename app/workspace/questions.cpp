@@ -1,6 +1,6 @@
 #include "app/workspace/questions.h"
 
-#include "engine/compile.h"
+#include "engine/explain/edges.h"
 
 namespace fusescope {
 namespace {
@@ -16,8 +16,9 @@ EdgePreview preview_of(const Snapshot& state, const command::Preview& edge) {
   const Program& now = *state.program;
   EdgePreview preview{edge.producer, edge.consumer, is_fused(graph, now, edge.producer, edge.consumer)};
   try {
-    preview.schedule = toggle_edge(graph, state.schedule, state.target, edge.producer, edge.consumer);
-    preview.program = std::make_shared<const Program>(compile(graph, preview.schedule, state.target));
+    Toggled next = toggle_edge(graph, state.schedule, state.target, now, edge.producer, edge.consumer);
+    preview.schedule = std::move(next.schedule);
+    preview.program = std::make_shared<const Program>(std::move(next.program));
   } catch (const Refused& error) {
     preview.refusal = error.refusal();
     return preview;

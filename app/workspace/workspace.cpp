@@ -14,6 +14,7 @@
 #include "app/workspace/suggester.h"
 #include "app/workspace/sweeper.h"
 #include "engine/compile.h"
+#include "engine/explain/edges.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -204,7 +205,9 @@ class Workspace::State {
     if (preview && preview->program && preview->producer == edge.producer &&
         preview->consumer == edge.consumer)
       return edit(preview->schedule, {}, preview->program);
-    edit(toggle_edge(*state->graph, state->schedule, state->target, edge.producer, edge.consumer));
+    Toggled next = toggle_edge(*state->graph, state->schedule, state->target, *state->program, edge.producer,
+                               edge.consumer);
+    edit(next.schedule, {}, std::make_shared<const Program>(std::move(next.program)));
   }
 
   void apply(const command::SaveSchedule& save) {
