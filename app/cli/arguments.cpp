@@ -33,6 +33,7 @@ class Parser {
     app_.add_option("GRAPH", arguments_.open.graph, "Opens it in the GUI; with no display, prints its plan");
     add_shared_options(app_);
     add_appearance(app_);
+    add_capture();
     add_questions();
     add_runs();
     add_tune();
@@ -42,6 +43,13 @@ class Parser {
   }
 
   std::optional<Arguments> parse(int argc, const char* const* argv) {
+    std::vector<std::string> captured;
+    // The words of a captured command are its own, and CLI11 would split or interpret some.
+    if (argc > 1 && std::string_view(argv[1]) == "capture") {
+      const char* const* dashes = std::find(argv, argv + argc, std::string_view("--"));
+      if (dashes != argv + argc) captured = {dashes + 1, argv + argc};
+      argc = static_cast<int>(dashes - argv);
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
@@ -53,6 +61,7 @@ class Parser {
     if (!app_.get_subcommands().empty() && app_.count("GRAPH") > 0) {
       throw UserError("the command comes first, as in `fusescope plan GRAPH`");
     }
+    if (!captured.empty()) arguments_.capture.command = std::move(captured);
     arguments_.open.cache = parse_cache_mode(cache_);
     return arguments_;
   }
@@ -81,6 +90,9 @@ class Parser {
                  open.inputs);
     app.add_option("--schedule", open.schedule, "Starts from the decisions in a schedule file")
         ->type_name("FILE");
+    app.add_flag("--from-inductor", open.from_inductor, "Starts from Inductor's schedule, for a debug folder")
+        ->excludes("--schedule");
+    app.add_option("--log", open.log, "A TORCH_LOGS=fusion log to go with a debug folder")->type_name("FILE");
     app.add_option("--data", open.data, "Inputs and expected results, as safetensors")->type_name("FILE");
     app.add_option("--device", open.device, "Where to run, and what to plan for")
         ->type_name("auto|cuda:N|emulator");
@@ -113,6 +125,19 @@ class Parser {
     app.add_option(save_option, arguments_.save_schedule, "Writes the decisions in force to a schedule file")
         ->type_name("FILE");
     return app;
+  }
+
+  void add_capture() {
+    CaptureArguments& capture = arguments_.capture;
+    CLI::App& app =
+        *app_.add_subcommand("capture", "Runs a command, and keeps what torch.compile does in it");
+    app.callback([this] { arguments_.command = capture_command; });
+    app.add_option("-o,--output", capture.folder, "A new folder; the default is capture-DATE-TIME")
+        ->type_name("FOLDER");
+    app.add_flag("--open", capture.open, "Opens the graphs in the GUI, if the command succeeds");
+    app.add_flag("--json", arguments_.json, "Prints one JSON document; the command's output goes to stderr")
+        ->excludes("--open");
+    app.add_option("COMMAND", capture.command, "After --, as in `fusescope capture -- python train.py`");
   }
 
   void add_questions() {
@@ -167,7 +192,7 @@ class Parser {
     app.add_option("-o,--output", arguments_.picture, "The PNG file to write")->type_name("FILE")->required();
     app.add_option("--panel", arguments_.panel,
                    "The panel to show: graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
-                   "suggestions, sizes or menu; or with no graph, start, dialog or help")
+                   "suggestions, inductor, saved, sizes or menu; or with no graph, start, dialog or help")
         ->type_name("NAME");
     app.get_option("GRAPH")->required(false);
     add_appearance(app);
@@ -207,7 +232,7 @@ class Parser {
       app_.get_subcommand(command)
           ->add_flag("--best", arguments_.best,
                      "Starts from the store's best schedule for this graph and GPU")
-          ->excludes("--schedule");
+          ->excludes("--schedule", "--from-inductor");
     }
   }
 

@@ -31,6 +31,12 @@ struct SweepsArguments {
   std::vector<std::string> files;  ///< To import.
 };
 
+struct CaptureArguments {
+  std::vector<std::string> command;
+  std::string folder;
+  bool open = false;
+};
+
 /// The command line, parsed.
 struct Arguments {
   ExitStatus (*command)(const Arguments&) = nullptr;
@@ -39,6 +45,7 @@ struct Arguments {
   std::string save_schedule;
   bool best = false;  ///< Whether to start from the stored best.
   SweepsArguments sweeps;
+  CaptureArguments capture;
 
   std::string node;  ///< For decisions and why, and the node that a screenshot selects.
   std::string other_node;

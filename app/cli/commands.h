@@ -16,6 +16,8 @@ ExitStatus run_command(const Arguments& arguments);
 ExitStatus try_command(const Arguments& arguments);
 ExitStatus tune_command(const Arguments& arguments);
 ExitStatus screenshot_command(const Arguments& arguments);
+/// Its status is the captured command's.
+ExitStatus capture_command(const Arguments& arguments);
 
 // These four are in sweeps.cpp.
 ExitStatus sweeps_list_command(const Arguments& arguments);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/cli/inductor_report.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
 #include "engine/compile.h"
@@ -224,7 +225,9 @@ void print_plan_json(const Session& session) {
                          {"peak_bytes", program.peak_bytes},
                          {"estimate_us", estimate_us(program)},
                          {"launches", list(program.launches, launch)},
-                         {"buffers", list(program.buffers, buffer)}});
+                         {"buffers", list(program.buffers, buffer)},
+                         {"inductor", inductor_plan_json(session)},
+                         {"saved_for_backward", saved_tensors_json(session)}});
 }
 
 void print_decisions_json(const Session& session, const std::vector<DecisionInfo>& decisions) {
@@ -238,7 +241,8 @@ void print_why_json(const Session& session, const std::string& a, const std::str
                          {"kernel_reason", answer.kernel},
                          {"rule", nullable(answer.rule)},
                          {"same_memory", answer.same_memory},
-                         {"memory_reason", answer.memory}});
+                         {"memory_reason", answer.memory},
+                         {"inductor", inductor_why_json(session, a, b)}});
 }
 
 void print_code_json(const Session& session, bool with_prelude) {

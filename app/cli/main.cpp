@@ -11,7 +11,8 @@ namespace {
 
 ExitStatus run(std::span<const char* const> words) {
   // A usage error must be JSON too, so this cannot wait for the parser.
-  const bool json = std::ranges::any_of(words, [](std::string_view word) { return word == "--json"; });
+  const auto dashes = std::find(words.begin(), words.end(), std::string_view("--"));
+  const bool json = std::find(words.begin(), dashes, std::string_view("--json")) != dashes;
   const auto fail = [json](ExitStatus status, std::string_view kind, const std::string& message,
                            std::optional<Rule> rule = {}) {
     print_error(message);

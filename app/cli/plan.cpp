@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/inductor_report.h"
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
@@ -66,6 +67,7 @@ void print_plan(const Session& session) {
                     counted(program.launches.size(), "launch", "launches"), format_bytes(program.peak_bytes),
                     format_time(estimate_us(program))));
   print_notes(session);
+  print_inductor_plan(session);
 }
 
 ExitStatus plan_command(const Arguments& arguments) {

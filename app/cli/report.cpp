@@ -34,8 +34,8 @@ void print_graphs(const ImportReport& report) {
   Table table({{"graph", kRight}, {"line", kRight}, {"ops", kRight}, {"title"}});
   int index = 0;
   for (const GraphEntry& graph : report.graphs)
-    table.add_row(
-        {std::to_string(index++), std::to_string(graph.line), std::to_string(graph.ops), graph.title});
+    table.add_row({std::to_string(index++), graph.line > 0 ? std::to_string(graph.line) : "",
+                   std::to_string(graph.ops), graph.title});
   table.print();
   print();
 }

@@ -1,4 +1,5 @@
 #include "app/cli/commands.h"
+#include "app/cli/inductor_report.h"
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
@@ -19,6 +20,7 @@ ExitStatus why_command(const Arguments& arguments) {
   print("  " + answer.kernel + (answer.rule ? fmt::format(" [rule: {}]", name_of(*answer.rule)) : ""));
   print(fmt::format("They {} memory.", answer.same_memory ? "share" : "do not share"));
   print("  " + answer.memory);
+  print_inductor_why(session, a, b);
   return ExitStatus::Fine;
 }
 

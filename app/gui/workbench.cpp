@@ -177,7 +177,7 @@ void Workbench::take(const Pick& pick) {
 std::string Workbench::title() const {
   const Snapshot& snapshot = stage_.snapshot();
   if (!snapshot.graph) return "Fusescope";
-  return fmt::format("{} - {} - Fusescope", file_name(snapshot.graph->file),
+  return fmt::format("{} - {} - Fusescope", graph_name(snapshot),
                      counted(snapshot.program->launches.size(), "launch", "launches"));
 }
 

@@ -56,6 +56,9 @@ struct SetSchedule {
   std::string label;  ///< For the history. When empty, it lists what changed.
 };
 
+/// Replaces the decisions with those that follow Inductor, and says where they cannot. It can be undone.
+struct FollowInductor {};
+
 /// Clears every decision. It can be undone.
 struct ResetSchedule {};
 struct Undo {};
@@ -168,6 +171,6 @@ using Command =
                  command::SetData, command::SaveResults, command::SaveCode, command::ShowPtx,
                  command::Suggest, command::StopSuggesting, command::Tune, command::StopTuning,
                  command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule,
-                 command::LoadSchedule, command::DismissMessage>;
+                 command::LoadSchedule, command::DismissMessage, command::FollowInductor>;
 
 }  // namespace fusescope

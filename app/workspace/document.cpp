@@ -3,6 +3,8 @@
 #include "app/workspace/files.h"
 #include "app/workspace/schedule_file.h"
 #include "engine/import/import.h"
+#include "engine/inductor/folder.h"
+#include "engine/inductor/follow.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -26,6 +28,15 @@ ImportOptions import_options(const OpenOptions& options) {
 
 }  // namespace
 
+inductor::Followed follow_inductor(const Document& document, const Target& target) {
+  if (!document.debug || document.debug->record.steps.empty()) {
+    throw UserError(document.graph->file +
+                    ": Inductor's schedule is known only for a TORCH_COMPILE_DEBUG folder with an "
+                    "output_code.py; `fusescope capture` makes one");
+  }
+  return inductor::follow(*document.graph, document.debug->record, target);
+}
+
 Document open_document(const OpenOptions& options) {
   Imported imported = import_file(options.graph, import_options(options));
   Document document{.graph = std::make_shared<const Graph>(std::move(imported.graph)),
@@ -36,7 +47,17 @@ Document open_document(const OpenOptions& options) {
     document.data = read_file(options.data);
     if (document.data.empty()) throw UserError(options.data + ": the data file is empty");
   }
-  if (!options.schedule.empty()) {
+  if (auto findings = inductor::read_debug_folder(*document.graph, document.report.symbols, options.log)) {
+    document.debug = std::make_shared<const inductor::Findings>(std::move(*findings));
+  } else if (!options.log.empty()) {
+    document.warnings.push_back(options.log +
+                                " is not used: the graph is not from a TORCH_COMPILE_DEBUG folder");
+  }
+  if (options.from_inductor) {
+    inductor::Followed followed = follow_inductor(document, {});
+    document.schedule = std::move(followed.schedule);
+    document.warnings = std::move(followed.gaps);
+  } else if (!options.schedule.empty()) {
     FittedSchedule fitted = load_schedule(options.schedule, *document.graph);
     document.schedule = std::move(fitted.schedule);
     document.warnings = std::move(fitted.changes);

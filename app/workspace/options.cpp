@@ -28,6 +28,7 @@ auto text_options(Options& options) {
                     std::pair{"--data", &options.open.data},
                     std::pair{"--device", &options.open.device},
                     std::pair{"--store", &options.open.store},
+                    std::pair{"--log", &options.open.log},
                     std::pair{"--screenshot", &options.screenshot},
                     std::pair{"--panel", &options.panel},
                     std::pair{"--select", &options.select},
@@ -77,6 +78,7 @@ std::vector<std::string> to_arguments(const GuiOptions& options) {
   if (open.graph_index) add("--graph", std::to_string(*open.graph_index));
   for (const std::string& dim : open.dims) add("--dim", dim);
   for (const std::string& input : open.inputs) add("--input", input);
+  if (open.from_inductor) arguments.emplace_back("--from-inductor");
   if (open.ranks != 1) add("--ranks", std::to_string(open.ranks));
   if (open.cache != CacheMode::Cold) add("--cache", std::string(name_of(open.cache)));
   if (options.width != 0) add("--size", fmt::format("{}x{}", options.width, options.height));
@@ -95,6 +97,8 @@ GuiOptions parse_gui_arguments(const std::vector<std::string>& arguments) {
       options.open.graph = argument;
     } else if (argument == "--") {
       options_ended = true;
+    } else if (argument == "--from-inductor") {
+      options.open.from_inductor = true;
     } else if (++i < arguments.size()) {
       set_option(options, argument, arguments[i]);
     } else {

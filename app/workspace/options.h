@@ -22,6 +22,8 @@ struct OpenOptions {
   std::optional<int> graph_index;   ///< Which of the file's graphs, from 0.
   std::vector<std::string> dims;    ///< Each "s0=8"; a later one wins.
   std::vector<std::string> inputs;  ///< Each "x=f32[3,5]" or "ids=0..99".
+  std::string log;                  ///< A TORCH_LOGS file to go with a debug folder.
+  bool from_inductor = false;  ///< Whether to start from Inductor's schedule, in place of a schedule file.
 
   bool operator==(const OpenOptions&) const = default;
 };
@@ -42,7 +44,7 @@ struct GuiOptions {
 
 /// The arguments of fusescope-gui, without the program's name:
 ///   [GRAPH] [--schedule F] [--set D]... [--data F] [--device D] [--ranks N] [--cache C] [--store F]
-///   [--graph N] [--dim S=N]... [--input NAME=SPEC]...
+///   [--graph N] [--dim S=N]... [--input NAME=SPEC]... [--log F] [--from-inductor]
 ///   [--screenshot F.png] [--panel P] [--select NODE] [--size WxH] [--theme T] [--scale N]
 std::vector<std::string> to_arguments(const GuiOptions& options);
 /// The inverse. Throws UserError.

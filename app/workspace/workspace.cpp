@@ -15,6 +15,7 @@
 #include "app/workspace/sweeper.h"
 #include "engine/compile.h"
 #include "engine/explain/edges.h"
+#include "engine/inductor/follow.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -32,6 +33,7 @@ bool same_runner(const OpenOptions& a, const OpenOptions& b) {
 Document open_without_decisions(OpenOptions options) {
   options.schedule.clear();
   options.decisions.clear();
+  options.from_inductor = false;
   return open_document(options);
 }
 
@@ -48,8 +50,8 @@ Message::Topic topic_of(const Command& command) {
 
 }  // namespace
 
-// `edits_` applies the commands, and alone touches the fields that are not the publisher's. The slow work is
-// handed, with a JobContext, to the members that have threads of their own.
+// `edits_` applies the commands, and alone touches the fields that are not the publisher's. The slow work
+// is handed, with a JobContext, to the members that have threads of their own.
 class Workspace::State {
  public:
   explicit State(std::function<void()> wake) : publisher_(std::move(wake)) {}
@@ -103,10 +105,11 @@ class Workspace::State {
     const OpenOptions& options = open.options;
     Document document = open_or_ask_for_types(options);
     FittedSchedule carried;
-    if (!state_folder_.empty() && options.schedule.empty() && options.decisions.empty())
+    if (!state_folder_.empty() && options.schedule.empty() && options.decisions.empty() &&
+        !options.from_inductor)
       carried = kept_decisions(state_folder_, document);
     replace_graph(options, std::move(document), std::move(carried), "Opened", "Restored");
-    mark_saved(options.schedule.empty() ? schedule_path_for(options.graph) : options.schedule,
+    mark_saved(options.schedule.empty() ? schedule_path_for(now()->graph->file) : options.schedule,
                now()->document->schedule);
     watch();
   }
@@ -231,6 +234,19 @@ class Workspace::State {
     edit(fitted.schedule, "Loaded " + load.path);
     mark_saved(load.path, fitted.schedule);
     warn(fitted.changes);
+  }
+
+  void apply(const command::FollowInductor&) {
+    constexpr std::size_t kGapsShown = 8;
+    const auto state = opened();
+    inductor::Followed followed = follow_inductor(*state->document, state->target);
+    edit(followed.schedule, "Started from Inductor's schedule");
+    if (followed.gaps.empty()) return publisher_.say({.text = "The schedule is now Inductor's."});
+    if (const std::size_t count = followed.gaps.size(); count > kGapsShown) {
+      followed.gaps.resize(kGapsShown);
+      followed.gaps.push_back(fmt::format("`fusescope plan --from-inductor` lists all {}.", count));
+    }
+    warn(followed.gaps);
   }
 
   void apply(const command::PinBaseline& pin) {

@@ -4,7 +4,10 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <fstream>
+#include <utility>
 
+#include "engine/import/debug_folders.h"
 #include "engine/import/fx/reader.h"
 #include "engine/import/model/archive.h"
 #include "engine/import/onnx/reader.h"
@@ -29,18 +32,6 @@ constexpr std::array kFormats{
     Format{onnx::is_model, onnx::read_model},
     Format{[](std::string_view) { return true; }, fx::read_graph},
 };
-
-std::string graph_file_in(const std::filesystem::path& folder) {
-  std::error_code missing;
-  // Inductor makes its kernels from the transformed graph.
-  for (const char* name : {"fx_graph_transformed.py", "fx_graph_readable.py", "fx_graph_runnable.py"}) {
-    if (std::filesystem::exists(folder / name, missing)) return folder / name;
-  }
-  throw UserError(
-      fmt::format("{}: it is a folder with no fx_graph_readable.py; give one graph's folder, such as "
-                  "torch_compile_debug/run_*/torchinductor/model__0_forward_1.0",
-                  folder.string()));
-}
 
 void check_dims(const Imported& imported, const ImportOptions& options) {
   std::vector<std::string> names;
@@ -97,6 +88,34 @@ std::string option_comments(const ImportReport& report, const ImportOptions& opt
   return comments;
 }
 
+GraphEntry entry_of(const GraphFolder& folder) {
+  GraphEntry entry{.title = folder.title};
+  std::ifstream file(graph_file_in(folder.path).value_or(""));
+  for (std::string line; std::getline(file, line);)
+    entry.ops += line.find("= torch.ops.") != std::string::npos ? 1 : 0;
+  return entry;
+}
+
+Imported import_folder(const std::string& path, ImportOptions options) {
+  const std::vector<GraphFolder> folders = list_graph_folders(path);
+  if (folders.empty()) {
+    throw UserError(path +
+                    ": it is a folder with no fx_graph_readable.py in or under it; `fusescope capture` makes "
+                    "one that has");
+  }
+  const int chosen = folders.size() == 1 ? 0 : std::exchange(options.graph, std::nullopt).value_or(0);
+  if (chosen >= std::ssize(folders))
+    throw UserError(
+        fmt::format("{}: --graph {}: the folder has graphs 0 to {}", path, chosen, folders.size() - 1));
+  const std::string file = graph_file_in(folders[chosen].path).value_or("");
+  Imported imported = import_content(read_content(file), file, options);
+  if (folders.size() == 1) return imported;
+  imported.report.chosen = chosen;
+  imported.report.graphs.clear();
+  for (const GraphFolder& folder : folders) imported.report.graphs.push_back(entry_of(folder));
+  return imported;
+}
+
 // What is the same for every format.
 Imported completed(Imported imported, const std::string& file, const ImportOptions& options) {
   imported.graph.file = file;
@@ -123,9 +142,9 @@ Imported import_content(std::string_view content, const std::string& file, const
 
 Imported import_file(const std::string& path, const ImportOptions& options) {
   std::error_code missing;
-  const std::string file = std::filesystem::is_directory(path, missing) ? graph_file_in(path) : path;
-  if (pt2::is_archive_file(file)) return completed(pt2::read_archive_file(file, options), file, options);
-  return import_content(read_content(file), file, options);
+  if (std::filesystem::is_directory(path, missing)) return import_folder(path, options);
+  if (pt2::is_archive_file(path)) return completed(pt2::read_archive_file(path, options), path, options);
+  return import_content(read_content(path), path, options);
 }
 
 Graph load_graph(const std::string& path) { return import_file(path).graph; }

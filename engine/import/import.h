@@ -46,8 +46,9 @@ class MissingTypes : public UserError {
   std::vector<std::string> inputs;
 };
 
-/// Reads a graph from a file in any format, which is told by its content, or from one graph's folder of a
-/// TORCH_COMPILE_DEBUG run. Throws UserError with the file, the line and the cause.
+/// Reads a graph from a file in any format, which is told by its content, or from a folder of a
+/// TORCH_COMPILE_DEBUG run, whose graphs are listed like a file's. Throws UserError with the file, the line
+/// and the cause.
 [[nodiscard]] Imported import_file(const std::string& path, const ImportOptions& options = {});
 
 /// The same for a file's content; `file` names it in errors, and says where the files beside it are.

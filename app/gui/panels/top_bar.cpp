@@ -8,6 +8,7 @@
 #include "app/gui/panels/run_menus.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
+#include "engine/inductor/folder.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -36,12 +37,12 @@ bool has_failed_at(const Snapshot& snapshot, Message::Topic topic) {
 Readout file_readout(const Frame& frame) {
   if (has_failed_at(frame.snapshot, Message::Topic::File)) {
     return {.caption = "Changed, and not reloaded",
-            .value = std::string(file_name(frame.graph.file)),
+            .value = graph_name(frame.snapshot),
             .colour = colour::kWarning,
             .details = frame.graph.file};
   }
   return {.caption = counted(frame.graph.calls.size(), "op") + (frame.snapshot.unsaved ? ", unsaved" : ""),
-          .value = std::string(file_name(frame.graph.file)),
+          .value = graph_name(frame.snapshot),
           .details = frame.graph.file};
 }
 
@@ -254,6 +255,11 @@ void draw_top_bar(const Frame& frame, Rect area) {
     const ScopedId id(i);
     draw_readout(frame, readouts[i], take_left(area, width - cut), font);
   }
+}
+
+std::string graph_name(const Snapshot& snapshot) {
+  const auto& debug = snapshot.document->debug;
+  return std::string(file_name(debug ? debug->record.folder : snapshot.graph->file));
 }
 
 }  // namespace fusescope::gui

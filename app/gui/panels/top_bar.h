@@ -11,4 +11,7 @@ void draw_top_bar(const Frame& frame, Rect area);
 /// The last part of a path.
 std::string_view file_name(std::string_view path);
 
+/// The graph's file; or its debug folder, since every one of those has the same files.
+std::string graph_name(const Snapshot& snapshot);
+
 }  // namespace fusescope::gui

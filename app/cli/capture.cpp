@@ -1,0 +1,162 @@
+#include <array>
+#include <ctime>
+#include <nlohmann/json.hpp>
+
+#include "app/cli/capture_run.h"
+#include "app/cli/commands.h"
+#include "app/cli/gui_program.h"
+#include "app/cli/terminal.h"
+#include "app/workspace/document.h"
+#include "engine/compile.h"
+#include "engine/import/debug_folders.h"
+#include "engine/inductor/folder.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+struct CapturedGraph {
+  GraphFolder folder;
+  std::string error;  ///< Why it cannot be opened. When set, nothing below is.
+  std::size_t ops = 0;
+  std::size_t inductor_kernels = 0;
+  std::size_t launches = 0;
+  std::int64_t peak_bytes = 0;
+  std::optional<std::int64_t> saved_bytes;
+};
+
+std::string dated_folder_name() {
+  const std::time_t now = std::time(nullptr);
+  std::array<char, 40> name{};
+  std::strftime(name.data(), name.size(), "capture-%Y%m%d-%H%M%S", std::localtime(&now));
+  return name.data();
+}
+
+// PyTorch appends to its log, and an earlier run's graphs would be listed as this one's.
+void make_empty_folder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error && !std::filesystem::is_empty(folder, error))
+    throw UserError(folder + ": it is not empty; give -o a new folder");
+  if (error) throw UserError(fmt::format("{}: cannot make the folder: {}", folder, error.message()));
+}
+
+CapturedGraph size_up(const GraphFolder& folder) {
+  CapturedGraph captured{.folder = folder};
+  try {
+    const Document document = open_document({.graph = folder.path});
+    const Program program = compile(*document.graph, {}, {});
+    captured.ops = document.graph->calls.size();
+    captured.launches = program.launches.size();
+    captured.peak_bytes = program.peak_bytes;
+    if (!document.debug) return captured;
+    captured.inductor_kernels = document.debug->record.steps.size();
+    if (!document.debug->saved.empty()) captured.saved_bytes = inductor::saved_bytes(document.debug->saved);
+  } catch (const UserError& error) {
+    captured.error = error.what();
+  }
+  return captured;
+}
+
+void print_captured(const std::string& folder, const std::vector<CapturedGraph>& graphs) {
+  print();
+  print(fmt::format("Captured {} in {}", counted(graphs.size(), "graph"), folder));
+  Table table({{"graph", kRight},
+               {"title"},
+               {"ops", kRight},
+               {"Inductor's kernels", kRight},
+               {"our launches", kRight},
+               {"our peak", kRight},
+               {"saved for backward", kRight}});
+  int index = 0;
+  for (const CapturedGraph& graph : graphs) {
+    if (!graph.error.empty()) {
+      table.add_row({std::to_string(index++), graph.folder.title, "", "", "", "", ""});
+      table.add_detail("  " + graph.error);
+      continue;
+    }
+    table.add_row({std::to_string(index++), graph.folder.title, std::to_string(graph.ops),
+                   std::to_string(graph.inductor_kernels), std::to_string(graph.launches),
+                   format_bytes(graph.peak_bytes),
+                   graph.saved_bytes ? format_bytes(*graph.saved_bytes) : ""});
+  }
+  table.print();
+  print();
+  Table next({{"to see"}, {"command"}});
+  const std::string graph = shell_quoted(folder) + " --graph 0";
+  next.add_row({"a graph in the GUI", "fusescope " + graph});
+  next.add_row({"Inductor's kernels, and the saved tensors", "fusescope plan " + graph});
+  next.add_row({"why two ops did not fuse", "fusescope why " + graph + " NODE NODE"});
+  next.print();
+}
+
+void print_captured_json(const std::string& folder, int status, const std::vector<CapturedGraph>& graphs) {
+  using nlohmann::ordered_json;
+  ordered_json entries = ordered_json::array();
+  for (const CapturedGraph& graph : graphs) {
+    ordered_json entry{{"title", graph.folder.title}, {"folder", graph.folder.path.string()}};
+    if (graph.error.empty()) {
+      entry.update({{"nodes", graph.ops},
+                    {"inductor_kernels", graph.inductor_kernels},
+                    {"launch_count", graph.launches},
+                    {"peak_bytes", graph.peak_bytes},
+                    {"saved_bytes", graph.saved_bytes ? ordered_json(*graph.saved_bytes) : ordered_json()}});
+    } else {
+      entry["error"] = graph.error;
+    }
+    entries.push_back(std::move(entry));
+  }
+  const ordered_json document{{"folder", folder}, {"exit_status", status}, {"graphs", entries}};
+  print(document.dump(2, ' ', true, ordered_json::error_handler_t::replace));
+}
+
+// Returns the command's exit status. A folder that stays empty is not left behind.
+int capture_into(const std::string& folder, const Arguments& arguments) {
+  std::error_code ignored;
+  const bool is_ours = !std::filesystem::exists(folder, ignored);
+  make_empty_folder(folder);
+  const auto tidy = [&] {
+    if (is_ours) std::filesystem::remove(folder, ignored);
+  };
+  try {
+    const int status = run_captured(arguments.capture.command, folder, arguments.json);
+    tidy();
+    return status;
+  } catch (const UserError&) {
+    tidy();
+    throw;
+  }
+}
+
+}  // namespace
+
+ExitStatus capture_command(const Arguments& arguments) {
+  const CaptureArguments& capture = arguments.capture;
+  if (capture.command.empty())
+    throw UserError("give the command to run, as in `fusescope capture -- python train.py`");
+  const std::string folder = capture.folder.empty() ? dated_folder_name() : capture.folder;
+  const int status = capture_into(folder, arguments);
+  if (status != 0) print_warning(fmt::format("'{}' ended with status {}", capture.command[0], status));
+
+  std::vector<CapturedGraph> graphs;
+  for (const GraphFolder& each : list_graph_folders(folder)) {
+    print_progress("reading " + each.title);
+    graphs.push_back(size_up(each));
+  }
+  if (graphs.empty()) {
+    print_warning(
+        "nothing was compiled: the command must run a function or a module from torch.compile, with "
+        "the Inductor back end");
+  }
+  if (arguments.json) print_captured_json(folder, status, graphs);
+  if (!arguments.json && !graphs.empty()) print_captured(folder, graphs);
+  if (capture.open && status == 0 && !graphs.empty()) {
+    const std::optional<std::string> no_window = why_no_window();
+    std::fflush(stdout);
+    if (!no_window) become_gui({.open = {.graph = folder}});
+    print_note("The GUI was not started: " + *no_window);
+  }
+  return static_cast<ExitStatus>(status);
+}
+
+}  // namespace fusescope::cli

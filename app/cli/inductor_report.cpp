@@ -1,0 +1,128 @@
+#include "app/cli/inductor_report.h"
+
+#include "app/cli/terminal.h"
+#include "engine/inductor/compare.h"
+#include "engine/inductor/folder.h"
+#include "engine/inductor/reasons.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+constexpr std::size_t kStepNodesShown = 12;
+constexpr std::size_t kSavedShown = 20;
+constexpr std::size_t kWidestStepName = 48;
+
+// Inductor names a kernel after all its ops, and numbers it at the end.
+std::string short_step_name(const std::string& name) {
+  if (name.size() <= kWidestStepName) return name;
+  return name.substr(0, kWidestStepName - 19) + "..." + name.substr(name.size() - 16);
+}
+
+std::string verdict_mark(inductor::Verdict verdict) {
+  return verdict == inductor::Verdict::Same ? "=" : verdict == inductor::Verdict::Differs ? "!=" : "?";
+}
+
+void print_steps(const Graph& graph, const inductor::Record& record,
+                 const inductor::Differences& differences) {
+  Table table({{"#", kRight}, {"Inductor's kernel"}, {""}, {"Fusescope"}});
+  for (std::size_t i = 0; i < record.steps.size(); ++i) {
+    const inductor::Step& step = record.steps[i];
+    const inductor::Contrast& contrast = differences.steps[i];
+    table.add_row(
+        {std::to_string(i), short_step_name(step.name), verdict_mark(contrast.verdict), contrast.ours});
+    if (step.evidence == inductor::Evidence::Unknown) {
+      table.add_detail("  nodes: unknown");
+    } else if (!step.nodes.empty()) {
+      const bool is_inferred = step.evidence >= inductor::Evidence::Buffers;
+      table.add_detail(fmt::format("  nodes{}: {}", is_inferred ? " (inferred)" : "",
+                                   abridged(inductor::names_of(graph, step.nodes), kStepNodesShown)));
+    }
+  }
+  table.print();
+  print();
+}
+
+void print_reuses(const Session& session, const inductor::Record& record,
+                  const inductor::Differences& differences) {
+  if (record.reuses.empty() && differences.only_ours.empty()) return;
+  Table table({{"kernel", kRight}, {"result"}, {"Inductor writes it"}, {""}, {"Fusescope"}});
+  for (std::size_t i = 0; i < record.reuses.size(); ++i) {
+    const inductor::Reuse& reuse = record.reuses[i];
+    table.add_row(
+        {std::to_string(reuse.step), describe(session.graph(), reuse.result),
+         (reuse.in_place ? "in place of " : "in the dead ") + describe(session.graph(), reuse.target),
+         verdict_mark(differences.reuses[i].verdict), differences.reuses[i].ours});
+  }
+  for (const BufferId id : differences.only_ours) {
+    const Buffer& buffer = session.program().buffers[id];
+    table.add_row({"", buffer.name, "not in place",
+                   "!=", "in place of " + session.program().buffers[*buffer.inplace_of].name});
+  }
+  table.print();
+  print();
+}
+
+void print_saved(const inductor::Findings& findings) {
+  if (findings.saved.empty()) return;
+  print();
+  print(fmt::format("Saved for backward: {} beyond the forward's inputs. The {} is {}",
+                    format_bytes(inductor::saved_bytes(findings.saved)),
+                    findings.is_backward ? "forward" : "backward", findings.partner));
+  Table tensors({{"tensor"}, {"type"}, {"size", kRight}, {"made at"}});
+  std::size_t count = 0;
+  for (const inductor::SavedTensor& tensor : findings.saved) {
+    if (tensor.is_input || ++count > kSavedShown) continue;
+    tensors.add_row({tensor.name, to_string(tensor.type),
+                     tensor.bytes > 0 ? format_bytes(tensor.bytes) : "a view",
+                     inductor::place_of(tensor.source)});
+  }
+  if (count == 0) return;
+  if (count > kSavedShown)
+    tensors.add_detail(fmt::format("and {} more, which --json lists", count - kSavedShown));
+  tensors.print();
+  print();
+  Table lines({{"saved", kRight}, {"tensors", kRight}, {"by the line"}, {""}});
+  for (const inductor::SavedByLine& line : inductor::saved_by_line(findings.saved)) {
+    lines.add_row({format_bytes(line.bytes), std::to_string(line.tensors),
+                   line.source.file.empty() ? "unknown" : inductor::place_of(line.source), line.source.code});
+  }
+  lines.print();
+}
+
+}  // namespace
+
+void print_inductor_plan(const Session& session) {
+  if (!session.document().debug) return;
+  const inductor::Record& record = session.document().debug->record;
+  print();
+  if (!record.steps.empty()) {
+    const inductor::Differences differences = compare(session.graph(), record, session.program());
+    print_steps(session.graph(), record, differences);
+    print_reuses(session, record, differences);
+    print(summarise(differences));
+  }
+  if (!record.donation_source.empty()) {
+    const std::string names = abridged(inductor::names_of(session.graph(), record.donated), kStepNodesShown);
+    print(fmt::format("Donated to it: {} (from {}).", names.empty() ? "nothing" : names,
+                      record.donation_source));
+  }
+  if (!record.steps.empty() && !session.options().from_inductor)
+    print("--from-inductor starts from its schedule.");
+  for (const std::string& note : record.notes) print("Note: " + note);
+  print_saved(*session.document().debug);
+}
+
+void print_inductor_why(const Session& session, const std::string& a, const std::string& b) {
+  if (!session.document().debug) return;
+  const inductor::Reasons reasons = reasons_for(session.graph(), session.document().debug->record, a, b);
+  print(!reasons.same_kernel   ? "In Inductor, it is unknown whether they share a kernel."
+        : *reasons.same_kernel ? "In Inductor, they share a kernel."
+                               : "In Inductor, they do not share a kernel.");
+  print("  " + reasons.kernel);
+  if (!reasons.quote.empty()) print(fmt::format("  \"{}\" ({})", reasons.quote, reasons.quoted_from));
+  for (const std::string& line : reasons.legend) print("  " + line + ".");
+  if (!reasons.memory.empty()) print("  " + reasons.memory);
+}
+
+}  // namespace fusescope::cli

@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "engine/inductor/naming.h"
+#include "engine/lower/region.h"
+#include "engine/support/text.h"
+
+namespace fusescope::inductor {
+namespace {
+
+class Matcher {
+ public:
+  Matcher(const Graph& graph, const Sources& sources, Record& record)
+      : graph_(graph),
+        sources_(sources),
+        ir_(sources.ir),
+        record_(record),
+        names_(graph),
+        alignment_(align(sources)),
+        calls_(attribute_calls(graph, names_, sources, alignment_, record.notes)),
+        holdings_(name_buffers(graph, names_, sources, alignment_, calls_)) {
+    for (const IrGroup& group : ir_.groups) {
+      for (const std::string& buffer : group.reads) {
+        if (!has_name(group.writes, buffer)) handed_on_.insert(buffer);
+      }
+    }
+  }
+
+  void run() {
+    for (std::size_t call = 0; call < calls_.size(); ++call) add_steps(call);
+    add_handovers();
+    add_mutations();
+    std::ranges::stable_sort(record_.reuses, {}, &Reuse::step);
+    for (const auto& [op, writes] : ir_.writes) {
+      if (ops_in(op).size() == 1 && !writes.empty()) record_.ops.push_back({op, node_of_op(op, writes[0])});
+    }
+  }
+
+ private:
+  struct Writer {
+    int step = 0;
+    const IrGroup* group = nullptr;
+  };
+
+  Storage storage(const std::string& buffer) const {
+    const auto held = holdings_.find(buffer);
+    return {buffer, held == holdings_.end() ? std::nullopt : std::optional(held->second)};
+  }
+
+  std::vector<NodeId> origins_of(const std::string& op) const {
+    const auto origins = sources_.log.origins.find(op);
+    return origins == sources_.log.origins.end() ? std::vector<NodeId>()
+                                                 : names_.computed_by(origins->second);
+  }
+
+  std::optional<NodeId> node_of_op(const std::string& op, const std::string& buffer) const {
+    const std::vector<NodeId> origins = origins_of(op);
+    return holdings_.contains(buffer) || origins.empty() ? storage(buffer).node : origins.back();
+  }
+
+  Attribution from_log(const IrGroup& group) const {
+    std::set<NodeId> nodes;
+    for (const std::string& op : group.ops) {
+      const std::vector<NodeId> origins = origins_of(op);
+      if (origins.empty()) return {};
+      nodes.insert(origins.begin(), origins.end());
+    }
+    return {Evidence::Log, {nodes.begin(), nodes.end()}};
+  }
+
+  // It is given up unless every buffer that crosses the group's edge is named, and they close the region.
+  Attribution from_buffers(const WrapperCall& call, const IrGroup& group) const {
+    std::vector<NodeId> written;
+    for (const std::string& buffer : group.writes) {
+      if (group.is_list && !has_name(call.buffers, ir_.storage_of(buffer))) continue;
+      if (const std::optional<NodeId> node = storage(buffer).node) {
+        insert(written, *node);
+      } else if (handed_on_.contains(buffer)) {
+        return {};
+      }
+    }
+    std::vector<NodeId> read;
+    for (const std::string& buffer : group.reads) {
+      if (has_name(group.writes, buffer)) continue;
+      const std::optional<NodeId> node =
+          storage(buffer).node ? storage(buffer).node : names_.value_of(buffer);
+      if (!node) return {};
+      insert(read, *node);
+      if (graph_[*node].op == Op::Update) insert(read, base_of(graph_, graph_[*node].inputs[0]));
+    }
+    std::erase_if(written, [&](NodeId node) { return contains(read, node) || !graph_[node].call; });
+    const Region region = region_of(graph_, written, [&](NodeId node) {
+      return contains(read, node) || graph_[node].op == Op::Input || is_barrier(graph_[node].op);
+    });
+    if (written.empty() || !std::ranges::includes(read, region.leaves)) return {};
+    return {Evidence::Buffers, region.nodes};
+  }
+
+  // The other sources name a whole _foreach call, or nothing, where a kernel may have only some of its
+  // tensors.
+  Attribution of_group(const WrapperCall& call, const IrGroup& group, Attribution stated) const {
+    if (call.kind == StepKind::Extern) return stated;
+    if (Attribution inferred = group.is_list ? from_buffers(call, group) : Attribution();
+        !inferred.nodes.empty())
+      return inferred;
+    if (stated.nodes.empty()) stated = from_log(group);
+    return stated.nodes.empty() ? from_buffers(call, group) : stated;
+  }
+
+  void add_steps(std::size_t index) {
+    const WrapperCall& call = sources_.wrapper.calls[index];
+    const std::vector<const IrGroup*>& groups = alignment_.groups[index];
+    first_step_.push_back(static_cast<int>(record_.steps.size()));
+    if (groups.size() == 1)
+      return add_step(call, call.name, groups, of_group(call, *groups[0], calls_[index]));
+    std::vector<Attribution> loops;
+    loops.reserve(groups.size());
+    for (const IrGroup* group : groups) loops.push_back(of_group(call, *group, {}));
+    if (loops.empty() ||
+        std::ranges::any_of(loops, [](const Attribution& loop) { return loop.nodes.empty(); }))
+      return add_step(call, call.name, groups, calls_[index]);
+    for (std::size_t i = 0; i < loops.size(); ++i)
+      add_step(call, fmt::format("{} loop {}", call.name, i + 1), {groups[i]}, loops[i]);
+  }
+
+  // The division after a variance's sum is a part of the same call, and may run in a later kernel.
+  void drop_reductions(std::vector<NodeId>& nodes) const {
+    std::map<CallId, NodeId> last;
+    for (const NodeId node : nodes) {
+      if (is_reduction(graph_, node) && placed_.contains(node)) last[*graph_[node].call] = node;
+    }
+    std::erase_if(nodes, [&](NodeId node) {
+      const auto reduction = last.find(*graph_[node].call);
+      return reduction != last.end() && node <= reduction->second;
+    });
+  }
+
+  void add_step(const WrapperCall& call, std::string name, const std::vector<const IrGroup*>& groups,
+                Attribution found) {
+    std::erase_if(found.nodes, [&](NodeId node) { return is_view(graph_[node].op) || !graph_[node].call; });
+    if (!groups.empty() && std::ranges::none_of(groups, &IrGroup::reduces)) drop_reductions(found.nodes);
+    placed_.insert(found.nodes.begin(), found.nodes.end());
+    Step step{.name = std::move(name), .kind = call.kind, .line = call.line, .evidence = found.evidence};
+    step.nodes = std::move(found.nodes);
+    step.loops = std::max(1, static_cast<int>(groups.size()));
+    for (const IrGroup* group : groups) {
+      step.ops.insert(step.ops.end(), group->ops.begin(), group->ops.end());
+      for (const std::string& buffer : group->writes) {
+        const bool is_here = !group->is_list || has_name(call.buffers, ir_.storage_of(buffer));
+        if (is_here) writers_.emplace(buffer, Writer{static_cast<int>(record_.steps.size()), group});
+      }
+    }
+    record_.steps.push_back(std::move(step));
+  }
+
+  std::optional<Writer> writer_of(const std::string& buffer) const {
+    if (const auto known = writers_.find(buffer); known != writers_.end()) return known->second;
+    const auto call = alignment_.first_call.find(buffer);
+    if (call == alignment_.first_call.end() || has_name(sources_.wrapper.inputs, buffer)) return std::nullopt;
+    return Writer{first_step_[call->second]};
+  }
+
+  bool is_in_place(const Handover& handover, const Writer& writer) const {
+    if (writer.group != nullptr) {
+      return std::ranges::any_of(writer.group->reads, [&](const std::string& read) {
+        return ir_.storage_of(read) == handover.from;
+      });
+    }
+    const WrapperCall& call = sources_.wrapper.calls[alignment_.first_call.at(handover.to)];
+    return std::ranges::find(call.buffers, handover.to) - call.buffers.begin() < call.in_outs;
+  }
+
+  // A buffer that is overwritten by the step that fills it is no tensor of its own.
+  void add_handovers() {
+    std::map<std::string, std::size_t> by_result;
+    for (const Handover& handover : sources_.wrapper.handovers) {
+      const std::optional<Writer> writer = writer_of(handover.to);
+      if (!writer) continue;
+      const std::optional<Writer> earlier = writer_of(handover.from);
+      if (!earlier || earlier->step != writer->step) {
+        by_result[handover.to] = record_.reuses.size();
+        record_.reuses.push_back(
+            {storage(handover.to), storage(handover.from), writer->step, is_in_place(handover, *writer)});
+      } else if (const auto chained = by_result.find(handover.from); chained != by_result.end()) {
+        record_.reuses[chained->second].result = storage(handover.to);
+        by_result[handover.to] = chained->second;
+      }
+    }
+  }
+
+  void add_mutations() {
+    for (const auto& [buffer, changed] : ir_.mutates) {
+      const auto writer = writers_.find(buffer);
+      if (writer == writers_.end()) continue;
+      const Reuse reuse{storage(buffer), storage(changed), writer->second.step, true};
+      const bool only_waits = reuse.result.node && reuse.result.node == reuse.target.node;
+      if (!only_waits && !has(record_.steps[reuse.step].name, "wait_tensor")) record_.reuses.push_back(reuse);
+    }
+  }
+
+  const Graph& graph_;
+  const Sources& sources_;
+  const SchedulerIr& ir_;
+  Record& record_;
+  const NodeNames names_;
+  const Alignment alignment_;
+  const std::vector<Attribution> calls_;
+  const Holdings holdings_;
+  std::set<std::string> handed_on_;  // buffers that another group reads
+  std::set<NodeId> placed_;          // nodes that an earlier step has
+  std::vector<int> first_step_;      // by call
+  std::map<std::string, Writer> writers_;
+};
+
+}  // namespace
+
+void match(const Graph& graph, const Sources& sources, Record& record) {
+  Matcher(graph, sources, record).run();
+  if (const auto unknown = std::ranges::count(record.steps, Evidence::Unknown, &Step::evidence);
+      unknown > 0) {
+    record.notes.push_back(fmt::format(
+        "The ops of {} of Inductor's {} are unknown. `fusescope capture` records more about them.", unknown,
+        counted(record.steps.size(), "kernel")));
+  }
+}
+
+}  // namespace fusescope::inductor

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <set>
+
+#include "engine/inductor/naming.h"
+#include "engine/lower/region.h"
+#include "engine/schedule/dataflow.h"
+
+namespace fusescope::inductor {
+namespace {
+
+class BufferNamer {
+ public:
+  BufferNamer(const Graph& graph, const NodeNames& names, const Sources& sources, const Alignment& alignment,
+              const std::vector<Attribution>& calls)
+      : graph_(graph), flow_(graph), names_(names), sources_(sources), alignment_(alignment), found_(calls) {}
+
+  // The surest evidence comes first, and is never replaced.
+  Holdings run() && {
+    for (const std::string& input : sources_.wrapper.inputs) hold(input, names_.value_of(input));
+    name_updates();
+    for (const auto pass : {&BufferNamer::name_extern_results, &BufferNamer::read_fragment})
+      for_each_call(pass);
+    read_log();
+    for_each_call(&BufferNamer::name_extern_operands);
+    name_returned();
+    for_each_call(&BufferNamer::name_by_size);
+    return std::move(holdings_);
+  }
+
+ private:
+  void for_each_call(void (BufferNamer::*pass)(const WrapperCall&, std::size_t)) {
+    for (std::size_t i = 0; i < found_.size(); ++i) (this->*pass)(sources_.wrapper.calls[i], i);
+  }
+
+  void hold(const std::string& buffer, std::optional<NodeId> node) {
+    if (node && !buffer.empty() && holdings_.emplace(buffer, *node).second) held_.insert(*node);
+  }
+
+  Names writes_of(std::size_t call) const {
+    Names writes = sources_.wrapper.calls[call].results;
+    for (const IrGroup* group : alignment_.groups[call]) {
+      for (const std::string& buffer : group->writes) {
+        if (!has_name(writes, buffer)) writes.push_back(buffer);
+      }
+    }
+    return writes;
+  }
+
+  void name_updates() {
+    for (const auto& [buffer, changed] : sources_.ir.mutates) {
+      const std::optional<NodeId> input = names_.value_of(sources_.ir.storage_of(changed));
+      if (input && flow_.update_of.contains(*input)) hold(buffer, flow_.update_of.at(*input));
+    }
+  }
+
+  void name_extern_results(const WrapperCall& call, std::size_t index) {
+    if (call.kind != StepKind::Extern || found_[index].nodes.empty()) return;
+    const std::optional<NodeId> value = names_.value_of(names_of(graph_, found_[index].nodes).back());
+    for (const std::string& buffer : writes_of(index)) hold(buffer, value);
+  }
+
+  // A matmul's operands follow its bias.
+  void name_extern_operands(const WrapperCall& call, std::size_t index) {
+    if (call.kind != StepKind::Extern) return;
+    for (const NodeId id : found_[index].nodes) {
+      const Node& node = graph_[id];
+      const bool fits =
+          node.op == Op::Matmul ? call.buffers.size() >= 2 : call.buffers.size() == node.inputs.size();
+      if (!is_barrier(node.op) || node.op == Op::OpaqueItem || !fits) continue;
+      const std::size_t skipped = call.buffers.size() - node.inputs.size();
+      for (std::size_t i = 0; i < node.inputs.size(); ++i)
+        hold(call.buffers[skipped + i], base_of(graph_, node.inputs[i]));
+    }
+  }
+
+  void read_fragment(const WrapperCall& call, std::size_t index) {
+    const auto fragment = sources_.wrapper.fragments.find(call.name);
+    if (fragment == sources_.wrapper.fragments.end() || !described_.insert(call.name).second) return;
+    const Names& results = fragment->second.results;
+    const Names writes = writes_of(index);
+    if (results.size() != writes.size()) return;
+    for (std::size_t i = 0; i < writes.size(); ++i) {
+      const std::optional<NodeId> value = names_.value_of(results[i]);
+      if (value && fits(writes[i], *value)) hold(writes[i], value);
+    }
+  }
+
+  // An op is named after the last node that went into it.
+  void read_log() {
+    for (const auto& [op, origins] : sources_.log.origins) {
+      const std::vector<NodeId> nodes = names_.computed_by(origins);
+      const auto writes = sources_.ir.writes.find(op);
+      if (nodes.empty() || writes == sources_.ir.writes.end() || writes->second.size() != 1) continue;
+      const std::optional<NodeId> value = names_.value_of(names_of(graph_, {nodes.back()})[0]);
+      if (value && fits(writes->second[0], *value)) hold(writes->second[0], value);
+    }
+  }
+
+  void name_returned() {
+    const Names& returned = sources_.wrapper.returned;
+    if (returned.size() != graph_.outputs.size()) return;
+    for (std::size_t i = 0; i < returned.size(); ++i) {
+      if (graph_.outputs[i]) hold(returned[i], base_of(graph_, *graph_.outputs[i]));
+    }
+  }
+
+  // False for the partial results of a split reduction. Symbolic sizes are given the benefit of the doubt.
+  bool fits(const std::string& buffer, NodeId node) const {
+    const auto elements = sources_.ir.elements.find(buffer);
+    return elements == sources_.ir.elements.end() || elements->second == element_count(graph_[node].type);
+  }
+
+  bool leaves(NodeId node, const std::vector<NodeId>& nodes) const {
+    return flow_.returned[node] ||
+           std::ranges::any_of(flow_.readers(node), [&](NodeId reader) { return !contains(nodes, reader); });
+  }
+
+  // The only unnamed buffer of a size holds the only unplaced value of that size which the call hands on.
+  void name_by_size(const WrapperCall& call, std::size_t index) {
+    std::map<std::int64_t, std::pair<Names, std::vector<NodeId>>> by_size;
+    for (const std::string& buffer : call.kind == StepKind::Extern ? items_of(call) : writes_of(index)) {
+      const auto elements = sources_.ir.elements.find(buffer);
+      const bool exists = call.kind == StepKind::Extern || has_name(call.buffers, buffer);
+      if (exists && !holdings_.contains(buffer) && elements != sources_.ir.elements.end())
+        by_size[elements->second].first.push_back(buffer);
+    }
+    for (const NodeId node : found_[index].nodes) {
+      const bool is_free = call.kind == StepKind::Extern || !held_.contains(node);
+      if (!is_view(graph_[node].op) && is_free && leaves(node, found_[index].nodes))
+        by_size[element_count(graph_[node].type)].second.push_back(node);
+    }
+    for (const auto& [size, both] : by_size) {
+      if (both.first.size() == 1 && both.second.size() == 1) hold(both.first[0], both.second[0]);
+    }
+  }
+
+  Names items_of(const WrapperCall& call) const {
+    Names items;
+    for (const IrGroup& group : sources_.ir.groups) {
+      if (group.runs_nothing && group.is_extern && group.reads == call.results)
+        items.insert(items.end(), group.writes.begin(), group.writes.end());
+    }
+    return items;
+  }
+
+  const Graph& graph_;
+  const Dataflow flow_;
+  const NodeNames& names_;
+  const Sources& sources_;
+  const Alignment& alignment_;
+  const std::vector<Attribution>& found_;
+  Holdings holdings_;
+  std::set<NodeId> held_;
+  std::set<std::string> described_;  // kernels whose first call has been passed
+};
+
+}  // namespace
+
+Holdings name_buffers(const Graph& graph, const NodeNames& names, const Sources& sources,
+                      const Alignment& alignment, const std::vector<Attribution>& calls) {
+  return BufferNamer(graph, names, sources, alignment, calls).run();
+}
+
+}  // namespace fusescope::inductor

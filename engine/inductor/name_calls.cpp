@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <set>
+
+#include "engine/inductor/naming.h"
+#include "engine/support/text.h"
+
+namespace fusescope::inductor {
+namespace {
+
+// "mm" for both "extern_kernels.mm" and "aten.mm.default".
+std::string op_called(std::string_view callee) {
+  if (callee.starts_with("torch.ops.")) callee = after(callee, "torch.ops.");
+  std::string_view op = has(callee, ".") ? before(after(callee, "."), ".") : callee;
+  if (op.ends_with('_')) op.remove_suffix(1);
+  if (op == "bias_addmm") return "addmm";
+  if (op == "inductor_seeds") return "randint";
+  return std::string(op);
+}
+
+// PyTorch does not always clear what it collected for the forward before it writes the backward's file.
+bool is_of_another_graph(const Sources& sources) {
+  std::set<std::string_view> called;
+  for (const WrapperCall& call : sources.wrapper.calls) called.insert({call.name, call.handle});
+  return std::ranges::any_of(sources.provenance, [&](const auto& entry) {
+    return !called.contains(entry.first) && has(entry.first, "_fused");
+  });
+}
+
+class CallNamer {
+ public:
+  CallNamer(const Graph& graph, const NodeNames& names, const Sources& sources, const Alignment& alignment)
+      : graph_(graph),
+        names_(names),
+        sources_(sources),
+        alignment_(alignment),
+        calls_(sources.wrapper.calls),
+        found_(calls_.size()) {}
+
+  std::vector<Attribution> run(bool is_stale) && {
+    std::map<std::string_view, int> total;
+    for (const WrapperCall& call : calls_) ++total[call.name];
+    std::set<std::string_view> seen;
+    for (std::size_t i = 0; i < calls_.size(); ++i) {
+      const WrapperCall& call = calls_[i];
+      // With no handle, the entry for a kernel that is called twice mixes both calls.
+      if (!call.handle.empty()) read_provenance(i, call.handle, is_stale);
+      if (total[call.name] == 1) read_provenance(i, call.name, is_stale);
+      const auto fragment = sources_.wrapper.fragments.find(call.name);
+      if (seen.insert(call.name).second && fragment != sources_.wrapper.fragments.end())
+        offer(i, Evidence::Fragment, fragment->second.nodes);
+    }
+    match_by_order();
+    return std::move(found_);
+  }
+
+ private:
+  void offer(std::size_t call, Evidence evidence, const Names& names) {
+    std::vector<NodeId> nodes = names_.computed_by(names);
+    if (found_[call].nodes.empty() && !nodes.empty()) found_[call] = {evidence, std::move(nodes)};
+  }
+
+  void read_provenance(std::size_t call, const std::string& key, bool is_stale) {
+    const auto entry = sources_.provenance.find(key);
+    if (entry == sources_.provenance.end()) return;
+    Names names = entry->second;
+    if (calls_[call].kind == StepKind::Extern) {
+      // Every graph has an "extern_kernels.mm:1", and an entry may also list what feeds the call.
+      if (is_stale) return;
+      std::erase_if(names, [&](const std::string& name) { return !calls_op(name, calls_[call].name); });
+    } else if (is_stale &&
+               !std::ranges::all_of(names, [&](const auto& name) { return names_.knows(name); })) {
+      return;
+    }
+    offer(call, Evidence::Provenance, names);
+  }
+
+  bool calls_op(const std::string& name, std::string_view callee) const {
+    return std::ranges::any_of(names_.computed_by({name}), [&](NodeId node) {
+      return is_barrier(graph_[node].op) ||
+             op_called(graph_.calls[*graph_[node].call].target) == op_called(callee);
+    });
+  }
+
+  int lowering_order(std::size_t call) const {
+    if (!alignment_.groups[call].empty()) return number_in(alignment_.groups[call][0]->ops[0]);
+    return calls_[call].results.empty() ? -1 : number_in(calls_[call].results[0]);
+  }
+
+  // Calls may be reordered, but an extern call gets its number when it is lowered, in the graph's order.
+  void match_by_order() {
+    std::map<std::string, std::vector<std::size_t>> open;
+    std::set<CallId> taken;
+    for (std::size_t i = 0; i < calls_.size(); ++i) {
+      if (calls_[i].kind == StepKind::Extern && found_[i].nodes.empty())
+        open[op_called(calls_[i].name)].push_back(i);
+      for (const NodeId node : found_[i].nodes) taken.insert(*graph_[node].call);
+    }
+    std::map<std::string, Names> free;
+    for (const CallId call : graph_.calls.ids()) {
+      if (!taken.contains(call))
+        free[op_called(graph_.calls[call].target)].push_back(graph_.calls[call].name);
+    }
+    for (auto& [op, calls] : open) {
+      if (free[op].size() != calls.size()) continue;
+      std::ranges::stable_sort(calls, {}, [&](std::size_t call) { return lowering_order(call); });
+      for (std::size_t i = 0; i < calls.size(); ++i) offer(calls[i], Evidence::Order, {free[op][i]});
+    }
+  }
+
+  const Graph& graph_;
+  const NodeNames& names_;
+  const Sources& sources_;
+  const Alignment& alignment_;
+  const std::vector<WrapperCall>& calls_;
+  std::vector<Attribution> found_;
+};
+
+}  // namespace
+
+NodeNames::NodeNames(const Graph& graph) : graph_(graph) {
+  for (const NodeId id : graph.nodes.ids()) {
+    const Node& node = graph[id];
+    values_[node.name] = id;
+    nodes_.try_emplace(node.name);
+    if (!node.call) continue;
+    const std::string& call = graph.calls[*node.call].name;
+    nodes_[call].push_back(id);
+    if (node.name != call) nodes_[node.name].push_back(id);
+  }
+}
+
+std::vector<NodeId> NodeNames::computed_by(const Names& names) const {
+  std::set<NodeId> nodes;
+  for (const std::string& name : names) {
+    if (const auto found = nodes_.find(name); found != nodes_.end())
+      nodes.insert(found->second.begin(), found->second.end());
+  }
+  return {nodes.begin(), nodes.end()};
+}
+
+std::optional<NodeId> NodeNames::value_of(const std::string& name) const {
+  const auto found = values_.find(name);
+  return found == values_.end() ? std::nullopt : std::optional(base_of(graph_, found->second));
+}
+
+std::vector<Attribution> attribute_calls(const Graph& graph, const NodeNames& names, const Sources& sources,
+                                         const Alignment& alignment, std::vector<std::string>& notes) {
+  const bool is_stale = is_of_another_graph(sources);
+  if (is_stale) {
+    notes.emplace_back(
+        "The provenance file lists kernels that output_code.py never calls, so only its entries that fit "
+        "this "
+        "graph are used.");
+  }
+  return CallNamer(graph, names, sources, alignment).run(is_stale);
+}
+
+}  // namespace fusescope::inductor

@@ -1,0 +1,67 @@
+#include "engine/inductor/scan.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "engine/support/text.h"
+
+namespace fusescope::inductor {
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (; !text.empty(); text = after(text, "\n")) lines.push_back(before(text, "\n"));
+  return lines;
+}
+
+bool has(std::string_view text, std::string_view mark) { return text.find(mark) != std::string_view::npos; }
+
+bool has_name(const Names& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
+}
+
+std::string_view before(std::string_view text, std::string_view mark) {
+  return text.substr(0, text.find(mark));
+}
+
+Names words_in(std::string_view text) {
+  Names words;
+  bool inside = false;
+  for (const char c : text) {
+    const bool belongs = std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+    if (belongs && !inside) words.emplace_back();
+    if (belongs) words.back() += c;
+    inside = belongs;
+  }
+  return words;
+}
+
+std::vector<std::string_view> items_in(std::string_view text) {
+  std::vector<std::string_view> items;
+  std::size_t start = 0;
+  int depth = 0;
+  for (std::size_t i = 0; i <= text.size() && depth >= 0; ++i) {
+    const char c = i < text.size() ? text[i] : ')';
+    if (c == '(' || c == '[' || c == '{') ++depth;
+    if (c == ')' || c == ']' || c == '}') --depth;
+    if (depth > 0 || (depth == 0 && c != ',')) continue;
+    if (const std::string_view item = trim(text.substr(start, i - start)); !item.empty())
+      items.push_back(item);
+    start = i + 1;
+  }
+  return items;
+}
+
+int number_in(std::string_view name) {
+  const std::string_view digits = name.substr(name.find_last_not_of("0123456789") + 1);
+  int number = -1;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
+
+}  // namespace fusescope::inductor

@@ -1,0 +1,165 @@
+#include "engine/inductor/wrapper.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "engine/support/text.h"
+
+namespace fusescope::inductor {
+namespace {
+
+bool is_extern_function(std::string_view callee) {
+  constexpr std::array<std::string_view, 5> kSpaces{"extern_kernels.", "torch.ops.", "aten.", "inductor_ops.",
+                                                    "_quantized."};
+  return std::ranges::any_of(kSpaces, [&](std::string_view space) { return callee.starts_with(space); });
+}
+
+class WrapperParser {
+ public:
+  Wrapper run(std::string_view text) && {
+    for (const std::string_view line : lines_of(text)) {
+      ++line_;
+      if (quote_.empty()) {
+        read(trim(line), line.find_first_not_of(' '));
+      } else {
+        read_source(line);
+      }
+    }
+    return std::move(wrapper_);
+  }
+
+ private:
+  struct Definition {
+    StepKind kind = StepKind::Triton;
+    std::set<std::string> in_outs;
+  };
+  enum class Scope : std::uint8_t { Other, Call, Partition };
+
+  void read(std::string_view line, std::size_t indent) {
+    if (line.empty()) return;
+    if (line.starts_with('#')) return read_comment(trim(line.substr(1)));
+    if (indent <= indent_) scope_ = Scope::Other;
+    if (line.starts_with("def ")) {
+      enter(before(line.substr(4), "("), indent);
+    } else if (has(line, " = async_compile.")) {
+      define(line);
+    } else if (scope_ != Scope::Other) {
+      read_statement(line);
+    }
+  }
+
+  void read_comment(std::string_view comment) {
+    if (has(comment, "[Provenance debug handles]")) handle_ = trim(after(comment, "]"));
+    if (has(comment, "Source Nodes:")) fragment_ = {};
+    if (comment.starts_with("return %")) fragment_.results = words_in(after(comment, "return"));
+    if (comment.starts_with('%') && has(comment, "= call_"))
+      fragment_.nodes.emplace_back(before(comment.substr(1), " "));
+  }
+
+  // With CUDA graphs, call() only strings together partitions, which are defined in the order they run.
+  void enter(std::string_view function, std::size_t indent) {
+    if (function != "call" && !function.starts_with("partition_")) {
+      if (has(function, "graph_")) ++wrapper_.subgraphs;
+      return;
+    }
+    scope_ = function == "call" ? Scope::Call : Scope::Partition;
+    wrapper_.has_call = wrapper_.has_call || scope_ == Scope::Call;
+    indent_ = indent;
+  }
+
+  void define(std::string_view line) {
+    defining_ = before(line, " ");
+    definitions_[defining_].kind = has(line, "async_compile.cpp") ? StepKind::Cpp : StepKind::Triton;
+    wrapper_.fragments[defining_] = std::exchange(fragment_, {});
+    for (const std::string_view quote : {"'''", R"(""")"}) {
+      if (has(line, quote) && !has(after(line, quote), quote)) quote_ = quote;
+    }
+  }
+
+  void read_source(std::string_view line) {
+    if (has(line, quote_)) quote_ = {};
+    if (!has(line, "in_out_ptr")) return;
+    for (std::string& word : words_in(line)) {
+      if (word.starts_with("in_out_ptr")) definitions_[defining_].in_outs.insert(std::move(word));
+    }
+  }
+
+  Names buffers_in(std::string_view text) const {
+    Names words = words_in(text);
+    std::erase_if(words, [&](const std::string& word) {
+      return !(word.starts_with("buf") && number_in(word) >= 0) && !inputs_.contains(word);
+    });
+    return words;
+  }
+
+  void read_statement(std::string_view line) {
+    if (line.starts_with("return ")) return read_return(trim(line.substr(7)));
+    const bool assigns = has(before(line, "("), " = ");
+    const std::string_view targets = assigns ? before(line, " = ") : "";
+    const std::string_view value = assigns ? after(line, " = ") : line;
+    if (value == "args") {
+      const Names names = words_in(targets);
+      inputs_.insert(names.begin(), names.end());
+      if (scope_ == Scope::Call) wrapper_.inputs = names;
+    } else if (has(line, "# reuse")) {
+      const Names to = buffers_in(targets);
+      const Names from = buffers_in(value);
+      if (!to.empty() && !from.empty()) wrapper_.handovers.push_back({to[0], from[0]});
+    } else {
+      read_call(targets, before(value, "("), after(value, "("));
+    }
+  }
+
+  void read_call(std::string_view targets, std::string_view callee, std::string_view arguments) {
+    if (callee.ends_with(".run")) callee.remove_suffix(4);
+    WrapperCall call{.name = std::string(callee), .kind = StepKind::Extern, .line = line_};
+    if (const auto defined = definitions_.find(call.name); defined != definitions_.end()) {
+      call.kind = defined->second.kind;
+      call.in_outs = static_cast<int>(defined->second.in_outs.size());
+    } else if (callee.ends_with(".copy_")) {  // between devices
+      call.name = "copy_";
+      targets = callee;
+    } else if (!is_extern_function(callee)) {
+      return;
+    }
+    call.handle = std::exchange(handle_, {});
+    call.results = buffers_in(targets);
+    for (const std::string_view argument : items_in(arguments)) {
+      Names& names = argument.starts_with("out=") ? call.results : call.buffers;
+      Names found = buffers_in(argument);
+      // The rest of a reinterpret_tensor are sizes, which may be inputs too.
+      if (found.size() > 1 && !argument.starts_with('[')) found.resize(1);
+      names.insert(names.end(), found.begin(), found.end());
+    }
+    wrapper_.calls.push_back(std::move(call));
+  }
+
+  void read_return(std::string_view value) {
+    if (scope_ != Scope::Call) return;
+    wrapper_.returned.clear();
+    if (value.starts_with('(') || value.starts_with('[')) value.remove_prefix(1);
+    for (const std::string_view item : items_in(value)) {
+      const Names names = buffers_in(item);
+      wrapper_.returned.push_back(names.empty() ? "" : names[0]);
+    }
+  }
+
+  Wrapper wrapper_;
+  std::map<std::string, Definition> definitions_;
+  std::set<std::string> inputs_;
+  int line_ = 0;
+  Scope scope_ = Scope::Other;
+  std::size_t indent_ = 0;  // of the function whose scope it is
+  Fragment fragment_;
+  std::string handle_;
+  std::string defining_;
+  std::string_view quote_;  // what ends the kernel source that is being passed
+};
+
+}  // namespace
+
+Wrapper parse_wrapper(std::string_view text) { return WrapperParser().run(text); }
+
+}  // namespace fusescope::inductor

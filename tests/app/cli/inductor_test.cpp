@@ -1,0 +1,65 @@
+#include "tests/app/cli/fixture.h"
+#include "tests/support/debug_folder.h"
+
+namespace fusescope::testing {
+namespace {
+
+class InductorCli : public Cli {
+ protected:
+  InductorCli() {
+    write_debug_run(folder_);
+    // It stands in for a training script: it leaves what PyTorch would, and only if it was asked to.
+    write_script("train", R"sh(echo "trained $*"; echo 'its own warning' >&2
+[ "$TORCH_COMPILE_DEBUG$TORCHINDUCTOR_FORCE_DISABLE_CACHES" = 11 ] || exit 9
+case $TORCH_LOGS in *fusion*) tee "$TORCH_LOGS_OUT" < run/torch_logs.txt >&2;; esac
+graphs=$TORCH_COMPILE_DEBUG_DIR/torch_compile_debug/run_1/torchinductor
+mkdir -p "$graphs" && cp -r run/model* "$graphs"
+exit "$1")sh");
+  }
+};
+
+TEST_F(InductorCli, PlanSetsInductorBesideUs) {
+  const Json plan = json("plan run");
+  EXPECT_EQ(plan.at("graphs").size(), 2U);
+  EXPECT_EQ(plan.at("inductor").at("kernels").at(2).at("nodes"), Json({"sum_1", "div"}));
+  EXPECT_EQ(plan.at("inductor").at("kernels").at(2).at("verdict"), "differs");
+  EXPECT_EQ(plan.at("saved_for_backward").at("tensors").at(0).at("line"), 3);
+  EXPECT_EQ(json("plan run --from-inductor").at("launches").size(), 4U);
+  EXPECT_EQ(json("plan run --from-inductor --set sin.apart=auto").at("launches").size(), 3U);
+  EXPECT_THAT(fusescope("plan run --graph 1").out, ::testing::HasSubstr("Saved for backward: 160 B"));
+  EXPECT_TRUE(json("plan g").at("inductor").is_null());
+  expect_error("plan g --from-inductor", 2, "TORCH_COMPILE_DEBUG");
+}
+
+TEST_F(InductorCli, WhyQuotesTheLog) {
+  fs::rename(folder_.path() / "run/torch_logs.txt", folder_.path() / "fusion.log");
+  EXPECT_THAT(fusescope("why run sin div").out, ::testing::HasSubstr("--log"));
+  EXPECT_THAT(fusescope("why run sin div --log fusion.log").out,
+              ::testing::HasSubstr("memory deps did not match"));
+  EXPECT_EQ(json("why run sin div --log fusion.log").at("inductor").at("quoted_from"), "fusion.log:9");
+  expect_error("why run sin div --log missing.log", 2, "missing.log");
+}
+
+TEST_F(InductorCli, CaptureKeepsTheCommandsOutputAndStatus) {
+  const Answer answer = fusescope("capture -o out -- ./train 7 --json");
+  EXPECT_EQ(answer.status, 7);
+  EXPECT_THAT(answer.out, ::testing::StartsWith("trained 7 --json\n"));
+  EXPECT_THAT(answer.out, ::testing::HasSubstr("model__0_backward_3.1"));
+  EXPECT_THAT(answer.err, ::testing::HasSubstr("its own warning"));
+  EXPECT_THAT(answer.err, ::testing::Not(::testing::HasSubstr("cannot fuse")));
+  EXPECT_FALSE(json("why out sin div").at("inductor").at("quote").is_null());
+  EXPECT_THAT(fusescope("capture -o out -- ./train 0").err, ::testing::HasSubstr("not empty"));
+  EXPECT_EQ(fusescope("capture --json -- ./train 0").json().at("graphs").at(1).at("saved_bytes"), 160);
+}
+
+TEST_F(InductorCli, CaptureSaysWhenThereIsNothing) {
+  EXPECT_THAT(fusescope("capture -o out -- true").err, ::testing::HasSubstr("nothing was compiled"));
+  EXPECT_EQ(fusescope("capture -o out -- sh -c 'kill -TERM $$'").status, 128 + 15);
+  const Answer missing = fusescope("capture -o out -- ./absent");
+  EXPECT_EQ(missing.status, 2);
+  EXPECT_THAT(missing.err, ::testing::HasSubstr("cannot run './absent'"));
+  EXPECT_FALSE(fs::exists(folder_.path() / "out"));
+}
+
+}  // namespace
+}  // namespace fusescope::testing

@@ -1,0 +1,220 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "engine/compile.h"
+#include "engine/import/debug_folders.h"
+#include "engine/inductor/compare.h"
+#include "engine/inductor/folder.h"
+#include "engine/inductor/follow.h"
+#include "engine/inductor/reasons.h"
+#include "engine/support/text.h"
+#include "tests/support/debug_folder.h"
+
+namespace fusescope::inductor {
+namespace {
+
+using namespace fusescope::testing;
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::Field;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class DebugRun : public ::testing::Test {
+ protected:
+  DebugRun() { write_debug_run(folder_); }
+
+  void open(const std::string& name) {
+    graph_ = load_graph(folder_.path() / name);
+    findings_ = read_debug_folder(graph_).value();
+  }
+  void remove(const std::string& name) const { std::filesystem::remove(folder_.path() / name); }
+  const Record& record() const { return findings_.record; }
+  Differences differences(const Schedule& schedule = {}) const {
+    return compare(graph_, record(), compile(graph_, schedule, {}));
+  }
+
+  /// "sum_1 div: provenance" for each.
+  std::vector<std::string> steps() const {
+    std::vector<std::string> all;
+    for (const Step& step : record().steps)
+      all.push_back(fmt::format("{}: {}", join(names_of(graph_, step.nodes), " "), name_of(step.evidence)));
+    return all;
+  }
+
+  std::vector<std::string> reuses() const {
+    std::vector<std::string> all;
+    for (const Reuse& reuse : record().reuses) {
+      all.push_back(describe(graph_, reuse.result) + (reuse.in_place ? " over " : " after ") +
+                    describe(graph_, reuse.target));
+    }
+    return all;
+  }
+
+  TempDir folder_;
+  const std::string forward_ = kForwardFolder;
+  Graph graph_;
+  Findings findings_;
+};
+
+TEST_F(DebugRun, ReadsKernelsAndReuse) {
+  open(forward_);
+  EXPECT_THAT(steps(),
+              ElementsAre("mm: provenance", "sin: provenance", "sum_1 div: provenance", "mm_1: provenance"));
+  EXPECT_THAT(reuses(), ElementsAre("sin (buf1) over mm (buf0)"));
+  EXPECT_THAT(record().notes, IsEmpty());
+}
+
+TEST_F(DebugRun, FallsBackOnTheLogAndThenOnTheBuffers) {
+  folder_.write(forward_ + kProvenanceFile, "{\"cppCodeToPost\": [");
+  open(forward_);
+  EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: log", "sum_1 div: log", "mm_1: order"));
+  EXPECT_THAT(record().notes, ElementsAre(HasSubstr("provenance file is left out")));
+  remove("run/torch_logs.txt");
+  open(forward_);
+  EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: buffers", "sum_1 div: buffers", "mm_1: order"));
+}
+
+TEST_F(DebugRun, MarksWhatStaysUnknown) {
+  for (const std::string& name : {forward_ + kProvenanceFile, forward_ + "/ir_post_fusion.txt"}) remove(name);
+  open(forward_);
+  EXPECT_THAT(steps(), ElementsAre("mm: order", ": unknown", ": unknown", "mm_1: order"));
+  EXPECT_THAT(record().notes, Contains(HasSubstr("2 of Inductor's 4 kernels are unknown")));
+  EXPECT_EQ(differences().steps[1].verdict, Verdict::Unknown);
+  EXPECT_FALSE(reasons_for(graph_, record(), "sin", "div").same_kernel.has_value());
+  EXPECT_THAT(follow(graph_, record(), {}).gaps, Contains(HasSubstr("its ops are unknown")));
+}
+
+TEST_F(DebugRun, SurvivesFilesThatAreCutShort) {
+  for (const auto& [name, text] :
+       {std::pair<std::string, std::string>{forward_ + "/output_code.py", kForwardCode},
+        {forward_ + "/ir_post_fusion.txt", kForwardIr},
+        {"run/torch_logs.txt", kFusionLog}}) {
+    for (std::size_t size = 0; size < text.size(); size += 23) {
+      folder_.write(name, text.substr(0, size));
+      open(forward_);
+      EXPECT_LE(differences().steps.size(), 4U) << name << " " << size;
+    }
+    folder_.write(name, text);
+  }
+}
+
+TEST_F(DebugRun, DistrustsTheForwardsProvenanceInABackward) {
+  open(kBackwardFolder);
+  EXPECT_THAT(steps(), ElementsAre("mm_2: order", "mul div_1: fragment"));
+  EXPECT_THAT(reuses(), ElementsAre("div_1 (buf1) over sin"));
+  EXPECT_THAT(record().notes, Contains(HasSubstr("never calls")));
+  EXPECT_EQ(record().log, "");
+}
+
+TEST_F(DebugRun, TakesDonationFromTheLogOrElseTheForward) {
+  open(kBackwardFolder);
+  EXPECT_THAT(names_of(graph_, record().donated), ElementsAre("sin"));
+  remove("run/torch_logs.txt");
+  open(kBackwardFolder);
+  EXPECT_THAT(names_of(graph_, record().donated), ElementsAre("sum_1", "sin"));
+  EXPECT_THAT(record().donation_source, HasSubstr("forward"));
+}
+
+TEST_F(DebugRun, RanksSavedTensorsFromEitherSide) {
+  for (const char* name : {kForwardFolder, kBackwardFolder}) {
+    open(name);
+    ASSERT_THAT(findings_.saved,
+                ElementsAre(Field(&SavedTensor::name, "sin"), Field(&SavedTensor::name, "sum_1"),
+                            Field(&SavedTensor::is_input, true)));
+    EXPECT_EQ(graph_[findings_.node_of(findings_.saved[0])].name, "sin");
+    EXPECT_EQ(saved_bytes(findings_.saved), 128 + 32);
+    EXPECT_EQ(place_of(saved_by_line(findings_.saved)[0].source), "net.py:3");
+  }
+}
+
+TEST_F(DebugRun, MarksTheDifferencesAndFollows) {
+  for (const char* name : {kForwardFolder, kBackwardFolder}) {
+    open(name);
+    EXPECT_EQ(differences().steps[0].verdict, Verdict::Same);
+    EXPECT_EQ((findings_.is_backward ? differences().reuses[0] : differences().steps[1]).verdict,
+              Verdict::Differs);
+    const Followed followed = follow(graph_, record(), {});
+    EXPECT_THAT(followed.gaps, IsEmpty());
+    EXPECT_THAT(differences(followed.schedule).steps, Each(Field(&Contrast::verdict, Verdict::Same)));
+    EXPECT_THAT(differences(followed.schedule).reuses, Each(Field(&Contrast::verdict, Verdict::Same)));
+  }
+}
+
+TEST_F(DebugRun, SaysWhyAKernelCannotBeFollowed) {
+  open(forward_);
+  Record template_kernel = record();  // as with max-autotune, which puts sin in the matmul's kernel
+  template_kernel.steps[1].nodes.insert(template_kernel.steps[1].nodes.begin(), record().steps[0].nodes[0]);
+  template_kernel.steps.erase(template_kernel.steps.begin());
+  EXPECT_THAT(follow(graph_, template_kernel, {}).gaps, Contains(HasSubstr("'mm' is a matmul")));
+}
+
+TEST_F(DebugRun, QuotesTheLastReasonOfItsOwnProcess) {
+  open(forward_);
+  const Reasons reasons = reasons_for(graph_, record(), "div", "sin");
+  EXPECT_EQ(reasons.same_kernel, false);
+  EXPECT_EQ(reasons.quote, "cannot fuse op1 with op2_op3: memory deps did not match");
+  EXPECT_THAT(reasons.quoted_from, ::testing::EndsWith("torch_logs.txt:9"));
+  EXPECT_THAT(reasons.legend, Contains("op2_op3 computes sum_1, div"));
+  EXPECT_EQ(reasons_for(graph_, record(), "sum_1", "div").same_kernel, true);
+  EXPECT_THAT(reasons_for(graph_, record(), "mm", "sin").kernel, HasSubstr("extern call"));
+  EXPECT_THAT(reasons_for(graph_, record(), "mm", "sin").memory, HasSubstr("in place of"));
+}
+
+TEST_F(DebugRun, TakesApartTheLoopsOfAnOldCppKernel) {
+  remove(forward_ + kProvenanceFile);
+  remove("run/torch_logs.txt");
+  folder_.write(forward_ + "/output_code.py", R"(cpp_fused_0 = async_compile.cpp('''
+extern "C" void kernel(float* in_out_ptr0, float* out_ptr0, float* out_ptr1)
+''')
+def call(args):
+    primals_1, primals_2 = args
+    extern_kernels.mm(primals_1, primals_2, out=buf0)
+    buf1 = buf0; del buf0  # reuse
+    cpp_fused_0(c_void_p(buf1.data_ptr()), c_void_p(buf2.data_ptr()), c_void_p(buf3.data_ptr()))
+    buf4 = primals_1; del primals_1  # reuse
+    extern_kernels.mm(buf3, primals_2, out=buf4)
+    return (buf4, buf2, buf1, as_strided(primals_2, (4, 4), (1, 4)), )
+)");
+  folder_.write(forward_ + "/ir_post_fusion.txt", R"(buf0: ExternKernelSchedulerNode(ExternKernelOut)
+buf1: SchedulerNode(ComputedBuffer)
+buf1.unmet_dependencies = {MemoryDep(name='buf0', index=c0, size=(32,))}
+buf2_buf3: FusedSchedulerNode(NoneType)
+buf2_buf3.unmet_dependencies = {MemoryDep(name='buf1', index=c0, size=(32,))}
+buf4: ExternKernelSchedulerNode(ExternKernelOut)
+buf4.unmet_dependencies = {StarDep(name='buf3')}
+)");
+  open(forward_);
+  EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: buffers", "sum_1 div: buffers", "mm_1: order"));
+  EXPECT_EQ(record().steps[2].name, "cpp_fused_0 loop 2");
+  EXPECT_THAT(reuses(), ElementsAre("sin (buf1) over mm (buf0)", "mm_1 (buf4) after primals_1"));
+}
+
+TEST_F(DebugRun, ListsARunsGraphsInTheOrderTheyWereCompiled) {
+  write_in(folder_, "run/model__10_inference_12.10/fx_graph_readable.py", kForwardGraph);
+  const Imported second = import_file(folder_.path(), {.graph = 1});
+  EXPECT_THAT(second.report.graphs, ElementsAre(Field(&GraphEntry::title, "model__0_forward_1.0"),
+                                                Field(&GraphEntry::title, "model__0_backward_3.1"),
+                                                Field(&GraphEntry::title, "model__10_inference_12.10")));
+  EXPECT_EQ(second.identity, import_file(folder_.path() / kBackwardFolder).identity);
+  EXPECT_THROW((void)import_file(folder_.path(), {.graph = 3}), UserError);
+  EXPECT_FALSE(read_debug_folder(import_file(folder_.path(), {.graph = 2}).graph).has_value());
+}
+
+TEST(DebugCorpus, EveryKernelIsKnownAndFollowed) {
+  const char* named = std::getenv("FUSESCOPE_CORPUS");
+  const std::filesystem::path corpus = named != nullptr ? named : source_path("../shared/corpus");
+  const std::vector<GraphFolder> folders = list_graph_folders(corpus / "debug");
+  if (folders.empty())
+    GTEST_SKIP() << corpus / "debug" << " is not there; FUSESCOPE_CORPUS names another corpus";
+  for (const GraphFolder& folder : folders) {
+    const Graph graph = load_graph(folder.path);
+    const Record record = read_debug_folder(graph).value().record;
+    EXPECT_THAT(record.notes, IsEmpty()) << folder.title;
+    EXPECT_THAT(follow(graph, record, {}).gaps, Each(::testing::Not(HasSubstr("unknown")))) << folder.title;
+  }
+}
+
+}  // namespace
+}  // namespace fusescope::inductor
