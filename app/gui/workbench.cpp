@@ -64,7 +64,9 @@ void Workbench::remember_size(int width, int height) {
 
 void Workbench::favour(const std::string& panel) {
   const bool is_code_view = panel == "ptx" || panel == "diff";
-  if (const auto* tab = std::ranges::find(kTabNames, is_code_view ? "code" : panel); tab != kTabNames.end()) {
+  wants_saved_ = panel == "saved";
+  const std::string tab_name = is_code_view ? "code" : wants_saved_ ? "memory" : panel;
+  if (const auto* tab = std::ranges::find(kTabNames, tab_name); tab != kTabNames.end()) {
     show_tab(static_cast<Tab>(tab - kTabNames.begin()));
     settings_.shares.bottom = 0.52F;
     if (is_code_view) wanted_code_ = panel == "ptx" ? CodePanel::View::Ptx : CodePanel::View::Diff;
@@ -84,7 +86,7 @@ void Workbench::favour(const std::string& panel) {
     throw UserError(
         fmt::format("there is no panel '{}'; choose graph, launches, inspector, memory, code, ptx, diff, "
                     "sweeps, history, "
-                    "suggestions, start, menu, dialog, sizes or help",
+                    "suggestions, inductor, saved, start, menu, dialog, sizes or help",
                     panel));
   }
 }
@@ -152,6 +154,7 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::Sweeps: return show_tab(Tab::Sweeps);
     case Shortcut::History: return show_tab(Tab::History);
     case Shortcut::Suggestions: return show_tab(Tab::Suggestions);
+    case Shortcut::Inductor: return show_tab(Tab::Inductor);
     case Shortcut::Larger: return zoom(kZoomStep);
     case Shortcut::Smaller: return zoom(-kZoomStep);
     case Shortcut::Deselect:
@@ -200,6 +203,7 @@ void Workbench::welcome_graph(const Snapshot& now) {
   const bool is_reload = std::exchange(welcomed_, now.options) == now.options;
   panels_ = {};
   panels_.code.show(std::exchange(wanted_code_, CodePanel::View::Cuda));
+  panels_.memory.show_saved(std::exchange(wants_saved_, false));
   focus_ = {};
   shows_start_screen_ = false;
   add_recent(settings_, now.options.graph);
@@ -249,6 +253,7 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
     case Tab::Sweeps: return panels_.sweeps.draw(frame, strip, area);
     case Tab::History: return panels_.history.draw(frame, strip, area);
     case Tab::Suggestions: return panels_.suggestions.draw(frame, strip, area);
+    case Tab::Inductor: return panels_.inductor.draw(frame, strip, area);
   }
 }
 
@@ -258,6 +263,7 @@ void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& comm
   const Frame frame{snapshot, *snapshot.graph, *snapshot.program, stage_.figures(),
                     focus_,   next_focus,      commands,          wishes_};
   draw_top_bar(frame, areas.top);
+  if (panels_.inductor.follow(frame)) panels_.graph.set_badges(panels_.inductor.badges(frame));
   panels_.launches.draw(frame, areas.left);
   panels_.graph.draw(frame, stage_, areas.centre);
   panels_.inspector.draw(frame, areas.right);

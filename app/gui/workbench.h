@@ -5,6 +5,7 @@
 #include "app/gui/panels/code_panel.h"
 #include "app/gui/panels/graph_panel.h"
 #include "app/gui/panels/history_panel.h"
+#include "app/gui/panels/inductor_panel.h"
 #include "app/gui/panels/inspector_panel.h"
 #include "app/gui/panels/launches_panel.h"
 #include "app/gui/panels/memory_panel.h"
@@ -67,6 +68,7 @@ class Workbench {
     SweepsPanel sweeps;
     HistoryPanel history;
     SuggestionsPanel suggestions;
+    InductorPanel inductor;
   };
 
   void favour(const std::string& panel);
@@ -95,6 +97,7 @@ class Workbench {
   std::string wanted_node_;
   std::optional<Shortcut> wanted_shortcut_;
   CodePanel::View wanted_code_ = CodePanel::View::Cuda;
+  bool wants_saved_ = false;
   std::string selection_error_;
 
   Workspace workspace_;

@@ -10,11 +10,11 @@
 
 namespace fusescope::gui {
 
-enum class Tab : std::uint8_t { Memory, Code, Sweeps, History, Suggestions };
+enum class Tab : std::uint8_t { Memory, Code, Sweeps, History, Suggestions, Inductor };
 
 /// In Tab's order, as the settings file and --panel spell them.
 inline constexpr auto kTabNames =
-    std::to_array<std::string_view>({"memory", "code", "sweeps", "history", "suggestions"});
+    std::to_array<std::string_view>({"memory", "code", "sweeps", "history", "suggestions", "inductor"});
 
 /// The side panels' shares of the window.
 struct Shares {

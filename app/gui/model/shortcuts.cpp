@@ -37,6 +37,7 @@ constexpr auto kBindings = std::to_array<Binding>({
     {Shortcut::Sweeps, "Tabs", "Sweeps", "3", ""},
     {Shortcut::History, "Tabs", "History", "4", ""},
     {Shortcut::Suggestions, "Tabs", "Suggestions", "5", ""},
+    {Shortcut::Inductor, "Tabs", "Inductor", "6", ""},
     {Shortcut::HideTabs, "Tabs", "Hide or show the tabs", "0", ""},
     {Shortcut::Theme, "Window", "Dark or light theme", "Ctrl+Shift+T", ""},
     {Shortcut::Larger, "Window", "Larger text", "Ctrl+=", "Ctrl++"},

@@ -39,6 +39,7 @@ enum class Shortcut : std::uint8_t {
   Sweeps,
   History,
   Suggestions,
+  Inductor,
   HideTabs,
   Theme,
   Larger,

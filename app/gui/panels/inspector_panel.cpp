@@ -171,6 +171,7 @@ void InspectorPanel::draw(const Frame& frame, Rect area) {
     draw_node(frame, *focus.node);
     draw_failure(frame);
     if (focus.other) draw_comparison(frame, *focus.other);
+    inductor_.draw(frame);
     // What a decision changes comes after the controls, so that they stay under the mouse.
     draw_decisions(frame, false);
     draw_tensor_view(frame, *focus.node);

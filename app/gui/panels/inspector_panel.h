@@ -2,6 +2,7 @@
 
 #include "app/gui/layout/geometry.h"
 #include "app/gui/panels/decisions.h"
+#include "app/gui/panels/inductor_facts.h"
 
 namespace fusescope::gui {
 
@@ -12,6 +13,7 @@ class InspectorPanel {
 
  private:
   DecisionField typed_;
+  InductorFacts inductor_;
 };
 
 }  // namespace fusescope::gui

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/gui/panels/saved_view.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
 
@@ -147,6 +148,13 @@ void MemoryPanel::draw_ranking(const Frame& frame, Rect area) {
 }
 
 void MemoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
+  if (has_saved_tensors(frame)) {
+    constexpr std::string_view kSaved = "Saved for backward";
+    if (button(take_right(strip, button_width(kSaved) + px(6)).grown(-px(3)), kSaved,
+               shows_saved_ ? Look::Current : Look::Plain))
+      shows_saved_ = !shows_saved_;
+    if (shows_saved_) return draw_saved_tensors(frame, area);
+  }
   draw_strip(frame, strip);
   follow_program(frame);
   if (frame.program.launches.empty() || map_.blocks.empty())

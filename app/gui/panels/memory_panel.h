@@ -9,6 +9,8 @@ class MemoryPanel {
  public:
   /// `strip` is the room beside the tabs, in the current window.
   void draw(const Frame& frame, Rect strip, Rect area);
+  /// Whether to rank the tensors saved for backward in place of the plot, for a graph that has some.
+  void show_saved(bool on) { shows_saved_ = on; }
 
  private:
   void follow_program(const Frame& frame);
@@ -22,6 +24,7 @@ class MemoryPanel {
   Residency residency_;
   IdVector<NodeId, const SourceLine*> sources_;
   MemoryPlot plot_;
+  bool shows_saved_ = false;
   std::optional<bool> all_inputs_;  ///< Empty until the user chooses.
 
   bool at_selection_ = false;  ///< Whether the ranking is of the selected launch, and not the peak.

@@ -91,7 +91,8 @@ void OpenPrompt::draw_graphs(Rect area, std::vector<Command>& commands) {
                                        .ranks = options_.ranks,
                                        .cache = options_.cache,
                                        .store = options_.store,
-                                       .graph_index = wanted}});
+                                       .graph_index = wanted,
+                                       .log = options_.log}});
 }
 
 bool OpenPrompt::draw_fields(Rect area) {
