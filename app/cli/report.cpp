@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <set>
 
 #include "app/cli/terminal.h"
@@ -29,8 +30,9 @@ std::string describe_device(const Session& session) {
   return device.why_no_gpu.empty() ? text : fmt::format("{} ({})", text, device.why_no_gpu);
 }
 
-void print_graphs(const ImportReport& report) {
-  print(fmt::format("The file has {} graphs; --graph N opens another.", report.graphs.size()));
+void print_graphs(const std::string& path, const ImportReport& report) {
+  print(fmt::format("The {} has {} graphs; --graph N opens another.",
+                    std::filesystem::is_directory(path) ? "folder" : "file", report.graphs.size()));
   Table table({{"graph", kRight}, {"line", kRight}, {"ops", kRight}, {"title"}});
   int index = 0;
   for (const GraphEntry& graph : report.graphs)
@@ -127,7 +129,8 @@ std::string describe_target(const Session& session) {
 
 void print_heading(const Session& session) {
   const ImportReport& report = session.document().report;
-  if (report.graphs.size() > 1 && !session.options().graph_index) print_graphs(report);
+  if (report.graphs.size() > 1 && !session.options().graph_index)
+    print_graphs(session.options().graph, report);
   print(fmt::format("Graph:     {}{} ({})", session.graph().file, describe_choice(report),
                     counted(session.graph().calls.size(), "node")));
   if (!report.symbols.empty()) print("Sizes:     " + describe_symbols(report.symbols));

@@ -97,7 +97,7 @@ class Comparer {
     if (step.evidence == Evidence::Unknown) return {};
     std::vector<NodeId> nodes = telling_nodes(graph_, step);
     std::erase_if(nodes, [&](NodeId node) { return groups_of_[node].empty(); });
-    if (nodes.empty()) return {.ours = "it only copies, fills or waits, so it is not compared"};
+    if (nodes.empty()) return {.ours = "not compared: it only copies, fills, waits or finishes a call"};
     const std::vector<const OurGroup*> groups = cover(nodes);
     Contrast result{.verdict = Verdict::Differs};
     for (const OurGroup* group : groups)
@@ -109,7 +109,7 @@ class Comparer {
       result.ours =
           fmt::format("split over {}: {} elsewhere", result.ours, listed(without(nodes, groups[0]->nodes)));
     } else if (!extra.empty()) {
-      result.ours += ", with " + listed(extra) + " too";
+      result.ours += ", joined with " + listed(extra);
     } else if (step.loops > 1) {
       result.ours += fmt::format(", where Inductor runs {} loops", step.loops);
     } else {

@@ -190,17 +190,25 @@ class Follower {
       if (steps_of_[node].size() > 1 && is_loaded(node))
         return fmt::format("Inductor repeats '{}' for some readers and loads it for others", name);
     }
-    return "it shares nodes with a kernel that could not be followed";
+    return "no decision gives exactly this grouping";
   }
 
   void report_steps() {
+    std::map<std::string, std::vector<std::string>> by_reason;
+    std::vector<std::string> reasons;
     for (std::size_t i = 0; i < record_.steps.size(); ++i) {
       const Step& step = record_.steps[i];
-      if (step.evidence == Evidence::Unknown) {
-        gaps_.push_back(fmt::format("Kernel {} ({}) is not followed: its ops are unknown.", i, step.name));
-      } else if (differences_.steps[i].verdict == Verdict::Differs) {
-        gaps_.push_back(fmt::format("Kernel {} ({}) is not followed: {}.", i, step.name, why_not_step(step)));
-      }
+      const bool is_unknown = step.evidence == Evidence::Unknown;
+      if (!is_unknown && differences_.steps[i].verdict != Verdict::Differs) continue;
+      const std::string why = is_unknown ? "its ops are unknown" : why_not_step(step);
+      if (!by_reason.contains(why)) reasons.push_back(why);
+      by_reason[why].push_back(std::to_string(i));
+    }
+    for (const std::string& why : reasons) {
+      const std::vector<std::string>& steps = by_reason[why];
+      gaps_.push_back(fmt::format("Inductor's {} {} {} not followed: {}.",
+                                  steps.size() > 1 ? "kernels" : "kernel", join(steps, ", "),
+                                  steps.size() > 1 ? "are" : "is", why));
     }
   }
 

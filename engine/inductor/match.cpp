@@ -30,9 +30,12 @@ class Matcher {
 
   void run() {
     for (std::size_t call = 0; call < calls_.size(); ++call) add_steps(call);
+    drop_extern_calls();
     add_handovers();
     add_mutations();
-    std::ranges::stable_sort(record_.reuses, {}, &Reuse::step);
+    std::ranges::stable_sort(record_.reuses, {}, [](const Reuse& each) {
+      return std::pair(each.step, number_in(each.result.name));
+    });
     for (const auto& [op, writes] : ir_.writes) {
       if (ops_in(op).size() == 1 && !writes.empty()) record_.ops.push_back({op, node_of_op(op, writes[0])});
     }
@@ -102,11 +105,12 @@ class Matcher {
   // tensors.
   Attribution of_group(const WrapperCall& call, const IrGroup& group, Attribution stated) const {
     if (call.kind == StepKind::Extern) return stated;
-    if (Attribution inferred = group.is_list ? from_buffers(call, group) : Attribution();
-        !inferred.nodes.empty())
-      return inferred;
     if (stated.nodes.empty()) stated = from_log(group);
-    return stated.nodes.empty() ? from_buffers(call, group) : stated;
+    const auto is_listed = [&](NodeId node) { return graph_.calls[*graph_[node].call].foreach; };
+    if (!stated.nodes.empty() && !group.is_list && std::ranges::none_of(stated.nodes, is_listed))
+      return stated;
+    Attribution inferred = from_buffers(call, group);
+    return inferred.nodes.empty() ? stated : inferred;
   }
 
   void add_steps(std::size_t index) {
@@ -131,10 +135,32 @@ class Matcher {
     for (const NodeId node : nodes) {
       if (is_reduction(graph_, node) && placed_.contains(node)) last[*graph_[node].call] = node;
     }
-    std::erase_if(nodes, [&](NodeId node) {
-      const auto reduction = last.find(*graph_[node].call);
+    if (last.empty()) return;
+    const auto is_loaded = [&](NodeId node) {
+      const auto reduction = graph_[node].call ? last.find(*graph_[node].call) : last.end();
       return reduction != last.end() && node <= reduction->second;
-    });
+    };
+    const auto is_outside = [&](NodeId node) { return !is_view(graph_[node].op) && !contains(nodes, node); };
+    // What only the reduction reads goes with it.
+    std::vector<NodeId> loaded;
+    std::ranges::copy_if(nodes, std::back_inserter(loaded), is_loaded);
+    const Region upstream = region_of(graph_, loaded, is_outside);
+    std::vector<NodeId> rest;
+    std::ranges::set_difference(nodes, upstream.nodes, std::back_inserter(rest));
+    nodes = region_of(graph_, rest, [&](NodeId node) { return is_loaded(node) || is_outside(node); }).nodes;
+    std::erase_if(nodes, [&](NodeId node) { return is_view(graph_[node].op); });
+  }
+
+  // A kernel that adds a convolution's bias, or lays out an operand, has the call among its origins.
+  void drop_extern_calls() {
+    std::set<NodeId> called;
+    for (const Step& step : record_.steps) {
+      if (step.kind == StepKind::Extern) called.insert(step.nodes.begin(), step.nodes.end());
+    }
+    for (Step& step : record_.steps) {
+      if (step.kind != StepKind::Extern)
+        std::erase_if(step.nodes, [&](NodeId node) { return called.contains(node); });
+    }
   }
 
   void add_step(const WrapperCall& call, std::string name, const std::vector<const IrGroup*>& groups,

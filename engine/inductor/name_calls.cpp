@@ -93,6 +93,8 @@ class CallNamer {
     for (std::size_t i = 0; i < calls_.size(); ++i) {
       if (calls_[i].kind == StepKind::Extern && found_[i].nodes.empty())
         open[op_called(calls_[i].name)].push_back(i);
+      // Other kernels have a call among their origins when they only prepare or finish it.
+      if (calls_[i].kind != StepKind::Extern && !has(calls_[i].name, "_tem_")) continue;
       for (const NodeId node : found_[i].nodes) taken.insert(*graph_[node].call);
     }
     std::map<std::string, Names> free;

@@ -94,7 +94,7 @@ std::string why_no_quote(const Record& record, const Step& a, const Step& b) {
          "back end's refusals.";
 }
 
-void explain_apart(const Graph& graph, const Record& record, const std::array<NodeId, 2>& nodes,
+void explain_apart(const Graph& graph, const Record& record, const std::array<std::string, 2>& names,
                    const std::array<std::vector<int>, 2>& steps, Reasons& reasons) {
   std::array<int, 2> chosen{steps[0][0], steps[1][0]};
   const LoggedRefusal* refusal = nullptr;
@@ -106,8 +106,8 @@ void explain_apart(const Graph& graph, const Record& record, const std::array<No
     }
   }
   reasons.same_kernel = false;
-  reasons.kernel = fmt::format("'{}' is in its {}, and '{}' in its {}.", graph[nodes[0]].name,
-                               titled(record, chosen[0]), graph[nodes[1]].name, titled(record, chosen[1]));
+  reasons.kernel = fmt::format("'{}' is in its {}, and '{}' in its {}.", names[0], titled(record, chosen[0]),
+                               names[1], titled(record, chosen[1]));
   if (refusal != nullptr) return quote(graph, record, *refusal, reasons);
   reasons.kernel += " " + why_no_quote(record, record.steps[chosen[0]], record.steps[chosen[1]]);
 }
@@ -123,9 +123,8 @@ std::string shared_memory(const Graph& graph, const Record& record, NodeId a, No
   return {};
 }
 
-}  // namespace
-
-Reasons reasons_for(const Graph& graph, const Record& record, NodeId a, NodeId b) {
+Reasons reasons_about(const Graph& graph, const Record& record, NodeId a, NodeId b,
+                      const std::array<std::string, 2>& names) {
   Reasons reasons;
   reasons.memory = shared_memory(graph, record, base_of(graph, a), base_of(graph, b));
   const IdVector<NodeId, std::vector<int>> all = steps_by_node(graph, record);
@@ -141,7 +140,7 @@ Reasons reasons_for(const Graph& graph, const Record& record, NodeId a, NodeId b
   }
   const auto common = std::ranges::find_first_of(steps[0], steps[1]);
   if (common == steps[0].end()) {
-    explain_apart(graph, record, {a, b}, steps, reasons);
+    explain_apart(graph, record, names, steps, reasons);
     return reasons;
   }
   reasons.same_kernel = true;
@@ -151,9 +150,15 @@ Reasons reasons_for(const Graph& graph, const Record& record, NodeId a, NodeId b
   return reasons;
 }
 
+}  // namespace
+
+Reasons reasons_for(const Graph& graph, const Record& record, NodeId a, NodeId b) {
+  return reasons_about(graph, record, a, b, {graph[a].name, graph[b].name});
+}
+
 Reasons reasons_for(const Graph& graph, const Record& record, const std::string& a, const std::string& b) {
   const Dataflow flow(graph);
-  return reasons_for(graph, record, flow.find(a).back(), flow.find(b).back());
+  return reasons_about(graph, record, flow.find(a).back(), flow.find(b).back(), {a, b});
 }
 
 }  // namespace fusescope::inductor

@@ -76,6 +76,14 @@ TEST_F(DebugRun, FallsBackOnTheLogAndThenOnTheBuffers) {
   EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: buffers", "sum_1 div: buffers", "mm_1: order"));
 }
 
+TEST_F(DebugRun, LeavesACallToItsExternKernel) {
+  remove("run/torch_logs.txt");
+  folder_.write(forward_ + kProvenanceFile,
+                R"({"cppCodeToPost": {"triton_poi_fused_sin_0:2": ["mm", "sin"]}})");
+  open(forward_);
+  EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: provenance", "sum_1 div: buffers", "mm_1: order"));
+}
+
 TEST_F(DebugRun, MarksWhatStaysUnknown) {
   for (const std::string& name : {forward_ + kProvenanceFile, forward_ + "/ir_post_fusion.txt"}) remove(name);
   open(forward_);
