@@ -1,7 +1,6 @@
 """One training step of a one-layer transformer, to try `fusescope capture -- python assets/train_step.py`.
 
-It compiles three graphs: the forward, the backward, and gradient clipping with AdamW. It uses CUDA when
-there is a GPU.
+It compiles the forward, the backward, gradient clipping and AdamW. It uses CUDA when there is a GPU.
 """
 
 import torch
