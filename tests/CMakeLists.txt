@@ -23,3 +23,8 @@ endfunction()
 add_subdirectory(engine)
 add_subdirectory(profiler)
 add_subdirectory(app)
+
+find_package(Python3 3.11 QUIET)
+if(Python3_FOUND)
+  add_test(NAME BenchScripts COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/bench)
+endif()
