@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <map>
-#include <set>
-
-#include "engine/support/text.h"
+#include <charconv>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace fusescope {
 namespace {
@@ -28,24 +27,40 @@ constexpr std::string_view kReserved =
     "typename union unsigned using virtual void volatile while xor xor_eq INLINE INF NAN_VALUE NULL main "
     "linux unix";
 
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+}
 
-void collect_words(std::string_view text, std::set<std::string>& words) {
+using Words = std::unordered_set<std::string_view>;
+
+// Numbers are left out, as no name can be one.
+void collect_words(std::string_view text, Words& words) {
   for (const auto* at = text.begin(); at != text.end();) {
     const auto* end = std::find_if_not(at, text.end(), is_word_character);
-    words.emplace(at, end);
+    if (*at > '9') words.insert(std::string_view(at, end));
     at = std::find_if(end, text.end(), is_word_character);
   }
 }
 
-std::string with_names(const std::string& text, const std::vector<std::string>& names) {
-  std::string result;
-  bool is_symbol = false;
-  for (const std::string& piece : split(text, kMark)) {
-    result += is_symbol ? names[std::stoul(piece)] : piece;
-    is_symbol = !is_symbol;
+bool is_reserved(std::string_view name) {
+  static const Words reserved = [] {
+    Words words;
+    collect_words(kReserved, words);
+    return words;
+  }();
+  return reserved.contains(name);
+}
+
+void append_line(std::string& source, int depth, std::string_view text,
+                 const std::vector<std::string>& names) {
+  source.append(2 * static_cast<std::size_t>(depth), ' ');
+  for (std::size_t open = 0; (open = text.find(kMark)) != std::string_view::npos;) {
+    std::size_t symbol = 0;
+    const char* close = std::from_chars(&text[open + 1], text.data() + text.size(), symbol).ptr;
+    source.append(text.substr(0, open)).append(names[symbol]);
+    text.remove_prefix(close + 1 - text.data());
   }
-  return result;
+  source.append(text).push_back('\n');
 }
 
 }  // namespace
@@ -103,28 +118,26 @@ std::string Writer::canonical() const {
   while (names.size() < hints_.size()) names.push_back(fmt::format("v{}", names.size()));
   std::string source;
   for (const Line& line : lines_) {
-    if (line.is_code)
-      source +=
-          std::string(2 * static_cast<std::size_t>(line.depth), ' ') + with_names(line.text, names) + "\n";
+    if (line.is_code) append_line(source, line.depth, line.text, names);
   }
   return source;
 }
 
 std::vector<std::string> Writer::readable_names(const std::string& kernel) const {
-  std::set<std::string> taken{kernel};
-  collect_words(kReserved, taken);
+  Words taken{kernel};
   for (const Line& line : lines_) {
     if (line.is_code) collect_words(line.text, taken);
   }
   std::vector<std::string> names{kernel};
-  std::map<std::string, int> copies;  // a long cat asks for one name thousands of times
+  names.reserve(hints_.size());                 // `taken` points into them
+  std::unordered_map<std::string, int> copies;  // a long cat asks for one name thousands of times
   for (std::size_t i = 1; i < hints_.size(); ++i) {
     std::string stem = identifier(hints_[i]);
     std::string name = stem;
     if (!stem.ends_with('_')) stem += '_';
-    for (int& copy = copies[stem]; !taken.insert(name).second;)
+    for (int& copy = copies[stem]; is_reserved(name) || taken.contains(name);)
       name = ++copy == 1 ? stem : fmt::format("{}v{}", stem, copy);
-    names.push_back(name);
+    taken.insert(names.emplace_back(std::move(name)));
   }
   return names;
 }
@@ -133,8 +146,7 @@ Listing Writer::listing(const std::string& name) const {
   const std::vector<std::string> names = readable_names(name);
   Listing listing;
   for (const Line& line : lines_) {
-    listing.source +=
-        std::string(2 * static_cast<std::size_t>(line.depth), ' ') + with_names(line.text, names) + "\n";
+    append_line(listing.source, line.depth, line.text, names);
     listing.line_nodes.push_back(line.node);
   }
   return listing;
