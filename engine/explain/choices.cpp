@@ -206,13 +206,15 @@ class Lister {
     const bool has_others = std::ranges::any_of(schedule_.decisions, [&](const auto& entry) {
       return entry.first.node != kEveryNode && entry.first != decision.key;
     });
-    if ((has_others && is_thorough_) || (knob == Knob::Inplace && is_collective(graph_[node].op))) {
+    const bool regroups = (knob == Knob::Inplace && is_collective(graph_[node].op)) ||
+                          (knob == Knob::Memory && flow_.is_fusable(node) && task_of(node).bias);
+    if ((has_others && is_thorough_) || regroups) {
       choice.note += new_note(Plan(graph_, schedule, plan_.target).fusion);
     } else if (knob == Knob::Fuse && decision.value != "off") {
       weigh_fuse(node, decision, decisions, choice);
     } else if (knob == Knob::Inplace && decision.value != "off") {
       weigh_inplace(node, decision);
-    } else if (knob == Knob::Memory && flow_.is_fusable(node) && !task_of(node).bias) {
+    } else if (knob == Knob::Memory && flow_.is_fusable(node)) {
       try_region_of(node, flow_, decisions, plan_.target, plan_.placed);
     } else if (knob >= Knob::Block && knob <= Knob::NumStages) {
       make_tasks(flow_, decisions, plan_.target, plan_.placed, *plan_.placed.home[node]);

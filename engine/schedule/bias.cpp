@@ -40,7 +40,8 @@ bool is_decided_apart(const Dataflow& flow, const Decisions& decisions, const Re
     return setting != nullptr && setting->is_named();
   };
   constexpr std::array kOnProduct{Knob::Apart, Knob::Inplace, Knob::Reuse};
-  constexpr std::array kOnSum{Knob::Block, Knob::Vector, Knob::Unroll};
+  constexpr std::array kOnSum{Knob::Block,      Knob::Vector,  Knob::Unroll, Knob::Tile,
+                              Knob::Persistent, Knob::Cluster, Knob::Split,  Knob::NumStages};
   const auto names_product = [&](const Setting* setting) {
     return setting != nullptr &&
            std::ranges::any_of(names_in(setting->decision), [&](const std::string& name) {
@@ -53,6 +54,7 @@ bool is_decided_apart(const Dataflow& flow, const Decisions& decisions, const Re
   return decisions.find(matmul, Knob::Fuse) != nullptr || decisions.find(matmul, Knob::Memory) != nullptr ||
          std::ranges::any_of(kOnProduct, [&](Knob knob) { return is_named(matmul, knob); }) ||
          std::ranges::any_of(kOnSum, [&](Knob knob) { return is_named(sum, knob); }) ||
+         (is_named(sum, Knob::Memory) && !decisions.is(sum, Knob::Memory, "global")) ||
          std::ranges::any_of(adding.nodes, cuts_view) || names_product(decisions.find(sum, Knob::Apart)) ||
          decisions.is(sum, Knob::Inplace, flow.graph[matmul].name);
 }
@@ -84,11 +86,16 @@ std::optional<BiasSum> as_bias_sum(const Dataflow& flow, NodeId sum) {
 }
 
 std::vector<Group> fold_biases(const Dataflow& flow, const Decisions& decisions, std::vector<Group> groups) {
+  // A sum that is repeated in other kernels needs the product in memory.
+  IdVector<NodeId, int> loads(flow.graph.nodes.size(), 0);
+  for (const Group& group : groups) {
+    for (const NodeId leaf : group.regions[0].leaves) ++loads[leaf];
+  }
   std::map<NodeId, Group*> calls;
   for (Group& group : groups) {
     if (group.kind == Group::Kind::Call) calls[group.regions[0].stored[0]] = &group;
     const std::optional<NodeId> matmul = matmul_to_fold(flow, decisions, group);
-    if (!matmul) continue;
+    if (!matmul || loads[*matmul] > 1) continue;
     Group& call = *calls.at(*matmul);
     Region& region = group.regions[0];
     std::erase(region.leaves, *matmul);

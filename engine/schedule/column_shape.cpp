@@ -81,9 +81,12 @@ std::optional<Refusal> choose_several_passes(ShapeDraft& draft) {
   const auto streams = static_cast<int>(std::max<std::int64_t>(draft.load_streams(), 1));
   const int most_held = std::clamp(kMostHeldDown / shape.vector / streams, 1, 16);
   const int down = power_of_two(ceil_div(body.rows, draft.asked_or(Knob::Unroll, most_held)), 128);
-  int tile = std::min(std::max(draft.asked_or(Knob::Block, 128) / down, 4),
+  const int sector =
+      power_of_two(32 * streams / std::max<std::int64_t>(draft.loaded_bytes(), 2), kWarp);  // in packs
+  int tile = std::min(std::max({draft.asked_or(Knob::Block, 128) / down, sector, 4}),
                       power_of_two(draft.packs, kLargestBlock));
-  while (tile > 2 && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} && tile * down > 64)
+  while (tile > sector && draft.packs / tile < 2 * std::int64_t{draft.target.multiprocessors} &&
+         tile * down > 64)
     tile /= 2;
   shape.tile = draft.asked_or(Knob::Tile, tile);
   shape.block = draft.asked_or(Knob::Block, std::clamp(shape.tile * down, kWarp, std::max(shape.tile, 512)));

@@ -263,14 +263,15 @@ std::optional<std::string> why_shape_is_slow(const Body& body, const Target& tar
   if (family == Family::Mixed && is_large && body.columns < 128) {
     return fmt::format("would give a whole warp to each row of only {} elements", body.columns);
   }
-  if (!is_large || can_split(body)) return std::nullopt;
+  if (can_split(body)) return std::nullopt;
   // Narrower tiles than this waste half of each sector.
-  if (family == Family::Column && body.columns < std::int64_t{16} * target.multiprocessors) {
+  if (family == Family::Column && (is_large || body.rows >= 2048) &&
+      body.columns < std::int64_t{16} * target.multiprocessors) {
     return fmt::format("could not split its {} of {} elements, and would leave most of the GPU idle",
                        counted(body.columns, "column"), body.rows);
   }
   const int blocks_a_row = target.architecture >= 90 ? kLargestCluster : 1;
-  if (family == Family::Row && body.rows * blocks_a_row < target.multiprocessors / 2 &&
+  if (family == Family::Row && is_large && body.rows * blocks_a_row < target.multiprocessors / 2 &&
       body.columns > 1 << 17) {
     return fmt::format("could not split its {} of {} elements, and would leave most of the GPU idle",
                        counted(body.rows, "row"), body.columns);

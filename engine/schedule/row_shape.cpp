@@ -123,7 +123,8 @@ class RowShapeChooser {
 
   std::optional<Refusal> choose_holding() {
     const std::int64_t needed = ceil_div(draft_.packs, shape_.threads_per_row());
-    const bool fits = shape_.split == 1 && needed <= draft_.asked_or(Knob::Unroll, 4);
+    const int usual = draft_.asked_or(Knob::Unroll, std::max(4, 16 / shape_.vector));
+    const bool fits = shape_.split == 1 && needed <= std::min(usual, kMostHeld / shape_.vector);
     shape_.persistent = draft_.asked_or(Knob::Persistent, static_cast<int>(fits || is_mixed_)) == 1;
     if (!shape_.persistent) {
       shape_.unroll = draft_.asked_or(Knob::Unroll, std::min<std::int64_t>(needed, 4));

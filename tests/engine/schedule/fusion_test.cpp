@@ -94,7 +94,7 @@ TEST(Fusion, EveryRefusalNamesItsRuleAndNodes) {
 }
 
 TEST(Fusion, WhatIsMerelySlowCanBeForced) {
-  const Graph graph = graph_of(R"(x: "f32[16384, 64]")",
+  const Graph graph = graph_of(R"(x: "f32[4096, 64]")",
                                {"s = aten.sum.dim_IntList(x, [0])", "y = aten.div.Tensor(x, s)"}, "y");
   EXPECT_EQ(plan_of(graph), "s | y");
   const Program forced = compiled(graph, {"s.fuse=y"});

@@ -192,7 +192,7 @@ TEST_P(Kernels, RowsOfOddLengthKeepWideAccesses) {
          "p = aten.mul.Tensor(a, b)", "q = aten.add.Tensor(p, bias)", "y = aten.sub.Tensor(q, each)"},
         "y");
     EXPECT_THAT(compiled(graph).launches.at(0).kernel.source, ::testing::HasSubstr("load_shifted")) << type;
-    check(graph, {"", "y.vector=4 y.persistent=off", "y.vector=16"});
+    check(graph, {"", "y.vector=4 y.persistent=off", "y.vector=16", "y.unroll=16 y.block=32 y.tile=32"});
   }
 }
 
@@ -217,8 +217,14 @@ TEST_P(Kernels, ABiasIsAddedByTheMatmul) {
     ASSERT_EQ(program.launches.size(), 2);
     EXPECT_THAT(program.launches[0].summary, ::testing::EndsWith("+ bias"));
     EXPECT_EQ(compiled(graph, {"z#product.fuse=off"}).launches.size(), 3);
+    EXPECT_THAT(verdict(graph, {"z.split=2"}), ::testing::HasSubstr("has no split"));
     check(graph, {"", "z#product.apart=z", "z.block=64", "*.memory=global"});
   }
+  check(graph_of(R"(a: "f32[8, 16]", w: "f32[16, 16]", b: "f32[16]")",
+                 {"sum = aten.addmm.default(b, a, w)", "m = aten.mm.default(sum, w)",
+                  "z = aten.mul.Tensor(m, sum)"},
+                 "z"),
+        {"", "sum.recompute=on"});
 }
 
 TEST_P(Kernels, Lists) {
