@@ -1,0 +1,153 @@
+#include <utility>
+
+#include "app/workspace/files.h"
+#include "app/workspace/stored_best.h"
+#include "app/workspace/workspace_state.h"
+
+namespace fusescope {
+
+void Workspace::State::apply(const command::Run&) {
+  opened();
+  restart_run(true);
+}
+
+void Workspace::State::apply(const command::CancelRun&) {
+  run_wanted_ = false;
+  runs_.cancel();
+}
+
+void Workspace::State::apply(const command::SetAutoRun& set) {
+  publisher_.publish([&](Snapshot& next) { next.auto_run = set.on; });
+  const auto state = now();
+  if (set.on && state->graph && !state->running && (!state->latest || state->stale())) restart_run(true);
+  if (set.on && !state->device) run_wanted_ = true;
+}
+
+void Workspace::State::apply(const command::SetCache& set) {
+  if (opened()->options.cache != set.cache)
+    change_conditions([&](Snapshot& next) { next.options.cache = set.cache; });
+}
+
+void Workspace::State::apply(const command::SetDevice& set) {
+  OpenOptions options = opened()->options;
+  options.device = set.device;
+  options.ranks = set.ranks;
+  device_ = std::make_shared<SharedRunner>(options);
+  change_conditions([&](Snapshot& next) {
+    next.options = options;
+    next.device.reset();
+  });
+}
+
+void Workspace::State::apply(const command::SetData& set) {
+  const auto document = std::make_shared<Document>(*opened()->document);
+  document->data_file = set.path;
+  document->data = set.path.empty() ? "" : read_file(set.path);
+  if (!set.path.empty() && document->data.empty()) throw UserError(set.path + ": the data file is empty");
+  change_conditions([&](Snapshot& next) {
+    next.options.data = set.path;
+    next.document = document;
+  });
+}
+
+void Workspace::State::apply(const command::SaveResults& save) { runs_.save(context(), save.path); }
+
+void Workspace::State::change_conditions(const Publisher::Change& change) {
+  stop_device_work();
+  publisher_.publish([&](Snapshot& next) {
+    change(next);
+    forget_results(next);
+  });
+  start_afresh();
+}
+
+void Workspace::State::stop_device_work() {
+  runs_.cancel();
+  suggester_.stop();
+  sweeper_.abandon();
+  suggestions_wanted_ = false;
+}
+
+void Workspace::State::start_afresh() {
+  restart_run(now()->auto_run);
+  offer_stored_best();
+}
+
+void Workspace::State::restart_run(bool wanted) {
+  runs_.cancel();
+  run_wanted_ = wanted;
+  if (now()->device) {
+    if (wanted) runs_.start(context(), requested_);
+    return;
+  }
+  runs_.connect(context(), [this, device = device_](const DeviceInfo& info) {
+    const auto adopt_if_current = [this, device, info] {
+      if (device == device_ && !now()->device) adopt_device(info);
+    };
+    post_edit(adopt_if_current, Message::Topic::Run);
+  });
+}
+
+void Workspace::State::adopt_device(const DeviceInfo& device) {
+  if (device.target != now()->target) retarget(device.target);
+  publisher_.publish([&](Snapshot& next) { next.device = device; });
+  publisher_.withdraw(Message::Topic::Run);
+  restart_run(run_wanted_);
+  offer_stored_best();
+  if (std::exchange(suggestions_wanted_, false)) suggester_.start(context());
+}
+
+void Workspace::State::retarget(const Target& target) {
+  const auto state = now();
+  const auto program = plan(*state->graph, state->schedule, target);
+  const bool at_baseline = state->baseline.schedule == state->schedule;
+  const auto baseline = at_baseline ? program : plan(*state->graph, state->baseline.schedule, target);
+  questions_.cancel();
+  publisher_.publish([&](Snapshot& next) {
+    next.target = target;
+    next.program = program;
+    next.baseline.program = baseline;
+    next.preview = nullptr;
+    change_history(next, [&](History& history) { history.go_to(history.current(), *program); });
+  });
+  questions_.explain(now(), selected_);
+}
+
+void Workspace::State::offer_stored_best() {
+  const auto state = now();
+  if (!state->device) return;
+  const std::optional<StoredBest> best = find_offer(*state->document, state->options, *state->device);
+  if (!best || best->schedule == state->schedule) return;
+  publisher_.say({.kind = Message::Kind::Offer,
+                  .text = describe_measurement(*best) + "\n" + describe_schedule(best->schedule),
+                  .offered = best->schedule});
+}
+
+void Workspace::State::apply(const command::Suggest&) {
+  if (opened()->device) return suggester_.start(context());
+  suggestions_wanted_ = true;  // not yet, as the target may change
+  if (!now()->running) restart_run(run_wanted_);
+}
+
+void Workspace::State::apply(const command::StopSuggesting&) {
+  suggestions_wanted_ = false;
+  suggester_.stop();
+}
+
+void Workspace::State::apply(const command::Tune& tune) {
+  publisher_.withdraw(Message::Topic::Sweep);
+  sweeper_.start(context(), tune.options);
+  suggester_.stop();
+}
+
+void Workspace::State::apply(const command::StopTuning&) { sweeper_.stop(); }
+
+void Workspace::State::apply(const command::ImportSweep& request) {
+  sweeper_.import_file(context(), request.path);
+}
+
+void Workspace::State::apply(const command::ExportSweep& request) {
+  sweeper_.export_file(context(), request);
+}
+
+}  // namespace fusescope

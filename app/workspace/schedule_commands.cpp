@@ -1,0 +1,158 @@
+#include <utility>
+
+#include "app/workspace/code_file.h"
+#include "app/workspace/files.h"
+#include "app/workspace/kept_decisions.h"
+#include "app/workspace/schedule_file.h"
+#include "app/workspace/workspace_state.h"
+#include "engine/explain/edges.h"
+#include "engine/inductor/follow.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+
+void Workspace::State::apply(const command::SetDecision& set) {
+  edit(with_decision(opened()->schedule, set.decision));
+}
+
+void Workspace::State::apply(const command::SetSchedule& set) { edit(set.schedule, set.label); }
+
+void Workspace::State::apply(const command::ResetSchedule&) { edit({}, "Cleared every decision"); }
+
+void Workspace::State::apply(const command::Undo&) {
+  go_to(device_ ? now()->history->now().parent : std::nullopt);
+}
+
+void Workspace::State::apply(const command::Redo&) {
+  go_to(device_ ? now()->history->now().next : std::nullopt);
+}
+
+void Workspace::State::apply(const command::GoTo& go) { go_to(require_entry(go.entry)); }
+
+void Workspace::State::apply(const command::ToggleEdge& edge) {
+  const auto state = opened();
+  require_edge(*state->graph, edge.producer, edge.consumer);
+  const auto& preview = state->preview;
+  if (preview && preview->program && preview->producer == edge.producer && preview->consumer == edge.consumer)
+    return edit(preview->schedule, {}, preview->program);
+  Toggled next = toggle_edge(*state->graph, state->schedule, state->target, *state->program, edge.producer,
+                             edge.consumer);
+  edit(next.schedule, {}, std::make_shared<const Program>(std::move(next.program)));
+}
+
+void Workspace::State::apply(const command::SaveSchedule& save) {
+  const auto state = opened();
+  const std::string path = save.path.empty() ? state->schedule_file : save.path;
+  save_schedule(path, *state->graph, state->schedule);
+  mark_saved(path, state->schedule);
+  publisher_.say({.text = fmt::format("Saved {} to {}", counted(saved_.decisions.size(), "decision"), path)});
+}
+
+void Workspace::State::apply(const command::SaveCode& save) {
+  const auto state = opened();
+  refuse_to_overwrite(save.path, state->graph->file, "the graph");
+  write_file_atomically(save.path, program_code(*state->program));
+  publisher_.say({.text = "Saved the code to " + save.path});
+}
+
+void Workspace::State::apply(const command::LoadSchedule& load) {
+  const FittedSchedule fitted = load_schedule(load.path, *opened()->graph);
+  edit(fitted.schedule, "Loaded " + load.path);
+  mark_saved(load.path, fitted.schedule);
+  warn(fitted.changes);
+}
+
+void Workspace::State::apply(const command::FollowInductor&) {
+  constexpr std::size_t kGapsShown = 8;
+  const auto state = opened();
+  inductor::Followed followed = follow_inductor(*state->document, state->target);
+  edit(followed.schedule, "Started from Inductor's schedule");
+  if (followed.gaps.empty()) return publisher_.say({.text = "The schedule is now Inductor's."});
+  if (const std::size_t count = followed.gaps.size(); count > kGapsShown) {
+    followed.gaps.resize(kGapsShown);
+    followed.gaps.push_back(fmt::format("`fusescope plan --from-inductor` lists all {}.", count));
+  }
+  warn(followed.gaps);
+}
+
+void Workspace::State::apply(const command::PinBaseline& pin) {
+  const auto state = opened();
+  const std::size_t entry = require_entry(pin.entry.value_or(state->history->current()));
+  const Schedule& schedule = state->history->entries()[entry].schedule;
+  const bool is_current = schedule == state->schedule;
+  const auto program = program_of(schedule);
+  publisher_.publish([&](Snapshot& next) {
+    next.baseline = {entry, schedule, program, is_current && !next.stale() ? next.latest : nullptr};
+  });
+  if (!is_current && state->device && state->device->is_gpu) restart_run(state->auto_run);
+}
+
+std::size_t Workspace::State::require_entry(std::size_t entry) const {
+  if (entry >= opened()->history->entries().size()) throw UserError("the history has no such entry");
+  return entry;
+}
+
+std::shared_ptr<const Program> Workspace::State::program_of(const Schedule& schedule) const {
+  const auto state = now();
+  if (schedule == state->schedule) return state->program;
+  if (schedule == state->baseline.schedule) return state->baseline.program;
+  return plan(*state->graph, schedule, state->target);
+}
+
+void Workspace::State::edit(const Schedule& schedule, std::string label,
+                            std::shared_ptr<const Program> program) {
+  const auto state = opened();
+  if (schedule == state->schedule) return;
+  if (!program) program = program_of(schedule);
+  if (label.empty()) label = describe_change(state->schedule, schedule);
+  adopt(schedule, program, [&](History& history) { history.add(label, schedule, *program); });
+}
+
+void Workspace::State::go_to(std::optional<std::size_t> entry) {
+  const auto state = now();
+  if (!entry || *entry == state->history->current()) return;
+  const Schedule& schedule = state->history->entries()[*entry].schedule;
+  const auto program = program_of(schedule);
+  adopt(schedule, program, [&](History& history) { history.go_to(*entry, *program); });
+}
+
+void Workspace::State::adopt(const Schedule& schedule, const std::shared_ptr<const Program>& program,
+                             const std::function<void(History&)>& note) {
+  runs_.cancel();
+  suggester_.stop();
+  questions_.cancel();
+  publisher_.publish([&](Snapshot& next) {
+    next.schedule = schedule;
+    next.program = program;
+    next.preview = nullptr;
+    next.unsaved = schedule != saved_;
+    change_history(next, note);
+    std::erase_if(next.messages, [&](const Message& message) {
+      return message.kind == Message::Kind::Refusal || message.kind == Message::Kind::Info ||
+             (message.kind == Message::Kind::Offer && message.offered == schedule);
+    });
+  });
+  restart_run(now()->auto_run);
+  questions_.explain(now(), selected_);
+  autosave();  // last, as it waits for the disk
+}
+
+void Workspace::State::autosave() {
+  if (state_folder_.empty()) return;
+  const auto state = now();
+  try {
+    keep_decisions(state_folder_, *state->document, state->schedule);
+  } catch (const UserError& error) {
+    warn({fmt::format("the decisions will not come back by themselves: {}", error.what())});
+  }
+}
+
+void Workspace::State::mark_saved(const std::string& path, const Schedule& schedule) {
+  saved_ = schedule;
+  publisher_.publish([&](Snapshot& next) {
+    next.schedule_file = path;
+    next.unsaved = next.schedule != saved_;
+  });
+}
+
+}  // namespace fusescope

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "app/workspace/file_watcher.h"
+#include "app/workspace/landmarks.h"
+#include "app/workspace/questions.h"
+#include "app/workspace/runs.h"
+#include "app/workspace/suggester.h"
+#include "app/workspace/sweeper.h"
+#include "app/workspace/workspace.h"
+
+namespace fusescope {
+
+/// The inside of a Workspace. Each command does all that can fail before it changes anything.
+///
+/// `edits_` applies the commands, and alone touches the fields that are not the publisher's. The slow work
+/// is handed, with a JobContext, to the members that have threads of their own.
+class Workspace::State {
+ public:
+  explicit State(std::function<void()> wake);
+  ~State();
+  void post(Command command);
+  std::shared_ptr<const Snapshot> now() const;
+  void wait_until_idle();
+
+ private:
+  static void require_edge(const Graph& graph, NodeId producer, NodeId consumer);
+  static std::shared_ptr<const Program> plan(const Graph& graph, const Schedule& schedule,
+                                             const Target& target);
+  void post_edit(std::function<void()> edit, Message::Topic topic);
+  /// The snapshot, for a command that needs a graph.
+  std::shared_ptr<const Snapshot> opened() const;
+  JobContext context() const;
+  void warn(const std::vector<std::string>& lines);
+
+  // The graph: graph_commands.cpp.
+  void apply(const command::Open& open);
+  Document open_or_ask_for_types(const OpenOptions& options);
+  void apply(const command::Reload&);
+  /// The history starts with the document's decisions. Those `carried` follow, so an undo takes them away.
+  void replace_graph(const OpenOptions& options, Document opened_document, FittedSchedule carried,
+                     const std::string& opened_label, const std::string& carried_label);
+  void apply(const command::WatchFile& request);
+  void watch();
+  void apply(const command::KeepDecisions& keep);
+
+  // The schedule and its history: schedule_commands.cpp.
+  void apply(const command::SetDecision& set);
+  void apply(const command::SetSchedule& set);
+  void apply(const command::ResetSchedule&);
+  void apply(const command::Undo&);
+  void apply(const command::Redo&);
+  void apply(const command::GoTo& go);
+  void apply(const command::ToggleEdge& edge);
+  void apply(const command::SaveSchedule& save);
+  void apply(const command::SaveCode& save);
+  void apply(const command::LoadSchedule& load);
+  void apply(const command::FollowInductor&);
+  void apply(const command::PinBaseline& pin);
+  std::size_t require_entry(std::size_t entry) const;
+  std::shared_ptr<const Program> program_of(const Schedule& schedule) const;
+  void edit(const Schedule& schedule, std::string label = {}, std::shared_ptr<const Program> program = {});
+  void go_to(std::optional<std::size_t> entry);
+  void adopt(const Schedule& schedule, const std::shared_ptr<const Program>& program,
+             const std::function<void(History&)>& note);
+  void autosave();
+  void mark_saved(const std::string& path, const Schedule& schedule);
+
+  // The device: device_commands.cpp.
+  void apply(const command::Run&);
+  void apply(const command::CancelRun&);
+  void apply(const command::SetAutoRun& set);
+  void apply(const command::SetCache& set);
+  void apply(const command::SetDevice& set);
+  void apply(const command::SetData& set);
+  void apply(const command::SaveResults& save);
+  /// For a change after which the old results say nothing about new ones.
+  void change_conditions(const Publisher::Change& change);
+  void stop_device_work();
+  void start_afresh();
+  /// Ends the run in progress, and starts another if it is `wanted`. An unknown device is asked for either
+  /// way.
+  void restart_run(bool wanted);
+  void adopt_device(const DeviceInfo& device);
+  void retarget(const Target& target);
+  void offer_stored_best();
+
+  // Searches: device_commands.cpp.
+  void apply(const command::Suggest&);
+  void apply(const command::StopSuggesting&);
+  void apply(const command::Tune& tune);
+  void apply(const command::StopTuning&);
+  void apply(const command::ImportSweep& request);
+  void apply(const command::ExportSweep& request);
+
+  // Questions and messages.
+  void apply(const command::Select& select);
+  void apply(const command::Preview& edge);
+  void apply(const command::ShowPtx& show);
+  void apply(const command::DismissMessage& dismiss);
+
+  Publisher publisher_;
+  int unfinished_edits_ = 0;  // changed only inside Publisher::publish, which serialises it
+
+  std::shared_ptr<SharedRunner> device_;  // null until a graph is open
+  Schedule saved_;
+  command::Select selected_;
+  std::string state_folder_;
+  bool watches_ = false;
+  bool run_wanted_ = false;           // once the device is known
+  bool suggestions_wanted_ = false;   // likewise
+  Job::Clock::time_point requested_;  // when the last command was posted
+
+  JobCount jobs_;
+  JobThread edits_{jobs_};
+  Runs runs_{publisher_, jobs_};
+  Questions questions_{publisher_, jobs_};
+  Suggester suggester_{publisher_, jobs_};
+  Sweeper sweeper_{publisher_, jobs_};
+  std::optional<FileWatcher> watcher_;
+};
+
+}  // namespace fusescope
