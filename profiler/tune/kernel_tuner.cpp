@@ -8,10 +8,15 @@
 namespace fusescope {
 namespace {
 
-/// A matmul is not bound by memory, so nothing is known of its limit.
-double limit_us(const Site& site, const Program& program, const Target& target) {
+/// Reads alone run faster than a copy, so a reduction's best shape can be this far under its limit.
+constexpr double kReadShare = 0.94;
+
+/// What no shape will beat by much. A matmul is not bound by memory, so nothing is known of it.
+double limit_us(const Site& site, const ShapeSpace& space, const Program& program, const Target& target) {
   const Launch& first = program.launches[launches_of(site, program).front()];
-  return first.kind == LaunchKind::Library ? 0 : static_cast<double>(first.bytes) / target.copy_bytes_per_us;
+  if (first.kind == LaunchKind::Library) return 0;
+  const bool reduces = space.points[0].resolved.contains(Knob::Split);
+  return static_cast<double>(first.bytes) / target.copy_bytes_per_us * (reduces ? kReadShare : 1);
 }
 
 }  // namespace
@@ -45,8 +50,8 @@ void KernelTuner::search(const Planned& layout) {
     if (spaces[i].points.size() == 1 && request.sweep.empty()) continue;
     Search search(spaces[i].points, request.search,
                   lab_.journal().hint_for({sites[i].key, spaces[i].family, spaces[i].sizes}));
-    KernelRecord record{std::move(spaces[i]), std::move(search),
-                        limit_us(sites[i], *layout.program, lab_.target())};
+    const double limit = limit_us(sites[i], spaces[i], *layout.program, lab_.target());
+    KernelRecord record{std::move(spaces[i]), std::move(search), limit};
     fresh.push_back({&sites[i], &kernels_.emplace(sites[i].key, std::move(record)).first->second});
   }
   sweep_kernels(lab_, layout.schedule, fresh);

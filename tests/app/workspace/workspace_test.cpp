@@ -201,6 +201,8 @@ TEST(GuiArguments, CarryEveryOption) {
                            "--out.png",
                            "code",
                            "add",
+                           "light",
+                           "2",
                            800,
                            600};
   EXPECT_TRUE(parse_gui_arguments(to_arguments(options)) == options);

@@ -94,7 +94,7 @@ TEST(Search, GuidedComesWithinTwoPercentInThirtyTrialsAndBeatsRandom) {
     guided_total += guided;
     random_total += random;
   }
-  EXPECT_GE(large, 4);
+  EXPECT_GE(large, 5);
   EXPECT_GT(guided_total, random_total);
 }
 
