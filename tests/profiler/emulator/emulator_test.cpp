@@ -49,7 +49,7 @@ TEST(Emulator, ReducesOverWarpsAndBlocks) {
 }
 
 TEST(Emulator, RunsAClustersBlocksTogether) {
-  Program program = hand_written_program("y[i] = cluster_reduce<Sum, 2>(x[i], shared); cluster_sync();", 256);
+  Program program = hand_written_program("y[i] = cluster_reduce<Sum, 2>(x[i - t], shared);", 256);
   program.launches[0].kernel.cluster = 2;
   const std::vector<float> y = run(testing::negation_graph(256), program);
   EXPECT_EQ(y[1], 0 + 64);

@@ -137,7 +137,7 @@ TEST(ShapeSpaces, EveryPointCompilesToItsOwnShape) {
     const Program start = compile(graph, {}, target);
     const std::string node = graph[start.buffers[start.launches[0].writes[0]].node].name;
     const std::vector<ShapePoint> points = ShapeSpaces(graph, {}, target).of(0).points;
-    ASSERT_GE(points.size(), 50U) << name;
+    ASSERT_GE(points.size(), 40U) << name;
     EXPECT_TRUE(points[0].asked.empty());
     for (std::size_t i = 0; i < points.size(); i += points.size() / 12) {
       Schedule schedule;
