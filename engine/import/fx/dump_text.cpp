@@ -31,6 +31,22 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
   return text;
 }
 
+// Without a byte order mark it shows by the zero beside each ASCII character.
+bool looks_like_utf16(std::string_view bytes, bool little_endian) {
+  const std::size_t pairs = std::min<std::size_t>(bytes.size() / 2, 256);
+  const std::size_t high = little_endian ? 1 : 0;
+  std::size_t ascii = 0;
+  for (std::size_t i = 0; i < pairs; ++i) {
+    if (bytes[2 * i + high] == '\0' && bytes[2 * i + 1 - high] != '\0') ++ascii;
+  }
+  return 4 * ascii > 3 * pairs;
+}
+
+bool mentions_graph(std::string_view bytes) {
+  return bytes.find("def forward(") != std::string_view::npos ||
+         bytes.find("graph():") != std::string_view::npos;
+}
+
 // The length of a terminal sequence such as "ESC[31m".
 std::size_t escape_length(std::string_view text) {
   if (text.size() < 2 || text[1] != '[') return 1;
@@ -44,16 +60,23 @@ std::string plain_text(std::string_view content, const std::string& file) {
   if (content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF")) {
     return plain_text(from_utf16(content.substr(2), content[0] == '\xFF'), file);
   }
+  for (const bool little_endian : {true, false}) {
+    if (looks_like_utf16(content, little_endian)) return plain_text(from_utf16(content, little_endian), file);
+  }
+  const bool is_dump = mentions_graph(content);
   std::string text;
   text.reserve(content.size());
   while (!content.empty()) {
     const char c = content[0];
     std::size_t used = 1;
-    if (c == '\0') {
+    if (c == '\0' && !is_dump) {
       const int line = 1 + static_cast<int>(std::ranges::count(text, '\n'));
       throw UserError(file, line, "this is a binary file, not the text of an FX graph");
     }
-    if (c == kEscape) {
+    if (c == '\0') {  // it may stand for lost text, so inside a statement it must remain an error
+      used = std::min(content.find_first_not_of('\0'), content.size());
+      if (!text.empty() && used < content.size()) text += '?';
+    } else if (c == kEscape) {
       used = escape_length(content);
     } else if (c == '\r') {
       used = content.starts_with("\r\n") ? 2 : 1;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/import/fx/log_prefix.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {
@@ -15,34 +16,14 @@ namespace {
 constexpr std::size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kSignature = "def forward(";
 constexpr std::string_view kNodeListHeader = "graph():";
+constexpr std::string_view kFence = "```";
+// Far more lines than lie between the parts of a graph, so that a long log is not searched for each.
+constexpr std::size_t kReach = 1000;
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
 bool digit_at(std::string_view text, std::size_t at) {
   return at < text.size() && text[at] >= '0' && text[at] <= '9';
-}
-
-// Whether this digit belongs to a date or a time, which a CI service stamps on each line by itself.
-bool is_clock_digit(std::string_view text, std::size_t at) {
-  std::size_t first = at;
-  while (first > 0 && digit_at(text, first - 1)) --first;
-  while (digit_at(text, at)) ++at;
-  const auto joins = [&](std::size_t mark, std::size_t digit) {
-    return digit_at(text, digit) && contains(":.,-", text.substr(mark, 1));
-  };
-  return joins(at, at + 1) || (first >= 2 && joins(first - 1, first - 2));
-}
-
-// What follows the prefix, if the line has it.
-std::optional<std::string_view> after_prefix(std::string_view line, std::string_view prefix) {
-  if (line.size() < prefix.size()) return std::nullopt;
-  if (line.starts_with(prefix)) return line.substr(prefix.size());
-  for (std::size_t i = 0; i < prefix.size(); ++i) {
-    if (line[i] == prefix[i] || (digit_at(line, i) && digit_at(prefix, i) && is_clock_digit(prefix, i)))
-      continue;
-    return std::nullopt;
-  }
-  return line.substr(prefix.size());
 }
 
 struct Header {
@@ -51,15 +32,25 @@ struct Header {
   bool is_node_list = false;
 };
 
+// A '#' before a number is part of a prefix, such as Docker's "#12".
+bool opens_comment(std::string_view text) {
+  for (std::size_t at = text.find('#'); at != kNowhere; at = text.find('#', at + 1)) {
+    if (!digit_at(text, at + 1)) return true;
+  }
+  return false;
+}
+
 std::optional<Header> header_in(std::string_view line) {
   const bool is_node_list = trim(line).ends_with(kNodeListHeader);
   const std::size_t column = is_node_list ? line.rfind(kNodeListHeader) : line.find(kSignature);
   if (column == kNowhere) return std::nullopt;
   const std::string_view before = line.substr(0, column);
   // Otherwise a comment or a string only quotes it.
-  if (before.find_first_of("#\"") != kNowhere || contains(before, "\\n")) return std::nullopt;
+  if (opens_comment(after_progress_bar(before)) || contains(before, "\"") || contains(before, "\\n"))
+    return std::nullopt;
   if (contains(line, "): return")) return std::nullopt;  // a traceback's line of the model
-  return Header{before.substr(0, before.find_last_not_of(" \t") + 1), column, is_node_list};
+  const std::string_view start = before.substr(0, before.find(kFence));
+  return Header{start.substr(0, start.find_last_not_of(" \t") + 1), column, is_node_list};
 }
 
 int bracket_balance(std::string_view line) {
@@ -126,16 +117,18 @@ class Finder {
     while (!text.empty()) {
       const std::size_t end = std::min(text.find('\n'), text.size());
       lines_.push_back(text.substr(0, end));
+      if (lines_.back().ends_with(kFence)) lines_.back().remove_suffix(kFence.size());
       text.remove_prefix(std::min(end + 1, text.size()));
     }
     taken_.resize(lines_.size());
+    in_graph_.resize(lines_.size());
   }
 
   std::vector<GraphText> find() && {
     std::vector<Place> places;
     std::vector<GraphText> graphs;
     for (std::size_t line = 0; line < lines_.size(); ++line) {
-      const std::optional<Header> header = taken_[line] ? std::nullopt : header_in(lines_[line]);
+      const std::optional<Header> header = taken_[line] ? std::nullopt : header_at(line);
       if (!header) continue;
       std::size_t end = line;
       graphs.push_back(read_graph(*header, end, 0));
@@ -145,6 +138,7 @@ class Finder {
     for (std::size_t i = 0; i < graphs.size(); ++i) {
       const std::size_t next = i + 1 < places.size() ? places[i + 1].first : lines_.size();
       add_surroundings(graphs[i], places[i], i > 0 ? places[i - 1].end : 0, next);
+      graphs[i].stray_lines = stray_lines(places[i]);
     }
     if (std::ranges::any_of(graphs, looks_generated))
       std::erase_if(graphs, [](const GraphText& graph) { return !looks_generated(graph); });
@@ -157,6 +151,39 @@ class Finder {
     std::size_t first = 0;
     std::size_t end = 0;
   };
+
+  std::optional<Header> header_at(std::size_t line) const {
+    std::optional<Header> header = header_in(lines_[line]);
+    const auto following = std::span(lines_).subspan(line + 1);
+    if (header)
+      header->prefix = shared_prefix(header->prefix, following.first(std::min(following.size(), kReach)));
+    return header;
+  }
+
+  std::vector<int> stray_lines(const Place& place) const {
+    std::vector<int> numbers;
+    for (std::size_t line = place.first + 1; line < place.end; ++line) {
+      if (!in_graph_[line] && contains(lines_[line], "torch.ops."))
+        numbers.push_back(static_cast<int>(line) + 1);
+    }
+    return numbers;
+  }
+
+  std::size_t indentation(std::size_t line, std::string_view prefix) const {
+    const std::string_view rest = after_prefix(lines_[line], prefix).value_or("");
+    return std::min(rest.find_first_not_of(" \t"), rest.size());
+  }
+
+  // A logger may put one space or tab before a bare function, so then only its class tells.
+  bool is_method(std::size_t header, std::string_view prefix) const {
+    const std::size_t own = indentation(header, prefix);
+    if (own > 1) return true;
+    for (std::size_t line = header; line-- > 0 && header - line < kReach;) {
+      const std::string_view statement = statement_at(line, prefix);
+      if (!statement.empty() && indentation(line, prefix) < own) return contains(statement, "class ");
+    }
+    return false;
+  }
 
   std::string_view statement_at(std::size_t line, std::string_view prefix) const {
     return trim(after_prefix(lines_[line], prefix).value_or(""));
@@ -177,6 +204,7 @@ class Finder {
     GraphText graph{.is_node_list = header.is_node_list};
     graph.code.line = static_cast<int>(line) + 1;
     graph.code.text = std::string(lines_[line].substr(header.column)) + '\n';
+    const std::size_t first = line;
     taken_[line++] = true;
     // A logger that marks only the first line of a message.
     const bool goes_on_bare =
@@ -185,10 +213,11 @@ class Finder {
     for (; line < lines_.size(); ++line) {
       const std::string_view statement = statement_at(line, prefix);
       if (statement.starts_with(kSignature) || statement == kNodeListHeader) break;
+      if (!statement.empty()) in_graph_[line] = true;
       if (is_return(statement)) {
         taken_[line] = true;
         append_statement(graph.code.text, line, prefix);
-        add_subgraphs(graph, header, line, depth);
+        add_subgraphs(graph, first, header.prefix, line, depth);
         return graph;
       }
       graph.code.text.append(statement) += '\n';
@@ -198,8 +227,6 @@ class Finder {
   }
 
   std::size_t next_statement(std::size_t line, std::string_view prefix) const {
-    // Far more than lie between the parts of a graph, so that a long log is not searched for each.
-    constexpr std::size_t kReach = 1000;
     for (const std::size_t end = std::min(line + kReach, lines_.size()); line < end; ++line) {
       const std::string_view statement = statement_at(line, prefix);
       if (!statement.empty() && !statement.starts_with('#')) return line;
@@ -208,19 +235,21 @@ class Finder {
   }
 
   // They are classes nested in the graph's own.
-  void add_subgraphs(GraphText& graph, const Header& parent, std::size_t& line, int depth) {
+  void add_subgraphs(GraphText& graph, std::size_t parent, std::string_view prefix, std::size_t& line,
+                     int depth) {
     constexpr int kDeepest = 32;
     while (depth < kDeepest) {
-      const std::size_t heading = next_statement(line, parent.prefix);
-      const std::size_t first = next_statement(heading + 1, parent.prefix);
-      if (first >= lines_.size() || !statement_at(heading, parent.prefix).starts_with("class ")) return;
-      const std::optional<Header> header = header_in(lines_[first]);
-      if (!header || header->column <= parent.column || lines_[heading].rfind("class ") < parent.column)
+      const std::size_t heading = next_statement(line, prefix);
+      const std::size_t first = next_statement(heading + 1, prefix);
+      if (first >= lines_.size() || !statement_at(heading, prefix).starts_with("class ")) return;
+      const std::optional<Header> header = header_at(first);
+      const std::size_t level = indentation(parent, prefix);
+      if (!header || indentation(first, prefix) <= level || indentation(heading, prefix) < level ||
+          !is_method(parent, prefix))
         return;
-      if (parent.column <= parent.prefix.size() + 1) return;  // a bare function, with no class around it
       line = first;
       graph.subgraphs.push_back(read_graph(*header, line, depth + 1));
-      graph.subgraphs.back().class_name = between(statement_at(heading, parent.prefix), "class ", "(");
+      graph.subgraphs.back().class_name = between(statement_at(heading, prefix), "class ", "(");
     }
   }
 
@@ -261,7 +290,8 @@ class Finder {
   }
 
   std::vector<std::string_view> lines_;
-  std::vector<bool> taken_;  ///< The headers and returns of the graphs read so far.
+  std::vector<bool> taken_;     ///< The headers and returns of the graphs read so far.
+  std::vector<bool> in_graph_;  ///< The statements of those graphs.
 };
 
 }  // namespace

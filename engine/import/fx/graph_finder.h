@@ -25,6 +25,8 @@ struct GraphText {
   std::vector<Snippet> setup;
   /// The comments such as "# donated: a" around it and inside it, without the '#'.
   std::vector<Snippet> settings;
+  /// The lines inside it that name an op and that belong to no graph, by their prefix.
+  std::vector<int> stray_lines;
 };
 
 /// The graphs in a plain text, in order, whatever prefix a log gives their lines and whatever lies between.

@@ -173,10 +173,23 @@ class Scope {
     if (std::optional<Value> inlined = call_subgraph(statement, function, arguments))
       return std::move(*inlined);
 
+    // The number depends on the data, so it stays a tensor: a copy, which a later write does not change.
+    if (statement.annotation.empty() && reads_real_number(function, arguments))
+      return call_op(statement, "torch.ops.aten.clone.default", std::move(arguments));
+
     Value result = call_op(statement, function, std::move(arguments));
     // Such as x.item(): the call reads its tensor, and the number is a symbol.
     std::optional<Value> number = build_.sizes.stated_number(statement);
     return number ? std::move(*number) : std::move(result);
+  }
+
+  // x.item() of a 0-d float. A whole number may be a size, which a tensor cannot stand for.
+  bool reads_real_number(std::string_view function, const Value::List& arguments) {
+    constexpr std::string_view kReads =
+        "torch.ops.aten._local_scalar_dense.default torch.ops.aten.item.default torch.Tensor.item";
+    if (arguments.size() != 1 || !is_among(function, kReads)) return false;
+    const std::optional<TensorType> type = build_.importer.type_of(arguments[0]);
+    return type && type->shape.empty() && is_float(type->dtype);
   }
 
   static Value joined(Value::List first, const Value::List& second) {

@@ -221,6 +221,7 @@ bool has_no_effect(std::string_view function) {
   constexpr std::string_view kStarts[]{"torch.ops.aten._assert_scalar",
                                        "torch.ops.aten.sym_constrain_range",
                                        "torch.ops.profiler.",
+                                       "torch.ops.inductor.resize_storage_bytes_",
                                        "torch._check",
                                        "torch._assert",
                                        "torch._C._set_",

@@ -61,6 +61,14 @@ bool adds_to_annotations(const Repro& repro, const Graph& graph) {
                              [](const ReproInput& input) { return input.type.strides.has_value(); });
 }
 
+std::string stray_lines_note(const GraphText& text) {
+  std::vector<std::string> numbers;
+  numbers.reserve(text.stray_lines.size());
+  for (const int line : text.stray_lines) numbers.push_back(std::to_string(line));
+  return fmt::format("Left out for want of the graph's log prefix, though an op is named there: line {}.",
+                     abridged(numbers, 8));
+}
+
 class GraphReader {
  public:
   GraphReader(const GraphText& text, const std::string& file, const ImportOptions& options)
@@ -83,7 +91,8 @@ class GraphReader {
     try {
       return read_with(sizes, false);
     } catch (const LocatedError& error) {
-      throw with_sizes(error, sizes);
+      if (text_.stray_lines.empty()) throw with_sizes(error, sizes);
+      throw UserError(fmt::format("{}. {}", with_sizes(error, sizes).what(), stray_lines_note(text_)));
     }
   }
 
@@ -145,6 +154,7 @@ class GraphReader {
   std::vector<std::string> notes(const Graph& graph, const std::vector<Parameter>& parameters,
                                  const Sizes& sizes) const {
     std::vector<std::string> result;
+    if (!text_.stray_lines.empty()) result.push_back(stray_lines_note(text_));
     const auto lacks_layout = [](const Parameter& input) {
       return input.tensor && !input.tensor->has_strides && input.tensor->type.shape.size() > 1;
     };

@@ -73,6 +73,97 @@ TEST(Logs, OfInterleavedRanksWithATimeOnEachLineAreToldApart) {
   EXPECT_EQ(imported(log).report.graphs.at(1).title, "Forward graph 0 (rank 1)");
 }
 
+std::vector<std::string> short_dump() {
+  return {"def forward(self, x: \"f32[2]\"):", "    a = torch.ops.aten.sin.default(x)",
+          "    torch.ops.aten.mul_.Tensor(a, 2)", "    return (a,)"};
+}
+
+void expect_short_dump(const std::string& text) {
+  const Imported result = imported(text);
+  EXPECT_EQ(listing(result.graph), listing(imported(with_prefix("", short_dump())).graph)) << text;
+  EXPECT_THAT(result.report.notes, IsEmpty()) << text;
+}
+
+std::string with_prefixes(const std::vector<std::string>& prefixes) {
+  std::string text;
+  for (std::size_t i = 0; i < prefixes.size(); ++i) text += prefixes[i] + short_dump().at(i) + '\n';
+  return text;
+}
+
+TEST(Logs, MayHaveAProgressBarBeforeAnyLine) {
+  for (const char* bar : {" 30%|###   | 3/10 [00:01<00:02]", "saving..."}) {
+    for (std::size_t line = 0; line < 4; ++line) {
+      std::vector<std::string> prefixes(4, "V0102 10:00:00.5 77 a.py:3] ");
+      prefixes[line].insert(0, bar);
+      expect_short_dump(with_prefixes(prefixes));
+    }
+  }
+}
+
+TEST(Logs, NameALineThatIsLeftOut) {
+  EXPECT_THAT(imported(with_prefixes({"> ", "> ", "oops> ", "> "})).report.notes,
+              ElementsAre(HasSubstr("line 3.")));
+  EXPECT_THAT(error_of(with_prefixes({"> ", "oops> ", "> ", "> "})), HasSubstr("line 2."));
+}
+
+TEST(Logs, MayHaveHashesAndGrowingNumbersInTheirPrefix) {
+  expect_short_dump(with_prefix("#7 ", short_dump()));
+  expect_short_dump(with_prefix("(Actor #1) ", short_dump()));
+  expect_short_dump(with_prefixes({"[9.8s] ", "[9.9s] ", "[10.0s] ", "[100.25s] "}));
+  expect_short_dump(with_prefixes({"  98\t", "  99\t", " 100\t", " 101\t"}));
+}
+
+TEST(Logs, KeepNumberedWritersApart) {
+  for (const auto& [own, other] :
+       {std::pair{"1: ", "2: "}, {"#1 ", "#12 "}, {"[1,0]<stdout>:", "[1,1]<stdout>:"}}) {
+    std::string log;
+    for (const std::string& line : short_dump())
+      log += own + line + '\n' + other + replaced(line, "sin", "cos") + '\n';
+    expect_short_dump(log);
+  }
+}
+
+TEST(Texts, SurviveNulsFencesAndUtf16WithoutAMark) {
+  const std::string text = with_prefix("", short_dump());
+  expect_short_dump(text + std::string("a\0\0b\n", 5));
+  expect_short_dump("```" + text.substr(0, text.size() - 1) + "```\n");
+  EXPECT_THAT(error_of(replaced(text, "2)", std::string("2\0)", 3))), HasSubstr("g.py:3"));
+  std::string wide;
+  for (const char c : text) wide += {c, '\0'};
+  expect_short_dump(wide);
+  expect_short_dump('\0' + wide.substr(0, wide.size() - 1));
+}
+
+TEST(Texts, IndentedByTabsKeepTheirSubgraphs) {
+  const std::string text = "class Outer(torch.nn.Module):\n\t" +
+                           function("x: f32[2]", "\t\ty = self.inner(x)\n\t\treturn y") +
+                           "\tclass inner(torch.nn.Module):\n\t\t" +
+                           function("x: f32[2]", "\t\t\ts = @sin.default(x)\n\t\t\treturn s");
+  EXPECT_THAT(listing(imported(text).graph), Contains("y.s = sin(x)"));
+}
+
+TEST(Texts, ResizeAStorageToNoEffect) {
+  EXPECT_THAT(
+      listing(parse("w: f32[4]", "r = torch.ops.inductor.resize_storage_bytes_.default(w, 0)\nreturn ()")),
+      IsEmpty());
+}
+
+TEST(Texts, KeepAnUnannotatedItemAsATensor) {
+  const Graph graph =
+      parse("x: f16[4], n: f32[]", "s = @_local_scalar_dense.default(n)\ny = @mul.Tensor(x, s)\nreturn y");
+  EXPECT_THAT(opaque_ops(graph), IsEmpty());
+  EXPECT_EQ(shown_type(graph, "y"), "f16[4]");
+}
+
+TEST(Texts, MayPassAnUnannotatedItemWhereANumberIsExpected) {
+  for (const std::string call :
+       {"@full.default([4], s)", "@clamp.default(x, s)", "@add.Tensor(x, x, alpha = s)",
+        "@pow.Tensor_Scalar(x, s)", "@leaky_relu.default(x, s)", "s * 2", "1 - s", "math_sqrt(s)"}) {
+    EXPECT_EQ(error_of(function("x: f32[4], n: f32[]", "s = n.item()\ny = " + call + "\nreturn y")),
+              "no error");
+  }
+}
+
 TEST(Logs, OfATraceNameTheirGraphsAndSkipQuotedCode) {
   const std::vector<std::string> lines = traced("", "sin");
   const std::string log =

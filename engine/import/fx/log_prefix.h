@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace fusescope::fx {
+
+/// What follows the prefix, if the line has it. Dates, times and line numbers may differ, and the unfinished
+/// line of another writer, such as a progress bar, may come first.
+std::optional<std::string_view> after_prefix(std::string_view line, std::string_view prefix);
+
+/// `start` less what another writer left before the logger's prefix, going by the lines that follow it.
+std::string_view shared_prefix(std::string_view start, std::span<const std::string_view> following);
+
+/// What follows the drawn part of a progress bar, or all of a text that has none.
+std::string_view after_progress_bar(std::string_view text);
+
+}  // namespace fusescope::fx
