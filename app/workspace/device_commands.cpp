@@ -3,24 +3,39 @@
 #include "app/workspace/files.h"
 #include "app/workspace/stored_best.h"
 #include "app/workspace/workspace_state.h"
+#include "engine/support/text.h"
 
 namespace fusescope {
+namespace {
+
+constexpr std::int64_t kLargestLiveEmulation = std::int64_t{512} << 20;
+
+std::int64_t memory_to_run(const Program& program) {
+  std::int64_t bytes = program.peak_bytes;
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.role == BufferRole::Input) bytes += buffer.bytes;
+  }
+  return bytes;
+}
+
+}  // namespace
 
 void Workspace::State::apply(const command::Run&) {
   opened();
-  restart_run(true);
+  restart_run(RunWish::Asked);
 }
 
 void Workspace::State::apply(const command::CancelRun&) {
-  run_wanted_ = false;
+  run_wish_ = RunWish::None;
   runs_.cancel();
 }
 
 void Workspace::State::apply(const command::SetAutoRun& set) {
   publisher_.publish([&](Snapshot& next) { next.auto_run = set.on; });
   const auto state = now();
-  if (set.on && state->graph && !state->running && (!state->latest || state->stale())) restart_run(true);
-  if (set.on && !state->device) run_wanted_ = true;
+  if (set.on && state->graph && !state->running && (!state->latest || state->stale()))
+    restart_run(RunWish::Live);
+  if (set.on && !state->device && run_wish_ == RunWish::None) run_wish_ = RunWish::Live;
 }
 
 void Workspace::State::apply(const command::SetCache& set) {
@@ -69,15 +84,36 @@ void Workspace::State::stop_device_work() {
 }
 
 void Workspace::State::start_afresh() {
-  restart_run(now()->auto_run);
+  said_too_large_ = false;
+  restart_run(live_wish());
   offer_stored_best();
 }
 
-void Workspace::State::restart_run(bool wanted) {
+Workspace::State::RunWish Workspace::State::live_wish() const {
+  return now()->auto_run ? RunWish::Live : RunWish::None;
+}
+
+bool Workspace::State::holds_back_live_run() {
+  const auto state = now();
+  const std::int64_t bytes = memory_to_run(*state->program);
+  if (state->device->is_gpu || bytes <= kLargestLiveEmulation) return false;
+  if (!std::exchange(said_too_large_, true)) {
+    publisher_.say(
+        {.kind = Message::Kind::Warning,
+         .text = fmt::format(
+             "This graph needs {}, and Live runs only up to {} on the emulator. Run still starts it.",
+             format_bytes(bytes), format_bytes(kLargestLiveEmulation)),
+         .topic = Message::Topic::Run});
+  }
+  return true;
+}
+
+void Workspace::State::restart_run(RunWish wish) {
   runs_.cancel();
-  run_wanted_ = wanted;
+  run_wish_ = wish;
   if (now()->device) {
-    if (wanted) runs_.start(context(), requested_);
+    if (wish == RunWish::Asked || (wish == RunWish::Live && !holds_back_live_run()))
+      runs_.start(context(), requested_);
     return;
   }
   runs_.connect(context(), [this, device = device_](const DeviceInfo& info) {
@@ -92,7 +128,7 @@ void Workspace::State::adopt_device(const DeviceInfo& device) {
   if (device.target != now()->target) retarget(device.target);
   publisher_.publish([&](Snapshot& next) { next.device = device; });
   publisher_.withdraw(Message::Topic::Run);
-  restart_run(run_wanted_);
+  restart_run(run_wish_);
   offer_stored_best();
   if (std::exchange(suggestions_wanted_, false)) suggester_.start(context());
 }
@@ -126,7 +162,7 @@ void Workspace::State::offer_stored_best() {
 void Workspace::State::apply(const command::Suggest&) {
   if (opened()->device) return suggester_.start(context());
   suggestions_wanted_ = true;  // not yet, as the target may change
-  if (!now()->running) restart_run(run_wanted_);
+  if (!now()->running) restart_run(run_wish_);
 }
 
 void Workspace::State::apply(const command::StopSuggesting&) {

@@ -1,5 +1,5 @@
+#include <algorithm>
 #include <tuple>
-
 #include <utility>
 
 #include "app/workspace/kept_decisions.h"
@@ -22,17 +22,51 @@ Document open_without_decisions(OpenOptions options) {
   return open_document(options);
 }
 
+/// A new History, with one entry for each schedule.
+struct FirstEntries {
+  History history;
+  std::vector<std::shared_ptr<const Program>> programs;
+
+  std::optional<std::size_t> find(const Schedule& schedule) const {
+    const auto found = std::ranges::find(history.entries(), schedule, &HistoryEntry::schedule);
+    if (found == history.entries().end()) return std::nullopt;
+    return static_cast<std::size_t>(found - history.entries().begin());
+  }
+
+  void go_to(std::size_t entry) { history.go_to(entry, *programs[entry]); }
+
+  std::size_t add(const EarlierEntry& entry) {
+    if (const auto found = find(entry.schedule)) return *found;
+    if (!programs.empty()) go_to(find(entry.parent).value_or(0));
+    history.add(entry.label, entry.schedule, *entry.program);
+    programs.push_back(entry.program);
+    return history.current();
+  }
+};
+
 }  // namespace
 
 void Workspace::State::apply(const command::Open& open) {
   const OpenOptions& options = open.options;
   Document document = open_or_ask_for_types(options);
-  FittedSchedule carried;
-  if (!state_folder_.empty() && options.schedule.empty() && options.decisions.empty() &&
-      !options.from_inductor)
-    carried = kept_decisions(state_folder_, document);
-  replace_graph(options, std::move(document), std::move(carried), "Opened", "Restored");
-  mark_saved(options.schedule.empty() ? schedule_path_for(now()->graph->file) : options.schedule,
+  const Target target = target_for(options);
+  FittedSchedule kept;
+  if (!state_folder_.empty())
+    kept = without_refused(*document.graph, kept_decisions(state_folder_, document), target);
+  std::vector<EarlierEntry> earlier;
+  if (!options.schedule.empty() || !options.decisions.empty() || options.from_inductor) {
+    if (!kept.schedule.decisions.empty() && kept.schedule != document.schedule)
+      earlier.push_back({"Autosaved decisions", kept.schedule, plan(*document.graph, kept.schedule, target)});
+    kept = {};
+  }
+  replace_graph(options, std::move(document), kept, earlier, "Opened", "Restored");
+  carryover_ = {};
+  if (!earlier.empty())
+    warn(
+        {"Your autosaved decisions for this graph are in the History. The next change replaces their "
+         "autosave."});
+  owns_schedule_file_ = !options.schedule.empty();
+  mark_saved(owns_schedule_file_ ? options.schedule : schedule_path_for(now()->graph->file),
              now()->document->schedule);
   watch();
 }
@@ -54,29 +88,47 @@ void Workspace::State::apply(const command::Reload&) {
   Document document = open_without_decisions(state->options);
   if (document.graph_content == state->document->graph_content && document.data == state->document->data)
     return;
-  FittedSchedule carried =
-      fit_schedule(*document.graph, state->schedule, landmarks_for(*state->graph, state->schedule));
-  replace_graph(state->options, std::move(document), std::move(carried), "Reloaded", "Kept");
+  Carryover carryover = carryover_;
+  const FittedSchedule carried = carryover.decisions(*state, *document.graph);
+  const std::vector<EarlierEntry> earlier = carryover.entries(*state, *document.graph);
+  replace_graph(state->options, std::move(document), carried, earlier, "Reloaded", "Kept");
+  if (carryover_.has_dropped_decisions() && !carryover.has_dropped_decisions()) autosave();
+  carryover_ = std::move(carryover);
   mark_saved(state->schedule_file, saved_);
   publisher_.say({.text = "Reloaded " + state->graph->file, .topic = Message::Topic::File});
 }
 
+bool Workspace::State::keeps_device(const OpenOptions& options) const {
+  return device_ && same_runner(now()->options, options);
+}
+
+Target Workspace::State::target_for(const OpenOptions& options) const {
+  return keeps_device(options) ? now()->target : Target{};
+}
+
 void Workspace::State::replace_graph(const OpenOptions& options, Document opened_document,
-                                     FittedSchedule carried, const std::string& opened_label,
-                                     const std::string& carried_label) {
-  const auto before = now();
+                                     const FittedSchedule& carried, const std::vector<EarlierEntry>& earlier,
+                                     const std::string& opened_label, const std::string& carried_label) {
   const auto document = std::make_shared<const Document>(std::move(opened_document));
-  const bool keep_device = device_ && same_runner(before->options, options);
+  const bool keep_device = keeps_device(options);
   const auto device = keep_device ? device_ : std::make_shared<SharedRunner>(options);
-  const Target target = keep_device ? before->target : Target{};
-  auto program = plan(*document->graph, document->schedule, target);
-  History history;
-  history.add(opened_label, document->schedule, *program);
-  carried = without_refused(*document->graph, std::move(carried), target);
-  if (const std::size_t count = carried.schedule.decisions.size(); count > 0) {
-    program = plan(*document->graph, carried.schedule, target);
-    history.add(fmt::format("{} {}", carried_label, counted(count, "decision")), carried.schedule, *program);
+  const Target target = target_for(options);
+  FirstEntries first;
+  first.add({opened_label, document->schedule, plan(*document->graph, document->schedule, target)});
+  std::optional<std::size_t> pinned;
+  for (const EarlierEntry& entry : earlier) {
+    const std::size_t added = first.add(entry);
+    if (entry.pinned) pinned = added;
   }
+  const std::size_t count = carried.schedule.decisions.size();
+  const bool adds_entry = count > 0 && !first.find(carried.schedule);
+  if (adds_entry) {
+    first.add({fmt::format("{} {}", carried_label, counted(count, "decision")), carried.schedule,
+               plan(*document->graph, carried.schedule, target)});
+  }
+  first.go_to(count > 0 ? first.find(carried.schedule).value() : 0);
+  const History& history = first.history;
+  const std::size_t baseline = pinned.value_or(history.current());
 
   stop_device_work();
   questions_.cancel();
@@ -86,16 +138,16 @@ void Workspace::State::replace_graph(const OpenOptions& options, Document opened
     Snapshot fresh{
         .revision = next.revision, .options = options, .document = document, .graph = document->graph};
     fresh.schedule = history.now().schedule;
-    fresh.program = program;
+    fresh.program = first.programs[history.current()];
     fresh.target = target;
     if (keep_device) fresh.device = next.device;
-    fresh.baseline = {history.current(), fresh.schedule, program};
+    fresh.baseline = {baseline, history.entries()[baseline].schedule, first.programs[baseline]};
     fresh.auto_run = next.auto_run;
     fresh.planning = next.planning;
     change_history(fresh, [&](History& empty) { empty = history; });
     next = std::move(fresh);
   });
-  if (history.current() > 0) publisher_.say({.text = history.now().label + ". Undo takes them away."});
+  if (adds_entry) publisher_.say({.text = history.now().label + ". Undo takes them away."});
   warn(document->warnings);
   warn(carried.changes);
   start_afresh();

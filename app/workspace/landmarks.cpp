@@ -226,6 +226,7 @@ FittedSchedule fit_schedule(const Graph& graph, const Schedule& schedule, const 
     }
     const std::string why = remarks.empty() ? "" : ": " + join(remarks, "; ");
     if (!found) {
+      fitted.unmatched.decisions[key] = value;
       fitted.changes.push_back(fmt::format("dropped {}{}", to_string(saved), why));
       continue;
     }

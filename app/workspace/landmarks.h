@@ -39,6 +39,7 @@ Landmarks landmarks_for(const Graph& graph, const Schedule& schedule);
 struct FittedSchedule {
   Schedule schedule;
   std::vector<std::string> changes;  ///< A sentence for each decision that was remapped or dropped.
+  Schedule unmatched;                ///< The decisions dropped for want of a node, as they were given.
 };
 
 /// Moves a schedule onto `graph`, given its landmarks in the graph that it was made for. A decision is kept

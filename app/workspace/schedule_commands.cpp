@@ -17,7 +17,10 @@ void Workspace::State::apply(const command::SetDecision& set) {
 
 void Workspace::State::apply(const command::SetSchedule& set) { edit(set.schedule, set.label); }
 
-void Workspace::State::apply(const command::ResetSchedule&) { edit({}, "Cleared every decision"); }
+void Workspace::State::apply(const command::ResetSchedule&) {
+  edit({}, "Cleared every decision");
+  carryover_.forget_dropped_decisions();
+}
 
 void Workspace::State::apply(const command::Undo&) {
   go_to(device_ ? now()->history->now().parent : std::nullopt);
@@ -42,8 +45,10 @@ void Workspace::State::apply(const command::ToggleEdge& edge) {
 
 void Workspace::State::apply(const command::SaveSchedule& save) {
   const auto state = opened();
-  const std::string path = save.path.empty() ? state->schedule_file : save.path;
+  std::string path = save.path;
+  if (path.empty()) path = owns_schedule_file_ ? state->schedule_file : schedule_path_for(state->graph->file);
   save_schedule(path, *state->graph, state->schedule);
+  owns_schedule_file_ = true;
   mark_saved(path, state->schedule);
   publisher_.say({.text = fmt::format("Saved {} to {}", counted(saved_.decisions.size(), "decision"), path)});
 }
@@ -58,6 +63,7 @@ void Workspace::State::apply(const command::SaveCode& save) {
 void Workspace::State::apply(const command::LoadSchedule& load) {
   const FittedSchedule fitted = load_schedule(load.path, *opened()->graph);
   edit(fitted.schedule, "Loaded " + load.path);
+  owns_schedule_file_ = true;
   mark_saved(load.path, fitted.schedule);
   warn(fitted.changes);
 }
@@ -84,7 +90,8 @@ void Workspace::State::apply(const command::PinBaseline& pin) {
   publisher_.publish([&](Snapshot& next) {
     next.baseline = {entry, schedule, program, is_current && !next.stale() ? next.latest : nullptr};
   });
-  if (!is_current && state->device && state->device->is_gpu) restart_run(state->auto_run);
+  carryover_.forget_baseline();
+  if (!is_current && state->device && state->device->is_gpu) restart_run(live_wish());
 }
 
 std::size_t Workspace::State::require_entry(std::size_t entry) const {
@@ -132,7 +139,7 @@ void Workspace::State::adopt(const Schedule& schedule, const std::shared_ptr<con
              (message.kind == Message::Kind::Offer && message.offered == schedule);
     });
   });
-  restart_run(now()->auto_run);
+  restart_run(live_wish());
   questions_.explain(now(), selected_);
   autosave();  // last, as it waits for the disk
 }

@@ -1,6 +1,7 @@
 #include "app/workspace/schedule_file.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "app/workspace/files.h"
@@ -129,7 +130,11 @@ std::string schedule_path_for(const std::string& graph_file) {
   for (const std::string_view ending : {".txt", ".py", ".fx"}) {
     if (stem.ends_with(ending)) stem.remove_suffix(ending.size());
   }
-  return std::string(stem) + ".schedule.json";
+  std::string path = fmt::format("{}.schedule.json", stem);
+  std::error_code reported_by_the_write;
+  for (int number = 2; std::filesystem::exists(path, reported_by_the_write); ++number)
+    path = fmt::format("{}.{}.schedule.json", stem, number);
+  return path;
 }
 
 }  // namespace fusescope

@@ -13,7 +13,8 @@ void save_schedule(const std::string& path, const Graph& graph, const Schedule& 
 /// Reads a file and fits it to `graph`. Throws UserError for a corrupt, foreign or newer file.
 FittedSchedule load_schedule(const std::string& path, const Graph& graph);
 
-/// "model.schedule.json" for "model.fx.txt".
+/// A name that no file has: "model.schedule.json" for "model.fx.txt", else "model.2.schedule.json", and so
+/// on.
 std::string schedule_path_for(const std::string& graph_file);
 
 }  // namespace fusescope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/workspace/carryover.h"
 #include "app/workspace/file_watcher.h"
 #include "app/workspace/landmarks.h"
 #include "app/workspace/questions.h"
@@ -23,6 +24,8 @@ class Workspace::State {
   void wait_until_idle();
 
  private:
+  enum class RunWish : std::uint8_t { None, Live, Asked };
+
   static void require_edge(const Graph& graph, NodeId producer, NodeId consumer);
   static std::shared_ptr<const Program> plan(const Graph& graph, const Schedule& schedule,
                                              const Target& target);
@@ -36,9 +39,13 @@ class Workspace::State {
   void apply(const command::Open& open);
   Document open_or_ask_for_types(const OpenOptions& options);
   void apply(const command::Reload&);
-  /// The history starts with the document's decisions. Those `carried` follow, so an undo takes them away.
-  void replace_graph(const OpenOptions& options, Document opened_document, FittedSchedule carried,
-                     const std::string& opened_label, const std::string& carried_label);
+  bool keeps_device(const OpenOptions& options) const;
+  Target target_for(const OpenOptions& options) const;
+  /// The history starts with the document's decisions, and has the `earlier` entries. The decisions
+  /// `carried`, of which none may be refused, become the current ones.
+  void replace_graph(const OpenOptions& options, Document opened_document, const FittedSchedule& carried,
+                     const std::vector<EarlierEntry>& earlier, const std::string& opened_label,
+                     const std::string& carried_label);
   void apply(const command::WatchFile& request);
   void watch();
   void apply(const command::KeepDecisions& keep);
@@ -77,9 +84,12 @@ class Workspace::State {
   void change_conditions(const Publisher::Change& change);
   void stop_device_work();
   void start_afresh();
-  /// Ends the run in progress, and starts another if it is `wanted`. An unknown device is asked for either
+  /// Ends the run in progress, and starts another if there is a `wish`. An unknown device is asked for either
   /// way.
-  void restart_run(bool wanted);
+  void restart_run(RunWish wish);
+  RunWish live_wish() const;
+  /// Whether the program is too large for the emulator to start on unasked. It says so once.
+  bool holds_back_live_run();
   void adopt_device(const DeviceInfo& device);
   void retarget(const Target& target);
   void offer_stored_best();
@@ -103,10 +113,13 @@ class Workspace::State {
 
   std::shared_ptr<SharedRunner> device_;  // null until a graph is open
   Schedule saved_;
+  bool owns_schedule_file_ = false;  // it was loaded or written, so a save may replace it
+  Carryover carryover_;
   command::Select selected_;
   std::string state_folder_;
   bool watches_ = false;
-  bool run_wanted_ = false;           // once the device is known
+  bool said_too_large_ = false;
+  RunWish run_wish_ = RunWish::None;  // once the device is known
   bool suggestions_wanted_ = false;   // likewise
   Job::Clock::time_point requested_;  // when the last command was posted
 

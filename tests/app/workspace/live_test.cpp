@@ -170,6 +170,69 @@ TEST_F(LiveWorkspace, KeptDecisionsGiveWayToThoseThatAreAskedForAndMayBeDamaged)
   EXPECT_THAT(state->messages.at(0).text, ::testing::HasSubstr("not restored"));
 }
 
+TEST_F(LiveWorkspace, ASaveReplacesOnlyAFileThatWasLoadedOrWritten) {
+  const std::string old = folder_.write("g.schedule.json", "old");
+  EXPECT_EQ(open()->schedule_file, (folder_.path() / "g.2.schedule.json").string());
+  const std::string newer = folder_.write("g.2.schedule.json", "newer");
+  after(command::SaveSchedule{});
+  EXPECT_EQ(after(command::SaveSchedule{})->schedule_file, (folder_.path() / "g.3.schedule.json").string());
+  EXPECT_EQ(read_file(old), "old");
+  EXPECT_EQ(read_file(newer), "newer");
+}
+
+TEST_F(LiveWorkspace, TheEmulatorStartsOnAHugeGraphOnlyWhenAsked) {
+  folder_.write("g.fx.txt", chain_graph(steps_, "f32[8192, 16384]"));
+  after(command::SetAutoRun{true});
+  open();
+  const auto state = decide("sin.fuse=off");
+  EXPECT_FALSE(state->latest || state->running);
+  ASSERT_EQ(state->messages.size(), 1);
+  EXPECT_THAT(state->messages[0].text, ::testing::HasSubstr("Run still starts it"));
+  workspace_.post(command::Run{});
+  EXPECT_TRUE(when([](const Snapshot& now) { return !now.planning; })->running);
+  after(command::CancelRun{});
+}
+
+TEST_F(LiveWorkspace, AutosavedDecisionsThatGiveWayAreInTheHistory) {
+  after(command::KeepDecisions{folder_.path() / "state"});
+  open();
+  decide("sin.fuse=off");
+  options_.decisions = {"cos.fuse=off"};
+  EXPECT_THAT(open()->messages.at(0).text, ::testing::HasSubstr("in the History"));
+  decide("exp.reuse=off");
+  EXPECT_EQ(decisions_text(after(command::GoTo{1})->schedule), "sin.fuse=off");
+}
+
+TEST_F(LiveWorkspace, WhatAReloadDropsComesBackWithTheGraph) {
+  open();
+  decide("sin.fuse=off");
+  after(command::PinBaseline{});
+  const auto before = decide("cos.memory=local");
+  for (const auto& other : {chain_graph({{"tanh", "x.tanh()"}}), chain_graph({steps_[0], steps_[1]})}) {
+    folder_.write("g.fx.txt", other);
+    EXPECT_NE(after(command::Reload{})->schedule, before->schedule);
+    folder_.write("g.fx.txt", chain_graph(steps_));
+    const auto state = after(command::Reload{});
+    EXPECT_EQ(state->schedule, before->schedule);
+    EXPECT_EQ(state->baseline.schedule, before->baseline.schedule);
+  }
+}
+
+TEST_F(LiveWorkspace, AReloadKeepsTheHistoryAndTheBaselineButNotTheirResults) {
+  open();
+  decide("sin.fuse=off");
+  after(command::Run{});
+  after(command::PinBaseline{});
+  decide("cos.fuse=off");
+  folder_.write("g.fx.txt", chain_graph({steps_[0], steps_[1], {"tanh", "b.tanh()"}}));
+  const auto state = after(command::Reload{});
+  ASSERT_EQ(state->history->entries().size(), 3);
+  EXPECT_EQ(state->baseline.entry, 1);
+  EXPECT_EQ(state->baseline.program->launches.size(), 2);
+  EXPECT_FALSE(state->baseline.outcome || state->history->entries()[1].result);
+  EXPECT_EQ(decisions_text(after(command::Undo{})->schedule), "sin.fuse=off");
+}
+
 TEST_F(LiveWorkspace, AFailedDeviceCanBeReplaced) {
   open();
   decide("sin.fuse=off");
