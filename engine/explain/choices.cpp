@@ -165,8 +165,18 @@ class Lister {
     const bool leads = for_long_call_ ? listed_groups_.insert(task.group).second : id == leader;
     for (const Knob knob : knobs_of(task.shape.family)) {
       const bool is_set = schedule_.decisions.contains({graph_[id].name, knob});
-      if (for_one_node_ || leads || is_set) add(id, knob, value_of(task.shape, knob));
+      if (!for_one_node_ && !leads && !is_set) continue;
+      add(for_one_node_ && !is_set ? holder_of(knob, id) : id, knob, value_of(task.shape, knob));
     }
+  }
+
+  // A kernel has one value for a knob, so it is changed on the node that it was set on.
+  NodeId holder_of(Knob knob, NodeId id) const {
+    for (const auto& [node, setting] : plan_.decisions.named(knob)) {
+      if (plan_.placed.home[node] == plan_.placed.home[id] && setting->decision.key.node == graph_[node].name)
+        return node;
+    }
+    return id;
   }
 
   void add(NodeId node, Knob knob, const std::string& effective) {

@@ -190,8 +190,8 @@ std::string summarise(const Differences& differences) {
     return count(Verdict::Unknown) == 0 ? known
                                         : fmt::format("{}, {} not compared", known, count(Verdict::Unknown));
   };
-  const std::string kernels = fmt::format("Inductor has {}: {}.", counted(differences.steps.size(), "kernel"),
-                                          tally(differences.steps));
+  std::string kernels = fmt::format("Inductor has {}: {}.", counted(differences.steps.size(), "kernel"),
+                                    tally(differences.steps));
   if (differences.reuses.empty()) return kernels;
   return fmt::format("{} It reuses {}: {}.", kernels, counted(differences.reuses.size(), "buffer"),
                      tally(differences.reuses));

@@ -41,7 +41,9 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
                         !draft.asked(Knob::NumStages) && !has_statistic(body);
   const int block = may_split && is_light && body.rows >= 4096 ? 512 : 256;
   shape.block = draft.asked_or(Knob::Block, std::max(block, draft.asked_or(Knob::Tile, 0)));
-  const auto pack_bytes = static_cast<int>(std::max<std::int64_t>(draft.loaded_bytes(), 2));
+  // With no one large operand, as under a cat, there are several that each need registers.
+  const auto pack_bytes =
+      static_cast<int>(draft.load_streams() == 0 ? 32 : std::max<std::int64_t>(draft.loaded_bytes(), 2));
   // A few rows are best left to one thread. Otherwise a warp spans the tile, or less when that gives more
   // blocks.
   int tile =

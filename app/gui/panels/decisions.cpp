@@ -163,7 +163,10 @@ void DecisionField::draw(const Frame& frame) {
   if (edit != Edit::None) error_.clear();
   if (edit == Edit::Entered && !trim(text_).empty()) {
     try {
-      frame.commands.emplace_back(command::SetDecision{parse_decision(trim(text_))});
+      Decision decision = parse_decision(trim(text_));
+      if (decision.key.node != kEveryNode && nodes_named(frame.graph, decision.key.node).empty())
+        throw UserError(fmt::format("this graph has no node called '{}'", decision.key.node));
+      frame.commands.emplace_back(command::SetDecision{std::move(decision)});
       text_.clear();
     } catch (const UserError& error) {
       error_ = error.what();

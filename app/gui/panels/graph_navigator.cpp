@@ -76,7 +76,11 @@ void Navigator::carry_over(const Picture& earlier) {
   if (is_fitted() && picture_->is_afresh) return fit();
   if (const std::optional<Anchor> anchor = anchor_in(earlier))
     camera_.centre = camera_.centre + position_of(*picture_, *anchor) - position_of(earlier, *anchor);
-  if (is_fitted()) keep_whole();
+  if (!is_fitted()) return;
+  // Opening a group is asking to see more. A decision is not, so it leaves the camera alone.
+  const bool is_decision = earlier.scene.groups.size() != picture_->scene.groups.size();
+  if (!is_decision) return keep_whole();
+  mode_ = camera_.visible().contains(Rect{{}, picture_->layout.size}) ? Mode::Whole : Mode::Free;
 }
 
 void Navigator::keep_whole() {

@@ -267,7 +267,9 @@ class Painter {
 
   /// Along the upper edge: for each kind the first, and how many more there are.
   void paint_badges(const Scene::Box& box, Rect area) const {
-    Rect strip{area.min + Point{2, -8} * zoom_, {area.max.x + 20 * zoom_, area.min.y + 3 * zoom_}};
+    // From afar a tag has no text, and keeps below the group's title, which is then drawn larger than life.
+    const float rise = is_legible(kBadgeFont) ? 8 : 2;
+    Rect strip{area.min + Point{2, -rise} * zoom_, {area.max.x + 20 * zoom_, area.min.y + 3 * zoom_}};
     for (const Badges* layer : {&picture_.decided, &overlay_.badges}) {
       const std::vector<const Badge*> badges = badges_on(box, *layer);
       if (badges.empty()) continue;

@@ -97,7 +97,7 @@ Rect Picture::handle_of(int group) const {
 }
 
 TextWidths::TextWidths(Font font) {
-  for (char c = ' '; c <= '~'; ++c) of_byte_[static_cast<std::size_t>(c)] = width_of({&c, 1}, font) / px(1);
+  for (char c = ' '; c <= '~'; ++c) of_byte_[static_cast<unsigned char>(c)] = width_of({&c, 1}, font) / px(1);
   // The first byte of any other character.
   std::fill(of_byte_.begin() + 0xc0, of_byte_.end(), of_byte_['n']);
 }

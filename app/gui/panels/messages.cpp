@@ -10,6 +10,7 @@ namespace fusescope::gui {
 namespace {
 
 constexpr std::size_t kMessagesShown = 3;
+constexpr float kBelowToolbar = 40;
 /// A compiler's log can be pages long; the Copy button has all of it.
 constexpr std::size_t kLongestText = 600;
 
@@ -60,7 +61,7 @@ void draw_messages(const Snapshot& snapshot, Rect area, FaultQuote& quote, std::
   }
   if (floating.empty()) return;
   const float width = std::max(std::min(px(560), area.size().x - px(24)), px(200));
-  ImGui::SetNextWindowPos({area.centre().x - width / 2, area.min.y + px(10)});
+  ImGui::SetNextWindowPos({area.centre().x - width / 2, area.min.y + px(kBelowToolbar)});
   ImGui::SetNextWindowSizeConstraints({width, 0}, {width, FLT_MAX});
   ImGui::PushStyleColor(ImGuiCol_WindowBg, colour::kBar);
   ImGui::PushStyleColor(ImGuiCol_Border, heading_of(floating.back()->kind).second);

@@ -66,7 +66,7 @@ std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour 
                               const std::function<std::string(double)>& label) {
   if (dots.empty()) return std::nullopt;
   const double low = std::ranges::min(dots, {}, &ChartDot::value).value;
-  const double high = std::max(top_of_axis(dots), 1.02 * low);
+  const double high = std::max(top_of_axis(dots), 1.2 * low);  // so that the ticks' labels differ
   const std::vector<double> ticks{low, std::sqrt(low * high), high};
   const Rect gutter = take_left(area, widest({label(ticks[0]), label(ticks[1]), label(ticks[2])}) + px(6));
   Rect axis = take_bottom(area, px(kAxisHeight));

@@ -125,7 +125,8 @@ Results fused_attention(GraphBuilder& b, const Arguments& a) {
   results[0] = made.output;
   for (const auto& [item, stated] : a.used_items()) {
     if (item == 1) results[1] = log_sum_exp(b, made.softmax, stated);
-    if (item < 2 || item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
+    if (item < 2) continue;
+    if (item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
     const TensorType type = stated.value_or(contiguous(DType::I64, {}));
     results[item] = b.full(type.dtype, type.shape, item == kSeedItem ? seed_of_call(b) : 0);
   }

@@ -194,7 +194,7 @@ OpaqueTypes attention(const Query& q) {
   if (query.shape.size() < 2) throw Unsupported();
   Shape shape = query.shape;
   shape.back() = size_of_axis(q.type("value"), -1);
-  const TensorType output = Query::resized(query, shape);
+  TensorType output = Query::resized(query, shape);
   if (q.op == "scaled_dot_product_attention") return output;
   shape.pop_back();
   const bool is_efficient = q.op.ends_with("efficient_attention");

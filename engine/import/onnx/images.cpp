@@ -151,7 +151,7 @@ Tensor resize_axis(const Step& s, const Tensor& x, const ResizedAxis& axis, std:
     fractions.push_back(static_cast<float>(at - std::floor(at)));
   }
   const Tensor index = s.tracer.constant(below, {axis.to});
-  const Tensor low = s.call("index_select", {x, axis.axis, index});
+  Tensor low = s.call("index_select", {x, axis.axis, index});
   if (is_nearest) return low;
   const Tensor high =
       s.call("index_select", {x, axis.axis, s.call("clamp_max", {s.call("add", {index, 1}), axis.from - 1})});

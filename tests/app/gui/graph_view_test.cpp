@@ -122,6 +122,14 @@ TEST_F(GraphView, HoveringShowsARefusal) {
   EXPECT_THAT(driver.text(), HasSubstr("Cannot fuse: " + driver.snapshot().preview->refusal.value().why));
 }
 
+TEST_F(GraphView, AToggleKeepsTheZoomOfAFittedGraph) {
+  Driver& driver = open(layers_of_ops(2));
+  const float zoom = camera().zoom;
+  driver.click(driver.edge_position("sin_1", "exp_1"));
+  ASSERT_EQ(launches(), 5U);
+  EXPECT_EQ(camera().zoom, zoom);
+}
+
 TEST_F(GraphView, AToggleLeavesWhatWasClickedInPlaceAndOtherRowsAsTheyWere) {
   Driver& driver = open(layers_of_ops(kManyLayers));
   driver.click("Open all");

@@ -93,6 +93,24 @@ TEST(Fusion, EveryRefusalNamesItsRuleAndNodes) {
               AllOf(HasSubstr("'y' reads results of 's'"), HasSubstr("[rule: reduction-result]")));
 }
 
+TEST(LaunchShapes, ASumOverACatFillsTheGpu) {
+  const Graph graph =
+      graph_of(R"(q: "bf16[2048, 768]", k: "bf16[2048, 768]", v: "bf16[2048, 768]")",
+               {"all = aten.cat.default([q, k, v], 1)", "s = aten.sum.dim_IntList(all, [0])"}, "all, s");
+  EXPECT_GE(compiled(graph).launches.at(0).kernel.grid, Target{}.multiprocessors);
+}
+
+TEST(LaunchShapes, AKnobIsListedOnTheNodeThatItWasSetOn) {
+  const Graph graph =
+      graph_of(R"(x: "f32[64, 512]")", {"e = aten.exp.default(x)", "s = aten.sum.dim_IntList(e, [1])"}, "s");
+  const std::vector<DecisionInfo> listed = list_decisions(graph, schedule_of({"e.block=64"}), {}, "s");
+  const auto block =
+      std::ranges::find(listed, Knob::Block, [](const DecisionInfo& info) { return info.key.knob; });
+  ASSERT_NE(block, listed.end());
+  EXPECT_EQ(block->key.node, "e");
+  EXPECT_EQ(block->value, "64");
+}
+
 TEST(Fusion, WhatIsMerelySlowCanBeForced) {
   const Graph graph = graph_of(R"(x: "f32[4096, 64]")",
                                {"s = aten.sum.dim_IntList(x, [0])", "y = aten.div.Tensor(x, s)"}, "y");

@@ -117,8 +117,8 @@ TEST_P(ModelOps, AttentionsBackwardDropsWhatItsForwardDid) {
       R"(q: "f32[1, 2, 9, 8]", k: "f32[1, 2, 7, 8]", v: "f32[1, 2, 7, 8]", grad: "f32[1, 2, 9, 8]")",
       {"forward = aten._scaled_dot_product_efficient_attention.default(q, k, v, None, True, 0.5)",
        "out = forward[0]", "lse = forward[1]", "seed = forward[2]", "offset = forward[3]",
-       "backward = aten._scaled_dot_product_efficient_attention_backward.default(grad, q, k, v, None, out, "
-       "lse, seed, offset, 0.5, [True, True, True, False])",
+       ("backward = aten._scaled_dot_product_efficient_attention_backward.default(grad, q, k, v, None, out, "
+        "lse, seed, offset, 0.5, [True, True, True, False])"),
        "grad_v = backward[2]", "left = aten.mul.Tensor(out, grad)", "right = aten.mul.Tensor(v, grad_v)",
        "a = aten.sum.default(left)", "b = aten.sum.default(right)"},
       "a, b");

@@ -35,7 +35,10 @@ class Bench {
   /// Does `action`, waits for its outcome to be on show, and prints what that took.
   void time(std::string_view name, const std::function<void()>& action) {
     const double start = cpu_ms(CLOCK_PROCESS_CPUTIME_ID);
+    const double wall_start = cpu_ms(CLOCK_MONOTONIC);
     action();
+    workbench_.workspace().wait_until_idle();
+    const double planned = cpu_ms(CLOCK_MONOTONIC) - wall_start;
     double longest = 0;
     do {
       workbench_.workspace().wait_until_idle();
@@ -43,8 +46,10 @@ class Bench {
       longest = std::max(longest, frame());
     } while (!workbench_.is_settled());
     ensure(workbench_.stage().snapshot().graph != nullptr, "the graph could not be opened");
-    fmt::print("{}: {:.0f} ms in all threads; longest frame {:.1f} ms\n", name,
-               cpu_ms(CLOCK_PROCESS_CPUTIME_ID) - start, longest);
+    fmt::print(
+        "{}: planned after {:.0f} ms, shown after {:.0f} ms; {:.0f} ms of CPU; longest frame {:.1f} ms\n",
+        name, planned, cpu_ms(CLOCK_MONOTONIC) - wall_start, cpu_ms(CLOCK_PROCESS_CPUTIME_ID) - start,
+        longest);
   }
 
   void pan_at_every_zoom() {
