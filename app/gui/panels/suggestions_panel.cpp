@@ -109,9 +109,11 @@ void draw_suggestions_strip(const Frame& frame, Rect strip) {
 
 void SuggestionsPanel::keep_fresh(const Frame& frame) {
   const Snapshot& snapshot = frame.snapshot;
+  // Live leaves alone a graph that is too large to emulate, and so must this.
+  const bool is_live = snapshot.auto_run && (snapshot.latest || snapshot.running);
   if (snapshot.suggestions && snapshot.suggestions->program == snapshot.program) {
     asked_for_ = nullptr;
-  } else if (snapshot.auto_run && !snapshot.tuning && asked_for_ != snapshot.program) {
+  } else if (is_live && !snapshot.tuning && asked_for_ != snapshot.program) {
     asked_for_ = snapshot.program;
     frame.commands.emplace_back(command::Suggest{});
   }

@@ -76,7 +76,7 @@ TEST_F(GraphView, AClickCutsAnEdgeAndTagsTheNodeAndAnotherRestoresIt) {
   EXPECT_NE(box("sin_1").group, box("exp_1").group);
   const std::vector<Rect> tags = driver.find("apart=exp_1");
   EXPECT_TRUE(std::ranges::any_of(tags, [&](const Rect& tag) { return tag.overlaps(place("sin_1")); }));
-  EXPECT_TRUE(is_in_view("tanh_0") && is_in_view("tanh_1")) << "a fitted graph stays whole";
+  EXPECT_TRUE(is_in_view("sin_1") && is_in_view("exp_1"));
 
   driver.click(driver.edge_position("sin_1", "exp_1"));
   EXPECT_EQ(launches(), 2U);
