@@ -74,8 +74,7 @@ SweepList stored_sweeps(const Snapshot& state) {
   const std::vector<StoredSweep> all = store->list_sweeps(state.document->graph_content);
   for (const StoredSweep& listed : std::views::reverse(all)) {
     std::optional<StoredSweep> stored = store->find_sweep(listed.id);
-    if (stored)
-      sweeps.push_back(std::make_shared<const Sweep>(std::move(stored->sweep)));
+    if (stored) sweeps.push_back(std::make_shared<const Sweep>(std::move(stored->sweep)));
     if (sweeps.size() == kMostSweepsListed) break;
   }
   return sweeps;
