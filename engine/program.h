@@ -103,9 +103,9 @@ struct Launch {
   Listing listing;
 
   /// The Matmul, collective or opaque nodes that the launch calls for, and where their tensors are.
-  /// A matmul has operands a and b, each with a unit stride on one of its last two axes and a valid leading
-  /// dimension on the other; a batch stride may be 0. Collective i takes the dense `operands[i]` to
-  /// `results[i]`, which has the same layout and, for an all-reduce, may have the same address.
+  /// A matmul has operands a and b, each a matrix that BLAS can take, with a batch stride that may be 0, and
+  /// then any bias. Collective i takes the dense `operands[i]` to `results[i]`, which has the same layout
+  /// and, for an all-reduce, may have the same address.
   std::vector<NodeId> calls;
   std::vector<TensorRef> operands;
   std::vector<TensorRef> results;

@@ -228,6 +228,12 @@ Imported read_first_with_types(const std::vector<GraphText>& graphs, const std::
 
 Imported read_graph(std::string_view content, const std::string& file, const ImportOptions& options) {
   const std::vector<GraphText> graphs = find_graphs(plain_text(content, file));
+  if (graphs.empty() && content.find("# Graph fragment:") != std::string_view::npos) {
+    throw UserError(
+        file, 1,
+        "this is Inductor's generated code, which quotes only pieces of the graph: open the folder that "
+        "TORCH_COMPILE_DEBUG=1 wrote, or its fx_graph_transformed.py");
+  }
   if (graphs.empty()) {
     throw UserError(file, 1,
                     "no graph here: expected the 'def forward(' or 'graph():' of an FX graph, as in "

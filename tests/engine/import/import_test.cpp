@@ -111,6 +111,7 @@ TEST(Text, ThatIsNotAGraphSaysWhy) {
       {" \n", 1, "empty"},
       {std::string("\177ELF\0\0", 6), 1, "binary"},
       {"No repro was generated.\n", 1, "no graph here"},
+      {"# Graph fragment:\n#   return %y\n", 1, "open the folder"},
       {"graph():\n    %x : [num_users=1] = placeholder[target=x]\n", 2, "has no 'return'"},
       {replaced(dump, "donated: x", "donated: x, add"), 1, "'add' cannot be donated"},
       {function("x", "return x"), 1, "'x' has no type"},
