@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "engine/codegen/spelling.h"
 #include "engine/codegen/staged.h"

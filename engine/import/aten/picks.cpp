@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/import/aten/picks.h"
 
 #include "engine/support/error.h"
