@@ -33,7 +33,7 @@ void write_pointwise(BodyWriter& body) {
   const LaunchShape& shape = body.shape();
   const std::int64_t count = body.body().columns;
   const std::int64_t each_block = std::int64_t{shape.block} * shape.unroll * shape.vector;
-  const std::int64_t blocks = ceil_div(count, each_block);
+  const std::int64_t blocks = block_count(body.body(), shape);
   if (shape.backwards) body.out().comment("Blocks start at the end, which an earlier kernel has left in L2.");
   const std::string block =
       shape.backwards ? fmt::format("({} - {})", blocks - 1, body.block_index()) : body.block_index();

@@ -93,10 +93,10 @@ std::optional<Body> in_tiles(const Graph& graph, const Body& body) {
 std::optional<Body> in_rows(const Graph& graph, const Body& body) {
   if (body.columns < kLeastForRows) return std::nullopt;
   int least = scattered_accesses(body);
+  if (least == 0) return std::nullopt;
   std::optional<Body> best;
   for (Body& cut : cuts_of(graph, body)) {
-    if (least == 0 || cut.columns < kShortestRow || (cut.rows < kManyRows && cut.columns > kLongRow))
-      continue;
+    if (cut.columns < kShortestRow || (cut.rows < kManyRows && cut.columns > kLongRow)) continue;
     cut.by_rows = true;
     Body rows = fill_in(std::move(cut), body);
     if (const int count = scattered_accesses(rows); count < least)

@@ -246,7 +246,7 @@ class GridRunner::Scheduler {
     suspend(State::AtCluster);
   }
 
-  static const void* cluster_peer(const void* own, unsigned rank) {
+  static void* cluster_peer(void* own, unsigned rank) {
     const Block& peer = active->blocks_.at(rank);
     if (peer.threads[0].state == State::Done) fail("read the shared memory of a block that has ended");
     return peer.shared.data() + (static_cast<const char*>(own) - active->runtime_.shared);

@@ -20,7 +20,7 @@ struct KernelRuntime {
   bool (*block_barrier)(int site, bool vote);
   void (*cluster_barrier)();
   /// The same place in the shared memory of the cluster's block number `rank`.
-  const void* (*cluster_peer)(const void* own, unsigned rank);
+  void* (*cluster_peer)(void* own, unsigned rank);
   /// Waits for the lanes in `mask`, and returns the value that lane `source` gave.
   unsigned long long (*warp_exchange)(unsigned mask, unsigned long long value, unsigned source);
   void (*async_copy)(void* to, const void* from, int bytes);

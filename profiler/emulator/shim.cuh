@@ -147,7 +147,7 @@ inline char* shared_memory() { return emulated->shared; }
 inline void cluster_sync() { emulated->cluster_barrier(); }
 inline void cluster_arrive() {}
 inline void cluster_wait() { emulated->cluster_barrier(); }
-inline void* cluster_peer(void* own, unsigned rank) { return const_cast<void*>(emulated->cluster_peer(own, rank)); }
+inline void* cluster_peer(void* own, unsigned rank) { return emulated->cluster_peer(own, rank); }
 
 template <typename T>
 inline T* global_pointer(long long address) {
