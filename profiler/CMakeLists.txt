@@ -3,7 +3,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS context)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # What the command line and the GUI link: no CUDA, so they start on any machine.
-file(GLOB sources CONFIGURE_DEPENDS measure/*.cpp store/*.cpp support/*.cpp tune/*.cpp worker/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS diagnose/*.cpp measure/*.cpp store/*.cpp support/*.cpp tune/*.cpp worker/*.cpp)
 add_library(fusescope_profiler STATIC ${sources})
 target_include_directories(fusescope_profiler PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(fusescope_profiler PUBLIC fusescope_engine Threads::Threads

@@ -88,6 +88,8 @@ class Parser {
     add_repeated(app, "--dim", "SYMBOL=N", "A symbolic size, as in s0=8", open.dims);
     add_repeated(app, "--input", "NAME=SPEC", "An input's type or range, as in x=f32[3,5] or ids=0..99",
                  open.inputs);
+    app.add_option("--only", open.only, "Works on this node's kernel, cut out as a graph of its own")
+        ->type_name("NODE");
     app.add_option("--schedule", open.schedule, "Starts from the decisions in a schedule file")
         ->type_name("FILE");
     app.add_flag("--from-inductor", open.from_inductor, "Starts from Inductor's schedule, for a debug folder")
@@ -98,6 +100,8 @@ class Parser {
         ->type_name("auto|cuda:N|emulator");
     app.add_option("--ranks", open.ranks, "Worker processes, one for each rank of the collectives")
         ->type_name("N");
+    add_repeated(app, "--worker", "COMMAND", "Starts a worker elsewhere, as in 'ssh host fusescope-worker'",
+                 open.workers);
     app.add_option("--cache", cache_, "Whether L2 is flushed before each timed run (cold, the default)")
         ->type_name("cold|warm");
     add_store_and_json(app);

@@ -10,9 +10,9 @@ target_link_libraries(PkgConfig::IMGUI INTERFACE glfw OpenGL::OpenGL Freetype::F
 target_include_directories(PkgConfig::IMGUI INTERFACE ${IMGUI_INCLUDEDIR}/backends)
 
 # All that is inside the window. It draws nothing by itself, so tests drive it with no OpenGL.
-file(GLOB sources CONFIGURE_DEPENDS layout/*.cpp model/*.cpp panels/*.cpp widgets/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS model/*.cpp panels/*.cpp widgets/*.cpp)
 add_library(fusescope_workbench STATIC ${sources} arrangement.cpp file_commands.cpp stage.cpp workbench.cpp)
-target_link_libraries(fusescope_workbench PUBLIC fusescope_workspace PkgConfig::IMGUI PkgConfig::STB)
+target_link_libraries(fusescope_workbench PUBLIC fusescope_workspace fusescope_layout PkgConfig::IMGUI PkgConfig::STB)
 
 file(GLOB sources CONFIGURE_DEPENDS platform/*.cpp)
 add_executable(fusescope-gui main.cpp ${sources})

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/model/settings.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

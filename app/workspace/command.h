@@ -93,6 +93,7 @@ struct SetCache {
 struct SetDevice {
   std::string device;
   int ranks = 1;
+  std::vector<std::string> workers;
 };
 
 /// Takes inputs and expected results from this safetensors file; from none, when the path is empty.

@@ -29,11 +29,20 @@ auto text_options(Options& options) {
                     std::pair{"--device", &options.open.device},
                     std::pair{"--store", &options.open.store},
                     std::pair{"--log", &options.open.log},
+                    std::pair{"--only", &options.open.only},
                     std::pair{"--screenshot", &options.screenshot},
                     std::pair{"--panel", &options.panel},
                     std::pair{"--select", &options.select},
                     std::pair{"--theme", &options.theme},
                     std::pair{"--scale", &options.scale}};
+}
+
+/// The options that may be repeated.
+template <typename Options>
+auto list_options(Options& open) {
+  return std::array{std::pair{"--set", &open.decisions}, std::pair{"--dim", &open.dims},
+                    std::pair{"--input", &open.inputs}, std::pair{"--worker", &open.workers},
+                    std::pair{"--kernel", &open.kernels}};
 }
 
 void set_option(GuiOptions& options, const std::string& name, const std::string& value) {
@@ -42,14 +51,13 @@ void set_option(GuiOptions& options, const std::string& name, const std::string&
     *field = value;
     return;
   }
-  if (name == "--set") {
-    options.open.decisions.push_back(value);
-  } else if (name == "--graph") {
+  for (const auto& [known, list] : list_options(options.open)) {
+    if (name != known) continue;
+    list->push_back(value);
+    return;
+  }
+  if (name == "--graph") {
     options.open.graph_index = parse_graph_index(value);
-  } else if (name == "--dim") {
-    options.open.dims.push_back(value);
-  } else if (name == "--input") {
-    options.open.inputs.push_back(value);
   } else if (name == "--ranks") {
     options.open.ranks = parse_int(value).value_or(0);
     if (options.open.ranks < 1)
@@ -74,10 +82,10 @@ std::vector<std::string> to_arguments(const GuiOptions& options) {
   for (const auto& [name, field] : text_options(options)) {
     if (!field->empty()) add(name, *field);
   }
-  for (const std::string& decision : open.decisions) add("--set", decision);
+  for (const auto& [name, list] : list_options(open)) {
+    for (const std::string& value : *list) add(name, value);
+  }
   if (open.graph_index) add("--graph", std::to_string(*open.graph_index));
-  for (const std::string& dim : open.dims) add("--dim", dim);
-  for (const std::string& input : open.inputs) add("--input", input);
   if (open.from_inductor) arguments.emplace_back("--from-inductor");
   if (open.ranks != 1) add("--ranks", std::to_string(open.ranks));
   if (open.cache != CacheMode::Cold) add("--cache", std::string(name_of(open.cache)));

@@ -24,6 +24,9 @@ struct OpenOptions {
   std::vector<std::string> inputs;  ///< Each "x=f32[3,5]" or "ids=0..99".
   std::string log;                  ///< A TORCH_LOGS file to go with a debug folder.
   bool from_inductor = false;  ///< Whether to start from Inductor's schedule, in place of a schedule file.
+  std::string only;            ///< A node, whose kernel is opened as a graph of its own.
+  std::vector<std::string> workers;  ///< As WorkerOptions::commands.
+  std::vector<std::string> kernels;  ///< Each "NAME=FILE": a launch, and the user's source for it.
 
   bool operator==(const OpenOptions&) const = default;
 };
@@ -45,6 +48,7 @@ struct GuiOptions {
 /// The arguments of fusescope-gui, without the program's name:
 ///   [GRAPH] [--schedule F] [--set D]... [--data F] [--device D] [--ranks N] [--cache C] [--store F]
 ///   [--graph N] [--dim S=N]... [--input NAME=SPEC]... [--log F] [--from-inductor]
+///   [--only NODE] [--worker COMMAND]... [--kernel NAME=FILE]...
 ///   [--screenshot F.png] [--panel P] [--select NODE] [--size WxH] [--theme T] [--scale N]
 std::vector<std::string> to_arguments(const GuiOptions& options);
 /// The inverse. Throws UserError.

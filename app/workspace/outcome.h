@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/schedule/schedule.h"
+#include "profiler/diagnose/diagnosis.h"
 #include "profiler/worker/client.h"
 
 namespace fusescope {
@@ -17,6 +18,7 @@ struct Outcome {
   std::shared_ptr<const Program> against;  ///< What RunResult::baseline timed, if anything.
   double latency_ms = 0;    ///< From the request to the result: planning, compiling, checking and timing.
   std::string store_error;  ///< Why the run could not be recorded; empty when it was.
+  std::vector<Diagnosis> diagnoses;  ///< Only for a run that was asked for counters.
 
   /// Whether the times below come from a GPU. If not, they are the cost model's: call them estimates.
   bool measured() const { return result.measurement.has_value(); }

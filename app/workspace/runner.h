@@ -20,6 +20,7 @@ struct Job {
   CacheMode cache = CacheMode::Cold;
   bool time = true;  ///< When false, the program is only checked, and nothing is recorded.
   bool save = false;
+  bool count = false;                          ///< Whether to collect counters, and diagnose.
   Clock::time_point requested = Clock::now();  ///< Where Outcome::latency_ms counts from.
 };
 

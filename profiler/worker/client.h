@@ -12,6 +12,7 @@
 #include "profiler/check/check_report.h"
 #include "profiler/check/tensor_summary.h"
 #include "profiler/device/device.h"
+#include "profiler/measure/counters.h"
 #include "profiler/measure/measurement.h"
 
 namespace fusescope {
@@ -24,6 +25,8 @@ struct WorkerOptions {
   std::string program;
   /// How long a kernel may run before it counts as hung; 0 for $FUSESCOPE_WATCHDOG_SECONDS, or 60.
   double watchdog_seconds = 0;
+  /// Shell commands that start workers, in place of `program`. Only the user names them, never a file.
+  std::vector<std::string> commands;
 };
 
 /// Fills in the program and the watchdog's time where they are left open. Throws UserError.
@@ -37,6 +40,8 @@ struct DeviceInfo {
   std::string why_no_gpu;  ///< When "auto" fell back on the emulator.
   Target target;
   std::vector<std::string> gpus;  ///< The names of cuda:0, cuda:1 and so on. Empty on the emulator.
+  std::int64_t memory_bytes = 0;  ///< This and the clock are 0 on the emulator.
+  double clock_mhz = 0;           ///< The SMs' highest.
 };
 
 struct RunRequest {
@@ -50,6 +55,7 @@ struct RunRequest {
   std::string data;  ///< A safetensors file's content: inputs, and results to compare with. May be empty.
   std::string data_name;  ///< Names it in errors.
   bool save = false;      ///< Whether to fill RunResult::saved.
+  bool count = false;     ///< Whether to fill RunResult::counters, after the timing.
 };
 
 /// What the device's compiler said of a generated kernel.
@@ -68,6 +74,7 @@ struct RunResult {
   double compile_ms = 0;
   std::string saved;                     ///< A safetensors file's content: rank 0's inputs and results.
   std::vector<TensorSummary> inspected;  ///< Rank 0's, for each intermediate with memory=global.
+  std::optional<CounterReport> counters;
 };
 
 /// What became of a kernel's source.

@@ -80,7 +80,8 @@ Job job_of(const RunRequest& request) {
           .seed = request.seed,
           .data = request.data,
           .data_name = request.data_name,
-          .save = request.save};
+          .save = request.save,
+          .count = request.count};
 }
 
 TimingJob job_of(const TimingRequest& request) {

@@ -56,6 +56,7 @@ struct Job {
   std::string data;
   std::string data_name;
   bool save = false;
+  bool count = false;
 };
 
 /// A TimingRequest on its way.

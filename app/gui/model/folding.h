@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/model/scene.h"
+#include "app/layout/scene.h"
 
 namespace fusescope::gui {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
-#include "app/gui/model/scene.h"
+#include "app/layout/geometry.h"
+#include "app/layout/scene.h"
 
 namespace fusescope::gui {
 

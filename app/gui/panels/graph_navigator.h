@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/layout/camera.h"
 #include "app/gui/panels/graph_picture.h"
+#include "app/layout/camera.h"
 
 namespace fusescope::gui {
 

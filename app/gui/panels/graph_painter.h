@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app/gui/layout/camera.h"
 #include "app/gui/panels/frame.h"
 #include "app/gui/panels/graph_picture.h"
+#include "app/layout/camera.h"
 
 namespace fusescope::gui {
 

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "app/gui/layout/layout.h"
 #include "app/gui/model/badges.h"
 #include "app/gui/model/folding.h"
 #include "app/gui/widgets/fonts.h"
+#include "app/layout/layout.h"
 #include "app/workspace/snapshot.h"
 
 namespace fusescope::gui {

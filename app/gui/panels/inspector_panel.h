@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/panels/decisions.h"
 #include "app/gui/panels/inductor_facts.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

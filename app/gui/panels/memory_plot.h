@@ -1,9 +1,9 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/model/memory_map.h"
 #include "app/gui/model/residency.h"
 #include "app/gui/panels/frame.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/model/shortcuts.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

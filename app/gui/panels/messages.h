@@ -1,8 +1,8 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/panels/fault_quote.h"
 #include "app/gui/panels/frame.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

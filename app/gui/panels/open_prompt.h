@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
+#include "app/layout/geometry.h"
 #include "app/workspace/command.h"
 #include "app/workspace/snapshot.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/gui/model/figures.h"
-#include "app/gui/model/scene.h"
 #include "app/gui/widgets/paint.h"
+#include "app/layout/scene.h"
 
 // Looks that mean the same in every panel.
 namespace fusescope::gui {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/panels/frame.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

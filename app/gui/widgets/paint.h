@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "app/gui/layout/geometry.h"
 #include "app/gui/widgets/fonts.h"
 #include "app/gui/widgets/theme.h"
+#include "app/layout/geometry.h"
 
 // Drawing into the current window, in window units. Text is drawn as it is: "%" and "##" mean nothing.
 namespace fusescope::gui {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "app/gui/layout/geometry.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

@@ -1,10 +1,10 @@
-#include "app/gui/layout/layout.h"
+#include "app/layout/layout.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "app/gui/layout/camera.h"
+#include "app/layout/camera.h"
 
 namespace fusescope::gui {
 namespace {

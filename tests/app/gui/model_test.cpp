@@ -5,7 +5,7 @@
 
 #include "app/gui/model/figures.h"
 #include "app/gui/model/folding.h"
-#include "app/gui/model/scene.h"
+#include "app/layout/scene.h"
 #include "engine/compile.h"
 #include "engine/import/import.h"
 #include "tests/support/paths.h"

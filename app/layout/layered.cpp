@@ -1,11 +1,11 @@
-#include "app/gui/layout/layered.h"
+#include "app/layout/layered.h"
 
 #include <cmath>
 #include <limits>
 #include <map>
 #include <optional>
 
-#include "app/gui/layout/layers.h"
+#include "app/layout/layers.h"
 
 namespace fusescope::gui {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/layout/geometry.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

@@ -1,4 +1,4 @@
-#include "app/gui/layout/layers.h"
+#include "app/layout/layers.h"
 
 #include <cmath>
 #include <limits>

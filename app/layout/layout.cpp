@@ -1,4 +1,4 @@
-#include "app/gui/layout/layout.h"
+#include "app/layout/layout.h"
 
 #include <array>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "app/gui/layout/layered.h"
+#include "app/layout/layered.h"
 
 namespace fusescope::gui {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/gui/layout/layered.h"
+#include "app/layout/layered.h"
 
 // The combinatorial half of draw_layered: what is in each layer, and in which order.
 namespace fusescope::gui {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "app/gui/layout/geometry.h"
+#include "app/layout/geometry.h"
 
 namespace fusescope::gui {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "app/gui/layout/geometry.h"
+#include "app/layout/geometry.h"
 
 // Sugiyama's method, flowing from left to right, with layers that wrap into rows like the words of a text.
 namespace fusescope::gui {

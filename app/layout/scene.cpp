@@ -1,4 +1,4 @@
-#include "app/gui/model/scene.h"
+#include "app/layout/scene.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "app/gui/layout/geometry.h"
+#include "app/layout/geometry.h"
 
 #include <cmath>
 #include <limits>

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fusescope {
+
+/// One reason that resident warps did not issue an instruction.
+struct Stall {
+  std::string reason;  ///< NVIDIA's name for it, such as "long_scoreboard".
+  double share = 0;    ///< Of the cycles that warps were resident.
+};
+
+/// What the GPU's hardware counted during one launch. Rates and shares are from 0 to 1.
+struct Counters {
+  double dram_read_bytes = 0;
+  double dram_written_bytes = 0;  ///< What is still in L2 when the launch ends is not among them.
+  double l2_hit_rate = 0;
+  double l2_read_bytes = 0;  ///< What the SMs asked L2 for.
+  double l2_written_bytes = 0;
+  double occupancy = 0;      ///< Resident warps over the most there can be, while an SM has any.
+  double load_requests = 0;  ///< A request is one warp's access to global memory; a sector is 32 bytes.
+  double load_sectors = 0;
+  double store_requests = 0;
+  double store_sectors = 0;
+  double load_efficiency = 0;  ///< The share of the sectors' bytes that threads asked for.
+  double store_efficiency = 0;
+  double bank_conflicts = 0;
+  double shared_wavefronts = 0;  ///< Passes over shared memory's banks, the conflicts among them.
+  double local_bytes = 0;        ///< Loaded from and stored to local memory.
+  double instructions = 0;       ///< A warp's instruction counts once.
+  double issue_rate = 0;         ///< The share of cycles in which a scheduler issued one.
+  std::vector<Stall> stalls;     ///< The largest first.
+
+  double sectors_per_load() const { return load_requests > 0 ? load_sectors / load_requests : 0; }
+  double sectors_per_store() const { return store_requests > 0 ? store_sectors / store_requests : 0; }
+};
+
+struct CounterReport {
+  /// One for each launch, of rank 0. Collectives and opaque launches have none.
+  std::vector<std::optional<Counters>> launches;
+  std::string why_none;  ///< When set, `launches` is empty. It says what the user can do.
+};
+
+}  // namespace fusescope
