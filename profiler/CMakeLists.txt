@@ -31,11 +31,10 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   endforeach()
   fusescope_embed(fusescope_devices reference_kernels ${CMAKE_CURRENT_SOURCE_DIR}/cuda/reference_kernels.cuh)
   # CMake's own targets for NVRTC and CUPTI bring in libcuda, which a machine with no driver lacks.
-  # cuBLASLt is not linked: it is loaded for the first matmul.
   find_path(CUPTI_INCLUDE_DIR cupti.h REQUIRED
             HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
   target_include_directories(fusescope_devices SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
-  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static ${CUDA_nvrtc_LIBRARY} ${CUDA_cupti_LIBRARY})
+  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static ${CUDA_cupti_LIBRARY})
 
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
@@ -47,6 +46,16 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   else()
     message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with one rank (NCCL was not found)")
   endif()
+
+  # Where cuda/shared_library.cpp looks first.
+  set(folders "")
+  foreach(library ${CUDA_nvrtc_LIBRARY} ${CUDA_cupti_LIBRARY} ${CUDA_cublasLt_LIBRARY} ${NCCL_LIBRARY})
+    cmake_path(GET library PARENT_PATH folder)
+    list(APPEND folders ${folder})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  list(JOIN folders ":" folders)
+  target_compile_definitions(fusescope_devices PRIVATE FUSESCOPE_CUDA_LIBRARY_PATH="${folders}")
 else()
   message(STATUS "Devices: the emulator alone (a GPU needs CUDA 12.8 or later with NVRTC, CUPTI and cuBLASLt)")
 endif()

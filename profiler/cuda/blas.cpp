@@ -1,8 +1,7 @@
 #include "profiler/cuda/blas.h"
 
-#include <dlfcn.h>
-
 #include "engine/support/error.h"
+#include "profiler/cuda/shared_library.h"
 
 // cuBLAS is column-major, and to it a row-major matrix is that matrix's transpose. So it is asked for c' = b'
 // a': its first operand, which it calls A, is our b.
@@ -13,18 +12,12 @@ constexpr std::size_t kWorkspaceBytes = 32 << 20;
 constexpr int kMostCandidates = 16;
 
 /// Loading cuBLASLt takes longer than all else that a worker does to start, so only a matmul pays for it.
-void* find_in_library(const char* name) {
-  static void* const library = [] {
-    void* handle = dlopen(fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR).c_str(), RTLD_NOW);
-    if (handle == nullptr) throw DeviceError(fmt::format("a matmul needs cuBLASLt: {}", dlerror()));
-    return handle;
-  }();
-  void* function = dlsym(library, name);
-  if (function == nullptr) throw DeviceError(fmt::format("this cuBLASLt has no {}", name));
-  return function;
+const SharedLibrary& blas_library() {
+  static const SharedLibrary library("cuBLASLt", fmt::format("libcublasLt.so.{}", CUBLAS_VER_MAJOR));
+  return library;
 }
 
-#define LT(function) reinterpret_cast<decltype(&(function))>(find_in_library(#function))
+#define LT(function) FUSESCOPE_FUNCTION(blas_library(), function)
 
 void check_blas(cublasStatus_t status, std::string_view call) {
   if (status != CUBLAS_STATUS_SUCCESS)

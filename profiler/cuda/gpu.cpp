@@ -40,6 +40,12 @@ int driver_version() {
   return version;
 }
 
+double clock_mhz_of(int gpu) {
+  int kilohertz = 0;
+  check(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, gpu), "cudaDeviceGetAttribute");
+  return kilohertz / 1000.0;
+}
+
 std::vector<std::string> gpu_names() {
   int count = 0;
   check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
@@ -53,6 +59,7 @@ class Gpu final : public Backend {
   Gpu(int gpu, const cudaDeviceProp& properties, Peers& peers)
       : Backend(peers),
         total_bytes_(properties.totalGlobalMem),
+        clock_mhz_(clock_mhz_of(gpu)),
         context_{.device = *this, .target = target_of(properties)},
         reference_(make_cuda_machine(*this, stream(), context_.target.architecture)) {
     if (properties.memoryPoolsSupported != 0) {
@@ -74,7 +81,9 @@ class Gpu final : public Backend {
             .driver = cuda_version(driver_version()),
             .compiler = nvrtc_version(),
             .target = context_.target,
-            .gpus = gpu_names()};
+            .gpus = gpu_names(),
+            .memory_bytes = static_cast<std::int64_t>(total_bytes_),
+            .clock_mhz = clock_mhz_};
   }
 
   DeviceMemory allocate(std::int64_t bytes) override {
@@ -176,6 +185,7 @@ class Gpu final : public Backend {
   }
 
   std::size_t total_bytes_;
+  double clock_mhz_;
   cudaMemPool_t pool_ = nullptr;
   GpuContext context_;
   std::unique_ptr<ReferenceMachine> reference_;
@@ -201,7 +211,7 @@ std::string why_no_gpu(int first_gpu) {
     return fmt::format("the {} is sm_{}, and generated kernels need sm_{} or later", target.name,
                        target.architecture, kOldestArchitecture);
   }
-  return {};
+  return why_nvrtc_cannot_compile(target.architecture);
 }
 
 std::unique_ptr<Backend> open_gpu(int first_gpu, Peers& peers) {

@@ -7,6 +7,7 @@
 
 #include "engine/compile.h"
 #include "engine/support/text.h"
+#include "profiler/cuda/shared_library.h"
 #include "profiler/cuda/status.h"
 #include "profiler/support/disk_cache.h"
 #include "profiler/support/hash.h"
@@ -18,15 +19,57 @@ namespace {
 constexpr const char* kDialect = "--std=c++17";
 constexpr const char* kQuickDivision = "--prec-div=false";
 
-void check_nvrtc(nvrtcResult status, std::string_view call) {
-  if (status != NVRTC_SUCCESS) throw DeviceError(fmt::format("{}: {}", call, nvrtcGetErrorString(status)));
+const SharedLibrary& nvrtc_library() {
+  static const SharedLibrary library("NVRTC", fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000));
+  return library;
 }
 
-void destroy_program(nvrtcProgram program) { nvrtcDestroyProgram(&program); }
+#define NVRTC(function) FUSESCOPE_FUNCTION(nvrtc_library(), function)
 
-/// The number before the first `unit` in ptxas's report, which is on the kernel and not on what it calls.
+void check_nvrtc(nvrtcResult status, std::string_view call) {
+  if (status != NVRTC_SUCCESS)
+    throw DeviceError(fmt::format("{}: {}", call, NVRTC(nvrtcGetErrorString)(status)));
+}
+
+/// Major and minor. It may be another release than the headers'.
+std::pair<int, int> loaded_release() {
+  std::pair<int, int> release;
+  check_nvrtc(NVRTC(nvrtcVersion)(&release.first, &release.second), "nvrtcVersion");
+  return release;
+}
+
+/// NVRTC asks the system's loader for this, which may not know its folder but takes what is already loaded.
+void load_builtins() {
+  const auto [major, minor] = loaded_release();
+  static const SharedLibrary builtins("NVRTC's builtins",
+                                      fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
+}
+
+/// A GPU also runs machine code for an earlier minor version of its architecture, so it may be newer than
+/// NVRTC.
+std::optional<int> nearest_known(int architecture) {
+  int count = 0;
+  check_nvrtc(NVRTC(nvrtcGetNumSupportedArchs)(&count), "nvrtcGetNumSupportedArchs");
+  std::vector<int> ascending(count);
+  check_nvrtc(NVRTC(nvrtcGetSupportedArchs)(ascending.data()), "nvrtcGetSupportedArchs");
+  std::optional<int> nearest;
+  for (const int known : ascending) {
+    if (known / 10 == architecture / 10 && known <= architecture) nearest = known;
+  }
+  return nearest;
+}
+
+int architecture_option(int architecture) {
+  if (const std::optional<int> known = nearest_known(architecture)) return *known;
+  throw DeviceError(why_nvrtc_cannot_compile(architecture));
+}
+
+void destroy_program(nvrtcProgram program) { NVRTC(nvrtcDestroyProgram)(&program); }
+
+/// The number before `unit` in ptxas's report on the kernel. Warnings, which quote the source, come before
+/// it.
 std::optional<int> figure_before(const std::string& log, std::string_view unit) {
-  const std::size_t end = log.find(unit);
+  const std::size_t end = log.find(unit, log.find(fmt::format("entry function '{}'", kKernelEntry)));
   if (end == std::string::npos || end == 0) return std::nullopt;
   const std::size_t start = log.find_last_not_of("0123456789", end - 1) + 1;
   return static_cast<int>(std::strtol(&log[start], nullptr, 10));
@@ -38,21 +81,22 @@ struct Compiled {
 };
 
 Compiled run_nvrtc(const std::string& source, const std::vector<std::string>& options) {
+  load_builtins();
   nvrtcProgram raw = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&raw, source.c_str(), "kernel.cu", 0, nullptr, nullptr),
+  check_nvrtc(NVRTC(nvrtcCreateProgram)(&raw, source.c_str(), "kernel.cu", 0, nullptr, nullptr),
               "nvrtcCreateProgram");
   Owned<nvrtcProgram, destroy_program> program(raw);
   std::vector<const char*> words;
   words.reserve(options.size());
   for (const std::string& option : options) words.push_back(option.c_str());
-  const nvrtcResult status = nvrtcCompileProgram(raw, static_cast<int>(words.size()), words.data());
+  const nvrtcResult status = NVRTC(nvrtcCompileProgram)(raw, static_cast<int>(words.size()), words.data());
 
   std::size_t size = 0;
-  check_nvrtc(nvrtcGetProgramLogSize(raw, &size), "nvrtcGetProgramLogSize");
+  check_nvrtc(NVRTC(nvrtcGetProgramLogSize)(raw, &size), "nvrtcGetProgramLogSize");
   std::string log(size, '\0');
-  check_nvrtc(nvrtcGetProgramLog(raw, log.data()), "nvrtcGetProgramLog");
+  check_nvrtc(NVRTC(nvrtcGetProgramLog)(raw, log.data()), "nvrtcGetProgramLog");
   if (status != NVRTC_SUCCESS) {
-    throw DeviceError(fmt::format("{}:\n{:.3000}", nvrtcGetErrorString(status), log.c_str()));
+    throw DeviceError(fmt::format("{}:\n{:.3000}", NVRTC(nvrtcGetErrorString)(status), log.c_str()));
   }
   return {std::move(program), std::move(log)};
 }
@@ -60,19 +104,19 @@ Compiled run_nvrtc(const std::string& source, const std::vector<std::string>& op
 Cubin cubin_of(const Compiled& compiled) {
   const auto& [program, log] = compiled;
   std::size_t size = 0;
-  check_nvrtc(nvrtcGetCUBINSize(program.get(), &size), "nvrtcGetCUBINSize");
+  check_nvrtc(NVRTC(nvrtcGetCUBINSize)(program.get(), &size), "nvrtcGetCUBINSize");
   Cubin cubin{.image = std::string(size, '\0'),
               .facts = {.registers = figure_before(log, " registers"),
                         .spill_bytes = figure_before(log, " bytes spill stores").value_or(0)}};
-  check_nvrtc(nvrtcGetCUBIN(program.get(), cubin.image.data()), "nvrtcGetCUBIN");
+  check_nvrtc(NVRTC(nvrtcGetCUBIN)(program.get(), cubin.image.data()), "nvrtcGetCUBIN");
   return cubin;
 }
 
 Cubin compile_cached(const std::string& source, int architecture, std::vector<std::string> options) {
   options.insert(options.end(), {kDialect, "--minimal", "--ptxas-options=-v",
-                                 fmt::format("--gpu-architecture=sm_{}", architecture)});
+                                 fmt::format("--gpu-architecture=sm_{}", architecture_option(architecture))});
   // Since 12.9 NVRTC has a cache of its own, which would answer without ptxas's report.
-  if (CUDART_VERSION >= 12090) options.emplace_back("--no-cache");
+  if (loaded_release() >= std::pair(12, 9)) options.emplace_back("--no-cache");
 
   const DiskCache cache("cuda");
   const std::string key = hash_of({source, join(options, " "), nvrtc_version(), wire::schema<Cubin>()});
@@ -98,22 +142,28 @@ Cubin compile_source(const std::string& source, int architecture) {
 }
 
 std::string compile_to_ptx(std::string_view source, int architecture) {
-  const Compiled compiled = run_nvrtc(fmt::format("{}{}", device_prelude(), source),
-                                      {kDialect, kQuickDivision, "--generate-line-info",
-                                       fmt::format("--gpu-architecture=compute_{}", architecture)});
+  const Compiled compiled =
+      run_nvrtc(fmt::format("{}{}", device_prelude(), source),
+                {kDialect, kQuickDivision, "--generate-line-info",
+                 fmt::format("--gpu-architecture=compute_{}", architecture_option(architecture))});
   std::size_t size = 0;
-  check_nvrtc(nvrtcGetPTXSize(compiled.program.get(), &size), "nvrtcGetPTXSize");
+  check_nvrtc(NVRTC(nvrtcGetPTXSize)(compiled.program.get(), &size), "nvrtcGetPTXSize");
   std::string text(size, '\0');
-  check_nvrtc(nvrtcGetPTX(compiled.program.get(), text.data()), "nvrtcGetPTX");
+  check_nvrtc(NVRTC(nvrtcGetPTX)(compiled.program.get(), text.data()), "nvrtcGetPTX");
   text.pop_back();  // the size counts a null
   return text;
 }
 
 std::string nvrtc_version() {
-  int major = 0;
-  int minor = 0;
-  check_nvrtc(nvrtcVersion(&major, &minor), "nvrtcVersion");
+  const auto [major, minor] = loaded_release();
   return fmt::format("NVRTC {}.{}", major, minor);
+}
+
+std::string why_nvrtc_cannot_compile(int architecture) {
+  if (!nvrtc_library().why_missing().empty()) return nvrtc_library().why_missing();
+  if (nearest_known(architecture)) return {};
+  return fmt::format("{} does not know sm_{}; that takes another CUDA toolkit", nvrtc_version(),
+                     architecture);
 }
 
 }  // namespace fusescope

@@ -27,4 +27,7 @@ std::string compile_to_ptx(std::string_view source, int architecture);
 /// "NVRTC 13.0".
 std::string nvrtc_version();
 
+/// That NVRTC is not installed or does not know the architecture, or nothing when all is well.
+std::string why_nvrtc_cannot_compile(int architecture);
+
 }  // namespace fusescope
