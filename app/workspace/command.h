@@ -1,9 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "app/workspace/options.h"
 #include "app/workspace/tuning.h"
@@ -18,10 +20,10 @@ struct Open {
   OpenOptions options;
 };
 
-/// Reads the graph's file again, and keeps the decisions that still fit it.
+/// Reads the graph's file and the user's kernels again, and keeps the decisions that still fit it.
 struct Reload {};
 
-/// Whether to reload by itself when the graph's file changes. It does not at first.
+/// Whether to read the graph's file, and the user's kernels, again when they change. It does not at first.
 struct WatchFile {
   bool on = true;
 };
@@ -35,6 +37,11 @@ struct KeepDecisions {
 /// The value "auto" clears the decision.
 struct SetDecision {
   Decision decision;
+};
+
+/// Sets them together, as one entry of the history: a Diagnosis::remedy, for one.
+struct SetDecisions {
+  std::vector<Decision> decisions;
 };
 
 /// Cuts the edge if it is fused, and fuses it if not.
@@ -77,7 +84,10 @@ struct PinBaseline {
 /// Checks and times the current program again.
 struct Run {};
 
-/// Stops the run in progress.
+/// Runs the current program, with the user's kernels if there are any, and fills Snapshot::profile.
+struct Profile {};
+
+/// Stops the runs and the profile in progress.
 struct CancelRun {};
 
 /// Whether every change starts a run by itself, as it does at first.
@@ -109,6 +119,24 @@ struct SaveResults {
 /// Writes the current program's kernels, after the prelude, to a CUDA file.
 struct SaveCode {
   std::string path;
+};
+
+/// Writes what `fusescope export` does, of the current program with the user's kernels.
+struct Export {
+  std::string format;  ///< As --format spells it.
+  std::string path;
+};
+
+/// Adds the kernel in a file to Snapshot::own_kernels, for this launch of the current program. A file that is
+/// not there is written first, with the generated code. An empty path means one beside the graph's file.
+struct EditKernel {
+  int launch = 0;
+  std::string path;
+};
+
+/// Goes back to the generated kernel. The file stays.
+struct DropKernel {
+  std::string name;  ///< Of one of Snapshot::own_kernels.
 };
 
 /// Fills Snapshot::ptx for this launch of the current program.
@@ -160,18 +188,23 @@ struct DismissMessage {
   std::uint64_t id = 0;
 };
 
+/// From now on, a notice that something was done goes away by itself.
+struct ExpireNotices {
+  std::chrono::milliseconds after{6000};
+};
+
 }  // namespace fusescope::command
 
 namespace fusescope {
 
-using Command =
-    std::variant<command::Open, command::Reload, command::WatchFile, command::KeepDecisions,
-                 command::SetDecision, command::ToggleEdge, command::Preview, command::SetSchedule,
-                 command::ResetSchedule, command::Undo, command::Redo, command::GoTo, command::PinBaseline,
-                 command::Run, command::CancelRun, command::SetAutoRun, command::SetCache, command::SetDevice,
-                 command::SetData, command::SaveResults, command::SaveCode, command::ShowPtx,
-                 command::Suggest, command::StopSuggesting, command::Tune, command::StopTuning,
-                 command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule,
-                 command::LoadSchedule, command::DismissMessage, command::FollowInductor>;
+using Command = std::variant<
+    command::Open, command::Reload, command::WatchFile, command::KeepDecisions, command::SetDecision,
+    command::ToggleEdge, command::Preview, command::SetSchedule, command::ResetSchedule, command::Undo,
+    command::Redo, command::GoTo, command::PinBaseline, command::Run, command::CancelRun, command::SetAutoRun,
+    command::SetCache, command::SetDevice, command::SetData, command::SaveResults, command::SaveCode,
+    command::ShowPtx, command::Suggest, command::StopSuggesting, command::Tune, command::StopTuning,
+    command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule, command::LoadSchedule,
+    command::DismissMessage, command::FollowInductor, command::SetDecisions, command::Profile,
+    command::Export, command::EditKernel, command::DropKernel, command::ExpireNotices>;
 
 }  // namespace fusescope

@@ -25,9 +25,17 @@ void Workspace::State::apply(const command::Run&) {
   restart_run(RunWish::Asked);
 }
 
+void Workspace::State::apply(const command::Profile&) {
+  if (opened()->device) return runs_.profile(context());
+  profile_wanted_ = true;  // not yet, as the target may change
+  if (!now()->running) restart_run(run_wish_);
+}
+
 void Workspace::State::apply(const command::CancelRun&) {
   run_wish_ = RunWish::None;
+  profile_wanted_ = false;
   runs_.cancel();
+  runs_.cancel_profile();
 }
 
 void Workspace::State::apply(const command::SetAutoRun& set) {
@@ -47,6 +55,7 @@ void Workspace::State::apply(const command::SetDevice& set) {
   OpenOptions options = opened()->options;
   options.device = set.device;
   options.ranks = set.ranks;
+  options.workers = set.workers;
   device_ = std::make_shared<SharedRunner>(options);
   change_conditions([&](Snapshot& next) {
     next.options = options;
@@ -78,9 +87,10 @@ void Workspace::State::change_conditions(const Publisher::Change& change) {
 
 void Workspace::State::stop_device_work() {
   runs_.cancel();
+  runs_.cancel_profile();
   suggester_.stop();
   sweeper_.abandon();
-  suggestions_wanted_ = false;
+  suggestions_wanted_ = profile_wanted_ = false;
 }
 
 void Workspace::State::start_afresh() {
@@ -130,6 +140,7 @@ void Workspace::State::adopt_device(const DeviceInfo& device) {
   publisher_.withdraw(Message::Topic::Run);
   restart_run(run_wish_);
   offer_stored_best();
+  if (std::exchange(profile_wanted_, false)) apply(command::Profile{});
   if (std::exchange(suggestions_wanted_, false)) suggester_.start(context());
 }
 

@@ -11,7 +11,7 @@ namespace fusescope {
 namespace {
 
 bool same_runner(const OpenOptions& a, const OpenOptions& b) {
-  return std::tie(a.device, a.ranks, a.store) == std::tie(b.device, b.ranks, b.store);
+  return std::tie(a.device, a.ranks, a.workers, a.store) == std::tie(b.device, b.ranks, b.workers, b.store);
 }
 
 /// The options' graph and data, with no decisions.

@@ -3,12 +3,19 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/schedule/schedule.h"
 #include "profiler/diagnose/diagnosis.h"
 #include "profiler/worker/client.h"
 
 namespace fusescope {
+
+/// A launch whose kernel comes from the user's file.
+struct OwnLaunch {
+  int launch = 0;
+  std::string file;
+};
 
 /// One finished run of one schedule.
 struct Outcome {
@@ -19,6 +26,8 @@ struct Outcome {
   double latency_ms = 0;    ///< From the request to the result: planning, compiling, checking and timing.
   std::string store_error;  ///< Why the run could not be recorded; empty when it was.
   std::vector<Diagnosis> diagnoses;  ///< Only for a run that was asked for counters.
+  /// With any, the times are not the schedule's, and `against` is the generated program.
+  std::vector<OwnLaunch> own;
 
   /// Whether the times below come from a GPU. If not, they are the cost model's: call them estimates.
   bool measured() const { return result.measurement.has_value(); }

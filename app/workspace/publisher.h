@@ -1,9 +1,12 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <stop_token>
+#include <thread>
 
 #include "app/workspace/snapshot.h"
 
@@ -28,12 +31,18 @@ class Publisher {
                Message::Topic topic = Message::Topic::General);
   /// Takes away the messages about `topic`.
   void withdraw(Message::Topic topic);
+  /// From now on, takes away each notice that something was done when it is this old.
+  void expire_notices(std::chrono::milliseconds age);
 
  private:
+  void remove_old_notices(std::chrono::milliseconds age, const std::stop_token& stop);
+
   std::function<void()> wake_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Snapshot> current_ = std::make_shared<const Snapshot>();
   std::uint64_t last_message_ = 0;
+  std::condition_variable_any changed_;
+  std::jthread expirer_;  ///< Last, so that it ends first.
 };
 
 }  // namespace fusescope

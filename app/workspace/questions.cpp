@@ -1,5 +1,6 @@
 #include "app/workspace/questions.h"
 
+#include "app/workspace/runner.h"
 #include "engine/explain/edges.h"
 
 namespace fusescope {
@@ -31,6 +32,12 @@ EdgePreview preview_of(const Snapshot& state, const command::Preview& edge) {
 }
 
 }  // namespace
+
+CompilerClient& Questions::Compiler::client_for(const OpenOptions& options) {
+  if (!client_ || workers_ != options.workers) client_.emplace(worker_options(options));
+  workers_ = options.workers;
+  return *client_;
+}
 
 void Questions::explain(const State& state, const command::Select& select) {
   selections_.cancel();
@@ -70,10 +77,9 @@ void Questions::preview(const State& state, const command::Preview& edge) {
 void Questions::build(const Snapshot& state, const std::shared_ptr<const Program>& program) {
   if (!state.device) return;
   builds_.cancel();
-  builds_.post([this, program, device = *state.device](const std::stop_token& stop) {
+  builds_.post([this, program, device = *state.device, options = state.options](const std::stop_token& stop) {
     try {
-      if (!ahead_compiler_) ahead_compiler_.emplace();
-      ahead_compiler_->compile_ahead(*program, device, stop);
+      ahead_compiler_.client_for(options).compile_ahead(*program, device, stop);
     } catch (const std::exception&) {
       return;  // nobody asked for this, and a run will report whatever is wrong
     }
@@ -85,8 +91,8 @@ void Questions::show_ptx(const State& state, int launch) {
   listings_.post([this, state, launch](const std::stop_token& stop) {
     const auto listing = std::make_shared<PtxListing>(PtxListing{state->program, launch});
     try {
-      if (!ptx_compiler_) ptx_compiler_.emplace();
-      Ptx ptx = ptx_compiler_->ptx(state->program->launches[launch], state->target, stop);
+      Ptx ptx =
+          ptx_compiler_.client_for(state->options).ptx(state->program->launches[launch], state->target, stop);
       listing->text = std::move(ptx.text);
       listing->listing_lines = std::move(ptx.listing_lines);
     } catch (const std::exception& error) {

@@ -25,11 +25,21 @@ class Questions {
   void finish();
 
  private:
+  /// A compiler where the device's workers are, which is started again when they change.
+  class Compiler {
+   public:
+    CompilerClient& client_for(const OpenOptions& options);
+
+   private:
+    std::vector<std::string> workers_;
+    std::optional<CompilerClient> client_;
+  };
+
   void build(const Snapshot& state, const std::shared_ptr<const Program>& program);
 
   Publisher& publisher_;
-  std::optional<CompilerClient> ahead_compiler_;  ///< Used by `builds_` alone.
-  std::optional<CompilerClient> ptx_compiler_;    ///< And this by `listings_`.
+  Compiler ahead_compiler_;  ///< Used by `builds_` alone.
+  Compiler ptx_compiler_;    ///< And this by `listings_`.
   JobThread selections_;
   JobThread previews_;
   JobThread builds_;

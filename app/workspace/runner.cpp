@@ -11,8 +11,14 @@ double milliseconds_since(Job::Clock::time_point start) {
 
 }  // namespace
 
+WorkerOptions worker_options(const OpenOptions& options) {
+  return {.device = options.device.empty() ? "auto" : options.device,
+          .ranks = options.ranks,
+          .commands = options.workers};
+}
+
 Runner::Runner(const OpenOptions& options, std::string origin)
-    : client_({.device = options.device.empty() ? "auto" : options.device, .ranks = options.ranks}),
+    : client_(worker_options(options)),
       ranks_(options.ranks),
       origin_(std::move(origin)),
       store_path_(options.store) {}
@@ -29,7 +35,8 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
                            .cache = job.cache,
                            .data = document.data,
                            .data_name = document.data_file,
-                           .save = job.save};
+                           .save = job.save,
+                           .count = job.count};
   Trial trial{.origin = origin_,
               .graph_file = document.graph->file,
               .graph_content = document.graph_content,

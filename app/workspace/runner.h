@@ -24,6 +24,9 @@ struct Job {
   Clock::time_point requested = Clock::now();  ///< Where Outcome::latency_ms counts from.
 };
 
+/// The workers that the options ask for.
+WorkerOptions worker_options(const OpenOptions& options);
+
 /// Runs programs on the device that the options name, and records them in their store.
 /// Calls block; make them one at a time.
 class Runner {

@@ -31,12 +31,14 @@ void change_history(Snapshot& snapshot, const std::function<void(History&)>& cha
 }
 
 void forget_results(Snapshot& snapshot) {
-  snapshot.latest = snapshot.previous = snapshot.first = snapshot.baseline.outcome = nullptr;
+  snapshot.profile = snapshot.latest = snapshot.previous = snapshot.first = snapshot.baseline.outcome =
+      nullptr;
   snapshot.baseline.faults = false;
   snapshot.suggestions = nullptr;
   change_history(snapshot, &History::forget_results);
   std::erase_if(snapshot.messages, [](const Message& message) {
-    return message.kind == Message::Kind::Offer || message.topic == Message::Topic::Run;
+    return message.kind == Message::Kind::Offer || message.topic == Message::Topic::Run ||
+           message.topic == Message::Topic::Profile;
   });
 }
 
@@ -105,6 +107,28 @@ void Runs::cancel() {
   publisher_.publish([](Snapshot& next) { show_stage(next, ""); });
 }
 
+void Runs::profile(const JobContext& context) {
+  Job job = context.job();
+  job.count = true;
+  profiles_.cancel();
+  publisher_.withdraw(Message::Topic::Profile);
+  publisher_.publish([](Snapshot& next) { next.profiling = true; });
+  profiles_.post([this, context, job](const std::stop_token& stop) {
+    const auto count = [&] {
+      const auto outcome = std::make_shared<const Outcome>(
+          context.device->run(SharedRunner::Urgency::User, *context.state->document, job, stop));
+      publisher_.publish([&](Snapshot& next) { next.profile = outcome; }, stop);
+    };
+    publisher_.attempt(count, stop, Message::Topic::Profile);
+    publisher_.publish([](Snapshot& next) { next.profiling = false; }, stop);
+  });
+}
+
+void Runs::cancel_profile() {
+  profiles_.cancel();
+  publisher_.publish([](Snapshot& next) { next.profiling = false; });
+}
+
 void Runs::save(const JobContext& context, const std::string& path) {
   const Snapshot& state = *context.state;
   refuse_to_overwrite(path, state.graph->file, "the graph");
@@ -126,7 +150,9 @@ void Runs::save(const JobContext& context, const std::string& path) {
 
 void Runs::finish() {
   thread_.cancel();
+  profiles_.cancel();
   thread_.finish();
+  profiles_.finish();
   saves_.finish();
 }
 

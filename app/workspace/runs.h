@@ -9,7 +9,8 @@ namespace fusescope {
 /// The user's own runs, and their results.
 class Runs {
  public:
-  Runs(Publisher& publisher, JobCount& jobs) : publisher_(publisher), thread_(jobs), saves_(jobs) {}
+  Runs(Publisher& publisher, JobCount& jobs)
+      : publisher_(publisher), thread_(jobs), profiles_(jobs), saves_(jobs) {}
 
   /// Starts the worker. `connected` is called on another thread.
   void connect(const JobContext& context, const std::function<void(const DeviceInfo&)>& connected);
@@ -18,6 +19,9 @@ class Runs {
   void start(const JobContext& context, Job::Clock::time_point requested);
   /// Ends either of those.
   void cancel();
+  /// Fills Snapshot::profile. A run does not end it.
+  void profile(const JobContext& context);
+  void cancel_profile();
   /// No later command cancels it.
   void save(const JobContext& context, const std::string& path);
   void finish();
@@ -29,6 +33,7 @@ class Runs {
 
   Publisher& publisher_;
   JobThread thread_;
+  JobThread profiles_;
   JobThread saves_;
 };
 

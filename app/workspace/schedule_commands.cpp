@@ -15,6 +15,12 @@ void Workspace::State::apply(const command::SetDecision& set) {
   edit(with_decision(opened()->schedule, set.decision));
 }
 
+void Workspace::State::apply(const command::SetDecisions& set) {
+  Schedule schedule = opened()->schedule;
+  for (const Decision& decision : set.decisions) schedule = with_decision(std::move(schedule), decision);
+  edit(schedule);
+}
+
 void Workspace::State::apply(const command::SetSchedule& set) { edit(set.schedule, set.label); }
 
 void Workspace::State::apply(const command::ResetSchedule&) {
@@ -126,16 +132,19 @@ void Workspace::State::go_to(std::optional<std::size_t> entry) {
 void Workspace::State::adopt(const Schedule& schedule, const std::shared_ptr<const Program>& program,
                              const std::function<void(History&)>& note) {
   runs_.cancel();
+  runs_.cancel_profile();
   suggester_.stop();
   questions_.cancel();
   publisher_.publish([&](Snapshot& next) {
     next.schedule = schedule;
     next.program = program;
     next.preview = nullptr;
+    next.profile = nullptr;
     next.unsaved = schedule != saved_;
     change_history(next, note);
     std::erase_if(next.messages, [&](const Message& message) {
       return message.kind == Message::Kind::Refusal || message.kind == Message::Kind::Info ||
+             message.topic == Message::Topic::Profile ||
              (message.kind == Message::Kind::Offer && message.offered == schedule);
     });
   });

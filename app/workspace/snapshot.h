@@ -15,7 +15,8 @@
 
 namespace fusescope {
 
-struct Sweep;  // profiler/store/sweep.h
+struct OwnKernel;  // app/workspace/own_kernel.h
+struct Sweep;      // profiler/store/sweep.h
 
 struct Message {
   enum class Kind : std::uint8_t {
@@ -29,7 +30,7 @@ struct Message {
   };
 
   /// What it is about, so that it can be shown there, and be taken away when that next succeeds.
-  enum class Topic : std::uint8_t { General, File, Run, Sweep, Suggestions };
+  enum class Topic : std::uint8_t { General, File, Run, Sweep, Suggestions, Profile, Kernel };
 
   std::uint64_t id = 0;  ///< Counts up from 1.
   Kind kind = Kind::Info;
@@ -131,8 +132,16 @@ struct Snapshot {
   /// On a GPU it is timed in turns with each new schedule: see Outcome::against.
   Baseline baseline;
 
-  std::shared_ptr<const EdgePreview>
-      preview;  ///< Always for `program`, but maybe of an edge asked for earlier.
+  /// The answer to a command::Profile. Its launches are always `program`'s, but for those in Outcome::own:
+  /// it goes with any change of program, conditions or the user's kernels.
+  std::shared_ptr<const Outcome> profile;
+  bool profiling = false;
+
+  /// Each is run beside `program`, and has no part in the results above, the history, suggestions or sweeps.
+  std::vector<std::shared_ptr<const OwnKernel>> own_kernels;
+
+  /// Always for `program`, but maybe of an edge asked for earlier.
+  std::shared_ptr<const EdgePreview> preview;
   std::shared_ptr<const PtxListing> ptx;
   std::shared_ptr<const Suggestions> suggestions;
   bool suggesting = false;
@@ -140,8 +149,8 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Sweep>> sweeps;
   std::optional<Tuning> tuning;
 
-  std::shared_ptr<const Selection>
-      selection;  ///< Null until the first answers for the selected nodes are in.
+  /// Null until the first answers for the selected nodes are in.
+  std::shared_ptr<const Selection> selection;
 
   bool auto_run = true;
   bool planning = false;  ///< Commands are waiting or being applied.

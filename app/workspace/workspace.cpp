@@ -12,6 +12,7 @@ namespace {
 /// What a failure of this command is about.
 Message::Topic topic_of(const Command& command) {
   if (std::holds_alternative<command::Tune>(command)) return Message::Topic::Sweep;
+  if (std::holds_alternative<command::Profile>(command)) return Message::Topic::Profile;
   return std::holds_alternative<command::Reload>(command) ? Message::Topic::File : Message::Topic::General;
 }
 
@@ -93,6 +94,20 @@ void Workspace::State::apply(const command::DismissMessage& dismiss) {
   publisher_.publish([&](Snapshot& next) {
     std::erase_if(next.messages, [&](const Message& message) { return message.id == dismiss.id; });
   });
+}
+
+void Workspace::State::apply(const command::ExpireNotices& expire) {
+  publisher_.expire_notices(expire.after);
+}
+
+void Workspace::State::apply(const command::Export&) { throw UserError("this build cannot export yet"); }
+
+void Workspace::State::apply(const command::EditKernel&) {
+  throw UserError("this build cannot edit kernels yet");
+}
+
+void Workspace::State::apply(const command::DropKernel&) {
+  throw UserError("this build cannot edit kernels yet");
 }
 
 Workspace::Workspace(std::function<void()> wake) : state_(std::make_unique<State>(std::move(wake))) {}

@@ -52,6 +52,7 @@ class Workspace::State {
 
   // The schedule and its history: schedule_commands.cpp.
   void apply(const command::SetDecision& set);
+  void apply(const command::SetDecisions& set);
   void apply(const command::SetSchedule& set);
   void apply(const command::ResetSchedule&);
   void apply(const command::Undo&);
@@ -74,6 +75,7 @@ class Workspace::State {
 
   // The device: device_commands.cpp.
   void apply(const command::Run&);
+  void apply(const command::Profile&);
   void apply(const command::CancelRun&);
   void apply(const command::SetAutoRun& set);
   void apply(const command::SetCache& set);
@@ -102,11 +104,17 @@ class Workspace::State {
   void apply(const command::ImportSweep& request);
   void apply(const command::ExportSweep& request);
 
+  // What is taken elsewhere, and the user's own kernels.
+  void apply(const command::Export& request);
+  void apply(const command::EditKernel& request);
+  void apply(const command::DropKernel& drop);
+
   // Questions and messages.
   void apply(const command::Select& select);
   void apply(const command::Preview& edge);
   void apply(const command::ShowPtx& show);
   void apply(const command::DismissMessage& dismiss);
+  void apply(const command::ExpireNotices& expire);
 
   Publisher publisher_;
   int unfinished_edits_ = 0;  // changed only inside Publisher::publish, which serialises it
@@ -121,6 +129,7 @@ class Workspace::State {
   bool said_too_large_ = false;
   RunWish run_wish_ = RunWish::None;  // once the device is known
   bool suggestions_wanted_ = false;   // likewise
+  bool profile_wanted_ = false;       // likewise
   Job::Clock::time_point requested_;  // when the last command was posted
 
   JobCount jobs_;

@@ -83,6 +83,37 @@ TEST_F(LiveWorkspace, TheHistoryBranchesAndKeepsItsResults) {
   EXPECT_EQ(after(command::GoTo{9})->messages.at(0).kind, Message::Kind::BadInput);
 }
 
+TEST_F(LiveWorkspace, DecisionsSetTogetherAreOneEntry) {
+  open();
+  const auto state =
+      after(command::SetDecisions{{parse_decision("sin.fuse=off"), parse_decision("cos.fuse=off")}});
+  EXPECT_EQ(state->program->launches.size(), 3);
+  EXPECT_EQ(state->history->entries().size(), 2);
+  EXPECT_TRUE(after(command::Undo{})->schedule.decisions.empty());
+}
+
+TEST_F(LiveWorkspace, AProfileLastsAsLongAsItsProgram) {
+  workspace_.post(command::Open{options_});
+  const auto state = after(command::Profile{});  // before the device is known
+  ASSERT_TRUE(state->profile);
+  EXPECT_EQ(state->profile->program, state->program);
+  EXPECT_FALSE(state->profiling);
+  EXPECT_EQ(after(command::Run{})->profile, state->profile);
+  EXPECT_FALSE(decide("sin.fuse=off")->profile);
+  EXPECT_TRUE(after(command::Profile{})->profile);
+  EXPECT_FALSE(after(command::SetCache{CacheMode::Warm})->profile);
+}
+
+TEST_F(LiveWorkspace, ANoticeGoesAwayByItselfAndAnErrorStays) {
+  open();
+  after(command::GoTo{9});
+  ASSERT_EQ(after(command::SaveSchedule{})->messages.size(), 2);
+  after(command::ExpireNotices{std::chrono::milliseconds(1)});
+  const auto state = when([](const Snapshot& now) { return now.messages.size() < 2; });
+  ASSERT_EQ(state->messages.size(), 1);
+  EXPECT_EQ(state->messages[0].kind, Message::Kind::BadInput);
+}
+
 TEST(History, ComparesOnlyLikeWithLike) {
   const auto run_of = [](const std::string& decisions, Quartiles time) {
     Outcome outcome{.schedule = parse_decisions_text(decisions)};
