@@ -1,13 +1,19 @@
 file(GLOB sources CONFIGURE_DEPENDS workspace/*.cpp)
 add_library(fusescope_workspace STATIC ${sources})
 target_link_libraries(fusescope_workspace
-  PUBLIC fusescope_profiler fusescope_engine Threads::Threads
+  PUBLIC fusescope_export fusescope_profiler fusescope_engine Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json)
 
 # Where a graph's boxes and edges go, in the window and in exported pictures.
 file(GLOB sources CONFIGURE_DEPENDS layout/*.cpp)
 add_library(fusescope_layout STATIC ${sources})
 target_link_libraries(fusescope_layout PUBLIC fusescope_engine)
+
+file(GLOB sources CONFIGURE_DEPENDS export/*.cpp)
+add_library(fusescope_export STATIC ${sources})
+target_link_libraries(fusescope_export
+  PUBLIC fusescope_engine
+  PRIVATE fusescope_layout fusescope_profiler nlohmann_json::nlohmann_json)
 
 find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -16,6 +22,7 @@ target_link_libraries(fusescope PRIVATE fusescope_workspace CLI11::CLI11 nlohman
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS FUSESCOPE_VERSION="${PROJECT_VERSION}")
 
 fusescope_unite_folders(fusescope_layout)
+fusescope_unite_folders(fusescope_export)
 fusescope_unite_folders(fusescope_workspace)
 fusescope_unite_folders(fusescope)
 

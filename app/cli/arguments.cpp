@@ -37,6 +37,7 @@ class Parser {
     add_questions();
     add_runs();
     add_tune();
+    add_export();
     add_screenshot();
     add_sweeps();
     add_best_flag();
@@ -190,13 +191,23 @@ class Parser {
     app.add_flag("--fresh", tune.fresh, "Starts a new sweep even if an interrupted one could be resumed");
   }
 
+  void add_export() {
+    CLI::App& app = add_command("export", "The plan as a CUDA program, a PyTorch op, a timeline or a picture",
+                                export_command, "--save-schedule");
+    app.add_option("-o,--output", arguments_.output, "The file to write")->type_name("FILE")->required();
+    app.add_option("--format", arguments_.format,
+                   "By default, from the file's ending: .cu, .py, .json or .svg")
+        ->type_name("cu|torch|perfetto|svg");
+  }
+
   void add_screenshot() {
     CLI::App& app = add_command("screenshot", "The GUI's picture, with no display", screenshot_command,
                                 "--save-schedule");
-    app.add_option("-o,--output", arguments_.picture, "The PNG file to write")->type_name("FILE")->required();
+    app.add_option("-o,--output", arguments_.output, "The PNG file to write")->type_name("FILE")->required();
     app.add_option("--panel", arguments_.panel,
                    "The panel to show: graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
-                   "suggestions, inductor, saved, sizes or menu; or with no graph, start, dialog or help")
+                   "suggestions, profile, timeline, roofline, inductor, saved, sizes or menu; or with no "
+                   "graph, start, dialog or help")
         ->type_name("NAME");
     app.get_option("GRAPH")->required(false);
     add_appearance(app);
@@ -232,7 +243,7 @@ class Parser {
   }
 
   void add_best_flag() {
-    for (const char* command : {"plan", "decisions", "why", "code", "check", "run", "try"}) {
+    for (const char* command : {"plan", "decisions", "why", "code", "check", "run", "try", "export"}) {
       app_.get_subcommand(command)
           ->add_flag("--best", arguments_.best,
                      "Starts from the store's best schedule for this graph and GPU")

@@ -54,7 +54,8 @@ struct Arguments {
   std::vector<std::string> trials;
   bool all_trials = false;
   TuneArguments tune;
-  std::string picture;
+  std::string output;  ///< The file that screenshot or export writes.
+  std::string format;
   std::string panel;
   std::string size;
   std::string theme;

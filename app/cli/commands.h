@@ -15,6 +15,7 @@ ExitStatus check_command(const Arguments& arguments);
 ExitStatus run_command(const Arguments& arguments);
 ExitStatus try_command(const Arguments& arguments);
 ExitStatus tune_command(const Arguments& arguments);
+ExitStatus export_command(const Arguments& arguments);
 ExitStatus screenshot_command(const Arguments& arguments);
 /// Its status is the captured command's.
 ExitStatus capture_command(const Arguments& arguments);

@@ -331,6 +331,10 @@ void print_tune_json(const Session& session, const TuneResult& result, double se
                          {"kernels", list(result.kernels, encode_tuned_kernel)}});
 }
 
+void print_exported_plan_json(const Session& session, const std::string& file, std::string_view format) {
+  print_answer(session, {{"exported", file}, {"format", format}});
+}
+
 void print_screenshot_json(const Session& session, const std::string& file) {
   print_answer(session, {{"screenshot", file}});
 }

@@ -32,6 +32,7 @@ void print_check_json(const Session& session, const Outcome& outcome);
 void print_run_json(const Session& session, const Outcome& outcome);
 void print_try_json(const Session& session, const TryReport& report);
 void print_tune_json(const Session& session, const TuneResult& result, double seconds);
+void print_exported_plan_json(const Session& session, const std::string& file, std::string_view format);
 void print_screenshot_json(const Session& session, const std::string& file);
 void print_sweep_list_json(const std::vector<StoredSweep>& sweeps);
 /// `id` is empty for a sweep that was read from a file.

@@ -8,12 +8,12 @@ namespace fusescope::cli {
 
 ExitStatus screenshot_command(const Arguments& arguments) {
   GuiOptions options{.open = arguments.open,
-                     .screenshot = arguments.picture,
+                     .screenshot = arguments.output,
                      .panel = arguments.panel,
                      .select = arguments.node,
                      .theme = arguments.theme,
                      .scale = arguments.scale};
-  if (arguments.picture.empty()) throw UserError("-o needs a file's name");
+  if (arguments.output.empty()) throw UserError("-o needs a file's name");
   if (!arguments.size.empty()) set_size(options, arguments.size);
   std::optional<Session> session;
   if (!arguments.open.graph.empty()) {
@@ -32,9 +32,9 @@ ExitStatus screenshot_command(const Arguments& arguments) {
 
   if (!output.empty()) print_note(output);
   if (session && arguments.json) {
-    print_screenshot_json(*session, arguments.picture);
+    print_screenshot_json(*session, arguments.output);
   } else {
-    print("Saved a screenshot to " + arguments.picture);
+    print("Saved a screenshot to " + arguments.output);
   }
   return check_failed ? ExitStatus::CheckFailed : ExitStatus::Fine;
 }

@@ -15,7 +15,7 @@ namespace {
 void protect_inputs(const Arguments& arguments, const Graph& graph) {
   const OpenOptions& open = arguments.open;
   for (const std::string& output :
-       {arguments.save_schedule, arguments.save_data, arguments.picture, arguments.tune.output}) {
+       {arguments.save_schedule, arguments.save_data, arguments.output, arguments.tune.output}) {
     refuse_to_overwrite(output, graph.file, "the graph");
     refuse_to_overwrite(output, open.data, "the --data file");
     refuse_to_overwrite(output, open.store, "the store");

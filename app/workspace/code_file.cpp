@@ -3,14 +3,15 @@
 #include <fmt/core.h>
 
 #include "engine/compile.h"
+#include "engine/support/plain_line.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
 
 std::string launch_code(int index, const Launch& launch) {
   if (launch.listing.source.empty()) {
-    return fmt::format("// Launch {}: {} ({}, no generated code). {}", index, launch.name,
-                       name_of(launch.kind), launch.summary);
+    return line_comment(fmt::format("Launch {}: {} ({}, no generated code). {}", index, launch.name,
+                                    name_of(launch.kind), launch.summary));
   }
   const Kernel& kernel = launch.kernel;
   return fmt::format("// Launch {}: {}<<<{}, {}, {}>>>\n{}", index, launch.name, kernel.grid, kernel.block,

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/program.h"
+#include "engine/schedule/schedule.h"
+#include "engine/target.h"
+#include "profiler/measure/measurement.h"
+
+// Takes a plan elsewhere, as one text file. Nothing here needs a GPU or touches the disk.
+namespace fusescope {
+
+enum class ExportFormat : std::uint8_t { Cuda, Torch, Perfetto, Svg };
+
+struct ExportFormatInfo {
+  ExportFormat format;
+  std::string_view name;    ///< As --format spells it.
+  std::string_view ending;  ///< Of its files.
+  std::string_view summary;
+};
+
+/// In the order of ExportFormat.
+inline constexpr std::array kExportFormats{
+    ExportFormatInfo{ExportFormat::Cuda, "cu", ".cu", "a CUDA program that checks and times itself"},
+    ExportFormatInfo{ExportFormat::Torch, "torch", ".py", "a PyTorch op"},
+    ExportFormatInfo{ExportFormat::Perfetto, "perfetto", ".json", "the measured timeline, for Perfetto"},
+    ExportFormatInfo{ExportFormat::Svg, "svg", ".svg", "a picture of the graph and its kernels"}};
+
+constexpr const ExportFormatInfo& info_of(ExportFormat format) {
+  return kExportFormats[static_cast<std::size_t>(format)];
+}
+
+/// The format called `name`, or with no name, the one that `file`'s ending stands for. Throws UserError.
+ExportFormat choose_export_format(std::string_view name, const std::string& file);
+
+/// `program` is `schedule` compiled for `target`.
+struct ExportSource {
+  const Graph& graph;
+  const Schedule& schedule;
+  const Program& program;
+  const Target& target;
+  const Measurement* measurement = nullptr;  ///< Of this very program, on a GPU. Only the timeline needs one.
+  std::string file;                          ///< Where the text will go, which its instructions mention.
+};
+
+/// A sentence, when the source cannot take this form. It is cheap enough to ask on every frame.
+std::optional<std::string> why_not_export(ExportFormat format, const ExportSource& source);
+
+/// A pure function, safe to call from any thread. Throws UserError with what why_not_export() says.
+[[nodiscard]] std::string export_text(ExportFormat format, const ExportSource& source);
+
+}  // namespace fusescope

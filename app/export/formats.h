@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/export/export.h"
+
+// The formats' writers, each in the file of its name, and what they share.
+namespace fusescope::exporting {
+
+std::string cuda_program(const ExportSource& source);
+std::string torch_module(const ExportSource& source);
+std::optional<std::string> why_no_torch_module(const ExportSource& source);
+std::string perfetto_trace(const ExportSource& source);
+std::string svg_picture(const ExportSource& source);
+
+/// "NODE.name=value" for each decision.
+std::vector<std::string> decision_texts(const Schedule& schedule);
+
+/// Lines that say which graph, target and decisions a file was made from. They hold the user's text as it is.
+std::vector<std::string> provenance(const ExportSource& source);
+
+}  // namespace fusescope::exporting
