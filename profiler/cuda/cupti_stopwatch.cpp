@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "profiler/cuda/cupti_library.h"
 #include "profiler/cuda/stopwatch.h"
 #include "profiler/cuda/stream.h"
 #include "profiler/device/device.h"
@@ -33,35 +34,31 @@ constexpr std::array kActivities{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                  CUPTI_ACTIVITY_KIND_DRIVER,
                                  CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION};
 
-void check_cupti(CUptiResult status, std::string_view call) {
-  if (status == CUPTI_SUCCESS) return;
-  const char* text = "unknown error";
-  cuptiGetResultString(status, &text);
-  throw DeviceError(fmt::format("{}: {}", call, text));
-}
-
 struct Work {
   std::uint32_t call = 0;
   std::uint64_t start_ns = 0;
   std::uint64_t end_ns = 0;
+  std::string name;
 };
 
 struct Records {
   std::vector<Work> work;
   std::unordered_map<std::uint32_t, std::uint64_t> tag_of_call;
   std::size_t dropped = 0;
+  CUptiResult flushed = CUPTI_SUCCESS;
 
   template <typename Record>
-  void add_work(const CUpti_Activity* activity) {
+  void add_work(const CUpti_Activity* activity, const char* name) {
     const auto* record = reinterpret_cast<const Record*>(activity);
-    work.push_back({record->correlationId, record->start, record->end});
+    work.push_back({record->correlationId, record->start, record->end, name != nullptr ? name : ""});
   }
 
   void add(const CUpti_Activity* activity) {
     switch (activity->kind) {
-      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: return add_work<KernelRecord>(activity);
-      case CUPTI_ACTIVITY_KIND_MEMCPY: return add_work<CUpti_ActivityMemcpy6>(activity);
-      case CUPTI_ACTIVITY_KIND_MEMSET: return add_work<CUpti_ActivityMemset4>(activity);
+      case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        return add_work<KernelRecord>(activity, reinterpret_cast<const KernelRecord*>(activity)->name);
+      case CUPTI_ACTIVITY_KIND_MEMCPY: return add_work<CUpti_ActivityMemcpy6>(activity, "memcpy");
+      case CUPTI_ACTIVITY_KIND_MEMSET: return add_work<CUpti_ActivityMemset4>(activity, "memset");
       case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION: {
         const auto* record = reinterpret_cast<const CUpti_ActivityExternalCorrelation*>(activity);
         tag_of_call[std::uint32_t{record->correlationId}] = record->externalId;
@@ -86,16 +83,21 @@ void CUPTIAPI take_buffer_back(CUcontext context, std::uint32_t stream, std::uin
                                std::size_t /*size*/, std::size_t used) {
   const std::scoped_lock lock(delivered_mutex);
   CUpti_Activity* activity = nullptr;
-  while (cuptiActivityGetNextRecord(buffer, used, &activity) == CUPTI_SUCCESS) delivered.add(activity);
+  CUptiResult status = CUPTI_SUCCESS;
+  while ((status = CUPTI(cuptiActivityGetNextRecord)(buffer, used, &activity)) == CUPTI_SUCCESS)
+    delivered.add(activity);
+  if (status != CUPTI_ERROR_MAX_LIMIT_REACHED)
+    ++delivered.dropped;  // an incomplete record hides those after it
   std::size_t dropped = 0;
-  cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+  CUPTI(cuptiActivityGetNumDroppedRecords)(context, stream, &dropped);
   delivered.dropped += dropped;
   std::free(buffer);
 }
 
 Records take_records() {
-  cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  const CUptiResult flushed = CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   const std::scoped_lock lock(delivered_mutex);
+  delivered.flushed = flushed;
   return std::exchange(delivered, {});
 }
 
@@ -106,13 +108,17 @@ class CuptiStopwatch final : public Stopwatch {
   CuptiStopwatch& operator=(const CuptiStopwatch&) = delete;
 
   ~CuptiStopwatch() override {
-    for (const CUpti_ActivityKind kind : std::span(kActivities).first(enabled_)) cuptiActivityDisable(kind);
+    std::uint64_t tag = 0;
+    if (is_tagging_) CUPTI(cuptiActivityPopExternalCorrelationId)(kTagKind, &tag);  // a launch threw
+    for (const CUpti_ActivityKind kind : std::span(kActivities).first(enabled_))
+      CUPTI(cuptiActivityDisable)(kind);
     if (enabled_ > 0) take_records();
   }
 
   bool start() {
-    if (cuptiActivityRegisterCallbacks(lend_buffer, take_buffer_back) != CUPTI_SUCCESS) return false;
-    while (enabled_ < kActivities.size() && cuptiActivityEnable(kActivities[enabled_]) == CUPTI_SUCCESS)
+    if (CUPTI(cuptiActivityRegisterCallbacks)(lend_buffer, take_buffer_back) != CUPTI_SUCCESS) return false;
+    while (enabled_ < kActivities.size() &&
+           CUPTI(cuptiActivityEnable)(kActivities[enabled_]) == CUPTI_SUCCESS)
       ++enabled_;
     return enabled_ == kActivities.size();
   }
@@ -120,21 +126,22 @@ class CuptiStopwatch final : public Stopwatch {
   std::string method() const override { return "cupti"; }
 
   void begin(int launch, cudaStream_t /*stream*/) override {
-    check_cupti(cuptiActivityPushExternalCorrelationId(kTagKind, tags_.size()),
-                "cuptiActivityPushExternalCorrelationId");
+    CHECK_CUPTI(cuptiActivityPushExternalCorrelationId, kTagKind, tags_.size());
+    is_tagging_ = true;
     tags_.push_back({run_count_, launch});
   }
 
   void end(cudaStream_t /*stream*/) override {
     std::uint64_t tag = 0;
-    check_cupti(cuptiActivityPopExternalCorrelationId(kTagKind, &tag),
-                "cuptiActivityPopExternalCorrelationId");
+    is_tagging_ = false;
+    CHECK_CUPTI(cuptiActivityPopExternalCorrelationId, kTagKind, &tag);
   }
 
   void end_run() override { ++run_count_; }
 
   std::vector<Trace> take_runs() override {
     const Records records = take_records();
+    check_cupti(records.flushed, "cuptiActivityFlushAll");
     if (records.dropped > 0) throw DeviceError(fmt::format("CUPTI dropped {} records", records.dropped));
     const std::vector<Tag> tags = std::exchange(tags_, {});
     std::vector<Trace> runs(std::exchange(run_count_, 0));
@@ -147,7 +154,7 @@ class CuptiStopwatch final : public Stopwatch {
         return static_cast<double>(static_cast<std::int64_t>(ns - origin)) / 1000;
       };
       const Tag& tag = tags.at(found->second);
-      runs.at(tag.run).push_back({tag.launch, micros(work.start_ns), micros(work.end_ns)});
+      runs.at(tag.run).push_back({tag.launch, micros(work.start_ns), micros(work.end_ns), 0, work.name});
     }
     return runs;
   }
@@ -159,6 +166,7 @@ class CuptiStopwatch final : public Stopwatch {
   };
 
   std::size_t enabled_ = 0;
+  bool is_tagging_ = false;
   std::vector<Tag> tags_;
   std::size_t run_count_ = 0;
 };
@@ -166,6 +174,7 @@ class CuptiStopwatch final : public Stopwatch {
 }  // namespace
 
 std::unique_ptr<Stopwatch> make_cupti_stopwatch(std::byte* scratch, cudaStream_t stream) {
+  if (!cupti().why_missing().empty()) return nullptr;
   auto stopwatch = std::make_unique<CuptiStopwatch>();
   if (!stopwatch->start()) return nullptr;
   stopwatch->begin(0, stream);

@@ -5,6 +5,7 @@
 
 #include "engine/support/error.h"
 #include "profiler/cuda/bench.h"
+#include "profiler/cuda/counter_session.h"
 #include "profiler/data/inputs.h"
 #include "profiler/device/watch.h"
 #include "profiler/support/process.h"
@@ -15,7 +16,8 @@ namespace {
 class GpuRecorder final : public Recorder {
  public:
   GpuRecorder(GpuContext& context, Bench& bench, TimingSetup setup)
-      : stream_(context.stream.get()),
+      : device_(context.device),
+        stream_(context.stream.get()),
         bench_(bench),
         setup_(std::move(setup)),
         last_run_(setup_.programs.front()) {
@@ -39,9 +41,29 @@ class GpuRecorder final : public Recorder {
     finish(stream_, "a timed run");
     const std::chrono::duration<double, std::micro> wall = std::chrono::steady_clock::now() - start;
     Batch batch{.runs = stopwatch_->take_runs(), .wall_us = wall.count()};
-    for (std::size_t run = 0; run < programs.size(); ++run)
-      check_complete(program(programs[run]), batch.runs[run]);
+    for (std::size_t run = 0; run < programs.size(); ++run) {
+      const std::vector<Launch>& launches = program(programs[run]).program().launches;
+      check_complete(launches, batch.runs[run]);
+      for (Interval& interval : batch.runs[run])
+        interval.stream = launches[interval.launch].joins_before ? 1 : 0;
+    }
     return batch;
+  }
+
+  CounterReport count() override {
+    if (!cupti().why_missing().empty()) return {.why_none = cupti().why_missing()};
+    stopwatch_.reset();  // CUPTI cannot trace and count at once
+    CounterReport report;
+    try {
+      report.launches = count_launches(program(0));
+    } catch (const CuptiError& error) {
+      report.why_none = explain_refusal(error);
+    } catch (const DeviceError& error) {
+      finish(stream_, "a counted run");  // throws again if it was the GPU that failed
+      report.why_none = error.what();
+    }
+    stopwatch_ = bench_.stopwatch();
+    return report;
   }
 
  private:
@@ -89,6 +111,39 @@ class GpuRecorder final : public Recorder {
     next.join(launches);
   }
 
+  static bool is_counted(const Launch& launch) {
+    return launches_kernel(launch) || launch.kind == LaunchKind::Library;
+  }
+
+  std::vector<std::optional<Counters>> count_launches(GpuProgram& next) {
+    const std::vector<Launch>& launches = next.program().launches;
+    const std::vector<Counters> counted =
+        count_in_passes(std::ranges::count_if(launches, is_counted),
+                        [&](const CountRange& range) { run_counted(next, range); });
+    std::vector<std::optional<Counters>> counters(launches.size());
+    for (std::size_t i = 0, used = 0; i < launches.size(); ++i) {
+      if (is_counted(launches[i])) counters[i] = counted.at(used++);
+    }
+    return counters;
+  }
+
+  /// It starts as a timed run does. The other ranks take no part, so a collective is done as by a lone rank.
+  void run_counted(GpuProgram& next, const CountRange& range) {
+    if (setup_.before_run) setup_.before_run();
+    prepare(next);
+    const std::vector<Launch>& launches = next.program().launches;
+    for (int index = 0; index < std::ssize(launches); ++index) {
+      if (stood_in_for(next, index)) continue;
+      if (launches[index].kind == LaunchKind::Collective) {
+        for (const CollectiveCall& call : collective_calls(next, launches[index], device_.rank_count())) {
+          for (const ByteCopy& copy : lone_rank_copies(call)) device_.copy(copy.to, copy.from, copy.bytes);
+        }
+      }
+      finish(stream_, "a counted run");
+      if (is_counted(launches[index])) range([&] { next.run(index); });
+    }
+  }
+
   /// An opaque launch is not timed, but what it leaves behind may be used as indices, so it cannot be
   /// skipped.
   bool stood_in_for(GpuProgram& next, int launch) const {
@@ -99,17 +154,20 @@ class GpuRecorder final : public Recorder {
   }
 
   /// A lost record would pass for a faster program.
-  static void check_complete(const GpuProgram& ran, const Trace& trace) {
-    const std::vector<Launch>& launches = ran.program().launches;
+  static void check_complete(const std::vector<Launch>& launches, const Trace& trace) {
     std::vector<bool> seen(launches.size());
     for (const Interval& interval : trace) seen[interval.launch] = true;
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      if (seen[i] || !launches_kernel(launches[i])) continue;
+      const bool has_work = launches[i].kind == LaunchKind::Library
+                                ? element_count(launches[i].results.front().type) > 0
+                                : launches_kernel(launches[i]);
+      if (seen[i] || !has_work) continue;
       throw DeviceError(fmt::format(
           "CUPTI has no record of kernel '{}'; FUSESCOPE_TIMER=events does without it", launches[i].name));
     }
   }
 
+  Backend& device_;
   cudaStream_t stream_;
   Bench& bench_;
   TimingSetup setup_;

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 namespace fusescope {
+
+inline constexpr int kSectorBytes = 32;
 
 /// One reason that resident warps did not issue an instruction.
 struct Stall {
@@ -20,7 +25,7 @@ struct Counters {
   double l2_read_bytes = 0;  ///< What the SMs asked L2 for.
   double l2_written_bytes = 0;
   double occupancy = 0;      ///< Resident warps over the most there can be, while an SM has any.
-  double load_requests = 0;  ///< A request is one warp's access to global memory; a sector is 32 bytes.
+  double load_requests = 0;  ///< A request is one warp's access to global memory.
   double load_sectors = 0;
   double store_requests = 0;
   double store_sectors = 0;
@@ -36,6 +41,27 @@ struct Counters {
   double sectors_per_load() const { return load_requests > 0 ? load_sectors / load_requests : 0; }
   double sectors_per_store() const { return store_requests > 0 ? store_sectors / store_requests : 0; }
 };
+
+/// The numbers, under their names in JSON.
+inline constexpr std::array<std::pair<std::string_view, double Counters::*>, 17> kCounterFields{{
+    {"dram_read_bytes", &Counters::dram_read_bytes},
+    {"dram_written_bytes", &Counters::dram_written_bytes},
+    {"l2_hit_rate", &Counters::l2_hit_rate},
+    {"l2_read_bytes", &Counters::l2_read_bytes},
+    {"l2_written_bytes", &Counters::l2_written_bytes},
+    {"occupancy", &Counters::occupancy},
+    {"load_requests", &Counters::load_requests},
+    {"load_sectors", &Counters::load_sectors},
+    {"store_requests", &Counters::store_requests},
+    {"store_sectors", &Counters::store_sectors},
+    {"load_efficiency", &Counters::load_efficiency},
+    {"store_efficiency", &Counters::store_efficiency},
+    {"bank_conflicts", &Counters::bank_conflicts},
+    {"shared_wavefronts", &Counters::shared_wavefronts},
+    {"local_bytes", &Counters::local_bytes},
+    {"instructions", &Counters::instructions},
+    {"issue_rate", &Counters::issue_rate},
+}};
 
 struct CounterReport {
   /// One for each launch, of rank 0. Collectives and opaque launches have none.

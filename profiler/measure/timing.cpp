@@ -1,8 +1,12 @@
 #include "profiler/measure/timing.h"
 
+#include <cxxabi.h>
+
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
+#include <memory>
 
 #include "profiler/measure/statistics.h"
 #include "profiler/support/wire.h"
@@ -50,7 +54,7 @@ RunTimes times_of(const Trace& trace, std::size_t launches) {
   }
   std::vector<Trace> by_launch(launches);
   for (const Interval& interval : trace) by_launch.at(interval.launch).push_back(interval);
-  for (Trace& own : by_launch) times.launches_us.push_back(busy_us(std::move(own)));
+  for (const Trace& own : by_launch) times.launches_us.push_back(busy_us(own));
   return times;
 }
 
@@ -85,6 +89,37 @@ Measurement summarise(const std::vector<RunTimes>& runs, const Recorder& recorde
   return measurement;
 }
 
+/// Without its parameters.
+std::string readable(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+  std::string name = text ? text.get() : symbol;
+  if (name.starts_with("void ")) name.erase(0, 5);
+  return name.substr(0, name.rfind('('));
+}
+
+/// `mine` are this rank's traces of the measurement's runs.
+std::vector<Activity> timeline_of(const Measurement& measurement, const std::vector<Trace>& mine,
+                                  Peers& peers) {
+  const std::vector<double>& samples = measurement.samples_us;
+  const auto typical = std::ranges::min_element(
+      samples, {}, [&](double sample) { return std::abs(sample - measurement.time.median); });
+  std::vector<Activity> timeline;
+  int rank = 0;
+  for (const std::string& encoded : peers.exchange(wire::encode(mine.at(typical - samples.begin())))) {
+    auto trace = wire::decode<Trace>(encoded);
+    std::ranges::stable_sort(trace, {}, &Interval::start_us);
+    for (const Interval& each : trace) {
+      const double origin = trace.front().start_us;
+      timeline.push_back({rank, each.stream, each.launch, readable(each.name), each.start_us - origin,
+                          each.end_us - origin});
+    }
+    ++rank;
+  }
+  return timeline;
+}
+
 bool has_outlier(const Measurement& measurement) {
   const double median = measurement.time.median;
   return std::ranges::any_of(measurement.samples_us, [median](double sample) {
@@ -100,13 +135,16 @@ bool beats(const RunTimes& run, const Bar& bar) {
 
 }  // namespace
 
-double busy_us(Trace trace) {
-  std::ranges::sort(trace, {}, &Interval::start_us);
+double busy_us(const Trace& trace) {
+  std::vector<std::pair<double, double>> spans;
+  spans.reserve(trace.size());
+  for (const Interval& interval : trace) spans.emplace_back(interval.start_us, interval.end_us);
+  std::ranges::sort(spans);
   double total = 0;
   double covered_until = std::numeric_limits<double>::lowest();
-  for (const Interval& interval : trace) {
-    total += std::max(0.0, interval.end_us - std::max(interval.start_us, covered_until));
-    covered_until = std::max(covered_until, interval.end_us);
+  for (const auto& [start, end] : spans) {
+    total += std::max(0.0, end - std::max(start, covered_until));
+    covered_until = std::max(covered_until, end);
   }
   return total;
 }
@@ -117,12 +155,15 @@ std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
   recorder.record(turns(programs, 1));  // pays for whatever is loaded on first use
 
   std::vector<std::vector<RunTimes>> runs(programs);
+  std::vector<std::vector<Trace>> traces(programs);
   std::vector<Measurement> measurements(programs);
   const auto add_rounds = [&](int rounds) {
     const std::vector<int> order = turns(programs, rounds);
-    const Recorder::Batch batch = recorder.record(order);
-    for (std::size_t run = 0; run < order.size(); ++run)
+    Recorder::Batch batch = recorder.record(order);
+    for (std::size_t run = 0; run < order.size(); ++run) {
       runs[order[run]].push_back(times_of(batch.runs.at(run), launch_counts[order[run]]));
+      traces[order[run]].push_back(std::move(batch.runs[run]));
+    }
     for (int i = 0; i < programs; ++i) measurements[i] = summarise(on_slowest_rank(runs[i], peers), recorder);
     return batch.wall_us / rounds;
   };
@@ -130,6 +171,8 @@ std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
   const int fewest =
       std::ranges::any_of(measurements, has_outlier) ? kFewestRoundsWithOutliers : kFirstRounds;
   if (const int more = agree_on_rounds(round_us, fewest, peers) - kFirstRounds; more > 0) add_rounds(more);
+  for (int i = 0; i < programs; ++i)
+    measurements[i].timeline = timeline_of(measurements[i], traces[i], peers);
   return measurements;
 }
 

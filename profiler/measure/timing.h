@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "profiler/measure/counters.h"
 #include "profiler/measure/measurement.h"
 #include "profiler/support/peers.h"
 
@@ -14,13 +15,15 @@ struct Interval {
   int launch = 0;
   double start_us = 0;
   double end_us = 0;
+  int stream = 0;    ///< As in Activity.
+  std::string name;  ///< As in Activity, but mangled.
 };
 
 /// The intervals of one run, in any order.
 using Trace = std::vector<Interval>;
 
 /// The time that at least one of the intervals covers.
-double busy_us(Trace trace);
+double busy_us(const Trace& trace);
 
 /// Runs programs on a GPU and reports what it did.
 class Recorder {
@@ -39,10 +42,13 @@ class Recorder {
   virtual std::vector<std::size_t> launch_counts() const = 0;
   /// Runs the programs with these indices one after another, each from the same state.
   virtual Batch record(std::span<const int> programs) = 0;
+  /// Runs the first program many times, on this rank alone. Counters that cannot be had are no error.
+  virtual CounterReport count() { return {.why_none = "this device has no hardware counters"}; }
 };
 
 /// Warms up, then times the recorder's programs in turns, as often as fits in some tens of milliseconds. All
-/// ranks call this together, make the same runs and get the same answer: a Measurement for each program.
+/// ranks call this together, make the same runs and get the same answer: a Measurement for each program,
+/// with its timeline.
 std::vector<Measurement> measure(Recorder& recorder, Peers& peers);
 
 struct Glance {

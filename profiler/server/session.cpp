@@ -200,6 +200,12 @@ void Session::time_programs(const protocol::Job& job, std::span<const std::uniqu
     result.verdict = compare_paired(measurements[0].samples_us, measurements[1].samples_us);
   }
   clock.lap("timing");
+  if (!job.count) return;
+
+  begin("counting");
+  if (link_.rank() == 0) result.counters = recorder->count();
+  link_.exchange({});  // the others stay off their GPUs meanwhile, as one may be the same
+  clock.lap("counting");
 }
 
 }  // namespace fusescope

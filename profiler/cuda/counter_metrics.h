@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "profiler/measure/counters.h"
+
+struct CUpti_Profiler_Host_Object;
+
+namespace fusescope {
+
+/// The metrics that Counters are made of, for one chip. This is CUPTI's host side, so it needs no GPU.
+/// Every call throws DeviceError.
+class CounterMetrics {
+ public:
+  /// `chip` is like "GH100". `availability` is the GPU's image of the counters that it has, or empty.
+  explicit CounterMetrics(const char* chip, std::span<const std::uint8_t> availability = {});
+
+  /// CUPTI takes them as mutable, and leaves them alone.
+  std::span<const char*> names() { return pointers_; }
+  /// Tells the GPU what to count in each pass.
+  const std::vector<std::uint8_t>& config() const { return config_; }
+  Counters evaluate(std::span<const std::uint8_t> counter_data, std::size_t range);
+
+ private:
+  void choose_names();
+  void make_config();
+
+  std::shared_ptr<CUpti_Profiler_Host_Object> host_;
+  std::vector<std::string> names_;  ///< One for each source of a field, then one for each stall.
+  std::vector<std::string> stalls_;
+  std::vector<const char*> pointers_;
+  std::vector<std::uint8_t> config_;
+};
+
+}  // namespace fusescope
