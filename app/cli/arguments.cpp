@@ -168,6 +168,8 @@ class Parser {
     CLI::Option* decisions = trial.add_option("DECISION", arguments_.trials, "The decisions to try");
     trial.add_flag("--all", arguments_.all_trials, "Tries every choice that changes the program")
         ->excludes(decisions);
+    add_command("profile", "Hardware counters, what holds each kernel back, and what to try",
+                profile_command);
   }
 
   void add_tune() {
@@ -243,7 +245,8 @@ class Parser {
   }
 
   void add_best_flag() {
-    for (const char* command : {"plan", "decisions", "why", "code", "check", "run", "try", "export"}) {
+    for (const char* command :
+         {"plan", "decisions", "why", "code", "check", "run", "try", "profile", "export"}) {
       app_.get_subcommand(command)
           ->add_flag("--best", arguments_.best,
                      "Starts from the store's best schedule for this graph and GPU")

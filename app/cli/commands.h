@@ -16,6 +16,7 @@ ExitStatus run_command(const Arguments& arguments);
 ExitStatus try_command(const Arguments& arguments);
 ExitStatus tune_command(const Arguments& arguments);
 ExitStatus export_command(const Arguments& arguments);
+ExitStatus profile_command(const Arguments& arguments);
 ExitStatus screenshot_command(const Arguments& arguments);
 /// Its status is the captured command's.
 ExitStatus capture_command(const Arguments& arguments);

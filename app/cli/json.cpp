@@ -214,6 +214,47 @@ Json encode_tuned_kernel(const TunedKernel& kernel) {
           {"trials", list(kernel.tried, tried)}};
 }
 
+Json encode_run(const Session& session, const Outcome& outcome) {
+  Json fields{{"measured", outcome.measured()},
+              {"time_us", outcome.time_us()},
+              {"measurement", encode_measurement(outcome.result.measurement)},
+              {"cache", name_of(session.options().cache)},
+              {"peak_bytes", outcome.program->peak_bytes},
+              {"compile_ms", outcome.result.compile_ms},
+              {"latency_ms", outcome.latency_ms},
+              {"recorded", outcome.store_error.empty()},
+              {"stored_best", encode_stored_best(session)},
+              {"launches", Json::array()}};
+  for (std::size_t i = 0; i < outcome.program->launches.size(); ++i) {
+    fields["launches"].push_back(encode_timed_launch(session, outcome, i));
+  }
+  fields.update(encode_check(session, outcome));
+  return fields;
+}
+
+Json encode_counters(const Counters& counters) {
+  Json fields;
+  for (const auto& [name, field] : kCounterFields) fields[std::string(name)] = counters.*field;
+  fields["sectors_per_load"] = counters.sectors_per_load();
+  fields["sectors_per_store"] = counters.sectors_per_store();
+  fields["stalls"] = list(counters.stalls, [](const Stall& stall) {
+    return Json{{"reason", stall.reason}, {"share", stall.share}};
+  });
+  return fields;
+}
+
+Json encode_diagnosis(const Program& program, const Diagnosis& diagnosis) {
+  return {{"launch", diagnosis.launch},
+          {"name", program.launches[diagnosis.launch].name},
+          {"bottleneck", name_of(diagnosis.bottleneck)},
+          {"sentence", diagnosis.sentence},
+          {"time_us", diagnosis.time_us},
+          {"gain_bound_us", diagnosis.gain_us},
+          {"remedy", list(diagnosis.remedy, [](const Decision& each) { return to_string(each); })},
+          {"saving_us", diagnosis.remedy.empty() ? Json() : Json(diagnosis.saving_us)},
+          {"remedies_timed", diagnosis.remedies_timed}};
+}
+
 }  // namespace
 
 void print_plan_json(const Session& session) {
@@ -263,20 +304,20 @@ void print_check_json(const Session& session, const Outcome& outcome) {
 }
 
 void print_run_json(const Session& session, const Outcome& outcome) {
-  Json fields{{"measured", outcome.measured()},
-              {"time_us", outcome.time_us()},
-              {"measurement", encode_measurement(outcome.result.measurement)},
-              {"cache", name_of(session.options().cache)},
-              {"peak_bytes", outcome.program->peak_bytes},
-              {"compile_ms", outcome.result.compile_ms},
-              {"latency_ms", outcome.latency_ms},
-              {"recorded", outcome.store_error.empty()},
-              {"stored_best", encode_stored_best(session)},
-              {"launches", Json::array()}};
+  print_answer(session, encode_run(session, outcome));
+}
+
+void print_profile_json(const Session& session, const Outcome& outcome) {
+  Json fields = encode_run(session, outcome);
+  const CounterReport report = outcome.result.counters.value_or(CounterReport{});
   for (std::size_t i = 0; i < outcome.program->launches.size(); ++i) {
-    fields["launches"].push_back(encode_timed_launch(session, outcome, i));
+    const bool is_counted = i < report.launches.size() && report.launches[i];
+    fields["launches"][i]["counters"] = is_counted ? encode_counters(*report.launches[i]) : Json();
   }
-  fields.update(encode_check(session, outcome));
+  fields["why_no_counters"] = nullable(report.why_none);
+  fields["copy_bytes_per_us"] = session.target().copy_bytes_per_us;
+  fields["diagnoses"] = list(outcome.diagnoses,
+                             [&](const Diagnosis& each) { return encode_diagnosis(*outcome.program, each); });
   print_answer(session, fields);
 }
 

@@ -30,6 +30,7 @@ void print_why_json(const Session& session, const std::string& a, const std::str
 void print_code_json(const Session& session, bool with_prelude);
 void print_check_json(const Session& session, const Outcome& outcome);
 void print_run_json(const Session& session, const Outcome& outcome);
+void print_profile_json(const Session& session, const Outcome& outcome);
 void print_try_json(const Session& session, const TryReport& report);
 void print_tune_json(const Session& session, const TuneResult& result, double seconds);
 void print_exported_plan_json(const Session& session, const std::string& file, std::string_view format);

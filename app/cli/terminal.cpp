@@ -46,11 +46,6 @@ void print_progress(std::string_view stage) {
   progress_is_showing = true;
 }
 
-std::string format_time(double microseconds) {
-  if (microseconds > 0 && microseconds < 0.01) return "<0.01 us";
-  return fmt::format("{:.{}f} us", microseconds, microseconds < 10 ? 2 : 1);
-}
-
 std::string shell_quoted(const std::string& word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "profiler/measure/time_text.h"
+
 // Answers go to stdout; progress, warnings and errors go to stderr. Text may come from a stranger's file, so
 // its control characters are never passed on to the terminal.
 namespace fusescope::cli {
@@ -17,9 +19,6 @@ void print_progress(std::string_view stage);
 void print_note(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);
-
-/// "87.3 us", "2.04 us".
-std::string format_time(double microseconds);
 
 /// As a shell would need it typed.
 std::string shell_quoted(const std::string& word);

@@ -1,6 +1,7 @@
 #include "app/workspace/runner.h"
 
 #include "app/workspace/stored_best.h"
+#include "profiler/diagnose/investigate.h"
 
 namespace fusescope {
 namespace {
@@ -59,6 +60,8 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
   trial.result = &outcome.result;
   trial.latency_ms = outcome.latency_ms = milliseconds_since(job.requested);
   if (job.time) outcome.store_error = record(trial);
+  if (job.count)
+    outcome.diagnoses = investigate(request, job.schedule, outcome.result, client_, progress, stop);
   return outcome;
 }
 

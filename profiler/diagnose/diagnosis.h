@@ -12,6 +12,7 @@ namespace fusescope {
 
 enum class Bottleneck : std::uint8_t {
   AtLimit,
+  ExtraTraffic,  ///< At the limit, but with bytes that another fusion would not move.
   Rereads,
   Spills,
   FewBlocks,
@@ -37,14 +38,19 @@ struct Diagnosis {
   std::string sentence;  ///< With the numbers that it rests on.
   double time_us = 0;    ///< Measured.
   double gain_us = 0;    ///< An upper bound on what could be won, never a measurement.
-  /// To be set together. They are legal and change the launch, and have not been timed. May be empty.
+  /// To be set together. Only decisions that were timed and found faster are here; they were not checked.
   std::vector<Decision> remedy;
+  double saving_us =
+      0;  ///< Measured: what the remedy takes off the graph's time, over all launches that it changes.
+  int remedies_timed = 0;
 };
 
-/// One for each launch that ran, with the largest gain first. `result` is `program`'s, which is `schedule`'s.
-/// Empty unless it has a measurement. Without counters, it says what times and compile facts can show.
-/// It plans the graph again to vet remedies, so call it off the UI thread.
-std::vector<Diagnosis> diagnose(const Graph& graph, const Schedule& schedule, const Program& program,
-                                const Target& target, const RunResult& result);
+/// One for each launch that ran, with the largest gain first, and no remedies: investigate() adds those.
+/// Empty unless `result`, which is `program`'s, has a measurement. Without counters, it says what times and
+/// compile facts can show.
+std::vector<Diagnosis> diagnose(const Program& program, const Target& target, const RunResult& result);
+
+/// What the reason means, in a few words: "waiting for global memory".
+std::string describe(const Stall& stall);
 
 }  // namespace fusescope

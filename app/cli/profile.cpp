@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/json.h"
+#include "app/cli/report.h"
+#include "app/cli/terminal.h"
+#include "engine/support/text.h"
+
+namespace fusescope::cli {
+namespace {
+
+/// --json has the rest.
+constexpr std::size_t kMostKernelsShown = 10;
+
+/// A kernel that a model's equal layers launch several times is shown once.
+struct Ranked {
+  const Diagnosis* first = nullptr;
+  std::size_t copies = 0;
+  double gain_us = 0;
+};
+
+std::vector<Ranked> rank_kernels(const Outcome& outcome) {
+  const auto identity = [&](const Diagnosis& diagnosis) {
+    const Launch& launch = outcome.program->launches[diagnosis.launch];
+    return std::tie(launch.bytes, launch.summary, launch.kernel.source, diagnosis.bottleneck);
+  };
+  std::vector<Ranked> kernels;
+  for (const Diagnosis& diagnosis : outcome.diagnoses) {
+    auto found = std::ranges::find_if(
+        kernels, [&](const Ranked& each) { return identity(*each.first) == identity(diagnosis); });
+    if (found == kernels.end()) found = kernels.insert(found, {&diagnosis});
+    ++found->copies;
+    found->gain_us += diagnosis.gain_us;
+  }
+  std::ranges::stable_sort(kernels, std::greater<>(), &Ranked::gain_us);
+  return kernels;
+}
+
+std::string describe_remedy(const Diagnosis& diagnosis) {
+  if (diagnosis.remedy.empty()) {
+    return diagnosis.remedies_timed == 0 ? ""
+                                         : fmt::format("Nothing to try: timed {}, and none was faster.",
+                                                       counted(diagnosis.remedies_timed, "change"));
+  }
+  std::string flags;
+  for (const Decision& decision : diagnosis.remedy) flags += " --set " + shell_quoted(to_string(decision));
+  return fmt::format("Try{}: it saved {} when timed.", flags, format_time(diagnosis.saving_us));
+}
+
+void print_diagnoses(const Outcome& outcome, std::span<const Ranked> kernels) {
+  Table table({{"#", kRight},
+               {"launch"},
+               {"copies", kRight},
+               {"time", kRight},
+               {"to win, at most", kRight},
+               {"bottleneck"}});
+  for (const Ranked& kernel : kernels) {
+    const Diagnosis& diagnosis = *kernel.first;
+    table.add_row({std::to_string(diagnosis.launch), outcome.program->launches[diagnosis.launch].name,
+                   kernel.copies > 1 ? std::to_string(kernel.copies) : "", format_time(diagnosis.time_us),
+                   kernel.gain_us > 0 ? format_time(kernel.gain_us) : "-",
+                   std::string(title_of(diagnosis.bottleneck))});
+    table.add_detail(diagnosis.sentence);
+    if (std::string remedy = describe_remedy(diagnosis); !remedy.empty()) table.add_detail(std::move(remedy));
+  }
+  table.print();
+}
+
+void print_counters(const CounterReport& report, std::span<const Ranked> kernels) {
+  const auto bytes = [](double count) { return format_bytes(static_cast<std::int64_t>(count)); };
+  const auto share = [](double part) { return fmt::format("{:.0f}%", 100 * part); };
+  Table table({{"#", kRight},
+               {"DRAM read", kRight},
+               {"written", kRight},
+               {"L2 hits", kRight},
+               {"occupancy", kRight},
+               {"sectors a load, store", kRight},
+               {"bank conflicts", kRight},
+               {"local", kRight},
+               {"stalls"}});
+  for (const Ranked& kernel : kernels) {
+    const std::optional<Counters>& counters = report.launches.at(kernel.first->launch);
+    if (!counters) continue;
+    std::vector<std::string> stalls;
+    for (const Stall& stall : counters->stalls) stalls.push_back(stall.reason + " " + share(stall.share));
+    stalls.resize(std::min<std::size_t>(stalls.size(), 2));
+    table.add_row(
+        {std::to_string(kernel.first->launch), bytes(counters->dram_read_bytes),
+         bytes(counters->dram_written_bytes), share(counters->l2_hit_rate), share(counters->occupancy),
+         fmt::format("{:.1f}, {:.1f}", counters->sectors_per_load(), counters->sectors_per_store()),
+         fmt::format("{:.0f}", counters->bank_conflicts), bytes(counters->local_bytes), join(stalls, ", ")});
+  }
+  table.print();
+}
+
+void print_profile(const Outcome& outcome) {
+  const std::vector<Ranked> kernels = rank_kernels(outcome);
+  const std::span shown = std::span(kernels).first(std::min(kernels.size(), kMostKernelsShown));
+  print_diagnoses(outcome, shown);
+  if (shown.size() < kernels.size())
+    print(fmt::format("  and {} with less to win; --json has them all",
+                      counted(kernels.size() - shown.size(), "kernel")));
+  print();
+  const CounterReport& report = outcome.result.counters.value();
+  if (report.why_none.empty()) {
+    print_counters(report, shown);
+  } else {
+    print(fmt::format("No counters: {}.", report.why_none));
+  }
+  print();
+  print(fmt::format("Time: {}, with a {} cache", format_time(outcome.time_us()),
+                    name_of(outcome.result.measurement->cache)));
+}
+
+void require_gpu(const DeviceInfo& device) {
+  if (device.is_gpu) return;
+  const std::string advice = "--worker reaches one on another machine, and `fusescope run` gives estimates";
+  if (device.why_no_gpu.empty())
+    throw UserError("profiling needs a GPU, and the emulator has no times or counters; " + advice);
+  throw DeviceError(fmt::format("profiling needs a GPU, and {}; {}", device.why_no_gpu, advice));
+}
+
+}  // namespace
+
+ExitStatus profile_command(const Arguments& arguments) {
+  Session session(arguments, "profile", Session::Device::Needed);
+  require_gpu(*session.device());
+  Job job = session.job();
+  job.count = true;
+  const Outcome outcome = session.run(std::move(job));
+  if (arguments.json) {
+    print_profile_json(session, outcome);
+    return session.status(outcome);
+  }
+  print_heading(session);
+  if (outcome.measured()) print_profile(outcome);
+  print_check(outcome, false);
+  print_notes(session);
+  return session.status(outcome);
+}
+
+}  // namespace fusescope::cli

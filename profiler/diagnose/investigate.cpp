@@ -1,0 +1,217 @@
+#include "profiler/diagnose/investigate.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "engine/support/text.h"
+#include "profiler/diagnose/remedies.h"
+#include "profiler/measure/statistics.h"
+#include "profiler/tune/fingerprint.h"
+#include "profiler/tune/planner.h"
+
+namespace fusescope {
+namespace {
+
+/// Planning and timing a remedy each cost about as much as the graph has nodes. This is the allowance for
+/// all.
+constexpr std::size_t kNodesForRemedies = 100'000;
+constexpr std::size_t kFewestRemedies = 12;
+constexpr std::size_t kMostRemedies = 48;
+/// A remedy must take this share off what it changes, and beat a likelier one by as much.
+constexpr double kWorthAClick = 0.02;
+/// The cost model is too rough to drop a remedy, unless it finds it this many times as slow.
+constexpr double kHopeless = 3;
+
+/// A kernel, with its copies.
+struct Patient {
+  std::vector<int> launches;
+  Bottleneck bottleneck = Bottleneck::Unknown;
+  double hope_us = 0;
+};
+
+struct Treatment {
+  const Patient* patient = nullptr;
+  Remedy remedy;
+  std::shared_ptr<const Program> program;
+};
+
+struct Saving {
+  double us = 0;
+  double before_us = 0;  ///< Of the launches that changed.
+};
+
+/// A kernel at its limit can still gain, if what it reads need not have been stored.
+std::vector<Patient> patients_of(const std::vector<Diagnosis>& diagnoses, const RemedyFinder& finder,
+                                 const Target& target) {
+  std::vector<Patient> patients;
+  std::set<int> seen;
+  for (const Diagnosis& diagnosis : diagnoses) {
+    if (seen.contains(diagnosis.launch)) continue;
+    Patient& patient =
+        patients.emplace_back(Patient{finder.copies_of(diagnosis.launch), diagnosis.bottleneck});
+    seen.insert(patient.launches.begin(), patient.launches.end());
+    const double each = diagnosis.bottleneck == Bottleneck::Library
+                            ? kWorthAClick * diagnosis.time_us
+                            : diagnosis.gain_us + static_cast<double>(finder.handed_bytes(diagnosis.launch)) /
+                                                      target.copy_bytes_per_us;
+    patient.hope_us = each * static_cast<double>(patient.launches.size());
+  }
+  std::ranges::stable_sort(patients, std::greater<>(), &Patient::hope_us);
+  return patients;
+}
+
+std::vector<Treatment> plan_treatments(const std::vector<Patient>& patients, const RemedyFinder& finder,
+                                       const Planner& planner, const Schedule& schedule,
+                                       const Program& program) {
+  const std::size_t most =
+      std::clamp(kNodesForRemedies / (planner.graph.nodes.size() + 1), kFewestRemedies, kMostRemedies);
+  std::vector<Treatment> treatments;
+  std::vector<Schedule> schedules;
+  for (const Patient& patient : patients) {
+    if (treatments.size() >= most) break;
+    for (Remedy& remedy : finder.for_launch(patient.launches.front(), patient.bottleneck)) {
+      Schedule& changed = schedules.emplace_back(schedule);
+      for (const Decision& decision : remedy) changed = with_decision(std::move(changed), decision);
+      treatments.push_back({&patient, std::move(remedy)});
+    }
+  }
+  std::vector<Planned> planned = planner.plan(schedules);
+  const std::string unchanged = fingerprint(program);
+  std::set<std::pair<const Patient*, std::string>> seen;
+  std::vector<Treatment> kept;
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    if (!planned[i].program || estimate_us(*planned[i].program) > kHopeless * estimate_us(program)) continue;
+    std::string print = fingerprint(*planned[i].program);
+    if (print == unchanged || !seen.emplace(treatments[i].patient, std::move(print)).second) continue;
+    treatments[i].program = std::move(planned[i].program);
+    kept.push_back(std::move(treatments[i]));
+  }
+  return kept;
+}
+
+/// Each run's time in the launches of `program` that `other` does not have.
+std::vector<double> own_samples(const Program& program, const Measurement& measurement,
+                                const Program& other) {
+  const auto identity = [](const Launch& launch) {
+    return std::tie(launch.nodes, launch.kernel.grid, launch.kernel.block, launch.algorithm,
+                    launch.kernel.source);
+  };
+  std::vector<double> sums(measurement.samples_us.size());
+  for (std::size_t i = 0; i < program.launches.size(); ++i) {
+    const auto is_same = [&](const Launch& launch) {
+      return identity(launch) == identity(program.launches[i]);
+    };
+    if (std::ranges::any_of(other.launches, is_same)) continue;
+    for (std::size_t run = 0; run < sums.size(); ++run)
+      sums[run] += measurement.launch_samples_us.at(i).at(run);
+  }
+  return sums;
+}
+
+/// A small kernel's gain would drown in a large graph's noise, so it is judged on the launches that changed.
+/// The whole graph must be no slower.
+std::optional<Saving> saving_of(const Program& before, const Measurement& old_times, const Program& after,
+                                const Measurement& new_times) {
+  std::vector<double> old_samples = own_samples(before, old_times, after);
+  std::vector<double> new_samples = own_samples(after, new_times, before);
+  const Verdict whole = compare_paired(new_times.samples_us, old_times.samples_us);
+  if (whole == Verdict::Slower) return std::nullopt;
+  const double changed_us = quartiles_of(old_samples).median;
+  if (whole == Verdict::Faster)
+    return Saving{old_times.time.median - new_times.time.median,
+                  changed_us > 0 ? changed_us : old_times.time.median};
+  if (changed_us == 0 || compare_paired(new_samples, old_samples) != Verdict::Faster) return std::nullopt;
+  return Saving{changed_us - quartiles_of(new_samples).median, changed_us};
+}
+
+std::int64_t traffic_of(const Program& program) {
+  std::int64_t bytes = 0;
+  for (const Launch& launch : program.launches) bytes += launch.bytes;
+  return bytes;
+}
+
+void prescribe(Diagnosis& diagnosis, const Treatment& treatment, double saving_us, const Program& program) {
+  diagnosis.remedy = treatment.remedy;
+  diagnosis.saving_us = saving_us;
+  diagnosis.gain_us =
+      std::max(diagnosis.gain_us, saving_us / static_cast<double>(treatment.patient->launches.size()));
+  const std::int64_t needless = traffic_of(program) - traffic_of(*treatment.program);
+  if (diagnosis.bottleneck != Bottleneck::AtLimit || needless <= 0) return;
+  diagnosis.bottleneck = Bottleneck::ExtraTraffic;
+  diagnosis.sentence = fmt::format(
+      "It runs at the limit, but the graph need not move so much: {} of its {} goes through memory for "
+      "values that could stay on chip.",
+      format_bytes(needless), format_bytes(traffic_of(program)));
+}
+
+std::vector<std::optional<Measurement>> time_on_worker(
+    Client& client, const RunRequest& request, const std::vector<std::shared_ptr<const Program>>& programs,
+    const std::stop_token& stop) {
+  std::set<std::string> sources;
+  for (const auto& program : programs) {
+    for (const Launch& launch : program->launches) {
+      if (!launch.kernel.source.empty()) sources.insert(launch.kernel.source);
+    }
+  }
+  client.build({sources.begin(), sources.end()}, stop);
+  std::vector<std::optional<Measurement>> measurements;
+  const TimingRequest timing{.graph = request.graph,
+                             .programs = programs,
+                             .cache = request.cache,
+                             .data = request.data,
+                             .data_name = request.data_name};
+  client.time(timing, [&](Timing each) { measurements.push_back(std::move(each.measurement)); }, stop);
+  return measurements;
+}
+
+}  // namespace
+
+std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& schedule, const Target& target,
+                                   const RunResult& result, const TimeInTurns& time) {
+  const Program& program = *request.program;
+  std::vector<Diagnosis> diagnoses = diagnose(program, target, result);
+  if (diagnoses.empty()) return diagnoses;
+  const RemedyFinder finder(*request.graph, schedule, target, program);
+  const std::vector<Patient> patients = patients_of(diagnoses, finder, target);
+  const std::vector<Treatment> treatments =
+      plan_treatments(patients, finder, {*request.graph, target}, schedule, program);
+  if (treatments.empty()) return diagnoses;
+
+  std::vector programs{request.program};
+  for (const Treatment& treatment : treatments) programs.push_back(treatment.program);
+  const std::vector<std::optional<Measurement>> times = time(programs);
+
+  std::map<int, Diagnosis*> by_launch;
+  for (Diagnosis& diagnosis : diagnoses) by_launch[diagnosis.launch] = &diagnosis;
+  for (std::size_t i = 0; i < treatments.size(); ++i) {
+    if (!times.at(0) || !times.at(i + 1)) continue;
+    const std::optional<Saving> saving = saving_of(program, *times[0], *treatments[i].program, *times[i + 1]);
+    for (const int launch : treatments[i].patient->launches) {
+      if (!by_launch.contains(launch)) continue;
+      Diagnosis& diagnosis = *by_launch[launch];
+      ++diagnosis.remedies_timed;
+      if (saving &&
+          saving->us > diagnosis.saving_us + kWorthAClick * (saving->before_us - diagnosis.saving_us))
+        prescribe(diagnosis, treatments[i], saving->us, program);
+    }
+  }
+  std::ranges::stable_sort(diagnoses, std::greater<>(), &Diagnosis::gain_us);
+  return diagnoses;
+}
+
+std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& schedule,
+                                   const RunResult& result, Client& client, const Client::Progress& progress,
+                                   const std::stop_token& stop) {
+  const Target target = client.device().target;
+  try {
+    return investigate(request, schedule, target, result, [&](const auto& programs) {
+      if (progress) progress("timing " + counted(programs.size() - 1, "remedy", "remedies"));
+      return time_on_worker(client, request, programs, stop);
+    });
+  } catch (const DeviceError&) {
+    return diagnose(*request.program, target, result);
+  }
+}
+
+}  // namespace fusescope

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "profiler/diagnose/diagnosis.h"
+
+namespace fusescope {
+
+/// Times programs of one graph in turns. One that could not be loaded has no measurement.
+using TimeInTurns = std::function<std::vector<std::optional<Measurement>>(
+    const std::vector<std::shared_ptr<const Program>>&)>;
+
+/// Diagnoses `result`, which `request` gave, then times likely remedies for the launches with the most to
+/// gain, and keeps the best of each. `request.program` must be `schedule` compiled for `target`.
+std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& schedule, const Target& target,
+                                   const RunResult& result, const TimeInTurns& time);
+
+/// The same on a worker. If the device fails on a remedy, the diagnoses come back with none.
+std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& schedule,
+                                   const RunResult& result, Client& client,
+                                   const Client::Progress& progress = {}, const std::stop_token& stop = {});
+
+}  // namespace fusescope
