@@ -85,6 +85,10 @@ Blas::Blas(Device& device) : workspace_(device.allocate(kWorkspaceBytes)) {
 Blas::Matmul::Matmul(const Blas& blas, const MatmulCall& call, const Launch& launch)
     : blas_(blas), call_(call) {
   if (result_bytes(call) == 0 || call.a.columns == 0) return;
+  if (call.batch > INT32_MAX) {
+    throw UserError(fmt::format("'{}' multiplies {} pairs of matrices, and cuBLASLt takes at most {}",
+                                launch.name, call.batch, INT32_MAX));
+  }
   describe();
   const std::vector<cublasLtMatmulHeuristicResult_t> offered = candidates();
   if (offered.empty()) throw DeviceError(fmt::format("cuBLASLt has no algorithm for '{}'", launch.name));
@@ -148,6 +152,7 @@ std::vector<cublasLtMatmulHeuristicResult_t> Blas::Matmul::candidates() const {
   if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
   check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
   results.resize(count);
+  std::erase_if(results, [](const auto& result) { return result.state != CUBLAS_STATUS_SUCCESS; });
   return results;
 }
 

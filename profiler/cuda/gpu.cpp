@@ -173,12 +173,15 @@ class Gpu final : public Backend {
       status = allocator(&data, size);
     }
     if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
       std::size_t free = 0;
       std::size_t total = 0;
       cudaMemGetInfo(&free, &total);
-      throw DeviceError(fmt::format("the GPU is out of memory: {} more is needed, and {} of its {} is free",
-                                    format_bytes(bytes), format_bytes(static_cast<std::int64_t>(free)),
-                                    format_bytes(static_cast<std::int64_t>(total))));
+      throw DeviceError(
+          fmt::format("the GPU is out of memory: {} more is needed, and {} of its {} is free; --dim, --input "
+                      "and --only make a graph smaller",
+                      format_bytes(bytes), format_bytes(static_cast<std::int64_t>(free)),
+                      format_bytes(static_cast<std::int64_t>(total))));
     }
     check(status, "allocating GPU memory");
     return static_cast<std::byte*>(data);

@@ -5,14 +5,16 @@
 #include <chrono>
 #include <map>
 
+#include "engine/support/error.h"
 #include "engine/support/parallel.h"
 #include "profiler/device/backend.h"
+#include "profiler/device/launch_limits.h"
 #include "profiler/support/hash.h"
 
 namespace fusescope {
 namespace {
 
-/// What a kernel may use without asking.
+/// What a kernel may use without asking, static and dynamic together.
 constexpr std::int64_t kDefaultSharedBytes = 48 << 10;
 
 Cubin compile_launch(const Launch& launch, int architecture) {
@@ -36,19 +38,32 @@ KernelLoader::Compiled compile_all(const std::map<std::string, const Launch*>& l
   return compiled;
 }
 
-GpuKernel kernel_of(std::shared_ptr<const Module> module, const Launch& launch, bool was_loaded) {
+/// Checks the launch against what only the compiled kernel can tell, and grants it its shared memory.
+void fit_to_launch(const GpuKernel& compiled, const Launch& launch, const Target& target) {
+  const Kernel& kernel = launch.kernel;
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, compiled.function), "cudaFuncGetAttributes");
+  const auto static_bytes = static_cast<std::int64_t>(attributes.sharedSizeBytes);
+  require_launchable(launch, target, static_bytes);
+  if (kernel.block > attributes.maxThreadsPerBlock) {
+    throw UserError(
+        fmt::format("kernel '{}' cannot be launched with {} threads a block: its __launch_bounds__ and its "
+                    "{} registers allow {}",
+                    launch.name, kernel.block, attributes.numRegs, attributes.maxThreadsPerBlock));
+  }
+  if (static_bytes + kernel.shared_bytes <= kDefaultSharedBytes) return;
+  // Another launch of the same source may need more, so the limit only rises.
+  const int bytes = std::max(attributes.maxDynamicSharedSizeBytes, static_cast<int>(kernel.shared_bytes));
+  check(cudaFuncSetAttribute(compiled.function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        fmt::format("giving kernel '{}' {} bytes of shared memory", launch.name, bytes));
+}
+
+GpuKernel kernel_of(std::shared_ptr<const Module> module, const Launch& launch, const Target& target,
+                    bool was_loaded) {
   GpuKernel kernel{.function = module->function(kKernelEntry), .facts = module->facts()};
   kernel.facts.cached |= was_loaded;
   kernel.module = std::move(module);
-  if (launch.kernel.shared_bytes > kDefaultSharedBytes) {
-    // Another launch of the same source may need more, so the limit only rises.
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel.function), "cudaFuncGetAttributes");
-    const int bytes =
-        std::max(attributes.maxDynamicSharedSizeBytes, static_cast<int>(launch.kernel.shared_bytes));
-    check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
-          fmt::format("giving kernel '{}' {} bytes of shared memory", launch.name, bytes));
-  }
+  fit_to_launch(kernel, launch, target);
   return kernel;
 }
 
@@ -72,9 +87,10 @@ KernelLoader::Loading KernelLoader::start(std::span<const Launch> launches) {
   std::map<std::string, const Launch*> missing;
   for (std::size_t i = 0; i < launches.size(); ++i) {
     if (!launches_kernel(launches[i])) continue;
+    require_launchable(launches[i], target_);
     const std::string key = hash_of({launches[i].kernel.source});
     if (std::shared_ptr<const Module> module = modules_.find(key)) {
-      loading.kernels[i] = kernel_of(std::move(module), launches[i], true);
+      loading.kernels[i] = kernel_of(std::move(module), launches[i], target_, true);
     } else {
       missing.emplace(key, &launches[i]);
     }
@@ -93,7 +109,8 @@ double KernelLoader::finish(Loading& loading, std::span<const Launch> launches) 
   }
   for (std::size_t i = 0; i < launches.size(); ++i) {
     if (launches_kernel(launches[i]) && !loading.kernels[i].module)
-      loading.kernels[i] = kernel_of(fresh.at(hash_of({launches[i].kernel.source})), launches[i], false);
+      loading.kernels[i] =
+          kernel_of(fresh.at(hash_of({launches[i].kernel.source})), launches[i], target_, false);
   }
   return compiled.milliseconds;
 }

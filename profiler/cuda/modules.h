@@ -51,7 +51,8 @@ class KernelLoader {
     std::future<Compiled> rest;  ///< Not valid when all are ready.
   };
 
-  /// Compiles those that are new in the background, in parallel. The launches must outlive the result.
+  /// Compiles those that are new in the background, in parallel. The launches must outlive the result. This
+  /// and `finish` throw UserError for a launch that is past the GPU's limits.
   Loading start(std::span<const Launch> launches);
   /// Waits for them, and returns the milliseconds that they took.
   double finish(Loading& loading, std::span<const Launch> launches);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "profiler/device/launch_limits.h"
 #include "profiler/device/watch.h"
 #include "profiler/emulator/guarded_memory.h"
 #include "profiler/emulator/host_library.h"
@@ -20,24 +21,13 @@ std::string_view view(const std::byte* data, std::int64_t bytes) {
   throw DeviceError(fmt::format("kernel '{}' {}", launch.name, what));
 }
 
-/// What any GPU would refuse to launch.
-void check_launch_shape(const Launch& launch) {
-  const Kernel& kernel = launch.kernel;
-  if (kernel.grid <= INT32_MAX && kernel.block >= 1 && kernel.block <= 1024 &&
-      kernel.shared_bytes <= Target{}.shared_bytes_per_block) {
-    return;
-  }
-  report(launch, fmt::format("cannot be launched with {} blocks of {} threads and {} bytes of shared memory",
-                             kernel.grid, kernel.block, kernel.shared_bytes));
-}
-
 }  // namespace
 
 EmulatedProgram::EmulatedProgram(const Graph& graph, const Program& program, const Storage& storage,
                                  HostCompiler& compiler, GridRunner& runner, Peers& peers)
     : PlacedProgram(graph, program, storage), runner_(runner), peers_(peers) {
   for (const Launch& launch : program.launches) {
-    if (launches_kernel(launch)) check_launch_shape(launch);
+    if (launches_kernel(launch)) require_launchable(launch, Target{});
     if (launch.kind == LaunchKind::Collective)
       collective_calls(*this, launch, peers.rank_count());  // refuses early
   }

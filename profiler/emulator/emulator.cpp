@@ -7,6 +7,7 @@
 #include "engine/reference/machine.h"
 #include "profiler/emulator/emulated_program.h"
 #include "profiler/emulator/guarded_memory.h"
+#include "profiler/emulator/host_memory.h"
 
 namespace fusescope {
 namespace {
@@ -15,7 +16,11 @@ class Emulator final : public Backend {
  public:
   using Backend::Backend;
 
-  DeviceInfo info() const override { return {.name = "emulator", .compiler = compiler_.version()}; }
+  DeviceInfo info() const override {
+    return {.name = "emulator",
+            .compiler = compiler_.version(),
+            .memory_bytes = emulator::usable_host_bytes(rank_count())};
+  }
 
   DeviceMemory allocate(std::int64_t bytes) override {
     static constexpr std::align_val_t kAlignment{kBufferAlignment};

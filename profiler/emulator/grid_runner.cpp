@@ -247,8 +247,9 @@ class GridRunner::Scheduler {
   }
 
   static void* cluster_peer(void* own, unsigned rank) {
-    const Block& peer = active->blocks_.at(rank);
-    if (peer.threads[0].state == State::Done) fail("read the shared memory of a block that has ended");
+    if (rank >= active->blocks_.size()) fail("named a block outside its cluster");
+    const Block& peer = active->blocks_[rank];
+    if (peer.threads[0].state == State::Done) fail("wrote to the shared memory of a block that has ended");
     return peer.shared.data() + (static_cast<const char*>(own) - active->runtime_.shared);
   }
 

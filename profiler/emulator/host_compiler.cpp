@@ -13,6 +13,7 @@
 #include "engine/support/parallel.h"
 #include "engine/support/text.h"
 #include "profiler/device/backend.h"
+#include "profiler/device/launch_limits.h"
 #include "profiler/support/hash.h"
 #include "profiler/support/process.h"
 
@@ -36,10 +37,6 @@ constexpr std::int64_t kBytesWorthOptimising = 1 << 20;
 constexpr std::size_t kFewestKernelsPerUnit = 4;
 
 bool worth_optimising(const Launch& launch) { return launch.bytes > kBytesWorthOptimising; }
-
-std::size_t parameter_count(const Launch& launch) {
-  return launch.kernel.table.empty() ? launch.arguments.size() : 1;
-}
 
 /// The kernel in a namespace of its own, and an entry point named after its key.
 std::string wrapped(const Launch& launch, const std::string& key) {

@@ -104,6 +104,18 @@ TEST(Emulator, CatchesMisalignedAccessesInOptimisedKernels) {
               ThrowsMessage<DeviceError>(HasSubstr("misaligned")));
 }
 
+TEST(Emulator, CatchesWritesToBlocksThatAreNotThere) {
+  const auto in_pairs = [](const std::string& body) {
+    Program program = hand_written_program(body, 128);
+    program.launches[0].kernel.cluster = 2;
+    run(testing::negation_graph(128), program);
+  };
+  EXPECT_THAT([&] { in_pairs("if (blockIdx.x == 0) *static_cast<float*>(cluster_peer(shared, 1)) = 0;"); },
+              ThrowsMessage<DeviceError>(HasSubstr("wrote to the shared memory of a block that has ended")));
+  EXPECT_THAT([&] { in_pairs("cluster_peer(shared, 2);"); },
+              ThrowsMessage<DeviceError>(HasSubstr("named a block outside its cluster")));
+}
+
 TEST(Emulator, CatchesDeadlocks) {
   expect_fault("if (t < 5) __syncthreads();\nelse __syncthreads();", "deadlocked");
   expect_fault("if (t < 5) __syncwarp();\n__syncthreads();", "deadlocked");

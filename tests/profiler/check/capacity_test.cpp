@@ -1,0 +1,51 @@
+#include "profiler/worker/capacity.h"
+
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "tests/support/graphs.h"
+
+namespace fusescope {
+namespace {
+
+Graph sine_of_negation(const std::string& type) {
+  return testing::graph_of(fmt::format("x: \"{}\"", type),
+                           {"n = aten.neg.default(x)", "y = aten.sin.default(n)"}, "y");
+}
+
+std::string refusal_by(const DeviceInfo& device, const Graph& graph) {
+  try {
+    require_capacity(graph, testing::compiled(graph), device);
+    return "accepted";
+  } catch (const UserError& error) {
+    return error.what();
+  }
+}
+
+TEST(Capacity, CountsTheInputsThePlanAndTheCheck) {
+  const DeviceInfo gpu{.name = "small GPU", .is_gpu = true, .memory_bytes = std::int64_t{8} << 30};
+  EXPECT_EQ(refusal_by(gpu, sine_of_negation("f32[8192, 16384]")), "accepted");
+  EXPECT_EQ(
+      refusal_by(gpu, sine_of_negation("f32[16384, 16384]")),
+      "test.fx.txt is too large for the small GPU: it needs at least 11.0 GiB of memory (1.0 GiB for its "
+      "inputs, 1.0 GiB for the plan and 9.0 GiB for the check), and there is 8.0 GiB. Shrink it with --dim "
+      "NAME=SIZE or --input NAME=TYPE, or take one kernel with --only NODE.");
+}
+
+TEST(Capacity, OnlyTheEmulatorRefusesLongWorkAndTheUserMayInsist) {
+  const Graph product = testing::graph_of(R"(x: "f32[4096, 4096]")", {"y = aten.mm.default(x, x)"}, "y");
+  const DeviceInfo emulator{.name = "emulator"};
+  EXPECT_EQ(refusal_by({.is_gpu = true}, product), "accepted");
+  EXPECT_THAT(
+      refusal_by(emulator, product),
+      ::testing::ContainsRegex("about 5 minutes, and the limit is 2 minutes.*FUSESCOPE_EMULATOR_MINUTES"));
+  setenv("FUSESCOPE_EMULATOR_MINUTES", "10", 1);
+  EXPECT_EQ(refusal_by(emulator, product), "accepted");
+  setenv("FUSESCOPE_EMULATOR_MINUTES", "soon", 1);
+  EXPECT_THAT(refusal_by(emulator, product), ::testing::HasSubstr("must be a positive number"));
+  unsetenv("FUSESCOPE_EMULATOR_MINUTES");
+}
+
+}  // namespace
+}  // namespace fusescope
