@@ -1,16 +1,21 @@
 #include "profiler/cuda/communicator.h"
 
+#include <condition_variable>
 #include <cstdlib>
-#include <cstring>
+#include <mutex>
 #include <set>
+#include <thread>
 
 #ifdef FUSESCOPE_HAS_NCCL
 #include <nccl.h>
 #endif
 
 #include "engine/support/error.h"
+#include "engine/support/text.h"
+#include "profiler/cuda/shared_library.h"
 #include "profiler/cuda/status.h"
 #include "profiler/device/watch.h"
+#include "profiler/support/host.h"
 
 namespace fusescope {
 namespace {
@@ -29,10 +34,27 @@ class LoneRank final : public Communicator {
 
 #ifdef FUSESCOPE_HAS_NCCL
 
-void check_nccl(ncclResult_t status, std::string_view call) {
-  if (status == ncclSuccess) return;
-  throw DeviceError(fmt::format("{}: {}. {}", call, ncclGetErrorString(status), ncclGetLastError(nullptr)));
+/// The first with ncclGetLastError.
+constexpr int kOldestNccl = NCCL_VERSION(2, 13, 0);
+
+const SharedLibrary& nccl_library() {
+  static const SharedLibrary library("NCCL", fmt::format("libnccl.so.{}", NCCL_MAJOR));
+  return library;
 }
+
+#define NCCL(function) FUSESCOPE_FUNCTION(nccl_library(), function)
+
+std::string describe_nccl_error(ncclResult_t status, std::string_view call) {
+  const std::string_view detail = trim(NCCL(ncclGetLastError)(nullptr));
+  return fmt::format("{}: {}{}{}", call, NCCL(ncclGetErrorString)(status), detail.empty() ? "" : ". ",
+                     detail);
+}
+
+void check_nccl(ncclResult_t status, std::string_view call) {
+  if (status != ncclSuccess) throw DeviceError(describe_nccl_error(status, call));
+}
+
+void abort_ranks(ncclComm_t ranks) { NCCL(ncclCommAbort)(ranks); }
 
 ncclDataType_t nccl_type(DType dtype) {
   switch (dtype) {
@@ -62,50 +84,102 @@ ncclRedOp_t operation(Reduction reduction) {
   return ncclSum;
 }
 
-/// NCCL refuses two ranks on one GPU of one host. Told that they are on different hosts, it joins them by
-/// sockets.
-void allow_shared_gpus(Peers& peers, const std::string& gpu_id) {
-  const std::vector<std::string> ids = peers.exchange(gpu_id);
-  if (std::set(ids.begin(), ids.end()).size() == ids.size()) return;
+std::set<std::string> distinct_among_ranks(Peers& peers, std::string mine) {
+  const std::vector<std::string> all = peers.exchange(std::move(mine));
+  return {all.begin(), all.end()};
+}
+
+/// Ranks of different versions may hang as they connect.
+void require_one_nccl_version(Peers& peers) {
+  int version = 0;
+  check_nccl(NCCL(ncclGetVersion)(&version), "ncclGetVersion");
+  if (version < kOldestNccl) throw DeviceError("several ranks on GPUs need NCCL 2.13 or later");
+  const std::set<std::string> versions = distinct_among_ranks(
+      peers, fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100));
+  if (versions.size() > 1) {
+    throw DeviceError(fmt::format("the ranks have different versions of NCCL ({}); give all the same one",
+                                  join({versions.begin(), versions.end()}, ", ")));
+  }
+}
+
+/// NCCL reads these once, at its first call after ncclGetVersion.
+void choose_nccl_network(Peers& peers, const std::string& gpu_id) {
+  const bool one_host = distinct_among_ranks(peers, machine_id() + host_name()).size() == 1;
+  const bool share_a_gpu = std::ssize(distinct_among_ranks(peers, gpu_id)) < peers.rank_count();
+  // Its sockets take no password, so they stay off the network when no rank is out there.
+  if (one_host) setenv("NCCL_SOCKET_IFNAME", "lo", share_a_gpu ? 1 : 0);
+  if (!share_a_gpu) return;
+  // It refuses two ranks on one GPU of one host. Told that the hosts differ, it joins them by sockets.
   setenv("NCCL_HOSTID", fmt::format("fusescope-rank-{}", peers.rank()).c_str(), 1);
-  setenv("NCCL_SOCKET_IFNAME", "lo", 1);
   setenv("NCCL_NET", "Socket", 1);
+}
+
+ncclUniqueId agree_on_nccl_id(Peers& peers) {
+  ncclUniqueId id{};
+  if (peers.rank() == 0) check_nccl(NCCL(ncclGetUniqueId)(&id), "ncclGetUniqueId");
+  peers.exchange(std::string(id.internal, sizeof id.internal)).at(0).copy(id.internal, sizeof id.internal);
+  return id;
 }
 
 class Nccl final : public Communicator {
  public:
   Nccl(Peers& peers, const std::string& gpu_id) {
-    allow_shared_gpus(peers, gpu_id);
-    ncclUniqueId id{};
-    if (peers.rank() == 0) check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
-    std::memcpy(id.internal, peers.exchange(std::string(id.internal, sizeof id.internal))[0].data(),
-                sizeof id.internal);
+    require_one_nccl_version(peers);
+    choose_nccl_network(peers, gpu_id);
+    const ncclUniqueId id = agree_on_nccl_id(peers);
 
+    // With this, the calls below could return before they are done.
+    unsetenv("NCCL_COMM_BLOCKING");
     const Watch watch("connecting the ranks through NCCL");
     ncclComm_t raw = nullptr;
-    check_nccl(ncclCommInitRank(&raw, peers.rank_count(), id, peers.rank()), "ncclCommInitRank");
+    check_nccl(NCCL(ncclCommInitRank)(&raw, peers.rank_count(), id, peers.rank()), "ncclCommInitRank");
     ranks_.reset(raw);
+    lookout_ = std::jthread([this, &peers](const std::stop_token& stop) { look_for_errors(peers, stop); });
   }
 
   void queue(std::span<const CollectiveCall> calls, cudaStream_t stream) override {
     const Watch watch("starting a collective");  // the first of each kind connects to the other ranks
-    check_nccl(ncclGroupStart(), "ncclGroupStart");
-    for (const CollectiveCall& call : calls) check_nccl(add(call, stream), name_of(call.op));
-    check_nccl(ncclGroupEnd(), "ncclGroupEnd");
+    const std::scoped_lock lock(mutex_);
+    check_nccl(NCCL(ncclGroupStart)(), "ncclGroupStart");
+    try {
+      for (const CollectiveCall& call : calls) check_nccl(add(call, stream), name_of(call.op));
+    } catch (...) {
+      NCCL(ncclGroupEnd)();  // an open group would swallow this thread's later calls
+      throw;
+    }
+    check_nccl(NCCL(ncclGroupEnd)(), "ncclGroupEnd");
   }
 
  private:
   ncclResult_t add(const CollectiveCall& call, cudaStream_t stream) {
     if (call.op == Op::AllGather)
-      return ncclAllGather(call.from, call.to, call.from_bytes, ncclUint8, ranks_.get(), stream);
-    const auto reduce = call.op == Op::AllReduce ? ncclAllReduce : ncclReduceScatter;
+      return NCCL(ncclAllGather)(call.from, call.to, call.from_bytes, ncclUint8, ranks_.get(), stream);
+    const auto reduce = call.op == Op::AllReduce ? NCCL(ncclAllReduce) : NCCL(ncclReduceScatter);
     return reduce(call.from, call.to, call.to_bytes / size_of(call.dtype), nccl_type(call.dtype),
                   operation(call.reduction), ranks_.get(), stream);
   }
 
-  Owned<ncclComm_t, ncclCommAbort> ranks_;  // ncclCommDestroy would wait for ranks that may be gone
+  /// After a network error a collective never ends, and only this call says why. To abort it would let the
+  /// stream go on with wrong values, so the worker ends instead.
+  void look_for_errors(Peers& peers, const std::stop_token& stop) {
+    std::condition_variable_any pause;
+    std::unique_lock lock(mutex_);
+    ncclResult_t state = ncclSuccess;
+    while (state == ncclSuccess) {
+      if (pause.wait_for(lock, stop, std::chrono::milliseconds(200), [&] { return stop.stop_requested(); }))
+        return;
+      const ncclResult_t asked = NCCL(ncclCommGetAsyncError)(ranks_.get(), &state);
+      if (asked != ncclSuccess) state = asked;
+    }
+    peers.give_up(describe_nccl_error(state, "NCCL lost its connection between the ranks"));
+  }
+
+  std::mutex mutex_;                      ///< A communicator takes one thread's call at a time.
+  Owned<ncclComm_t, abort_ranks> ranks_;  // ncclCommDestroy would wait for ranks that may be gone
+  std::jthread lookout_;
 };
 
+#undef NCCL
 #endif
 
 }  // namespace

@@ -86,6 +86,10 @@ std::vector<std::string> Link::exchange(std::string mine) {
 
 void Link::checkpoint() {
   exchange({});
+  throw_if_cancelled();
+}
+
+void Link::throw_if_cancelled() {
   const std::scoped_lock lock(mutex_);
   if (cancelled_request_ == request_) throw Cancelled();
 }

@@ -33,6 +33,7 @@ class Link final : public Peers {
   /// Throws Cancelled if the client has asked for that. All ranks call it together, and all get the same
   /// answer.
   void checkpoint();
+  void throw_if_cancelled() override;
 
  private:
   Link();

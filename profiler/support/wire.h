@@ -80,6 +80,23 @@ concept Number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 template <typename T>
 concept Record = std::is_aggregate_v<T>;
 
+/// The compiler spells a value that has no enumerator as a cast, such as "(Kind)7".
+template <auto Value>
+constexpr bool is_enumerator() {
+  constexpr std::string_view kSpelling = __PRETTY_FUNCTION__;
+  return kSpelling[kSpelling.find_last_not_of("0123456789]")] != ')';
+}
+
+/// Of an enum whose values count from 0. An id has none, and may hold any number.
+template <typename Enum, std::size_t Count = 0>
+constexpr std::size_t enumerator_count() {
+  if constexpr (is_enumerator<static_cast<Enum>(Count)>()) {
+    return enumerator_count<Enum, Count + 1>();
+  } else {
+    return Count;
+  }
+}
+
 struct Writer {
   std::string bytes;
 
@@ -117,6 +134,8 @@ struct Writer {
 
 struct Reader {
   std::string_view rest;
+  /// The memory that lists may still take. An absent optional is one byte here, and may be hundreds there.
+  std::uint64_t allowance = 32 * rest.size() + (16 << 20);
 
   std::string_view take(std::uint64_t size) {
     if (size > rest.size()) throw Malformed();
@@ -131,8 +150,27 @@ struct Reader {
     return value;
   }
 
-  void operator()(bool& flag) { flag = read<std::uint8_t>() != 0; }
-  void operator()(Number auto& number) { std::memcpy(&number, take(sizeof number).data(), sizeof number); }
+  template <typename T>
+  std::uint64_t read_count() {
+    const auto count = read<std::uint64_t>();
+    if (count > rest.size() || count * sizeof(T) > allowance) throw Malformed();
+    allowance -= count * sizeof(T);
+    return count;
+  }
+
+  void operator()(bool& flag) {
+    const auto byte = read<std::uint8_t>();
+    if (byte > 1) throw Malformed();
+    flag = byte == 1;
+  }
+  template <Number T>
+  void operator()(T& number) {
+    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    if constexpr (std::is_enum_v<T>) {
+      constexpr std::size_t kCount = enumerator_count<T>();
+      if (kCount > 0 && static_cast<std::size_t>(number) >= kCount) throw Malformed();
+    }
+  }
   void operator()(Record auto& record) { for_each_field(record, *this); }
   void operator()(std::string& text) { text = take(read<std::uint64_t>()); }
   template <typename T>
@@ -150,12 +188,12 @@ struct Reader {
   template <typename T>
   void operator()(std::vector<T>& items) {
     items.clear();
-    for (auto left = read<std::uint64_t>(); left > 0; --left) items.push_back(read<T>());
+    for (auto left = read_count<T>(); left > 0; --left) items.push_back(read<T>());
   }
   template <typename Id, typename T>
   void operator()(IdVector<Id, T>& items) {
     items = {};
-    for (auto left = read<std::uint64_t>(); left > 0; --left) items.add(read<T>());
+    for (auto left = read_count<T>(); left > 0; --left) items.add(read<T>());
   }
 };
 
@@ -172,6 +210,7 @@ struct Describer {
   template <Number T>
   void operator()(const T& /*number*/) {
     text += (std::is_floating_point_v<T> ? 'f' : 'i') + std::to_string(sizeof(T));
+    if constexpr (std::is_enum_v<T>) text += '<' + std::to_string(enumerator_count<T>());
   }
   void operator()(const Record auto& record) {
     text += '{';
@@ -206,7 +245,8 @@ std::string encode(const T& value) {
   return std::move(writer.bytes);
 }
 
-/// Throws Malformed unless `bytes` is exactly one T.
+/// Throws Malformed unless `bytes` is exactly one T, whose bools and enums hold values of their types. The
+/// memory that it takes is in proportion to `bytes`, whatever they say. Indices are not checked.
 template <typename T>
 T decode(std::string_view bytes) {
   detail::Reader reader{bytes};
@@ -215,7 +255,8 @@ T decode(std::string_view bytes) {
   return value;
 }
 
-/// Describes the binary form of these types, and so changes when one gains or loses a field.
+/// Describes the binary form of these types, and so changes when one gains or loses a field or an
+/// enumerator.
 template <typename... Types>
 std::string schema() {
   detail::Describer describer;

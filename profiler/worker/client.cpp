@@ -98,6 +98,7 @@ struct Client::State {
     };
     const std::vector<std::string> answers = started.request(protocol::Kind::Open, open, {}, stop);
     if (!device) device = protocol::decode<DeviceInfo>(answers.front());
+    device->ranks = options.ranks;
     return started;
   }
 };
@@ -112,8 +113,8 @@ Client::Client(WorkerOptions options) : state_(std::make_unique<State>()) {
 
 Client::~Client() = default;
 
-const DeviceInfo& Client::device() {
-  if (!state_->device) state_->working_crew({}, {});
+const DeviceInfo& Client::device(const Progress& /*progress*/, const std::stop_token& stop) {
+  if (!state_->device) state_->working_crew({}, stop);
   return state_->device.value();
 }
 
@@ -133,6 +134,16 @@ void Client::time(const TimingRequest& request, const std::function<void(Timing)
                   const std::stop_token& stop) {
   const auto listener = [&on_timing](const std::string& body) { on_timing(protocol::decode<Timing>(body)); };
   state_->ask(protocol::Kind::Time, protocol::encode(protocol::job_of(request)), listener, stop);
+}
+
+void Client::compile_ahead(const Program& program, const std::stop_token& stop) {
+  state_->ask(protocol::Kind::Compile, protocol::encode(protocol::job_of(program, device({}, stop))), {},
+              stop);
+}
+
+Ptx Client::ptx(const Launch& launch, const Target& target, const std::stop_token& stop) {
+  const std::string job = protocol::encode(protocol::job_of(launch, target));
+  return protocol::decode<Ptx>(state_->ask(protocol::Kind::Ptx, job, {}, stop).front());
 }
 
 }  // namespace fusescope

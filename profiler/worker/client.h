@@ -18,9 +18,9 @@
 namespace fusescope {
 
 struct WorkerOptions {
-  /// "auto", "cuda:N" or "emulator". Rank r takes GPU (N + r) modulo their count.
+  /// "auto", "cuda:N" or "emulator". The i-th rank of a machine takes its GPU (N + i) modulo their count.
   std::string device = "auto";
-  int ranks = 1;
+  int ranks = 1;  ///< With `commands`, 1 stands for as many as they start, and more repeats them.
   /// The worker program; empty for the fusescope-worker beside the running one.
   std::string program;
   /// How long a kernel may run before it counts as hung; 0 for $FUSESCOPE_WATCHDOG_SECONDS, or 60.
@@ -39,9 +39,11 @@ struct DeviceInfo {
   std::string compiler;
   std::string why_no_gpu;  ///< When "auto" fell back on the emulator.
   Target target;
-  std::vector<std::string> gpus;  ///< The names of cuda:0, cuda:1 and so on. Empty on the emulator.
-  std::int64_t memory_bytes = 0;  ///< This and the clock are 0 on the emulator.
-  double clock_mhz = 0;           ///< The SMs' highest.
+  std::vector<std::string> gpus;   ///< The names of cuda:0, cuda:1 and so on. Empty on the emulator.
+  std::int64_t memory_bytes = 0;   ///< On the emulator, what its process may take.
+  double clock_mhz = 0;            ///< The SMs' highest. 0 on the emulator.
+  int ranks = 1;                   ///< How many there are, which WorkerOptions::commands may decide.
+  std::vector<std::string> hosts;  ///< Where those commands' workers run, without repeats. Else empty.
 };
 
 struct RunRequest {
@@ -102,6 +104,18 @@ struct Timing {
   std::string error;  ///< Why there is no measurement: the program could not be loaded.
 };
 
+struct Ptx {
+  std::string text;
+  /// For each line, the line of the launch's Listing that it comes from. Both count from 0.
+  std::vector<std::optional<int>> listing_lines;
+};
+
+/// No worker could be started, so the request is not to blame.
+class NoWorker : public DeviceError {
+ public:
+  using DeviceError::DeviceError;
+};
+
 /// Thrown by Client::run when it was asked to stop.
 class Cancelled : public std::exception {};
 
@@ -115,10 +129,12 @@ class Client {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  /// Throws DeviceError.
-  const DeviceInfo& device();
-
   using Progress = std::function<void(const std::string& stage)>;
+
+  /// Starts the workers if it is not yet known. A command may wait in a queue: `progress` hears of that, and
+  /// after `stop` the command keeps its place for the next call. Throws DeviceError, UserError or Cancelled.
+  const DeviceInfo& device(const Progress& progress = {}, const std::stop_token& stop = {});
+
   /// Compiles, checks and times. Throws DeviceError, Cancelled, or UserError for data that does not fit.
   RunResult run(const RunRequest& request, const Progress& progress = {}, const std::stop_token& stop = {});
 
@@ -129,6 +145,13 @@ class Client {
   /// about the first program that has had none. Needs a GPU. Throws as `run` does.
   void time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
             const std::stop_token& stop = {});
+
+  /// Leaves the program's kernels in the cache, where a run will find them. Throws as `run` does.
+  void compile_ahead(const Program& program, const std::stop_token& stop = {});
+
+  /// Needs no GPU. Throws UserError, with a sentence to show, for a launch that has no generated kernel and
+  /// for a worker without NVRTC; otherwise as `run` does.
+  Ptx ptx(const Launch& launch, const Target& target, const std::stop_token& stop = {});
 
  private:
   struct State;

@@ -1,9 +1,5 @@
 #include "profiler/worker/compiler_client.h"
 
-#include <set>
-#include <string_view>
-
-#include "engine/support/error.h"
 #include "profiler/worker/crew.h"
 
 namespace fusescope {
@@ -14,22 +10,15 @@ CompilerClient::~CompilerClient() = default;
 
 void CompilerClient::compile_ahead(const Program& program, const DeviceInfo& device,
                                    const std::stop_token& stop) {
-  protocol::CompileJob job{.architecture =
-                               device.is_gpu ? std::optional(device.target.architecture) : std::nullopt};
-  std::set<std::string_view> seen;
-  for (const Launch& launch : program.launches) {
-    if (launch.kernel.grid > 0 && seen.insert(launch.kernel.source).second) job.launches.push_back(launch);
-  }
+  const protocol::CompileJob job = protocol::job_of(program, device);
   if (stop.stop_requested()) throw Cancelled();
   working_crew().request(
       protocol::Kind::Compile, [&job](int /*rank*/) { return protocol::encode(job); }, {}, stop);
 }
 
 Ptx CompilerClient::ptx(const Launch& launch, const Target& target, const std::stop_token& stop) {
-  if (launch.listing.source.empty())
-    throw UserError(fmt::format("'{}' is not a generated kernel, so it has no PTX", launch.name));
+  const protocol::PtxJob job = protocol::job_of(launch, target);
   if (stop.stop_requested()) throw Cancelled();
-  const protocol::PtxJob job{launch.listing.source, target.architecture};
   const auto body = [&job](int /*rank*/) { return protocol::encode(job); };
   return protocol::decode<Ptx>(working_crew().request(protocol::Kind::Ptx, body, {}, stop).front());
 }

@@ -12,12 +12,6 @@ namespace fusescope {
 
 class Crew;
 
-struct Ptx {
-  std::string text;
-  /// For each line, the line of the launch's Listing that it comes from. Both count from 0.
-  std::vector<std::optional<int>> listing_lines;
-};
-
 /// Compiles in a worker of its own, which has a low priority and opens no device, so it never holds up a
 /// Client's run. Calls block, so make them off the UI thread, one at a time.
 class CompilerClient {

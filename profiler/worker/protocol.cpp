@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "engine/compile.h"
 #include "engine/support/error.h"
@@ -94,6 +95,21 @@ TimingJob job_of(const TimingRequest& request) {
                 .data_name = request.data_name};
   for (const auto& program : request.programs) job.programs.push_back(encode(*program));
   return job;
+}
+
+CompileJob job_of(const Program& program, const DeviceInfo& device) {
+  CompileJob job{.architecture = device.is_gpu ? std::optional(device.target.architecture) : std::nullopt};
+  std::set<std::string_view> seen;
+  for (const Launch& launch : program.launches) {
+    if (launch.kernel.grid > 0 && seen.insert(launch.kernel.source).second) job.launches.push_back(launch);
+  }
+  return job;
+}
+
+PtxJob job_of(const Launch& launch, const Target& target) {
+  if (launch.listing.source.empty())
+    throw UserError(fmt::format("'{}' is not a generated kernel, so it has no PTX", launch.name));
+  return {launch.listing.source, target.architecture};
 }
 
 Failure failure_of(const std::exception_ptr& exception) {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "profiler/worker/client.h"
-#include "profiler/worker/compiler_client.h"
 
 /// What a client and a worker say to each other. The client makes one request at a time, and every message
 /// about it carries its id. A request ends with one Done or Failed.
@@ -97,6 +96,9 @@ T decode(std::string_view body);
 
 Job job_of(const RunRequest& request);
 TimingJob job_of(const TimingRequest& request);
+CompileJob job_of(const Program& program, const DeviceInfo& device);
+/// Throws UserError for a launch that has no generated kernel.
+PtxJob job_of(const Launch& launch, const Target& target);
 
 Failure failure_of(const std::exception_ptr& exception);
 /// Throws the exception that `failure` was made of.

@@ -12,7 +12,15 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr std::size_t kMostRecentFiles = 8;
+constexpr std::size_t kMostRecent = 8;
+
+/// The file has a line for each entry, so one of several lines is left out.
+void put_first(std::vector<std::string>& recent, const std::string& entry) {
+  if (entry.find('\n') != std::string::npos) return;
+  std::erase(recent, entry);
+  recent.insert(recent.begin(), entry);
+  recent.resize(std::min(recent.size(), kMostRecent));
+}
 
 template <typename Number>
 void read_setting(std::string_view text, Number least, Number most, Number& field) {
@@ -33,8 +41,10 @@ void apply_setting(Settings& settings, std::string_view key, std::string_view va
   if (key == "bottom_hidden") settings.shares.bottom_hidden = value == "true";
   if (const auto* name = std::ranges::find(kTabNames, value); key == "tab" && name != kTabNames.end())
     settings.tab = static_cast<Tab>(name - kTabNames.begin());
-  if (key == "recent" && value.starts_with('/') && settings.recent.size() < kMostRecentFiles)
+  if (key == "recent" && value.starts_with('/') && settings.recent.size() < kMostRecent)
     settings.recent.emplace_back(value);
+  if (key == "worker" && !value.empty() && settings.workers.size() < kMostRecent)
+    settings.workers.emplace_back(value);
 }
 
 }  // namespace
@@ -42,10 +52,11 @@ void apply_setting(Settings& settings, std::string_view key, std::string_view va
 void add_recent(Settings& settings, const std::string& path) {
   std::error_code error;
   const std::string absolute = std::filesystem::absolute(path, error).lexically_normal();
-  if (error || absolute.find('\n') != std::string::npos) return;
-  std::erase(settings.recent, absolute);
-  settings.recent.insert(settings.recent.begin(), absolute);
-  settings.recent.resize(std::min(settings.recent.size(), kMostRecentFiles));
+  if (!error) put_first(settings.recent, absolute);
+}
+
+void add_recent_workers(Settings& settings, const std::vector<std::string>& commands) {
+  for (const std::string& command : commands) put_first(settings.workers, command);
 }
 
 std::string default_settings_file() {
@@ -73,6 +84,7 @@ bool save_settings(const Settings& settings, const std::string& file) {
       shares.left, shares.right, shares.bottom, shares.bottom_hidden,
       kTabNames[static_cast<std::size_t>(settings.tab)]);
   for (const std::string& path : settings.recent) text += fmt::format("recent={}\n", path);
+  for (const std::string& command : settings.workers) text += fmt::format("worker={}\n", command);
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::path(file).parent_path(), error);
   try {

@@ -38,11 +38,14 @@ struct Settings {
   Shares shares;
   Tab tab = Tab::Memory;
   std::vector<std::string> recent;  ///< Absolute paths, the latest first.
+  /// Commands that the user gave and that reached a worker, the latest first. None runs until it is chosen.
+  std::vector<std::string> workers;
 
   bool operator==(const Settings&) const = default;
 };
 
 void add_recent(Settings& settings, const std::string& path);
+void add_recent_workers(Settings& settings, const std::vector<std::string>& commands);
 
 /// In the user's config folder. Empty if there is none.
 std::string default_settings_file();

@@ -45,6 +45,19 @@ TEST(Protocol, RefusesABodyOfTheWrongLength) {
   EXPECT_THROW(protocol::decode<Graph>(body + "x"), wire::Malformed);
 }
 
+TEST(Protocol, RefusesValuesThatNoSenderCouldHave) {
+  EXPECT_EQ(wire::decode<Verdict>("\2"), Verdict::Same);
+  EXPECT_THROW(wire::decode<Verdict>("\3"), wire::Malformed);
+  EXPECT_EQ(wire::decode<DType>(wire::encode(DType::F8E5M2)), DType::F8E5M2);
+  EXPECT_EQ(wire::decode<NodeId>(wire::encode(NodeId{70000})), NodeId{70000});
+  EXPECT_THROW(wire::decode<bool>("\2"), wire::Malformed);
+  EXPECT_THROW(wire::decode<std::string>(wire::encode(UINT64_MAX)), wire::Malformed);
+  EXPECT_THROW(wire::decode<std::vector<int>>(wire::encode(UINT64_MAX / 4 + 1)), wire::Malformed);
+
+  const std::string absent = wire::encode(std::string(1 << 20, '\0'));
+  EXPECT_THROW(wire::decode<std::vector<std::optional<Counters>>>(absent), wire::Malformed);
+}
+
 TEST(Protocol, SchemaChangesWithANestedField) {
   struct Before {
     std::optional<int> a;
