@@ -69,11 +69,11 @@ class GraphFile:
         forward = next((n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef) and n.name == "forward"), None)
         if forward is None or not isinstance(last := forward.body[-1], ast.Return) or last.value is None:
             raise BenchError(f"{path}: it has no forward function that returns its results")
+        self.text, self.forward = text, forward
         self.inputs = {a.arg: self.type_of(a.arg, a.annotation) for a in forward.args.args if a.arg != "self"}
         self.statements = [s for line in forward.body if (s := _statement(line))]
         self.results = last.value.elts if isinstance(last.value, ast.Tuple | ast.List) else [last.value]
         self.donated = re.findall(r"\w+", " ".join(re.findall(r"^\s*# donated:(.*)", text, re.MULTILINE)))
-        self._says_attention = re.search(r"^\s*# has attention", text, re.MULTILINE) is not None
 
     def type_of(self, name: str, annotation: ast.expr | None) -> TensorType:
         if not isinstance(annotation, ast.Constant):
@@ -85,20 +85,25 @@ class GraphFile:
 
     @property
     def has_attention(self) -> bool:
-        return self._says_attention or any(re.search("scaled_dot_product|attention", s.op) for s in self.statements)
+        says_so = re.search(r"^\s*# has attention", self.text, re.MULTILINE) is not None
+        return says_so or any(re.search("scaled_dot_product|attention", s.op) for s in self.statements)
 
     @property
     def has_collective(self) -> bool:
         return any("c10d" in s.op for s in self.statements)
 
     @property
+    def updated(self) -> set[str]:
+        """The inputs that an op changes in place."""
+        in_place = [s.value for s in self.statements if re.search(r"[a-z]_\.\w+$", s.op)]
+        return _names(call.args[0] for call in in_place if isinstance(call, ast.Call)) & self.inputs.keys()
+
+    @property
     def compulsory_bytes(self) -> int:
         """Each input read once, and each result and each updated input written once."""
         annotations = {s.name: s.annotation for s in self.statements}
         results = _names(self.results) & annotations.keys()
-        in_place = [s.value for s in self.statements if re.search(r"[a-z]_\.\w+$", s.op)]
-        updated = _names(call.args[0] for call in in_place if isinstance(call, ast.Call)) & self.inputs.keys()
-        written = [self.type_of(name, annotations[name]) for name in results] + [self.inputs[n] for n in updated]
+        written = [self.type_of(name, annotations[name]) for name in results] + [self.inputs[n] for n in self.updated]
         return sum(each.bytes for each in [*self.inputs.values(), *written])
 
 
