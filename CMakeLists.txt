@@ -47,11 +47,18 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# Makes the text of `file` available to `target` as `extern const char* const fusescope::embedded::<symbol>`,
+# Gives `target` the joined text of some files as `extern const char* const fusescope::embedded::<symbol>`,
 # so that the programs run from anywhere with no data files beside them.
-function(fusescope_embed target symbol file)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} text)
+function(fusescope_embed target symbol)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(text "")
+  foreach(file ${ARGN})
+    file(READ ${file} part)
+    if(NOT text STREQUAL "")
+      string(APPEND text "\n")
+    endif()
+    string(APPEND text "${part}")
+  endforeach()
   set(source ${PROJECT_BINARY_DIR}/embedded/${symbol}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT "namespace fusescope::embedded {
 extern const char* const @symbol@;

@@ -2,7 +2,15 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(fusescope_engine STATIC ${sources})
 target_include_directories(fusescope_engine PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fusescope_engine PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
-fusescope_embed(fusescope_engine prelude ${PROJECT_SOURCE_DIR}/assets/prelude.cuh)
+
+# Text that is compiled at run time. In both lists, each file comes after those that it uses.
+set(prelude base ptx elements packs arithmetic reductions blocks)
+list(TRANSFORM prelude REPLACE ".+" ${PROJECT_SOURCE_DIR}/assets/prelude/\\0.cuh)
+fusescope_embed(fusescope_engine prelude ${prelude})
+set(steps loops map gather reduce scan scatter matmul seed compare)
+list(TRANSFORM steps REPLACE ".+" ${CMAKE_CURRENT_SOURCE_DIR}/reference/steps/\\0.h)
+set(FUSESCOPE_REFERENCE_STEPS ${steps} PARENT_SCOPE)
+
 # Every check on the emulator spends its time in these loops, which are ten times slower in a debug build.
 set_source_files_properties(${CMAKE_CURRENT_SOURCE_DIR}/reference/host_machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
 

@@ -167,11 +167,11 @@ class Assembler {
     std::ranges::stable_sort(offered, std::greater<>(),
                              [&](NodeId input) { return dense_bytes(graph_[input].type); });
     std::vector<std::string> names;
-    for (std::size_t i = 0; i < offered.size() && i < 6; ++i) names.push_back(graph_[offered[i]].name);
-    if (offered.size() > names.size()) names.push_back(fmt::format("{} more", offered.size() - names.size()));
+    names.reserve(offered.size());
+    for (const NodeId input : offered) names.push_back(graph_[input].name);
     program_.notes.push_back(fmt::format(
         "this backward graph has no \"# donated:\" line; NAME.donate=on is probably safe for {}, but {}",
-        join(names, ", "), kDonationRisk));
+        abridged(std::move(names), 6), kDonationRisk));
   }
 
   const Plan& plan_;

@@ -10,7 +10,7 @@ namespace fusescope {
 /// Throws Refused for a decision on a named node that cannot be followed, and UserError for an unknown name.
 [[nodiscard]] Program compile(const Graph& graph, const Schedule& schedule, const Target& target);
 
-/// The text of assets/prelude.cuh, which every kernel is compiled after.
+/// The joined text of assets/prelude/, which every kernel is compiled after.
 std::string_view device_prelude();
 
 }  // namespace fusescope

@@ -45,9 +45,4 @@ std::vector<DecisionInfo> list_unweighed(const Graph& graph, const Schedule& sch
 /// There may be views between the two.
 bool is_fused(const Graph& graph, const Program& program, NodeId producer, NodeId consumer);
 
-/// The schedule after a click on that edge, which cuts it if it is fused and fuses it if not. A cut that is
-/// restored leaves no decision behind. Throws Refused when the two cannot share a kernel.
-[[nodiscard]] Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target& target,
-                                   NodeId producer, NodeId consumer);
-
 }  // namespace fusescope

@@ -2,6 +2,7 @@
 
 #include "engine/memory/arena.h"
 #include "engine/memory/inplace.h"
+#include "engine/memory/totals.h"
 #include "engine/schedule/bias.h"
 #include "engine/schedule/direction.h"
 #include "engine/schedule/lists.h"
@@ -12,6 +13,7 @@ namespace fusescope {
 
 Plan::Plan(const Graph& graph, const Schedule& schedule, const Target& for_target)
     : target(for_target), flow(graph), decisions(flow, schedule), fusion(flow, decisions, target) {
+  check_total_bytes(graph);
   std::vector<Group> groups = gather_lists(flow, decisions, fold_biases(flow, decisions, fusion.groups()));
   placed = find_homes(graph, order_groups(flow, decisions, std::move(groups)));
   std::vector<std::vector<Task>> made(placed.groups.size());
@@ -28,6 +30,7 @@ Plan::Plan(const Graph& graph, const Schedule& schedule, const Target& for_targe
   route_collectives(flow, decisions, tasks);
   choose_directions(graph, target, tasks);
   lifetimes = find_lifetimes(flow, decisions, tasks);
+  check_total_bytes(graph, lifetimes.buffers);
   choose_inplace(flow, decisions, tasks, lifetimes);
   arena_bytes = place_buffers(decisions, lifetimes.buffers);
 }

@@ -55,13 +55,12 @@ struct TableWord {
 inline constexpr const char* kKernelEntry = "fused_kernel";
 
 /// A kernel in canonical form, with no node names or addresses, so equal layers have equal source.
-/// It is compiled after assets/prelude.cuh. Every parameter is a pointer.
+/// It is compiled after the device prelude. Every parameter is a pointer.
 struct Kernel {
   std::string source;
-  std::int64_t grid = 0;  ///< Blocks, along x. With 0 there is nothing to launch.
-  int block = 0;          ///< Threads, along x.
-  int cluster =
-      1;  ///< Blocks that run together and can read each other's shared memory, as its source also says.
+  std::int64_t grid = 0;          ///< Blocks, along x. With 0 there is nothing to launch.
+  int block = 0;                  ///< Threads, along x.
+  int cluster = 1;                ///< Blocks that run together and share memory, as its source also says.
   std::int64_t shared_bytes = 0;  ///< Dynamic shared memory.
   /// When not empty, the kernel's one parameter points to these words in writable device memory, and the
   /// kernel leaves them as it found them. Otherwise its parameters are the launch's `arguments`.

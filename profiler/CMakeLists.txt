@@ -26,9 +26,10 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   target_sources(fusescope_devices PRIVATE ${sources})
   target_compile_definitions(fusescope_devices PUBLIC FUSESCOPE_HAS_CUDA)
   fusescope_embed(fusescope_devices pointwise_table ${PROJECT_SOURCE_DIR}/engine/graph/pointwise_ops.def)
-  foreach(part numbers pointwise steps)
+  foreach(part numbers pointwise)
     fusescope_embed(fusescope_devices reference_${part} ${PROJECT_SOURCE_DIR}/engine/reference/${part}.h)
   endforeach()
+  fusescope_embed(fusescope_devices reference_steps ${FUSESCOPE_REFERENCE_STEPS})
   fusescope_embed(fusescope_devices reference_kernels ${CMAKE_CURRENT_SOURCE_DIR}/cuda/reference_kernels.cuh)
   # CMake's own targets for NVRTC and CUPTI bring in libcuda, which a machine with no driver lacks.
   find_path(CUPTI_INCLUDE_DIR cupti.h REQUIRED

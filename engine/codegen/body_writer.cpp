@@ -5,6 +5,7 @@
 #include "engine/codegen/spelling.h"
 
 namespace fusescope {
+
 BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const LaunchShape& shape,
                        Bindings bindings)
     : out_(out),
@@ -26,9 +27,8 @@ BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const 
     const std::string& name = graph[value.node].name;
     if (!value.shared) names_[id] = out.symbol(hint_for(id));
     if (layout_.areas.contains(id)) {
-      areas_[id] = out.symbol(name + (value.shared                    ? "_shared"
-                                      : value.kind == ValueKind::Load ? "_ring"
-                                                                      : "_slots"));
+      const char* role = value.kind == ValueKind::Load ? "_ring" : "_slots";
+      areas_[id] = out.symbol(name + (value.shared ? "_shared" : role));
     } else if (passes_.kept.contains(id)) {
       areas_[id] = out.symbol(name + "_kept");
     }
@@ -132,13 +132,11 @@ BodyWriter::Gathered BodyWriter::declare_gathered(const Pass& pass) {
 
 // Without such accesses, lanes outside the row can be computed like the rest, which needs no branch.
 bool BodyWriter::has_lane_accesses(const Pass& pass, const Gathered& gathered) const {
-  return gathered.stores.size() < pass.stores.size() ||
-         std::ranges::any_of(
-             pass.values,
-             [&](ValueId id) {
-               const ValueKind kind = body_.values[id].kind;
-               return lanes_.is_per_lane(id) && (kind == ValueKind::Subscript || kind == ValueKind::Load);
-             });
+  const auto accesses = [&](ValueId id) {
+    const ValueKind kind = body_.values[id].kind;
+    return lanes_.is_per_lane(id) && (kind == ValueKind::Subscript || kind == ValueKind::Load);
+  };
+  return gathered.stores.size() < pass.stores.size() || std::ranges::any_of(pass.values, accesses);
 }
 
 void BodyWriter::write_term(ValueId reduction, const Gathered& gathered) {

@@ -1,6 +1,7 @@
 #include "engine/codegen/kernel.h"
 
 #include "engine/codegen/families.h"
+#include "engine/codegen/lists.h"
 #include "engine/codegen/spelling.h"
 #include "engine/codegen/staged.h"
 #include "engine/support/text.h"

@@ -1,48 +1,15 @@
+// One pointwise kernel for the tensors of a list.
+
+#include "engine/codegen/lists.h"
+
 #include "engine/codegen/families.h"
-#include "engine/codegen/kernel.h"
+#include "engine/codegen/list_table.h"
 #include "engine/codegen/spelling.h"
-#include "engine/graph/layout.h"
-#include "engine/lower/lower.h"
 #include "engine/support/numbers.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
-
-/// The first block of each member, then a row of words for each.
-class Table {
- public:
-  void add(std::int64_t blocks, std::vector<TableWord> row) {
-    starts_.push_back({.value = blocks_});
-    blocks_ += blocks;
-    width_ = std::max(width_, row.size());
-    rows_.push_back(std::move(row));
-  }
-
-  std::int64_t blocks() const { return blocks_; }
-
-  /// Declares `member`, its row `entry`, and `block`, which counts the member's blocks.
-  void write_lookup(Writer& out, std::string_view word_type, std::string_view index_type) const {
-    out.line("const u32 member = member_of_block(table, {});", rows_.size());
-    out.line("{}* const entry = table + {} + member * {};", word_type, rows_.size(), width_);
-    out.line("const {} block = blockIdx.x - table[member];", index_type);
-  }
-
-  std::vector<TableWord> words() const {
-    std::vector<TableWord> words = starts_;
-    for (const std::vector<TableWord>& row : rows_) {
-      words.insert(words.end(), row.begin(), row.end());
-      words.resize(words.size() + width_ - row.size());
-    }
-    return words;
-  }
-
- private:
-  std::vector<TableWord> starts_;
-  std::vector<std::vector<TableWord>> rows_;
-  std::size_t width_ = 0;
-  std::int64_t blocks_ = 0;
-};
 
 // The tensors that a body loads, then those that it stores.
 std::vector<Slot> slots_of(const Body& body) {
@@ -170,27 +137,6 @@ Bindings read_row(Writer& out, const Kind& kind, const Lifetimes& lifetimes, boo
   return bindings;
 }
 
-using Access = std::pair<DType, int>;  // element type and pack width
-
-void write_chunk_reduction(Writer& out, const Node& node, NodeId id, Access access) {
-  const auto [dtype, width] = access;
-  const std::string_view type = c_type(node.type.dtype);
-  out.line("auto* const tensor = global_pointer<const {}>(entry[2]);", c_type(dtype));
-  out.line("#pragma unroll 4");
-  const Writer::Block loop(
-      out, fmt::format("for (u32 step = 0; step < {}; ++step)", kListReduceChunk / kListReduceBlock / width));
-  out.line("const u64 col = block * {} + (step * {} + threadIdx.x) * {};", kListReduceChunk, kListReduceBlock,
-           width);
-  out.line("const auto pack = col < length ? load<{0}>(tensor + col) : Pack<{1}, {0}>{{}};", width,
-           c_type(dtype));
-  out.line("#pragma unroll");
-  const Writer::Block lanes(out, fmt::format("for (int lane = 0; lane < {}; ++lane)", width));
-  out.line_for(id, "const {} element = pack[lane];", type);
-  out.line_for(id, "if (col + lane < length) {}",
-               c_accumulate(node.reduction, "result",
-                            fmt::format(fmt::runtime(info_of(node.pointwise).cuda), "element")));
-}
-
 }  // namespace
 
 Kernel write_list(Writer& out, const Graph& graph, const Task& task, const Lifetimes& lifetimes) {
@@ -200,7 +146,7 @@ Kernel write_list(Writer& out, const Graph& graph, const Task& task, const Lifet
   for (const Body& body : task.bodies) members.push_back(rebased(body, shape.vector));
   const std::vector<Kind> kinds = sort_into_kinds(graph, members);
   const bool wide_index = std::ranges::any_of(task.bodies, needs_wide_index);
-  Table table;
+  ListTable table;
   for (std::int64_t number = 0; number < std::ssize(kinds); ++number) {
     for (const Member* member : kinds[number].members) {
       table.add(ceil_div(member->body.columns, std::int64_t{shape.block} * shape.unroll * shape.vector),
@@ -221,62 +167,6 @@ Kernel write_list(Writer& out, const Graph& graph, const Task& task, const Lifet
     kernel.shared_bytes = std::max(kernel.shared_bytes, lay_out_shared(*kind.longest, shape).bytes);
   }
   return kernel;
-}
-
-Kernel write_list_reduction(Writer& out, const Graph& graph, NodeId id, const Lifetimes& lifetimes) {
-  const Node& node = graph[id];
-  std::vector<Access> accesses;
-  Table table;
-  for (const NodeId input : node.inputs) {
-    const std::int64_t count = element_count(graph[input].type);
-    const DType dtype = graph[input].type.dtype;
-    TableWord address;
-    if (count > 0) {
-      const std::optional<StridedView> view = strided_view(graph, input);
-      ensure(view && is_dense(view->type), "'{}' is not dense", graph[input].name);
-      address = {lifetimes.ids.at({view->base}), view->offset * size_of(dtype)};
-    }
-    const Access access{dtype, address.value % 16 == 0 ? 16 / size_of(dtype) : 1};
-    const std::int64_t number = std::ranges::find(accesses, access) - accesses.begin();
-    if (number == std::ssize(accesses)) accesses.push_back(access);
-    const std::int64_t blocks = std::max<std::int64_t>(ceil_div(count, kListReduceChunk), 1);
-    table.add(blocks, {{.value = number},
-                       {.value = count},
-                       address,
-                       {.value = blocks},
-                       {.value = 0},
-                       {lifetimes.ids.at({id, Part::Partial})},
-                       {lifetimes.ids.at({id})}});
-  }
-
-  const std::string_view type = c_type(node.type.dtype);
-  const std::string identity = c_literal(identity_of(node.reduction, node.type.dtype), node.type.dtype);
-  const std::string combine = fmt::format("result = block_reduce<{}, {}>(result, slots);",
-                                          c_reduction(node.reduction), kListReduceBlock);
-  table.write_lookup(out, "i64", "u64");
-  out.line("const u64 length = entry[1];");
-  out.line("{0}* const slots = reinterpret_cast<{0}*>(shared_memory());", type);
-  out.line_for(id, "{} result = {};", type, identity);
-  for (std::size_t number = 0; number < accesses.size(); ++number) {
-    const Writer::Block branch(out, accesses.size() > 1 ? fmt::format("if (entry[0] == {})", number) : "");
-    write_chunk_reduction(out, node, id, accesses[number]);
-  }
-  out.line_for(id, "{}", combine);
-  out.blank();
-  out.comment("The last of a tensor's blocks to finish combines their results, in a fixed order.");
-  out.line("volatile {0}* const partial = global_pointer<{0}>(entry[5]) + table[member];", type);
-  out.line("if (threadIdx.x == 0) partial[block] = result;");
-  out.line("const u32 blocks = entry[3];");
-  out.line("if (!last_to_arrive(reinterpret_cast<u32*>(entry + 4), blocks)) return;");
-  out.line("result = {};", identity);
-  out.line_for(id, "for (u32 other = threadIdx.x; other < blocks; other += {}) {}", kListReduceBlock,
-               c_accumulate(node.reduction, "result", "+partial[other]"));
-  out.line_for(id, "{}", combine);
-  out.line_for(id, "if (threadIdx.x == 0) global_pointer<{}>(entry[6])[member] = result;", type);
-  return {.grid = table.blocks(),
-          .block = kListReduceBlock,
-          .shared_bytes = std::int64_t{kListReduceBlock} / 32 * size_of(node.type.dtype),
-          .table = table.words()};
 }
 
 }  // namespace fusescope

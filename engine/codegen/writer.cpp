@@ -14,18 +14,13 @@ constexpr char kMark = '\x01';
 
 // Keywords and macros that a node could be named after, beside the words that the kernel itself uses.
 constexpr std::string_view kReserved =
-    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept const "
-    "consteval "
-    "constexpr constinit const_cast continue co_await co_return co_yield decltype default delete do double "
-    "dynamic_cast "
-    "else enum explicit export extern false float for friend goto if inline int long mutable namespace new "
-    "noexcept not "
-    "not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires return "
-    "short signed "
-    "sizeof static static_assert static_cast struct switch template this thread_local throw true try typedef "
-    "typeid "
-    "typename union unsigned using virtual void volatile while xor xor_eq INLINE INF NAN_VALUE NULL main "
-    "linux unix";
+    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept "
+    "const consteval constexpr constinit const_cast continue co_await co_return co_yield decltype default "
+    "delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline "
+    "int long mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected "
+    "public register reinterpret_cast requires return short signed sizeof static static_assert "
+    "static_cast struct switch template this thread_local throw true try typedef typeid typename union "
+    "unsigned using virtual void volatile while xor xor_eq INLINE INF NAN_VALUE NULL main linux unix";
 
 bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';

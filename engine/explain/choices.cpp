@@ -143,8 +143,8 @@ class Lister {
       for (const NodeId leaf : region.leaves) offer(buffers[plan_.lifetimes.ids.at({leaf})]);
     }
     for (const Buffer& other : buffers) {
-      if (other.last < buffer.first && other.bytes == buffer.bytes && graph_[id].op != Op::Update)
-        offer(other);
+      if (names.size() > kMostNamedChoices || graph_[id].op == Op::Update) break;
+      if (other.last < buffer.first && other.bytes == buffer.bytes) offer(other);
     }
     add(id, Knob::Inplace, buffer.inplace_of ? buffers[*buffer.inplace_of].name : "off", names);
     if (graph_[id].op != Op::Update)
@@ -226,7 +226,7 @@ class Lister {
       weigh_inplace(node, decision);
     } else if (knob == Knob::Memory && flow_.is_fusable(node)) {
       try_region_of(node, flow_, decisions, plan_.target, plan_.placed);
-    } else if (knob >= Knob::Block && knob <= Knob::NumStages) {
+    } else if (is_shape_knob(knob)) {
       make_tasks(flow_, decisions, plan_.target, plan_.placed, *plan_.placed.home[node]);
     }
   }

@@ -95,9 +95,4 @@ Toggled toggle_edge(const Graph& graph, const Schedule& schedule, const Target& 
   return {std::move(next), std::move(accepted)};
 }
 
-Schedule toggle_edge(const Graph& graph, const Schedule& schedule, const Target& target, NodeId producer,
-                     NodeId consumer) {
-  return toggle_edge(graph, schedule, target, compile(graph, schedule, target), producer, consumer).schedule;
-}
-
 }  // namespace fusescope

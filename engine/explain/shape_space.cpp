@@ -28,6 +28,7 @@ constexpr int kMostMixedByThread = 32;
 /// A shape that is refused with some of these asked for is not saved by asking for a later one.
 constexpr std::array kOrder{Knob::Block, Knob::Vector,     Knob::Tile,   Knob::Cluster,
                             Knob::Split, Knob::Persistent, Knob::Unroll, Knob::NumStages};
+static_assert(kOrder.size() == kShapeKnobs.size());
 
 std::vector<int> powers_of_two(std::int64_t least, std::int64_t most) {
   std::vector<int> values;
@@ -205,7 +206,7 @@ std::vector<ShapePoint> algorithms_of(const Task& task, const KnobChoices& only)
 
 }  // namespace
 
-bool is_launch_knob(Knob knob) { return knob == Knob::Algorithm || std::ranges::count(kOrder, knob) > 0; }
+bool is_launch_knob(Knob knob) { return knob == Knob::Algorithm || is_shape_knob(knob); }
 
 std::string spell_knob(Knob knob, int value) {
   if (knob == Knob::Persistent) return value != 0 ? "on" : "off";
@@ -223,8 +224,8 @@ ShapeSpaces::ShapeSpaces(const Graph& graph, const Schedule& schedule, const Tar
 ShapeSpaces::~ShapeSpaces() = default;
 
 ShapeSpace ShapeSpaces::of(int group, const KnobChoices& only) const {
-  const auto task = std::ranges::find(plan_->tasks, group, &Task::group);
-  ensure(task != plan_->tasks.end(), "there is no group {}", group);
+  const auto task = std::ranges::lower_bound(plan_->tasks, group, {}, &Task::group);
+  ensure(task != plan_->tasks.end() && task->group == group, "there is no group {}", group);
   if (task->kind == LaunchKind::Library) {
     const Graph& graph = plan_->flow.graph;
     const Node& matmul = graph[task->calls[0]];

@@ -1,6 +1,6 @@
 #include "engine/lower/coordinates.h"
 
-#include <numeric>
+#include <algorithm>
 
 namespace fusescope {
 namespace {
@@ -35,6 +35,11 @@ Coordinates flip(const Node& view, Coordinates at) {
 }
 
 }  // namespace
+
+bool is_tangled(const Coordinates& at) {
+  constexpr std::int64_t kMostTerms = 2048;
+  return std::ranges::any_of(at, [](const Index& index) { return index.term_count() > kMostTerms; });
+}
 
 Index address_of(const Coordinates& at, const TensorType& layout) {
   Index address;

@@ -29,7 +29,8 @@ Index Index::digit(const Index& numerator, std::int64_t divisor, std::int64_t mo
   index.terms_.push_back({.top = modulus != 0 ? modulus - 1 : numerator.max() / divisor,
                           .numerator = std::make_shared<const Index>(numerator),
                           .divisor = divisor,
-                          .modulus = modulus});
+                          .modulus = modulus,
+                          .inner_terms = numerator.term_count()});
   return index;
 }
 
@@ -170,6 +171,12 @@ std::int64_t Index::magnitude() const {
     if (term.numerator) inner = std::max(inner, term.numerator->magnitude());
   }
   return std::max(sum, inner);
+}
+
+std::int64_t Index::term_count() const {
+  std::int64_t count = 0;
+  for (const Term& term : terms_) count += 1 + term.inner_terms;
+  return count;
 }
 
 bool Index::has_negative_term() const {

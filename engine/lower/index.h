@@ -37,6 +37,9 @@ class Index {
   /// A bound on every term and partial sum, which decides the width of the arithmetic.
   std::int64_t magnitude() const;
 
+  /// Its terms as it is printed, those inside digits included.
+  std::int64_t term_count() const;
+
   bool has_negative_term() const;
   bool depends_on(Variable variable) const;
   std::vector<Variable> variables() const;
@@ -55,6 +58,7 @@ class Index {
     std::shared_ptr<const Index> numerator;  // null for a variable
     std::int64_t divisor = 1;
     std::int64_t modulus = 0;  // 0 for none
+    std::int64_t inner_terms = 0;
   };
   struct Parts;
 

@@ -13,6 +13,8 @@ namespace {
 // Views can ask for a node at ever more elements. Past this many values a kernel takes too long to compile.
 constexpr std::size_t kMostValuesForEachEdge = 16;
 constexpr std::size_t kSpareValues = 2048;
+// Each op of a chain takes a level of the stack.
+constexpr int kDeepestValue = 1024;
 // Up to these lengths the terms of a reduction stay in registers, where a second pass costs less than a
 // Statistic.
 constexpr std::int64_t kLongestHeldRow = 8192;
@@ -64,6 +66,10 @@ class Lowering {
     return literal(0.0, DType::F32);
   }
 
+  ValueId too_large(NodeId node, std::string_view fact) {
+    return refuse(Rule::TooLarge, {node}, fmt::format("'{}' {} in one kernel", graph_[node].name, fact));
+  }
+
   bool is_eager(NodeId node) const { return choices_.rounds_eagerly && choices_.rounds_eagerly(node); }
 
   void store(NodeId node) {
@@ -104,14 +110,14 @@ class Lowering {
   ValueId value_at(NodeId id, Coordinates at, const Mask& mask) {
     for (; is_view(graph_[id].op); id = graph_[id].inputs[0]) {
       at = view_source(graph_[id], graph_[graph_[id].inputs[0]].type.shape, at);
+      if (is_tangled(at)) return too_large(id, "would be read through too many reshapes and transpositions");
     }
     const Node& node = graph_[id];
     if (refusal_ || element_count(node.type) == 0) return literal(std::int64_t{0}, node.type.dtype);
-    if (body_.values.size() > most_values_) {
-      return refuse(
-          Rule::TooLarge, {id},
-          fmt::format("'{}' would be computed at too many different elements in one kernel", node.name));
-    }
+    if (body_.values.size() > most_values_)
+      return too_large(id, "would be computed at too many different elements");
+    if (depth_ >= kDeepestValue)
+      return too_large(id, fmt::format("would start a chain of over {} ops", kDeepestValue));
     const Index address = address_of(at, stored_type(node));
     const bool whole = is_reduction(graph_, id) && contains(region_.nodes, id);
     auto found = known_.find({id, address, {}});
@@ -121,7 +127,9 @@ class Lowering {
     ValueId value{};
     if (contains(region_.nodes, id)) {
       const NodeId reader = std::exchange(reader_, id);
+      ++depth_;
       value = whole ? reduce(id, address, reader) : compute(id, at, mask);
+      --depth_;
       reader_ = reader;
       if (choices_.is_shared && choices_.is_shared(id)) {
         value = apply(id, node.type.dtype, Pointwise::Copy, {value});
@@ -313,6 +321,7 @@ class Lowering {
   Body body_;
   std::map<Key, ValueId> known_;
   std::size_t most_values_ = kSpareValues;
+  int depth_ = 0;
   NodeId reader_{};  // the node being computed, for refusals
   std::optional<Refusal> refusal_;
 };

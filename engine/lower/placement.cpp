@@ -138,6 +138,7 @@ class Placer {
       std::deque<NodeId>& queue = widen ? broadcasts : exact;
       const NodeId node = queue.front();
       queue.pop_front();
+      if (is_tangled(result_.places.at(node).at)) continue;  // lowering refuses it
       if (!widen) {
         place_operands(node, exact);
         if (result_.places.at(node).level == Level::Row) broadcasts.push_back(node);

@@ -23,7 +23,11 @@ class InplaceChooser {
         lifetimes_(lifetimes),
         buffers_(lifetimes.buffers),
         rules_(flow, tasks, lifetimes),
-        taken_by_(buffers_.size()) {}
+        taken_by_(buffers_.size()),
+        is_in_an_input_(buffers_.size(), false),
+        body_of_(buffers_.size(), 0) {
+    for (const NodeId input : flow.graph.inputs) is_in_an_input_[lifetimes.ids.at({input})] = true;
+  }
 
   void run() {
     for (const auto& [input, update] : flow_.update_of) {
@@ -84,32 +88,49 @@ class InplaceChooser {
     return is_collective(flow_.graph[buffer.node].op) || !decisions_.is(buffer.node, Knob::Reuse, "off");
   }
 
-  bool is_in_an_input(BufferId id) const {
-    while (buffers_[id].inplace_of) id = *buffers_[id].inplace_of;
-    return buffers_[id].role == BufferRole::Input;
+  void find_bodies(const Task& task) {
+    for (const Slot slot : task.reads) body_of_[lifetimes_.ids.at(slot)] = 0;
+    for (std::size_t index = 1; index < task.bodies.size(); ++index) {
+      const Body& body = task.bodies[index];
+      for (const ValueId id : live_values(body)) {
+        if (body.values[id].kind == ValueKind::Load)
+          body_of_[lifetimes_.ids.at(body.values[id].slot)] = index;
+      }
+      for (const StoreOp& store : body.stores) body_of_[lifetimes_.ids.at(store.slot)] = index;
+    }
+  }
+
+  /// The buffers that a task reads for the last time. Only the body that loads one may overwrite it, and only
+  /// with a result of its size. Donated storage goes first: what stays there never needs the arena.
+  using Dying = std::map<std::pair<std::size_t, std::int64_t>, std::vector<BufferId>>;
+
+  Dying dying_in(int task) const {
+    Dying dying;
+    for (const bool in_an_input : {true, false}) {
+      for (const Slot slot : tasks_[task].reads) {
+        const BufferId id = lifetimes_.ids.at(slot);
+        const bool is_kept = buffers_[id].role == BufferRole::Input && !buffers_[id].donated;
+        if (is_in_an_input_[id] == in_an_input && lifetimes_.last_reader[id] == task && !is_kept &&
+            slot.part != Part::Partial)
+          dying[{body_of_[id], buffers_[id].bytes}].push_back(id);
+      }
+    }
+    return dying;
   }
 
   void choose(int task) {
-    // By size, donated storage first: what stays there never needs the arena.
-    std::multimap<std::pair<std::int64_t, bool>, BufferId> dying;
-    for (const Slot slot : tasks_[task].reads) {
-      const BufferId id = lifetimes_.ids.at(slot);
-      const bool is_kept = buffers_[id].role == BufferRole::Input && !buffers_[id].donated;
-      if (lifetimes_.last_reader[id] == task && !taken_by_[id] && !is_kept && slot.part != Part::Partial) {
-        dying.emplace(std::pair(buffers_[id].bytes, !is_in_an_input(id)), id);
-      }
-    }
+    find_bodies(tasks_[task]);
+    Dying dying = dying_in(task);
     for (const Slot slot : tasks_[task].writes) {
       const BufferId result = lifetimes_.ids.at(slot);
-      if (!is_open(result)) continue;
-      const std::int64_t bytes = buffers_[result].bytes;
-      for (auto next = dying.lower_bound({bytes, false}); next != dying.end() && next->first.first == bytes;
-           ++next) {
-        if (rules_.why_not(result, next->second)) continue;
-        overwrite(result, next->second);
-        dying.erase(next);
-        break;
+      if (is_open(result)) {
+        const std::vector<BufferId>& targets = dying[{body_of_[result], buffers_[result].bytes}];
+        const auto target = std::ranges::find_if(
+            targets, [&](BufferId other) { return !taken_by_[other] && !rules_.why_not(result, other); });
+        if (target != targets.end()) overwrite(result, *target);
       }
+      if (const std::optional<BufferId> target = buffers_[result].inplace_of)
+        is_in_an_input_[result] = static_cast<bool>(is_in_an_input_[*target]);
     }
   }
 
@@ -120,6 +141,8 @@ class InplaceChooser {
   IdVector<BufferId, Buffer>& buffers_;
   OverwriteRules rules_;
   IdVector<BufferId, std::optional<BufferId>> taken_by_;
+  IdVector<BufferId, bool> is_in_an_input_;  // known up to the task at hand
+  IdVector<BufferId, std::size_t> body_of_;  // in the task at hand
 };
 
 }  // namespace

@@ -20,19 +20,24 @@ class Replay {
         program_(program),
         buffers_(program.buffers),
         lost_to_(buffers_.size()),
-        writer_(buffers_.size(), -2),
-        reader_(buffers_.size(), -1) {}
+        writer_(buffers_.size(), kNever),
+        reader_(buffers_.size(), kBeforeRun) {}
 
   void run() {
     for (const BufferId id : buffers_.ids()) {
       check_bounds(id);
-      if (buffers_[id].role == BufferRole::Input) write(id, -1);
+      if (buffers_[id].role == BufferRole::Input) write(id, kBeforeRun);
     }
     for (int launch = 0; launch < std::ssize(program_.launches); ++launch) replay(launch);
     check_results();
   }
 
  private:
+  /// The intact buffers in a storage, by where they end. They never overlap.
+  using Held = std::map<std::int64_t, BufferId>;
+  static constexpr int kBeforeRun = -1;
+  static constexpr int kNever = -2;
+
   void check_bounds(BufferId id) const {
     const Buffer& buffer = buffers_[id];
     const std::int64_t room = buffer.storage ? buffers_[*buffer.storage].bytes : program_.arena_bytes;
@@ -54,7 +59,7 @@ class Replay {
   void require_intact(BufferId id, const std::string& user) const {
     const Buffer& buffer = buffers_[id];
     if (buffer.bytes == 0) return;
-    ensure(writer_[id] > -2, "{} needs '{}' before it is written", user, buffer.name);
+    ensure(writer_[id] != kNever, "{} needs '{}' before it is written", user, buffer.name);
     if (lost_to_[id]) {
       throw InternalError(fmt::format("{} needs '{}', which '{}' overwrote", user, buffer.name,
                                       buffers_[*lost_to_[id]].name));
@@ -63,19 +68,20 @@ class Replay {
 
   void write(BufferId id, int launch) {
     const Buffer& buffer = buffers_[id];
-    ensure(writer_[id] == -2, "buffer '{}' is written twice", buffer.name);
+    ensure(writer_[id] == kNever, "buffer '{}' is written twice", buffer.name);
     writer_[id] = launch;
-    std::vector<BufferId>& held = held_[buffer.storage];
-    std::erase_if(held, [&](BufferId other) {
-      if (!overlap(buffer, buffers_[other])) return false;
+    if (buffer.bytes == 0) return;
+    Held& held = held_[buffer.storage];
+    auto next = held.upper_bound(buffer.offset);
+    for (; next != held.end() && overlap(buffer, buffers_[next->second]); next = held.erase(next)) {
+      const BufferId other = next->second;
       const bool exactly = buffer.inplace_of == other && buffer.offset == buffers_[other].offset &&
                            buffer.bytes == buffers_[other].bytes;
       ensure(writer_[other] != launch && (reader_[other] != launch || exactly),
              "buffer '{}' overlaps '{}' in the launch that writes it", buffer.name, buffers_[other].name);
       lost_to_[other] = id;
-      return true;
-    });
-    held.push_back(id);
+    }
+    held.emplace_hint(next, buffer.offset + buffer.bytes, id);
   }
 
   void check_against(const Launch& collective, const Launch& launch) const {
@@ -130,9 +136,9 @@ class Replay {
   const Program& program_;
   const IdVector<BufferId, Buffer>& buffers_;
   IdVector<BufferId, std::optional<BufferId>> lost_to_;
-  IdVector<BufferId, int> writer_;                                 // -1 for an input, -2 before it is written
-  IdVector<BufferId, int> reader_;                                 // the latest so far
-  std::map<std::optional<BufferId>, std::vector<BufferId>> held_;  // the intact buffers in each storage
+  IdVector<BufferId, int> writer_;
+  IdVector<BufferId, int> reader_;  // the latest so far
+  std::map<std::optional<BufferId>, Held> held_;
   std::vector<const Launch*> in_flight_;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "engine/reference/machine.h"
 #include "engine/reference/steps.h"
@@ -9,6 +10,8 @@ namespace {
 
 class HostMachine final : public ReferenceMachine {
  public:
+  explicit HostMachine(std::function<void()> now_and_then) : now_and_then_(std::move(now_and_then)) {}
+
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) override {
     static_assert(alignof(reference::ShortReal) <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
     return {static_cast<std::byte*>(::operator new(static_cast<std::size_t>(bytes))),
@@ -20,16 +23,25 @@ class HostMachine final : public ReferenceMachine {
   }
 
   void run(reference::Step any_step) override {
+    constexpr reference::Int kBatch = 1024;
     std::visit(
-        [](const auto* step) {
-          for (reference::Int item = 0; item < step->items; ++item) run_item(*step, item);
+        [this](const auto* step) {
+          for (reference::Int item = 0; item < step->items; ++item) {
+            if (item % kBatch == 0 && now_and_then_) now_and_then_();
+            run_item(*step, item);
+          }
         },
         any_step);
   }
+
+ private:
+  std::function<void()> now_and_then_;
 };
 
 }  // namespace
 
-std::unique_ptr<ReferenceMachine> make_host_machine() { return std::make_unique<HostMachine>(); }
+std::unique_ptr<ReferenceMachine> make_host_machine(std::function<void()> now_and_then) {
+  return std::make_unique<HostMachine>(std::move(now_and_then));
+}
 
 }  // namespace fusescope

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <variant>
@@ -10,7 +11,7 @@ namespace fusescope {
 
 namespace reference {
 
-// Defined in steps.h.
+// Defined in steps/.
 struct MapStep;
 struct GatherStep;
 struct FoldStep;
@@ -41,7 +42,8 @@ class ReferenceMachine {
   virtual void run(reference::Step step) = 0;
 };
 
-/// A machine for tensors in host memory.
-std::unique_ptr<ReferenceMachine> make_host_machine();
+/// A machine for tensors in host memory. It calls `now_and_then` during each step, which may throw to abandon
+/// it.
+std::unique_ptr<ReferenceMachine> make_host_machine(std::function<void()> now_and_then = {});
 
 }  // namespace fusescope

@@ -2,7 +2,7 @@
 
 // The reference's numbers: each is a value, with the range that a correct kernel's result can lie in.
 //
-// This file, pointwise.h and steps.h are compiled for the host, and by NVRTC for a GPU. So they use nothing
+// This file, pointwise.h and steps/ are compiled for the host, and by NVRTC for a GPU. So they use nothing
 // of the standard library but what CUDA also has, and only the enums of engine/graph.
 
 #ifdef __CUDACC_RTC__

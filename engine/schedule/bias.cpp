@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/graph/layout.h"
+#include "engine/schedule/launch_shape.h"
 
 namespace fusescope {
 namespace {
@@ -35,13 +36,8 @@ bool is_one_row(const Graph& graph, NodeId operand, const Node& sum) {
 // Whether a decision needs the product in memory, or the sum in a kernel.
 bool is_decided_apart(const Dataflow& flow, const Decisions& decisions, const Region& adding, NodeId matmul) {
   const NodeId sum = adding.stored[0];
-  const auto is_named = [&](NodeId node, Knob knob) {
-    const Setting* setting = decisions.find(node, knob);
-    return setting != nullptr && setting->is_named();
-  };
+  const auto is_named = [&](NodeId node, Knob knob) { return decisions.find_named(node, knob) != nullptr; };
   constexpr std::array kOnProduct{Knob::Apart, Knob::Inplace, Knob::Reuse};
-  constexpr std::array kOnSum{Knob::Block,      Knob::Vector,  Knob::Unroll, Knob::Tile,
-                              Knob::Persistent, Knob::Cluster, Knob::Split,  Knob::NumStages};
   const auto names_product = [&](const Setting* setting) {
     return setting != nullptr &&
            std::ranges::any_of(names_in(setting->decision), [&](const std::string& name) {
@@ -53,7 +49,7 @@ bool is_decided_apart(const Dataflow& flow, const Decisions& decisions, const Re
   };
   return decisions.find(matmul, Knob::Fuse) != nullptr || decisions.find(matmul, Knob::Memory) != nullptr ||
          std::ranges::any_of(kOnProduct, [&](Knob knob) { return is_named(matmul, knob); }) ||
-         std::ranges::any_of(kOnSum, [&](Knob knob) { return is_named(sum, knob); }) ||
+         std::ranges::any_of(kShapeKnobs, [&](Knob knob) { return is_named(sum, knob); }) ||
          (is_named(sum, Knob::Memory) && !decisions.is(sum, Knob::Memory, "global")) ||
          std::ranges::any_of(adding.nodes, cuts_view) || names_product(decisions.find(sum, Knob::Apart)) ||
          decisions.is(sum, Knob::Inplace, flow.graph[matmul].name);

@@ -8,9 +8,8 @@
 namespace fusescope {
 namespace {
 
-constexpr int kMostCombinedBytes =
-    98304;  // of partial results, which one block reads sooner than a kernel starts
-
+// One block reads this many bytes of partial results sooner than a second kernel starts.
+constexpr int kMostCombinedBytes = 98304;
 constexpr int kMostHeldDown = 64;  // elements in one thread's registers
 
 bool has_statistic(const Body& body) {

@@ -1,33 +1,57 @@
 #include "engine/schedule/dag.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 namespace fusescope {
 
 int Dag::add(const std::set<int>& predecessors) {
   const int vertex = static_cast<int>(vertices_.size());
-  vertices_.push_back(
-      {.before = predecessors, .position = static_cast<int>(order_.size()), .merged_into = vertex});
-  order_.push_back(vertex);
+  lineages_.push_back(predecessors.empty() ? Lineage{0, vertex, vertex} : lineage_after(predecessors));
+  vertices_.push_back({.before = predecessors, .position = {vertex}, .merged_into = vertex});
   for (const int predecessor : predecessors) vertices_[predecessor].after.insert(vertex);
   return vertex;
 }
 
-std::pair<int, int> Dag::window(const std::vector<int>& vertices) const {
-  const auto [first, last] = std::ranges::minmax(vertices, {}, [&](int v) { return vertices_[v].position; });
-  return {vertices_[first].position, vertices_[last].position};
+// The jumps are Myers's: two of equal length in a row make the next one.
+Dag::Lineage Dag::lineage_after(const std::set<int>& predecessors) const {
+  const auto depth = [&](int vertex) { return lineages_[vertex].depth; };
+  const int parent = *std::ranges::max_element(predecessors, {}, depth);
+  const int once = lineages_[parent].jump;
+  const int twice = lineages_[once].jump;
+  const bool joins = depth(parent) - depth(once) == depth(once) - depth(twice);
+  return {depth(parent) + 1, parent, joins ? twice : parent};
 }
 
-// What one or more edges lead to, without leaving the window of `from`.
-std::set<int> Dag::reachable(const std::vector<int>& from, std::set<int> Vertex::* edges) const {
-  const auto [first, last] = window(from);
+// Merging breaks no path, so this proves that there is one.
+bool Dag::descends(int vertex, int ancestor) const {
+  const int depth = lineages_[ancestor].depth;
+  while (lineages_[vertex].depth > depth) {
+    const Lineage& own = lineages_[vertex];
+    vertex = lineages_[own.jump].depth >= depth ? own.jump : own.parent;
+  }
+  return vertex == ancestor;
+}
+
+std::vector<int> Dag::sorted(std::vector<int> vertices) const {
+  std::ranges::sort(vertices, [&](int a, int b) { return position(a) < position(b); });
+  return vertices;
+}
+
+// What one or more edges lead to, without leaving the positions that `from` spans.
+std::set<int> Dag::reachable(const std::vector<int>& from, Edges edges) const {
+  const auto [first, last] =
+      std::ranges::minmax(from, [&](int a, int b) { return position(a) < position(b); });
+  const int end = edges == &Vertex::after ? last : first;
   std::set<int> reached;
   for (std::vector<int> pending = from; !pending.empty();) {
     const int vertex = pending.back();
     pending.pop_back();
+    if (vertex == end) continue;
     for (const int next : vertices_[vertex].*edges) {
-      const int position = vertices_[next].position;
-      if (position >= first && position <= last && reached.insert(next).second) pending.push_back(next);
+      const bool is_inside = position(next) >= position(first) && position(next) <= position(last);
+      if (is_inside && reached.insert(next).second) pending.push_back(next);
     }
   }
   return reached;
@@ -39,8 +63,36 @@ std::vector<int> Dag::between(const std::vector<int>& vertices) const {
   std::vector<int> both;
   if (later.empty()) return both;
   std::ranges::set_intersection(later, reachable(vertices, &Vertex::before), std::back_inserter(both));
-  std::ranges::sort(both, {}, [&](int vertex) { return vertices_[vertex].position; });
-  return both;
+  return sorted(std::move(both));
+}
+
+// Searches from one end towards the other. Empty if it has not found out within `most_steps` edges.
+std::optional<bool> Dag::search_between(int first, int last, Edges edges, std::int64_t most_steps) const {
+  const bool forwards = edges == &Vertex::after;
+  std::set<int> reached;
+  for (std::vector<int> pending{forwards ? first : last}; !pending.empty();) {
+    const int vertex = pending.back();
+    pending.pop_back();
+    for (const int next : vertices_[vertex].*edges) {
+      if (--most_steps < 0) return std::nullopt;
+      const bool is_inside = position(next) > position(first) && position(next) < position(last);
+      if (!is_inside || !reached.insert(next).second) continue;
+      const auto [from, to] = forwards ? std::pair(next, last) : std::pair(first, next);
+      if (vertices_[from].after.contains(to) || descends(to, from)) return true;
+      pending.push_back(next);
+    }
+  }
+  return false;
+}
+
+// Either end may be the much cheaper one to search from, so they take ever longer turns.
+bool Dag::has_between(int a, int b) const {
+  if (position(b) < position(a)) std::swap(a, b);
+  for (std::int64_t most_steps = 32;; most_steps *= 4) {
+    for (const Edges edges : {&Vertex::after, &Vertex::before}) {
+      if (const std::optional<bool> found = search_between(a, b, edges, most_steps)) return *found;
+    }
+  }
 }
 
 std::vector<int> Dag::independent(const std::vector<int>& vertices) const {
@@ -50,32 +102,33 @@ std::vector<int> Dag::independent(const std::vector<int>& vertices) const {
   return free;
 }
 
+// The merged vertex takes the last position of its parts. What depends on it and was earlier goes right
+// after.
 void Dag::merge(const std::vector<int>& vertices) {
+  std::set<int> later = reachable(vertices, &Vertex::after);
+  for (const int vertex : vertices) later.erase(vertex);
   const int kept = vertices[0];
-  const auto [first, last] = window(vertices);
-  const std::set<int> later = reachable(vertices, &Vertex::after);
-  for (const int vertex : vertices) order_[vertices_[vertex].position] = -1;
-
-  // Within the window, what depends on the merged vertex goes after it, and the rest before.
-  order_[last] = kept;
-  std::stable_partition(order_.begin() + first, order_.begin() + last + 1,
-                        [&](int vertex) { return vertex == kept || !later.contains(vertex); });
-  for (int position = first; position <= last; ++position) {
-    if (order_[position] >= 0) vertices_[order_[position]].position = position;
+  Position place = position(sorted(vertices).back());
+  vertices_[kept].position = place;
+  place.insert(place.end(), {-++merges_, 0});  // before what earlier merges put there
+  for (const int vertex : sorted({later.begin(), later.end()})) {
+    vertices_[vertex].position = place;
+    ++place.back();
   }
+  for (const int vertex : vertices) {
+    vertices_[vertex].merged_into = kept;
+    if (vertex != kept) move_edges(vertex, kept);
+  }
+}
 
-  for (auto vertex = vertices.begin() + 1; vertex != vertices.end(); ++vertex) {
-    Vertex& gone = vertices_[*vertex];
-    gone.merged_into = kept;
-    for (const auto& [edges, reverse] :
-         {std::pair(&Vertex::before, &Vertex::after), std::pair(&Vertex::after, &Vertex::before)}) {
-      for (const int other : gone.*edges) {
-        (vertices_[other].*reverse).erase(*vertex);
-        if (other == kept) continue;
-        (vertices_[other].*reverse).insert(kept);
-        (vertices_[kept].*edges).insert(other);
-      }
-      (gone.*edges).clear();
+void Dag::move_edges(int from, int to) {
+  for (const auto& [edges, reverse] :
+       {std::pair(&Vertex::before, &Vertex::after), std::pair(&Vertex::after, &Vertex::before)}) {
+    for (const int other : std::exchange(vertices_[from].*edges, {})) {
+      (vertices_[other].*reverse).erase(from);
+      if (other == to) continue;
+      (vertices_[other].*reverse).insert(to);
+      (vertices_[to].*edges).insert(other);
     }
   }
 }
@@ -87,9 +140,11 @@ int Dag::find(int vertex) const {
 }
 
 std::vector<int> Dag::order() const {
-  std::vector<int> remaining = order_;
-  std::erase(remaining, -1);
-  return remaining;
+  std::vector<int> remaining;
+  for (int vertex = 0; vertex < std::ssize(vertices_); ++vertex) {
+    if (vertices_[vertex].merged_into == vertex) remaining.push_back(vertex);
+  }
+  return sorted(std::move(remaining));
 }
 
 }  // namespace fusescope

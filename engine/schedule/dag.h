@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -9,11 +11,13 @@ namespace fusescope {
 /// search to the vertices between those in question.
 class Dag {
  public:
-  /// Adds a vertex after all others, and returns its number.
+  /// Adds a vertex after all others, and returns its number. All are added before any is merged.
   int add(const std::set<int>& predecessors);
 
   /// The other vertices on paths from one of `vertices` to another, in order.
   std::vector<int> between(const std::vector<int>& vertices) const;
+  /// Whether anything is between the two. It is quick even if they are far apart, or one has many edges.
+  bool has_between(int a, int b) const;
   /// Those of `vertices` that no other of them leads to.
   std::vector<int> independent(const std::vector<int>& vertices) const;
 
@@ -26,18 +30,35 @@ class Dag {
   std::vector<int> order() const;
 
  private:
+  /// Compared as the numbers of sections are, so that 3.1 can be put between 3 and 4 and nothing else moves.
+  using Position = std::vector<int>;
+
+  /// A vertex's place in the tree of longest paths, as the graph was before any merge.
+  struct Lineage {
+    int depth = 0;
+    int parent = 0;
+    int jump = 0;  ///< An ancestor, spaced so that any other is a logarithmic number of steps away.
+  };
+
   struct Vertex {
     std::set<int> before;
     std::set<int> after;
-    int position = 0;
+    Position position;
     mutable int merged_into = 0;
   };
+  using Edges = std::set<int> Vertex::*;
 
-  std::pair<int, int> window(const std::vector<int>& vertices) const;
-  std::set<int> reachable(const std::vector<int>& from, std::set<int> Vertex::* edges) const;
+  const Position& position(int vertex) const { return vertices_[vertex].position; }
+  std::vector<int> sorted(std::vector<int> vertices) const;
+  Lineage lineage_after(const std::set<int>& predecessors) const;
+  bool descends(int vertex, int ancestor) const;
+  std::set<int> reachable(const std::vector<int>& from, Edges edges) const;
+  std::optional<bool> search_between(int first, int last, Edges edges, std::int64_t most_steps) const;
+  void move_edges(int from, int to);
 
   std::vector<Vertex> vertices_;
-  std::vector<int> order_;  // -1 where a vertex was merged away
+  std::vector<Lineage> lineages_;
+  int merges_ = 0;
 };
 
 }  // namespace fusescope

@@ -31,7 +31,11 @@ Dataflow::Dataflow(const Graph& of)
       live(live_nodes(of)),
       users(users_of(of)),
       returned(of.nodes.size(), false),
-      pinned(of.nodes.size(), false) {
+      pinned(of.nodes.size(), false),
+      aliased(of.aliased.begin(), of.aliased.end()),
+      nodes_of_(of.calls.size()) {
+  if (graph.donated) donated.insert(graph.donated->begin(), graph.donated->end());
+  names_.reserve(graph.nodes.size() + graph.calls.size());
   for (const Call& call : graph.calls) maps_list_.add(call.foreach);
   for (const std::optional<NodeId>& output : graph.outputs) {
     if (output) returned[base_of(graph, *output)] = pinned[base_of(graph, *output)] = true;
@@ -39,8 +43,11 @@ Dataflow::Dataflow(const Graph& of)
   for (const NodeId id : graph.nodes.ids()) {
     const Node& node = graph[id];
     std::erase_if(users[id], [&](NodeId user) { return !live[user]; });
-    if (node.call) names_[graph.calls[*node.call].name].push_back(id);
-    if (node.call && node.op == Op::ListReduce) maps_list_[*node.call] = false;
+    if (node.call) {
+      names_[graph.calls[*node.call].name].push_back(id);
+      nodes_of_[*node.call].push_back(id);
+      if (node.op == Op::ListReduce) maps_list_[*node.call] = false;
+    }
     if (node.op == Op::Update) {
       pinned[id] = true;
       update_of[node.updates] = id;
@@ -65,12 +72,6 @@ const std::vector<NodeId>& Dataflow::find(const std::string& name) const {
   const auto found = names_.find(name);
   if (found == names_.end()) throw UserError(fmt::format("{} has no node called '{}'", graph.file, name));
   return found->second;
-}
-
-std::vector<NodeId> Dataflow::nodes_of(CallId call) const {
-  std::vector<NodeId> nodes = graph.nodes.ids();
-  std::erase_if(nodes, [&](NodeId node) { return graph[node].call != call; });
-  return nodes;
 }
 
 bool Dataflow::is_fusable(NodeId node) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "engine/graph/graph.h"
@@ -16,7 +17,7 @@ struct Dataflow {
   /// As nodes_named, but throws UserError for an unknown name.
   const std::vector<NodeId>& find(const std::string& name) const;
   /// All that a call was decomposed into.
-  std::vector<NodeId> nodes_of(CallId call) const;
+  const std::vector<NodeId>& nodes_of(CallId call) const { return nodes_of_[call]; }
   /// Whether a generated kernel computes the node, fused with others.
   bool is_fusable(NodeId node) const;
   /// Whether the node applies an op to one tensor of a list.
@@ -30,9 +31,12 @@ struct Dataflow {
   /// Must be in memory under any schedule: returned, an update, or the operand of a library call.
   IdVector<NodeId, bool> pinned;
   std::map<NodeId, NodeId> update_of;  ///< By input.
+  std::set<NodeId> donated;            ///< On the file's "# donated:" line.
+  std::set<NodeId> aliased;            ///< As the graph's.
 
  private:
   std::unordered_map<std::string_view, std::vector<NodeId>> names_;
+  IdVector<CallId, std::vector<NodeId>> nodes_of_;
   IdVector<CallId, bool> maps_list_;
 };
 

@@ -26,7 +26,7 @@ std::optional<Refusal> why_never_donate(const Dataflow& flow, NodeId node, std::
     return about(graph, node, Rule::Boundary,
                  "is updated by the graph, so its storage must end with the new value");
   }
-  if (std::ranges::find(graph.aliased, node) != graph.aliased.end()) {
+  if (flow.aliased.contains(node)) {
     return about(graph, node, Rule::Aliased, "shares its storage with another input");
   }
   if (storage_bytes(graph[node].type) > dense_bytes(graph[node].type)) {
@@ -162,10 +162,15 @@ void Decisions::add(const Setting& setting) {
   if (!applied) setting.refuse(*refusal);
 }
 
+const Setting* Decisions::find_named(NodeId node, Knob knob) const {
+  const auto settings = named_.find(knob);
+  if (settings == named_.end()) return nullptr;
+  const auto own = settings->second.find(node);
+  return own != settings->second.end() ? &own->second : nullptr;
+}
+
 const Setting* Decisions::find(NodeId node, Knob knob) const {
-  if (const auto settings = named_.find(knob); settings != named_.end()) {
-    if (const auto own = settings->second.find(node); own != settings->second.end()) return &own->second;
-  }
+  if (const Setting* own = find_named(node, knob)) return own;
   const Setting* general = for_every_node(knob);
   return general != nullptr && !why_never(*flow_, node, knob, general->value()) ? general : nullptr;
 }
@@ -190,9 +195,7 @@ std::vector<std::pair<NodeId, const Setting*>> Decisions::named(Knob knob) const
 
 bool Decisions::is_donated(NodeId input) const {
   if (const Setting* setting = find(input, Knob::Donate)) return setting->value() == "on";
-  const auto& donated = flow_->graph.donated;
-  return donated && std::ranges::find(*donated, input) != donated->end() &&
-         !why_never_donate(*flow_, input, "on");
+  return flow_->donated.contains(input) && !why_never_donate(*flow_, input, "on");
 }
 
 }  // namespace fusescope

@@ -30,9 +30,12 @@ class Decisions {
 
   /// The node's own setting, else that of "*" if it can apply here, else null.
   const Setting* find(NodeId node, Knob knob) const;
+  /// Its own setting, else null.
+  const Setting* find_named(NodeId node, Knob knob) const;
   bool is(NodeId node, Knob knob, std::string_view value) const;
 
   const Setting* for_every_node(Knob knob) const;
+  bool has_named(Knob knob) const { return named_.contains(knob); }
   std::vector<std::pair<NodeId, const Setting*>> named(Knob knob) const;
 
   /// By decision, or else by the file's "# donated:" line.

@@ -145,15 +145,35 @@ std::optional<Refusal> Fusion::why_cut(const std::vector<int>& kernels, bool nam
   return std::nullopt;
 }
 
-std::variant<Body, Refusal> Fusion::lower_kernel(const Kernel& kernel) const {
-  auto lowered = lower(graph_, kernel.region);
-  if (const Body* body = std::get_if<Body>(&lowered)) {
-    if (auto refusal = why_no_shape(graph_, *body)) return *refusal;
-  }
-  return lowered;
+std::optional<Refusal> Fusion::why_cycle(int a, int b) const {
+  const std::vector<int> between = dag_.between({a, b});
+  if (between.empty()) return std::nullopt;
+  const auto call = std::ranges::find_if(between, [&](int kernel) { return is_call(kernel); });
+  const int via = call != between.end() ? *call : between[0];
+  return Refusal{
+      Rule::Cycle,
+      {kernels_[via].roots.back()},
+      fmt::format("'{}' has to run between the kernels of '{}' and '{}'", name(via), name(a), name(b))};
 }
 
-std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Body& body) const {
+std::variant<Fusion::Outline, Refusal> Fusion::lower_kernel(const Kernel& kernel) const {
+  const auto lowered = lower(graph_, kernel.region);
+  if (const auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
+  const Body& body = std::get<Body>(lowered);
+  if (auto refusal = why_no_shape(graph_, body)) return *refusal;
+  return Outline{body.rows, body.columns, reduces_columns(body), why_shape_is_slow(body, target_)};
+}
+
+// What why_slow would find, without going through a kernel that may read thousands of tensors.
+bool Fusion::is_surely_too_large(const Kernel& a, const Kernel& b) {
+  const auto overflows = [](const Kernel& own, const Kernel& other) {
+    return own.region.nodes.size() > kMostNodes ||
+           own.region.leaves.size() > kMostTensors + other.roots.size();
+  };
+  return !a.region.transposed && !b.region.transposed && (overflows(a, b) || overflows(b, a));
+}
+
+std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Outline& body) const {
   const Region& region = kernel.region;
   const auto slow = [&](NodeId culprit, std::string why) {
     return Refusal{Rule::Slow, {culprit}, std::move(why)};
@@ -172,10 +192,10 @@ std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Body& body) 
         return slow(root,
                     fmt::format("the threads that reduce '{}' would read addresses far apart", root_name));
       }
-      if (auto why = why_shape_is_slow(body, target_))
-        return slow(root, fmt::format("the kernel of '{}' {}", root_name, *why));
+      if (body.why_shape_is_slow)
+        return slow(root, fmt::format("the kernel of '{}' {}", root_name, *body.why_shape_is_slow));
     } else if (!contains(region.stored, root) && roots_.cost[root] > kCheapCost && count != body.rows &&
-               !(reduces_columns(body) && count == body.columns) && 4 * count <= body.rows * body.columns) {
+               !(body.reduces_columns && count == body.columns) && 4 * count <= body.rows * body.columns) {
       return slow(root, fmt::format("'{}' is costly, and each element would be computed {} times", root_name,
                                     body.rows * body.columns / count));
     }
@@ -218,18 +238,7 @@ std::optional<Refusal> Fusion::why_no_gain(int a, int b) const {
 }
 
 std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b, Precedents& precedents) const {
-  for (const int kernel : {a, b}) {
-    if (is_call(kernel)) return barrier_refusal(graph_, kernels_[kernel].roots[0]);
-  }
   if (auto refusal = why_cut({a, b}, false)) return *refusal;
-  if (const std::vector<int> between = dag_.between({a, b}); !between.empty()) {
-    const auto call = std::ranges::find_if(between, [&](int kernel) { return is_call(kernel); });
-    const int via = call != between.end() ? *call : between[0];
-    return Refusal{
-        Rule::Cycle,
-        {kernels_[via].roots.back()},
-        fmt::format("'{}' has to run between the kernels of '{}' and '{}'", name(via), name(a), name(b))};
-  }
   Kernel merged = combine({a, b});
   const auto [precedent, is_first] = precedents.try_emplace(region_key(graph_, merged.region));
   if (is_first) precedent->second = lower_kernel(merged);
@@ -237,7 +246,7 @@ std::variant<Fusion::Kernel, Refusal> Fusion::try_merge(int a, int b, Precedents
   if (const auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
   if (auto refusal = why_no_gain(a, b)) return *refusal;
   // A kernel that was forced to be transposed is no slower for taking in its neighbours.
-  if (auto refusal = why_slow(merged, std::get<Body>(lowered)); refusal && !merged.region.transposed)
+  if (auto refusal = why_slow(merged, std::get<Outline>(lowered)); refusal && !merged.region.transposed)
     return *refusal;
   return merged;
 }
@@ -266,7 +275,7 @@ std::optional<Refusal> Fusion::follow(const Bond& bond) {
     if (std::holds_alternative<Refusal>(transposed)) return *refusal;
     lowered = std::move(transposed);
   }
-  if (const auto slow = why_slow(merged, std::get<Body>(lowered))) {
+  if (const auto slow = why_slow(merged, std::get<Outline>(lowered))) {
     notes_.push_back(
         fmt::format("{} is likely to be slow: {}", to_string(bond.setting->decision), slow->why));
   }
@@ -302,16 +311,16 @@ bool Fusion::merge_greedily(Precedents& precedents) {
   for (const Candidate& candidate : candidates()) {
     const int a = dag_.find(candidate.a);
     const int b = dag_.find(candidate.b);
-    if (a == b || why_no_gain(a, b)) continue;
+    if (a == b || is_surely_too_large(kernels_[a], kernels_[b]) || why_no_gain(a, b)) continue;
     const std::array<std::size_t, 4> pair{static_cast<std::size_t>(a), kernels_[a].roots.size(),
                                           static_cast<std::size_t>(b), kernels_[b].roots.size()};
-    if (refused_.contains(pair)) continue;
+    // A cycle is not remembered, as what is between the two may yet join one of them.
+    if (refused_.contains(pair) || dag_.has_between(a, b)) continue;
     auto outcome = try_merge(a, b, precedents);
     if (auto* merged = std::get_if<Kernel>(&outcome)) {
       merge({a, b}, std::move(*merged));
       changed = true;
-    } else if (std::get<Refusal>(outcome).rule !=
-               Rule::Cycle) {  // what is between them may yet join one of them
+    } else {
       refused_.insert(pair);
     }
   }
@@ -327,8 +336,15 @@ std::vector<Group> Fusion::groups() const {
 }
 
 Refusal Fusion::why_apart(NodeId a, NodeId b) const {
+  const int first = kernel_of(a);
+  const int second = kernel_of(b);
+  for (const int kernel : {first, second}) {
+    if (is_call(kernel)) return barrier_refusal(graph_, kernels_[kernel].roots[0]);
+  }
+  if (auto refusal = why_cut({first, second}, false)) return *refusal;
+  if (auto refusal = why_cycle(first, second)) return *refusal;
   Precedents none;
-  const auto outcome = try_merge(kernel_of(a), kernel_of(b), none);
+  const auto outcome = try_merge(first, second, none);
   if (const auto* refusal = std::get_if<Refusal>(&outcome)) return *refusal;
   return {
       Rule::NoGain,

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <unordered_map>
 
-#include "engine/lower/body.h"
 #include "engine/schedule/dag.h"
 #include "engine/schedule/group.h"
 #include "engine/schedule/roots.h"
@@ -31,9 +31,16 @@ class Fusion {
     std::vector<NodeId> roots;
     Region region;
   };
+  /// What fusion needs to know of a kernel's body.
+  struct Outline {
+    std::int64_t rows = 1;
+    std::int64_t columns = 1;
+    bool reduces_columns = false;
+    std::optional<std::string> why_shape_is_slow;
+  };
   struct Candidate;
   /// By region_key. An entry names the nodes of the first region that had its key.
-  using Precedents = std::unordered_map<std::string, std::variant<Body, Refusal>>;
+  using Precedents = std::unordered_map<std::string, std::variant<Outline, Refusal>>;
 
   void add_kernel(const std::vector<NodeId>& roots);
   std::optional<Refusal> follow(const Bond& bond);
@@ -48,11 +55,14 @@ class Fusion {
   bool is_list_member(int kernel) const;
   Kernel combine(const std::vector<int>& kernels) const;
 
+  static bool is_surely_too_large(const Kernel& a, const Kernel& b);
+  /// For two kernels that are not calls, and have nothing between them.
   std::variant<Kernel, Refusal> try_merge(int a, int b, Precedents& precedents) const;
   std::optional<Refusal> why_cut(const std::vector<int>& kernels, bool named_only) const;
+  std::optional<Refusal> why_cycle(int a, int b) const;
   std::optional<Refusal> why_no_gain(int a, int b) const;
-  std::variant<Body, Refusal> lower_kernel(const Kernel& kernel) const;
-  std::optional<Refusal> why_slow(const Kernel& kernel, const Body& body) const;
+  std::variant<Outline, Refusal> lower_kernel(const Kernel& kernel) const;
+  std::optional<Refusal> why_slow(const Kernel& kernel, const Outline& body) const;
 
   const Dataflow& flow_;
   const Graph& graph_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "engine/lower/region.h"
 
 namespace fusescope {
@@ -17,10 +19,9 @@ struct Group {
 };
 
 /// The first of the group's regions that computes `node`, or null.
-inline const Region* region_with(const Group& group, NodeId node) {
-  const auto found =
-      std::ranges::find_if(group.regions, [&](const Region& region) { return contains(region.nodes, node); });
-  return found != group.regions.end() ? &*found : nullptr;
-}
+const Region* region_with(const Group& group, NodeId node);
+
+/// For each of some groups in topological order, the groups that it reads from.
+std::vector<std::set<int>> producers_of(const Graph& graph, const std::vector<Group>& groups);
 
 }  // namespace fusescope

@@ -186,6 +186,8 @@ std::int64_t block_count(const Body& body, const LaunchShape& shape) {
   return shape.split;
 }
 
+bool is_shape_knob(Knob knob) { return std::ranges::count(kShapeKnobs, knob) > 0; }
+
 std::vector<Knob> knobs_of(Family family) {
   if (family == Family::Tiled) return {Knob::Block, Knob::Vector, Knob::Unroll, Knob::Tile};
   std::vector<Knob> knobs{Knob::Block, Knob::Vector, Knob::Unroll};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 
 #include "engine/lower/lanes.h"
@@ -55,6 +56,11 @@ std::int64_t block_count(const Body& body, const LaunchShape& shape);
 
 /// What was asked of a launch shape; on is 1 and off is 0.
 using ShapeRequest = std::map<Knob, int>;
+
+/// The knobs of all families, in the order in which those set on "*" are tried.
+inline constexpr std::array kShapeKnobs{Knob::Vector,  Knob::Block,  Knob::Tile,       Knob::Split,
+                                        Knob::Cluster, Knob::Unroll, Knob::Persistent, Knob::NumStages};
+bool is_shape_knob(Knob knob);
 
 /// The knobs that a family has.
 std::vector<Knob> knobs_of(Family family);

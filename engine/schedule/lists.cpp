@@ -61,20 +61,6 @@ class Rivals {
 
 }  // namespace
 
-std::vector<std::set<int>> producers_of(const Graph& graph, const std::vector<Group>& groups) {
-  IdVector<NodeId, int> writer(graph.nodes.size(), -1);
-  std::vector<std::set<int>> producers(groups.size());
-  for (int group = 0; group < std::ssize(groups); ++group) {
-    for (const Region& region : groups[group].regions) {
-      for (const NodeId leaf : region.leaves) {
-        if (writer[leaf] >= 0) producers[group].insert(writer[leaf]);
-      }
-      for (const NodeId node : region.stored) writer[node] = group;
-    }
-  }
-  return producers;
-}
-
 std::vector<Group> gather_lists(const Dataflow& flow, const Decisions& decisions, std::vector<Group> groups) {
   std::map<CallId, std::vector<int>> members;
   for (int group = 0; group < std::ssize(groups); ++group) {

@@ -1,6 +1,7 @@
 #include "engine/schedule/order.h"
 
-#include "engine/schedule/lists.h"
+#include <set>
+#include <tuple>
 
 namespace fusescope {
 namespace {
@@ -8,13 +9,86 @@ namespace {
 /// What ordering needs to know of a group.
 struct Job {
   std::vector<NodeId> reads;
+  std::set<int> producers;
   std::vector<int> consumers;
-  int producers = 0;
-  std::vector<NodeId> updated_inputs;
   std::int64_t written_bytes = 0;
   NodeId first_node{};
+  int needed_rank = -1;
   bool overlaps = false;
   bool waits = false;  // for an overlapped collective
+};
+
+/// What it needs to know of a tensor in memory.
+struct Usage {
+  std::vector<int> readers;
+  std::int64_t freed_bytes = 0;  // by its last read
+  std::optional<int> updater;    // of an input
+};
+
+struct Workload {
+  Workload(const Dataflow& flow, const Decisions& decisions, const std::vector<Group>& groups)
+      : jobs(groups.size()), tensors(flow.graph.nodes.size()) {
+    for (const NodeId input : flow.graph.inputs) {
+      if (decisions.is_donated(input)) tensors[input].freed_bytes = storage_bytes(flow.graph[input].type);
+    }
+    std::vector<std::set<int>> producers = producers_of(flow.graph, groups);
+    for (int index = 0; index < std::ssize(groups); ++index) {
+      describe(flow, decisions, groups[index], index);
+      jobs[index].producers = std::move(producers[index]);
+      for (const int producer : jobs[index].producers) {
+        jobs[producer].consumers.push_back(index);
+        jobs[index].waits |= jobs[producer].overlaps;
+      }
+    }
+    rank_as_needed();
+  }
+
+  std::vector<Job> jobs;
+  IdVector<NodeId, Usage> tensors;
+
+ private:
+  void describe(const Dataflow& flow, const Decisions& decisions, const Group& group, int index) {
+    Job& job = jobs[index];
+    std::set<NodeId> reads;
+    job.first_node = group.regions[0].stored[0];
+    for (const Region& region : group.regions) {
+      reads.insert(region.leaves.begin(), region.leaves.end());
+      for (const NodeId id : region.stored) {
+        const Node& node = flow.graph[id];
+        job.first_node = std::min(job.first_node, id);
+        job.overlaps |= decisions.is(id, Knob::Overlap, "on");
+        if (node.op == Op::Update) {
+          tensors[node.updates].updater = index;
+          continue;
+        }
+        job.written_bytes += dense_bytes(node.type);
+        if (!flow.returned[id]) tensors[id].freed_bytes = dense_bytes(node.type);
+      }
+    }
+    job.reads.assign(reads.begin(), reads.end());
+    for (const NodeId read : job.reads) tensors[read].readers.push_back(index);
+  }
+
+  // A depth-first walk back from the groups that nothing reads.
+  void rank_as_needed() {
+    std::vector<int> pending;
+    std::vector<std::set<int>::const_iterator> next_producer;
+    for (int index = 0; index < std::ssize(jobs); ++index) {
+      if (jobs[index].consumers.empty()) pending.push_back(index);
+      next_producer.push_back(jobs[index].producers.begin());
+    }
+    std::ranges::sort(pending, std::greater<>(), [&](int index) { return jobs[index].first_node; });
+    for (int rank = 0; !pending.empty();) {
+      Job& job = jobs[pending.back()];
+      auto& next = next_producer[pending.back()];
+      if (next == job.producers.end()) {
+        job.needed_rank = rank++;
+        pending.pop_back();
+      } else if (const int producer = *next++; jobs[producer].needed_rank < 0) {
+        pending.push_back(producer);
+      }
+    }
+  }
 };
 
 enum class Strategy : std::uint8_t {
@@ -28,126 +102,92 @@ struct Order {
   std::int64_t peak_bytes = 0;
 };
 
+/// Takes the jobs one at a time, always the ready one that a strategy likes best.
 class Orderer {
  public:
-  Orderer(const Dataflow& flow, const Decisions& decisions, const std::vector<Group>& groups)
-      : jobs_(groups.size()),
-        producers_(producers_of(flow.graph, groups)),
-        freed_bytes_(flow.graph.nodes.size(), 0),
-        readers_(flow.graph.nodes.size(), 0) {
-    for (const NodeId input : flow.graph.inputs) {
-      if (decisions.is_donated(input)) freed_bytes_[input] = storage_bytes(flow.graph[input].type);
-    }
-    for (int group = 0; group < std::ssize(groups); ++group) {
-      describe(flow, decisions, groups[group], jobs_[group]);
-      jobs_[group].producers = static_cast<int>(producers_[group].size());
-      for (const int producer : producers_[group]) {
-        jobs_[producer].consumers.push_back(group);
-        jobs_[group].waits |= jobs_[producer].overlaps;
+  Orderer(const Workload& work, Strategy strategy)
+      : work_(work), strategy_(strategy), states_(work.jobs.size()), readers_left_(work.tensors.size()) {
+    for (const NodeId id : work.tensors.ids()) {
+      const Usage& tensor = work.tensors[id];
+      readers_left_[id] = tensor.readers.size();
+      if (tensor.readers.size() == 1) states_[tensor.readers[0]].growth -= tensor.freed_bytes;
+      if (tensor.updater) {
+        states_[*tensor.updater].other_readers +=
+            std::ssize(tensor.readers) - std::ranges::count(tensor.readers, *tensor.updater);
       }
     }
-    rank_as_needed();
+    for (int job = 0; job < std::ssize(states_); ++job) {
+      states_[job].growth += work.jobs[job].written_bytes;
+      states_[job].missing = work.jobs[job].producers.size();
+      if (states_[job].missing == 0) ready_.insert(priority(job));
+    }
   }
 
-  Order run(Strategy strategy) const {
+  Order run() && {
     Order order;
-    IdVector<NodeId, int> readers = readers_;
-    std::vector<int> missing;
-    std::vector<int> ready;
-    for (const Job& job : jobs_) {
-      if (job.producers == 0) ready.push_back(static_cast<int>(missing.size()));
-      missing.push_back(job.producers);
-    }
-    for (std::int64_t live = 0; !ready.empty();) {
-      const auto next =
-          std::ranges::min_element(ready, {}, [&](int group) { return priority(strategy, group, readers); });
-      const Job& job = jobs_[order.groups.emplace_back(*next)];
-      ready.erase(next);
-      order.peak_bytes = std::max(order.peak_bytes, live + job.written_bytes);
-      live += growth(job, readers);
-      for (const NodeId read : job.reads) --readers[read];
-      for (const int consumer : job.consumers) {
-        if (--missing[consumer] == 0) ready.push_back(consumer);
+    for (std::int64_t live = 0; !ready_.empty();) {
+      const int job = order.groups.emplace_back(std::get<4>(*ready_.begin()));
+      ready_.erase(ready_.begin());
+      states_[job].is_done = true;
+      order.peak_bytes = std::max(order.peak_bytes, live + work_.jobs[job].written_bytes);
+      live += states_[job].growth;
+      for (const NodeId tensor : work_.jobs[job].reads) read(tensor, job);
+      for (const int consumer : work_.jobs[job].consumers) {
+        if (--states_[consumer].missing == 0) ready_.insert(priority(consumer));
       }
     }
     return order;
   }
 
  private:
-  void describe(const Dataflow& flow, const Decisions& decisions, const Group& group, Job& job) {
-    std::set<NodeId> reads;
-    job.first_node = group.regions[0].stored[0];
-    for (const Region& region : group.regions) {
-      reads.insert(region.leaves.begin(), region.leaves.end());
-      for (const NodeId id : region.stored) {
-        const Node& node = flow.graph[id];
-        job.first_node = std::min(job.first_node, id);
-        job.overlaps |= decisions.is(id, Knob::Overlap, "on");
-        if (node.op == Op::Update) {
-          job.updated_inputs.push_back(node.updates);
-          continue;
-        }
-        job.written_bytes += dense_bytes(node.type);
-        if (!flow.returned[id]) freed_bytes_[id] = dense_bytes(node.type);
-      }
-    }
-    job.reads.assign(reads.begin(), reads.end());
-    for (const NodeId read : job.reads) ++readers_[read];
-  }
+  struct State {
+    std::size_t missing = 0;         // producers that have not run
+    std::int64_t growth = 0;         // of the live bytes, if it ran now
+    std::int64_t other_readers = 0;  // still to come, of the inputs that it updates
+    bool is_done = false;
+  };
+  /// The least goes first. It ends with the job itself.
+  using Priority = std::tuple<bool, int, std::int64_t, NodeId, int>;
 
-  // A depth-first walk back from the groups that nothing reads.
-  void rank_as_needed() {
-    std::vector<int> pending;
-    for (int group = 0; group < std::ssize(jobs_); ++group) {
-      if (jobs_[group].consumers.empty()) pending.push_back(group);
-    }
-    std::ranges::sort(pending, std::greater<>(), [&](int group) { return jobs_[group].first_node; });
-    needed_rank_.assign(jobs_.size(), -1);
-    for (int rank = 0; !pending.empty();) {
-      const int group = pending.back();
-      const auto unranked =
-          std::ranges::find_if(producers_[group], [&](int p) { return needed_rank_[p] < 0; });
-      if (unranked != producers_[group].end()) {
-        pending.push_back(*unranked);
-      } else {
-        needed_rank_[group] = rank++;
-        pending.pop_back();
-      }
-    }
-  }
-
-  std::int64_t growth(const Job& job, const IdVector<NodeId, int>& readers) const {
-    std::int64_t bytes = job.written_bytes;
-    for (const NodeId read : job.reads) bytes -= readers[read] == 1 ? freed_bytes_[read] : 0;
-    return bytes;
-  }
-
-  std::tuple<bool, int, std::int64_t, NodeId> priority(Strategy strategy, int group,
-                                                       const IdVector<NodeId, int>& readers) const {
-    const Job& job = jobs_[group];
-    const bool spoils_input = std::ranges::any_of(job.updated_inputs, [&](NodeId input) {
-      return readers[input] > static_cast<int>(contains(job.reads, input));
-    });
+  Priority priority(int index) const {
+    const Job& job = work_.jobs[index];
+    const State& state = states_[index];
     std::int64_t score = 0;
-    if (strategy == Strategy::LeastGrowth) score = growth(job, readers);
-    if (strategy == Strategy::AsNeeded) score = needed_rank_[group];
-    return {spoils_input, job.waits ? 1 : -static_cast<int>(job.overlaps), score, job.first_node};
+    if (strategy_ == Strategy::LeastGrowth) score = state.growth;
+    if (strategy_ == Strategy::AsNeeded) score = job.needed_rank;
+    return {state.other_readers > 0, job.waits ? 1 : -static_cast<int>(job.overlaps), score, job.first_node,
+            index};
   }
 
-  std::vector<Job> jobs_;
-  std::vector<std::set<int>> producers_;
-  std::vector<int> needed_rank_;
-  IdVector<NodeId, std::int64_t> freed_bytes_;  // by a tensor's last read
-  IdVector<NodeId, int> readers_;
+  void reduce(int job, std::int64_t State::* figure, std::int64_t by) {
+    const bool is_ready = ready_.erase(priority(job)) > 0;
+    states_[job].*figure -= by;
+    if (is_ready) ready_.insert(priority(job));
+  }
+
+  void read(NodeId id, int reader) {
+    const Usage& tensor = work_.tensors[id];
+    if (tensor.updater && *tensor.updater != reader) reduce(*tensor.updater, &State::other_readers, 1);
+    if (--readers_left_[id] != 1) return;
+    const auto last = std::ranges::find_if(tensor.readers, [&](int job) { return !states_[job].is_done; });
+    reduce(*last, &State::growth, tensor.freed_bytes);
+  }
+
+  const Workload& work_;
+  Strategy strategy_;
+  std::vector<State> states_;
+  IdVector<NodeId, std::size_t> readers_left_;
+  std::set<Priority> ready_;
 };
 
 }  // namespace
 
 std::vector<Group> order_groups(const Dataflow& flow, const Decisions& decisions, std::vector<Group> groups) {
-  const Orderer orderer(flow, decisions, groups);
-  Order best = orderer.run(Strategy::FileOrder);
+  const Workload work(flow, decisions, groups);
+  Order best = Orderer(work, Strategy::FileOrder).run();
   for (const Strategy strategy : {Strategy::LeastGrowth, Strategy::AsNeeded}) {
-    if (Order other = orderer.run(strategy); other.peak_bytes < best.peak_bytes) best = std::move(other);
+    if (Order other = Orderer(work, strategy).run(); other.peak_bytes < best.peak_bytes)
+      best = std::move(other);
   }
   std::vector<Group> ordered;
   ordered.reserve(groups.size());

@@ -7,6 +7,8 @@ namespace {
 
 // Longer chains are cut into pieces, which keeps lowering shallow. Fusion joins the pieces again if it can.
 constexpr int kLongestChain = 128;
+// A transposition between reshapes can double the length of an index, so it counts as this many ops.
+constexpr int kPermuteLength = 16;
 
 class RootChooser {
  public:
@@ -106,7 +108,7 @@ class RootChooser {
         continue;
       }
       cost += roots_.cost[input];
-      depth_[id] = std::max(depth_[id], depth_[input] + 1);
+      depth_[id] = std::max(depth_[id], depth_[input] + (node.op == Op::Permute ? kPermuteLength : 1));
       for (const NodeId source : sources_[input]) insert(sources_[id], source);
     }
     roots_.cost[id] = static_cast<int>(std::min<std::int64_t>(cost, 1 << 20));

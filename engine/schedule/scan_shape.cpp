@@ -1,10 +1,10 @@
 #include "engine/schedule/scan_shape.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "engine/graph/layout.h"
+#include "engine/schedule/shape_draft.h"
 #include "engine/support/numbers.h"
 
 namespace fusescope {
@@ -34,10 +34,7 @@ ScanShape scan_shape(const Graph& graph, NodeId scan) {
   shape.outer = element_count(node.type) / shape.length / shape.inner;
   shape.vector =
       scan_vector(shape, source.offset, std::max(size_of(source.type.dtype), size_of(node.type.dtype)));
-  if (shape.packs_along()) {
-    shape.team = static_cast<int>(
-        std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(shape.length / shape.vector, 32)));
-  }
+  if (shape.packs_along()) shape.team = power_of_two(shape.length / shape.vector, kWarp);
   const std::int64_t packs = ceil_div(shape.length, std::int64_t{shape.pack_span()});
   shape.unroll = static_cast<int>(std::min<std::int64_t>(packs, shape.vector > 2 ? 8 : 16));
 

@@ -1,6 +1,5 @@
 #include "engine/schedule/task.h"
 
-#include <array>
 #include <ranges>
 #include <set>
 
@@ -12,9 +11,6 @@
 
 namespace fusescope {
 namespace {
-
-constexpr std::array kShapeKnobs{Knob::Vector,  Knob::Block,  Knob::Tile,       Knob::Split,
-                                 Knob::Cluster, Knob::Unroll, Knob::Persistent, Knob::NumStages};
 
 int number_in(const Setting& setting) {
   if (setting.decision.key.knob == Knob::Persistent) return static_cast<int>(setting.value() == "on");
@@ -199,8 +195,10 @@ class KernelMaker {
 
   void read_shape() {
     for (const Knob knob : kShapeKnobs) {
-      for (const auto& [node, setting] : decisions_.named(knob)) {
-        if (placed_.home[node] != group_) continue;
+      if (!decisions_.has_named(knob)) continue;
+      for (const NodeId node : placed_.residents[group_]) {
+        const Setting* setting = decisions_.find_named(node, knob);
+        if (setting == nullptr) continue;
         const auto [earlier, is_new] = named_.emplace(knob, setting);
         if (!is_new && number_in(*earlier->second) != number_in(*setting)) {
           setting->refuse({Rule::Decided,
@@ -327,6 +325,10 @@ Placed find_homes(const Graph& graph, std::vector<Group> groups) {
         if (!placed.home[node] || contains(region.stored, node)) placed.home[node] = group;
       }
     }
+  }
+  placed.residents.resize(placed.groups.size());
+  for (const NodeId node : graph.nodes.ids()) {
+    if (placed.home[node]) placed.residents[*placed.home[node]].push_back(node);
   }
   return placed;
 }

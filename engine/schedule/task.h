@@ -36,6 +36,7 @@ struct Placed {
   std::vector<Group> groups;
   /// The group that stores each node, else the first that computes it.
   IdVector<NodeId, std::optional<int>> home;
+  std::vector<std::vector<NodeId>> residents;  ///< For each group, the nodes whose home it is.
 };
 
 Placed find_homes(const Graph& graph, std::vector<Group> groups);
