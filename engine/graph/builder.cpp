@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 
 namespace fusescope {
 namespace {
@@ -47,6 +48,7 @@ DType operand_type_of(const Graph& graph, const PointwiseInfo& info, const std::
 }  // namespace
 
 NodeId GraphBuilder::add(Node node) {
+  limits::kNodes.check(graph_.nodes.size() + 1);
   node.call = call_;
   const NodeId id = graph_.nodes.add(std::move(node));
   claimed_.add(false);
@@ -65,6 +67,7 @@ std::string GraphBuilder::helper_name(std::string_view owner, std::string_view r
 
 NodeId GraphBuilder::input(std::string name, TensorType type) {
   check_type(type);
+  limits::kNodes.check(graph_.nodes.size() + 1);
   const NodeId id = graph_.nodes.add({.name = std::move(name), .op = Op::Input, .type = std::move(type)});
   claimed_.add(true);
   graph_.inputs.push_back(id);

@@ -7,12 +7,12 @@
 #include <numeric>
 
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 
 namespace fusescope {
 namespace {
 
-constexpr std::int64_t kMaxElements = std::int64_t{1} << 44;
-constexpr std::size_t kMaxRank = 64;
+using limits::kMaxElements;
 
 bool is_wide_unsigned(DType dtype) {
   return dtype == DType::U16 || dtype == DType::U32 || dtype == DType::U64;
@@ -112,6 +112,7 @@ int normalized_axis(std::int64_t axis, std::size_t rank) {
 }
 
 std::vector<int> normalized_axes(const std::vector<std::int64_t>& axes, std::size_t rank) {
+  limits::kRank.check(rank);
   std::vector<int> result;
   for (const std::int64_t given : axes) {
     const int axis = normalized_axis(given, rank);
@@ -123,7 +124,7 @@ std::vector<int> normalized_axes(const std::vector<std::int64_t>& axes, std::siz
 }
 
 void check_shape(const Shape& shape) {
-  if (shape.size() > kMaxRank) throw UserError(fmt::format("a tensor has at most {} axes", kMaxRank));
+  limits::kRank.check(shape.size());
   std::int64_t count = 1;
   for (const std::int64_t size : shape) {
     if (size < 0) throw UserError(fmt::format("shape {} has a negative size", to_string(shape)));
@@ -143,7 +144,9 @@ void check_type(const TensorType& type) {
   for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
     const std::int64_t stride = type.strides[axis];
     if (stride < 0 || stride > kMaxElements / std::max<std::int64_t>(type.shape[axis], 1)) {
-      throw UserError(fmt::format("strides {} are negative or too large", to_string(type.strides)));
+      throw UserError(
+          fmt::format("strides {} of shape {} are negative or too large; an axis may span 2^44 elements",
+                      to_string(type.strides), to_string(type.shape)));
     }
   }
 }

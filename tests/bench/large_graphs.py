@@ -10,7 +10,9 @@ from graph_file import BenchError, GraphFile
 ATEN = "torch.ops.aten"
 
 
-def module_text(inputs: Sequence[str], lines: Sequence[str], results: Sequence[str], donated: Sequence[str] = ()) -> str:
+def module_text(
+    inputs: Sequence[str], lines: Sequence[str], results: Sequence[str], donated: Sequence[str] = ()
+) -> str:
     head = [f"# donated: {', '.join(donated)}"] if donated else []
     head += ["class GraphModule(torch.nn.Module):", f"    def forward(self, {', '.join(inputs)}):"]
     return "\n".join([*head, *lines, f"        return ({', '.join(results)},)\n"])
@@ -44,7 +46,9 @@ class Copier:
             lines[mention.lineno - 1] = line[: mention.col_offset] + new + line[mention.end_col_offset :]
         statements = self.graph.forward.body
         indent = statements[0].col_offset
-        return [" " * 8 + line[indent:].decode() for line in lines[statements[0].lineno - 1 : statements[-1].lineno - 1]]
+        return [
+            " " * 8 + line[indent:].decode() for line in lines[statements[0].lineno - 1 : statements[-1].lineno - 1]
+        ]
 
     def copies(self, count: int, *, chained: bool, tied: bool = False) -> str:
         """When chained, each copy's first input depends on all of the last value of the copy before.
@@ -68,7 +72,9 @@ class Copier:
                 renamed[start] = f"link_{copy}"
             lines += self.body(renamed)
             results += [renamed[result.id] for result in graph.results if isinstance(result, ast.Name)]
-        return module_text([f"{name}: {tensor}" for name, tensor in inputs.items()], lines, results or ["None"], donated)
+        return module_text(
+            [f"{name}: {tensor}" for name, tensor in inputs.items()], lines, results or ["None"], donated
+        )
 
 
 ARRANGEMENTS: dict[str, Callable[[Copier, int], str]] = {
@@ -123,16 +129,21 @@ def fan_out(graph: Sketch, ops: int) -> Iterator[str]:
     return (graph.op("mul.Tensor", source, i) for i in range(ops))
 
 
+def shared_scalar(graph: Sketch, ops: int) -> Iterator[str]:
+    total = graph.op("sum.default", graph.input())
+    return (graph.op("div.Tensor", graph.input(100 + i % 50), total) for i in range(ops))
+
+
 def fan_in(graph: Sketch, ops: int) -> Iterator[str]:
     yield graph.op("cat.default", [graph.op("relu.default", graph.input()) for _ in range(ops)])
 
 
 def long_lifetimes(graph: Sketch, ops: int) -> Iterator[str]:
-    """As a training step does, it reads every value of its first half again in its second, the last one first."""
+    """As a training step does, it reads the layers of its first half again in its second, the last one first."""
     weight, value = graph.input(), graph.input()
-    saved = [value := graph.op("mm.default", value, weight) for _ in range(ops // 2)]
+    saved = [value := graph.op("relu.default", graph.op("mm.default", value, weight)) for _ in range(ops // 4)]
     for earlier in reversed(saved):
-        value = graph.op("mm.default", value, earlier)
+        value = graph.op("mul.Tensor", graph.op("mm.default", value, weight), earlier)
     yield value
 
 
@@ -156,7 +167,7 @@ def foreach(graph: Sketch, ops: int) -> Iterator[str]:
 
 SHAPES = {
     shape.__name__: shape
-    for shape in (pointwise_chain, view_chain, fan_out, fan_in, long_lifetimes, donated_inputs, foreach)
+    for shape in (pointwise_chain, view_chain, fan_out, shared_scalar, fan_in, long_lifetimes, donated_inputs, foreach)
 }
 
 

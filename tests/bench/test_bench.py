@@ -1,5 +1,6 @@
 """The parts of the benchmark that need neither PyTorch nor a GPU."""
 
+import ast
 import tempfile
 import time
 import unittest
@@ -10,6 +11,7 @@ from xml.etree import ElementTree
 from chart import svg_chart, text_chart
 from contest import Contest
 from graph_file import DATA, BenchError, GraphFile, TensorType, find_graphs
+from large_graphs import SHAPES, Copier, shaped_graph
 from report import markdown
 from results import MODES, Kernel, Results, Row, Timing, merge
 from timeline import Activity, busy_us, split_runs
@@ -45,6 +47,32 @@ class GraphFileTest(unittest.TestCase):
         for words in (["no_such_graph"], ["rope", str(DATA / "check")]):
             with self.assertRaises(BenchError):
                 find_graphs(words)
+
+
+class LargeGraphsTest(unittest.TestCase):
+    def parsed(self, text):
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder) / "large.fx.txt").write_text(text)
+            return GraphFile(path)
+
+    def test_copies_side_by_side_repeat_everything(self):
+        one = graph("layernorm_backward")
+        three = self.parsed(Copier(one).copies(3, chained=False))
+        self.assertEqual(three.compulsory_bytes, 3 * one.compulsory_bytes)
+        self.assertEqual((len(three.statements), len(three.donated)), (3 * len(one.statements), 3 * len(one.donated)))
+
+    def test_the_last_of_a_chain_depends_on_the_first(self):
+        chain = self.parsed(Copier(graph("decoder_block")).copies(3, chained=True, tied=True))
+        needed = {chain.statements[-1].name}
+        for statement in reversed(chain.statements):
+            if statement.name in needed:
+                needed |= {node.id for node in ast.walk(statement.value) if isinstance(node, ast.Name)}
+        self.assertIn(chain.statements[0].name, needed)
+        self.assertEqual(chain.inputs, graph("decoder_block").inputs)
+
+    def test_shapes_have_about_the_ops_asked_for(self):
+        for name in SHAPES:
+            self.assertAlmostEqual(len(self.parsed(shaped_graph(name, 200)).statements), 200, delta=40, msg=name)
 
 
 class TimelineTest(unittest.TestCase):

@@ -25,23 +25,23 @@ TEST(Scale, ALongChainIsCutIntoKernelsAndNeverFillsTheStack) {
 }
 
 // These shapes leave nothing to cancel, so each round doubles the length of the index.
-Graph shuffled(int rounds, const std::string& op_between) {
+Graph shuffled(int rounds, const std::string& op) {
   std::vector<std::string> statements;
   for (int i = 0; i < rounds; ++i) {
     statements.push_back(fmt::format("p{0} = aten.permute.default(v{0}, [1, 0])", i));
-    statements.push_back(fmt::format("q{0} = aten.{1}.default(p{0})", i, op_between));
     statements.push_back(
-        fmt::format("v{} = aten.reshape.default(q{}, {})", i + 1, i, i % 2 == 0 ? "[10, 21]" : "[6, 35]"));
+        fmt::format("v{} = aten.{}.default(p{}, {})", i + 1, op, i, i % 2 == 0 ? "[10, 21]" : "[6, 35]"));
   }
   statements.push_back(fmt::format("y = aten.neg.default(v{})", rounds));
   return graph_of(R"(v0: "f32[6, 35]")", statements, "y");
 }
 
 TEST(Scale, IndicesThatKeepGrowingAreCutShort) {
-  const Program program = compiled(shuffled(40, "relu"));
+  const Program program = compiled(shuffled(40, "reshape"));
   EXPECT_GT(program.launches.size(), 1);
   for (const Launch& launch : program.launches) EXPECT_LT(launch.kernel.source.size(), 100000);
-  EXPECT_THAT(verdict(shuffled(40, "alias"), {}), HasSubstr("too many reshapes and transpositions"));
+  // Views alone leave no node to cut at.
+  EXPECT_THAT(verdict(shuffled(40, "view"), {}), HasSubstr("too many reshapes and transpositions"));
 }
 
 TEST(Scale, SizesWhoseSumCouldOverflowAreRefusedWithTheFigures) {
