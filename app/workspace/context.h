@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "app/workspace/shared_runner.h"
 #include "app/workspace/snapshot.h"
@@ -12,10 +13,12 @@ struct JobContext {
   std::shared_ptr<const Snapshot> state;
   std::shared_ptr<SharedRunner> device;
 
-  /// A run of the current program.
-  Job job() const {
-    return {.schedule = state->schedule, .program = state->program, .cache = state->options.cache};
-  }
+  /// A run of the current program, as it was generated.
+  Job job() const;
+  /// The same with the user's kernels. Throws UserError if one of them cannot be used.
+  Job job_in_use() const;
+  /// Throws UserError if writing to `path` would destroy a file that the workspace works from.
+  void protect_inputs_from(const std::string& path) const;
 };
 
 }  // namespace fusescope

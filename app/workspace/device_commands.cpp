@@ -36,6 +36,7 @@ void Workspace::State::apply(const command::CancelRun&) {
   profile_wanted_ = false;
   runs_.cancel();
   runs_.cancel_profile();
+  own_runs_.cancel();
 }
 
 void Workspace::State::apply(const command::SetAutoRun& set) {
@@ -88,6 +89,7 @@ void Workspace::State::change_conditions(const Publisher::Change& change) {
 void Workspace::State::stop_device_work() {
   runs_.cancel();
   runs_.cancel_profile();
+  own_runs_.cancel();
   suggester_.stop();
   sweeper_.abandon();
   suggestions_wanted_ = profile_wanted_ = false;
@@ -95,6 +97,7 @@ void Workspace::State::stop_device_work() {
 
 void Workspace::State::start_afresh() {
   said_too_large_ = false;
+  own_runs_.announce();
   restart_run(live_wish());
   offer_stored_best();
 }
@@ -118,13 +121,19 @@ bool Workspace::State::holds_back_live_run() {
   return true;
 }
 
+bool Workspace::State::may_run(RunWish wish) {
+  return wish == RunWish::Asked || (wish == RunWish::Live && !holds_back_live_run());
+}
+
 void Workspace::State::restart_run(RunWish wish) {
   runs_.cancel();
   run_wish_ = wish;
   if (now()->device) {
-    if (wish == RunWish::Asked || (wish == RunWish::Live && !holds_back_live_run()))
-      runs_.start(context(), requested_);
-    return;
+    if (!may_run(wish)) return;
+    runs_.start(context(), requested_);
+    return own_runs_.start(device_, [&](const OwnKernel& kernel) {
+      return wish == RunWish::Asked || kernel.status == OwnKernel::Status::Ready;
+    });
   }
   runs_.connect(context(), [this, device = device_](const DeviceInfo& info) {
     const auto adopt_if_current = [this, device, info] {
@@ -141,7 +150,7 @@ void Workspace::State::adopt_device(const DeviceInfo& device) {
   restart_run(run_wish_);
   offer_stored_best();
   if (std::exchange(profile_wanted_, false)) apply(command::Profile{});
-  if (std::exchange(suggestions_wanted_, false)) suggester_.start(context());
+  if (std::exchange(suggestions_wanted_, false)) apply(command::Suggest{});
 }
 
 void Workspace::State::retarget(const Target& target) {
@@ -149,6 +158,7 @@ void Workspace::State::retarget(const Target& target) {
   const auto program = plan(*state->graph, state->schedule, target);
   const bool at_baseline = state->baseline.schedule == state->schedule;
   const auto baseline = at_baseline ? program : plan(*state->graph, state->baseline.schedule, target);
+  const std::vector<OwnKernel> kernels = read_own_kernels(state->options);  // no layout was settled yet
   questions_.cancel();
   publisher_.publish([&](Snapshot& next) {
     next.target = target;
@@ -156,7 +166,9 @@ void Workspace::State::retarget(const Target& target) {
     next.baseline.program = baseline;
     next.preview = nullptr;
     change_history(next, [&](History& history) { history.go_to(history.current(), *program); });
+    load_own_kernels(next, kernels);
   });
+  own_runs_.announce();
   questions_.explain(now(), selected_);
 }
 
@@ -171,7 +183,10 @@ void Workspace::State::offer_stored_best() {
 }
 
 void Workspace::State::apply(const command::Suggest&) {
-  if (opened()->device) return suggester_.start(context());
+  if (opened()->device) {
+    suggester_.start(context());
+    return say_kernels_are_left_out(Message::Topic::Suggestions);
+  }
   suggestions_wanted_ = true;  // not yet, as the target may change
   if (!now()->running) restart_run(run_wish_);
 }
@@ -184,6 +199,7 @@ void Workspace::State::apply(const command::StopSuggesting&) {
 void Workspace::State::apply(const command::Tune& tune) {
   publisher_.withdraw(Message::Topic::Sweep);
   sweeper_.start(context(), tune.options);
+  say_kernels_are_left_out(Message::Topic::Sweep);
   suggester_.stop();
 }
 

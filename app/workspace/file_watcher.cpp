@@ -9,8 +9,6 @@
 namespace fusescope {
 namespace {
 
-constexpr std::chrono::milliseconds kWatchInterval{300};
-
 /// All zeros for a file that is missing.
 auto stamp_of(const std::string& path) {
   struct stat status{};
@@ -20,14 +18,15 @@ auto stamp_of(const std::string& path) {
 
 }  // namespace
 
-FileWatcher::FileWatcher(const std::string& path, std::function<void()> changed)
-    : thread_([path, changed = std::move(changed),
+FileWatcher::FileWatcher(const std::string& path, std::function<void()> changed,
+                         std::chrono::milliseconds moment)
+    : thread_([path, moment, changed = std::move(changed),
                reported = stamp_of(path)](const std::stop_token& stop) mutable {
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any sleeper;
         auto last = reported;
-        while (!sleeper.wait_for(lock, stop, kWatchInterval, [&] { return stop.stop_requested(); })) {
+        while (!sleeper.wait_for(lock, stop, moment, [&] { return stop.stop_requested(); })) {
           const auto stamp = stamp_of(path);
           if (stamp == last && stamp != reported) {
             reported = stamp;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <thread>
@@ -9,8 +10,10 @@ namespace fusescope {
 /// Looks at a file a few times a second, which unlike inotify works on a network's file systems too.
 class FileWatcher {
  public:
-  /// `changed` is called on another thread, once the file has changed and then stayed the same for a moment.
-  FileWatcher(const std::string& path, std::function<void()> changed);
+  /// `changed` is called on another thread, once the file has changed and then stayed the same for a
+  /// `moment`.
+  FileWatcher(const std::string& path, std::function<void()> changed,
+              std::chrono::milliseconds moment = std::chrono::milliseconds(300));
 
  private:
   std::jthread thread_;

@@ -86,8 +86,10 @@ void Workspace::State::apply(const command::Reload&) {
   const auto state = opened();
   publisher_.withdraw(Message::Topic::File);
   Document document = open_without_decisions(state->options);
-  if (document.graph_content == state->document->graph_content && document.data == state->document->data)
+  if (document.graph_content == state->document->graph_content && document.data == state->document->data) {
+    for (const auto& kernel : state->own_kernels) reread_kernel(kernel->file.name);
     return;
+  }
   Carryover carryover = carryover_;
   const FittedSchedule carried = carryover.decisions(*state, *document.graph);
   const std::vector<EarlierEntry> earlier = carryover.entries(*state, *document.graph);
@@ -113,6 +115,7 @@ void Workspace::State::replace_graph(const OpenOptions& options, Document opened
   const bool keep_device = keeps_device(options);
   const auto device = keep_device ? device_ : std::make_shared<SharedRunner>(options);
   const Target target = target_for(options);
+  const std::vector<OwnKernel> kernels = read_own_kernels(options);
   FirstEntries first;
   first.add({opened_label, document->schedule, plan(*document->graph, document->schedule, target)});
   std::optional<std::size_t> pinned;
@@ -145,6 +148,7 @@ void Workspace::State::replace_graph(const OpenOptions& options, Document opened
     fresh.auto_run = next.auto_run;
     fresh.planning = next.planning;
     change_history(fresh, [&](History& empty) { empty = history; });
+    load_own_kernels(fresh, kernels);
     next = std::move(fresh);
   });
   if (adds_entry) publisher_.say({.text = history.now().label + ". Undo takes them away."});
@@ -161,7 +165,11 @@ void Workspace::State::apply(const command::WatchFile& request) {
 
 void Workspace::State::watch() {
   watcher_.reset();
-  if (watches_ && device_) watcher_.emplace(now()->graph->file, [this] { post(command::Reload{}); });
+  kernel_watchers_.clear();
+  if (!watches_ || !device_) return;
+  const auto state = now();
+  watcher_.emplace(state->graph->file, [this] { post(command::Reload{}); });
+  for (const auto& kernel : state->own_kernels) watch_kernel(kernel->file);
 }
 
 void Workspace::State::apply(const command::KeepDecisions& keep) { state_folder_ = keep.folder; }

@@ -1,5 +1,6 @@
 #include "app/workspace/questions.h"
 
+#include "app/workspace/own_kernel.h"
 #include "app/workspace/runner.h"
 #include "engine/explain/edges.h"
 
@@ -91,8 +92,10 @@ void Questions::show_ptx(const State& state, int launch) {
   listings_.post([this, state, launch](const std::stop_token& stop) {
     const auto listing = std::make_shared<PtxListing>(PtxListing{state->program, launch});
     try {
-      Ptx ptx =
-          ptx_compiler_.client_for(state->options).ptx(state->program->launches[launch], state->target, stop);
+      const auto own = own_kernel_of(*state, launch);
+      const Launch shown = own ? launch_with(own->file, *state->graph, *state->program, launch, state->target)
+                               : state->program->launches[launch];
+      Ptx ptx = ptx_compiler_.client_for(state->options).ptx(shown, state->target, stop);
       listing->text = std::move(ptx.text);
       listing->listing_lines = std::move(ptx.listing_lines);
     } catch (const std::exception& error) {

@@ -1,5 +1,6 @@
 #include "app/workspace/runner.h"
 
+#include "app/workspace/own_job.h"
 #include "app/workspace/stored_best.h"
 #include "profiler/diagnose/investigate.h"
 
@@ -8,6 +9,18 @@ namespace {
 
 double milliseconds_since(Job::Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Job::Clock::now() - start).count();
+}
+
+RunRequest request_for(const Document& document, const Job& job, std::shared_ptr<const Program> baseline) {
+  return {.graph = document.graph,
+          .program = job.program,
+          .baseline = std::move(baseline),
+          .time = job.time,
+          .cache = job.cache,
+          .data = document.data,
+          .data_name = document.data_file,
+          .save = job.save,
+          .count = job.count};
 }
 
 }  // namespace
@@ -26,18 +39,11 @@ Runner::Runner(const OpenOptions& options, std::string origin)
 
 Outcome Runner::run(const Document& document, const Job& job, const Client::Progress& progress,
                     const std::stop_token& stop) {
+  if (!job.own.empty()) return run_own(document, job, progress, stop);
   const DeviceInfo info = device();
   const bool compare =
       info.is_gpu && job.baseline && job.baseline->result.check.status != CheckStatus::Failed;
-  const RunRequest request{.graph = document.graph,
-                           .program = job.program,
-                           .baseline = compare ? job.baseline->program : nullptr,
-                           .time = job.time,
-                           .cache = job.cache,
-                           .data = document.data,
-                           .data_name = document.data_file,
-                           .save = job.save,
-                           .count = job.count};
+  const RunRequest request = request_for(document, job, compare ? job.baseline->program : nullptr);
   Trial trial{.origin = origin_,
               .graph_file = document.graph->file,
               .graph_content = document.graph_content,
@@ -62,6 +68,26 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
   if (job.time) outcome.store_error = record(trial);
   if (job.count)
     outcome.diagnoses = investigate(request, job.schedule, outcome.result, client_, progress, stop);
+  return outcome;
+}
+
+Outcome Runner::run_own(const Document& document, const Job& job, const Client::Progress& progress,
+                        const std::stop_token& stop) {
+  const DeviceInfo info = device();
+  Outcome outcome{.schedule = job.schedule,
+                  .program = job.program,
+                  .against = info.is_gpu ? job.generated : nullptr,
+                  .own = job.own};
+  if (info.is_gpu) build_own_kernels(job, client_, stop);
+  try {
+    outcome.result = client_.run(request_for(document, job, outcome.against), progress, stop);
+  } catch (const DeviceError& error) {
+    if (!info.is_gpu) blame_own_kernels(job, error.what());
+    throw;
+  }
+  outcome.latency_ms = milliseconds_since(job.requested);
+  if (job.count)
+    outcome.diagnoses = diagnose(*job.program, info.target, outcome.result);  // a remedy would replace them
   return outcome;
 }
 

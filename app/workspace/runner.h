@@ -20,7 +20,10 @@ struct Job {
   CacheMode cache = CacheMode::Cold;
   bool time = true;  ///< When false, the program is only checked, and nothing is recorded.
   bool save = false;
-  bool count = false;                          ///< Whether to collect counters, and diagnose.
+  bool count = false;  ///< Whether to collect counters, and diagnose.
+  /// Set by with_own_kernels(). Such a job is timed against `generated`, and is never recorded.
+  std::vector<OwnLaunch> own;
+  std::shared_ptr<const Program> generated;
   Clock::time_point requested = Clock::now();  ///< Where Outcome::latency_ms counts from.
 };
 
@@ -38,11 +41,14 @@ class Runner {
   /// Throws DeviceError.
   const DeviceInfo& device() { return client_.device(); }
 
-  /// Throws what Client::run throws. A store that fails costs only the record: see Outcome::store_error.
+  /// Throws what Client::run throws, and KernelError. A store that fails costs only the record: see
+  /// Outcome::store_error.
   Outcome run(const Document& document, const Job& job, const Client::Progress& progress = {},
               const std::stop_token& stop = {});
 
  private:
+  Outcome run_own(const Document& document, const Job& job, const Client::Progress& progress,
+                  const std::stop_token& stop);
   /// Returns why it could not, or nothing.
   std::string record(const Trial& trial);
 

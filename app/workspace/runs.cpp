@@ -1,7 +1,6 @@
 #include "app/workspace/runs.h"
 
 #include "app/workspace/files.h"
-#include "app/workspace/stored_best.h"
 
 namespace fusescope {
 namespace {
@@ -35,6 +34,7 @@ void forget_results(Snapshot& snapshot) {
       nullptr;
   snapshot.baseline.faults = false;
   snapshot.suggestions = nullptr;
+  forget_own_results(snapshot);
   change_history(snapshot, &History::forget_results);
   std::erase_if(snapshot.messages, [](const Message& message) {
     return message.kind == Message::Kind::Offer || message.topic == Message::Topic::Run ||
@@ -108,7 +108,7 @@ void Runs::cancel() {
 }
 
 void Runs::profile(const JobContext& context) {
-  Job job = context.job();
+  Job job = context.job_in_use();
   job.count = true;
   profiles_.cancel();
   publisher_.withdraw(Message::Topic::Profile);
@@ -130,16 +130,12 @@ void Runs::cancel_profile() {
 }
 
 void Runs::save(const JobContext& context, const std::string& path) {
-  const Snapshot& state = *context.state;
-  refuse_to_overwrite(path, state.graph->file, "the graph");
-  refuse_to_overwrite(path, state.options.data, "the data file");
-  refuse_to_overwrite(path, state.schedule_file, "the schedule");
-  refuse_to_overwrite(path, store_path(state.options.store), "the store");
-  saves_.post([this, context, path](const std::stop_token& stop) {
+  context.protect_inputs_from(path);
+  Job job = context.job_in_use();
+  job.time = false;
+  job.save = true;
+  saves_.post([this, context, job, path](const std::stop_token& stop) {
     publisher_.attempt([&] {
-      Job job = context.job();
-      job.time = false;
-      job.save = true;
       const Outcome outcome =
           context.device->run(SharedRunner::Urgency::User, *context.state->document, job, stop);
       write_file_atomically(path, outcome.result.saved);

@@ -1,7 +1,5 @@
 #include <utility>
 
-#include "app/workspace/code_file.h"
-#include "app/workspace/files.h"
 #include "app/workspace/kept_decisions.h"
 #include "app/workspace/schedule_file.h"
 #include "app/workspace/workspace_state.h"
@@ -57,13 +55,6 @@ void Workspace::State::apply(const command::SaveSchedule& save) {
   owns_schedule_file_ = true;
   mark_saved(path, state->schedule);
   publisher_.say({.text = fmt::format("Saved {} to {}", counted(saved_.decisions.size(), "decision"), path)});
-}
-
-void Workspace::State::apply(const command::SaveCode& save) {
-  const auto state = opened();
-  refuse_to_overwrite(save.path, state->graph->file, "the graph");
-  write_file_atomically(save.path, program_code(*state->program));
-  publisher_.say({.text = "Saved the code to " + save.path});
 }
 
 void Workspace::State::apply(const command::LoadSchedule& load) {
@@ -133,6 +124,7 @@ void Workspace::State::adopt(const Schedule& schedule, const std::shared_ptr<con
                              const std::function<void(History&)>& note) {
   runs_.cancel();
   runs_.cancel_profile();
+  own_runs_.cancel();
   suggester_.stop();
   questions_.cancel();
   publisher_.publish([&](Snapshot& next) {
@@ -142,12 +134,14 @@ void Workspace::State::adopt(const Schedule& schedule, const std::shared_ptr<con
     next.profile = nullptr;
     next.unsaved = schedule != saved_;
     change_history(next, note);
+    refit_own_kernels(next);
     std::erase_if(next.messages, [&](const Message& message) {
       return message.kind == Message::Kind::Refusal || message.kind == Message::Kind::Info ||
              message.topic == Message::Topic::Profile ||
              (message.kind == Message::Kind::Offer && message.offered == schedule);
     });
   });
+  own_runs_.announce();
   restart_run(live_wish());
   questions_.explain(now(), selected_);
   autosave();  // last, as it waits for the disk

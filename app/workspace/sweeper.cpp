@@ -216,13 +216,12 @@ void Sweeper::import_file(const JobContext& context, const std::string& path) {
 }
 
 void Sweeper::export_file(const JobContext& context, const command::ExportSweep& request) {
-  post_chore([this, state = context.state, request] {
+  post_chore([this, context, request] {
+    const auto& state = context.state;
     const auto found = std::ranges::find(state->sweeps, request.uid, &Sweep::uid);
     if (found == state->sweeps.end()) throw UserError("that sweep is not of the open graph");
     const std::string& path = request.path;
-    refuse_to_overwrite(path, state->graph->file, "the graph");
-    refuse_to_overwrite(path, state->options.data, "the data file");
-    refuse_to_overwrite(path, store_path(state->options.store), "the store");
+    context.protect_inputs_from(path);
     write_file_atomically(path, path.ends_with(".csv") ? sweep_to_csv(**found) : sweep_to_json(**found));
     publisher_.say(
         {.text = fmt::format("Exported {} to {}", counted((*found)->trials.size(), "trial"), path)});

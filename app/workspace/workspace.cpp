@@ -33,8 +33,10 @@ Workspace::State::State(std::function<void()> wake) : publisher_(std::move(wake)
 Workspace::State::~State() {
   edits_.finish();
   watcher_.reset();
+  kernel_watchers_.clear();
   sweeper_.abandon();
   suggester_.finish();
+  own_runs_.finish();
   runs_.finish();
   questions_.finish();
   sweeper_.finish();
@@ -98,16 +100,6 @@ void Workspace::State::apply(const command::DismissMessage& dismiss) {
 
 void Workspace::State::apply(const command::ExpireNotices& expire) {
   publisher_.expire_notices(expire.after);
-}
-
-void Workspace::State::apply(const command::Export&) { throw UserError("this build cannot export yet"); }
-
-void Workspace::State::apply(const command::EditKernel&) {
-  throw UserError("this build cannot edit kernels yet");
-}
-
-void Workspace::State::apply(const command::DropKernel&) {
-  throw UserError("this build cannot edit kernels yet");
 }
 
 Workspace::Workspace(std::function<void()> wake) : state_(std::make_unique<State>(std::move(wake))) {}

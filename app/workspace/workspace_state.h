@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+
 #include "app/workspace/carryover.h"
 #include "app/workspace/file_watcher.h"
 #include "app/workspace/landmarks.h"
+#include "app/workspace/own_runs.h"
 #include "app/workspace/questions.h"
 #include "app/workspace/runs.h"
 #include "app/workspace/suggester.h"
@@ -60,7 +63,6 @@ class Workspace::State {
   void apply(const command::GoTo& go);
   void apply(const command::ToggleEdge& edge);
   void apply(const command::SaveSchedule& save);
-  void apply(const command::SaveCode& save);
   void apply(const command::LoadSchedule& load);
   void apply(const command::FollowInductor&);
   void apply(const command::PinBaseline& pin);
@@ -92,6 +94,7 @@ class Workspace::State {
   RunWish live_wish() const;
   /// Whether the program is too large for the emulator to start on unasked. It says so once.
   bool holds_back_live_run();
+  bool may_run(RunWish wish);
   void adopt_device(const DeviceInfo& device);
   void retarget(const Target& target);
   void offer_stored_best();
@@ -104,10 +107,19 @@ class Workspace::State {
   void apply(const command::ImportSweep& request);
   void apply(const command::ExportSweep& request);
 
-  // What is taken elsewhere, and the user's own kernels.
+  // Taking the program elsewhere: export_commands.cpp.
+  void apply(const command::SaveCode& save);
   void apply(const command::Export& request);
+
+  // The user's own kernels: kernel_commands.cpp.
   void apply(const command::EditKernel& request);
   void apply(const command::DropKernel& drop);
+  /// Reads its file, and runs it if there is a `wish`.
+  void take_kernel(const KernelFile& file, RunWish wish);
+  void change_kernels(const Publisher::Change& change);
+  void reread_kernel(const std::string& name);
+  void watch_kernel(const KernelFile& file);
+  void say_kernels_are_left_out(Message::Topic topic);
 
   // Questions and messages.
   void apply(const command::Select& select);
@@ -135,10 +147,12 @@ class Workspace::State {
   JobCount jobs_;
   JobThread edits_{jobs_};
   Runs runs_{publisher_, jobs_};
+  OwnRuns own_runs_{publisher_, jobs_};
   Questions questions_{publisher_, jobs_};
   Suggester suggester_{publisher_, jobs_};
   Sweeper sweeper_{publisher_, jobs_};
   std::optional<FileWatcher> watcher_;
+  std::map<std::string, FileWatcher> kernel_watchers_;  // by KernelFile::name
 };
 
 }  // namespace fusescope

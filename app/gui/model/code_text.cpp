@@ -1,6 +1,7 @@
 #include "app/gui/model/code_text.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "engine/support/text.h"
@@ -21,6 +22,7 @@ CodeText numbered_lines(std::string_view source) {
   for (const std::string& text : split(source, '\n')) {
     std::string spaced;
     for (const char c : text) c == '\t' ? spaced.append(4 - spaced.size() % 4, ' ') : spaced.append(1, c);
+    if (spaced.ends_with('\r')) spaced.pop_back();
     lines.push_back({std::move(spaced), static_cast<int>(lines.size()) + 1});
   }
   return lines;
@@ -97,6 +99,38 @@ CodeText text_of(const std::string& ptx, const std::vector<std::optional<int>>& 
   return lines;
 }
 
+CodeText text_of(const std::string& source, const Listing& generated) {
+  const CodeText originals = text_of(generated);
+  std::map<std::string_view, std::optional<NodeId>> nodes;
+  for (const CodeLine& line : originals) {
+    if (const auto [place, is_new] = nodes.emplace(trim(line.text), line.node);
+        !is_new && place->second != line.node)
+      place->second.reset();
+  }
+  CodeText lines = numbered_lines(source);
+  for (CodeLine& line : lines) {
+    if (const auto found = nodes.find(trim(line.text)); found != nodes.end()) line.node = found->second;
+  }
+  return lines;
+}
+
+CodeText with_faults(const CodeText& text, const std::vector<SourceFault>& faults) {
+  CodeText marked;
+  const auto add_faults_at = [&](int number) {
+    for (const auto& [line, cause] : faults) {
+      if (line != number) continue;
+      for (const std::string& part : split(cause, '\n'))
+        marked.push_back({.text = part, .change = LineChange::Fault});
+    }
+  };
+  add_faults_at(0);
+  for (const CodeLine& line : text) {
+    marked.push_back(line);
+    add_faults_at(line.number);
+  }
+  return marked;
+}
+
 CodeText diff(const CodeText& before, const CodeText& after) {
   const auto [old_start, new_start] = std::ranges::mismatch(before, after, same_code);
   auto old_end = before.end();
@@ -115,6 +149,7 @@ std::string plain_text(const CodeText& text, bool marked) {
   constexpr std::string_view kSigns = " +-@";  // in the order of Change
   std::string plain;
   for (const CodeLine& line : text) {
+    if (line.change == LineChange::Fault) continue;
     if (marked) plain += kSigns[static_cast<std::size_t>(line.change)];
     plain.append(line.text).append("\n");
   }

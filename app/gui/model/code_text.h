@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/workspace/kernel_error.h"
 #include "engine/program.h"
 
 namespace fusescope::gui {
@@ -13,7 +14,8 @@ struct CodeLine {
     None,
     Added,
     Removed,
-    Gap,  ///< It stands for unchanged lines that are left out, and says how many.
+    Gap,    ///< It stands for unchanged lines that are left out, and says how many.
+    Fault,  ///< It says what is wrong with the line above, or with the whole text.
   };
 
   std::string text;
@@ -29,6 +31,12 @@ CodeText text_of(const Listing& listing);
 /// PTX, whose lines take their nodes from the lines of `listing` that they were compiled from.
 CodeText text_of(const std::string& ptx, const std::vector<std::optional<int>>& listing_lines,
                  const Listing& listing);
+
+/// The user's own `source`. A line that is still as in the `generated` kernel has its node.
+CodeText text_of(const std::string& source, const Listing& generated);
+
+/// With a line for each fault, under the line that it is about.
+CodeText with_faults(const CodeText& text, const std::vector<SourceFault>& faults);
 
 /// The changes from `before` to `after`, each with a few lines around it. Empty if there are none.
 CodeText diff(const CodeText& before, const CodeText& after);

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "app/gui/model/syntax.h"
+#include "app/gui/panels/own_kernel_bar.h"
+#include "app/gui/panels/result_looks.h"
 #include "app/gui/widgets/controls.h"
+#include "app/workspace/own_kernel.h"
 
 namespace fusescope::gui {
 namespace {
@@ -26,13 +30,16 @@ Colour colour_of(TokenKind kind) {
   return colour::kText;
 }
 
-/// The selected launch, or else the first that has code.
+/// The selected launch, or else one of the user's, or else the first that has code.
 int launch_to_show(const Frame& frame) {
+  if (frame.focus.launch) return *frame.focus.launch;
+  for (const auto& own : frame.snapshot.own_kernels) {
+    if (own->launch) return *own->launch;
+  }
   const std::vector<Launch>& launches = frame.program.launches;
   const auto first =
       std::ranges::find_if(launches, [](const Launch& launch) { return !launch.listing.source.empty(); });
-  return frame.focus.launch.value_or(first == launches.end() ? 0
-                                                             : static_cast<int>(first - launches.begin()));
+  return first == launches.end() ? 0 : static_cast<int>(first - launches.begin());
 }
 
 std::string_view why_no_code(LaunchKind kind) {
@@ -49,11 +56,25 @@ std::pair<Colour, std::string_view> marking_of(CodeLine::Change change) {
   return {colour::kNone, ""};
 }
 
+std::string count_changes(const CodeText& lines) {
+  return fmt::format("+{} -{}", std::ranges::count(lines, CodeLine::Change::Added, &CodeLine::change),
+                     std::ranges::count(lines, CodeLine::Change::Removed, &CodeLine::change));
+}
+
+void draw_fault(const CodeLine& fault, Rect row) {
+  fill(row, mix(colour::kCanvas, colour::kBad, 0.16F));
+  paint_text(take_left(row, px(kNumberWidth)), glyph(Icon::Warning), font::kSmall, colour::kBad,
+             Align::Right);
+  take_left(row, px(22));
+  paint_text(row, fault.text, font::kCode, colour::kBad);
+}
+
 }  // namespace
 
 CodePanel::Subject CodePanel::subject_of(const Frame& frame) const {
   const Snapshot& snapshot = frame.snapshot;
   Subject subject{snapshot.program, launch_to_show(frame), view_};
+  subject.own = own_kernel_of(snapshot, subject.launch);
   if (view_ == View::Diff) subject.baseline = snapshot.baseline.program;
   if (view_ == View::Ptx && snapshot.ptx && snapshot.ptx->program == subject.program &&
       snapshot.ptx->launch == subject.launch)
@@ -71,25 +92,39 @@ void CodePanel::load_diff(const Launch& launch) {
   lines_ = diff(text_of(before.listing), text_of(launch.listing));
   why_empty_ =
       "This kernel is the same as the baseline's. Change a decision to see what it does to the code.";
-  caption_ =
-      fmt::format("+{} -{} against the baseline's {}",
-                  std::ranges::count(lines_, CodeLine::Change::Added, &CodeLine::change),
-                  std::ranges::count(lines_, CodeLine::Change::Removed, &CodeLine::change), before.name);
+  caption_ = fmt::format("{} against the baseline's {}", count_changes(lines_), before.name);
+}
+
+void CodePanel::load_own(const Launch& launch) {
+  const OwnKernel& own = *shown_.own;
+  const CodeText text = text_of(own.file.text, launch.listing);
+  if (shown_.view == View::Cuda) {
+    lines_ = with_faults(text, own.faults);
+    why_empty_ = own.error;
+  } else {
+    lines_ = diff(text_of(starting_text(*shown_.program, shown_.launch), launch.listing), text);
+    caption_ = count_changes(lines_) + " against the generated kernel";
+    why_empty_ = "Your kernel is still the same as the generated one.";
+  }
 }
 
 void CodePanel::load(const Frame& frame, const Subject& subject) {
+  // The view stays where the user is working.
+  const bool is_new_save = shown_.own && shown_.launch == subject.launch && shown_.view == subject.view;
   shown_ = subject;
   const Launch& launch = subject.program->launches[subject.launch];
   lines_.clear();
-  caption_ = launch.summary;
+  caption_ = subject.own ? "your kernel" : launch.summary;
   if (launch.listing.source.empty()) {
     why_empty_ = why_no_code(launch.kind);
+  } else if (subject.own && subject.view != View::Ptx) {
+    load_own(launch);
   } else if (subject.view == View::Cuda) {
     lines_ = text_of(launch.listing);
   } else if (subject.view == View::Diff) {
     load_diff(launch);
   } else if (subject.ptx) {
-    lines_ = text_of(subject.ptx->text, subject.ptx->listing_lines, launch.listing);
+    lines_ = text_of(subject.ptx->text, subject.ptx->listing_lines, subject.own ? Listing{} : launch.listing);
     why_empty_ = "There is no PTX: " + subject.ptx->error;
   } else {
     why_empty_ = "Compiling to PTX...";
@@ -97,11 +132,12 @@ void CodePanel::load(const Frame& frame, const Subject& subject) {
   }
   longest_line_ = 0;
   for (const CodeLine& code : lines_) longest_line_ = std::max(longest_line_, code.text.size());
-  revealed_.reset();
+  if (!is_new_save) revealed_.reset();
+  fault_revealed_ = false;
   frames_shown_ = 0;
 }
 
-void CodePanel::draw_strip(Rect strip) {
+void CodePanel::draw_strip(const Frame& frame, Rect strip) {
   const auto slot = [&](std::string_view label) {
     return take_right(strip, button_width(label) + px(6)).grown(-px(3));
   };
@@ -112,11 +148,20 @@ void CodePanel::draw_strip(Rect strip) {
   for (const auto& [view, label] :
        {std::pair{View::Diff, "Diff"}, {View::Ptx, "PTX"}, {View::Cuda, "CUDA"}}) {
     if (button(slot(label), label, view == view_ ? Look::Chosen : Look::Flat)) view_ = view;
-    if (view == View::Diff) explain_on_hover("What has changed since the pinned baseline");
+    if (view == View::Diff)
+      explain_on_hover(shown_.own ? "What you have changed in the generated kernel"
+                                  : "What has changed since the pinned baseline");
   }
+  take_right(strip, px(8));
+  const Launch& launch = frame.program.launches[shown_.launch];
+  if (!shown_.own && !launch.listing.source.empty() &&
+      strip_button(strip, with_icon(Icon::File, "Edit in a file"),
+                   "Write this kernel beside the graph, for your own editor. Each save is checked and timed"))
+    frame.commands.emplace_back(command::EditKernel{shown_.launch});
 }
 
 void CodePanel::draw_line(const Frame& frame, const CodeLine& code, Rect row) {
+  if (code.change == CodeLine::Change::Fault) return draw_fault(code, row);
   if (code.change == CodeLine::Change::Gap) {
     fill(row, colour::kPanel);
     take_left(row, px(kNumberWidth + 22));
@@ -150,26 +195,35 @@ void CodePanel::draw_line(const Frame& frame, const CodeLine& code, Rect row) {
     paint_name(row, frame.graph[*code.node].name, font::kSmall, hovered ? colour::kAccent : colour::kFaint);
 }
 
+/// Each is revealed once: the first fault, or else the selected node.
+std::optional<int> CodePanel::line_to_reveal(std::optional<NodeId> node) {
+  const bool is_new_node = std::exchange(revealed_, node) != node;
+  if (!std::exchange(fault_revealed_, true)) {
+    const auto fault = std::ranges::find(lines_, CodeLine::Change::Fault, &CodeLine::change);
+    if (fault != lines_.end()) return std::max(static_cast<int>(fault - lines_.begin()) - 1, 0);
+  }
+  if (!is_new_node || !node || shown_.view == View::Diff) return std::nullopt;
+  std::vector<int> its_lines;
+  for (int index = 0; index < std::ssize(lines_); ++index)
+    if (lines_[index].node == node) its_lines.push_back(index);
+  if (its_lines.empty()) return std::nullopt;
+  return its_lines[(its_lines.size() - 1) / 2];  // the first may only declare it, and the last only store it
+}
+
 void CodePanel::reveal(std::optional<NodeId> node, float line_height, float height) {
   // A window cannot scroll until it has been measured, in its first frame with these lines.
   frames_shown_ = std::min(frames_shown_ + 1, 2);
-  if (node == revealed_ || frames_shown_ < 2) return;
-  revealed_ = node;
-  std::vector<int> its_lines;
-  for (int index = 0; index < std::ssize(lines_); ++index)
-    if (node && lines_[index].node == node) its_lines.push_back(index);
-  if (its_lines.empty() || shown_.view == View::Diff) return;
-  // The first may only declare it, and the last only store it.
-  const int middle = its_lines[(its_lines.size() - 1) / 2];
-  const float top = line_height * static_cast<float>(middle);
+  const std::optional<int> index = frames_shown_ < 2 ? std::nullopt : line_to_reveal(node);
+  if (!index) return;
+  const float top = line_height * static_cast<float>(*index);
   if (top < ImGui::GetScrollY() || top + 2 * line_height > ImGui::GetScrollY() + height)
     ImGui::SetScrollY(std::max(top - line_height * std::floor(height / line_height / 3), 0.0F));
 }
 
 void CodePanel::draw(const Frame& frame, Rect strip, Rect area) {
   if (frame.program.launches.empty()) return hint(area, "This graph needs no kernel.");
-  draw_strip(strip);
   if (const Subject subject = subject_of(frame); subject != shown_) load(frame, subject);
+  draw_strip(frame, strip);
 
   const Launch& launch = frame.program.launches[shown_.launch];
   Rect heading = take_top(area, px(24));
@@ -178,6 +232,9 @@ void CodePanel::draw(const Frame& frame, Rect strip, Rect area) {
                                 tint(launch.group)) +
                          px(10));
   paint_text(heading, caption_, {Face::Regular, 13}, colour::kDim);
+  for (const auto& own : frame.snapshot.own_kernels) {
+    if (own == shown_.own || !own->launch) draw_own_kernel_bar(frame, *own, area);
+  }
   if (lines_.empty()) {
     fill(area, colour::kCanvas);
     return hint(area, why_empty_);

@@ -23,6 +23,7 @@ class CodePanel {
     View view = View::Cuda;
     std::shared_ptr<const Program> baseline;  ///< Only for a diff.
     std::shared_ptr<const PtxListing> ptx;    ///< Only for PTX, once it is in.
+    std::shared_ptr<const OwnKernel> own;     ///< When the launch's kernel is the user's.
 
     bool operator==(const Subject&) const = default;
   };
@@ -30,9 +31,11 @@ class CodePanel {
   Subject subject_of(const Frame& frame) const;
   void load(const Frame& frame, const Subject& subject);
   void load_diff(const Launch& launch);
-  void draw_strip(Rect strip);
+  void load_own(const Launch& launch);
+  void draw_strip(const Frame& frame, Rect strip);
   void draw_line(const Frame& frame, const CodeLine& code, Rect row);
   void reveal(std::optional<NodeId> node, float line_height, float height);
+  std::optional<int> line_to_reveal(std::optional<NodeId> node);
 
   View view_ = View::Cuda;
   Subject shown_;
@@ -41,6 +44,7 @@ class CodePanel {
   std::string why_empty_;
   std::size_t longest_line_ = 0;
   std::optional<NodeId> revealed_;
+  bool fault_revealed_ = false;
   int frames_shown_ = 0;
 };
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/workspace/kernel_error.h"
+#include "engine/program.h"
+#include "engine/target.h"
+
+// A kernel that the user wrote, in place of a generated one: see docs/own-kernels.md.
+namespace fusescope {
+
+struct KernelFile {
+  std::string name;  ///< A launch's, or one of its nodes'.
+  std::string path;
+  std::string text;
+};
+
+/// From OpenOptions::kernels, with no text yet. Throws UserError.
+std::vector<KernelFile> parse_kernel_options(const std::vector<std::string>& options);
+/// The same, with their text.
+std::vector<KernelFile> read_kernel_files(const std::vector<std::string>& options);
+
+/// What to put in a new file for this launch. Throws UserError if it has no generated kernel.
+std::string starting_text(const Program& program, int launch);
+
+/// The generated launch that the file is for. Throws KernelError.
+int launch_for(const KernelFile& file, const Graph& graph, const Program& program);
+
+/// That launch with the file's kernel and launch shape. Throws KernelError if they do not fit it.
+Launch launch_with(const KernelFile& file, const Graph& graph, const Program& program, int launch,
+                   const Target& target);
+
+/// What the compiler calls the user's file for this launch. The real path stays out of the source.
+std::string compiled_name(int launch);
+
+/// Equal for two launches if a kernel that was written for one is given the same by the other.
+std::string argument_layout(const Program& program, int launch);
+
+}  // namespace fusescope
