@@ -1,7 +1,6 @@
 #include "app/workspace/kernel_file.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <ranges>
 
@@ -58,12 +57,12 @@ const KernelFunction& choose_function(const KernelFile& file, const std::vector<
                     fmt::format("it has several kernels, and none is called '{}'", launch.name));
 }
 
-/// Whether a generated kernel could call a parameter this.
-bool names_a_tensor(const Graph& graph, std::string_view name) {
-  if (!nodes_named(graph, name).empty()) return true;
-  return std::ranges::any_of(std::array<std::string_view, 2>{"_out", "_"}, [&](std::string_view ending) {
-    return name.ends_with(ending) && !nodes_named(graph, name.substr(0, name.size() - ending.size())).empty();
-  });
+/// The node that a generated kernel's parameter of this name would hold, or nothing.
+std::string_view tensor_behind(const Graph& graph, std::string_view parameter) {
+  const std::size_t last = parameter.rfind('_');
+  const std::string_view ending = last == std::string_view::npos ? "" : parameter.substr(last);
+  if (!nodes_named(graph, parameter).empty()) return parameter;
+  return ending == "_" || ending == "_out" ? tensor_behind(graph, parameter.substr(0, last)) : "";
 }
 
 /// Parameters may be renamed. One that is named after another tensor shows a file made for another schedule.
@@ -82,7 +81,8 @@ void require_parameters(const KernelFile& file, const KernelFunction& function, 
     const auto& [name, is_pointer, line] = function.parameters[i];
     if (!is_pointer)
       throw KernelError(file.path, line, fmt::format("'{}' must be a pointer, to {}", name, passed[i]));
-    if (name == passed[i] || !names_a_tensor(graph, name)) continue;
+    const std::string_view tensor = tensor_behind(graph, name);
+    if (tensor.empty() || tensor == tensor_behind(graph, passed[i])) continue;
     throw KernelError(file.path, line,
                       fmt::format("parameter {} is '{}', but under this schedule '{}' passes '{}' there",
                                   i + 1, name, launch.name, passed[i]));
@@ -152,6 +152,7 @@ std::string tidied(const std::string& text) {
     if ((is_empty && (tidy.empty() || tidy.ends_with("\n\n"))) || !launch_comments(line).empty()) continue;
     tidy.append(is_empty ? "" : line).append("\n");
   }
+  if (tidy.ends_with("\n\n")) tidy.pop_back();
   return tidy;
 }
 

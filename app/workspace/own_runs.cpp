@@ -47,6 +47,8 @@ void OwnRuns::run(const JobContext& context, OwnKernel kernel, const std::stop_t
       kernel.status = OwnKernel::Status::Uncompilable;
       kernel.error = error.what();
       kernel.faults = error.faults();
+    } catch (const NoWorker&) {
+      throw;  // the kernel is not to blame
     } catch (const DeviceError& error) {
       kernel.status = OwnKernel::Status::Faulted;
       kernel.error = fmt::format("{}: {}", kernel.file.path, error.what());

@@ -1,7 +1,6 @@
 #include "app/workspace/questions.h"
 
 #include "app/workspace/own_kernel.h"
-#include "app/workspace/runner.h"
 #include "engine/explain/edges.h"
 
 namespace fusescope {
@@ -34,12 +33,6 @@ EdgePreview preview_of(const Snapshot& state, const command::Preview& edge) {
 
 }  // namespace
 
-CompilerClient& Questions::Compiler::client_for(const OpenOptions& options) {
-  if (!client_ || workers_ != options.workers) client_.emplace(worker_options(options));
-  workers_ = options.workers;
-  return *client_;
-}
-
 void Questions::explain(const State& state, const command::Select& select) {
   selections_.cancel();
   if (select.node.empty()) return;
@@ -63,39 +56,43 @@ void Questions::forget_selection() {
   publisher_.publish([](Snapshot& next) { next.selection = nullptr; });
 }
 
-void Questions::preview(const State& state, const command::Preview& edge) {
+void Questions::preview(const JobContext& context, const command::Preview& edge) {
   previews_.cancel();
-  previews_.post([this, state, edge](const std::stop_token& stop) {
+  previews_.post([this, context, edge](const std::stop_token& stop) {
     const auto answer = [&] {
-      const auto preview = std::make_shared<const EdgePreview>(preview_of(*state, edge));
+      const auto preview = std::make_shared<const EdgePreview>(preview_of(*context.state, edge));
       publisher_.publish([&](Snapshot& next) { next.preview = preview; }, stop);
-      if (preview->program && !stop.stop_requested()) build(*state, preview->program);
+      if (preview->program && !stop.stop_requested()) build(context, preview->program);
     };
     publisher_.attempt(answer, stop);
   });
 }
 
-void Questions::build(const Snapshot& state, const std::shared_ptr<const Program>& program) {
-  if (!state.device) return;
+void Questions::build(const JobContext& context, const std::shared_ptr<const Program>& program) {
+  if (!context.state->device) return;
   builds_.cancel();
-  builds_.post([this, program, device = *state.device, options = state.options](const std::stop_token& stop) {
+  builds_.post([this, context, program](const std::stop_token& stop) {
     try {
-      ahead_compiler_.client_for(options).compile_ahead(*program, device, stop);
+      if (!context.state->options.workers.empty()) {
+        return context.device->lend(SharedRunner::Urgency::Suggestion, stop,
+                                    [&](Runner& runner, const std::stop_token& turn) {
+                                      runner.client().compile_ahead(*program, turn);
+                                    });
+      }
+      if (!ahead_compiler_) ahead_compiler_.emplace();
+      ahead_compiler_->compile_ahead(*program, *context.state->device, stop);
     } catch (const std::exception&) {
       return;  // nobody asked for this, and a run will report whatever is wrong
     }
   });
 }
 
-void Questions::show_ptx(const State& state, int launch) {
+void Questions::show_ptx(const JobContext& context, int launch) {
   listings_.cancel();
-  listings_.post([this, state, launch](const std::stop_token& stop) {
-    const auto listing = std::make_shared<PtxListing>(PtxListing{state->program, launch});
+  listings_.post([this, context, launch](const std::stop_token& stop) {
+    const auto listing = std::make_shared<PtxListing>(PtxListing{context.state->program, launch});
     try {
-      const auto own = own_kernel_of(*state, launch);
-      const Launch shown = own ? launch_with(own->file, *state->graph, *state->program, launch, state->target)
-                               : state->program->launches[launch];
-      Ptx ptx = ptx_compiler_.client_for(state->options).ptx(shown, state->target, stop);
+      Ptx ptx = ptx_of(context, launch, stop);
       listing->text = std::move(ptx.text);
       listing->listing_lines = std::move(ptx.listing_lines);
     } catch (const std::exception& error) {
@@ -103,6 +100,22 @@ void Questions::show_ptx(const State& state, int launch) {
     }
     publisher_.publish([&](Snapshot& next) { next.ptx = listing; }, stop);
   });
+}
+
+Ptx Questions::ptx_of(const JobContext& context, int index, const std::stop_token& stop) {
+  const Snapshot& state = *context.state;
+  const auto own = own_kernel_of(state, index);
+  const Launch launch = own ? launch_with(own->file, *state.graph, *state.program, index, state.target)
+                            : state.program->launches[index];
+  if (state.options.workers.empty()) {
+    if (!ptx_compiler_) ptx_compiler_.emplace();
+    return ptx_compiler_->ptx(launch, state.target, stop);
+  }
+  Ptx ptx;
+  context.device->lend(SharedRunner::Urgency::User, stop, [&](Runner& runner, const std::stop_token& turn) {
+    ptx = runner.client().ptx(launch, state.target, turn);
+  });
+  return ptx;
 }
 
 void Questions::cancel() {

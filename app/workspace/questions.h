@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/workspace/command.h"
+#include "app/workspace/context.h"
 #include "app/workspace/job_thread.h"
 #include "app/workspace/publisher.h"
 #include "profiler/worker/compiler_client.h"
@@ -17,29 +18,21 @@ class Questions {
 
   void explain(const State& state, const command::Select& select);
   void forget_selection();
-  void preview(const State& state, const command::Preview& edge);
-  void show_ptx(const State& state, int launch);
+  void preview(const JobContext& context, const command::Preview& edge);
+  void show_ptx(const JobContext& context, int launch);
 
   /// Those that a change of program outdates.
   void cancel();
   void finish();
 
  private:
-  /// A compiler where the device's workers are, which is started again when they change.
-  class Compiler {
-   public:
-    CompilerClient& client_for(const OpenOptions& options);
-
-   private:
-    std::vector<std::string> workers_;
-    std::optional<CompilerClient> client_;
-  };
-
-  void build(const Snapshot& state, const std::shared_ptr<const Program>& program);
+  void build(const JobContext& context, const std::shared_ptr<const Program>& program);
+  Ptx ptx_of(const JobContext& context, int launch, const std::stop_token& stop);
 
   Publisher& publisher_;
-  Compiler ahead_compiler_;  ///< Used by `builds_` alone.
-  Compiler ptx_compiler_;    ///< And this by `listings_`.
+  // For a device on this machine. Starting another worker elsewhere could wait for another GPU.
+  std::optional<CompilerClient> ahead_compiler_;  ///< Used by `builds_` alone.
+  std::optional<CompilerClient> ptx_compiler_;    ///< And this by `listings_`.
   JobThread selections_;
   JobThread previews_;
   JobThread builds_;

@@ -11,6 +11,12 @@ double milliseconds_since(Job::Clock::time_point start) {
   return std::chrono::duration<double, std::milli>(Job::Clock::now() - start).count();
 }
 
+WorkerOptions worker_options(const OpenOptions& options) {
+  return {.device = options.device.empty() ? "auto" : options.device,
+          .ranks = options.ranks,
+          .commands = options.workers};
+}
+
 RunRequest request_for(const Document& document, const Job& job, std::shared_ptr<const Program> baseline) {
   return {.graph = document.graph,
           .program = job.program,
@@ -25,22 +31,13 @@ RunRequest request_for(const Document& document, const Job& job, std::shared_ptr
 
 }  // namespace
 
-WorkerOptions worker_options(const OpenOptions& options) {
-  return {.device = options.device.empty() ? "auto" : options.device,
-          .ranks = options.ranks,
-          .commands = options.workers};
-}
-
 Runner::Runner(const OpenOptions& options, std::string origin)
-    : client_(worker_options(options)),
-      ranks_(options.ranks),
-      origin_(std::move(origin)),
-      store_path_(options.store) {}
+    : client_(worker_options(options)), origin_(std::move(origin)), store_path_(options.store) {}
 
 Outcome Runner::run(const Document& document, const Job& job, const Client::Progress& progress,
                     const std::stop_token& stop) {
   if (!job.own.empty()) return run_own(document, job, progress, stop);
-  const DeviceInfo info = device();
+  const DeviceInfo info = device(progress, stop);
   const bool compare =
       info.is_gpu && job.baseline && job.baseline->result.check.status != CheckStatus::Failed;
   const RunRequest request = request_for(document, job, compare ? job.baseline->program : nullptr);
@@ -50,13 +47,15 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
               .schedule = job.schedule,
               .program = *job.program,
               .device = info,
-              .ranks = ranks_,
+              .ranks = info.ranks,
               .cache = job.cache,
               .baseline = compare ? &job.baseline->schedule : nullptr};
 
   Outcome outcome{.schedule = job.schedule, .program = job.program, .against = request.baseline};
   try {
     outcome.result = client_.run(request, progress, stop);
+  } catch (const NoWorker&) {
+    throw;  // which is nothing to hold against the schedule
   } catch (const DeviceError& error) {
     trial.error = error.what();
     trial.latency_ms = milliseconds_since(job.requested);
@@ -73,7 +72,7 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
 
 Outcome Runner::run_own(const Document& document, const Job& job, const Client::Progress& progress,
                         const std::stop_token& stop) {
-  const DeviceInfo info = device();
+  const DeviceInfo info = device(progress, stop);
   Outcome outcome{.schedule = job.schedule,
                   .program = job.program,
                   .against = info.is_gpu ? job.generated : nullptr,

@@ -27,9 +27,6 @@ struct Job {
   Clock::time_point requested = Clock::now();  ///< Where Outcome::latency_ms counts from.
 };
 
-/// The workers that the options ask for.
-WorkerOptions worker_options(const OpenOptions& options);
-
 /// Runs programs on the device that the options name, and records them in their store.
 /// Calls block; make them one at a time.
 class Runner {
@@ -38,8 +35,10 @@ class Runner {
   Runner(const OpenOptions& options, std::string origin);
 
   Client& client() { return client_; }
-  /// Throws DeviceError.
-  const DeviceInfo& device() { return client_.device(); }
+  /// As Client::device.
+  const DeviceInfo& device(const Client::Progress& progress = {}, const std::stop_token& stop = {}) {
+    return client_.device(progress, stop);
+  }
 
   /// Throws what Client::run throws, and KernelError. A store that fails costs only the record: see
   /// Outcome::store_error.
@@ -53,7 +52,6 @@ class Runner {
   std::string record(const Trial& trial);
 
   Client client_;
-  int ranks_;
   std::string origin_;
   std::string store_path_;
   std::optional<Store> store_;

@@ -50,10 +50,17 @@ void Runs::post(const std::string& stage, JobThread::Task task) {
   });
 }
 
+Client::Progress Runs::stage_reporter(const std::stop_token& stop) {
+  return [this, stop](const std::string& stage) {
+    publisher_.publish([&](Snapshot& next) { next.stage = stage; }, stop);
+  };
+}
+
 void Runs::connect(const JobContext& context, const std::function<void(const DeviceInfo&)>& connected) {
-  post("starting the device", [device = context.device, connected](const std::stop_token& stop) {
-    device->lend(SharedRunner::Urgency::User, stop,
-                 [&](Runner& runner, const std::stop_token&) { connected(runner.device()); });
+  post("starting the device", [this, device = context.device, connected](const std::stop_token& stop) {
+    device->lend(SharedRunner::Urgency::User, stop, [&](Runner& runner, const std::stop_token& turn) {
+      connected(runner.device(stage_reporter(stop), turn));
+    });
   });
 }
 
@@ -87,11 +94,8 @@ std::shared_ptr<const Outcome> Runs::run_baseline(const JobContext& context, con
 
 std::shared_ptr<const Outcome> Runs::run(const JobContext& context, const Job& job,
                                          const std::stop_token& stop) {
-  const auto progress = [&](const std::string& stage) {
-    publisher_.publish([&](Snapshot& next) { next.stage = stage; }, stop);
-  };
-  auto outcome = std::make_shared<const Outcome>(
-      context.device->run(SharedRunner::Urgency::User, *context.state->document, job, stop, progress));
+  auto outcome = std::make_shared<const Outcome>(context.device->run(
+      SharedRunner::Urgency::User, *context.state->document, job, stop, stage_reporter(stop)));
   const auto record = [&](Snapshot& next) {
     change_history(next, [&](History& history) { history.record(*outcome, context.state->baseline.entry); });
     if (outcome->schedule == next.baseline.schedule) next.baseline.outcome = outcome;

@@ -28,6 +28,7 @@ class Runs {
 
  private:
   void post(const std::string& stage, JobThread::Task task);
+  Client::Progress stage_reporter(const std::stop_token& stop);
   std::shared_ptr<const Outcome> run(const JobContext& context, const Job& job, const std::stop_token& stop);
   std::shared_ptr<const Outcome> run_baseline(const JobContext& context, const std::stop_token& stop);
 

@@ -18,7 +18,7 @@ std::optional<StoredBest> find_stored_best(const Document& document, const OpenO
                                            const DeviceInfo& device) {
   std::optional<Store> store = open_store_if_any(store_path(options.store));
   if (!store) return std::nullopt;
-  return store->best_schedule({document.graph_content, device.name, options.ranks, options.cache});
+  return store->best_schedule({document.graph_content, device.name, device.ranks, options.cache});
 }
 
 std::optional<StoredBest> find_offer(const Document& document, const OpenOptions& options,

@@ -11,7 +11,7 @@ std::string store_path(const std::string& option);
 /// Nothing when there is no such file, as looking should not create one. Throws StoreError.
 std::optional<Store> open_store_if_any(const std::string& path);
 
-/// The store's best schedule for this graph, on this GPU, with the options' ranks and cache mode.
+/// The store's best schedule for this graph, on this GPU and its ranks, with the options' cache mode.
 /// Throws StoreError. The compiler may have changed since, and refuse it.
 std::optional<StoredBest> find_stored_best(const Document& document, const OpenOptions& options,
                                            const DeviceInfo& device);

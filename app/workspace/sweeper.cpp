@@ -22,7 +22,7 @@ class SharedRig : public Rig {
  public:
   SharedRig(SharedRunner& device, std::stop_token abandoned)
       : device_(device), abandoned_(std::move(abandoned)) {
-    step({}, [&](Runner& runner, const std::stop_token&) { info_ = runner.device(); });
+    step({}, [&](Runner& runner, const std::stop_token& turn) { info_ = runner.device({}, turn); });
   }
 
   const DeviceInfo& device() override { return info_; }

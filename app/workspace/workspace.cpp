@@ -83,13 +83,13 @@ void Workspace::State::apply(const command::Select& select) {
 
 void Workspace::State::apply(const command::Preview& edge) {
   require_edge(*opened()->graph, edge.producer, edge.consumer);
-  questions_.preview(now(), edge);
+  questions_.preview(context(), edge);
 }
 
 void Workspace::State::apply(const command::ShowPtx& show) {
   const auto program = opened()->program;
   if (show.launch < 0 || show.launch >= std::ssize(program->launches)) return;  // of an earlier program
-  questions_.show_ptx(now(), show.launch);
+  questions_.show_ptx(context(), show.launch);
 }
 
 void Workspace::State::apply(const command::DismissMessage& dismiss) {

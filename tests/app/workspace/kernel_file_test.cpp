@@ -65,10 +65,9 @@ TEST_F(KernelFileTest, CommentsStringsAndDirectivesHideNoKernel) {
 TEST_F(KernelFileTest, WhatDoesNotFitIsRefusedAtItsLine) {
   const std::vector<std::array<std::string, 3>> edits{
       {", float* out", "",
-       "k.cu:2: the kernel takes 1 parameter, but under this schedule 'fused_cos' passes 2: sin_, cos_out"},
+       "k.cu:2: the kernel takes 1 parameter, but under this schedule 'fused_cos' passes 2: sin, cos_out"},
       {"float* out", "int out", "k.cu:2: 'out' must be a pointer"},
-      {"* sin_", "* x",
-       "k.cu:2: parameter 1 is 'x', but under this schedule 'fused_cos' passes 'sin_' there"},
+      {"* sin_", "* x", "k.cu:2: parameter 1 is 'x', but under this schedule 'fused_cos' passes 'sin' there"},
       {"extern \"C\" ", "", "k.cu:2: the kernel must be declared extern"},
       {"__global__", "", "k.cu: it has no __global__ function"},
       {"void", "void __launch_bounds__(32)", "k.cu:1: a block of 64 threads is over"},
