@@ -3,20 +3,12 @@
 #include "app/workspace/files.h"
 #include "app/workspace/stored_best.h"
 #include "app/workspace/workspace_state.h"
-#include "engine/support/text.h"
+#include "profiler/worker/capacity.h"
 
 namespace fusescope {
 namespace {
 
-constexpr std::int64_t kLargestLiveEmulation = std::int64_t{512} << 20;
-
-std::int64_t memory_to_run(const Program& program) {
-  std::int64_t bytes = program.peak_bytes;
-  for (const Buffer& buffer : program.buffers) {
-    if (buffer.role == BufferRole::Input) bytes += buffer.bytes;
-  }
-  return bytes;
-}
+constexpr std::chrono::seconds kLongestLiveEmulation{20};
 
 }  // namespace
 
@@ -108,15 +100,13 @@ Workspace::State::RunWish Workspace::State::live_wish() const {
 
 bool Workspace::State::holds_back_live_run() {
   const auto state = now();
-  const std::int64_t bytes = memory_to_run(*state->program);
-  if (state->device->is_gpu || bytes <= kLargestLiveEmulation) return false;
+  const std::string why =
+      why_too_large(*state->graph, *state->program, *state->device, kLongestLiveEmulation);
+  if (why.empty()) return false;
   if (!std::exchange(said_too_large_, true)) {
-    publisher_.say(
-        {.kind = Message::Kind::Warning,
-         .text = fmt::format(
-             "This graph needs {}, and Live runs only up to {} on the emulator. Run still starts it.",
-             format_bytes(bytes), format_bytes(kLargestLiveEmulation)),
-         .topic = Message::Topic::Run});
+    publisher_.say({.kind = Message::Kind::Warning,
+                    .text = why + " Live leaves it alone; Run still starts it, or says how to shrink it.",
+                    .topic = Message::Topic::Run});
   }
   return true;
 }

@@ -92,7 +92,7 @@ class Workspace::State {
   /// way.
   void restart_run(RunWish wish);
   RunWish live_wish() const;
-  /// Whether the program is too large for the emulator to start on unasked. It says so once.
+  /// Whether the program is too large for the device to start on unasked. It says so once.
   bool holds_back_live_run();
   bool may_run(RunWish wish);
   void adopt_device(const DeviceInfo& device);

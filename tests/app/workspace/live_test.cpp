@@ -183,7 +183,7 @@ TEST_F(LiveWorkspace, ASaveReplacesOnlyAFileThatWasLoadedOrWritten) {
 }
 
 TEST_F(LiveWorkspace, TheEmulatorStartsOnAHugeGraphOnlyWhenAsked) {
-  folder_.write("g.fx.txt", chain_graph(steps_, "f32[8192, 16384]"));
+  folder_.write("g.fx.txt", chain_graph(std::vector<ChainStep>(50, steps_[0]), "f32[2048, 4096]"));
   after(command::SetAutoRun{true});
   open();
   const auto state = decide("sin.fuse=off");

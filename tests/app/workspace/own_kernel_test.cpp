@@ -1,9 +1,11 @@
 #include "app/workspace/own_kernel.h"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
 #include "app/workspace/files.h"
 #include "app/workspace/own_job.h"
@@ -116,17 +118,27 @@ TEST_F(OwnKernels, AnExportHasIt) {
   EXPECT_THAT(read_file(path), HasSubstr("<svg"));
 }
 
-/// On the device that the parameter names, through a command that counts the workers that it starts.
+/// The ids of this process's children.
+std::set<int> running_workers() {
+  std::set<int> workers;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    std::ifstream stat(entry.path() / "stat");
+    int id = 0;
+    int parent = 0;
+    std::string name;
+    std::string state;
+    if (stat >> id >> name >> state >> parent && parent == getpid()) workers.insert(id);
+  }
+  return workers;
+}
+
+/// On the device that the parameter names.
 class OwnKernelsOn : public OwnKernels, public ::testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     options_.device = GetParam();
-    options_.workers = {
-        fmt::format("echo >> '{}'; exec '{}'", starts_, program_path("fusescope-worker").string())};
     if (!open()->device->is_gpu && GetParam() == "auto") GTEST_SKIP() << "there is no GPU";
   }
-
-  std::size_t workers_started() const { return read_file(starts_).size(); }
 
   void expect_one_restart_and_no_loss(const std::string& text, const std::string& error) {
     decide("exp.block=64");
@@ -136,17 +148,20 @@ class OwnKernelsOn : public OwnKernels, public ::testing::WithParamInterface<std
     after(command::Undo{});
     after(command::Select{"cos", ""});
     const auto before = after(command::Run{});
-    const std::size_t workers = workers_started();
+    const std::set<int> workers = running_workers();
+    ASSERT_EQ(workers.size(), 1);
 
     const auto failed = save(text);
     EXPECT_EQ(own(failed).status, Status::Faulted);
     EXPECT_EQ(failed->messages.at(0).kind, Message::Kind::DeviceError);
     EXPECT_THAT(failed->messages.at(0).text, HasSubstr(error));
+    EXPECT_TRUE(running_workers().empty());
 
     const auto state = save(right_);
     EXPECT_EQ(check_of(state), CheckStatus::Passed);
     EXPECT_TRUE(state->messages.empty());
-    EXPECT_EQ(workers_started(), workers + 1);
+    const std::set<int> restarted = running_workers();
+    EXPECT_EQ(restarted.size(), 1);
     EXPECT_EQ(state->schedule, before->schedule);
     EXPECT_EQ(state->history, before->history);
     EXPECT_EQ(state->selection, before->selection);
@@ -155,12 +170,13 @@ class OwnKernelsOn : public OwnKernels, public ::testing::WithParamInterface<std
     EXPECT_EQ(state->baseline.outcome, before->baseline.outcome);
     EXPECT_EQ(decisions_text(after(command::Redo{})->schedule), "exp.block=32 exp.vector=1");
     EXPECT_EQ(decisions_text(after(command::Undo{})->schedule), "exp.block=32");
+    EXPECT_EQ(check_of(after(command::Run{})), CheckStatus::Passed);
+    EXPECT_EQ(running_workers(), restarted);
   }
-
-  const std::string starts_ = folder_.path() / "starts";
 };
 
 TEST_P(OwnKernelsOn, ACompileErrorIsBadInputAtItsLine) {
+  const std::set<int> workers = running_workers();
   const auto state = save(plain_kernel("undeclared"));
   EXPECT_EQ(own(state).status, Status::Uncompilable);
   EXPECT_EQ(own(state).faults.at(0).line, 4);
@@ -171,7 +187,7 @@ TEST_P(OwnKernelsOn, ACompileErrorIsBadInputAtItsLine) {
   EXPECT_EQ(own(save("__device__ float missing();\n" + plain_kernel("missing()"))).status,
             Status::Uncompilable);
   EXPECT_EQ(check_of(save(right_)), CheckStatus::Passed);
-  EXPECT_TRUE(!state->device->is_gpu || workers_started() == 1);
+  EXPECT_TRUE(!state->device->is_gpu || running_workers() == workers);
 }
 
 TEST_P(OwnKernelsOn, AWriteOutOfBoundsCostsOneRestartAndNothingElse) {
@@ -180,7 +196,7 @@ TEST_P(OwnKernelsOn, AWriteOutOfBoundsCostsOneRestartAndNothingElse) {
 
 TEST_P(OwnKernelsOn, AKernelThatNeverEndsCostsOneRestartAndNothingElse) {
   setenv("FUSESCOPE_WATCHDOG_SECONDS", "2", 1);
-  after(command::SetDevice{options_.device, 1, options_.workers});
+  after(command::SetDevice{options_.device});
   unsetenv("FUSESCOPE_WATCHDOG_SECONDS");
   expect_one_restart_and_no_loss(
       replaced(right_, "out[i]", "while (*static_cast<const volatile float*>(x) < INF) {}\n  out[i]"),
