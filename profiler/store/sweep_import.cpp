@@ -2,6 +2,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "engine/import/json_limits.h"
 #include "engine/support/error.h"
 #include "profiler/store/sweep_file.h"
 
@@ -193,6 +194,7 @@ Sweep read_sweep(const Field& file) {
 }
 
 Json parse_json(std::string_view text, const std::string& file) {
+  check_json_limits(text, file);
   try {
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
