@@ -1,4 +1,4 @@
-find_package(SQLite3 REQUIRED)
+find_package(SQLite3 3.35 REQUIRED)  # for RETURNING
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -31,11 +31,11 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   endforeach()
   fusescope_embed(fusescope_devices reference_steps ${FUSESCOPE_REFERENCE_STEPS})
   fusescope_embed(fusescope_devices reference_kernels ${CMAKE_CURRENT_SOURCE_DIR}/cuda/reference_kernels.cuh)
-  # CMake's own targets for NVRTC and CUPTI bring in libcuda, which a machine with no driver lacks.
+  # Only the static runtime is linked. The other libraries are loaded on demand, so the worker starts without them.
   find_path(CUPTI_INCLUDE_DIR cupti.h REQUIRED
             HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
   target_include_directories(fusescope_devices SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${CUPTI_INCLUDE_DIR})
-  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static ${CUDA_cupti_LIBRARY})
+  target_link_libraries(fusescope_devices PRIVATE CUDA::cudart_static)
 
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})

@@ -45,14 +45,7 @@ IdVector<NodeId, Ancestry> ancestries(const Graph& graph, const DataFile& data) 
   return all;
 }
 
-/// "a, b, c and 5 more".
-std::string some_of(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 5;
-  const std::size_t count = names.size();
-  if (count <= kShown) return join(names, ", ");
-  names.resize(kShown);
-  return fmt::format("{} and {} more", join(names, ", "), count - kShown);
-}
+std::string some_of(std::vector<std::string> names) { return abridged(std::move(names), 5); }
 
 Comparison against_data(Device& device, const Result& result, const StoredTensor& stored, double tolerance) {
   const reference::Difference difference =

@@ -67,10 +67,9 @@ SweepTrial trial_in(const SqlRow& row) {
 
 std::optional<StoredSweep> Store::find_unfinished(const SweepSetup& setup) {
   const auto id = database_.run(
-      "SELECT id FROM sweep_list WHERE finished_at IS NULL AND NOT imported AND graph_hash = ? AND device = "
-      "? "
-      "AND driver = ? AND compiler = ? AND ranks = ? AND cache = ? AND measured = ? AND recorded = ? "
-      "AND strategy = ? AND seed = ? AND request = ? ORDER BY id DESC LIMIT 1",
+      "SELECT id FROM sweep_list WHERE finished_at IS NULL AND NOT imported AND graph_hash = ? "
+      "AND device = ? AND driver = ? AND compiler = ? AND ranks = ? AND cache = ? AND measured = ? "
+      "AND recorded = ? AND strategy = ? AND seed = ? AND request = ? ORDER BY id DESC LIMIT 1",
       {graph_hash(setup.graph_content), setup.device, setup.driver, setup.compiler, setup.ranks,
        name_of(setup.cache), std::int64_t{setup.measured}, std::int64_t{setup.recorded}, setup.strategy,
        static_cast<std::int64_t>(setup.seed), setup.request});
@@ -81,8 +80,8 @@ std::optional<StoredSweep> Store::find_sweep(SweepId id) {
   const Transaction transaction(database_, Transaction::Access::Read);
   std::optional<StoredSweep> stored;
   database_.for_each(
-      "SELECT sweep_list.*, content FROM sweep_list JOIN graphs ON graphs.id = graph_id WHERE sweep_list.id "
-      "= ?",
+      "SELECT sweep_list.*, content FROM sweep_list JOIN graphs ON graphs.id = graph_id "
+      "WHERE sweep_list.id = ?",
       {std::int64_t(id)}, [&](const SqlRow& row) {
         stored = sweep_in(database_, row);
         stored->sweep.setup.graph_content = row.text("content");

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::int64_t kApplicationId = 0x46555345;  // "FUSE"
 
-// docs/files.md describes the tables.
+// docs/store.md describes the tables.
 constexpr const char* kRuns = R"sql(
 CREATE TABLE graphs (
   id      INTEGER PRIMARY KEY,
@@ -180,9 +180,8 @@ std::span<const char* const> store_migrations() { return kMigrations; }
 
 void migrate(Database& database, std::span<const char* const> migrations) {
   const std::int64_t latest = std::ssize(migrations);
-  {
-    const Transaction look(database,
-                           Transaction::Access::Read);  // a store that is up to date may be read-only
+  {  // a store that is up to date may be read-only
+    const Transaction look(database, Transaction::Access::Read);
     if (version_of(database, latest) == latest) return;
   }
   Transaction transaction(database);  // and look again, as several processes may have found the same

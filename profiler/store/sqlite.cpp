@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <cerrno>
 #include <chrono>
 #include <system_error>
 #include <thread>
@@ -40,16 +41,28 @@ struct Bind {
 };
 
 std::string cause_of(int code, sqlite3* handle) {
+  switch (sqlite3_extended_errcode(handle)) {
+    case SQLITE_READONLY_DBMOVED: return "was moved or deleted while it was open";
+    case SQLITE_READONLY_ROLLBACK:
+      return "has an unfinished commit, which cannot be undone while it is read-only";
+    case SQLITE_IOERR_WRITE:
+      return "cannot be written: the disk has failed, or a quota or a limit on file size is reached";
+    case SQLITE_IOERR_LOCK:
+    case SQLITE_IOERR_RDLOCK:
+    case SQLITE_IOERR_CHECKRESERVEDLOCK: return "cannot be used: its file system has no locks";
+    default: break;
+  }
   switch (code) {
     case SQLITE_NOTADB: return "is not an SQLite database";
     case SQLITE_CORRUPT: return "is corrupt";
     case SQLITE_READONLY: return "is read-only, or its folder is";
-    case SQLITE_BUSY: return "is locked by another program";
+    // SQLite also reports an NFS mount with no lock service so.
+    case SQLITE_BUSY: return "is locked by another program, or its file system has no locks";
     case SQLITE_FULL: return "cannot grow: the disk is full";
-    case SQLITE_IOERR:
-      if (sqlite3_extended_errcode(handle) != SQLITE_IOERR_WRITE) return "cannot be used: its disk failed";
-      return "cannot be written: the disk has failed, or a quota or a limit on file size is reached";
+    case SQLITE_IOERR: return "cannot be used: its disk failed";
     case SQLITE_CANTOPEN:
+      // When it cannot create the file, SQLite tries to read it, and keeps only the second error.
+      if (sqlite3_system_errno(handle) == ENOENT) return "cannot be created: its folder is read-only";
       return "cannot be opened: " + std::generic_category().message(sqlite3_system_errno(handle));
     default: return fmt::format("cannot be used: {}", sqlite3_errmsg(handle));
   }
@@ -95,6 +108,13 @@ Database::Database(std::string path) : path_(std::move(path)) {
   check(sqlite3_busy_handler(raw, wait_for_lock, nullptr));
   // Otherwise just looking at another program's WAL database would write to it.
   check(sqlite3_db_config(raw, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));
+  // The file may have come from anybody.
+  check(sqlite3_db_config(raw, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr));
+  check(sqlite3_db_config(raw, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr));
+}
+
+void Database::checkpoint_on_close() {
+  check(sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr));
 }
 
 void Database::check(int code) const {

@@ -56,6 +56,9 @@ class Database {
 
   const std::string& path() const { return path_; }
 
+  /// Lets closing move a write-ahead log into the file, so that the file alone has every commit.
+  void checkpoint_on_close();
+
   /// Runs statements that have no parameters.
   void run_script(const std::string& sql);
   /// Runs one statement to its end. Returns the first column of its first row, if it gave any.

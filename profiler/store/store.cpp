@@ -26,8 +26,7 @@ std::int64_t add_run(Database& database, const Trial& trial) {
   const bool finished = trial.result != nullptr;
   return *database.run(
       "INSERT INTO trials (origin, graph_id, schedule_id, device_id, ranks, cache, status, error, "
-      "peak_bytes, "
-      "estimate_us, latency_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+      "peak_bytes, estimate_us, latency_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
       {trial.origin, add_graph(database, trial.graph_file, trial.graph_content),
        add_schedule(database, trial.schedule),
        add_device(database, trial.device.name, trial.device.driver, trial.device.compiler), trial.ranks,
@@ -78,6 +77,7 @@ Store::Store(const std::string& path) : database_(open_database(path)) {
   // Deleting the journal is what commits. Below EXTRA, a power cut can bring it back and undo the commit.
   database_.run("PRAGMA synchronous = EXTRA");
   migrate(database_);
+  database_.checkpoint_on_close();  // it is ours, and its user may have switched it to WAL
 }
 
 std::int64_t Store::record(const Trial& trial) {

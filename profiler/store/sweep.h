@@ -88,8 +88,8 @@ struct SweepSetup {
   bool recorded = false;  ///< Made to be shipped as an example, and shown as such.
   std::string strategy;
   std::uint64_t seed = 0;
-  std::string
-      request;  ///< Whatever else must be equal for a sweep to be resumed. The store only compares it.
+  /// Whatever else must be equal for a sweep to be resumed. The store only compares it.
+  std::string request;
 
   bool operator==(const SweepSetup&) const = default;
 };

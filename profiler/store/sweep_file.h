@@ -5,7 +5,7 @@
 
 #include "profiler/store/sweep.h"
 
-// A sweep outside the store. docs/files.md gives the formats.
+// A sweep outside the store. docs/store.md gives the formats.
 namespace fusescope {
 
 inline constexpr const char* kSweepFormat = "fusescope-sweep";

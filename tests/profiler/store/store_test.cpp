@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 
 #include "tests/profiler/store/support.h"
 #include "tests/support/paths.h"
@@ -161,6 +162,36 @@ TEST_F(StoreTest, LeavesAReadOnlyStoreAlone) {
   std::filesystem::permissions(path_, std::filesystem::perms(0444));
   EXPECT_TRUE(succeeds(start_child([&] { return give_up_root() && fails_with("is read-only"); })));
   EXPECT_TRUE(content_of(path_) == before);
+}
+
+TEST_F(StoreTest, SaysThatItsFolderIsReadOnly) {
+  std::filesystem::permissions(folder_.path(), std::filesystem::perms(0555));
+  EXPECT_TRUE(succeeds(start_child([&] { return give_up_root() && fails_with("its folder is read-only"); })));
+}
+
+TEST_F(StoreTest, SaysThatItWasMovedWhileOpen) {
+  Store store(path_);
+  std::filesystem::rename(path_, path_ + ".old");
+  EXPECT_THAT([&] { store.record(trial()); }, ThrowsMessage<StoreError>(HasSubstr("moved or deleted")));
+}
+
+TEST_F(StoreTest, OneThatWasSwitchedToWalIsWholeWhenClosed) {
+  record();
+  query(path_, "PRAGMA journal_mode = WAL");
+  record();
+  EXPECT_EQ(query(folder_.write("copy.sqlite", content_of(path_)), "SELECT count(*) FROM trials"), "2");
+}
+
+TEST_F(StoreTest, WaitsForAReaderBeforeItCommits) {
+  record();
+  Database other(path_);
+  std::optional<Transaction> reading(std::in_place, other, Transaction::Access::Read);
+  EXPECT_EQ(other.run("SELECT count(*) FROM trials"), 1);
+  std::future<void> writer = std::async(std::launch::async, [this] { record(); });
+  EXPECT_EQ(writer.wait_for(std::chrono::milliseconds(200)), std::future_status::timeout);
+  reading.reset();
+  writer.get();
+  EXPECT_EQ(other.run("SELECT count(*) FROM trials"), 2);
 }
 
 TEST_F(StoreTest, ATrialThatDoesNotFitLeavesTheEarlierOnes) {

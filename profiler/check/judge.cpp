@@ -1,0 +1,106 @@
+#include "profiler/check/judge.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
+
+#include "engine/support/text.h"
+#include "profiler/support/hash.h"
+#include "profiler/support/wire.h"
+
+namespace fusescope::checking {
+
+using reference::Difference;
+using reference::Value;
+
+bool Judge::has_failures() const { return !std::ranges::all_of(report_.comparisons, &Comparison::passed); }
+
+std::vector<Value> Judge::evaluate(const std::vector<NodeId>& nodes, const NodeValues& given,
+                                   const std::optional<reference::Ranks>& ranks) const {
+  const auto known = [&](NodeId id) -> std::optional<Value> {
+    if (const auto found = given.find(id); found != given.end()) return found->second;
+    if (graph_[id].op == Op::Input) return Value{inputs_.pristine(id), graph_[id].type};
+    return std::nullopt;
+  };
+  return reference::interpret(device_.reference(), graph_, nodes, known, ranks);
+}
+
+std::vector<Value> Judge::expected_of(const Unit& unit, const std::optional<reference::Ranks>& ranks) const {
+  std::vector<NodeId> nodes;
+  for (const Written& written : unit.written) nodes.push_back(program_.buffers[written.buffer].node);
+  return evaluate(nodes, unit.operands, ranks);
+}
+
+std::vector<Difference> Judge::compare(const Unit& unit, const std::vector<Value>& expected) {
+  std::vector<Difference> differences(expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    differences[i] = reference::compare(device_.reference(), unit.written[i].snapshot, expected[i]);
+  report(unit, differences);
+  return differences;
+}
+
+void Judge::report(const Unit& unit, const std::vector<Difference>& differences) {
+  for (std::size_t i = 0; i < differences.size(); ++i)
+    report(program_.buffers[unit.written[i].buffer].name, unit.written[i].launch, differences[i]);
+}
+
+void Judge::report(const std::string& name, std::optional<int> launch, const Difference& difference) {
+  constexpr double kNotableShare = 0.05;
+  report_.comparisons.push_back(comparison_of(name, launch, device_.rank(), difference));
+  if (static_cast<double>(difference.undecided) > kNotableShare * static_cast<double>(difference.elements)) {
+    report_.notes.push_back(fmt::format(
+        "{} of {} in '{}' could not be judged: rounding or an undefined conversion allows any value there.",
+        difference.undecided, counted(difference.elements, "element"), name));
+  }
+}
+
+void Judge::check_results(const std::vector<Result>& results, Ledger& ledger) {
+  std::vector<BufferId> buffers(results.size());
+  std::ranges::transform(results, buffers.begin(), &Result::buffer);
+  const std::set<BufferId> changed = snapshots_.changed_among(buffers);
+  for (const Result& result : results) {
+    const NodeValues held = snapshots_.values_in({result.buffer}, {});
+    if (held.empty() && result.launch && has_failures()) continue;  // its launch was not run
+    const std::string answer =
+        hash_of({result.key, snapshots_.content_of(result.buffer), wire::encode(result.value.type),
+                 wire::encode(result.value.first.get() - loaded_.address(result.buffer))});
+    const auto earlier = ledger.answers.find(answer);
+    const Difference difference = earlier != ledger.answers.end() && !changed.contains(result.buffer)
+                                      ? earlier->second.front()
+                                      : reference::compare(device_.reference(), result.value,
+                                                           evaluate({result.node}, held, std::nullopt)[0]);
+    report(result.key, result.launch, difference);
+    if (difference.wrong == 0) ledger.answers[answer] = {difference};
+  }
+}
+
+void Judge::check_inputs_untouched() {
+  std::set<NodeId> updated;
+  for (const Node& node : graph_.nodes) {
+    if (node.op == Op::Update) updated.insert(node.updates);
+  }
+  std::vector<BufferId> kept = input_buffers(program_);
+  std::erase_if(kept, [&](BufferId id) {
+    return program_.buffers[id].donated || updated.contains(program_.buffers[id].node);
+  });
+  for (const BufferId id : snapshots_.changed_among(kept)) {
+    const Buffer& buffer = program_.buffers[id];
+    // As integers, the elements are equal only if their bits are.
+    constexpr std::array kBySize{DType::U8, DType::U16, DType::U32, DType::U64};
+    const int size = size_of(buffer.type.dtype);
+    const TensorType bits = contiguous(kBySize.at(std::countr_zero(static_cast<unsigned>(size))),
+                                       {storage_bytes(buffer.type) / size});
+    const Difference difference =
+        reference::compare(device_.reference(), reference::borrowed(loaded_.address(id), bits),
+                           {inputs_.pristine(buffer.node), bits});
+    if (difference.wrong == 0) continue;
+    Comparison comparison =
+        comparison_of(input_key(graph_[buffer.node]), std::nullopt, device_.rank(), difference);
+    comparison.detail =
+        "the run wrote to this input, which is neither donated nor updated; as bits, " + comparison.detail;
+    report_.comparisons.push_back(std::move(comparison));
+  }
+}
+
+}  // namespace fusescope::checking
