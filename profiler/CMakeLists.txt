@@ -1,4 +1,5 @@
 find_package(SQLite3 3.35 REQUIRED)  # for RETURNING
+find_package(ZLIB REQUIRED)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -7,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS diagnose/*.cpp measure/*.cpp store/*.cpp sup
 add_library(fusescope_profiler STATIC ${sources})
 target_include_directories(fusescope_profiler PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(fusescope_profiler PUBLIC fusescope_engine Threads::Threads
-                      PRIVATE SQLite::SQLite3 nlohmann_json::nlohmann_json)
+                      PRIVATE SQLite::SQLite3 ZLIB::ZLIB nlohmann_json::nlohmann_json)
 
 # What runs inside a worker.
 file(GLOB sources CONFIGURE_DEPENDS check/*.cpp data/*.cpp device/*.cpp emulator/*.cpp)
@@ -42,7 +43,6 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
     target_compile_definitions(fusescope_devices PUBLIC FUSESCOPE_HAS_NCCL)
     target_include_directories(fusescope_devices SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-    target_link_libraries(fusescope_devices PRIVATE ${NCCL_LIBRARY})
     message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with NCCL")
   else()
     message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with one rank (NCCL was not found)")
@@ -64,6 +64,12 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS server/*.cpp)
 add_executable(fusescope-worker ${sources})
 target_link_libraries(fusescope-worker PRIVATE fusescope_devices)
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  # These sanitizers track every frame, and a fiber that is given up never leaves its frames.
+  set_source_files_properties(emulator/grid_runner.cpp emulator/fault_catcher.cpp
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
+endif()
 
 foreach(target fusescope_profiler fusescope_devices fusescope-worker)
   fusescope_unite_folders(${target})

@@ -222,7 +222,7 @@ std::unique_ptr<Backend> open_gpu(int first_gpu, Peers& peers) {
     throw DeviceError("no GPU can be used: " + why);
   int count = 0;
   check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
-  const int gpu = (first_gpu + peers.rank()) % count;
+  const int gpu = (first_gpu + peers.local_rank()) % count;
   check(cudaSetDevice(gpu), fmt::format("opening cuda:{}", gpu));
   return std::make_unique<Gpu>(gpu, properties_of(gpu), peers);
 }

@@ -39,7 +39,7 @@ void EmulatedProgram::run(int launch) {
   join(launch);
   const Launch& next = program().launches[launch];
   if (launches_kernel(next)) run_kernel(next, kernels_[launch].entry);
-  if (next.kind == LaunchKind::Library) run_matmul(matmul_call(*this, next));
+  if (next.kind == LaunchKind::Library) run_matmul(matmul_call(*this, next), peers_);
   if (next.kind == LaunchKind::Collective) {
     std::ranges::move(start_collective(next), std::back_inserter(in_flight_));
     join(launch);

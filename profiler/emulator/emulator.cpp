@@ -66,7 +66,7 @@ class Emulator final : public Backend {
 
  private:
   emulator::HostCompiler compiler_;
-  emulator::GridRunner runner_;
+  emulator::GridRunner runner_{peers()};
   std::unique_ptr<ReferenceMachine> reference_ = make_host_machine();
 };
 

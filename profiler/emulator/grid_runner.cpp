@@ -57,6 +57,8 @@ struct Block {
 
 class GridRunner::Scheduler {
  public:
+  explicit Scheduler(Peers& peers) : peers_(peers) {}
+
   std::optional<std::string> run(KernelEntry entry, const Kernel& kernel, std::span<void* const> parameters,
                                  Order order) {
     entry_ = entry;
@@ -76,6 +78,7 @@ class GridRunner::Scheduler {
     const FaultCatcher catcher(fail);
     const unsigned clusters = kernel.grid / kernel.cluster;
     for (unsigned turn = 0; turn < clusters && fault_ == nullptr; ++turn) {
+      peers_.throw_if_cancelled();
       run_cluster(in_order(turn, clusters) * kernel.cluster);
       Watch::advance();
     }
@@ -289,6 +292,7 @@ class GridRunner::Scheduler {
 
   static inline thread_local Scheduler* active = nullptr;
 
+  Peers& peers_;
   KernelRuntime runtime_{.block_barrier = block_barrier,
                          .cluster_barrier = cluster_barrier,
                          .cluster_peer = cluster_peer,
@@ -310,7 +314,7 @@ class GridRunner::Scheduler {
   std::vector<context::fcontext_t> idle_fibers_;
 };
 
-GridRunner::GridRunner() : scheduler_(std::make_unique<Scheduler>()) {}
+GridRunner::GridRunner(Peers& peers) : scheduler_(std::make_unique<Scheduler>(peers)) {}
 GridRunner::~GridRunner() = default;
 
 std::optional<std::string> GridRunner::run(KernelEntry entry, const Kernel& kernel,

@@ -8,6 +8,7 @@
 
 #include "engine/program.h"
 #include "profiler/emulator/kernel_runtime.h"
+#include "profiler/support/peers.h"
 
 namespace fusescope::emulator {
 
@@ -18,7 +19,8 @@ enum class Order : std::uint8_t { Forward, Backward };
 /// to wait. A warp runs as far ahead of the others as its barriers allow.
 class GridRunner {
  public:
-  GridRunner();
+  /// Between clusters, it lets `peers` throw Cancelled.
+  explicit GridRunner(Peers& peers);
   ~GridRunner();
   GridRunner(const GridRunner&) = delete;
   GridRunner& operator=(const GridRunner&) = delete;

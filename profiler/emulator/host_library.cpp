@@ -77,7 +77,7 @@ std::vector<typename E::Wide> unpacked(const Matrix& matrix, std::int64_t batch)
 }
 
 template <typename E>
-void multiply(const MatmulCall& call, std::int64_t batch) {
+void multiply(const MatmulCall& call, std::int64_t batch, Peers& peers) {
   using Wide = typename E::Wide;
   constexpr std::int64_t kRowsPerTask = 64;
   const std::vector<Wide> a = unpacked<E>(call.a, batch);
@@ -98,6 +98,7 @@ void multiply(const MatmulCall& call, std::int64_t batch) {
                call.bias != nullptr ? sums[column] + E::read(call.bias, column) : sums[column]);
   };
   parallel_for(ceil_div(call.c.rows, kRowsPerTask), [&](std::size_t task) {
+    peers.throw_if_cancelled();
     const std::int64_t first = static_cast<std::int64_t>(task) * kRowsPerTask;
     for (std::int64_t row = first; row < std::min(first + kRowsPerTask, call.c.rows); ++row) compute_row(row);
   });
@@ -131,9 +132,9 @@ void reduce(Reduction reduction, std::span<const std::string> operands, std::int
 
 }  // namespace
 
-void run_matmul(const MatmulCall& call) {
+void run_matmul(const MatmulCall& call, Peers& peers) {
   visit_float(call.dtype, [&]<typename E>(E /*element*/) {
-    for (std::int64_t batch = 0; batch < call.batch; ++batch) multiply<E>(call, batch);
+    for (std::int64_t batch = 0; batch < call.batch; ++batch) multiply<E>(call, batch, peers);
   });
 }
 

@@ -4,12 +4,14 @@
 #include <string>
 
 #include "profiler/device/library_calls.h"
+#include "profiler/support/peers.h"
 
 /// Stand-ins for cuBLASLt and NCCL.
 namespace fusescope::emulator {
 
 /// Accumulates in the type's compute type.
-void run_matmul(const MatmulCall& call);
+/// Lets `peers` throw Cancelled on the way.
+void run_matmul(const MatmulCall& call, Peers& peers);
 
 /// What `call` gives this rank, from each rank's operand.
 std::string collective_result(const CollectiveCall& call, std::span<const std::string> operands, int rank);

@@ -128,6 +128,28 @@ TEST(Emulator, CatchesRaces) {
   EXPECT_EQ(run("shared[t] = x[i]; __syncthreads(); y[i] = shared[t ^ 32];")[64], 96);
 }
 
+TEST(Emulator, ACancelEndsALaunchBetweenBlocks) {
+  struct CancelledOnce final : Peers {
+    int rank() const override { return 0; }
+    int rank_count() const override { return 1; }
+    std::vector<std::string> exchange(std::string mine) override { return {std::move(mine)}; }
+    void throw_if_cancelled() override {
+      if (++asked == 3) throw Cancelled();
+    }
+    int asked = 0;
+  } peers;
+  const std::unique_ptr<Backend> device = open_emulator(peers);
+  const Graph graph = testing::negation_graph(1024);
+  const Program program = hand_written_program("__syncthreads(); y[i] = 1;", 1024);
+  const Storage storage(*device, std::array{&program});
+  const auto loaded = device->load(graph, program, storage);
+  const std::span y(reinterpret_cast<const float*>(loaded->address(BufferId{1})), 1024);
+  EXPECT_THROW(loaded->run(0), Cancelled);
+  EXPECT_EQ(std::ranges::count(y, 1), 2 * 64);
+  loaded->run(0);
+  EXPECT_EQ(std::ranges::count(y, 1), 1024);
+}
+
 TEST(Emulator, ReportsWhatTheCompilerSaid) {
   EXPECT_THAT([] { run("no_such_function();"); }, ThrowsMessage<DeviceError>(HasSubstr("no_such_function")));
 }

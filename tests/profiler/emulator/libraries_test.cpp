@@ -1,0 +1,59 @@
+#include <gmock/gmock.h>
+
+#include "profiler/support/process.h"
+#include "tests/support/paths.h"
+
+#ifdef FUSESCOPE_HAS_CUDA
+#include <cmath>
+#include <cstdlib>
+
+#include "profiler/cuda/nvrtc.h"
+#include "profiler/cuda/shared_library.h"
+#endif
+
+namespace fusescope {
+namespace {
+
+TEST(CudaLibraries, TheWorkerNeedsNoneToStart) {
+  const CommandResult needed = run_command({"ldd", testing::program_path("fusescope-worker")});
+  ASSERT_THAT(needed.output, ::testing::HasSubstr("libc.so"));
+  EXPECT_THAT(needed.output,
+              ::testing::Not(::testing::ContainsRegex("lib(cuda|nvrtc|cupti|cublas|nccl|nvperf)")));
+}
+
+#ifdef FUSESCOPE_HAS_CUDA
+
+TEST(CudaLibraries, AMissingLibraryOrFunctionIsNamed) {
+  using ::testing::HasSubstr;
+  const SharedLibrary absent("cuNONE", "libcunone.so.1");
+  EXPECT_THAT(absent.why_missing(), HasSubstr("cuNONE cannot be loaded (libcunone.so.1"));
+  EXPECT_THROW(absent.find("cos"), DeviceError);
+
+  static const SharedLibrary maths("libm", "libm.so.6");
+  EXPECT_EQ(FUSESCOPE_FUNCTION(maths, fabsf)(-2), 2);
+  EXPECT_THAT([] { maths.find("fastest_cos"); },
+              ::testing::ThrowsMessage<DeviceError>(HasSubstr("no fastest_cos")));
+}
+
+TEST(CudaLibraries, ALibraryIsLookedForUnderCudaHome) {
+  const testing::TempDir toolkit;
+  std::filesystem::create_directories(toolkit.path() / "extras/CUPTI/lib64");
+  const std::string damaged = toolkit.write("extras/CUPTI/lib64/libcunone.so.1", "not a library");
+  setenv("CUDA_HOME", toolkit.path().c_str(), 1);
+  EXPECT_THAT(SharedLibrary("cuNONE", "libcunone.so.1").why_missing(), ::testing::HasSubstr(damaged));
+}
+
+TEST(Nvrtc, TakesANewerGpuOfAKnownFamilyAndNamesAnyOther) {
+  const Cubin cubin = compile_kernel(R"(extern "C" __global__ void fused_kernel(float* y) {
+    int unused;  // a warning quotes these 999 registers
+    *y = 1;
+  })",
+                                     91);
+  EXPECT_THAT(cubin.facts.registers, ::testing::Optional(::testing::Lt(32)));
+  EXPECT_THAT(why_nvrtc_cannot_compile(990), ::testing::HasSubstr("does not know sm_990"));
+}
+
+#endif
+
+}  // namespace
+}  // namespace fusescope
