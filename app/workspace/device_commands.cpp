@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "app/workspace/files.h"
+#include "app/workspace/results.h"
 #include "app/workspace/stored_best.h"
 #include "app/workspace/workspace_state.h"
 #include "profiler/worker/capacity.h"
@@ -170,37 +171,6 @@ void Workspace::State::offer_stored_best() {
   publisher_.say({.kind = Message::Kind::Offer,
                   .text = describe_measurement(*best) + "\n" + describe_schedule(best->schedule),
                   .offered = best->schedule});
-}
-
-void Workspace::State::apply(const command::Suggest&) {
-  if (opened()->device) {
-    suggester_.start(context());
-    return say_kernels_are_left_out(Message::Topic::Suggestions);
-  }
-  suggestions_wanted_ = true;  // not yet, as the target may change
-  if (!now()->running) restart_run(run_wish_);
-}
-
-void Workspace::State::apply(const command::StopSuggesting&) {
-  suggestions_wanted_ = false;
-  suggester_.stop();
-}
-
-void Workspace::State::apply(const command::Tune& tune) {
-  publisher_.withdraw(Message::Topic::Sweep);
-  sweeper_.start(context(), tune.options);
-  say_kernels_are_left_out(Message::Topic::Sweep);
-  suggester_.stop();
-}
-
-void Workspace::State::apply(const command::StopTuning&) { sweeper_.stop(); }
-
-void Workspace::State::apply(const command::ImportSweep& request) {
-  sweeper_.import_file(context(), request.path);
-}
-
-void Workspace::State::apply(const command::ExportSweep& request) {
-  sweeper_.export_file(context(), request);
 }
 
 }  // namespace fusescope

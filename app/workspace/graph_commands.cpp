@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "app/workspace/kept_decisions.h"
+#include "app/workspace/results.h"
 #include "app/workspace/schedule_file.h"
 #include "app/workspace/workspace_state.h"
 #include "engine/support/text.h"
@@ -155,7 +156,7 @@ void Workspace::State::replace_graph(const OpenOptions& options, Document opened
   warn(document->warnings);
   warn(carried.changes);
   start_afresh();
-  sweeper_.list(context());
+  shelf_.list(context());
 }
 
 void Workspace::State::apply(const command::WatchFile& request) {

@@ -4,7 +4,6 @@
 
 #include "app/workspace/files.h"
 #include "app/workspace/workspace_state.h"
-#include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
@@ -91,20 +90,6 @@ void Workspace::State::watch_kernel(const KernelFile& file) {
     post_edit([this, name] { reread_kernel(name); }, Message::Topic::Kernel);
   };
   kernel_watchers_.try_emplace(file.name, file.path, saved, kKernelWatchInterval);
-}
-
-void Workspace::State::say_kernels_are_left_out(Message::Topic topic) {
-  std::vector<std::string> paths;
-  const auto state = now();
-  for (const auto& kernel : state->own_kernels)
-    paths.push_back(std::filesystem::path(kernel->file.path).filename());
-  if (paths.empty()) return;
-  publisher_.say(
-      {.kind = Message::Kind::Warning,
-       .text = fmt::format("{} the generated kernels only, not {}.",
-                           topic == Message::Topic::Sweep ? "A sweep tries" : "Suggestions are for",
-                           join(paths, ", ")),
-       .topic = topic});
 }
 
 }  // namespace fusescope

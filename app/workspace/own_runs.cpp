@@ -5,14 +5,24 @@
 namespace fusescope {
 namespace {
 
-Message message_about(const OwnKernel& kernel) {
-  Message message{.kind = Message::Kind::BadInput, .text = kernel.error, .topic = Message::Topic::Kernel};
-  if (kernel.status == OwnKernel::Status::Faulted) message.kind = Message::Kind::DeviceError;
-  if (kernel.status == OwnKernel::Status::Outdated) {
-    message.kind = Message::Kind::Warning;
-    message.text += "\nYour kernel is set aside until you undo this, or save it again.";
+/// Nothing unless something is wrong. It is seen where the Code panel is not.
+std::optional<Message> message_about(const OwnKernel& kernel) {
+  const auto message = [](Message::Kind kind, std::string text) {
+    return Message{.kind = kind, .text = std::move(text), .topic = Message::Topic::Kernel};
+  };
+  if (kernel.outcome && kernel.outcome->result.check.status == CheckStatus::Failed) {
+    return message(Message::Kind::Warning, fmt::format("{} failed its check: {}", kernel.file.path,
+                                                       first_failure(kernel.outcome->result.check)));
   }
-  return message;
+  if (kernel.error.empty()) return std::nullopt;
+  if (kernel.status == OwnKernel::Status::Outdated) {
+    return message(Message::Kind::Warning,
+                   fmt::format("{}\nYour kernel is set aside until you undo this{}.", kernel.error,
+                               kernel.launch ? ", or change it to fit" : ""));
+  }
+  return message(
+      kernel.status == OwnKernel::Status::Faulted ? Message::Kind::DeviceError : Message::Kind::BadInput,
+      kernel.error);
 }
 
 }  // namespace
@@ -56,7 +66,7 @@ void OwnRuns::run(const JobContext& context, OwnKernel kernel, const std::stop_t
     }
   };
   publisher_.attempt(attempt, stop, Message::Topic::Kernel);
-  if (!kernel.error.empty()) publisher_.say(message_about(kernel), stop);
+  if (const auto message = message_about(kernel)) publisher_.say(*message, stop);
   publisher_.publish([&](Snapshot& next) { put_own_kernel(next, kernel); }, stop);
 }
 
@@ -76,7 +86,7 @@ void OwnRuns::announce() {
   publisher_.withdraw(Message::Topic::Kernel);
   const auto state = publisher_.current();
   for (const auto& kernel : state->own_kernels) {
-    if (!kernel->error.empty()) publisher_.say(message_about(*kernel));
+    if (const auto message = message_about(*kernel)) publisher_.say(*message);
   }
 }
 

@@ -38,10 +38,4 @@ class Runs {
   JobThread saves_;
 };
 
-/// Changes a copy of the snapshot's history.
-void change_history(Snapshot& snapshot, const std::function<void(History&)>& change);
-
-/// For when they would no longer be comparable with new ones.
-void forget_results(Snapshot& snapshot);
-
 }  // namespace fusescope

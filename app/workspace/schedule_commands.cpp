@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "app/workspace/kept_decisions.h"
+#include "app/workspace/results.h"
 #include "app/workspace/schedule_file.h"
 #include "app/workspace/workspace_state.h"
 #include "engine/explain/edges.h"

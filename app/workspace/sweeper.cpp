@@ -1,20 +1,12 @@
 #include "app/workspace/sweeper.h"
 
-#include <algorithm>
-#include <ranges>
-
-#include "app/workspace/files.h"
 #include "app/workspace/stored_best.h"
-#include "engine/support/text.h"
-#include "profiler/store/sweep_file.h"
+#include "app/workspace/sweep_shelf.h"
 #include "profiler/tune/tune.h"
 
 namespace fusescope {
 namespace {
 
-using SweepList = std::vector<std::shared_ptr<const Sweep>>;
-
-constexpr std::size_t kMostSweepsListed = 50;
 constexpr std::chrono::milliseconds kLiveInterval{100};
 
 /// Takes the device for one step at a time, so that the user's runs get in between.
@@ -62,43 +54,6 @@ class SharedRig : public Rig {
   std::stop_token abandoned_;
   DeviceInfo info_;
 };
-
-bool is_of(const Sweep& sweep, const Snapshot& state) {
-  return sweep.setup.graph_content == state.document->graph_content;
-}
-
-SweepList stored_sweeps(const Snapshot& state) {
-  SweepList sweeps;
-  std::optional<Store> store = open_store_if_any(store_path(state.options.store));
-  if (!store) return sweeps;
-  const std::vector<StoredSweep> all = store->list_sweeps(state.document->graph_content);
-  for (const StoredSweep& listed : std::views::reverse(all)) {
-    std::optional<StoredSweep> stored = store->find_sweep(listed.id);
-    if (stored) sweeps.push_back(std::make_shared<const Sweep>(std::move(stored->sweep)));
-    if (sweeps.size() == kMostSweepsListed) break;
-  }
-  return sweeps;
-}
-
-SweepList bundled_sweeps(const Snapshot& state) {
-  SweepList sweeps;
-  std::error_code missing;
-  for (const auto& file :
-       std::filesystem::directory_iterator(bundled_folder("sweeps").value_or(""), missing)) {
-    if (file.path().extension() != ".json") continue;
-    Sweep sweep = parse_sweep(read_file(file.path()), file.path());
-    if (is_of(sweep, state)) sweeps.push_back(std::make_shared<const Sweep>(std::move(sweep)));
-  }
-  return sweeps;
-}
-
-/// Adds those that are not there yet.
-void append_sweeps(SweepList& sweeps, const SweepList& more) {
-  for (const auto& sweep : more) {
-    if (std::ranges::none_of(sweeps, [&](const auto& old) { return old->uid == sweep->uid; }))
-      sweeps.push_back(sweep);
-  }
-}
 
 Message conclusion_of(const TuneResult& result, const Schedule& start) {
   using Kind = Message::Kind;
@@ -179,59 +134,9 @@ void Sweeper::abandon() {
   publisher_.publish([](Snapshot& next) { next.tuning.reset(); });
 }
 
-void Sweeper::post_chore(const std::function<void()>& chore) {
-  librarian_.post([this, chore](const std::stop_token&) { publisher_.attempt(chore); });
-}
-
-void Sweeper::show_stored(const Snapshot& state) {
-  SweepList sweeps;
-  try {
-    sweeps = stored_sweeps(state);
-  } catch (const UserError&) {
-    sweeps.clear();  // a store that fails is reported when something is recorded
-  }
-  append_sweeps(sweeps, bundled_sweeps(state));
-  publisher_.publish([&](Snapshot& next) {
-    if (next.graph != state.graph) return;
-    if (next.tuning) std::swap(sweeps, next.sweeps);  // the one in progress stays first
-    append_sweeps(sweeps, next.sweeps);
-    next.sweeps = std::move(sweeps);
-  });
-}
-
-void Sweeper::list(const JobContext& context) {
-  post_chore([this, state = context.state] { show_stored(*state); });
-}
-
-void Sweeper::import_file(const JobContext& context, const std::string& path) {
-  post_chore([this, state = context.state, path] {
-    const Sweep sweep = parse_sweep(read_file(path), path);
-    Store(store_path(state->options.store)).import_sweeps({&sweep, 1});
-    show_stored(*state);
-    const std::string aside =
-        is_of(sweep, *state) ? "" : fmt::format(". They are of another graph, {}", sweep.setup.graph_file);
-    publisher_.say(
-        {.text = fmt::format("Imported {} from {}{}", counted(sweep.trials.size(), "trial"), path, aside)});
-  });
-}
-
-void Sweeper::export_file(const JobContext& context, const command::ExportSweep& request) {
-  post_chore([this, context, request] {
-    const auto& state = context.state;
-    const auto found = std::ranges::find(state->sweeps, request.uid, &Sweep::uid);
-    if (found == state->sweeps.end()) throw UserError("that sweep is not of the open graph");
-    const std::string& path = request.path;
-    context.protect_inputs_from(path);
-    write_file_atomically(path, path.ends_with(".csv") ? sweep_to_csv(**found) : sweep_to_json(**found));
-    publisher_.say(
-        {.text = fmt::format("Exported {} to {}", counted((*found)->trials.size(), "trial"), path)});
-  });
-}
-
 void Sweeper::finish() {
   abandon();
   tuner_.finish();
-  librarian_.finish();
 }
 
 }  // namespace fusescope

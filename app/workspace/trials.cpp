@@ -63,6 +63,11 @@ Candidates every_candidate(const Graph& graph, const Schedule& schedule, const T
   return candidates;
 }
 
+std::string first_failure(const CheckReport& check) {
+  const auto wrong = std::ranges::find(check.comparisons, false, &Comparison::passed);
+  return wrong == check.comparisons.end() ? "" : fmt::format("{}: {}", wrong->name, wrong->detail);
+}
+
 Verdict compare_estimates(double time, double baseline) {
   if (std::abs(time - baseline) <= kEstimateResolution * baseline) return Verdict::Same;
   return time < baseline ? Verdict::Faster : Verdict::Slower;
@@ -74,13 +79,11 @@ Effect effect_of(const Decision& decision, const Outcome& outcome, const Outcome
                 .time_us = outcome.time_us(),
                 .baseline_us = result.baseline ? result.baseline->time.median : baseline.time_us(),
                 .check = result.check.status,
+                .failure = first_failure(result.check),
                 .peak_bytes = outcome.program->peak_bytes,
                 .launches = outcome.program->launches.size(),
                 .latency_ms = outcome.latency_ms};
   effect.verdict = result.verdict.value_or(compare_estimates(effect.time_us, effect.baseline_us));
-  const auto wrong = std::ranges::find(result.check.comparisons, false, &Comparison::passed);
-  if (wrong != result.check.comparisons.end())
-    effect.failure = fmt::format("{}: {}", wrong->name, wrong->detail);
   return effect;
 }
 

@@ -28,6 +28,9 @@ Candidates vet(const Graph& graph, const Schedule& schedule, const Target& targe
 /// Every choice of every decision that leads to a program of its own.
 Candidates every_candidate(const Graph& graph, const Schedule& schedule, const Target& target);
 
+/// The first wrong tensor, and how it is wrong. Empty if there is none.
+std::string first_failure(const CheckReport& check);
+
 Verdict compare_estimates(double time, double baseline);
 
 /// What one decision did. The times are all measurements or all estimates, as the baseline's is.

@@ -40,6 +40,7 @@ Workspace::State::~State() {
   runs_.finish();
   questions_.finish();
   sweeper_.finish();
+  shelf_.finish();
 }
 
 void Workspace::State::post(Command command) {

@@ -9,6 +9,7 @@
 #include "app/workspace/questions.h"
 #include "app/workspace/runs.h"
 #include "app/workspace/suggester.h"
+#include "app/workspace/sweep_shelf.h"
 #include "app/workspace/sweeper.h"
 #include "app/workspace/workspace.h"
 
@@ -99,13 +100,14 @@ class Workspace::State {
   void retarget(const Target& target);
   void offer_stored_best();
 
-  // Searches: device_commands.cpp.
+  // Searches: search_commands.cpp.
   void apply(const command::Suggest&);
   void apply(const command::StopSuggesting&);
   void apply(const command::Tune& tune);
   void apply(const command::StopTuning&);
   void apply(const command::ImportSweep& request);
   void apply(const command::ExportSweep& request);
+  void say_kernels_are_left_out(Message::Topic topic);
 
   // Taking the program elsewhere: export_commands.cpp.
   void apply(const command::SaveCode& save);
@@ -119,9 +121,8 @@ class Workspace::State {
   void change_kernels(const Publisher::Change& change);
   void reread_kernel(const std::string& name);
   void watch_kernel(const KernelFile& file);
-  void say_kernels_are_left_out(Message::Topic topic);
 
-  // Questions and messages.
+  // Questions and messages: workspace.cpp.
   void apply(const command::Select& select);
   void apply(const command::Preview& edge);
   void apply(const command::ShowPtx& show);
@@ -151,6 +152,7 @@ class Workspace::State {
   Questions questions_{publisher_, jobs_};
   Suggester suggester_{publisher_, jobs_};
   Sweeper sweeper_{publisher_, jobs_};
+  SweepShelf shelf_{publisher_, jobs_};
   std::optional<FileWatcher> watcher_;
   std::map<std::string, FileWatcher> kernel_watchers_;  // by KernelFile::name
 };

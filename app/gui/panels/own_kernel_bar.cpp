@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "app/gui/panels/result_looks.h"
@@ -17,9 +16,7 @@ namespace {
 std::vector<Label> own_result_labels(const OwnKernel& kernel) {
   const CheckReport& check = kernel.outcome->result.check;
   const Label checked = check_label(check.status);
-  if (const auto wrong = std::ranges::find(check.comparisons, false, &Comparison::passed);
-      wrong != check.comparisons.end())
-    return {checked, {fmt::format("{}: {}", wrong->name, wrong->detail), colour::kText}};
+  if (check.status == CheckStatus::Failed) return {checked, {first_failure(check), colour::kText}};
   const std::optional<OwnTiming> timing = own_timing(*kernel.outcome, kernel.launch.value());
   if (!timing) return {checked, {"Not timed: that needs a GPU."}};
   Label change = time_change_label(timing->time_us / timing->generated_us, timing->verdict, Basis::Measured);

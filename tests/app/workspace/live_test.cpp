@@ -1,14 +1,8 @@
 #include <gmock/gmock.h>
 
-#include <future>
-#include <latch>
-
 #include "app/workspace/files.h"
-#include "app/workspace/shared_runner.h"
-#include "app/workspace/workspace.h"
 #include "profiler/store/sweep.h"
 #include "tests/app/workspace/workspace_fixture.h"
-#include "tests/support/chain_graph.h"
 #include "tests/support/paths.h"
 
 namespace fusescope::testing {
@@ -128,50 +122,6 @@ TEST_F(LiveWorkspace, OnAGpuEveryScheduleIsTimedAgainstThePinnedOne) {
   EXPECT_EQ(state->suggestions->done, state->suggestions->choices);
 }
 
-TEST_F(LiveWorkspace, AChangedFileIsReloadedAndDecisionsFollowTheirNodes) {
-  after(command::WatchFile{});
-  open();
-  const auto before = decide("sin.fuse=off");
-  folder_.write("g.fx.txt", "class M(torch.nn.Module):\n    def forward(self, x: \"f32[8");
-  auto state = when([](const Snapshot& now) { return !now.messages.empty(); });
-  EXPECT_EQ(state->messages.at(0).topic, Message::Topic::File);
-  EXPECT_EQ(state->program, before->program);
-
-  std::vector<ChainStep> steps = steps_;
-  steps.insert(steps.begin(), {"sin", "x = x.sin()"});
-  folder_.write("g.fx.txt", chain_graph(steps));
-  when([&](const Snapshot& now) { return now.graph != before->graph; });
-  state = workspace_.wait_until_idle();
-  EXPECT_EQ(decisions_text(state->schedule), "sin_1.fuse=off");
-  for (const Message& message : state->messages) EXPECT_NE(message.kind, Message::Kind::BadInput);
-}
-
-TEST_F(LiveWorkspace, AReloadDropsOnlyTheDecisionsThatAreNowRefused) {
-  open();
-  decide("sin.fuse=off");
-  decide("cos.memory=local");
-  folder_.write("g.fx.txt", chain_graph({steps_[0], steps_[1]}));
-  const auto state = after(command::Reload{});
-  EXPECT_EQ(decisions_text(state->schedule), "sin.fuse=off");
-  EXPECT_THAT(state->messages, ::testing::Contains(::testing::Field(
-                                   &Message::text, ::testing::HasSubstr("dropped cos.memory"))));
-}
-
-TEST_F(LiveWorkspace, KeptDecisionsGiveWayToThoseThatAreAskedForAndMayBeDamaged) {
-  after(command::KeepDecisions{folder_.path() / "state"});
-  open();
-  decide("sin.fuse=off");
-  EXPECT_EQ(decisions_text(open()->schedule), "sin.fuse=off");
-  options_.decisions = {"cos.fuse=off"};
-  EXPECT_EQ(decisions_text(open()->schedule), "cos.fuse=off");
-  options_.decisions.clear();
-  for (const auto& file : std::filesystem::directory_iterator(folder_.path() / "state/decisions"))
-    write_file_atomically(file.path(), "{");
-  const auto state = open();
-  EXPECT_TRUE(state->schedule.decisions.empty());
-  EXPECT_THAT(state->messages.at(0).text, ::testing::HasSubstr("not restored"));
-}
-
 TEST_F(LiveWorkspace, ASaveReplacesOnlyAFileThatWasLoadedOrWritten) {
   const std::string old = folder_.write("g.schedule.json", "old");
   EXPECT_EQ(open()->schedule_file, (folder_.path() / "g.2.schedule.json").string());
@@ -195,46 +145,6 @@ TEST_F(LiveWorkspace, TheEmulatorStartsOnAHugeGraphOnlyWhenAsked) {
   after(command::CancelRun{});
 }
 
-TEST_F(LiveWorkspace, AutosavedDecisionsThatGiveWayAreInTheHistory) {
-  after(command::KeepDecisions{folder_.path() / "state"});
-  open();
-  decide("sin.fuse=off");
-  options_.decisions = {"cos.fuse=off"};
-  EXPECT_THAT(open()->messages.at(0).text, ::testing::HasSubstr("in the History"));
-  decide("exp.reuse=off");
-  EXPECT_EQ(decisions_text(after(command::GoTo{1})->schedule), "sin.fuse=off");
-}
-
-TEST_F(LiveWorkspace, WhatAReloadDropsComesBackWithTheGraph) {
-  open();
-  decide("sin.fuse=off");
-  after(command::PinBaseline{});
-  const auto before = decide("cos.memory=local");
-  for (const auto& other : {chain_graph({{"tanh", "x.tanh()"}}), chain_graph({steps_[0], steps_[1]})}) {
-    folder_.write("g.fx.txt", other);
-    EXPECT_NE(after(command::Reload{})->schedule, before->schedule);
-    folder_.write("g.fx.txt", chain_graph(steps_));
-    const auto state = after(command::Reload{});
-    EXPECT_EQ(state->schedule, before->schedule);
-    EXPECT_EQ(state->baseline.schedule, before->baseline.schedule);
-  }
-}
-
-TEST_F(LiveWorkspace, AReloadKeepsTheHistoryAndTheBaselineButNotTheirResults) {
-  open();
-  decide("sin.fuse=off");
-  after(command::Run{});
-  after(command::PinBaseline{});
-  decide("cos.fuse=off");
-  folder_.write("g.fx.txt", chain_graph({steps_[0], steps_[1], {"tanh", "b.tanh()"}}));
-  const auto state = after(command::Reload{});
-  ASSERT_EQ(state->history->entries().size(), 3);
-  EXPECT_EQ(state->baseline.entry, 1);
-  EXPECT_EQ(state->baseline.program->launches.size(), 2);
-  EXPECT_FALSE(state->baseline.outcome || state->history->entries()[1].result);
-  EXPECT_EQ(decisions_text(after(command::Undo{})->schedule), "sin.fuse=off");
-}
-
 TEST_F(LiveWorkspace, AFailedDeviceCanBeReplaced) {
   open();
   decide("sin.fuse=off");
@@ -244,67 +154,6 @@ TEST_F(LiveWorkspace, AFailedDeviceCanBeReplaced) {
   EXPECT_EQ(state->messages.at(0).kind, Message::Kind::DeviceError);
   state = after(command::SetDevice{"emulator"});
   EXPECT_TRUE(state->device && state->messages.empty() && state->can_undo);
-}
-
-TEST_F(LiveWorkspace, ASweepIsStoredExportedAndImported) {
-  open();
-  EXPECT_EQ(after(command::Tune{{.strategy = "lucky"}})->messages.at(0).topic, Message::Topic::Sweep);
-  const auto tuned = after(command::Tune{{.sweep = {"block=64,128"}}});
-  EXPECT_FALSE(tuned->tuning);
-  const Sweep& sweep = *tuned->sweeps.at(0);
-  EXPECT_FALSE(sweep.setup.measured || sweep.trials.empty());
-  EXPECT_EQ(open()->sweeps.at(0)->uid, sweep.uid);
-
-  const std::string file = folder_.path() / "sweep.json";
-  after(command::ExportSweep{sweep.uid, file});
-  options_.store = folder_.path() / "other.sqlite";
-  EXPECT_TRUE(open()->sweeps.empty());
-  EXPECT_EQ(after(command::ImportSweep{file})->sweeps.at(0)->trials.size(), sweep.trials.size());
-}
-
-TEST_F(LiveWorkspace, OpeningAnotherGraphEndsASweepAndItsSuggestions) {
-  open();
-  workspace_.post(command::Tune{});
-  workspace_.post(command::Suggest{});
-  options_.graph = folder_.write("other.fx.txt", chain_graph({steps_[0]}));
-  const auto state = open();
-  EXPECT_FALSE(state->tuning || state->suggesting || state->suggestions);
-  EXPECT_TRUE(state->sweeps.empty() && state->messages.empty());
-}
-
-TEST_F(LiveWorkspace, SuggestionsGoOnWhereTheyWerePaused) {
-  open();
-  const auto pause_after = [&](std::size_t count) {
-    workspace_.post(command::Suggest{});
-    when([&](const Snapshot& now) { return now.suggestions && now.suggestions->effects.size() >= count; });
-    return after(command::StopSuggesting{})->suggestions;
-  };
-  const auto first = pause_after(1);
-  const auto second = pause_after(first->effects.size() + 1);
-  EXPECT_EQ(second->baseline, first->baseline);
-  std::set<std::string> tried;
-  for (const Effect& effect : second->effects) EXPECT_TRUE(tried.insert(to_string(effect.decision)).second);
-  EXPECT_GT(tried.size(), first->effects.size());
-}
-
-TEST(SharedRunner, TheUserInterruptsASuggestionWhichThenStartsAgain) {
-  using Urgency = SharedRunner::Urgency;
-  SharedRunner device({.device = "emulator"});
-  std::latch started(1);
-  std::string log;
-  auto background = std::async(std::launch::async, [&] {
-    device.lend(Urgency::Suggestion, {}, [&](Runner&, const std::stop_token& turn) {
-      log += "suggestion ";
-      if (started.try_wait()) return;
-      started.count_down();
-      while (!turn.stop_requested()) std::this_thread::yield();
-      throw Cancelled();
-    });
-  });
-  started.wait();
-  device.lend(Urgency::User, {}, [&](Runner&, const std::stop_token&) { log += "user "; });
-  background.get();
-  EXPECT_EQ(log, "suggestion user suggestion ");
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ TEST_F(OwnKernels, EachKindOfSaveIsChecked) {
   write_file_atomically(path_, wrong);  // by a rename
   const auto state = once_read(wrong);
   EXPECT_EQ(own(state).status, Status::Ran);
-  EXPECT_EQ(check_of(state), CheckStatus::Failed);
+  EXPECT_THAT(state->messages.at(0).text, HasSubstr("k.cu failed its check: exp"));
 
   std::ofstream truncated(path_);
   EXPECT_EQ(own(once_read("")).status, Status::Unfit);

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <thread>
@@ -42,7 +43,8 @@ class WorkspaceFixture : public ::testing::Test {
   OpenOptions options_{.graph = folder_.write("g.fx.txt", chain_graph(steps_)),
                        .device = "emulator",
                        .store = folder_.path() / "store.sqlite"};
-  Workspace workspace_;
+  std::atomic<int> wakes_ = 0;
+  Workspace workspace_{[this] { ++wakes_; }};
 };
 
 }  // namespace fusescope::testing
