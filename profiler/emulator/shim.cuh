@@ -1,11 +1,15 @@
 // CUDA's names, and the prelude's PTX block, for the host compiler. It is compiled after kernel_runtime.h and
 // half_floats.h and before the prelude, and includes nothing, which keeps a small kernel's build short.
+// Beside what generated kernels use, it has the everyday names that a hand-edited kernel is likely to.
 
 #define FUSESCOPE_EMULATOR
 
 #define __global__
 #define __device__
+#define __host__
 #define __forceinline__ inline
+#define __noinline__
+#define __shared__ static  // blocks run one at a time, except in a cluster
 #define __launch_bounds__(...)
 #define __cluster_dims__(...)
 #define __restrict__
@@ -41,6 +45,20 @@ struct alignas(Bytes) VectorWords {
 using uint2 = VectorWords<8>;
 using uint4 = VectorWords<16>;
 
+struct alignas(8) float2 {
+  float x, y;
+};
+struct alignas(16) float4 {
+  float x, y, z, w;
+};
+inline float2 make_float2(float x, float y) { return {x, y}; }
+inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
+
+template <typename T>
+inline T __ldg(const T* from) {
+  return *from;
+}
+
 #define memcpy __builtin_memcpy
 
 // ---- Threads ----
@@ -51,13 +69,28 @@ using uint4 = VectorWords<16>;
 inline void __syncwarp(unsigned mask = ~0u) { emulated->warp_exchange(mask, 0, threadIdx.x % 32); }
 
 template <typename T>
-inline T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
+inline T __shfl_sync(unsigned mask, T value, int lane, int width = 32) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8);
   unsigned long long bits = 0;
   memcpy(&bits, &value, sizeof(T));
-  bits = emulated->warp_exchange(mask, bits, (threadIdx.x ^ lane_mask) % 32);
+  bits = emulated->warp_exchange(mask, bits, threadIdx.x % 32 / width * width + (lane & (width - 1)));
   memcpy(&value, &bits, sizeof(T));
   return value;
+}
+template <typename T>
+inline T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
+  return __shfl_sync(mask, value, threadIdx.x ^ lane_mask);
+}
+// A thread with no neighbour that far away keeps its own value.
+template <typename T>
+inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
+  const unsigned lane = threadIdx.x % width;
+  return __shfl_sync(mask, value, lane + delta < unsigned(width) ? lane + delta : lane, width);
+}
+template <typename T>
+inline T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
+  const unsigned lane = threadIdx.x % width;
+  return __shfl_sync(mask, value, lane >= delta ? lane - delta : lane, width);
 }
 
 // One thread runs at a time, so these need nothing from the processor.
@@ -90,11 +123,13 @@ inline void __trap() { emulated->trap(); }
 
 // ---- Arithmetic ----
 
-#define UNARY(name)                                             \
-  inline float name(float a) { return __builtin_##name##f(a); } \
+#define UNARY(name)                                                \
+  inline float name(float a) { return __builtin_##name##f(a); }    \
+  inline float name##f(float a) { return __builtin_##name##f(a); } \
   inline double name(double a) { return __builtin_##name(a); }
-#define BINARY(name)                                                        \
-  inline float name(float a, float b) { return __builtin_##name##f(a, b); } \
+#define BINARY(name)                                                           \
+  inline float name(float a, float b) { return __builtin_##name##f(a, b); }    \
+  inline float name##f(float a, float b) { return __builtin_##name##f(a, b); } \
   inline double name(double a, double b) { return __builtin_##name(a, b); }
 
 // clang-format off
@@ -111,6 +146,11 @@ BINARY(pow) BINARY(fmod) BINARY(fmax) BINARY(fmin) BINARY(atan2) BINARY(copysign
 inline float rsqrt(float a) { return 1 / sqrt(a); }
 inline double rsqrt(double a) { return 1 / sqrt(a); }
 // clang-format on
+inline float rsqrtf(float a) { return rsqrt(a); }
+inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline float __expf(float a) { return exp(a); }
+inline float __logf(float a) { return log(a); }
+inline float __fdividef(float a, float b) { return a / b; }
 inline float __fdiv_rn(float a, float b) { return a / b; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
