@@ -37,5 +37,8 @@ picture diff $block --panel diff --select mean --set mean.fuse=off
 picture history $block --panel history --set mean.fuse=off --set sigmoid.fuse=off --set mean.fuse=auto
 picture suggestions assets/examples/inplace.fx.txt --panel suggestions
 picture sweeps assets/examples/num_stages.fx.txt --panel sweeps
+picture profile tests/data/bench/gelu_mlp_backward.fx.txt --panel profile --select erf --set '*.vector=1' --set '*.block=32'
+picture timeline assets/examples/all_reduce.fx.txt --panel timeline --ranks 2 --set all_reduce.overlap=on
+picture roofline $block --panel roofline --select mean --set mean.fuse=off --set sigmoid.fuse=off
 picture start --panel start
 picture help $block --panel help

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "app/gui/model/file_facts.h"
+#include "app/gui/model/open_options.h"
 
 namespace fusescope::gui {
 namespace {
@@ -28,11 +29,7 @@ Command command_for_file(const std::string& path, const OpenOptions& current) {
     case FileKind::Sweep: return command::ImportSweep{path};
     case FileKind::Graph: break;
   }
-  return command::Open{{.graph = path,
-                        .device = current.device,
-                        .ranks = current.ranks,
-                        .cache = current.cache,
-                        .store = current.store}};
+  return command::Open{options_for(path, current)};
 }
 
 std::optional<FileWish> file_wish_for(Shortcut shortcut, const Snapshot& snapshot,
@@ -44,6 +41,10 @@ std::optional<FileWish> file_wish_for(Shortcut shortcut, const Snapshot& snapsho
                        const std::vector<std::string>& endings) {
     wish.request = {mode, std::string(binding_of(shortcut).label), path, endings};
     return wish;
+  };
+  const auto ask_export = [&](const std::string& format, std::string_view stem, const std::string& ending) {
+    wish.command = [format](const std::string& path) { return command::Export{format, path}; };
+    return ask(Save, beside_graph(graph, std::string(stem) + ending), {ending});
   };
   switch (shortcut) {
     case Shortcut::Open:
@@ -58,6 +59,11 @@ std::optional<FileWish> file_wish_for(Shortcut shortcut, const Snapshot& snapsho
     case Shortcut::SaveCode:
       wish.command = command_with<command::SaveCode>;
       return ask(Save, beside_graph(graph, ".cu"), {".cu"});
+    // A graph's own file may end in ".py", and Save the code takes ".cu".
+    case Shortcut::ExportCuda: return ask_export("cu", "_main", ".cu");
+    case Shortcut::ExportTorch: return ask_export("torch", "_op", ".py");
+    case Shortcut::ExportPerfetto: return ask_export("perfetto", ".trace", ".json");
+    case Shortcut::ExportSvg: return ask_export("svg", "", ".svg");
     case Shortcut::LoadData:
       wish.command = command_with<command::SetData>;
       return ask(Open, graph, {".safetensors"});

@@ -41,6 +41,7 @@ void Stage::take_picture() {
 
 void Stage::show(const std::shared_ptr<const Snapshot>& snapshot) {
   if (snapshot == shown_) return;
+  profiles_.follow(*shown_, *snapshot);
   shown_ = snapshot;
   if (shown_->program) figures_ = figures_of(*shown_, shown_->baseline.program.get());
 }

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "app/gui/model/figures.h"
+#include "app/gui/model/profiles.h"
 #include "app/gui/panels/graph_picture.h"
 
 namespace fusescope::gui {
@@ -29,6 +30,7 @@ class Stage {
   const Picture& picture() const { return *picture_; }
   const std::shared_ptr<const Picture>& shared_picture() const { return picture_; }
   const Figures& figures() const { return figures_; }
+  const Profiles& profiles() const { return profiles_; }
   bool is_busy() const { return pending_.valid() || wanted_ != Redraw::No; }
 
  private:
@@ -42,6 +44,7 @@ class Stage {
   std::shared_ptr<const Snapshot> shown_ = std::make_shared<Snapshot>();
   std::shared_ptr<const Picture> picture_ = std::make_shared<Picture>();
   Figures figures_;
+  Profiles profiles_;
   Folding folding_;
   Point room_;
   Redraw wanted_ = Redraw::No;

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
 #include <utility>
 
 #include "app/gui/file_commands.h"
 #include "app/gui/panels/help_sheet.h"
 #include "app/gui/panels/messages.h"
+#include "app/gui/panels/no_gpu.h"
+#include "app/gui/panels/tab_strip.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
@@ -21,12 +22,6 @@ Theme theme_named(const std::string& name) {
   if (name != "dark" && name != "light")
     throw UserError(fmt::format("--theme takes dark or light, not '{}'", name));
   return name == "dark" ? Theme::Dark : Theme::Light;
-}
-
-std::string capitals(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return upper;
 }
 
 void begin_whole_window(Rect window) {
@@ -50,7 +45,7 @@ Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wak
       workspace_(wake),
       stage_(wake) {
   if (!options.theme.empty()) settings_.theme = theme_named(options.theme);
-  favour(options.panel);
+  favour(options.panel.empty() && !options_.kernels.empty() ? "code" : options.panel);
   saved_settings_ = settings_;
   if (!profile.decisions_folder.empty()) workspace_.post(command::KeepDecisions{profile.decisions_folder});
   if (!options_.graph.empty()) workspace_.post(command::Open{options_});
@@ -76,6 +71,8 @@ void Workbench::favour(const std::string& panel) {
     settings_.shares.left = 0.3F;
   } else if (panel == "inspector") {
     settings_.shares.right = 0.34F;
+  } else if (panel == "device") {
+    wishes_.device_menu = true;
   } else if (panel == "menu") {
     opens_menu_ = true;
   } else if (panel == "start" || panel == "sizes") {
@@ -84,10 +81,9 @@ void Workbench::favour(const std::string& panel) {
     press(panel == "help" ? Shortcut::Help : Shortcut::Open);
   } else if (!panel.empty()) {
     throw UserError(
-        fmt::format("there is no panel '{}'; choose graph, launches, inspector, memory, code, ptx, diff, "
-                    "sweeps, history, "
-                    "suggestions, inductor, saved, start, menu, dialog, sizes or help",
-                    panel));
+        fmt::format("there is no panel '{}'; choose graph, launches, inspector, {}, ptx, diff, saved, start, "
+                    "menu, device, dialog, sizes or help",
+                    panel, join({kTabNames.begin(), kTabNames.end()}, ", ")));
   }
 }
 
@@ -141,6 +137,9 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::Undo: return workspace_.post(command::Undo{});
     case Shortcut::Redo: return workspace_.post(command::Redo{});
     case Shortcut::Run: return workspace_.post(command::Run{});
+    case Shortcut::ReadCounters:
+      if (!lacks_gpu(snapshot)) workspace_.post(command::Profile{});
+      return show_tab(Tab::Profile);
     case Shortcut::Live: return workspace_.post(command::SetAutoRun{!snapshot.auto_run});
     case Shortcut::Pin: return workspace_.post(command::PinBaseline{});
     case Shortcut::Fit: return panels_.graph.fit();
@@ -155,6 +154,9 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::History: return show_tab(Tab::History);
     case Shortcut::Suggestions: return show_tab(Tab::Suggestions);
     case Shortcut::Inductor: return show_tab(Tab::Inductor);
+    case Shortcut::Profile: return show_tab(Tab::Profile);
+    case Shortcut::Timeline: return show_tab(Tab::Timeline);
+    case Shortcut::Roofline: return show_tab(Tab::Roofline);
     case Shortcut::Larger: return zoom(kZoomStep);
     case Shortcut::Smaller: return zoom(-kZoomStep);
     case Shortcut::Deselect:
@@ -221,6 +223,7 @@ void Workbench::welcome_graph(const Snapshot& now) {
 void Workbench::follow_workspace(Point room) {
   const std::shared_ptr<const Graph> graph = stage_.snapshot().graph;
   const std::shared_ptr<const Program> program = stage_.snapshot().program;
+  const bool had_device = stage_.snapshot().device.has_value();
   stage_.update(workspace_.snapshot(), room, panels_.graph.is_fitted() && !ImGui::IsAnyItemActive());
   const Snapshot& now = stage_.snapshot();
   if (now.graph != graph) {
@@ -230,6 +233,7 @@ void Workbench::follow_workspace(Point room) {
     focus_ = focus_.node ? focus_on_node(*now.program, *focus_.node) : Focus{};
     focus_.other = other;
   }
+  if (now.device && !had_device) add_recent_workers(settings_, now.options.workers);
   if (std::exchange(untyped_, now.untyped) != now.untyped && now.untyped) prompt_.ask(*now.untyped);
 }
 
@@ -238,14 +242,12 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
   Rect strip = take_top(area, px(kStripHeight));
   bool& hidden = settings_.shares.bottom_hidden;
   const bool was_hidden = hidden;
-  for (std::size_t index = 0; index < kTabNames.size(); ++index) {
-    const auto choice = static_cast<Tab>(index);
-    if (tab(strip, capitals(kTabNames[index]), settings_.tab == choice && !hidden)) show_tab(choice);
-  }
   if (button(take_right(strip, px(kStripHeight)).grown(-px(3)),
              glyph(hidden ? Icon::CaretUp : Icon::CaretDown), Look::Flat))
     hidden = !hidden;
   explain_on_hover(binding_of(Shortcut::HideTabs).label);
+  if (const auto clicked = draw_tab_strip(strip, was_hidden ? std::nullopt : std::optional(settings_.tab)))
+    show_tab(*clicked);
   if (was_hidden) return;
   switch (settings_.tab) {
     case Tab::Memory: return panels_.memory.draw(frame, strip, area);
@@ -254,14 +256,17 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
     case Tab::History: return panels_.history.draw(frame, strip, area);
     case Tab::Suggestions: return panels_.suggestions.draw(frame, strip, area);
     case Tab::Inductor: return panels_.inductor.draw(frame, strip, area);
+    case Tab::Profile: return panels_.profile.draw(frame, strip, area);
+    case Tab::Timeline: return panels_.timeline.draw(frame, strip, area);
+    case Tab::Roofline: return panels_.roofline.draw(frame, strip, area);
   }
 }
 
 void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& commands) {
   const Snapshot& snapshot = stage_.snapshot();
   Focus next_focus = focus_;
-  const Frame frame{snapshot, *snapshot.graph, *snapshot.program, stage_.figures(),
-                    focus_,   next_focus,      commands,          wishes_};
+  const Frame frame{snapshot, *snapshot.graph, *snapshot.program, stage_.figures(), stage_.profiles(),
+                    focus_,   next_focus,      commands,          wishes_,          settings_.workers};
   draw_top_bar(frame, areas.top);
   if (panels_.inductor.follow(frame)) panels_.graph.set_badges(panels_.inductor.badges(frame));
   panels_.launches.draw(frame, areas.left);

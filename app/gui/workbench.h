@@ -10,9 +10,12 @@
 #include "app/gui/panels/launches_panel.h"
 #include "app/gui/panels/memory_panel.h"
 #include "app/gui/panels/open_prompt.h"
+#include "app/gui/panels/profile_panel.h"
+#include "app/gui/panels/roofline_panel.h"
 #include "app/gui/panels/start_screen.h"
 #include "app/gui/panels/suggestions_panel.h"
 #include "app/gui/panels/sweeps_panel.h"
+#include "app/gui/panels/timeline_panel.h"
 #include "app/gui/stage.h"
 #include "app/gui/widgets/file_dialog.h"
 #include "app/workspace/workspace.h"
@@ -69,6 +72,9 @@ class Workbench {
     HistoryPanel history;
     SuggestionsPanel suggestions;
     InductorPanel inductor;
+    ProfilePanel profile;
+    TimelinePanel timeline;
+    RooflinePanel roofline;
   };
 
   void favour(const std::string& panel);

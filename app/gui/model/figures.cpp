@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 
+#include "engine/explain/work.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -58,44 +60,26 @@ void add_results(const Snapshot& snapshot, Figures& figures) {
     if (!comparison.passed && comparison.launch) figures.launches[*comparison.launch].wrong = true;
 }
 
-/// The launches of each kernel, which are two for a split reduction, by the nodes that they compute.
-std::map<std::vector<NodeId>, std::vector<std::size_t>> launches_by_work(const Program& program) {
-  std::map<std::vector<NodeId>, std::vector<std::size_t>> by_work;
-  for (std::size_t i = 0; i < program.launches.size();) {
-    std::vector<NodeId> nodes;
-    std::vector<std::size_t> launches;
-    for (const int group = program.launches[i].group;
-         i < program.launches.size() && program.launches[i].group == group; ++i) {
-      nodes.insert(nodes.end(), program.launches[i].nodes.begin(), program.launches[i].nodes.end());
-      launches.push_back(i);
-    }
-    std::ranges::sort(nodes);
-    nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
-    by_work[std::move(nodes)] = std::move(launches);
-  }
-  return by_work;
-}
-
 /// `time_then` gives a baseline launch's time on the figures' basis, or 0 when there is none.
 void add_changes(const Program& now, const Program& then, const std::function<double(std::size_t)>& time_then,
                  Figures& figures) {
-  const auto old = launches_by_work(then);
-  for (const auto& [nodes, launches] : launches_by_work(now)) {
-    const auto match = old.find(nodes);
+  std::map<std::vector<NodeId>, std::vector<int>> old;
+  for (LaunchGroup& group : launch_groups(then)) old[std::move(group.nodes)] = std::move(group.launches);
+  for (const LaunchGroup& group : launch_groups(now)) {
+    const std::vector<int>& launches = group.launches;
+    const auto match = old.find(group.nodes);
     if (match == old.end()) {
-      for (const std::size_t i : launches) figures.launches[i].is_new = true;
+      for (const int i : launches) figures.launches[i].is_new = true;
       continue;
     }
-    const auto same = [&](std::size_t a, std::size_t b) {
-      return same_code(now.launches[a], then.launches[b]);
-    };
+    const auto same = [&](int a, int b) { return same_code(now.launches[a], then.launches[b]); };
     if (std::ranges::equal(launches, match->second, same)) continue;
     double before = 0;
     double after = 0;
-    for (const std::size_t i : match->second) before += time_then(i);
-    for (const std::size_t i : launches) after += figures.launches[i].time_us.value_or(0);
+    for (const int i : match->second) before += time_then(i);
+    for (const int i : launches) after += figures.launches[i].time_us.value_or(0);
     if (before <= 0 || after <= 0) continue;
-    for (const std::size_t i : launches) figures.launches[i].ratio = after / before;
+    for (const int i : launches) figures.launches[i].ratio = after / before;
   }
 }
 
@@ -154,5 +138,14 @@ std::string format_size(std::int64_t bytes) {
   if (const std::size_t at = text.find(".0 "); at != std::string::npos) text.erase(at, 2);
   return text;
 }
+
+std::string format_count(double count) {
+  constexpr auto kPrefixes = std::to_array<std::string_view>({"", " k", " M", " G", " T", " P", " E"});
+  std::size_t prefix = 0;
+  for (; count >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) count /= 1000;
+  return fmt::format("{:.3g}{}", count, kPrefixes[prefix]);
+}
+
+std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
 }  // namespace fusescope::gui

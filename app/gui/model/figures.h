@@ -44,4 +44,10 @@ std::string format_time(double us, Basis basis);
 /// As format_bytes, without a fraction of zero.
 std::string format_size(std::int64_t bytes);
 
+/// Three digits at most, and a prefix: "0.25", "12.5 k", "66.9 T".
+std::string format_count(double count);
+
+/// 0.5 is "50%".
+std::string format_share(double share);
+
 }  // namespace fusescope::gui

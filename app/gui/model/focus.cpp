@@ -31,4 +31,15 @@ Focus focus_on_buffer(const Program& program, BufferId buffer) {
           .buffer = buffer};
 }
 
+Focus focus_on_launch_of(const Program& other, const Program& current, int launch) {
+  const Focus focus = focus_on_launch(other, launch);
+  if (&other == &current) return focus;
+  return focus.node ? focus_on_node(current, *focus.node) : Focus{};
+}
+
+std::optional<int> selected_launch_of(const Program& other, const Program& current, const Focus& focus) {
+  if (&other == &current) return focus.launch;
+  return focus.node ? other.home[*focus.node] : std::nullopt;
+}
+
 }  // namespace fusescope::gui

@@ -22,4 +22,11 @@ Focus focus_on_node(const Program& program, NodeId node);
 Focus focus_on_launch(const Program& program, int launch);
 Focus focus_on_buffer(const Program& program, BufferId buffer);
 
+// For a result that may be of `other`, an earlier program of the same graph.
+
+/// The selection in `current` that stands for a launch of `other`.
+Focus focus_on_launch_of(const Program& other, const Program& current, int launch);
+/// The launch of `other` that a selection in `current` stands for.
+std::optional<int> selected_launch_of(const Program& other, const Program& current, const Focus& focus);
+
 }  // namespace fusescope::gui

@@ -1,20 +1,13 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "app/gui/model/tabs.h"
 #include "app/gui/widgets/theme.h"
 
 namespace fusescope::gui {
-
-enum class Tab : std::uint8_t { Memory, Code, Sweeps, History, Suggestions, Inductor };
-
-/// In Tab's order, as the settings file and --panel spell them.
-inline constexpr auto kTabNames =
-    std::to_array<std::string_view>({"memory", "code", "sweeps", "history", "suggestions", "inductor"});
 
 /// The side panels' shares of the window.
 struct Shares {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "app/gui/model/figures.h"
 #include "app/gui/model/focus.h"
+#include "app/gui/model/profiles.h"
 #include "app/gui/widgets/file_dialog.h"
 #include "app/workspace/command.h"
 #include "app/workspace/snapshot.h"
@@ -18,7 +20,8 @@ struct FileWish {
 
 /// What a panel asks of the window around it.
 struct Wishes {
-  bool tune = false;  ///< To show the Sweeps tab, and start a sweep with its options.
+  bool tune = false;         ///< To show the Sweeps tab, and start a sweep with its options.
+  bool device_menu = false;  ///< To open it.
   std::optional<FileWish> file;
 };
 
@@ -28,11 +31,13 @@ struct Frame {
   const Graph& graph;
   const Program& program;
   const Figures& figures;
+  const Profiles& profiles;
   const Focus focus;
 
   Focus& next_focus;
   std::vector<Command>& commands;
   Wishes& wishes;
+  std::span<const std::string> recent_workers;  ///< As in Settings.
 };
 
 }  // namespace fusescope::gui

@@ -26,11 +26,6 @@ GraphAreas divide_graph_panel(Rect area) {
   return {toolbar, area, legend};
 }
 
-bool was_dragged() {
-  const ImVec2 drag = ImGui::GetMouseDragDelta(ImGuiMouseButton_Left);
-  return drag.x != 0 || drag.y != 0;
-}
-
 bool has_open_group(const Scene& scene) {
   return !std::ranges::all_of(scene.groups, &Scene::Group::collapsed);
 }

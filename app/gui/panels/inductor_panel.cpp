@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/panels/result_looks.h"
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/table.h"
 #include "engine/inductor/folder.h"
@@ -89,16 +90,14 @@ Badges InductorPanel::badges(const Frame& frame) const {
 }
 
 void InductorPanel::draw_strip(const Frame& frame, Rect strip) {
-  const auto slot = [&](std::string_view label) {
-    return take_right(strip, button_width(label) + px(6)).grown(-px(3));
-  };
   constexpr std::string_view kStart = "Start from Inductor's schedule";
-  if (button(slot(kStart), kStart, record_in(frame).steps.empty() ? Look::Disabled : Look::Plain))
+  if (button(strip_slot(strip, kStart), kStart,
+             record_in(frame).steps.empty() ? Look::Disabled : Look::Plain))
     frame.commands.emplace_back(command::FollowInductor{});
   explain_on_hover("Replace your decisions with those that follow Inductor",
                    "It says where that cannot be done. Undo brings yours back.");
   constexpr std::string_view kFilter = "Only differences";
-  if (button(slot(kFilter), kFilter, only_differences_ ? Look::Current : Look::Plain))
+  if (button(strip_slot(strip, kFilter), kFilter, only_differences_ ? Look::Current : Look::Plain))
     only_differences_ = !only_differences_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/panels/diagnosis_view.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/panels/tensor_view.h"
 #include "app/gui/panels/top_bar.h"
@@ -171,6 +172,7 @@ void InspectorPanel::draw(const Frame& frame, Rect area) {
     draw_node(frame, *focus.node);
     draw_failure(frame);
     if (focus.other) draw_comparison(frame, *focus.other);
+    draw_selected_diagnosis(frame);
     inductor_.draw(frame);
     // What a decision changes comes after the controls, so that they stay under the mouse.
     draw_decisions(frame, false);

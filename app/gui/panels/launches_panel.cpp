@@ -9,6 +9,7 @@
 #include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
+#include "app/workspace/own_kernel.h"
 
 namespace fusescope::gui {
 namespace {
@@ -90,6 +91,7 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
   const Launch& launch = frame.program.launches[index];
   const LaunchFigures& figures = frame.figures.launches[index];
   const Basis basis = frame.figures.basis;
+  const bool is_edited = own_kernel_of(frame.snapshot, index) != nullptr;
   if (row_hotspot(row, row, frame.focus.launch == index))
     frame.next_focus = focus_on_launch(frame.program, index);
   if (ImGui::IsItemHovered()) {
@@ -97,7 +99,8 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
         figures.spill_bytes > 0 ? ", and spills " + format_size(figures.spill_bytes) : "";
     tooltip(launch.name,
             fmt::format("{}\nIt moves {}{}.", launch.summary.empty() ? name_of(launch.kind) : launch.summary,
-                        format_size(launch.bytes), spills));
+                        format_size(launch.bytes), spills),
+            is_edited ? "These are the generated kernel's figures. Yours are in the Code tab." : "");
   }
 
   const LaunchCells cells = launch_cells(layout, row);
@@ -116,13 +119,13 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
   const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
   if (const Rect cell = cells[LaunchColumn::Traffic]; cell.size().x >= width_of("000.0 MiB", kTableHeadFont))
     paint_text(cell, format_size(launch.bytes), kTableHeadFont, dim);
-  if (figures.limit_share)
-    show(LaunchColumn::Limit, {fmt::format("{:.0f}%", 100 * *figures.limit_share), dim});
+  if (figures.limit_share) show(LaunchColumn::Limit, {format_share(*figures.limit_share), dim});
   if (const bool spills = figures.spill_bytes > 0; figures.registers)
     show(LaunchColumn::Registers,
          {fmt::format("{}{}", *figures.registers, spills ? "!" : ""), spills ? colour::kWarning : dim});
-  show(LaunchColumn::Change,
-       figures.wrong ? Label{"wrong", colour::kBad} : launch_change_label(figures, basis));
+  show(LaunchColumn::Change, figures.wrong ? Label{"wrong", colour::kBad}
+                             : is_edited   ? Label{"edited", colour::kAccent}
+                                           : launch_change_label(figures, basis));
 }
 
 void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, SortOrder& order) {

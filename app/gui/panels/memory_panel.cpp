@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/saved_view.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
@@ -60,17 +61,15 @@ void MemoryPanel::follow_program(const Frame& frame) {
 }
 
 void MemoryPanel::draw_strip(const Frame& frame, Rect strip) {
-  const auto slot = [&](std::string_view label) {
-    return take_right(strip, button_width(label) + px(6)).grown(-px(3));
-  };
   const bool all_inputs = shows_all_inputs(frame.program);
-  if (button(slot("Plot all inputs"), "Plot all inputs", all_inputs ? Look::Current : Look::Plain)) {
+  if (button(strip_slot(strip, "Plot all inputs"), "Plot all inputs",
+             all_inputs ? Look::Current : Look::Plain)) {
     all_inputs_ = !all_inputs;
     mapped_.reset();
   }
   explain_on_hover("Give a row to the inputs that are only read, too",
                    "The curve and the ranking always count them.");
-  if (!plot_.is_fitted() && button(slot("Zoom out"), "Zoom out")) plot_.fit();
+  if (!plot_.is_fitted() && button(strip_slot(strip, "Zoom out"), "Zoom out")) plot_.fit();
   draw_memory_legend(frame.program, strip);
 }
 
@@ -140,9 +139,7 @@ void MemoryPanel::draw_ranking(const Frame& frame, Rect area) {
                          format_size(residency_.arena_bytes[launch])),
              kRankingFont, colour::kDim);
 
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, px(2)});
-  const Pane pane("ranking", area, colour::kPanel);
-  ImGui::PopStyleVar();
+  const Pane pane("ranking", area, Point{0, px(2)});
   for_visible_rows(static_cast<int>(ranking_.size()), {ImGui::GetContentRegionAvail().x, std::round(px(20))},
                    [&](int index, Rect row) { draw_ranked(frame, ranking_[index], row); });
 }
@@ -150,8 +147,7 @@ void MemoryPanel::draw_ranking(const Frame& frame, Rect area) {
 void MemoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
   if (has_saved_tensors(frame)) {
     constexpr std::string_view kSaved = "Saved for backward";
-    if (button(take_right(strip, button_width(kSaved) + px(6)).grown(-px(3)), kSaved,
-               shows_saved_ ? Look::Current : Look::Plain))
+    if (button(strip_slot(strip, kSaved), kSaved, shows_saved_ ? Look::Current : Look::Plain))
       shows_saved_ = !shows_saved_;
     if (shows_saved_) return draw_saved_tensors(frame, area);
   }

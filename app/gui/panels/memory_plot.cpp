@@ -18,7 +18,7 @@ constexpr float kRoomyRow = 17;
 constexpr float kGutterWidth = 132;
 
 /// Where the launches are, from left to right.
-struct Timeline {
+struct LaunchAxis {
   float origin = 0;
   float pitch = 0;
 
@@ -86,17 +86,11 @@ void paint_storages(const Program& program, const MemoryMap& map, const std::vec
   }
 }
 
-/// The first of 1, 2, 5, 10, 20, ... that is at least `least`.
-int tick_step(float least) {
-  for (int power = 1;; power *= 10)
-    for (const int digit : {1, 2, 5})
-      if (static_cast<float>(digit * power) >= least) return digit * power;
-}
-
-void paint_launch_columns(const Frame& frame, const Timeline& timeline, Rect plot, Rect axis) {
-  const int step = tick_step(px(frame.program.launches.size() > 100 ? 44 : 24) / timeline.pitch);
+void paint_launch_columns(const Frame& frame, const LaunchAxis& columns, Rect plot, Rect axis) {
+  const float label_room = px(frame.program.launches.size() > 100 ? 44 : 24);
+  const int step = static_cast<int>(round_step(std::max(label_room / columns.pitch, 1.0F)));
   for (int launch = 0; launch < std::ssize(frame.program.launches); ++launch) {
-    const Rect column = timeline.column(launch, plot);
+    const Rect column = columns.column(launch, plot);
     if (!column.overlaps(plot)) continue;
     if (frame.focus.launch == launch) {
       fill(column, mix(colour::kPanel, colour::kChosen, 0.45F));
@@ -105,10 +99,10 @@ void paint_launch_columns(const Frame& frame, const Timeline& timeline, Rect plo
     }
     if (launch % step != 0) continue;
     const Launch& named = frame.program.launches[launch];
-    const bool roomy = timeline.pitch > px(70);
+    const bool roomy = columns.pitch > px(70);
     const std::string text = roomy ? fmt::format("{}  {}", launch, named.name) : std::to_string(launch);
-    Rect label = timeline.column(launch, axis);
-    const float half = roomy ? timeline.pitch / 2 - px(3) : width_of(text, kPlotFont) / 2 + 1;
+    Rect label = columns.column(launch, axis);
+    const float half = roomy ? columns.pitch / 2 - px(3) : width_of(text, kPlotFont) / 2 + 1;
     label = {{label.centre().x - half, label.min.y}, {label.centre().x + half, label.max.y}};
     if (!roomy && (label.min.x < axis.min.x || label.max.x > axis.max.x)) continue;
     label = {{std::max(label.min.x, axis.min.x), label.min.y},
@@ -118,7 +112,7 @@ void paint_launch_columns(const Frame& frame, const Timeline& timeline, Rect plo
 }
 
 /// The arena's live bytes on top of the inputs'. Launches that share a pixel show as the highest of them.
-void paint_live_bytes(const Residency& residency, const Timeline& timeline, Rect area) {
+void paint_live_bytes(const Residency& residency, const LaunchAxis& columns, Rect area) {
   const float scale = (area.size().y - px(4)) /
                       static_cast<float>(std::max<std::int64_t>(residency.total(residency.peak), 1));
   const auto level = [&](std::int64_t bytes) {
@@ -127,7 +121,7 @@ void paint_live_bytes(const Residency& residency, const Timeline& timeline, Rect
   int highest = 0;
   for (int launch = 0; launch < std::ssize(residency.arena_bytes); ++launch) {
     if (residency.total(launch) > residency.total(highest)) highest = launch;
-    Rect bar = timeline.column(launch, area);
+    Rect bar = columns.column(launch, area);
     if (bar.size().x == 0) continue;
     const int shown = std::exchange(highest, launch + 1);
     if (!bar.overlaps(area)) continue;
@@ -139,8 +133,8 @@ void paint_live_bytes(const Residency& residency, const Timeline& timeline, Rect
   }
 }
 
-void mark_peak(const Residency& residency, const Timeline& timeline, Rect curve, Rect plot) {
-  const float x = timeline.x(static_cast<float>(residency.peak) + 0.5F);
+void mark_peak(const Residency& residency, const LaunchAxis& columns, Rect curve, Rect plot) {
+  const float x = columns.x(static_cast<float>(residency.peak) + 0.5F);
   if (x < plot.min.x || x > plot.max.x) return;
   for (float y = curve.min.y; y < curve.max.y + px(6); y += px(5))
     fill({{x, y}, {x + 1, y + px(3)}}, colour::kText);
@@ -151,11 +145,11 @@ void mark_peak(const Residency& residency, const Timeline& timeline, Rect curve,
              on_left ? Align::Right : Align::Left);
 }
 
-Rect place_of(const MemoryMap::Block& block, const Timeline& timeline, const std::vector<float>& edges) {
-  const Point corner{timeline.x(block.start), edges[block.first_band]};
+Rect place_of(const MemoryMap::Block& block, const LaunchAxis& columns, const std::vector<float>& edges) {
+  const Point corner{columns.x(block.start), edges[block.first_band]};
   const float gap = edges[block.end_band] - corner.y > 4 ? 1 : 0;
   // A row thinner than a pixel may get none: to round them all up would show memory as fuller than it is.
-  return {corner, {std::max(timeline.x(block.end), corner.x + 1), edges[block.end_band] - gap}};
+  return {corner, {std::max(columns.x(block.end), corner.x + 1), edges[block.end_band] - gap}};
 }
 
 Colour hue_of(const Program& program, const Buffer& buffer, Rect area) {
@@ -259,21 +253,6 @@ std::optional<int> paint_blocks(const Frame& frame, const MemoryMap& map, const 
 
 }  // namespace
 
-void MemoryPlot::Span::zoom(float factor, float least, float share) {
-  const float wanted = std::clamp(width * factor, std::min(least, 1.0F), 1.0F);
-  start += (width - wanted) * share;
-  width = wanted;
-  pan(0);
-}
-
-void MemoryPlot::Span::pan(float share_of_view) {
-  start = std::clamp(start + share_of_view * width, 0.0F, 1 - width);
-}
-
-void MemoryPlot::Span::reveal(float from, float to) {
-  if (to <= start || from >= start + width) start = std::clamp(from - width / 3, 0.0F, 1 - width);
-}
-
 void MemoryPlot::follow_mouse(const Frame& frame, const MemoryMap& map, Rect boxes) {
   const ImGuiIO& io = ImGui::GetIO();
   const Point size = boxes.size();
@@ -314,33 +293,33 @@ void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency&
   take_top(area, px(6));
   const Rect boxes = area;
 
-  const bool clicked = hotspot("plot", whole) && from_imgui(ImGui::GetMouseDragDelta()) == Point{};
+  const bool clicked = hotspot("plot", whole) && !was_dragged();
   const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
   follow_mouse(frame, map, boxes);
   follow_focus(frame, map, boxes);
   const Point extent{boxes.size().x / launches_.width, boxes.size().y / addresses_.width};
   const int launches = static_cast<int>(frame.program.launches.size());
-  const Timeline timeline{boxes.min.x - launches_.start * extent.x, extent.x / static_cast<float>(launches)};
+  const LaunchAxis columns{boxes.min.x - launches_.start * extent.x, extent.x / static_cast<float>(launches)};
   const std::vector<float> edges = band_edges(map, boxes.min.y - addresses_.start * extent.y, extent.y);
   std::vector<Rect> places;
   places.reserve(map.blocks.size());
-  for (const MemoryMap::Block& block : map.blocks) places.push_back(place_of(block, timeline, edges));
+  for (const MemoryMap::Block& block : map.blocks) places.push_back(place_of(block, columns, edges));
 
   paint_gutter_label(take_top(gutter, curve.size().y), "alive", format_size(residency.total(residency.peak)),
                      colour::kAccent);
   paint_storages(frame.program, map, edges, {{gutter.min.x, boxes.min.y}, {gutter.max.x, boxes.max.y}});
   ImGui::PushClipRect(to_imgui(whole.min), to_imgui(whole.max), true);
-  paint_launch_columns(frame, timeline, plot, axis);
-  paint_live_bytes(residency, timeline, curve);
-  mark_peak(residency, timeline, curve, plot);
+  paint_launch_columns(frame, columns, plot, axis);
+  paint_live_bytes(residency, columns, curve);
+  mark_peak(residency, columns, curve, plot);
   ImGui::PopClipRect();
 
   if (const std::optional<int> pointed = paint_blocks(frame, map, places, boxes, hovered)) {
     describe_block(frame.program, map, map.blocks[*pointed]);
     if (clicked) frame.next_focus = focus_on_buffer(frame.program, map.blocks[*pointed].buffer);
   } else if (hovered) {
-    const int launch = std::clamp(
-        static_cast<int>((ImGui::GetMousePos().x - timeline.origin) / timeline.pitch), 0, launches - 1);
+    const int launch = std::clamp(static_cast<int>((ImGui::GetMousePos().x - columns.origin) / columns.pitch),
+                                  0, launches - 1);
     describe_column(frame.program, residency, launch);
     if (clicked) frame.next_focus = focus_on_launch(frame.program, launch);
   }

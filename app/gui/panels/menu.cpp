@@ -54,6 +54,8 @@ Pick draw_menu_items(std::span<const std::string> recent) {
   menu_rule();
   items({Save, SaveAs, LoadSchedule, SaveCode});
   menu_rule();
+  items({ExportCuda, ExportTorch, ExportPerfetto, ExportSvg});
+  menu_rule();
   items({LoadData, SaveResults, ImportSweep});
   menu_rule();
   items({Theme, Larger, Smaller, Help, Quit});

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/model/open_options.h"
 #include "app/gui/model/shortcuts.h"
 #include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/keyboard.h"
@@ -85,14 +86,10 @@ void OpenPrompt::draw_graphs(Rect area, std::vector<Command>& commands) {
   });
   if (wanted == chosen_) return;
   chosen_ = wanted;
-  // All that names a node, an input or a size was meant for the other graph.
-  commands.emplace_back(command::Open{{.graph = options_.graph,
-                                       .device = options_.device,
-                                       .ranks = options_.ranks,
-                                       .cache = options_.cache,
-                                       .store = options_.store,
-                                       .graph_index = wanted,
-                                       .log = options_.log}});
+  OpenOptions options = options_for(options_.graph, options_);
+  options.graph_index = wanted;
+  options.log = options_.log;
+  commands.emplace_back(command::Open{std::move(options)});
 }
 
 bool OpenPrompt::draw_fields(Rect area) {

@@ -20,9 +20,13 @@ Label time_change_label(double ratio, Verdict verdict, Basis basis);
 Label size_change_label(std::int64_t bytes);
 Label check_label(CheckStatus status);
 
-/// A button at the right end of a panel's strip, which it shortens.
+// These take their room from the right end of a panel's strip.
+
+/// Room for a button with this label.
+Rect strip_slot(Rect& strip, std::string_view label);
+/// It is left out where there is no room.
 bool strip_button(Rect& strip, std::string_view label, std::string_view help, bool primary = false);
-/// A bar and a text, likewise.
+void strip_note(Rect& strip, std::string_view text, Colour colour);
 void strip_progress(Rect& strip, std::size_t done, std::size_t total, std::string_view text);
 
 }  // namespace fusescope::gui

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/model/open_options.h"
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/table.h"
 #include "engine/inductor/folder.h"
@@ -21,13 +22,9 @@ void draw_saved_size(const TableRow& row, std::int64_t bytes, std::int64_t most)
 void draw_saved_heading(const Frame& frame, const inductor::Findings& findings, Rect line) {
   const std::string_view label = findings.is_backward ? "Open the forward" : "Open the backward";
   if (button(take_right(line, button_width(label) + px(8)).grown(-px(2)), label, Look::Flat)) {
-    const OpenOptions& now = frame.snapshot.options;
-    frame.commands.emplace_back(command::Open{{.graph = findings.partner,
-                                               .device = now.device,
-                                               .ranks = now.ranks,
-                                               .cache = now.cache,
-                                               .store = now.store,
-                                               .log = now.log}});
+    OpenOptions options = options_for(findings.partner, frame.snapshot.options);
+    options.log = frame.snapshot.options.log;
+    frame.commands.emplace_back(command::Open{std::move(options)});
   }
   take_left(line, px(12));
   take_left(line, paint_text(line, format_size(inductor::saved_bytes(findings.saved)), font::kHeading,

@@ -99,10 +99,8 @@ void draw_suggestions_strip(const Frame& frame, Rect strip) {
     frame.commands.emplace_back(command::Suggest{});
   }
   if (all == nullptr || !all->baseline) return;
-  take_right(strip, px(8));
   const bool stale = all->program != frame.snapshot.program;
-  paint_text(strip, summary_of(*all, stale), font::kSmall, stale ? colour::kWarning : colour::kDim,
-             Align::Right);
+  strip_note(strip, summary_of(*all, stale), stale ? colour::kWarning : colour::kDim);
 }
 
 }  // namespace

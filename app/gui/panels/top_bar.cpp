@@ -49,18 +49,20 @@ Readout file_readout(const Frame& frame) {
 Readout device_readout(const Snapshot& snapshot) {
   if (!snapshot.device && has_failed_at(snapshot, Message::Topic::Run))
     return {.caption = "Device", .value = "failed", .colour = colour::kBad};
+  if (!snapshot.device && snapshot.running)
+    return {.caption = "Device", .value = "connecting", .colour = colour::kFaint, .details = snapshot.stage};
   if (!snapshot.device) return {.caption = "Device", .value = "none yet", .colour = colour::kFaint};
   const DeviceInfo& device = *snapshot.device;
-  const std::string ranks =
-      snapshot.options.ranks > 1 ? fmt::format(", {} ranks", snapshot.options.ranks) : "";
+  const std::string place = device.hosts.empty() ? "Device" : "On " + abridged(device.hosts, 1);
+  const std::string ranks = device.ranks > 1 ? fmt::format(", {} ranks", device.ranks) : "";
   if (!device.is_gpu)
     return {
-        .caption = "Device" + ranks,
+        .caption = place + ranks,
         .value = "Emulator",
         .details = "It runs and checks the kernels on the CPU, and gives no times.\n" + device.why_no_gpu};
   std::string_view name = device.name;
   if (name.starts_with("NVIDIA ")) name.remove_prefix(name.find(' ') + 1);
-  return {.caption = fmt::format("Device, {:.2f} TB/s{}", device.target.copy_bytes_per_us / 1e6, ranks),
+  return {.caption = fmt::format("{}, {:.2f} TB/s{}", place, device.target.copy_bytes_per_us / 1e6, ranks),
           .value = std::string(name),
           .details = fmt::format("{}\nDriver {}\n{}", device.name, device.driver, device.compiler)};
 }
@@ -178,7 +180,7 @@ void draw_readout(const Frame& frame, const Readout& readout, Rect area, Font va
   paint_text(area, readout.change.text, font::kSmall, readout.change.colour);
   if (readout.menu == nullptr) return;
   paint_text(caption, glyph(Icon::CaretDown), kCaptionFont, colour::kDim);
-  readout.menu(frame, clicked, whole);
+  readout.menu(frame, clicked || (readout.menu == draw_device_menu && frame.wishes.device_menu), whole);
 }
 
 void draw_buttons(const Frame& frame, Rect& bar) {

@@ -13,6 +13,7 @@
 #include "app/gui/platform/renderer.h"
 #include "app/gui/widgets/context.h"
 #include "app/gui/workbench.h"
+#include "app/workspace/own_kernel.h"
 
 namespace fusescope::gui {
 namespace {
@@ -41,7 +42,8 @@ void settle(Workbench& workbench) {
 /// A GPU is waited for. The emulator can take minutes, so its work is cut short.
 void wait_for_device(Workspace& workspace) {
   const auto start = std::chrono::steady_clock::now();
-  for (auto now = workspace.snapshot(); now->running || now->planning || now->suggesting || now->tuning;
+  for (auto now = workspace.snapshot();
+       now->running || now->planning || now->suggesting || now->tuning || now->profiling;
        now = workspace.snapshot()) {
     const auto waited = std::chrono::steady_clock::now() - start;
     if (now->suggesting && waited > kSuggestionPatience) workspace.post(command::StopSuggesting{});
@@ -57,7 +59,9 @@ void wait_for_device(Workspace& workspace) {
 }
 
 /// These panels are about changes, so --set is applied a step at a time after the graph has run.
-bool shows_steps(const std::string& panel) { return panel == "history" || panel == "diff"; }
+bool shows_steps(const std::string& panel) {
+  return panel == "history" || panel == "diff" || panel == "roofline";
+}
 
 /// Does what the panel needs in order to have something to show.
 void fill_panel(Workbench& workbench, const GuiOptions& options) {
@@ -72,6 +76,7 @@ void fill_panel(Workbench& workbench, const GuiOptions& options) {
   settle(workbench);
   if (options.panel == "sweeps" && workbench.stage().snapshot().sweeps.empty())
     workbench.press(Shortcut::Tune);
+  if (options.panel == "profile") workbench.press(Shortcut::ReadCounters);
   build_frame(workbench);  // a panel asks for what it lacks when it is drawn
   wait_for_device(workspace);
 }
@@ -92,6 +97,10 @@ void throw_failures(const Snapshot& snapshot) {
     if (message.kind == Message::Kind::DeviceError) throw DeviceError(message.text);
     if (message.kind == Message::Kind::Bug) throw InternalError(message.text);
   }
+}
+
+bool has_failed(const std::shared_ptr<const Outcome>& outcome) {
+  return outcome && outcome->result.check.status == CheckStatus::Failed;
 }
 
 void write_png(const std::string& path, int width, int height, const std::vector<std::uint8_t>& pixels) {
@@ -132,7 +141,8 @@ bool save_screenshot(const GuiOptions& options) {
   write_png(options.screenshot, width, height, offscreen.pixels());
   const Snapshot& shown = workbench.stage().snapshot();
   throw_failures(shown);
-  return !shown.latest || shown.latest->result.check.status != CheckStatus::Failed;
+  return !has_failed(shown.latest) &&
+         std::ranges::none_of(shown.own_kernels, has_failed, &OwnKernel::outcome);
 }
 
 }  // namespace fusescope::gui

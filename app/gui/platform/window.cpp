@@ -165,6 +165,7 @@ void run_window(const GuiOptions& options) {
   const Glfw glfw;
   Workbench workbench(options, glfwPostEmptyEvent, {default_settings_file(), default_state_folder()});
   workbench.workspace().post(command::WatchFile{});
+  workbench.workspace().post(command::ExpireNotices{});
   GLFWwindow* window = create_window(window_size(options, workbench.settings()));
   Context context(scale.value_or(1));
   Renderer renderer;

@@ -46,13 +46,23 @@ bool paint_button(Rect area, std::string_view label, Look look, Font font, bool 
   return clicked && look != Look::Disabled;
 }
 
-}  // namespace
-
-Pane::Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags) {
+void begin_pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags) {
   move_cursor(area.min);
   ImGui::PushStyleColor(ImGuiCol_ChildBg, background);
   begin_padded_child(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)}, flags);
   ImGui::PopStyleColor();
+}
+
+}  // namespace
+
+Pane::Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags) {
+  begin_pane(id, area, background, flags);
+}
+
+Pane::Pane(const char* id, Rect area, Point padding, ImGuiWindowFlags flags) {
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, to_imgui(padding));
+  begin_pane(id, area, colour::kNone, flags);
+  ImGui::PopStyleVar();
 }
 
 Rect take_left(Rect& area, float width) {
@@ -150,8 +160,7 @@ bool chip(std::string_view label, Look look, bool first, float indent) {
   return paint_button(area, label, look, font::kSmall, clicked);
 }
 
-bool tab(Rect& strip, std::string_view label, bool chosen) {
-  Rect area = take_left(strip, width_of(label, font::kHeading) + px(24));
+bool tab(Rect area, std::string_view label, bool chosen) {
   const bool clicked = labelled_hotspot(area, label);
   paint_text(area, label, font::kHeading, chosen || ImGui::IsItemHovered() ? colour::kText : colour::kFaint,
              Align::Centre);
@@ -162,6 +171,11 @@ bool tab(Rect& strip, std::string_view label, bool chosen) {
 bool hotspot(const char* id, Rect area) {
   move_cursor(area.min);
   return ImGui::InvisibleButton(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)});
+}
+
+bool was_dragged() {
+  const ImVec2 drag = ImGui::GetMouseDragDelta(ImGuiMouseButton_Left);
+  return drag.x != 0 || drag.y != 0;
 }
 
 void for_visible_rows(int count, Point size, const std::function<void(int, Rect)>& draw) {

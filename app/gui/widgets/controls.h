@@ -22,6 +22,8 @@ class ScopedId {
 class Pane {
  public:
   Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags = 0);
+  /// With `padding` in place of the style's, and no background.
+  Pane(const char* id, Rect area, Point padding, ImGuiWindowFlags flags = 0);
   ~Pane() { ImGui::EndChild(); }
   Pane(const Pane&) = delete;
   Pane& operator=(const Pane&) = delete;
@@ -69,9 +71,11 @@ float button_width(std::string_view label, Font font = font::kSmall);
 bool button(Rect area, std::string_view label, Look look = Look::Plain, Font font = font::kSmall);
 /// A small button that follows the last widget on its line if it fits, and else starts a line at `indent`.
 bool chip(std::string_view label, Look look, bool first, float indent = 0);
-bool tab(Rect& strip, std::string_view label, bool chosen);
+bool tab(Rect area, std::string_view label, bool chosen);
 /// An invisible widget that covers `area`. Returns whether it was clicked.
 bool hotspot(const char* id, Rect area);
+/// Whether the present press, or the one that has just ended, is a drag and so no click.
+bool was_dragged();
 
 /// Lists `count` rows of one size at the cursor, and calls `draw`, under an id of its own, for each that is
 /// in view.

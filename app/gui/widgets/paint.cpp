@@ -54,6 +54,21 @@ float paint_text(Rect area, std::string_view text, Font font, Colour colour, Ali
   return paint_fitted(area, text, elided(text, font, area.size().x), font, colour, align);
 }
 
+void paint_wrapped(Rect area, std::string_view text, Font font, Colour colour) {
+  if (text.empty()) return;
+  const ImVec4 clip{area.min.x, area.min.y, area.max.x, area.max.y};
+  ImGui::GetWindowDrawList()->AddText(raster_for(font), px(font.size), to_imgui(area.min), colour,
+                                      text.data(), text.data() + text.size(), area.size().x, &clip);
+  Transcript::record(text, area);
+}
+
+float height_of(std::string_view text, Font font, float width) {
+  if (text.empty()) return 0;
+  return raster_for(font)
+      ->CalcTextSizeA(px(font.size), FLT_MAX, width, text.data(), text.data() + text.size())
+      .y;
+}
+
 void fill(Rect area, Colour colour, float rounding) {
   ImGui::GetWindowDrawList()->AddRectFilled(to_imgui(area.min), to_imgui(area.max), colour, rounding);
 }

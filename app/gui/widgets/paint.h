@@ -29,6 +29,11 @@ float paint_text(Rect area, std::string_view text, Font font, Colour colour, Ali
 /// As paint_text, but shortened.
 float paint_name(Rect area, std::string_view name, Font font, Colour colour);
 
+/// From the top of `area`, broken into lines at its width. What passes its bottom is cut off.
+void paint_wrapped(Rect area, std::string_view text, Font font, Colour colour);
+/// What paint_wrapped needs.
+float height_of(std::string_view text, Font font, float width);
+
 void fill(Rect area, Colour colour, float rounding = 0);
 void outline(Rect area, Colour colour, float rounding, float thickness);
 void line(Point from, Point to, Colour colour, float thickness);

@@ -83,9 +83,7 @@ void draw_table(const char* id, Rect area, const TableSpec& spec,
   for (int i = 0; i < std::ssize(headings); ++i) column_heading(headings[i], spec.columns[i], i, spec.order);
   ImGui::PopID();
 
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  const Pane pane(id, area, colour::kNone);
-  ImGui::PopStyleVar();
+  const Pane pane(id, area, Point{});
   if (spec.reveal) reveal_row(*spec.reveal, height);
   for_visible_rows(spec.rows, {ImGui::GetContentRegionAvail().x, height},
                    [&](int index, Rect row) { draw_row(index, TableRow(row, spec.columns, headings)); });

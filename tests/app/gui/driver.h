@@ -2,48 +2,21 @@
 
 #include <functional>
 
-#include "app/gui/widgets/context.h"
-#include "app/gui/widgets/keyboard.h"
-#include "app/gui/widgets/transcript.h"
 #include "app/gui/workbench.h"
+#include "tests/app/gui/screen.h"
 
 namespace fusescope::gui {
 
 /// Polls for up to three minutes, which is for a slow and busy machine. Returns whether it came true.
 bool eventually(const std::function<bool()>& condition);
 
-/// A workbench with no window, worked by a simulated mouse and keyboard. It starts no runs.
-class Driver {
+/// A workbench on a Screen. It starts no runs.
+class Driver : public Screen {
  public:
-  static constexpr Point kSize{1280, 800};
-
   explicit Driver(const GuiOptions& options, const Profile& profile = {});
 
-  /// Draws frames until all that was asked for is on show.
-  void settle();
-  /// Draws one frame, without waiting for anything.
-  void frame();
-
-  // These settle afterwards.
-  void click(Point at);
-  void click(std::string_view label) { click(position_of(label)); }
-  void shift_click(Point at);
-  void double_click(Point at);
-  void hover(Point at);
-  /// A chord as Keyboard writes it: "Ctrl+Z", "Enter", "Down". Plain letters are typed.
-  void press(const std::string& chord);
-  void type(std::string_view text);
+  /// It settles afterwards.
   void drop(const std::string& path);
-  void drag(Point from, Point to);
-  void scroll(Point at, float notches);
-
-  /// Where the last frame drew exactly this text, an icon before it aside, in the order of drawing.
-  std::vector<Rect> find(std::string_view label) const;
-  /// The middle of the last of them. Throws, with all that is on show, if there is none.
-  Point position_of(std::string_view label) const;
-  /// All the text of the last frame, a line for each piece.
-  std::string text() const;
-  bool shows(std::string_view part) const { return text().find(part) != std::string::npos; }
 
   Point node_position(std::string_view name) const;
   /// A point of the edge that is as far from the other edges as can be.
@@ -54,13 +27,9 @@ class Driver {
   NodeId node(std::string_view name) const { return nodes_named(*snapshot().graph, name).at(0); }
 
  private:
-  /// Lets a second of ImGui's time pass, so that two clicks are not a double one.
-  void pause();
-  void set_mouse(Point at, bool down);
+  void draw(std::string_view chord) override { workbench_.draw(chord); }
+  void finish_work() override;
 
-  Context context_;
-  Keyboard keyboard_;
-  Transcript transcript_;
   Workbench workbench_;
 };
 

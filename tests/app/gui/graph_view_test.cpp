@@ -287,6 +287,7 @@ TEST(GraphPanelAlone, ShowsOddNamesAndBadgesAsTheyAre) {
               .graph = *graph,
               .program = *program,
               .figures = stage.figures(),
+              .profiles = stage.profiles(),
               .focus = focus,
               .next_focus = focus,
               .commands = commands,

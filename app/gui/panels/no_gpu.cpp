@@ -1,0 +1,27 @@
+#include "app/gui/panels/no_gpu.h"
+
+#include <fmt/core.h>
+
+#include "app/gui/widgets/controls.h"
+
+namespace fusescope::gui {
+
+bool lacks_gpu(const Snapshot& snapshot) { return snapshot.device && !snapshot.device->is_gpu; }
+
+void draw_no_gpu(const Snapshot& snapshot, std::string_view title, Rect area) {
+  const float margin = std::max((area.size().x - px(600)) / 2, 0.0F);
+  take_left(area, margin);
+  take_right(area, margin);
+  take_top(area, std::max((area.size().y - px(150)) / 2, 0.0F));
+  const Pane pane("no gpu", area, colour::kNone);
+  paragraph(title, font::kStrong);
+  const std::string& why = snapshot.device->why_no_gpu;
+  paragraph(fmt::format("The emulator checks results, and measures nothing.{}{}",
+                        why.empty() ? "" : " No GPU was found: ", why),
+            font::kSmall, colour::kDim);
+  paragraph("To use a GPU here or on another machine, click the device in the top bar, or start with:",
+            font::kSmall, colour::kDim);
+  paragraph("fusescope GRAPH --worker 'ssh HOST fusescope-worker'", font::kCode, colour::kAccent);
+}
+
+}  // namespace fusescope::gui

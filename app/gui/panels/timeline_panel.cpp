@@ -1,0 +1,274 @@
+#include "app/gui/panels/timeline_panel.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "app/gui/panels/no_gpu.h"
+#include "app/gui/panels/result_looks.h"
+#include "app/gui/widgets/chart.h"
+#include "app/gui/widgets/controls.h"
+
+namespace fusescope::gui {
+namespace {
+
+constexpr float kLaneGutter = 92;
+constexpr float kRankHeadHeight = 24;
+constexpr float kLeastLaneHeight = 22;
+constexpr float kMostLaneHeight = 40;
+constexpr float kTimeTickGap = 90;
+constexpr double kNarrowestViewUs = 1;
+constexpr float kNarrowestView = 1e-4F;  ///< Of the run. A Span's floats resolve no less.
+
+/// Where times are, from left to right.
+struct TimeScale {
+  Rect plot;
+  double start_us = 0;
+  double width_us = 0;
+
+  /// Far outside the plot, it is only just outside.
+  float x(double us) const {
+    const double share = std::clamp((us - start_us) / width_us, -0.02, 1.02);
+    return std::round(plot.min.x + plot.size().x * static_cast<float>(share));
+  }
+  Rect place(Period period, Rect row) const {
+    const float left = x(period.start_us);
+    return {{left, row.min.y}, {std::max(x(period.end_us), left + 1), row.max.y}};
+  }
+  double step_us() const { return round_step(width_us * px(kTimeTickGap) / plot.size().x); }
+  std::vector<double> ticks() const {
+    std::vector<double> times;
+    const double step = step_us();
+    for (auto i = std::llround(std::ceil(start_us / step));
+         static_cast<double>(i) * step <= start_us + width_us; ++i)
+      times.push_back(static_cast<double>(i) * step);
+    return times;
+  }
+};
+
+/// What the lanes of one frame share.
+struct LanePainter {
+  const Program& program;
+  TimeScale scale;
+  std::optional<int> selected;
+  bool stale = false;
+  std::optional<Point> mouse;
+
+  void paint_activity(const Activity& activity, Rect place) const;
+  /// These return what is under the mouse.
+  const Activity* paint_lane(const Lane& lane, Rect row) const;
+  const Activity* paint_rank(const RankLanes& rank, Rect rows) const;
+};
+
+void LanePainter::paint_activity(const Activity& activity, Rect place) const {
+  const Launch& launch = program.launches[activity.launch];
+  const Colour hue = stale ? colour::kFaint : tint(launch.group);
+  if (place.size().x < px(14)) return fill(place, mix(colour::kPanel, hue, 0.7F));
+  fill(place, mix(colour::kPanel, hue, 0.3F), px(3));
+  outline(place, mix(colour::kPanel, hue, 0.8F), px(3), 1);
+  Rect label{{std::max(place.min.x, scale.plot.min.x) + px(6), place.min.y},
+             {std::min(place.max.x, scale.plot.max.x) - px(4), place.max.y}};
+  if (label.size().x < px(24)) return;
+  const std::string name =
+      launch.kind == LaunchKind::Collective ? with_icon(Icon::Collective, launch.name) : launch.name;
+  take_left(label, paint_name(label, name, kChartFont, colour::kText) + px(6));
+  const std::string time = format_time(activity.end_us - activity.start_us, Basis::Measured);
+  if (width_of(time, kChartFont) < label.size().x) paint_text(label, time, kChartFont, colour::kDim);
+}
+
+const Activity* LanePainter::paint_lane(const Lane& lane, Rect row) const {
+  const Activity* pointed = nullptr;
+  float nearest = px(3);
+  float painted_to = scale.plot.min.x;
+  std::vector<Rect> chosen;
+  for (const Activity& activity : lane.activities) {
+    const Rect place = scale.place({activity.start_us, activity.end_us}, row);
+    if (place.min.x > scale.plot.max.x) break;
+    if (activity.launch == selected) chosen.push_back(place);
+    if (mouse && row.contains(*mouse) && length(place.nearest(*mouse) - *mouse) < nearest) {
+      nearest = length(place.nearest(*mouse) - *mouse);
+      pointed = &activity;
+    }
+    // Launches that share a pixel show as the first of them.
+    if (std::exchange(painted_to, std::max(painted_to, place.max.x)) < place.max.x)
+      paint_activity(activity, place);
+  }
+  for (const Rect& place : chosen) outline(place.grown(1), colour::kText, px(3), px(2));
+  return pointed;
+}
+
+const Activity* LanePainter::paint_rank(const RankLanes& rank, Rect rows) const {
+  const float height = rows.size().y / static_cast<float>(rank.lanes.size());
+  const Rect visible{{scale.plot.min.x, rows.min.y}, {scale.plot.max.x, rows.max.y}};
+  Rect gutter = take_left(rows, px(kLaneGutter));
+  take_left(gutter, px(12));
+  for (const Lane& lane : rank.lanes)
+    paint_text(take_top(gutter, height),
+               lane.stream == 0 ? "main stream" : fmt::format("stream {}", lane.stream), kChartFont,
+               colour::kDim);
+
+  ImGui::PushClipRect(to_imgui(visible.min), to_imgui(visible.max), true);
+  fill(visible, colour::kCanvas);
+  for (const double tick : scale.ticks()) fill(scale.place({tick, tick}, visible), colour::kLine);
+  for (const Period& overlap : rank.overlaps)
+    fill(scale.place(overlap, visible), mix(colour::kCanvas, stale ? colour::kFaint : colour::kGood, 0.45F));
+  const Activity* pointed = nullptr;
+  for (const Lane& lane : rank.lanes) {
+    Rect row = take_top(rows, height);
+    const float margin = std::round(height / 7);
+    take_top(row, margin);
+    take_bottom(row, margin);
+    if (const Activity* found = paint_lane(lane, row)) pointed = found;
+  }
+  ImGui::PopClipRect();
+  return pointed;
+}
+
+void paint_time_axis(const TimeScale& scale, Rect axis) {
+  const double step = scale.step_us();
+  const bool milliseconds = step >= 100 && scale.start_us + scale.width_us >= 2000;
+  const double unit = milliseconds ? 1000 : 1;
+  const int decimals = std::max(static_cast<int>(std::ceil(-std::log10(step / unit) - 1e-6)), 0);
+  for (const double tick : scale.ticks()) {
+    const float x = scale.x(tick);
+    const std::string text = fmt::format("{:.{}f} {}", tick / unit, decimals, milliseconds ? "ms" : "µs");
+    fill({{x, axis.min.y + px(3)}, {x + 1, axis.max.y}}, colour::kHover);
+    const Rect place{{x + px(5), axis.min.y}, axis.max};
+    if (width_of(text, kChartFont) <= place.size().x) paint_text(place, text, kChartFont, colour::kDim);
+  }
+}
+
+void paint_rank_head(const RankLanes& rank, bool stale, Rect line) {
+  const auto time = [](double us) { return format_time(us, Basis::Measured); };
+  const auto say = [&](const std::string& text, Colour ink) {
+    take_left(line, paint_text(line, text, kChartFont, stale ? colour::kFaint : ink) + px(8));
+  };
+  Rect gutter = take_left(line, px(kLaneGutter));
+  take_left(gutter, px(12));
+  paint_text(gutter, fmt::format("RANK {}", rank.rank), font::kHeading, colour::kFaint);
+  say(fmt::format("Busy for {} of {}.", time(rank.busy_us), time(rank.end_us)), colour::kDim);
+  if (rank.collective_us <= 0) return;
+  say(fmt::format("Collectives take {}.", time(rank.collective_us)), colour::kDim);
+  const double hidden = covered_us(rank.overlaps, {0, rank.end_us});
+  if (hidden <= 0) return say("None of that overlaps compute.", colour::kWarning);
+  const Point swatch = take_left(line, px(16)).centre() - Point{px(2), 0};
+  fill(Rect{swatch, swatch}.grown(px(5)),
+       mix(colour::kCanvas, stale ? colour::kFaint : colour::kGood, 0.45F));
+  say(fmt::format("{} of that, {}, overlaps compute.", time(hidden),
+                  format_share(hidden / rank.collective_us)),
+      colour::kGood);
+}
+
+void describe_activity(const Program& program, const RankLanes& rank, const Activity& activity) {
+  const Launch& launch = program.launches[activity.launch];
+  const double time = activity.end_us - activity.start_us;
+  std::string text =
+      fmt::format("{}, from {:.2f} to {:.2f} µs, on rank {}.", format_time(time, Basis::Measured),
+                  activity.start_us, activity.end_us, activity.rank);
+  if (const double hidden = covered_us(rank.overlaps, {activity.start_us, activity.end_us}); hidden > 0)
+    text += fmt::format("\n{} of it overlaps {}.", format_time(hidden, Basis::Measured),
+                        launch.kind == LaunchKind::Collective ? "compute" : "a collective");
+  if (!launch.summary.empty()) text += "\n" + launch.summary;
+  if (!activity.name.empty() && activity.name != kKernelEntry)
+    text += fmt::format("\n{:.160}", activity.name);
+  tooltip(fmt::format("{}  {}", activity.launch, launch.name), text, "Scroll to zoom, and drag to pan.");
+}
+
+}  // namespace
+
+void TimelinePanel::follow_run(const Frame& frame) {
+  if (std::exchange(run_, frame.snapshot.latest) == frame.snapshot.latest) return;
+  ranks_.clear();
+  if (run_ && run_->measured()) ranks_ = lanes_of(*run_->program, run_->result.measurement->timeline);
+  end_us_ = kNarrowestViewUs;
+  for (const RankLanes& rank : ranks_) end_us_ = std::max(end_us_, rank.end_us);
+}
+
+void TimelinePanel::follow_focus(std::optional<int> launch) {
+  if (std::exchange(revealed_, launch) == launch) return;
+  for (const Lane& lane : ranks_.front().lanes) {
+    const auto found = std::ranges::find(lane.activities, launch.value_or(-1), &Activity::launch);
+    if (found != lane.activities.end())
+      view_.reveal(static_cast<float>(found->start_us / end_us_),
+                   static_cast<float>(found->end_us / end_us_));
+  }
+}
+
+void TimelinePanel::follow_mouse(Rect plot) {
+  const ImGuiIO& io = ImGui::GetIO();
+  if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
+    view_.pan(-io.MouseDelta.x / plot.size().x);
+    ImGui::SetScrollY(ImGui::GetScrollY() - io.MouseDelta.y);
+  }
+  if (!ImGui::IsItemHovered() || io.MouseWheel == 0) return;
+  view_.zoom(std::pow(0.8F, io.MouseWheel),
+             std::max(static_cast<float>(kNarrowestViewUs / end_us_), kNarrowestView),
+             std::clamp((io.MousePos.x - plot.min.x) / plot.size().x, 0.0F, 1.0F));
+}
+
+void TimelinePanel::draw_strip(const Frame& frame, Rect strip) {
+  if (view_.width < 1 && strip_button(strip, "Zoom out", "Show the whole run")) view_ = {};
+  if (frame.snapshot.stale())
+    return strip_note(strip, "Stale: from before the last change", colour::kWarning);
+  const Measurement& measurement = *run_->result.measurement;
+  strip_note(strip,
+             fmt::format("The median of {} runs, from {}", measurement.samples_us.size(),
+                         measurement.method == "cupti" ? "CUPTI" : "CUDA events"),
+             colour::kDim);
+}
+
+void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {
+  float lanes = 0;
+  for (const RankLanes& rank : ranks_) lanes += static_cast<float>(rank.lanes.size());
+  const float head = std::round(px(kRankHeadHeight));
+  const float heads = head * static_cast<float>(ranks_.size());
+  const float lane_height = std::floor(
+      std::clamp((area.size().y - heads - px(6)) / lanes, px(kLeastLaneHeight), px(kMostLaneHeight)));
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  Rect rows{corner, {axis.max.x, corner.y + heads + lanes * lane_height}};
+
+  const bool clicked = hotspot("lanes", rows) && !was_dragged();
+  const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
+  follow_mouse(axis);
+  const Program& ran = *run_->program;
+  LanePainter painter{ran,
+                      {axis, view_.start * end_us_, view_.width * end_us_},
+                      selected_launch_of(ran, frame.program, frame.focus),
+                      frame.snapshot.stale()};
+  if (hovered && ImGui::GetMousePos().x >= axis.min.x) painter.mouse = from_imgui(ImGui::GetMousePos());
+  for (const RankLanes& rank : ranks_) {
+    paint_rank_head(rank, painter.stale, take_top(rows, head));
+    const Rect place = take_top(rows, lane_height * static_cast<float>(rank.lanes.size()));
+    const Activity* pointed = place.overlaps(area) ? painter.paint_rank(rank, place) : nullptr;
+    if (pointed == nullptr) continue;
+    describe_activity(ran, rank, *pointed);
+    if (!clicked) continue;
+    frame.next_focus = focus_on_launch_of(ran, frame.program, pointed->launch);
+    revealed_ = pointed->launch;  // another rank may have run it at a time that is out of view
+  }
+}
+
+void TimelinePanel::draw(const Frame& frame, Rect strip, Rect area) {
+  if (lacks_gpu(frame.snapshot)) return draw_no_gpu(frame.snapshot, "A timeline needs a GPU", area);
+  follow_run(frame);
+  if (ranks_.empty()) {
+    return hint(area, frame.snapshot.running ? "Waiting for the run to end..."
+                      : run_                 ? "The run timed no launch."
+                                             : "Press Run to record when each launch starts and ends.");
+  }
+  draw_strip(frame, strip);
+  follow_focus(selected_launch_of(*run_->program, frame.program, frame.focus));
+  Rect axis = take_top(area, px(20));
+  fill({{axis.min.x, axis.max.y - 1}, axis.max}, colour::kLine);
+  take_left(axis, px(kLaneGutter));
+  take_right(axis, ImGui::GetStyle().ScrollbarSize + px(4));
+  if (axis.size().x < px(40)) return;
+  {
+    const Pane pane("timeline", area, Point{}, ImGuiWindowFlags_NoScrollWithMouse);
+    draw_ranks(frame, axis, area);
+  }
+  paint_time_axis({axis, view_.start * end_us_, view_.width * end_us_}, axis);
+}
+
+}  // namespace fusescope::gui
