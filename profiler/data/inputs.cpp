@@ -4,8 +4,8 @@
 
 #include "engine/import/model/weights.h"
 #include "engine/reference/operations.h"
+#include "engine/reference/seed_ranges.h"
 #include "engine/reference/steps.h"
-#include "profiler/data/seed_ranges.h"
 
 namespace fusescope {
 

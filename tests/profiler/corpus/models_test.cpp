@@ -3,8 +3,8 @@
 #include "engine/compile.h"
 #include "engine/import/import.h"
 #include "engine/import/read_content.h"
+#include "engine/reference/seed_ranges.h"
 #include "profiler/data/safetensors.h"
-#include "profiler/data/seed_ranges.h"
 #include "tests/profiler/devices.h"
 
 namespace fusescope {

@@ -1,4 +1,4 @@
-#include "profiler/data/seed_ranges.h"
+#include "engine/reference/seed_ranges.h"
 
 #include <algorithm>
 #include <cmath>
