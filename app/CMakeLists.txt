@@ -14,6 +14,11 @@ add_library(fusescope_export STATIC ${sources})
 target_link_libraries(fusescope_export
   PUBLIC fusescope_engine
   PRIVATE fusescope_layout fusescope_profiler nlohmann_json::nlohmann_json)
+fusescope_embed(fusescope_export export_harness ${PROJECT_SOURCE_DIR}/assets/export/harness.cuh)
+fusescope_embed(fusescope_export export_matmul ${PROJECT_SOURCE_DIR}/assets/export/matmul.cuh)
+fusescope_embed(fusescope_export export_torch_runtime ${PROJECT_SOURCE_DIR}/assets/export/torch_runtime.py)
+fusescope_embed(fusescope_export export_pointwise_table ${PROJECT_SOURCE_DIR}/engine/graph/pointwise_ops.def)
+fusescope_embed(fusescope_export export_reference /tmp/ex/ref.txt)
 
 find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)

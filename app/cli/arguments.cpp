@@ -41,6 +41,7 @@ class Parser {
     add_screenshot();
     add_sweeps();
     add_best_flag();
+    add_kernel_option();
   }
 
   std::optional<Arguments> parse(int argc, const char* const* argv) {
@@ -242,6 +243,16 @@ class Parser {
     add("import", "Adds exported sweeps, such as assets/sweeps/*.json", sweeps_import_command)
         ->add_option("FILE", options.files, "All are imported, or none")
         ->required();
+  }
+
+  void add_kernel_option() {
+    std::vector<CLI::App*> apps{&app_};
+    for (const char* command : {"code", "check", "run", "profile", "export", "screenshot"})
+      apps.push_back(app_.get_subcommand(command));
+    for (CLI::App* app : apps) {
+      add_repeated(*app, "--kernel", "NAME=FILE", "Your own CUDA source for this launch, or this node's",
+                   arguments_.open.kernels);
+    }
   }
 
   void add_best_flag() {

@@ -51,6 +51,7 @@ void print_answer(const Session& session, const Json& fields) {
   Json document{{"graph", session.graph().file},
                 {"graph_index", report.chosen},
                 {"graphs", list(report.graphs, encode_graph_entry)},
+                {"only", nullable(session.options().only)},
                 {"symbols", list(report.symbols, encode_symbol)},
                 {"schedule", encode_schedule(session.schedule())},
                 {"target", session.target().name},

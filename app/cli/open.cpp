@@ -12,6 +12,7 @@ std::string graph_arguments(const OpenOptions& open) {
   if (open.graph_index) text += fmt::format(" --graph {}", *open.graph_index);
   for (const std::string& dim : open.dims) text += " --dim " + shell_quoted(dim);
   for (const std::string& input : open.inputs) text += " --input " + shell_quoted(input);
+  if (!open.only.empty()) text += " --only " + shell_quoted(open.only);
   return text;
 }
 

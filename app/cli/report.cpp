@@ -133,6 +133,10 @@ void print_heading(const Session& session) {
     print_graphs(session.options().graph, report);
   print(fmt::format("Graph:     {}{} ({})", session.graph().file, describe_choice(report),
                     counted(session.graph().calls.size(), "node")));
+  if (const auto& whole = session.document().whole) {
+    print(fmt::format("Only:      the kernel of {}, cut out of {}", session.options().only,
+                      counted(whole->graph->calls.size(), "node")));
+  }
   if (!report.symbols.empty()) print("Sizes:     " + describe_symbols(report.symbols));
   std::vector<std::string> decisions;
   for (const auto& [key, value] : session.schedule().decisions)

@@ -4,7 +4,6 @@
 
 #include "app/cli/terminal.h"
 #include "app/workspace/files.h"
-#include "app/workspace/schedule_file.h"
 #include "app/workspace/stored_best.h"
 #include "engine/compile.h"
 #include "engine/support/text.h"
@@ -36,11 +35,13 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
   }
   if (arguments.best) start_from_best();
   program_ = job(schedule()).program;
-  if (!arguments.save_schedule.empty()) {
-    save_schedule(arguments.save_schedule, graph(), schedule());
-    print_note(fmt::format("Saved {} to {}", counted(schedule().decisions.size(), "decision"),
-                           arguments.save_schedule));
-  }
+  if (!arguments.save_schedule.empty()) save(arguments.save_schedule, schedule());
+}
+
+void Session::save(const std::string& file, const Schedule& decisions) {
+  const FittedSchedule saved = save_decisions(file, document_, decisions);
+  for (const std::string& change : saved.changes) warn("for the whole graph, " + change);
+  print_note(fmt::format("Saved {} to {}", counted(saved.schedule.decisions.size(), "decision"), file));
 }
 
 void Session::start_from_best() {
@@ -55,7 +56,9 @@ void Session::start_from_best() {
   print_note("Starting from the stored best: " + describe_measurement(*best));
   document_.schedule = best->schedule;
   for (const std::string& text : options().decisions) {
-    document_.schedule = with_decision(std::move(document_.schedule), parse_decision(text));
+    const Decision decision = parse_decision(text);
+    if (document_.whole && document_.whole->rest.decisions.contains(decision.key)) continue;
+    document_.schedule = with_decision(std::move(document_.schedule), decision);
   }
 }
 

@@ -37,6 +37,9 @@ class Session {
   /// lose the outcome: it is reported, and counts in status().
   Outcome run(Job job, const std::string& label = {});
 
+  /// Writes a schedule file, and says so. Throws UserError.
+  void save(const std::string& file, const Schedule& decisions);
+
   /// The store's best schedule for the graph and device, which must have been started.
   std::optional<StoredBest> stored_best() const;
 

@@ -46,17 +46,6 @@ void print_progress(std::string_view stage) {
   progress_is_showing = true;
 }
 
-std::string shell_quoted(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-+=.,/:").find(static_cast<char>(c)) != std::string::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
-  return quoted + "'";
-}
-
 void Table::add_row(std::vector<std::string> cells) {
   ensure(cells.size() == columns_.size(), "a row of {} cells for {} columns", cells.size(), columns_.size());
   rows_.push_back({std::move(cells), {}});

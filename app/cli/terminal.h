@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/support/safe_text.h"
+
 #include "profiler/measure/time_text.h"
 
 // Answers go to stdout; progress, warnings and errors go to stderr. Text may come from a stranger's file, so
@@ -19,9 +21,6 @@ void print_progress(std::string_view stage);
 void print_note(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);
-
-/// As a shell would need it typed.
-std::string shell_quoted(const std::string& word);
 
 class Table {
  public:

@@ -10,7 +10,6 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
-#include "app/workspace/schedule_file.h"
 #include "app/workspace/tuning.h"
 #include "engine/support/text.h"
 
@@ -148,10 +147,7 @@ ExitStatus tune_command(const Arguments& arguments) {
     status = ExitStatus::BadInput;
   }
   try {
-    if (const std::string& file = arguments.tune.output; !file.empty() && !is_wrong) {
-      save_schedule(file, session.graph(), result.schedule);
-      print_note(fmt::format("Saved {} to {}", counted(result.schedule.decisions.size(), "decision"), file));
-    }
+    if (!arguments.tune.output.empty() && !is_wrong) session.save(arguments.tune.output, result.schedule);
   } catch (const UserError& error) {
     print_error(error.what());  // the answer is still worth printing
     status = ExitStatus::BadInput;

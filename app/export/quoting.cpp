@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+#include <utility>
+
 #include "engine/codegen/writer.h"
-#include "engine/support/plain_line.h"
+#include "engine/support/safe_text.h"
 #include "engine/support/text.h"
 
 namespace fusescope::exporting {
@@ -15,6 +18,17 @@ std::string string_literal(std::string_view text) {
     literal += c;
   }
   return literal + '"';
+}
+
+std::string integer_literal(std::int64_t value) {
+  if (value == std::numeric_limits<std::int64_t>::min()) return fmt::format("({} - 1)", value + 1);
+  return std::to_string(value);
+}
+
+std::string hex_bytes(std::string_view bytes, std::string_view prefix) {
+  std::string text;
+  for (const char byte : bytes) text += fmt::format("{}{:02x}", prefix, static_cast<unsigned char>(byte));
+  return text;
 }
 
 std::string python_block(std::string_view text) {
@@ -42,6 +56,24 @@ std::string xml_text(std::string_view text) {
     }
   }
   return escaped;
+}
+
+std::string wrapped_call(int indent, const std::string& head, const std::vector<std::string>& items,
+                         std::string_view tail) {
+  constexpr std::size_t kWidth = 116;
+  std::string done;
+  std::string line = std::string(indent, ' ') + head;
+  for (const std::string& item : items) {
+    const bool is_first = &item == items.data();
+    if (!is_first) line += ',';
+    if (line.size() + item.size() >= kWidth) {
+      done += std::exchange(line, std::string(indent + 4, ' ')) + '\n';
+    } else if (!is_first) {
+      line += ' ';
+    }
+    line += item;
+  }
+  return fmt::format("{}{}{}\n", done, line, tail);
 }
 
 std::string PythonNames::add(std::string_view hint) {

@@ -7,7 +7,7 @@
 #include "app/layout/layout.h"
 #include "app/layout/scene.h"
 #include "engine/support/error.h"
-#include "engine/support/plain_line.h"
+#include "engine/support/safe_text.h"
 #include "engine/support/text.h"
 
 namespace fusescope::exporting {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/compile.h"
-#include "engine/support/plain_line.h"
+#include "engine/support/safe_text.h"
 #include "engine/support/text.h"
 
 namespace fusescope {

@@ -1,11 +1,14 @@
 #include "app/workspace/document.h"
 
 #include "app/workspace/files.h"
+#include "app/workspace/kept_decisions.h"
 #include "app/workspace/schedule_file.h"
+#include "engine/cut/cut_out.h"
 #include "engine/import/import.h"
 #include "engine/inductor/folder.h"
 #include "engine/inductor/follow.h"
 #include "engine/support/error.h"
+#include "profiler/support/hash.h"
 
 namespace fusescope {
 namespace {
@@ -24,6 +27,21 @@ ImportOptions import_options(const OpenOptions& options) {
   add_each("--dim", options.dims, add_dims);
   add_each("--input", options.inputs, add_input);
   return result;
+}
+
+/// No device is started yet, so the kernel is the one that the default target gives.
+void keep_only(const std::string& node, Document& document) {
+  CutOut cut = cut_out(*document.graph, document.schedule, {}, node);
+  FittedSchedule fitted = without_refused(cut.graph, {.schedule = cut.schedule}, {});
+  for (const auto& [key, value] : cut.schedule.decisions) {
+    if (!fitted.schedule.decisions.contains(key)) cut.rest.decisions[key] = value;
+  }
+  for (const std::string& change : fitted.changes) document.warnings.push_back("--only " + change);
+  document.whole = std::make_shared<const WholeGraph>(WholeGraph{document.graph, std::move(cut.rest)});
+  document.graph = std::make_shared<const Graph>(std::move(cut.graph));
+  document.graph_content += fmt::format("\n# only: {}\n", hash_of({cut.key}));
+  document.schedule = std::move(fitted.schedule);
+  document.debug = nullptr;  // it speaks of the whole graph's nodes
 }
 
 }  // namespace
@@ -65,7 +83,29 @@ Document open_document(const OpenOptions& options) {
   for (const std::string& text : options.decisions) {
     document.schedule = with_decision(std::move(document.schedule), parse_decision(text));
   }
+  if (!options.only.empty()) keep_only(options.only, document);
   return document;
+}
+
+FittedSchedule save_decisions(const std::string& path, const Document& document, const Schedule& schedule) {
+  FittedSchedule saved{.schedule = schedule};
+  const Graph& graph = document.whole ? *document.whole->graph : *document.graph;
+  if (document.whole) {
+    saved.schedule.decisions.insert(document.whole->rest.decisions.begin(),
+                                    document.whole->rest.decisions.end());
+    saved = without_refused(graph, std::move(saved), {});
+  }
+  save_schedule(path, graph, saved.schedule);
+  return saved;
+}
+
+FittedSchedule load_decisions(const std::string& path, const Document& document) {
+  if (!document.whole) return load_schedule(path, *document.graph);
+  FittedSchedule fitted = load_schedule(path, *document.whole->graph);
+  std::erase_if(fitted.schedule.decisions, [&](const auto& entry) {
+    return !carries_over(*document.whole->graph, *document.graph, {entry.first, entry.second});
+  });
+  return fitted;
 }
 
 }  // namespace fusescope

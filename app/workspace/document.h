@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/workspace/landmarks.h"
 #include "app/workspace/options.h"
 #include "engine/import/import.h"
 #include "engine/schedule/schedule.h"
@@ -15,6 +16,12 @@ struct Findings;  // engine/inductor/folder.h
 struct Followed;  // engine/inductor/follow.h
 }  // namespace inductor
 struct Target;
+
+/// What a kernel that was opened with --only was cut from.
+struct WholeGraph {
+  std::shared_ptr<const Graph> graph;
+  Schedule rest;  ///< The decisions that do not concern the kernel.
+};
 
 /// What the files and decisions of an OpenOptions hold. They are read once, so a file that changes later has
 /// no effect on what is run or recorded.
@@ -28,10 +35,18 @@ struct Document {
   ImportReport report;                ///< The file's graphs, the symbols' values, and notes for the user.
   /// What Inductor did with the graph. Null unless its file is in a debug folder.
   std::shared_ptr<const inductor::Findings> debug;
+  std::shared_ptr<const WholeGraph> whole;  ///< Null unless `graph` was cut out.
 };
 
 /// Throws UserError. Whether the decisions can be followed is for compile() to say.
 Document open_document(const OpenOptions& options);
+
+/// Writes a schedule file, which is always for the whole graph: a cut-out kernel's decisions join the rest.
+/// Returns what it wrote, and a sentence for each decision that the whole graph refuses. Throws UserError.
+FittedSchedule save_decisions(const std::string& path, const Document& document, const Schedule& schedule);
+
+/// The decisions in a schedule file that concern the document's graph. Throws UserError.
+FittedSchedule load_decisions(const std::string& path, const Document& document);
 
 /// Throws UserError when the document has no kernels of Inductor's.
 inductor::Followed follow_inductor(const Document& document, const Target& target);

@@ -1,8 +1,9 @@
-#include "engine/support/plain_line.h"
+#include "engine/support/safe_text.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <optional>
 
 namespace fusescope {
@@ -57,6 +58,17 @@ std::string line_comment(std::string_view text) {
   std::ranges::replace(comment, '\\', ' ');
   comment.erase(comment.find_last_not_of(' ') + 1);
   return comment;
+}
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-+=.,/:").find(static_cast<char>(c)) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  return quoted + "'";
 }
 
 }  // namespace fusescope

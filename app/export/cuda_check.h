@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "engine/program.h"
+
+namespace fusescope::exporting {
+
+struct CudaCheck {
+  std::string reference;  ///< The part of the reference that `functions` use.
+  std::string functions;  ///< seed_inputs(), restore_inputs() and check_plan(), for the harness.
+};
+
+/// The check that `fusescope check` makes, written out: each group of launches against the reference on the
+/// operands that it was given, then the results where the caller finds them, and the inputs that must stay
+/// intact.
+CudaCheck write_check(const Graph& graph, const Program& program);
+
+}  // namespace fusescope::exporting

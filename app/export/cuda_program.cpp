@@ -1,0 +1,218 @@
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <set>
+
+#include "app/export/cuda_check.h"
+#include "app/export/formats.h"
+#include "app/export/plan_facts.h"
+#include "app/export/quoting.h"
+#include "engine/codegen/writer.h"
+#include "engine/compile.h"
+#include "engine/support/error.h"
+#include "engine/support/safe_text.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+
+namespace embedded {
+extern const char* const export_harness;
+extern const char* const export_matmul;
+}  // namespace embedded
+
+namespace exporting {
+namespace {
+
+bool has_launch(const Program& program, LaunchKind kind) {
+  return std::ranges::count(program.launches, kind, &Launch::kind) > 0;
+}
+
+std::string cuda_heading(const ExportSource& source) {
+  const std::filesystem::path file =
+      std::filesystem::path(source.file.empty() ? "plan.cu" : source.file).filename();
+  const std::string program = identifier(file.stem().string()) + (file.has_extension() ? "" : "_built");
+  std::vector<std::string> lines{"A plan exported by Fusescope, as one program that checks and times itself.",
+                                 ""};
+  std::ranges::copy(provenance(source), std::back_inserter(lines));
+  lines.insert(
+      lines.end(),
+      {"",
+       fmt::format("Build:   nvcc -arch=sm_{} -prec-div=false{} {} -o {}{}", source.target.architecture,
+                   file.extension() == ".cu" ? "" : " -x cu",
+                   shell_quoted(file.string().starts_with('-') ? "./" + file.string() : file.string()),
+                   program, has_launch(source.program, LaunchKind::Library) ? " -lcublasLt" : ""),
+       "Run:     ./" + program, "Profile: ncu --set full --profile-from-start off ./" + program, "",
+       "It seeds the inputs and compares what each launch writes with a plain fp64 reference, which shares "
+       "no",
+       "code with the kernels. Exit status: 0 fine, 1 the check failed, 3 CUDA failed.",
+       "In order: the prelude, the kernels (search for \"The kernels\"), the reference, the harness, the "
+       "plan."});
+  if (has_launch(source.program, LaunchKind::Collective))
+    lines.emplace_back("It runs as one rank, where a collective is at most a copy.");
+  if (has_launch(source.program, LaunchKind::Opaque))
+    lines.emplace_back("Opaque ops are not run: their results are seeded.");
+  std::string text;
+  for (const std::string& line : lines) text += line_comment(line) + '\n';
+  const auto needs_clusters = [](const Launch& launch) { return launch.kernel.cluster > 1; };
+  return text + fmt::format(
+                    "\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < {}\n#error Build with -arch=sm_{}, as "
+                    "above.\n#endif\n\n",
+                    std::ranges::any_of(source.program.launches, needs_clusters) ? 900 : 800,
+                    source.target.architecture);
+}
+
+std::set<std::string> words_in_code(const std::string& code) {
+  const auto is_gap = [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; };
+  std::set<std::string> words;
+  for (std::string line : split(code, '\n')) {
+    line.erase(std::min(line.size(), line.find("//")));
+    std::ranges::replace_if(line, is_gap, ' ');
+    for (std::string& word : split(line, ' ')) words.insert(std::move(word));
+  }
+  return words;
+}
+
+/// The graph's names that may be macros here, as EOF is: unlike NVRTC, nvcc includes C's headers.
+std::vector<std::string> possible_macros(const Launch& launch) {
+  const std::set<std::string> own = words_in_code(launch.kernel.source);
+  std::vector<std::string> names;
+  for (const std::string& word : words_in_code(launch.listing.source)) {
+    const bool has_capital = std::ranges::any_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
+    if ((has_capital || word == "math_errhandling") && !own.contains(word)) names.push_back(word);
+  }
+  return names;
+}
+
+/// Each is in a namespace, since a user's kernel may bring helpers.
+std::string kernel_definition(int index, const Launch& launch) {
+  std::string before;
+  std::string after;
+  for (const std::string& name : possible_macros(launch)) {
+    before += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", name);
+    after += fmt::format("#pragma pop_macro(\"{}\")\n", name);
+  }
+  return fmt::format("\nnamespace launch_{0} {{\n{1}{2}\n{3}}}  // namespace launch_{0}\n", index, before,
+                     trim(launch.listing.source), after);
+}
+
+std::string buffer_place(BufferId id, std::int64_t bytes = 0) {
+  return fmt::format("buffer[{}]{}", static_cast<int>(id), bytes == 0 ? "" : fmt::format(" + {}", bytes));
+}
+
+std::string tensor_place(const TensorRef& tensor, std::int64_t bytes = 0) {
+  return buffer_place(tensor.buffer, tensor.offset * size_of(tensor.type.dtype) + bytes);
+}
+
+std::string place_buffers(const Program& program) {
+  std::string text =
+      fmt::format("\nvoid place_buffers() {{\n  [[maybe_unused]] const Place arena = allocate({});\n",
+                  program.arena_bytes);
+  for (const BufferId id : program.buffers.ids()) {
+    const Buffer& buffer = program.buffers[id];
+    std::string place = fmt::format("arena + {}", buffer.offset);
+    if (buffer.storage) place = buffer_place(*buffer.storage, buffer.offset);
+    if (buffer.role == BufferRole::Input) place = fmt::format("allocate({})", buffer.bytes);
+    text += fmt::format("  {} = {};  {}\n", buffer_place(id), place,
+                        line_comment(buffer.name + ": " + to_string(buffer.type)));
+  }
+  return text + "}\n";
+}
+
+std::string add_kernel(const Program& program, const Launch& launch, int owner) {
+  const Kernel& kernel = launch.kernel;
+  const std::string head =
+      fmt::format("add_kernel({}, launch_{}::{}, {}, {}, {}, {{", string_literal(launch.name), owner,
+                  program.launches[owner].name, kernel.grid, kernel.block, kernel.shared_bytes);
+  std::vector<std::string> items;
+  for (const TableWord& word : kernel.table)
+    items.push_back(word.buffer ? "address(" + buffer_place(*word.buffer, word.value) + ")"
+                                : integer_literal(word.value));
+  if (!items.empty()) return wrapped_call(2, head + "table({", items, "})});");
+  for (const BufferId id : launch.arguments) items.push_back(buffer_place(id));
+  return wrapped_call(2, head, items, "});");
+}
+
+std::string add_statements(const Launch& launch, const std::string& statements) {
+  return fmt::format("  launches.push_back({{{}, [] {{{} }}}});\n", string_literal(launch.name), statements);
+}
+
+std::string factor(const TensorRef& matrix) {
+  const auto& [dtype, shape, strides] = matrix.type;
+  const std::size_t rows = shape.size() - 2;
+  return fmt::format("{{{}, {}, {}, {}, {}, {}}}", tensor_place(matrix), shape[rows], shape[rows + 1],
+                     rows == 1 && shape[0] > 1 ? strides[0] : 0, strides[rows], strides[rows + 1]);
+}
+
+std::string add_matmul(const Launch& launch) {
+  const TensorRef& result = launch.results[0];
+  if (element_count(launch.operands[0].type) == 0 || element_count(result.type) == 0) {
+    return add_statements(launch, fmt::format(R"( require(cudaMemsetAsync({}, 0, {}), "clearing");)",
+                                              tensor_place(result), dense_bytes(result.type)));
+  }
+  const DType dtype = result.type.dtype;
+  return wrapped_call(2, "add_matmul(",
+                      {string_literal(launch.name),
+                       fmt::format("CUDA_R_{}{}", 8 * size_of(dtype), dtype == DType::BF16 ? "BF" : "F"),
+                       std::to_string(result.type.shape.size() == 3 ? result.type.shape[0] : 1),
+                       factor(launch.operands[0]), factor(launch.operands[1]), factor(result),
+                       launch.operands.size() > 2 ? tensor_place(launch.operands[2]) : "{}",
+                       std::to_string(launch.algorithm.value_or(0))},
+                      ");");
+}
+
+/// A lone rank repeats its tensor, or takes the first share of it.
+std::string add_collective(const Program& program, const Launch& launch) {
+  std::string copies;
+  for (std::size_t i = 0; i < launch.calls.size(); ++i) {
+    const TensorRef& from = launch.operands[i];
+    const TensorRef& to = launch.results[i];
+    const std::int64_t part = std::min(dense_bytes(from.type), dense_bytes(to.type));
+    if (part == 0 || program.buffers[to.buffer].inplace_of == from.buffer) continue;
+    for (std::int64_t done = 0; done < dense_bytes(to.type); done += part)
+      copies += fmt::format("\n    copy({}, {}, {});", tensor_place(to, done), tensor_place(from), part);
+  }
+  return add_statements(launch, copies);
+}
+
+std::string add_launches(const Program& program, const std::vector<std::optional<int>>& owners) {
+  std::string text = "\nvoid add_launches() {\n";
+  for (int index = 0; index < std::ssize(owners); ++index) {
+    const Launch& launch = program.launches[index];
+    text += fmt::format("  {}\n", line_comment(fmt::format("{}: {}", index, launch.summary)));
+    if (owners[index]) {
+      text += add_kernel(program, launch, *owners[index]);
+    } else if (launch.kind == LaunchKind::Library) {
+      text += add_matmul(launch);
+    } else {
+      text += launch.kind == LaunchKind::Collective ? add_collective(program, launch)
+                                                    : add_statements(launch, "");
+    }
+  }
+  return text + "}\n";
+}
+
+}  // namespace
+
+std::string cuda_program(const ExportSource& source) {
+  const Program& program = source.program;
+  const std::vector<std::optional<int>> owners = kernel_owners(program);
+  const CudaCheck check = write_check(source.graph, program);
+
+  std::string text = cuda_heading(source);
+  text += device_prelude();
+  text += "\n// ---- The kernels. Launches that have the same one share the first's. ----\n";
+  for (int index = 0; index < std::ssize(owners); ++index) {
+    if (owners[index] == index) text += kernel_definition(index, program.launches[index]);
+  }
+  text += "\n#undef INF\n#undef INLINE\n\n// ---- The reference ----\n\n" + check.reference +
+          embedded::export_harness;
+  if (has_launch(program, LaunchKind::Library)) text += fmt::format("\n{}", embedded::export_matmul);
+  text += "\n// ---- The plan ----\n\nnamespace harness {\n";
+  text += place_buffers(program) + add_launches(program, owners) + check.functions;
+  return text +
+         fmt::format("\n}}  // namespace harness\n\nint main() {{ return harness::check_and_time({}); }}\n",
+                     string_literal(join(opaque_ops(source.graph), ", ")));
+}
+
+}  // namespace exporting
+}  // namespace fusescope

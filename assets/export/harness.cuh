@@ -1,0 +1,236 @@
+// ---- The harness: memory, launches, the check and the stopwatch ----
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <limits>
+#include <map>
+#include <type_traits>
+#include <vector>
+
+// Its header is a separate package of the toolkit, which may be missing.
+extern "C" cudaError_t cudaProfilerStart();
+extern "C" cudaError_t cudaProfilerStop();
+
+namespace harness {
+
+using namespace fusescope;
+using namespace fusescope::reference;
+
+constexpr int kCheckFailed = 1;
+constexpr int kDeviceFailed = 3;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+// The plan, at the end of this file.
+void place_buffers();
+void add_launches();
+void seed_inputs();
+void restore_inputs();
+void check_plan();
+
+void require(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  std::fprintf(stderr, "%s: %s\n", doing, cudaGetErrorString(status));
+  std::exit(kDeviceFailed);
+}
+
+// An address on the GPU, which serves as a pointer to anything.
+struct Place {
+  char* address = nullptr;
+
+  template <typename T>
+  operator T*() const {
+    return static_cast<T*>(static_cast<void*>(address));
+  }
+  Place operator+(Int bytes) const { return {address + bytes}; }
+};
+
+std::map<int, Place> buffer;  // the plan's
+std::map<int, Place> temp;    // the reference's
+
+// Padded, as kernels read whole packs past a tensor's end. What is never written stays NaN.
+Place allocate(Int bytes) {
+  Place place;
+  require(cudaMalloc(&place.address, bytes + 256), "allocating");
+  require(cudaMemsetAsync(place, 0xff, bytes + 256), "poisoning");
+  return place;
+}
+
+void release(Place place) { require(cudaFree(place), "running the reference"); }
+
+void copy(Place to, const void* from, Int bytes) {
+  if (bytes > 0) require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copying");
+}
+
+template <typename T>
+std::vector<T> download(const T* from, Int count) {
+  std::vector<T> items(count);
+  require(cudaMemcpy(items.data(), from, count * sizeof(T), cudaMemcpyDeviceToHost), "running the reference");
+  return items;
+}
+
+// ---- Launches ----
+
+struct Launch {
+  const char* name;
+  std::function<void()> queue;
+};
+std::vector<Launch> launches;
+
+template <typename... Parameters>
+void add_kernel(const char* name, void (*kernel)(Parameters...), unsigned blocks, unsigned threads, int shared_bytes,
+                std::vector<Place> arguments) {
+  const auto* function = reinterpret_cast<const void*>(kernel);
+  require(cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes), name);
+  launches.push_back({name, [=]() mutable {
+    std::vector<void*> pointers;
+    for (Place& argument : arguments) pointers.push_back(&argument.address);
+    require(cudaLaunchKernel(function, blocks, threads, pointers.data(), shared_bytes, nullptr), name);
+  }});
+}
+
+Int address(Place place) { return reinterpret_cast<Int>(place.address); }
+
+// Where a kernel for a list of tensors finds their sizes and addresses.
+Place table(const std::vector<Int>& words) {
+  const Place place = allocate(words.size() * sizeof(Int));
+  copy(place, words.data(), words.size() * sizeof(Int));
+  return place;
+}
+
+// ---- The check ----
+
+int comparisons = 0;
+int failures = 0;
+
+void run_launch(int index) {
+  launches[index].queue();
+  require(cudaDeviceSynchronize(), launches[index].name);
+}
+
+template <typename Step>
+void run(void (*kernel)(Step), const Step& step, Int blocks = 0) {
+  if (blocks == 0) blocks = std::min<Int>((step.items + kThreads - 1) / kThreads, 1 << 16);
+  kernel<<<blocks, kThreads>>>(step);
+  require(cudaGetLastError(), "starting the reference");
+  if constexpr (std::is_same_v<Step, GatherStep> || std::is_same_v<Step, LinkStep>) {
+    const std::vector<Int> fault = download(step.fault, 2);
+    if (fault[0] == 0) return;
+    std::printf("WRONG  the index %lld is outside an axis of size %lld\n", fault[1], step.axis_size);
+    std::exit(kCheckFailed);
+  }
+}
+
+void compare(const char* name, Int elements, void (*kernel)(CompareStep), const CompareStep& step) {
+  run(kernel, step);
+  Tally total{};
+  for (const Tally& part : download(step.tallies, step.items)) {
+    if (part.wrong > 0 && (total.wrong == 0 || part.first.index < total.first.index)) total.first = part.first;
+    total.wrong += part.wrong;
+    total.nan += part.nan;
+    total.undecided += part.undecided;
+    total.error_squared += part.error_squared;
+    total.expected_squared += part.expected_squared;
+  }
+  ++comparisons;
+  std::printf("%-6s %s: %lld elements, relative L2 %.1e", total.wrong > 0 ? "WRONG" : "ok", name, elements,
+              std::sqrt(total.error_squared / (total.expected_squared > 0 ? total.expected_squared : 1)));
+  if (total.nan > 0) std::printf("; %lld should be NaN, which proves nothing", total.nan);
+  if (total.undecided > 0) std::printf("; %lld could not be judged", total.undecided);
+  if (total.wrong > 0) {
+    ++failures;
+    const Mismatch& first = total.first;
+    std::printf("; %lld wrong, first element %lld is %.9g, expected %.9g (%.9g to %.9g)", total.wrong, first.index,
+                first.actual, first.expected.value, first.expected.low, first.expected.high);
+  }
+  std::printf("\n");
+}
+
+// ---- The stopwatch ----
+
+constexpr int kRuns = 11;
+
+// The words are all zero, which the compiler cannot know.
+__global__ void evict_l2(uint4* words, Int count) {
+  unsigned seen = 0;
+  for (Int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    seen |= words[i].x | words[i].y | words[i].z | words[i].w;
+  if (seen != 0) words[0].x = 0;
+}
+
+// Keeps the GPU busy while the host queues a run, so that the host's time is not counted.
+__global__ void hold_stream(Int cycles) {
+  for (const Int start = clock64(); clock64() - start < cycles;) __nanosleep(1000);
+}
+
+// The median microseconds of each `stride` launches, in runs that start with a cold L2.
+std::vector<float> time_launches(const cudaDeviceProp& device, std::size_t stride) {
+  const Int ballast_bytes = Int{device.l2CacheSize} * 5 / 2;
+  const Place ballast = allocate(ballast_bytes);
+  require(cudaMemset(ballast, 0, ballast_bytes), "clearing");
+  std::vector<cudaEvent_t> events(launches.size() / stride + 1);
+  for (cudaEvent_t& event : events) require(cudaEventCreate(&event), "making an event");
+  std::vector<std::vector<float>> samples(events.size() - 1, std::vector<float>(kRuns));
+  for (int round = 0; round < kRuns; ++round) {
+    restore_inputs();
+    evict_l2<<<4 * device.multiProcessorCount, 256>>>(ballast, ballast_bytes / 16);
+    hold_stream<<<1, 1>>>(30000 * (launches.size() + 4));
+    for (std::size_t i = 0; i <= launches.size(); ++i) {
+      if (i % stride == 0) require(cudaEventRecord(events[i / stride]), "recording an event");
+      if (i < launches.size()) launches[i].queue();
+    }
+    require(cudaDeviceSynchronize(), "timing");
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      require(cudaEventElapsedTime(&samples[i][round], events[i], events[i + 1]), "timing");
+  }
+  std::vector<float> medians;
+  for (std::vector<float>& times : samples) {
+    std::sort(times.begin(), times.end());
+    medians.push_back(1000 * times[kRuns / 2]);
+  }
+  for (cudaEvent_t event : events) require(cudaEventDestroy(event), "releasing an event");
+  release(ballast);
+  return medians;
+}
+
+void print_times(const cudaDeviceProp& device) {
+  if (launches.empty()) return;
+  std::printf("\nOn %s, the median of %d runs with a cold cache. CUDA events add a few us to each line.\n", device.name,
+              kRuns);
+  const std::vector<float> each = time_launches(device, 1);
+  for (std::size_t i = 0; i < each.size(); ++i) std::printf("%10.1f us  %s\n", each[i], launches[i].name);
+  std::printf("%10.1f us  the whole run\n", time_launches(device, launches.size())[0]);
+}
+
+// The one run that `ncu --profile-from-start off` sees.
+void run_for_profiler() {
+  restore_inputs();
+  require(cudaProfilerStart(), "starting the profiler");
+  for (const Launch& launch : launches) launch.queue();
+  require(cudaDeviceSynchronize(), "running");
+  require(cudaProfilerStop(), "stopping the profiler");
+}
+
+// `left_out` names the ops that are not run, or is empty.
+int check_and_time(const char* left_out) {
+  cudaDeviceProp device{};
+  require(cudaGetDeviceProperties(&device, 0), "finding a GPU");
+  place_buffers();
+  add_launches();
+  seed_inputs();
+  check_plan();
+  if (failures > 0) {
+    std::printf("Check FAILED in %d of %d comparisons\n", failures, comparisons);
+    return kCheckFailed;
+  }
+  std::printf("Check %s: no error in %d comparisons\n", *left_out ? "partial" : "passed", comparisons);
+  if (*left_out) std::printf("Left out of every time and check, as opaque ops: %s\n", left_out);
+  run_for_profiler();
+  print_times(device);
+  return 0;
+}
+
+}  // namespace harness

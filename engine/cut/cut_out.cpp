@@ -1,0 +1,250 @@
+#include "engine/cut/cut_out.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "engine/compile.h"
+#include "engine/graph/layout.h"
+#include "engine/reference/seed_ranges.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+int group_named(const Graph& graph, const Program& program, const std::string& name) {
+  const std::vector<NodeId> nodes = nodes_named(graph, name);
+  for (const NodeId node : std::views::reverse(nodes)) {
+    for (const NodeId each : {base_of(graph, node), node}) {
+      if (program.home[each] && graph[each].op != Op::Input)
+        return program.launches[*program.home[each]].group;
+    }
+  }
+  if (!nodes.empty()) {
+    throw UserError(
+        fmt::format("--only: '{}' is {}, which no kernel computes", name,
+                    graph[nodes[0]].op == Op::Input ? "an input" : "unused, empty or only a view"));
+  }
+  const auto launch = std::ranges::find(program.launches, name, &Launch::name);
+  if (launch == program.launches.end())
+    throw UserError(fmt::format("--only: {} has no node or launch called '{}'", graph.file, name));
+  // It only moves updates into their inputs, so it computes no node.
+  if (launch->kind == LaunchKind::Copy)
+    throw UserError(fmt::format("--only: '{}' is only a copy; name the node that it copies", name));
+  return launch->group;
+}
+
+class GraphCutter {
+ public:
+  GraphCutter(const Graph& whole, const Program& program, int group) : whole_(whole), program_(program) {
+    for (const Launch& launch : program.launches) {
+      if (launch.group == group) {
+        read_launch(launch);
+      } else {
+        read_elsewhere_.insert(launch.reads.begin(), launch.reads.end());
+      }
+    }
+    find_nodes();
+  }
+
+  Graph cut() && {
+    part_.file = whole_.file;
+    part_.notes = whole_.notes;
+    part_.donated.emplace();
+    const IdVector<NodeId, SeedRange> ranges = seed_ranges(whole_);
+    for (const NodeId id : whole_.inputs) {
+      if (given_.contains(id)) add_input(id, ranges[id]);
+    }
+    for (const NodeId id : given_) {
+      if (whole_[id].op != Op::Input) add_input(id, ranges[id]);
+    }
+    for (const NodeId id : inside_) add_node(id);
+    add_outputs();
+    return std::move(part_);
+  }
+
+ private:
+  void read_launch(const Launch& launch) {
+    computed_.insert(launch.nodes.begin(), launch.nodes.end());
+    wanted_.insert(wanted_.end(), launch.calls.begin(), launch.calls.end());
+    for (const BufferId id : launch.reads) {
+      const Buffer& buffer = program_.buffers[id];
+      if (buffer.role == BufferRole::Scratch) continue;
+      read_[buffer.node] = id;
+      // An update's buffer also stands for the value that it was set to.
+      if (whole_[buffer.node].op == Op::Update) read_.emplace(whole_[buffer.node].inputs[0], id);
+    }
+    for (const BufferId id : launch.writes) {
+      const Buffer& buffer = program_.buffers[id];
+      if (buffer.role == BufferRole::Scratch) continue;
+      written_.push_back(id);
+      wanted_.push_back(buffer.node);
+      if (buffer.inplace_of && whole_[buffer.node].op != Op::Update) overwritten_.insert(*buffer.inplace_of);
+    }
+  }
+
+  void find_nodes() {
+    for (std::vector<NodeId> pending = wanted_; !pending.empty();) {
+      const NodeId id = pending.back();
+      pending.pop_back();
+      const Node& node = whole_[id];
+      const bool is_inside =
+          node.op != Op::Input && (computed_.contains(id) || (is_view(node.op) && !read_.contains(id)));
+      if (!(is_inside ? inside_ : given_).insert(id).second || !is_inside) continue;
+      pending.insert(pending.end(), node.inputs.begin(), node.inputs.end());
+      if (node.op == Op::Update) pending.push_back(node.updates);
+    }
+  }
+
+  void add_input(NodeId old, const SeedRange& range) {
+    const auto buffer = read_.find(old);
+    const bool is_read = buffer != read_.end();
+    const NodeId id = ids_[old] =
+        part_.nodes.add({.name = whole_[old].name,
+                         .type = is_read ? program_.buffers[buffer->second].type : stored_type(whole_[old])});
+    part_.inputs.push_back(id);
+    if (is_read && overwritten_.erase(buffer->second) > 0) part_.donated->push_back(id);
+    if (std::ranges::count(whole_.aliased, old) > 0) part_.aliased.push_back(id);
+    // A range would be used in place of the model's own weights.
+    const auto data = std::ranges::find(whole_.input_data, old, &InputData::input);
+    if (data != whole_.input_data.end() && std::ranges::count(whole_.ranges, old, &InputRange::input) == 0) {
+      part_.input_data.emplace_back(*data).input = id;
+    } else {
+      part_.ranges.push_back({id, range.low, range.high});
+    }
+  }
+
+  void add_node(NodeId old) {
+    Node node = whole_[old];
+    for (NodeId& input : node.inputs) input = ids_.at(input);
+    if (node.op == Op::Update) node.updates = ids_.at(node.updates);
+    if (node.call) {
+      if (!calls_.contains(*node.call)) calls_[*node.call] = part_.calls.add(whole_.calls[*node.call]);
+      node.call = calls_.at(*node.call);
+    }
+    ids_[old] = part_.nodes.add(std::move(node));
+  }
+
+  /// Those that the whole graph returns come first, in its order.
+  void add_outputs() {
+    const IdVector<NodeId, std::vector<NodeId>> users = users_of(part_);
+    std::map<NodeId, std::size_t> positions;
+    for (const BufferId id : written_) {
+      const Buffer& buffer = program_.buffers[id];
+      const bool is_only_inspected = buffer.role == BufferRole::Inspected && !read_elsewhere_.contains(id) &&
+                                     !users[ids_.at(buffer.node)].empty();
+      if (whole_[buffer.node].op == Op::Update || is_only_inspected) continue;
+      const auto returns_it = [&](const std::optional<TensorRef>& output) {
+        return output && output->buffer == id;
+      };
+      positions.emplace(buffer.node,
+                        std::ranges::find_if(program_.outputs, returns_it) - program_.outputs.begin());
+    }
+    std::set<std::pair<std::size_t, NodeId>> ordered;
+    for (const auto& [node, position] : positions) ordered.emplace(position, node);
+    for (const auto& [position, node] : ordered) part_.outputs.emplace_back(ids_.at(node));
+  }
+
+  const Graph& whole_;
+  const Program& program_;
+  std::set<NodeId> computed_;
+  std::vector<NodeId> wanted_;
+  std::map<NodeId, BufferId> read_;
+  std::vector<BufferId> written_;
+  std::set<BufferId> overwritten_;
+  std::set<BufferId> read_elsewhere_;
+  std::set<NodeId> inside_;
+  std::set<NodeId> given_;
+
+  Graph part_;
+  std::map<NodeId, NodeId> ids_;
+  std::map<CallId, CallId> calls_;
+};
+
+std::string key_of(const Graph& part) {
+  std::string key;
+  for (const Node& node : part.nodes) key += (node.op == Op::Input ? " <" : " ") + node.name;
+  for (const std::optional<NodeId>& output : part.outputs) key += " >" + part[output.value()].name;
+  for (const NodeId input : part.donated.value()) key += " !" + part[input].name;
+  return key;
+}
+
+/// A launch shape belongs to a node's home, and a node that is recomputed here may have that elsewhere.
+bool shapes_another_kernel(const Graph& graph, const Program& program, int group, const DecisionKey& key) {
+  if (key.knob < Knob::Block || key.knob > Knob::NumStages || key.node == kEveryNode) return false;
+  return std::ranges::none_of(nodes_named(graph, key.node), [&](NodeId node) {
+    return program.home[node] && program.launches[*program.home[node]].group == group;
+  });
+}
+
+/// Empty when the schedule is refused.
+std::optional<int> kernel_count(const Graph& graph, const Schedule& schedule, const Target& target) {
+  try {
+    std::set<int> groups;
+    for (const Launch& launch : compile(graph, schedule, target).launches) {
+      if (launch.kind != LaunchKind::Copy) groups.insert(launch.group);
+    }
+    return static_cast<int>(groups.size());
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
+/// By itself the graph may fuse in another way, as what drew its parts together is gone.
+Schedule as_one_kernel(const Graph& part, const Schedule& schedule, const Target& target) {
+  if (kernel_count(part, schedule, target) == 1) return schedule;
+  std::vector<std::string> stored;
+  for (const NodeId id : part.nodes.ids()) {
+    const Node& node = part[id];
+    if (node.op == Op::Update || node.op == Op::Reduce ||
+        std::ranges::count(part.outputs, std::optional(id)) > 0)
+      stored.push_back(node.name);
+  }
+  const auto is_free = [&](const std::string& name) {
+    return !schedule.decisions.contains({name, Knob::Fuse});
+  };
+  const auto first = std::ranges::find_if(stored, is_free);
+  if (first == stored.end() || stored.size() < 2) return schedule;
+  const DecisionKey key{*first, Knob::Fuse};
+  stored.erase(first);
+  const Schedule bonded = with_decision(schedule, {key, join(stored, ",")});
+  return kernel_count(part, bonded, target) == 1 ? bonded : schedule;
+}
+
+}  // namespace
+
+bool carries_over(const Graph& whole, const Graph& part, const Decision& decision) {
+  const auto& [name, knob] = decision.key;
+  // What the kernel may overwrite depends on the kernels after it, so the cut-out graph says that itself.
+  if (knob == Knob::Donate) return false;
+  if (name == kEveryNode) return true;
+  const auto is_computed = [&](const std::string& wanted) {
+    const std::vector<NodeId> here = nodes_named(part, wanted);
+    if (here.empty() || part[here[0]].op == Op::Input) return false;
+    // When a call's last node is elsewhere, its name would pass to the others. Only an algorithm means those.
+    const std::vector<NodeId> there = nodes_named(whole, wanted);
+    return knob == Knob::Algorithm || there.size() != 1 || whole[there[0]].name == part[here[0]].name;
+  };
+  const auto is_named_rightly = [&](const std::string& other) {
+    return knob == Knob::Inplace ? !nodes_named(part, other).empty() : is_computed(other);
+  };
+  return is_computed(name) && std::ranges::all_of(names_in(decision), is_named_rightly);
+}
+
+CutOut cut_out(const Graph& graph, const Schedule& schedule, const Target& target, const std::string& name) {
+  const Program program = compile(graph, schedule, target);
+  const int group = group_named(graph, program, name);
+  CutOut cut{.graph = GraphCutter(graph, program, group).cut()};
+  cut.key = key_of(cut.graph);
+  for (const auto& [key, value] : schedule.decisions) {
+    const bool stays =
+        carries_over(graph, cut.graph, {key, value}) && !shapes_another_kernel(graph, program, group, key);
+    (stays ? cut.schedule : cut.rest).decisions[key] = value;
+  }
+  cut.schedule = as_one_kernel(cut.graph, cut.schedule, target);
+  return cut;
+}
+
+}  // namespace fusescope
