@@ -169,8 +169,10 @@ class Parser {
     CLI::Option* decisions = trial.add_option("DECISION", arguments_.trials, "The decisions to try");
     trial.add_flag("--all", arguments_.all_trials, "Tries every choice that changes the program")
         ->excludes(decisions);
-    add_command("profile", "Hardware counters, what holds each kernel back, and what to try",
-                profile_command);
+    add_command("profile", "Hardware counters, what holds each kernel back, and what to try", profile_command)
+        .add_option("--remedies", arguments_.remedies,
+                    "Writes the decisions in force, with the remedies, to a schedule file")
+        ->type_name("FILE");
   }
 
   void add_tune() {

@@ -53,6 +53,7 @@ struct Arguments {
   std::string save_data;
   std::vector<std::string> trials;
   bool all_trials = false;
+  std::string remedies;  ///< The schedule file that `profile` writes.
   TuneArguments tune;
   std::string output;  ///< The file that screenshot or export writes.
   std::string format;

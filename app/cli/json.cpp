@@ -126,7 +126,8 @@ Json encode_check(const Session& session, const Outcome& outcome) {
                 {"detail", nullable(each.detail)}};
   };
   const CheckReport& check = outcome.result.check;
-  return {{"ranks", session.options().ranks},
+  return {{"ranks", session.device()->ranks},
+{"hosts", session.device()->hosts},
           {"check", name_of(check.status)},
           {"check_notes", check.notes},
           {"comparisons", list(check.comparisons, comparison)}};

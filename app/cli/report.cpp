@@ -23,8 +23,9 @@ std::vector<std::string> without_repeats(std::vector<std::string> names) {
 
 std::string describe_device(const Session& session) {
   const DeviceInfo& device = *session.device();
-  const int ranks = session.options().ranks;
-  std::string text = device.name + (ranks > 1 ? ", " + counted(ranks, "rank") : "");
+  std::string text = device.name;
+  if (!device.hosts.empty()) text += " on " + abridged(device.hosts, 3);
+  if (device.ranks > 1) text += ", " + counted(device.ranks, "rank");
   if (device.is_gpu) return fmt::format("{} (driver {}, {})", text, device.driver, device.compiler);
   text += ", standing in for " + device.target.name;
   return device.why_no_gpu.empty() ? text : fmt::format("{} ({})", text, device.why_no_gpu);

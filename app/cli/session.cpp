@@ -13,13 +13,18 @@ namespace {
 
 void protect_inputs(const Arguments& arguments, const Graph& graph) {
   const OpenOptions& open = arguments.open;
-  for (const std::string& output :
-       {arguments.save_schedule, arguments.save_data, arguments.output, arguments.tune.output}) {
+  const auto protect = [&](const std::string& output) {
     refuse_to_overwrite(output, graph.file, "the graph");
     refuse_to_overwrite(output, open.data, "the --data file");
     refuse_to_overwrite(output, open.store, "the store");
-    if (output != arguments.save_schedule && output != arguments.tune.output)
-      refuse_to_overwrite(output, open.schedule, "the schedule");
+    for (const std::string& kernel : open.kernels)
+      refuse_to_overwrite(output, kernel.substr(kernel.find('=') + 1), "your kernel");
+  };
+  for (const std::string& schedule : {arguments.save_schedule, arguments.tune.output, arguments.remedies})
+    protect(schedule);
+  for (const std::string& other : {arguments.save_data, arguments.output}) {
+    protect(other);
+    refuse_to_overwrite(other, open.schedule, "the schedule");
   }
 }
 
@@ -29,8 +34,8 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
     : arguments_(arguments), document_(open_document(arguments.open)), runner_(arguments.open, command) {
   protect_inputs(arguments, graph());
   for (const std::string& warning : document_.warnings) warn(warning);
-  if (need == Device::Needed || arguments.best || !arguments.open.device.empty()) {
-    device_ = runner_.device();
+  if (need == Device::Needed || arguments.best || !options().device.empty() || !options().workers.empty()) {
+    device_ = runner_.client().device(print_progress);
     target_ = device_->target;
   }
   if (arguments.best) start_from_best();
@@ -51,7 +56,7 @@ void Session::start_from_best() {
         fmt::format("--best: the store has no checked, measured schedule for {} on this device ({}) with {} "
                     "and a {} cache; "
                     "`fusescope tune` finds one on a GPU",
-                    graph().file, device_->name, counted(options().ranks, "rank"), name_of(options().cache)));
+                    graph().file, device_->name, counted(device_->ranks, "rank"), name_of(options().cache)));
   }
   print_note("Starting from the stored best: " + describe_measurement(*best));
   document_.schedule = best->schedule;

@@ -298,7 +298,7 @@ changed, even if others were donated. The op has no gradient: call it from a tor
       for (const std::string& work : waits[index]) text += fmt::format("    {}.wait()\n", work);
       if (index == count) break;
       const Launch& launch = program_.launches[index];
-      if (!dead[index].empty()) text += wrapped_call(4, "del (", dead[index], ")");
+      if (!dead[index].empty()) text += fmt::format("    del {}\n", join(dead[index], ", "));
       text += fmt::format("    # {}: {}\n{}", index, plain_line(launch.summary), allocate[index]);
       if (owners_[index]) text += kernel_call(launch, program_.launches[*owners_[index]]);
       if (launch.kind == LaunchKind::Library) text += matmul_call(launch);
