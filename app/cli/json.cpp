@@ -127,7 +127,7 @@ Json encode_check(const Session& session, const Outcome& outcome) {
   };
   const CheckReport& check = outcome.result.check;
   return {{"ranks", session.device()->ranks},
-{"hosts", session.device()->hosts},
+          {"hosts", session.device()->hosts},
           {"check", name_of(check.status)},
           {"check_notes", check.notes},
           {"comparisons", list(check.comparisons, comparison)}};

@@ -204,8 +204,10 @@ std::string cuda_program(const ExportSource& source) {
   for (int index = 0; index < std::ssize(owners); ++index) {
     if (owners[index] == index) text += kernel_definition(index, program.launches[index]);
   }
-  text += "\n#undef INF\n#undef INLINE\n\n// ---- The reference ----\n\n#pragma nv_diag_suppress 186  // templates compare unsigned numbers with 0\n\n" + check.reference +
-          embedded::export_harness;
+  text +=
+      "\n#undef INF\n#undef INLINE\n\n// ---- The reference ----\n\n#pragma nv_diag_suppress 186  // "
+      "templates compare unsigned numbers with 0\n\n" +
+      check.reference + embedded::export_harness;
   if (has_launch(program, LaunchKind::Library)) text += fmt::format("\n{}", embedded::export_matmul);
   text += "\n// ---- The plan ----\n\nnamespace harness {\n";
   text += place_buffers(program) + add_launches(program, owners) + check.functions;

@@ -85,7 +85,9 @@ def _check_addresses(inputs: Sequence[_Input], tensors: Sequence[torch.Tensor]) 
         still_open = [(other_end, other) for other_end, other in still_open if other_end > start]
         for _, other in still_open:
             if spec.updated or other.updated:
-                raise ValueError(f"'{other.name}' and '{spec.name}' overlap in memory, and the plan updates one of them")
+                raise ValueError(
+                    f"'{other.name}' and '{spec.name}' overlap in memory, and the plan updates one of them"
+                )
         still_open.append((end, spec))
 
 

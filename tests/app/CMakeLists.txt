@@ -7,6 +7,8 @@ find_package(SQLite3 REQUIRED)
 fusescope_tests(test_workspace workspace fusescope_workspace)
 add_dependencies(test_workspace fusescope-worker)
 
+fusescope_tests(test_export export fusescope_workspace nlohmann_json::nlohmann_json)
+
 fusescope_tests(test_cli cli fusescope_profiler nlohmann_json::nlohmann_json SQLite::SQLite3)
 add_dependencies(test_cli fusescope fusescope-worker)
 

@@ -1,0 +1,279 @@
+#include "app/export/export.h"
+
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "app/workspace/code_file.h"
+#include "engine/support/safe_text.h"
+#include "profiler/support/process.h"
+#include "tests/support/graphs.h"
+
+namespace fusescope::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::Optional;
+using ::testing::ThrowsMessage;
+
+struct Exportable {
+  explicit Exportable(Graph of, const std::vector<std::string>& decisions = {})
+      : graph(std::move(of)), schedule(schedule_of(decisions)), program(compile(graph, schedule, target)) {}
+
+  ExportSource source() const {
+    return {graph, schedule, program, target, measurement ? &*measurement : nullptr, file};
+  }
+  std::string as(ExportFormat format) const { return export_text(format, source()); }
+
+  Target target;
+  Graph graph;
+  Schedule schedule;
+  Program program;
+  std::optional<Measurement> measurement;
+  std::string file = "plan.cu";
+};
+
+CommandResult in_folder(const TempDir& folder, const std::string& command) {
+  return run_command(
+      {"sh", "-c", R"(cd "$0" && PATH=$PATH:/usr/local/cuda/bin && )" + command + " 2>&1", folder.path()});
+}
+
+bool is_installed(const std::string& program) {
+  return in_folder({}, "command -v " + program).exit_status == 0;
+}
+
+/// Whatever escapes from a comment or a string here is a syntax error, or holds the word `escaped` as code.
+const std::vector<std::string> kHostileNames{"a\"); escaped(); //",
+                                             "b\n#error escaped\nescaped(",
+                                             "c*/ escaped /*",
+                                             "d\\",
+                                             "</text><escaped/>&e;]]>",
+                                             "\"\"\"\nescaped()\n\"\"\"",
+                                             "f\xff\xc0\x80\xed\xa0\x80",
+                                             "g\r\x01\xe2\x80\xa8 escaped",
+                                             std::string("h\0 escaped", 10),
+                                             "class",
+                                             "lambda",
+                                             "None",
+                                             "torch",
+                                             "op",
+                                             "run",
+                                             "_queue",
+                                             "load",
+                                             "bf16",
+                                             "threadIdx",
+                                             "arrivals",
+                                             "EOF",
+                                             "M_PI",
+                                             "math_errhandling",
+                                             "INF",
+                                             "9lives",
+                                             "{0}%s%n",
+                                             "?\?/",
+                                             "\xe6\xb3\xa8\xe6\x84\x8f",
+                                             "'"};
+
+/// A kernel of each kind and a matmul, with hostile names wherever a file can give one.
+Graph hostile_graph() {
+  std::vector<std::string> statements{"m = aten.mm.default(x, w)",
+                                      "e = aten.embedding.default(m, i)",
+                                      "s = aten.cumsum.default(e, 1)",
+                                      "l = aten._foreach_neg.default([x, w])",
+                                      "l0 = l[0]",
+                                      "l1 = l[1]",
+                                      "v0 = aten.relu.default(s)"};
+  for (std::size_t i = 0; i < kHostileNames.size(); ++i)
+    statements.push_back(fmt::format("v{} = aten.add.Tensor(v{}, 1)", i + 1, i));
+  std::string results = "l0, l1";
+  for (std::size_t i = 1; i <= kHostileNames.size(); ++i) results += fmt::format(", v{}", i);
+  Graph graph = graph_of(R"(x: "f32[32, 32]", w: "f32[32, 32]", i: "i64[5]")", statements, results);
+  const std::string all = join(kHostileNames, "") + "\\";
+  for (std::size_t i = 0; i < kHostileNames.size(); ++i)
+    graph.nodes[nodes_named(graph, fmt::format("v{}", i + 1))[0]].name = kHostileNames[i];
+  for (const char* name : {"x", "m", "l0"}) graph.nodes[nodes_named(graph, name)[0]].name = name + all;
+  for (Call& call : graph.calls) call.source = {all, 1, all, all};
+  graph.file = all;
+  return graph;
+}
+
+TEST(SafeText, KeepsCharactersAndReplacesTheRest) {
+  EXPECT_EQ(plain_line("a\xc3\xa9\xe6\xb3\xa8\xf0\x9f\x99\x82"), "a\xc3\xa9\xe6\xb3\xa8\xf0\x9f\x99\x82");
+  EXPECT_EQ(plain_line("a\nb\xc2\x85_\xe2\x80\xae_\xef\xbf\xbf"), "a b _ _ ");
+  EXPECT_EQ(plain_line("\xff|\xc0\x80|\xed\xa0\x80|\xf4\x90\x80\x80|\xe6\xb3"), "?|?\?|?\?\?|?\?\?\?|?\?");
+  EXPECT_EQ(line_comment("a\\\nb\\"), "// a  b");
+}
+
+TEST(ExportFormat, ComesFromItsNameOrTheFilesEnding) {
+  EXPECT_EQ(choose_export_format("", "a/b.py"), ExportFormat::Torch);
+  EXPECT_EQ(choose_export_format("svg", "b.py"), ExportFormat::Svg);
+  EXPECT_THAT([] { choose_export_format("", "b.txt"); },
+              ThrowsMessage<UserError>(HasSubstr("perfetto (.json)")));
+  EXPECT_THAT([] { choose_export_format("png", "b.svg"); },
+              ThrowsMessage<UserError>(HasSubstr("no format 'png'")));
+}
+
+TEST(CudaExport, BuildsWithItsOwnCommandWhateverTheNames) {
+  if (!is_installed("nvcc")) GTEST_SKIP() << "there is no nvcc";
+  Exportable plan(hostile_graph());
+  plan.file = "somewhere/-it's $(escaped).cu";
+  const std::string text = plan.as(ExportFormat::Cuda);
+  const TempDir folder;
+  folder.write("-it's $(escaped).cu", text);
+  const std::size_t command = text.find("nvcc ");
+  // Optimising the reference's kernels is most of a build's time.
+  const CommandResult built = in_folder(
+      folder, text.substr(command, text.find('\n', command) - command) + " -fdevice-syntax-only -c");
+  EXPECT_EQ(built.exit_status, 0);
+  EXPECT_EQ(built.output, "");
+}
+
+TEST(CudaExport, ChecksEveryLaunchAndResultAgainstTheReference) {
+  const Exportable plan(data_graph("check/rmsnorm_backward"));
+  const std::string text = plan.as(ExportFormat::Cuda);
+  EXPECT_THAT(text, AllOf(HasSubstr("run_launch(0);"), HasSubstr("run_launch(1);"),
+                          HasSubstr(R"(compare("convert_element_type_4 from )"),
+                          HasSubstr(R"(compare("convert_element_type_5 from )"),
+                          HasSubstr(R"(compare("output 1", 72,)"), HasSubstr("untouched bytes of primals_1"),
+                          Not(HasSubstr("untouched bytes of rsqrt")), Not(HasSubstr("#include \"")),
+                          Not(HasSubstr("cublasLt"))));
+}
+
+TEST(CudaExport, SaysThatOpaqueOpsAreLeftOut) {
+  Graph graph =
+      graph_of(R"(x: "f32[4]")", {R"(y: "f32[4]" = mine.blur.default(x))", "z = aten.neg.default(y)"}, "z");
+  graph.calls[CallId{0}].target = "mine.bl\"ur\n#error escaped\\";
+  const Exportable plan(graph);
+  EXPECT_THAT(plan.as(ExportFormat::Cuda), AllOf(HasSubstr(R"(check_and_time("bl\"ur #error escaped\\"))"),
+                                                 Not(HasSubstr("\n#error escaped"))));
+  EXPECT_THAT(program_code(plan.program), Not(HasSubstr("\n#error escaped")));
+}
+
+TEST(TorchExport, IsValidPythonForEveryGraphAndWhateverTheNames) {
+  if (!is_installed("python3")) GTEST_SKIP() << "there is no python3";
+  const TempDir folder;
+  Exportable hostile(hostile_graph());
+  hostile.file = join(kHostileNames, "");
+  folder.write("hostile.py", hostile.as(ExportFormat::Torch));
+  folder.write("kernel.txt", hostile.program.launches.back().listing.source);
+  for (const std::string group : {"hazards", "ops"}) {
+    for (const std::string& name : graph_names(group)) {
+      const Exportable plan(data_graph(group + "/" + name));
+      if (why_not_export(ExportFormat::Torch, plan.source())) continue;
+      folder.write(name + ".py", plan.as(ExportFormat::Torch));
+      EXPECT_THAT(plan.as(ExportFormat::Cuda), HasSubstr("int main()")) << name;
+    }
+  }
+  folder.write("check", R"(
+import ast, glob, warnings
+warnings.simplefilter("error")
+for file in glob.glob("*.py"):
+    tree = ast.parse(open(file, "rb").read())
+    compile(tree, file, "exec")
+    assert not any(isinstance(n, ast.Name) and n.id == "escaped" for n in ast.walk(tree)), file
+tree = ast.parse(open("hostile.py", "rb").read())
+code = lambda text: [line for line in text.strip().splitlines() if "//" not in line]
+kernel = code(open("kernel.txt", errors="replace").read().replace("\u2028", " "))
+assert any(isinstance(n, ast.Constant) and code(str(n.value)) == kernel for n in ast.walk(tree))
+)");
+  const CommandResult result = in_folder(folder, "python3 check");
+  EXPECT_EQ(result.exit_status, 0) << result.output;
+}
+
+TEST(TorchExport, RefusesOpaqueOpsAndFixedRandomNumbers) {
+  const Exportable opaque(graph_of(R"(x: "f32[4]")", {R"(y: "f32[4]" = mine.blur.default(x))"}, "y"));
+  EXPECT_THAT([&] { opaque.as(ExportFormat::Torch); },
+              ThrowsMessage<UserError>(HasSubstr("cannot run blur")));
+  const Exportable random(graph_of(R"(x: "f32[4]")", {"y = aten.rand_like.default(x)"}, "y"));
+  EXPECT_THAT(why_not_export(ExportFormat::Torch, random.source()),
+              Optional(HasSubstr("'y' draws from a fixed seed")));
+  const Exportable seeded(
+      graph_of(R"(s: "i64[]")", {"y = prims.inductor_random.default([4], s, 'rand')"}, "y"));
+  EXPECT_EQ(why_not_export(ExportFormat::Torch, seeded.source()), std::nullopt);
+}
+
+TEST(TorchExport, ReturnsEachBufferOnceAndMakesViewsOutsideTheOp) {
+  const Exportable plan(graph_of(R"(x: "f32[4, 6]")",
+                                 {"y = aten.neg.default(x)", "t = aten.permute.default(y, [1, 0])",
+                                  "s = aten.slice.Tensor(x, 1, 1, 5, 2)"},
+                                 "y, None, t, y, s"));
+  EXPECT_THAT(
+      plan.as(ExportFormat::Torch),
+      AllOf(HasSubstr("    return [y]\n"), HasSubstr("return (y, None, y.permute((1, 0)), y, x[:, 1:5:2])")));
+}
+
+TEST(TorchExport, WritesToUpdatedInputsButNotToDonatedOnes) {
+  const Exportable plan(
+      graph_of(R"(x: "f32[64]", p: "f32[64]")",
+               {"y = aten.neg.default(x)", "q = aten.add.Tensor(p, x)", "c = aten.copy_.default(p, q)"}, "y",
+               "# donated: x"));
+  ASSERT_EQ(overwritten_by(plan.program, "y"), "x");
+  EXPECT_THAT(plan.as(ExportFormat::Torch),
+              AllOf(HasSubstr("    y = _queue.empty("), HasSubstr("_read = [x]"), HasSubstr("_updated = [p]"),
+                    HasSubstr("y = op(_read, _updated)")));
+}
+
+TEST(TorchExport, SharesNoCountersBetweenCalls) {
+  const Exportable plan(data_graph("bench/column_sum"));
+  ASSERT_THAT(plan.program.launches[0].kernel.source, HasSubstr("static __device__"));
+  EXPECT_THAT(plan.as(ExportFormat::Torch),
+              AllOf(Not(HasSubstr("static __device__")), HasSubstr(",\n    u32* arrivals\n) {"),
+                    HasSubstr(", _queue.counters(")));
+}
+
+TEST(TorchExport, NamesEachPlansOpApart) {
+  const auto op_of = [](const std::vector<std::string>& decisions) {
+    return split(Exportable(data_graph("check/swiglu"), decisions).as(ExportFormat::Torch), '\n')[0];
+  };
+  EXPECT_EQ(op_of({}), op_of({}));
+  EXPECT_NE(op_of({}), op_of({"*.block=32"}));
+}
+
+TEST(PerfettoExport, HasATrackForEachRankAndStream) {
+  Exportable plan(hostile_graph());
+  EXPECT_THAT([&] { plan.as(ExportFormat::Perfetto); },
+              ThrowsMessage<UserError>(HasSubstr("not been timed on a GPU")));
+  plan.measurement.emplace().timeline = {
+      {0, 0, 0, "\xff\"", 0, 2.5}, {0, 1, 1, "nccl", 1, 4}, {1, 0, 0, "", 0, 3}};
+  const nlohmann::json trace = nlohmann::json::parse(plan.as(ExportFormat::Perfetto));
+  std::map<int, std::string> ranks;
+  std::map<int, std::string> streams;
+  std::vector<std::string> slices;
+  for (const nlohmann::json& event : trace.at("traceEvents")) {
+    if (event.at("name") == "process_name") ranks[event.at("pid")] = event.at("args").at("name");
+    if (event.at("name") == "thread_name") streams[event.at("tid")] = event.at("args").at("name");
+    if (event.at("ph") != "X") continue;
+    slices.push_back(fmt::format("{}, {}: {} + {}", ranks.at(event.at("pid")), streams.at(event.at("tid")),
+                                 event.at("ts").get<double>(), event.at("dur").get<double>()));
+  }
+  EXPECT_THAT(slices, ::testing::ElementsAre("rank 0, main stream: 0 + 2.5", "rank 0, stream 1: 1 + 3",
+                                             "rank 1, main stream: 0 + 3"));
+}
+
+TEST(SvgExport, IsValidXmlWithAFrameForEachKernelWhateverTheNames) {
+  if (!is_installed("python3")) GTEST_SKIP() << "there is no python3";
+  const Exportable plan(hostile_graph());
+  const TempDir folder;
+  folder.write("plan.svg", plan.as(ExportFormat::Svg));
+  folder.write("check", R"(
+import xml.etree.ElementTree as xml
+parts = list(xml.parse("plan.svg").iter())
+assert not any("escaped" in part.tag for part in parts)
+assert any(part.text == "</text><escaped/>&e;]]>" for part in parts)
+print(sum(part.get("class") == "group" for part in parts))
+)");
+  EXPECT_EQ(in_folder(folder, "python3 check").output,
+            fmt::format("{}\n", plan.program.launches.back().group + 1));
+}
+
+TEST(SvgExport, CallsAnEstimateAnEstimate) {
+  Exportable plan(data_graph("check/swiglu"));
+  EXPECT_THAT(plan.as(ExportFormat::Svg), AllOf(HasSubstr(", est. "), HasSubstr("not measured")));
+  plan.measurement = Measurement{.time = {1, 7, 9}, .launches = {{1, 6, 9}}};
+  EXPECT_THAT(plan.as(ExportFormat::Svg),
+              AllOf(HasSubstr(", 6.0 us"), HasSubstr("7.0 us measured"), Not(HasSubstr("est."))));
+}
+
+}  // namespace
+}  // namespace fusescope::testing
