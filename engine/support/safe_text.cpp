@@ -67,7 +67,7 @@ std::string shell_quoted(const std::string& word) {
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  for (const char c : word) quoted += c == '\'' ? R"('"'"')" : std::string(1, c);
   return quoted + "'";
 }
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import json
 import statistics
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ def load(file: Path) -> Module:
     spec = importlib.util.spec_from_file_location(file.stem, file)
     assert spec and spec.loader
     module: Module = importlib.util.module_from_spec(spec)
+    sys.modules[file.stem] = module  # torch.compile looks for it there
     spec.loader.exec_module(module)
     if "Set " + file.stem + ".process_group" in module.__doc__:
         if not dist.is_initialized():

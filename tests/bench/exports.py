@@ -25,7 +25,7 @@ from graph_file import DATA, SUFFIX, BenchError
 
 Check = Callable[[], str]
 FULL_SIZE = ["cross_entropy", "rmsnorm_backward", "column_sum", "long_softmax", "foreach_add", "decoder_block"]
-MODELS = ["encoder.onnx", "counter.pt2", "opset9.onnx"]
+MODELS = ["decoder_block.onnx", "counter.pt2", "opset9.onnx"]
 
 
 class Exporter:

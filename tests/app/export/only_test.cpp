@@ -26,9 +26,10 @@ std::string code_of(const Program& program, int group) {
   return code;
 }
 
-/// A kernel runs backwards only for the sake of the one before it.
-bool runs_backwards(const Launch& launch) {
-  return launch.listing.source.find("Blocks start at the end") != std::string::npos;
+/// It runs backwards for the sake of the kernel before it, or stores a second copy for a collective after it.
+bool serves_a_neighbour(const Program& program, const Launch& launch) {
+  const auto is_copy = [&](BufferId id) { return program.buffers[id].name.ends_with("#copy"); };
+  return launch.listing.source.find("Blocks start at the end") != std::string::npos || std::ranges::any_of(launch.writes, is_copy);
 }
 
 /// The launches whose code changes when they are cut out, of those with different code.
@@ -41,7 +42,7 @@ std::vector<std::string> changed_by_cutting(const Graph& graph, const Schedule& 
     if (launch.kind == LaunchKind::Copy || !seen.insert(code).second) continue;
     const CutOut cut = cut_out(graph, schedule, {}, launch.name);
     const Program part = compile(cut.graph, cut.schedule, {});
-    if (code_of(part, 0) != code && !runs_backwards(launch)) changed.push_back(launch.name);
+    if (code_of(part, 0) != code && !serves_a_neighbour(whole, launch)) changed.push_back(launch.name);
   }
   return changed;
 }
