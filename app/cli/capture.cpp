@@ -1,10 +1,10 @@
 #include <array>
 #include <ctime>
-#include <nlohmann/json.hpp>
 
 #include "app/cli/capture_run.h"
 #include "app/cli/commands.h"
 #include "app/cli/gui_program.h"
+#include "app/cli/json_values.h"
 #include "app/cli/terminal.h"
 #include "app/workspace/document.h"
 #include "engine/compile.h"
@@ -91,23 +91,21 @@ void print_captured(const std::string& folder, const std::vector<CapturedGraph>&
 }
 
 void print_captured_json(const std::string& folder, int status, const std::vector<CapturedGraph>& graphs) {
-  using nlohmann::ordered_json;
-  ordered_json entries = ordered_json::array();
+  Json entries = Json::array();
   for (const CapturedGraph& graph : graphs) {
-    ordered_json entry{{"title", graph.folder.title}, {"folder", graph.folder.path.string()}};
+    Json entry{{"title", graph.folder.title}, {"folder", graph.folder.path.string()}};
     if (graph.error.empty()) {
       entry.update({{"nodes", graph.ops},
                     {"inductor_kernels", graph.inductor_kernels},
                     {"launch_count", graph.launches},
                     {"peak_bytes", graph.peak_bytes},
-                    {"saved_bytes", graph.saved_bytes ? ordered_json(*graph.saved_bytes) : ordered_json()}});
+                    {"saved_bytes", nullable(graph.saved_bytes)}});
     } else {
       entry["error"] = graph.error;
     }
     entries.push_back(std::move(entry));
   }
-  const ordered_json document{{"folder", folder}, {"exit_status", status}, {"graphs", entries}};
-  print(document.dump(2, ' ', true, ordered_json::error_handler_t::replace));
+  print_document({{"folder", folder}, {"exit_status", status}, {"graphs", entries}});
 }
 
 // Returns the command's exit status. A folder that stays empty is not left behind.

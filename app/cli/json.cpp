@@ -1,36 +1,16 @@
 #include "app/cli/json.h"
 
-#include <nlohmann/json.hpp>
-
 #include "app/cli/inductor_report.h"
+#include "app/cli/json_values.h"
 #include "app/cli/report.h"
-#include "app/cli/terminal.h"
+#include "app/workspace/own_job.h"
 #include "engine/compile.h"
 #include "profiler/store/sweep_file.h"
 
 namespace fusescope::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-void print_document(const Json& document) {
-  print(document.dump(2, ' ', true, Json::error_handler_t::replace));
-}
-
-template <typename T>
-Json nullable(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json nullable(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json nullable(const std::optional<Rule>& rule) { return rule ? Json(name_of(*rule)) : Json(); }
-
-template <typename Items, typename Encode>
-Json list(const Items& items, const Encode& encode) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(encode(item));
-  return array;
-}
+Json encode_rule(const std::optional<Rule>& rule) { return rule ? Json(name_of(*rule)) : Json(); }
 
 Json encode_schedule(const Schedule& schedule) {
   return list(schedule.decisions,
@@ -155,6 +135,19 @@ Json encode_timed_launch(const Session& session, const Outcome& outcome, std::si
           {"spill_bytes", facts.registers ? Json(facts.spill_bytes) : Json()}};
 }
 
+Json encode_own_kernels(const Outcome& outcome) {
+  Json kernels = Json::array();
+  for (const auto& [launch, file] : outcome.own) {
+    const std::optional<OwnTiming> timing = own_timing(outcome, launch);
+    kernels.push_back({{"launch", outcome.program->launches[launch].name},
+                       {"file", file},
+                       {"time_us", timing ? Json(timing->time_us) : Json()},
+                       {"generated_us", timing ? Json(timing->generated_us) : Json()},
+                       {"verdict", timing ? Json(name_of(timing->verdict)) : Json()}});
+  }
+  return kernels;
+}
+
 Json encode_effect(const Effect& effect) {
   return {{"decision", to_string(effect.decision)}, {"time_us", effect.time_us},
           {"baseline_us", effect.baseline_us},      {"verdict", name_of(effect.verdict)},
@@ -224,7 +217,8 @@ Json encode_run(const Session& session, const Outcome& outcome) {
               {"peak_bytes", outcome.program->peak_bytes},
               {"compile_ms", outcome.result.compile_ms},
               {"latency_ms", outcome.latency_ms},
-              {"recorded", outcome.store_error.empty()},
+              {"recorded", outcome.own.empty() && outcome.store_error.empty()},
+              {"own_kernels", encode_own_kernels(outcome)},
               {"stored_best", encode_stored_best(session)},
               {"launches", Json::array()}};
   for (std::size_t i = 0; i < outcome.program->launches.size(); ++i) {
@@ -282,7 +276,7 @@ void print_why_json(const Session& session, const std::string& a, const std::str
   print_answer(session, {{"nodes", Json::array({a, b})},
                          {"same_kernel", answer.same_kernel},
                          {"kernel_reason", answer.kernel},
-                         {"rule", nullable(answer.rule)},
+                         {"rule", encode_rule(answer.rule)},
                          {"same_memory", answer.same_memory},
                          {"memory_reason", answer.memory},
                          {"inductor", inductor_why_json(session, a, b)}});
@@ -392,7 +386,7 @@ void print_sweep_json(std::optional<SweepId> id, const Sweep& sweep) {
   print_document(document);
 }
 
-void print_export_json(const std::string& file, const Sweep& sweep) {
+void print_exported_sweep_json(const std::string& file, const Sweep& sweep) {
   print_document({{"exported", file}, {"trials", sweep.trials.size()}});
 }
 
@@ -405,7 +399,7 @@ void print_import_json(const std::vector<std::string>& files, const std::vector<
 }
 
 void print_error_json(std::string_view kind, const std::string& message, std::optional<Rule> rule) {
-  print_document({{"error", {{"kind", kind}, {"message", message}, {"rule", nullable(rule)}}}});
+  print_document({{"error", {{"kind", kind}, {"message", message}, {"rule", encode_rule(rule)}}}});
 }
 
 }  // namespace fusescope::cli

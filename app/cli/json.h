@@ -38,7 +38,7 @@ void print_screenshot_json(const Session& session, const std::string& file);
 void print_sweep_list_json(const std::vector<StoredSweep>& sweeps);
 /// `id` is empty for a sweep that was read from a file.
 void print_sweep_json(std::optional<SweepId> id, const Sweep& sweep);
-void print_export_json(const std::string& file, const Sweep& sweep);
+void print_exported_sweep_json(const std::string& file, const Sweep& sweep);
 void print_import_json(const std::vector<std::string>& files, const std::vector<Store::Imported>& imported);
 void print_error_json(std::string_view kind, const std::string& message, std::optional<Rule> rule);
 

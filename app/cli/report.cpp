@@ -139,10 +139,7 @@ void print_heading(const Session& session) {
                       counted(whole->graph->calls.size(), "node")));
   }
   if (!report.symbols.empty()) print("Sizes:     " + describe_symbols(report.symbols));
-  std::vector<std::string> decisions;
-  for (const auto& [key, value] : session.schedule().decisions)
-    decisions.push_back(to_string(Decision{key, value}));
-  if (!decisions.empty()) print("Decisions: " + join(decisions, " "));
+  if (!session.schedule().decisions.empty()) print("Decisions: " + decisions_text(session.schedule()));
   print(session.device() ? "Device:    " + describe_device(session)
                          : "Target:    " + describe_target(session));
   print();

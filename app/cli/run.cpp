@@ -2,6 +2,7 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/workspace/own_job.h"
 #include "app/workspace/stored_best.h"
 #include "engine/support/text.h"
 
@@ -55,10 +56,30 @@ void print_total(const Outcome& outcome) {
                     measurement.method == "cupti" ? "CUPTI" : "CUDA events, as CUPTI was not available"));
 }
 
+std::string describe_verdict(double time_us, double generated_us, Verdict verdict) {
+  return fmt::format("{} against {} generated: {}", format_time(time_us), format_time(generated_us),
+                     verdict == Verdict::Same ? "no difference"
+                                              : fmt::format("{} ({:+.1f}%)", name_of(verdict),
+                                                            100 * (time_us / generated_us - 1)));
+}
+
+void print_own_kernels(const Outcome& outcome) {
+  for (const auto& [launch, file] : outcome.own) {
+    const std::optional<OwnTiming> timing = own_timing(outcome, launch);
+    print(fmt::format(
+        "Your {}: {}", file,
+        timing ? describe_verdict(timing->time_us, timing->generated_us, timing->verdict) : "not timed"));
+  }
+  const RunResult& result = outcome.result;
+  if (!outcome.own.empty() && result.verdict && outcome.program->launches.size() > 1)
+    print("The whole graph: " +
+          describe_verdict(outcome.time_us(), result.baseline->time.median, *result.verdict));
+}
+
 void print_offer(const Session& session, const Outcome& outcome) {
   constexpr double kWorthwhile = 0.99;  // times from different runs are no finer than this
   const std::optional<StoredBest> best = session.stored_best();
-  if (!best || best->schedule == session.schedule()) return;
+  if (!best || !outcome.own.empty() || best->schedule == session.schedule()) return;
   const bool stands = outcome.measured() && outcome.result.check.status != CheckStatus::Failed;
   if (stands && best->time_us > kWorthwhile * outcome.time_us()) return;
   print();
@@ -80,6 +101,7 @@ ExitStatus run_command(const Arguments& arguments) {
   print_launches(outcome, session.target());
   print();
   print_total(outcome);
+  print_own_kernels(outcome);
   print(fmt::format("Peak memory: {} beyond the inputs", format_bytes(outcome.program->peak_bytes)));
   print_check(outcome, false);
   print_notes(session);

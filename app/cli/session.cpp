@@ -4,6 +4,7 @@
 
 #include "app/cli/terminal.h"
 #include "app/workspace/files.h"
+#include "app/workspace/own_job.h"
 #include "app/workspace/stored_best.h"
 #include "engine/compile.h"
 #include "engine/support/text.h"
@@ -17,8 +18,8 @@ void protect_inputs(const Arguments& arguments, const Graph& graph) {
     refuse_to_overwrite(output, graph.file, "the graph");
     refuse_to_overwrite(output, open.data, "the --data file");
     refuse_to_overwrite(output, open.store, "the store");
-    for (const std::string& kernel : open.kernels)
-      refuse_to_overwrite(output, kernel.substr(kernel.find('=') + 1), "your kernel");
+    for (const KernelFile& kernel : parse_kernel_options(open.kernels))
+      refuse_to_overwrite(output, kernel.path, "your kernel");
   };
   for (const std::string& schedule : {arguments.save_schedule, arguments.tune.output, arguments.remedies})
     protect(schedule);
@@ -39,7 +40,7 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
     target_ = device_->target;
   }
   if (arguments.best) start_from_best();
-  program_ = job(schedule()).program;
+  planned_ = with_own_kernels(job(schedule()), graph(), target_, read_kernel_files(options().kernels));
   if (!arguments.save_schedule.empty()) save(arguments.save_schedule, schedule());
 }
 
@@ -69,11 +70,17 @@ void Session::start_from_best() {
 
 std::vector<std::string> Session::notes() const {
   std::vector<std::string> all = document_.report.notes;
-  all.insert(all.end(), program_->notes.begin(), program_->notes.end());
+  all.insert(all.end(), program().notes.begin(), program().notes.end());
   return all;
 }
 
 std::optional<StoredBest> Session::stored_best() const { return find_offer(document_, options(), *device_); }
+
+Job Session::job() const {
+  Job job = planned_;
+  job.requested = Job::Clock::now();
+  return job;
+}
 
 Job Session::job(const Schedule& other) const {
   Job job{.schedule = other, .cache = options().cache};  // first, so that its latency includes the planning

@@ -20,7 +20,8 @@ class Session {
   Client& client() { return runner_.client(); }
   const Graph& graph() const { return *document_.graph; }
   const Schedule& schedule() const { return document_.schedule; }
-  const Program& program() const { return *program_; }
+  /// With the kernels of --kernel.
+  const Program& program() const { return *planned_.program; }
   const Target& target() const { return target_; }
   /// Empty when none was started.
   const std::optional<DeviceInfo>& device() const { return device_; }
@@ -30,7 +31,7 @@ class Session {
   std::vector<std::string> notes() const;
 
   /// Of the session's own schedule, or of another.
-  Job job() const { return {.schedule = schedule(), .program = program_, .cache = options().cache}; }
+  Job job() const;
   Job job(const Schedule& other) const;
 
   /// Shows `label` as progress, or else each stage, and writes --save. Failing to write or to record does not
@@ -56,7 +57,7 @@ class Session {
   Runner runner_;
   std::optional<DeviceInfo> device_;
   Target target_;
-  std::shared_ptr<const Program> program_;
+  Job planned_;
   std::vector<std::string> warnings_;
   bool named_file_failed_ = false;
 };

@@ -93,7 +93,7 @@ ExitStatus sweeps_export_command(const Arguments& arguments) {
   if (!named.id) refuse_to_overwrite(output, arguments.sweeps.name, "the sweep");
   write_file_atomically(output, text);
   print_note(fmt::format("Exported {} to {}", counted(named.sweep.trials.size(), "trial"), output));
-  if (arguments.json) print_export_json(output, named.sweep);
+  if (arguments.json) print_exported_sweep_json(output, named.sweep);
   return ExitStatus::Fine;
 }
 

@@ -5,6 +5,7 @@
 
 #include "app/cli/terminal.h"
 #include "app/workspace/stored_best.h"
+#include "engine/shape_space.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -24,7 +25,7 @@ std::string kind_of(const SweepSetup& setup) {
 std::string time_cell(std::optional<double> time) { return time ? format_time(*time) : ""; }
 
 std::string change_from(std::optional<double> baseline, std::optional<double> time) {
-  return time && baseline > 0 ? fmt::format("{:+.1f}%", 100 * (*time / *baseline - 1)) : "";
+  return time && baseline ? format_change(*time, *baseline) : "";
 }
 
 std::optional<double> figure_of(const SweepTrial& trial, bool measured) {
@@ -78,9 +79,7 @@ Table trial_table(bool measured) {
 }
 
 std::string knob_cell(const SweepTrial& trial, Knob knob) {
-  if (!trial.knobs.contains(knob)) return "";
-  if (knob == Knob::Persistent) return trial.knobs.at(knob) != 0 ? "on" : "off";
-  return std::to_string(trial.knobs.at(knob));
+  return trial.knobs.contains(knob) ? spell_knob(knob, trial.knobs.at(knob)) : "";
 }
 
 void add_trial_row(Table& table, const Sweep& sweep, const SweepTrial& trial) {

@@ -46,6 +46,10 @@ void print_progress(std::string_view stage) {
   progress_is_showing = true;
 }
 
+std::string format_change(double now, double before) {
+  return before > 0 ? fmt::format("{:+.1f}%", 100 * (now / before - 1)) : "";
+}
+
 void Table::add_row(std::vector<std::string> cells) {
   ensure(cells.size() == columns_.size(), "a row of {} cells for {} columns", cells.size(), columns_.size());
   rows_.push_back({std::move(cells), {}});

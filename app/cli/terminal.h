@@ -22,6 +22,9 @@ void print_note(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);
 
+/// "-12.5%". Empty when there is nothing to compare with.
+std::string format_change(double now, double before);
+
 class Table {
  public:
   enum class Align : std::uint8_t { Left, Right };

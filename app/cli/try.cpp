@@ -54,8 +54,8 @@ void print_effects(const TryReport& report) {
        std::string(name_of(baseline.result.check.status)), fmt::format("{:.0f} ms", baseline.latency_ms)});
   for (const Effect& effect : report.effects) {
     const bool wrong = effect.check == CheckStatus::Failed;
-    const double change = effect.baseline_us > 0 ? 100 * (effect.time_us / effect.baseline_us - 1) : 0;
-    table.add_row({to_string(effect.decision), format_time(effect.time_us), fmt::format("{:+.1f}%", change),
+    table.add_row({to_string(effect.decision), format_time(effect.time_us),
+                   format_change(effect.time_us, effect.baseline_us),
                    wrong ? "" : std::string(name_of(effect.verdict)), std::to_string(effect.launches),
                    format_bytes(effect.peak_bytes), wrong ? "FAILED" : std::string(name_of(effect.check)),
                    fmt::format("{:.0f} ms", effect.latency_ms)});

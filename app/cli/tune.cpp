@@ -10,6 +10,7 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/workspace/stored_best.h"
 #include "app/workspace/tuning.h"
 #include "engine/support/text.h"
 
@@ -55,9 +56,7 @@ std::string describe(const KnobValues& knobs) {
   return join(parts, " ");
 }
 
-std::string change(double now, double before) {
-  return before > 0 && now != before ? fmt::format("{:+.1f}%", 100 * (now / before - 1)) : "";
-}
+std::string change(double now, double before) { return now != before ? format_change(now, before) : ""; }
 
 void print_kernels(const TuneResult& result) {
   Table table({{"kernel"},
@@ -131,7 +130,7 @@ ExitStatus tune_command(const Arguments& arguments) {
   Session session(arguments, "tune", Session::Device::Needed);
   const TuneRequest request =
       tune_request(session.document(), arguments.open, session.schedule(), arguments.tune);
-  Store store(arguments.open.store.empty() ? default_store_path() : arguments.open.store);
+  Store store(store_path(arguments.open.store));
   WorkerRig rig(session.client());
 
   const Interruption interruption;

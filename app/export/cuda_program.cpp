@@ -54,11 +54,15 @@ std::string cuda_heading(const ExportSource& source) {
   std::string text;
   for (const std::string& line : lines) text += line_comment(line) + '\n';
   const auto needs_clusters = [](const Launch& launch) { return launch.kernel.cluster > 1; };
-  return text + fmt::format(
-                    "\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < {}\n#error Build with -arch=sm_{}, as "
-                    "above.\n#endif\n\n",
-                    std::ranges::any_of(source.program.launches, needs_clusters) ? 900 : 800,
-                    source.target.architecture);
+  return text + fmt::format(R"(
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < {}
+#error Build with -arch=sm_{}, as above.
+#endif
+#pragma nv_diag_suppress 177, 186  // unused names, and templates that compare unsigned numbers with 0
+
+)",
+                            std::ranges::any_of(source.program.launches, needs_clusters) ? 900 : 800,
+                            source.target.architecture);
 }
 
 std::set<std::string> words_in_code(const std::string& code) {
@@ -72,13 +76,20 @@ std::set<std::string> words_in_code(const std::string& code) {
   return words;
 }
 
-/// The graph's names that may be macros here, as EOF is: unlike NVRTC, nvcc includes C's headers.
-std::vector<std::string> possible_macros(const Launch& launch) {
+/// The macros that must not cross a kernel's bounds: those that a user's kernel defines, and the graph's
+/// names that may be macros here, as EOF is. Unlike NVRTC, nvcc includes C's headers.
+std::set<std::string> possible_macros(const Launch& launch) {
   const std::set<std::string> own = words_in_code(launch.kernel.source);
-  std::vector<std::string> names;
+  std::set<std::string> names;
   for (const std::string& word : words_in_code(launch.listing.source)) {
     const bool has_capital = std::ranges::any_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
-    if ((has_capital || word == "math_errhandling") && !own.contains(word)) names.push_back(word);
+    if ((has_capital || word == "math_errhandling") && !own.contains(word)) names.insert(word);
+  }
+  constexpr std::string_view kDefine = "#define ";
+  for (const std::string& line : split(launch.listing.source, '\n')) {
+    if (!trim(line).starts_with(kDefine)) continue;
+    const std::string_view definition = trim(trim(line).substr(kDefine.size()));
+    names.emplace(definition.substr(0, definition.find_first_of(" \t(\\")));
   }
   return names;
 }
@@ -105,8 +116,7 @@ std::string tensor_place(const TensorRef& tensor, std::int64_t bytes = 0) {
 
 std::string place_buffers(const Program& program) {
   std::string text =
-      fmt::format("\nvoid place_buffers() {{\n  [[maybe_unused]] const Place arena = allocate({});\n",
-                  program.arena_bytes);
+      fmt::format("\nvoid place_buffers() {{\n  const Place arena = allocate({});\n", program.arena_bytes);
   for (const BufferId id : program.buffers.ids()) {
     const Buffer& buffer = program.buffers[id];
     std::string place = fmt::format("arena + {}", buffer.offset);
@@ -204,10 +214,8 @@ std::string cuda_program(const ExportSource& source) {
   for (int index = 0; index < std::ssize(owners); ++index) {
     if (owners[index] == index) text += kernel_definition(index, program.launches[index]);
   }
-  text +=
-      "\n#undef INF\n#undef INLINE\n\n// ---- The reference ----\n\n#pragma nv_diag_suppress 186  // "
-      "templates compare unsigned numbers with 0\n\n" +
-      check.reference + embedded::export_harness;
+  text += "\n#undef INF\n#undef INLINE\n\n// ---- The reference ----\n\n" + check.reference +
+          embedded::export_harness;
   if (has_launch(program, LaunchKind::Library)) text += fmt::format("\n{}", embedded::export_matmul);
   text += "\n// ---- The plan ----\n\nnamespace harness {\n";
   text += place_buffers(program) + add_launches(program, owners) + check.functions;

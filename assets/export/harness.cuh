@@ -21,8 +21,8 @@ using namespace fusescope::reference;
 
 constexpr int kCheckFailed = 1;
 constexpr int kDeviceFailed = 3;
-[[maybe_unused]] constexpr double kInfinity = std::numeric_limits<double>::infinity();
-[[maybe_unused]] constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 // The plan, at the end of this file.
 void place_buffers();

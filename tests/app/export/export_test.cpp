@@ -117,6 +117,10 @@ TEST(ExportFormat, ComesFromItsNameOrTheFilesEnding) {
 TEST(CudaExport, BuildsWithItsOwnCommandWhateverTheNames) {
   if (!is_installed("nvcc")) GTEST_SKIP() << "there is no nvcc";
   Exportable plan(hostile_graph());
+  // As a user's kernel may, and the reference has templates of that name.
+  Launch& edited = plan.program.launches.back();
+  for (std::string* source : {&edited.kernel.source, &edited.listing.source})
+    source->insert(0, "#define N 4\n");
   plan.file = "somewhere/-it's $(escaped).cu";
   const std::string text = plan.as(ExportFormat::Cuda);
   const TempDir folder;

@@ -29,7 +29,8 @@ std::string code_of(const Program& program, int group) {
 /// It runs backwards for the sake of the kernel before it, or stores a second copy for a collective after it.
 bool serves_a_neighbour(const Program& program, const Launch& launch) {
   const auto is_copy = [&](BufferId id) { return program.buffers[id].name.ends_with("#copy"); };
-  return launch.listing.source.find("Blocks start at the end") != std::string::npos || std::ranges::any_of(launch.writes, is_copy);
+  return launch.listing.source.find("Blocks start at the end") != std::string::npos ||
+         std::ranges::any_of(launch.writes, is_copy);
 }
 
 /// The launches whose code changes when they are cut out, of those with different code.
