@@ -27,26 +27,33 @@ bool has_launch(const Program& program, LaunchKind kind) {
   return std::ranges::count(program.launches, kind, &Launch::kind) > 0;
 }
 
+/// nvcc hands a file's name to a shell, however it was quoted, so the commands use only a plain one.
+std::vector<std::string> instructions(const ExportSource& source) {
+  const std::filesystem::path given = std::filesystem::path(source.file).filename();
+  const std::string program = given.empty() ? "plan" : identifier(given.stem().string());
+  const bool is_plain =
+      given.extension() == ".cu" && given == shell_quoted(given) && !given.string().starts_with('-');
+  const std::string file = is_plain ? given.string() : program + ".cu";
+  std::vector<std::string> lines{
+      fmt::format("Build:   nvcc -arch=sm_{} -prec-div=false {} -o {}{}", source.target.architecture, file,
+                  program, has_launch(source.program, LaunchKind::Library) ? " -lcublasLt" : ""),
+      "Run:     ./" + program, "Profile: ncu --set full --profile-from-start off ./" + program};
+  if (!is_plain) lines.insert(lines.begin(), "Rename:  this file to " + file);
+  return lines;
+}
+
 std::string cuda_heading(const ExportSource& source) {
-  const std::filesystem::path file =
-      std::filesystem::path(source.file.empty() ? "plan.cu" : source.file).filename();
-  const std::string program = identifier(file.stem().string()) + (file.has_extension() ? "" : "_built");
   std::vector<std::string> lines{"A plan exported by Fusescope, as one program that checks and times itself.",
                                  ""};
   std::ranges::copy(provenance(source), std::back_inserter(lines));
-  lines.insert(
-      lines.end(),
-      {"",
-       fmt::format("Build:   nvcc -arch=sm_{} -prec-div=false{} {} -o {}{}", source.target.architecture,
-                   file.extension() == ".cu" ? "" : " -x cu",
-                   shell_quoted(file.string().starts_with('-') ? "./" + file.string() : file.string()),
-                   program, has_launch(source.program, LaunchKind::Library) ? " -lcublasLt" : ""),
-       "Run:     ./" + program, "Profile: ncu --set full --profile-from-start off ./" + program, "",
-       "It seeds the inputs and compares what each launch writes with a plain fp64 reference, which shares "
-       "no",
-       "code with the kernels. Exit status: 0 fine, 1 the check failed, 3 CUDA failed.",
-       "In order: the prelude, the kernels (search for \"The kernels\"), the reference, the harness, the "
-       "plan."});
+  lines.emplace_back();
+  std::ranges::copy(instructions(source), std::back_inserter(lines));
+  std::ranges::copy(split(R"(
+It seeds the inputs and compares what each launch writes with a plain fp64 reference, which shares no
+code with the kernels. Exit status: 0 fine, 1 the check failed, 3 CUDA failed.
+In order: the prelude, the kernels (search for "The kernels"), the reference, the harness, the plan.)",
+                          '\n'),
+                    std::back_inserter(lines));
   if (has_launch(source.program, LaunchKind::Collective))
     lines.emplace_back("It runs as one rank, where a collective is at most a copy.");
   if (has_launch(source.program, LaunchKind::Opaque))

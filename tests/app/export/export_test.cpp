@@ -124,7 +124,8 @@ TEST(CudaExport, BuildsWithItsOwnCommandWhateverTheNames) {
   plan.file = "somewhere/-it's $(escaped).cu";
   const std::string text = plan.as(ExportFormat::Cuda);
   const TempDir folder;
-  folder.write("-it's $(escaped).cu", text);
+  ASSERT_THAT(text, HasSubstr("Rename:  this file to it_s_escaped_.cu\n"));
+  folder.write("it_s_escaped_.cu", text);
   const std::size_t command = text.find("nvcc ");
   // Optimising the reference's kernels is most of a build's time.
   const CommandResult built = in_folder(
