@@ -26,7 +26,7 @@ Json encode_symbol(const Symbol& symbol) {
 }
 
 /// Prints the fields that every command has, and then its own.
-void print_answer(const Session& session, const Json& fields) {
+void print_answer(const Session& session, Json fields) {
   const ImportReport& report = session.document().report;
   Json document{{"graph", session.graph().file},
                 {"graph_index", report.chosen},
@@ -39,7 +39,9 @@ void print_answer(const Session& session, const Json& fields) {
                 {"opaque", opaque_ops(session.graph())},
                 {"notes", session.notes()},
                 {"warnings", session.warnings()}};
-  document.update(fields);
+  auto& all = document.get_ref<Json::object_t&>();
+  all.reserve(all.size() + fields.size());  // or it copies its values as it grows
+  for (auto& [key, value] : fields.get_ref<Json::object_t&>()) document[key] = std::move(value);
   print_document(document);
 }
 
@@ -314,7 +316,7 @@ void print_profile_json(const Session& session, const Outcome& outcome) {
   fields["copy_bytes_per_us"] = session.target().copy_bytes_per_us;
   fields["diagnoses"] = list(outcome.diagnoses,
                              [&](const Diagnosis& each) { return encode_diagnosis(*outcome.program, each); });
-  print_answer(session, fields);
+  print_answer(session, std::move(fields));
 }
 
 void print_try_json(const Session& session, const TryReport& report) {

@@ -15,7 +15,7 @@ std::string string_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : plain_line(text)) {
     if (c == '"' || c == '\\') literal += '\\';
-    literal += c;
+    literal += c == '?' && literal.back() == '?' ? "\\077" : std::string(1, c);  // or it may start a trigraph
   }
   return literal + '"';
 }
