@@ -209,10 +209,11 @@ class Parser {
     CLI::App& app = add_command("screenshot", "The GUI's picture, with no display", screenshot_command,
                                 "--save-schedule");
     app.add_option("-o,--output", arguments_.output, "The PNG file to write")->type_name("FILE")->required();
-    app.add_option("--panel", arguments_.panel,
-                   "The panel to show: graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
-                   "suggestions, profile, timeline, roofline, inductor, saved, sizes or menu; or with no "
-                   "graph, start, dialog or help")
+    app.add_option(
+           "--panel", arguments_.panel,
+           "The panel to show: graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
+           "suggestions, profile, timeline, roofline, inductor, saved, sizes, menu or device; or with no "
+           "graph, start, dialog or help")
         ->type_name("NAME");
     app.get_option("GRAPH")->required(false);
     add_appearance(app);
