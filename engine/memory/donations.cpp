@@ -9,10 +9,10 @@
 namespace fusescope {
 
 Donations::Donations(std::vector<Donation> donations, int launches)
-    : leaves_(std::bit_ceil(donations.size())), bounds_(2 * leaves_) {
+    : last_launch_(launches - 1), leaves_(std::bit_ceil(donations.size())), bounds_(2 * leaves_) {
   std::ranges::stable_sort(donations, {}, &Donation::bytes);
   for (const Donation& donation : donations) {
-    bounds_[leaves_ + storages_.size()] = {{donation.last + 1, launches - 1}, donation.bytes};
+    bounds_[leaves_ + storages_.size()] = {donation.bytes, donation.last + 1, 0, donation.bytes};
     storages_.push_back({donation.input});
   }
   for (std::size_t node = leaves_ - 1; node > 0; --node) join_bounds(node);
@@ -21,15 +21,24 @@ Donations::Donations(std::vector<Donation> donations, int launches)
 void Donations::join_bounds(std::size_t node) {
   const Bound& a = bounds_[2 * node];
   const Bound& b = bounds_[2 * node + 1];
-  if (a.bytes < 0 || b.bytes < 0) {
-    bounds_[node] = a.bytes < 0 ? b : a;
-    return;
+  bounds_[node] = {std::max(a.bytes, b.bytes), std::min(a.opens, b.opens), std::max(a.late, b.late),
+                   std::max(a.late_bytes, b.late_bytes)};
+}
+
+void Donations::narrow(const Storage& storage, Bound& bound) const {
+  std::int64_t end = 0;
+  std::int64_t widest = 0;
+  for (const Tenant& tenant : storage.tenants) {
+    if (tenant.span.last < last_launch_) continue;
+    widest = std::max(widest, tenant.offset - end);
+    end = tenant.end;
+    bound.late = std::max(bound.late, tenant.span.first);
   }
-  bounds_[node] = {{std::min(a.span.first, b.span.first), std::max(a.span.last, b.span.last)}, b.bytes};
+  bound.late_bytes = std::max(widest, bound.bytes - end);
 }
 
 std::optional<Address> Donations::take_in(Storage& storage, Bound& bound, LaunchSpan span,
-                                          std::int64_t bytes) {
+                                          std::int64_t bytes) const {
   std::int64_t offset = 0;
   for (const Tenant& other : storage.tenants) {
     if (other.span.last < span.first || other.span.first > span.last) continue;
@@ -39,18 +48,13 @@ std::optional<Address> Donations::take_in(Storage& storage, Bound& bound, Launch
   }
   const Tenant tenant{span, offset, round_up(offset + bytes, kBufferAlignment)};
   storage.tenants.insert(std::ranges::upper_bound(storage.tenants, offset, {}, &Tenant::offset), tenant);
-  if (offset == 0 && tenant.end >= bound.bytes) {
-    if (span.first == bound.span.first) bound.span.first = span.last + 1;
-    if (span.last == bound.span.last) bound.span.last = span.first - 1;
-    if (bound.span.first > bound.span.last) bound = {};
-  }
+  if (span.last == last_launch_) narrow(storage, bound);
   return Address{storage.input, offset};
 }
 
 std::optional<Address> Donations::take_under(std::size_t node, LaunchSpan span, std::int64_t bytes) {
   Bound& bound = bounds_[node];
-  if (bytes > bound.bytes || span.first < bound.span.first || span.last > bound.span.last)
-    return std::nullopt;
+  if (!bound.admits(span, bytes)) return std::nullopt;
   if (node >= leaves_) return take_in(storages_[node - leaves_], bound, span, bytes);
   std::optional<Address> found = take_under(2 * node, span, bytes);
   if (!found) found = take_under(2 * node + 1, span, bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -39,16 +40,26 @@ class Donations {
     BufferId input{};
     std::vector<Tenant> tenants;  // by offset
   };
-  /// Nothing fits in some storages unless it fits in this.
+  /// What no room in some storages exceeds. It lets a search skip those that are still in use, or full of
+  /// results.
   struct Bound {
-    LaunchSpan span;
-    std::int64_t bytes = -1;
+    std::int64_t bytes = 0;
+    int opens = std::numeric_limits<int>::max();
+    /// From launch `late` on, the tenants that stay to the end leave no gap over `late_bytes`.
+    int late = 0;
+    std::int64_t late_bytes = 0;
+
+    bool admits(LaunchSpan span, std::int64_t wanted) const {
+      return span.first >= opens && wanted <= (span.last >= late ? late_bytes : bytes);
+    }
   };
 
-  static std::optional<Address> take_in(Storage& storage, Bound& bound, LaunchSpan span, std::int64_t bytes);
+  std::optional<Address> take_in(Storage& storage, Bound& bound, LaunchSpan span, std::int64_t bytes) const;
+  void narrow(const Storage& storage, Bound& bound) const;
   std::optional<Address> take_under(std::size_t node, LaunchSpan span, std::int64_t bytes);
   void join_bounds(std::size_t node);
 
+  int last_launch_;
   std::vector<Storage> storages_;  // by size
   std::size_t leaves_;
   std::vector<Bound> bounds_;  // a tree over the storages, in which node i is made of 2i and 2i + 1

@@ -35,7 +35,6 @@ Dataflow::Dataflow(const Graph& of)
       aliased(of.aliased.begin(), of.aliased.end()),
       nodes_of_(of.calls.size()) {
   if (graph.donated) donated.insert(graph.donated->begin(), graph.donated->end());
-  names_.reserve(graph.nodes.size() + graph.calls.size());
   for (const Call& call : graph.calls) maps_list_.add(call.foreach);
   for (const std::optional<NodeId>& output : graph.outputs) {
     if (output) returned[base_of(graph, *output)] = pinned[base_of(graph, *output)] = true;
@@ -44,7 +43,6 @@ Dataflow::Dataflow(const Graph& of)
     const Node& node = graph[id];
     std::erase_if(users[id], [&](NodeId user) { return !live[user]; });
     if (node.call) {
-      names_[graph.calls[*node.call].name].push_back(id);
       nodes_of_[*node.call].push_back(id);
       if (node.op == Op::ListReduce) maps_list_[*node.call] = false;
     }
@@ -54,6 +52,14 @@ Dataflow::Dataflow(const Graph& of)
     }
     if (!live[id] || !is_barrier(node.op)) continue;
     for (const NodeId input : node.inputs) pinned[base_of(graph, input)] = true;
+  }
+}
+
+// A node's own name beats its call's.
+void Dataflow::index_names() const {
+  names_.reserve(graph.nodes.size());
+  for (const NodeId id : graph.nodes.ids()) {
+    if (graph[id].call) names_[graph.calls[*graph[id].call].name].push_back(id);
   }
   for (const NodeId id : graph.nodes.ids()) names_[graph[id].name] = {id};
 }
@@ -69,6 +75,7 @@ std::vector<NodeId> Dataflow::readers(NodeId node) const {
 }
 
 const std::vector<NodeId>& Dataflow::find(const std::string& name) const {
+  std::call_once(has_names_, [this] { index_names(); });
   const auto found = names_.find(name);
   if (found == names_.end()) throw UserError(fmt::format("{} has no node called '{}'", graph.file, name));
   return found->second;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <set>
 #include <unordered_map>
 
@@ -35,7 +36,11 @@ struct Dataflow {
   std::set<NodeId> aliased;            ///< As the graph's.
 
  private:
-  std::unordered_map<std::string_view, std::vector<NodeId>> names_;
+  void index_names() const;
+
+  // Made when the first name is looked up, which a plan with no named decision never does.
+  mutable std::once_flag has_names_;
+  mutable std::unordered_map<std::string_view, std::vector<NodeId>> names_;
   IdVector<CallId, std::vector<NodeId>> nodes_of_;
   IdVector<CallId, bool> maps_list_;
 };

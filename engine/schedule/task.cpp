@@ -5,9 +5,7 @@
 
 #include "engine/lower/lower.h"
 #include "engine/lower/tiling.h"
-#include "engine/schedule/bias.h"
-#include "engine/schedule/scan_shape.h"
-#include "engine/support/numbers.h"
+#include "engine/schedule/call_task.h"
 
 namespace fusescope {
 namespace {
@@ -34,41 +32,6 @@ void describe(const std::vector<Region>& regions, Task& task) {
   for (const Body& body : task.bodies) {
     for (const StoreOp& store : body.stores) task.writes.push_back(store.slot);
   }
-}
-
-Task make_call_task(const Dataflow& flow, const Decisions& decisions, const Group& group) {
-  const Graph& graph = flow.graph;
-  Task task;
-  describe(group.regions, task);
-  for (const NodeId result : group.regions[0].stored) {
-    const std::optional<BiasSum> sum = as_bias_sum(flow, result);
-    const NodeId id = sum ? sum->matmul : result;
-    if (sum) task.bias = sum->bias;
-    if (graph[id].op != Op::OpaqueItem) task.calls.push_back(id);
-    if (element_count(graph[id].type) > 0) task.writes.push_back({result});
-    task.overlaps |= decisions.is(id, Knob::Overlap, "on");
-    if (const Setting* algorithm = decisions.find(id, Knob::Algorithm))
-      task.algorithm = number_in(*algorithm);
-  }
-  const NodeId first = task.calls[0];
-  const Op op = graph[first].op;
-  if (op == Op::Matmul) task.kind = LaunchKind::Library;
-  if (op == Op::Opaque) task.kind = LaunchKind::Opaque;
-  if (is_collective(op)) task.kind = LaunchKind::Collective;
-  if (op == Op::ListReduce) {
-    std::int64_t blocks = 0;
-    for (const NodeId input : graph[first].inputs) {
-      blocks += std::max<std::int64_t>(ceil_div(element_count(graph[input].type), kListReduceChunk), 1);
-    }
-    task.writes.push_back({first, Part::Partial});
-    task.scratch[{first, Part::Partial}] = contiguous(graph[first].type.dtype, {blocks});
-  }
-  if (const ScanShape scan = op == Op::Scan ? scan_shape(graph, first) : ScanShape{}; scan.parts > 1) {
-    task.writes.push_back({first, Part::Partial});
-    task.scratch[{first, Part::Partial}] =
-        contiguous(compute_type(graph[first].type.dtype), {scan.parts, scan.outer * scan.inner});
-  }
-  return task;
 }
 
 // A statistic's fields make a last axis.
@@ -337,7 +300,7 @@ std::vector<Task> make_tasks(const Dataflow& flow, const Decisions& decisions, c
                              const Placed& placed, int group) {
   std::vector<Task> tasks =
       placed.groups[group].kind == Group::Kind::Call
-          ? std::vector{make_call_task(flow, decisions, placed.groups[group])}
+          ? std::vector{make_call_task(flow, decisions, placed.groups[group].regions[0])}
           : KernelMaker(flow, decisions, target, placed, group, placed.groups[group].regions).run();
   for (Task& task : tasks) task.group = group;
   return tasks;
