@@ -17,10 +17,14 @@ bool same_runner(const OpenOptions& a, const OpenOptions& b) {
 
 /// The options' graph and data, with no decisions.
 Document open_without_decisions(OpenOptions options) {
-  options.schedule.clear();
-  options.decisions.clear();
-  options.from_inductor = false;
-  return open_document(options);
+  if (options.only.empty()) {  // or else they say which kernel is cut out
+    options.schedule.clear();
+    options.decisions.clear();
+    options.from_inductor = false;
+  }
+  Document document = open_document(options);
+  document.schedule = {};
+  return document;
 }
 
 /// A new History, with one entry for each schedule.

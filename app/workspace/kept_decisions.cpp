@@ -14,8 +14,12 @@ namespace {
 std::filesystem::path kept_file(const std::string& folder, const Document& document) {
   std::error_code unresolved;
   const std::filesystem::path graph = std::filesystem::weakly_canonical(document.graph->file, unresolved);
-  const std::string name =
+  std::string name =
       hash_of({unresolved ? document.graph->file : graph.string(), std::to_string(document.report.chosen)});
+  // A kernel that was cut out must not replace the whole graph's decisions, or another kernel's.
+  if (document.whole) {
+    for (const Call& call : document.graph->calls) name = hash_of({name, call.name});
+  }
   return std::filesystem::path(folder) / "decisions" / (name + ".json");
 }
 

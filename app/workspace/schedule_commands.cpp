@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "app/workspace/files.h"
 #include "app/workspace/kept_decisions.h"
 #include "app/workspace/results.h"
 #include "app/workspace/schedule_file.h"
@@ -52,14 +53,17 @@ void Workspace::State::apply(const command::SaveSchedule& save) {
   const auto state = opened();
   std::string path = save.path;
   if (path.empty()) path = owns_schedule_file_ ? state->schedule_file : schedule_path_for(state->graph->file);
-  save_schedule(path, *state->graph, state->schedule);
+  for (const auto& kernel : state->own_kernels) refuse_to_overwrite(path, kernel->file.path, "your kernel");
+  const FittedSchedule saved = save_decisions(path, *state->document, state->schedule);
   owns_schedule_file_ = true;
   mark_saved(path, state->schedule);
-  publisher_.say({.text = fmt::format("Saved {} to {}", counted(saved_.decisions.size(), "decision"), path)});
+  publisher_.say(
+      {.text = fmt::format("Saved {} to {}", counted(saved.schedule.decisions.size(), "decision"), path)});
+  warn(saved.changes);
 }
 
 void Workspace::State::apply(const command::LoadSchedule& load) {
-  const FittedSchedule fitted = load_schedule(load.path, *opened()->graph);
+  const FittedSchedule fitted = load_decisions(load.path, *opened()->document);
   edit(fitted.schedule, "Loaded " + load.path);
   owns_schedule_file_ = true;
   mark_saved(load.path, fitted.schedule);

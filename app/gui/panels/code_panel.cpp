@@ -138,16 +138,13 @@ void CodePanel::load(const Frame& frame, const Subject& subject) {
 }
 
 void CodePanel::draw_strip(const Frame& frame, Rect strip) {
-  const auto slot = [&](std::string_view label) {
-    return take_right(strip, button_width(label) + px(6)).grown(-px(3));
-  };
   const std::string copy = with_icon(Icon::Copy, "Copy");
-  if (button(slot(copy), copy, lines_.empty() ? Look::Disabled : Look::Plain))
+  if (button(strip_slot(strip, copy), copy, lines_.empty() ? Look::Disabled : Look::Plain))
     ImGui::SetClipboardText(plain_text(lines_, shown_.view == View::Diff).c_str());
   take_right(strip, px(8));
   for (const auto& [view, label] :
        {std::pair{View::Diff, "Diff"}, {View::Ptx, "PTX"}, {View::Cuda, "CUDA"}}) {
-    if (button(slot(label), label, view == view_ ? Look::Chosen : Look::Flat)) view_ = view;
+    if (button(strip_slot(strip, label), label, view == view_ ? Look::Chosen : Look::Flat)) view_ = view;
     if (view == View::Diff)
       explain_on_hover(shown_.own ? "What you have changed in the generated kernel"
                                   : "What has changed since the pinned baseline");

@@ -92,5 +92,21 @@ TEST_F(Reloading, AReloadKeepsTheHistoryAndTheBaselineButNotTheirResults) {
   EXPECT_EQ(decisions_text(after(command::Undo{})->schedule), "sin.fuse=off");
 }
 
+TEST_F(Reloading, ACutOutKernelLeavesTheWholeGraphsDecisionsAlone) {
+  after(command::KeepDecisions{folder_.path() / "state"});
+  open();
+  decide("cos.fuse=off");
+  OpenOptions cut = options_;
+  cut.decisions = {"sin.fuse=off"};
+  cut.only = "exp";
+  const std::size_t calls = after(command::Open{cut})->graph->calls.size();
+  decide("exp.block=64");
+  EXPECT_EQ(after(command::Reload{})->graph->calls.size(), calls);
+  const std::string file = after(command::SaveSchedule{})->schedule_file;
+
+  EXPECT_EQ(decisions_text(open()->schedule), "cos.fuse=off");
+  EXPECT_EQ(decisions_text(after(command::LoadSchedule{file})->schedule), "exp.block=64 sin.fuse=off");
+}
+
 }  // namespace
 }  // namespace fusescope::testing
