@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "app/gui/file_commands.h"
+#include "app/gui/model/names.h"
 #include "app/gui/panels/help_sheet.h"
 #include "app/gui/panels/messages.h"
 #include "app/gui/panels/no_gpu.h"
@@ -36,10 +37,10 @@ void begin_whole_window(Rect window) {
 
 }  // namespace
 
-Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wake, const Profile& profile)
+Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wake, const UserFiles& files)
     : options_(options.open),
       prompts_by_itself_(options.screenshot.empty()),
-      settings_file_(profile.settings_file),
+      settings_file_(files.settings_file),
       settings_(load_settings(settings_file_)),
       wanted_node_(options.select),
       workspace_(wake),
@@ -47,7 +48,7 @@ Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wak
   if (!options.theme.empty()) settings_.theme = theme_named(options.theme);
   favour(options.panel.empty() && !options_.kernels.empty() ? "code" : options.panel);
   saved_settings_ = settings_;
-  if (!profile.decisions_folder.empty()) workspace_.post(command::KeepDecisions{profile.decisions_folder});
+  if (!files.decisions_folder.empty()) workspace_.post(command::KeepDecisions{files.decisions_folder});
   if (!options_.graph.empty()) workspace_.post(command::Open{options_});
 }
 

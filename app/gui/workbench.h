@@ -23,7 +23,7 @@
 namespace fusescope::gui {
 
 /// Where a window keeps things from one start to the next. With these empty, it reads and writes none.
-struct Profile {
+struct UserFiles {
   std::string settings_file;
   std::string decisions_folder;
 };
@@ -34,7 +34,7 @@ class Workbench {
  public:
   /// Starts to open the options' graph, if they name one. `wake` is called, from any thread, when there is
   /// something new to draw. Throws UserError for an unknown panel or theme.
-  Workbench(const GuiOptions& options, const std::function<void()>& wake, const Profile& profile = {});
+  Workbench(const GuiOptions& options, const std::function<void()>& wake, const UserFiles& files = {});
 
   /// Call it between ImGui's NewFrame and Render, with what Keyboard::feed returned. It never waits for the
   /// workspace.

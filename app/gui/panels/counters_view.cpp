@@ -7,7 +7,6 @@
 
 #include "app/gui/model/figures.h"
 #include "app/gui/widgets/controls.h"
-#include "app/gui/widgets/dropdown.h"
 #include "profiler/diagnose/diagnosis.h"
 
 namespace fusescope::gui {
@@ -94,7 +93,7 @@ void draw_stalls(const std::vector<Stall>& stalls, bool stale) {
 
 template <typename Draw>
 void dense_pane(const char* id, Rect area, const Draw& draw) {
-  const Pane pane(id, area, Point{px(10), 0});
+  const Pane pane(id, area, colour::kNone, Point{px(10), 0});
   ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, 1});
   draw();
   ImGui::PopStyleVar();

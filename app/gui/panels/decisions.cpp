@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "app/gui/widgets/controls.h"
-#include "app/gui/widgets/dropdown.h"
 #include "app/gui/widgets/text_field.h"
 #include "engine/shape_space.h"
 #include "engine/support/text.h"
@@ -16,7 +15,6 @@ namespace {
 /// Further reasons are in the choices' tooltips.
 constexpr std::size_t kReasonsShown = 2;
 constexpr std::size_t kDecisionsShown = 100;
-constexpr Font kReasonFont{Face::Regular, 13};
 
 std::string_view meaning_of(Knob knob) {
   switch (knob) {
@@ -78,7 +76,7 @@ void draw_reasons(const DecisionInfo& info, float indent) {
   }
   for (std::size_t i = 0; i < std::min(reasons.size(), kReasonsShown); ++i) {
     ImGui::SetCursorPosX(indent);
-    paragraph(fmt::format("Not {}: {}.", join(reasons[i].second, ", "), reasons[i].first), kReasonFont,
+    paragraph(fmt::format("Not {}: {}.", join(reasons[i].second, ", "), reasons[i].first), font::kFine,
               colour::kDim);
   }
 }
@@ -150,7 +148,7 @@ void draw_decisions(const Frame& frame, bool launch_knobs) {
   for (int i = 0; i < std::ssize(answers->decisions); ++i) {
     const DecisionInfo& info = answers->decisions[i];
     if (!belongs(info)) continue;
-    if (info.key.node != owner) paragraph("On " + info.key.node, kReasonFont, colour::kDim);
+    if (info.key.node != owner) paragraph("On " + info.key.node, font::kFine, colour::kDim);
     owner = info.key.node;
     const ScopedId id(i);
     draw_decision(frame, stale ? brought_up_to_date(info, frame.snapshot.schedule) : info);
@@ -172,7 +170,7 @@ void DecisionField::draw(const Frame& frame) {
       error_ = error.what();
     }
   }
-  if (!error_.empty()) paragraph(error_, kReasonFont, colour::kBad);
+  if (!error_.empty()) paragraph(error_, font::kFine, colour::kBad);
 }
 
 void draw_schedule(const Frame& frame) {

@@ -5,7 +5,6 @@
 #include <cctype>
 #include <cmath>
 
-#include "app/gui/widgets/dropdown.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -59,10 +58,9 @@ void paint_bottleneck(Rect& line, Bottleneck bottleneck, bool stale) {
 std::string sentence_of(const Diagnosis& diagnosis) {
   std::string text = diagnosis.sentence;
   for (std::size_t at = text.find(" us", 1); at != std::string::npos; at = text.find(" us", at + 1)) {
-    const auto is = [&](int (*kind)(int), std::size_t i) {
-      return kind(static_cast<unsigned char>(text[i])) != 0;
-    };
-    if (is(::isdigit, at - 1) && !is(::isalpha, at + 3)) text.replace(at + 1, 1, "µ");
+    const bool is_unit = std::isdigit(static_cast<unsigned char>(text[at - 1])) != 0 &&
+                         std::isalpha(static_cast<unsigned char>(text[at + 3])) == 0;
+    if (is_unit) text.replace(at + 1, 1, "µ");
   }
   return text;
 }

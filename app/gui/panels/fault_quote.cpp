@@ -10,8 +10,7 @@ void FaultQuote::draw(const Message& message) {
   quoted_ = message.id;
 
   for (const QuotedLine& quoted : lines_) {
-    const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-    Rect row{corner, corner + Point{ImGui::GetContentRegionAvail().x, px(font::kCode.size)}};
+    Rect row = next_line(font::kCode.size);
     const Colour ink = quoted.at_fault ? colour::kBad : colour::kFaint;
     paint_text(take_left(row, px(14)), quoted.at_fault ? ">" : "", font::kCode, ink);
     const float digits = width_of(std::to_string(lines_.back().number), font::kCode);

@@ -6,21 +6,20 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr Font kGraphLegendFont{Face::Regular, 13};
 constexpr float kSampleWidth = 16;
 constexpr float kSampleGap = 5;
 
 /// Takes an entry from the left of `area`, leaving room for `later` samples. Returns where its sample goes.
 Rect take_legend_entry(Rect& area, std::string_view name, std::string_view meaning, std::size_t later) {
   const float bare = px(kSampleWidth + kSampleGap);
-  const float named = bare + width_of(name, kGraphLegendFont) + px(12);
+  const float named = bare + width_of(name, font::kFine) + px(12);
   const bool has_room = named + static_cast<float>(later) * bare <= area.size().x;
   Rect entry = take_left(area, has_room ? named : bare);
   hotspot(std::string(name).c_str(), entry);
   explain_on_hover(name, meaning);
   const Rect sample = take_left(entry, px(kSampleWidth));
   take_left(entry, px(kSampleGap));
-  if (has_room) paint_text(entry, name, kGraphLegendFont, colour::kDim);
+  if (has_room) paint_text(entry, name, font::kFine, colour::kDim);
   return sample;
 }
 

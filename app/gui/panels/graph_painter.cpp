@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/gui/model/names.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
 
@@ -15,7 +16,6 @@ constexpr Font kBadgeFont{Face::Bold, 11};
 constexpr Font kFarTitleFont{Face::Bold, 11.5F};
 constexpr float kNarrowestFarTitle = 90;
 constexpr float kWidestBadge = 110;
-constexpr std::string_view kFusedPrefix = "fused_";
 constexpr std::size_t kLongestLine = 4096;
 
 // Levels of detail, in units of the window before px().
@@ -296,9 +296,7 @@ class Painter {
   void paint_collapsed_labels(const Scene::Box& box, int group, Rect area) const {
     if (!is_legible(box_style::kDetail)) {
       // The box's colour says as much as the prefix does.
-      std::string_view name = box.name;
-      if (name.starts_with(kFusedPrefix)) name.remove_prefix(kFusedPrefix.size());
-      paint_text(area.grown(-2 * zoom_), name, far_font(), colour::kText, Align::Centre);
+      paint_text(area.grown(-2 * zoom_), brief_name(box.name), far_font(), colour::kText, Align::Centre);
       return;
     }
     take_right(area, box_style::kPadding * zoom_);

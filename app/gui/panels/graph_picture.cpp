@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/gui/model/names.h"
 #include "app/gui/widgets/paint.h"
 
 namespace fusescope::gui {
@@ -134,9 +135,9 @@ std::string_view op_beside_name(const Scene::Box& box) {
 }
 
 std::string title_of(const Scene::Group& group, const Program& program) {
-  const std::string& name = program.launches[group.first_launch].name;
-  if (group.first_launch == group.last_launch) return fmt::format("{}  {}", group.first_launch, name);
-  return fmt::format("{}-{}  {}", group.first_launch, group.last_launch, name);
+  if (group.first_launch == group.last_launch) return launch_title(program, group.first_launch);
+  return fmt::format("{}-{}  {}", group.first_launch, group.last_launch,
+                     program.launches[group.first_launch].name);
 }
 
 }  // namespace fusescope::gui

@@ -10,7 +10,7 @@ namespace fusescope::gui {
 namespace {
 
 constexpr float kHelpRowHeight = 24;
-constexpr float kHelpRows = 19;  ///< Of the longest column.
+constexpr float kHelpRows = 20;  ///< Of the longest column.
 
 constexpr auto kGestures = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"Select, in every panel", "click"},

@@ -5,6 +5,7 @@
 #include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/strip.h"
 #include "app/gui/widgets/table.h"
 #include "app/workspace/stored_best.h"
 
@@ -110,10 +111,10 @@ void draw_history_row(const Frame& frame, std::size_t index, const TableRow& row
 void HistoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
   const History& history = *frame.snapshot.history;
   const int count = static_cast<int>(history.entries().size());
-  paint_text(strip,
+  strip_note(strip,
              history.is_measured() ? "Click an entry to go back to it"
                                    : "Times are estimates. Click an entry to go back to it",
-             font::kSmall, colour::kFaint, Align::Right);
+             colour::kFaint);
   TableSpec spec{history_columns(history.is_measured()), count};
   if (revealed_ != history.current()) spec.reveal = count - 1 - static_cast<int>(history.current());
   revealed_ = history.current();

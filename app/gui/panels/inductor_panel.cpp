@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "app/gui/panels/result_looks.h"
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/strip.h"
 #include "app/gui/widgets/table.h"
 #include "engine/inductor/folder.h"
 #include "engine/lower/region.h"
@@ -54,8 +54,8 @@ void draw_inductor_notes(const Frame& frame, Rect& area) {
     Rect line = take_bottom(area, px(20));
     take_left(line, px(12));
     hotspot(text.c_str(), line);
-    if (width_of(text, kTableHeadFont) > line.size().x) explain_on_hover("Note", text);
-    paint_text(line, text, kTableHeadFont, colour);
+    if (width_of(text, font::kFine) > line.size().x) explain_on_hover("Note", text);
+    paint_text(line, text, font::kFine, colour);
   };
   for (const std::string& note : record.notes) add_line(note, colour::kWarning);
   if (record.donation_source.empty()) return;
@@ -176,7 +176,7 @@ void InductorPanel::draw(const Frame& frame, Rect strip, Rect area) {
   if (record_in(frame).steps.empty()) return hint(area, "The folder shows no kernel of Inductor's.");
   Rect summary = take_top(area, px(20));
   take_left(summary, px(12));
-  paint_text(summary, summarise(differences_), kTableHeadFont, colour::kDim);
+  paint_text(summary, summarise(differences_), font::kFine, colour::kDim);
   if (!differences_.reuses.empty() || !differences_.only_ours.empty())
     draw_reuses(frame, take_right(area, 0.36F * area.size().x));
   draw_steps(frame, area);

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/model/names.h"
 #include "app/gui/panels/diagnosis_view.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/panels/tensor_view.h"
-#include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
 

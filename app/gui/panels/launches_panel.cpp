@@ -104,7 +104,7 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
   }
 
   const LaunchCells cells = launch_cells(layout, row);
-  const auto show = [&](int column, const Label& label, Font font = kTableHeadFont) {
+  const auto show = [&](int column, const Label& label, Font font = font::kFine) {
     paint_text(cells[column], label.text, font, label.colour, Align::Right);
   };
   show(LaunchColumn::Number, {std::to_string(index), tint(launch.group)}, font::kHeading);
@@ -117,8 +117,8 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
     show(LaunchColumn::Time, {launch.kind == LaunchKind::Opaque ? "opaque" : "not timed", colour::kFaint});
   }
   const Colour dim = basis == Basis::Stale ? colour::kFaint : colour::kDim;
-  if (const Rect cell = cells[LaunchColumn::Traffic]; cell.size().x >= width_of("000.0 MiB", kTableHeadFont))
-    paint_text(cell, format_size(launch.bytes), kTableHeadFont, dim);
+  if (const Rect cell = cells[LaunchColumn::Traffic]; cell.size().x >= width_of("000.0 MiB", font::kFine))
+    paint_text(cell, format_size(launch.bytes), font::kFine, dim);
   if (figures.limit_share) show(LaunchColumn::Limit, {format_share(*figures.limit_share), dim});
   if (const bool spills = figures.spill_bytes > 0; figures.registers)
     show(LaunchColumn::Registers,
@@ -137,7 +137,7 @@ void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, S
              basis == Basis::Estimate ? "estimates"
              : basis == Basis::Stale  ? "stale"
                                       : "measured",
-             kTableHeadFont,
+             font::kFine,
              basis == Basis::Measured ? colour::kDim
              : basis == Basis::Stale  ? colour::kWarning
                                       : colour::kEstimate);
@@ -189,9 +189,7 @@ void LaunchesPanel::draw(const Frame& frame, Rect area) {
   const LaunchLayout layout = launch_layout(frame.figures, area.size().x);
   draw_launches_heading(frame.figures.basis, layout, take_top(area, px(kStripHeight - 4) + layout.height()),
                         order_);
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  const Pane pane("launches", area, colour::kPanel);
-  ImGui::PopStyleVar();
+  const Pane pane("launches", area, colour::kPanel, kNoPadding);
   if (frame.program.launches.empty()) return hint(area, "This graph needs no kernel.");
 
   const std::vector<int> indices = order(frame.program, frame.figures);

@@ -4,15 +4,14 @@
 
 #include <cmath>
 
-#include "app/gui/panels/result_looks.h"
+#include "app/gui/model/names.h"
 #include "app/gui/panels/saved_view.h"
-#include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/strip.h"
 
 namespace fusescope::gui {
 namespace {
 
-constexpr Font kRankingFont{Face::Regular, 13};
 /// With more buffers than this, the inputs that are only read are left out of the plot at first.
 constexpr std::size_t kFewBuffers = 6;
 
@@ -29,9 +28,9 @@ std::string_view role_label(const Buffer& buffer) {
 
 void draw_memory_legend(const Program& program, Rect strip) {
   const auto entry = [&](std::string_view name) -> std::optional<Point> {
-    if (width_of(name, kRankingFont) + px(44) > strip.size().x) return std::nullopt;
+    if (width_of(name, font::kFine) + px(44) > strip.size().x) return std::nullopt;
     take_right(strip, px(12));
-    take_right(strip, paint_text(strip, name, kRankingFont, colour::kDim, Align::Right));
+    take_right(strip, paint_text(strip, name, font::kFine, colour::kDim, Align::Right));
     return take_right(strip, px(20)).centre();
   };
   if (const auto at = entry("reused")) {
@@ -100,19 +99,19 @@ void MemoryPanel::draw_ranked(const Frame& frame, const LiveBuffer& live, Rect r
        mix(colour::kPanel, buffer.storage ? colour::kFaint : colour::kAccent, buffer.storage ? 0.4F : 0.3F),
        px(2));
   take_right(size, px(3));
-  paint_text(size, format_size(buffer.bytes), kRankingFont, colour::kText, Align::Right);
+  paint_text(size, format_size(buffer.bytes), font::kFine, colour::kText, Align::Right);
   take_left(row, px(6));
   if (source != nullptr) {
     const Rect place = take_right(row, row.size().x * 0.46F);
     const std::string number = fmt::format(":{}", source->line);
-    const std::string file = elided(file_name(source->file), kRankingFont,
-                                    place.size().x - width_of(number, kRankingFont) - px(4));
+    const std::string file =
+        elided(file_name(source->file), font::kFine, place.size().x - width_of(number, font::kFine) - px(4));
     row.max.x =
-        place.max.x - paint_text(place, file + number, kRankingFont, colour::kDim, Align::Right) - px(6);
+        place.max.x - paint_text(place, file + number, font::kFine, colour::kDim, Align::Right) - px(6);
   }
-  take_left(row, paint_name(row, name, kRankingFont, colour::kText) + px(5));
-  if (const std::string_view role = role_label(buffer); width_of(role, kRankingFont) <= row.size().x)
-    paint_text(row, role, kRankingFont, colour::kFaint);
+  take_left(row, paint_name(row, name, font::kFine, colour::kText) + px(5));
+  if (const std::string_view role = role_label(buffer); width_of(role, font::kFine) <= row.size().x)
+    paint_text(row, role, font::kFine, colour::kFaint);
 }
 
 void MemoryPanel::draw_ranking(const Frame& frame, Rect area) {
@@ -137,9 +136,9 @@ void MemoryPanel::draw_ranking(const Frame& frame, Rect area) {
   paint_text(sums,
              fmt::format("= {} in inputs + {} in the arena", format_size(residency_.input_bytes[launch]),
                          format_size(residency_.arena_bytes[launch])),
-             kRankingFont, colour::kDim);
+             font::kFine, colour::kDim);
 
-  const Pane pane("ranking", area, Point{0, px(2)});
+  const Pane pane("ranking", area, colour::kNone, Point{0, px(2)});
   for_visible_rows(static_cast<int>(ranking_.size()), {ImGui::GetContentRegionAvail().x, std::round(px(20))},
                    [&](int index, Rect row) { draw_ranked(frame, ranking_[index], row); });
 }

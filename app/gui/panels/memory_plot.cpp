@@ -7,12 +7,12 @@
 #include <span>
 #include <utility>
 
+#include "app/gui/model/names.h"
 #include "app/gui/widgets/controls.h"
 
 namespace fusescope::gui {
 namespace {
 
-constexpr Font kPlotFont{Face::Regular, 13};
 constexpr float kThinRow = 12;  ///< Too thin for text.
 constexpr float kRoomyRow = 17;
 constexpr float kGutterWidth = 132;
@@ -62,8 +62,8 @@ std::vector<float> band_edges(const MemoryMap& map, float top, float height) {
 void paint_gutter_label(Rect area, std::string_view name, const std::string& size, Colour colour) {
   if (area.size().y < px(kThinRow)) return;
   take_right(area, px(8));
-  take_right(area, paint_text(area, size, kPlotFont, colour::kFaint, Align::Right) + px(4));
-  paint_name(area, name, kPlotFont, colour);
+  take_right(area, paint_text(area, size, font::kFine, colour::kFaint, Align::Right) + px(4));
+  paint_name(area, name, font::kFine, colour);
 }
 
 /// Inputs whose rows are too thin for their names share one label.
@@ -100,14 +100,14 @@ void paint_launch_columns(const Frame& frame, const LaunchAxis& columns, Rect pl
     if (launch % step != 0) continue;
     const Launch& named = frame.program.launches[launch];
     const bool roomy = columns.pitch > px(70);
-    const std::string text = roomy ? fmt::format("{}  {}", launch, named.name) : std::to_string(launch);
+    const std::string text = roomy ? launch_title(frame.program, launch) : std::to_string(launch);
     Rect label = columns.column(launch, axis);
-    const float half = roomy ? columns.pitch / 2 - px(3) : width_of(text, kPlotFont) / 2 + 1;
+    const float half = roomy ? columns.pitch / 2 - px(3) : width_of(text, font::kFine) / 2 + 1;
     label = {{label.centre().x - half, label.min.y}, {label.centre().x + half, label.max.y}};
     if (!roomy && (label.min.x < axis.min.x || label.max.x > axis.max.x)) continue;
     label = {{std::max(label.min.x, axis.min.x), label.min.y},
              {std::min(label.max.x, axis.max.x), label.max.y}};
-    paint_text(label, text, kPlotFont, step == 1 ? tint(named.group) : colour::kDim, Align::Centre);
+    paint_text(label, text, font::kFine, step == 1 ? tint(named.group) : colour::kDim, Align::Centre);
   }
 }
 
@@ -141,7 +141,7 @@ void mark_peak(const Residency& residency, const LaunchAxis& columns, Rect curve
   const float room = px(44);
   const bool on_left = x + room > plot.max.x;
   const Point corner{on_left ? x - room : x + px(5), curve.max.y - px(15)};
-  paint_text({corner, corner + Point{room - px(5), px(13)}}, "peak", kPlotFont, colour::kText,
+  paint_text({corner, corner + Point{room - px(5), px(13)}}, "peak", font::kFine, colour::kText,
              on_left ? Align::Right : Align::Left);
 }
 
@@ -173,11 +173,11 @@ void paint_block(const Program& program, const Buffer& buffer, Rect area, Rect b
       {std::max(area.min.x, boxes.min.x) + px(buffer.inplace_of ? 12 : 6), std::max(area.min.y, boxes.min.y)},
       {std::min(area.max.x, boxes.max.x) - px(4), std::min(area.max.y, boxes.max.y)}};
   if (label.size().y < px(kThinRow) || label.size().x < px(24)) return;
-  take_left(label, paint_name(label, buffer.name, kPlotFont, colour::kText) + px(6));
+  take_left(label, paint_name(label, buffer.name, font::kFine, colour::kText) + px(6));
   std::string note = buffer.role == BufferRole::Input ? "input" : format_size(buffer.bytes);
   if (buffer.role == BufferRole::Output) note += ", output";
   if (buffer.donated) note += ", donated";
-  if (width_of(note, kPlotFont) < label.size().x) paint_text(label, note, kPlotFont, colour::kDim);
+  if (width_of(note, font::kFine) < label.size().x) paint_text(label, note, font::kFine, colour::kDim);
 }
 
 /// A dotted line from a dead buffer to the one that takes its bytes, at an address that both have.
@@ -220,7 +220,7 @@ void describe_block(const Program& program, const MemoryMap& map, const MemoryMa
 }
 
 void describe_column(const Program& program, const Residency& residency, int launch) {
-  tooltip(fmt::format("{}  {}", launch, program.launches[launch].name),
+  tooltip(launch_title(program, launch),
           fmt::format("{} alive: {} in inputs, and {} in the arena.", format_size(residency.total(launch)),
                       format_size(residency.input_bytes[launch]), format_size(residency.arena_bytes[launch])),
           "Scroll to zoom, and drag to pan.");

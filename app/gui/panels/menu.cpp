@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <span>
 
-#include "app/gui/panels/top_bar.h"
+#include "app/gui/model/names.h"
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/imgui_compat.h"
 #include "app/gui/widgets/keyboard.h"

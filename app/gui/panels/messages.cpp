@@ -34,8 +34,7 @@ bool has_own_panel(const Message& message) {
 
 void draw_message(const Message& message, std::vector<Command>& commands) {
   const ScopedId id(static_cast<int>(message.id));
-  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-  Rect top{corner, corner + Point{ImGui::GetContentRegionAvail().x, px(20)}};
+  Rect top = next_line(20);
   if (button(take_right(top, px(24)), glyph(Icon::Close), Look::Flat))
     commands.emplace_back(command::DismissMessage{message.id});
   if (button(take_right(top, button_width("Copy")), "Copy", Look::Flat))

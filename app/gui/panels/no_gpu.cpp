@@ -16,8 +16,7 @@ void draw_no_gpu(const Snapshot& snapshot, std::string_view title, Rect area) {
   const Pane pane("no gpu", area, colour::kNone);
   paragraph(title, font::kStrong);
   const std::string& why = snapshot.device->why_no_gpu;
-  paragraph(fmt::format("The emulator checks results, and measures nothing.{}{}",
-                        why.empty() ? "" : " No GPU was found: ", why),
+  paragraph(fmt::format("This is the emulator, which measures nothing{}{}.", why.empty() ? "" : ": ", why),
             font::kSmall, colour::kDim);
   paragraph("To use a GPU here or on another machine, click the device in the top bar, or start with:",
             font::kSmall, colour::kDim);

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/model/names.h"
 #include "app/gui/model/open_options.h"
 #include "app/gui/model/shortcuts.h"
-#include "app/gui/panels/top_bar.h"
 #include "app/gui/widgets/keyboard.h"
 #include "app/gui/widgets/modal.h"
 #include "app/gui/widgets/text_field.h"
@@ -60,9 +60,7 @@ void OpenPrompt::draw_graphs(Rect area, std::vector<Command>& commands) {
   paint_text(take_top(area, px(kPromptHeading)), fmt::format("This file holds {} graphs.", graphs_.size()),
              font::kSmall, colour::kDim);
   take_bottom(area, px(8));
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  const Pane pane("graphs", area, colour::kCanvas);
-  ImGui::PopStyleVar();
+  const Pane pane("graphs", area, colour::kCanvas, kNoPadding);
   const int count = static_cast<int>(graphs_.size());
   const Point size{ImGui::GetContentRegionAvail().x, std::floor(px(kGraphRowHeight))};
   int wanted = std::clamp(
@@ -97,9 +95,7 @@ bool OpenPrompt::draw_fields(Rect area) {
              asks_types_ ? "The file gives no type for these inputs."
                          : "Kernels are made for one value of each symbolic size.",
              font::kSmall, colour::kDim);
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  const Pane pane("fields", area, colour::kPanel);
-  ImGui::PopStyleVar();
+  const Pane pane("fields", area, colour::kPanel, kNoPadding);
   const int count = static_cast<int>(fields_.size());
   if (key_pressed(ImGuiKey_Tab)) {
     focused_ = (focused_ + (ImGui::GetIO().KeyShift ? count - 1 : 1)) % count;

@@ -5,11 +5,12 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/model/names.h"
 #include "app/gui/model/shortcuts.h"
 #include "app/gui/panels/counters_view.h"
 #include "app/gui/panels/diagnosis_view.h"
 #include "app/gui/panels/no_gpu.h"
-#include "app/gui/panels/result_looks.h"
+#include "app/gui/widgets/strip.h"
 #include "app/gui/widgets/table.h"
 
 namespace fusescope::gui {
@@ -60,14 +61,14 @@ void paint_diagnosis_head(const Outcome& profile, const Diagnosis& diagnosis, do
           {gain.min.x + gain.size().x * static_cast<float>(diagnosis.gain_us / most_gain_us), gain.max.y}},
          stale ? colour::kControl : mix(colour::kPanel, colour::kWarning, 0.28F), px(2));
     take_right(gain, px(4));
-    paint_text(gain, text, kTableHeadFont, ink, Align::Right);
+    paint_text(gain, text, font::kFine, ink, Align::Right);
   }
   take_right(line, px(8));
   paint_text(take_right(line, px(60)), format_time(diagnosis.time_us, Basis::Measured), font::kSmall, ink,
              Align::Right);
   Rect name = line;
   take_right(name, width_of(title_of(diagnosis.bottleneck), font::kHeading) + px(24));
-  take_left(line, paint_name(name, launch.name, {Face::Bold, 14}, ink) + px(8));
+  take_left(line, paint_name(name, launch.name, font::kLabel, ink) + px(8));
   paint_bottleneck(line, diagnosis.bottleneck, stale);
   take_left(line, px(8));
   if (std::ranges::count(profile.own, diagnosis.launch, &OwnLaunch::launch) > 0)
@@ -85,7 +86,7 @@ void draw_diagnosis_row(const Frame& frame, const RankingLayout& layout, const D
   take_right(body, px(8));
   const Rect head = take_top(body, px(kDiagnosisHeadHeight));
   take_left(body, px(kDiagnosisIndent));
-  Rect remedy = take_right(body, layout.remedy_width);
+  Rect remedy = take_right(body, diagnosis.remedy.empty() ? 0 : layout.remedy_width);
   remedy = take_top(remedy, px(kRemedyHeight));
   remedy = take_right(remedy, remedy_width(diagnosis));
   take_right(body, px(10));
@@ -115,7 +116,7 @@ void draw_launch_counters(const Outcome& profile, int index, bool stale, Rect ar
   }
   Rect heading = take_top(area, px(26));
   take_left(heading, px(10));
-  paint_name(heading, fmt::format("{}  {}", index, launch.name), font::kHeading, tint(launch.group));
+  paint_name(heading, launch_title(*profile.program, index), font::kHeading, tint(launch.group));
   if (!report || index >= std::ssize(report->launches) || !report->launches[index])
     return hint(area, "This launch has no counters.");
   draw_counters(launch, *report->launches[index], stale, area);
@@ -140,7 +141,7 @@ void draw_profile_strip(const Frame& frame, Rect strip) {
 
 void ProfilePanel::draw_ranking(const Frame& frame, const Diagnosis& shown, Rect area) {
   const std::vector<Diagnosis>& diagnoses = frame.profiles.last->diagnoses;
-  const Pane pane("diagnoses", area, Point{});
+  const Pane pane("diagnoses", area, colour::kNone, kNoPadding);
   const float width = area.size().x - ImGui::GetStyle().ScrollbarSize;
   const RankingLayout layout = ranking_layout(diagnoses, width);
   if (std::exchange(revealed_, shown.launch) != shown.launch)

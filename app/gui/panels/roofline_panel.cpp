@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
-#include "app/gui/panels/result_looks.h"
+#include "app/gui/model/names.h"
 #include "app/gui/panels/styles.h"
-#include "app/gui/widgets/chart.h"
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/strip.h"
 #include "app/gui/widgets/table.h"
 #include "engine/support/text.h"
 
@@ -55,7 +55,7 @@ void describe_point(const Roofline& roofline, const RoofPoint& point, bool of_ba
                                  format_time(earlier.time_us, roofline.basis)));
   }
   if (!before.empty()) text += fmt::format("\nIn the baseline: {}.", abridged(std::move(before), 4));
-  tooltip(of_baseline ? "Baseline: " + launch.name : fmt::format("{}  {}", point.launch, launch.name), text);
+  tooltip(of_baseline ? "Baseline: " + launch.name : launch_title(*roofline.program, point.launch), text);
 }
 
 void draw_roof_row(const Frame& frame, const Roofline& roofline, const RoofPoint& point, bool chosen,
@@ -79,7 +79,7 @@ void draw_roof_row(const Frame& frame, const Roofline& roofline, const RoofPoint
 
 void paint_roof_legend(const Roofline& roofline, Rect line) {
   const auto say = [&](std::string_view text, Colour ink) {
-    take_left(line, paint_text(line, text, kChartFont, ink) + px(12));
+    take_left(line, paint_text(line, text, font::kFine, ink) + px(12));
   };
   const auto key = [&](RoofMarker marker, std::string_view text, Colour ink) {
     paint_roof_marker(take_left(line, px(18)).centre() - Point{px(2), 0}, ink, marker);

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <map>
 
-#include "app/gui/widgets/chart.h"
 #include "app/gui/widgets/controls.h"
 
 namespace fusescope::gui {
@@ -13,6 +12,7 @@ namespace {
 
 constexpr float kRoofDotRadius = 4.5F;
 constexpr float kRoofLabelHeight = 16;
+constexpr std::size_t kFewRoofPoints = 12;  ///< With more, their joins are fainter.
 constexpr float kNarrowestRoofView = 0.15F;
 
 /// An axis, by the logarithms of its ends.
@@ -95,15 +95,15 @@ void paint_roof_axes(const RoofScale& scale, Rect gutter, Rect axis) {
   for (const double rate : scale.up.ticks(plot.size().y / px(20))) {
     const float y = std::round(scale.at(1, rate).y);
     fill({{plot.min.x, y}, {plot.max.x, y + 1}}, colour::kLine);
-    paint_text({{gutter.min.x, y}, {gutter.max.x - px(6), y}}, format_count(rate), kChartFont, colour::kDim,
+    paint_text({{gutter.min.x, y}, {gutter.max.x - px(6), y}}, format_count(rate), font::kFine, colour::kDim,
                Align::Right);
   }
-  take_right(axis, paint_text(axis, "operations a byte", kChartFont, colour::kFaint, Align::Right));
+  take_right(axis, paint_text(axis, "operations a byte", font::kFine, colour::kFaint, Align::Right));
   for (const double intensity : scale.across.ticks(plot.size().x / px(50))) {
     const float x = std::round(scale.at(intensity, 1).x);
     fill({{x, plot.min.y}, {x + 1, plot.max.y}}, colour::kLine);
     if (x + px(22) < axis.max.x)
-      paint_text({{x - px(24), axis.min.y}, {x + px(24), axis.max.y}}, format_count(intensity), kChartFont,
+      paint_text({{x - px(24), axis.min.y}, {x + px(24), axis.max.y}}, format_count(intensity), font::kFine,
                  colour::kDim, Align::Centre);
   }
 }
@@ -113,12 +113,13 @@ void paint_roofs(const RoofScale& scale, double bandwidth, const std::vector<Fla
   const double left = std::pow(10.0, scale.across.low);
   const double right = std::pow(10.0, scale.across.high);
   const double knee = flats.empty() ? right : flats.back().rate / bandwidth;
-  line(scale.at(left, left * bandwidth), scale.at(knee, knee * bandwidth), colour::kAccent, px(2));
   Rect corner = scale.plot.grown(-px(6));
-  paint_text(take_top(corner, px(kRoofLabelHeight)), "operations a second", kChartFont, colour::kFaint);
+  fill({corner.min, corner.min + Point{px(150), px(2 * kRoofLabelHeight)}}, colour::kCanvas);
+  paint_text(take_top(corner, px(kRoofLabelHeight)), "operations a second", font::kFine, colour::kFaint);
   paint_text(take_top(corner, px(kRoofLabelHeight)),
              fmt::format("copy {}B/s, {}", format_count(bandwidth), on_gpu ? "measured" : "assumed"),
-             kChartFont, colour::kAccent);
+             font::kFine, colour::kAccent);
+  line(scale.at(left, left * bandwidth), scale.at(knee, knee * bandwidth), colour::kAccent, px(2));
   for (const FlatRoof& roof : flats) {
     const Point start = scale.at(roof.rate / bandwidth, roof.rate);
     if (start.x > scale.plot.max.x) continue;
@@ -127,19 +128,22 @@ void paint_roofs(const RoofScale& scale, double bandwidth, const std::vector<Fla
     // Kernels come close under the highest roof, and pass through the lower one.
     const float top = &roof == &flats.back() ? y - px(kRoofLabelHeight + 1) : y + px(2);
     paint_text({{scale.plot.min.x, top}, {scale.plot.max.x - px(6), top + px(kRoofLabelHeight)}},
-               fmt::format("{} {}OP/s, nominal", roof.name, format_count(roof.rate)), kChartFont,
+               fmt::format("{} {}OP/s, nominal", roof.name, format_count(roof.rate)), font::kFine,
                colour::kDim, Align::Right);
   }
 }
 
-void paint_baseline_points(const Roofline& roofline, const RoofScale& scale) {
-  for (const RoofPoint& point : roofline.points) {
-    for (const int index : point.before) {
-      const RoofPoint& earlier = roofline.baseline_points[index];
-      if (point.has_place() && earlier.has_place())
-        line(scale.at(earlier), scale.at(point), colour::kFaint, px(1));
-    }
+void paint_joins(const Roofline& roofline, const RoofScale& scale, const RoofPoint& point, Colour ink) {
+  for (const int index : point.before) {
+    const RoofPoint& earlier = roofline.baseline_points[index];
+    if (point.has_place() && earlier.has_place()) line(scale.at(earlier), scale.at(point), ink, px(1));
   }
+}
+
+void paint_baseline_points(const Roofline& roofline, const RoofScale& scale, std::optional<int> selected) {
+  const Colour ink = roofline.points.size() > kFewRoofPoints ? colour::kHover : colour::kFaint;
+  for (const RoofPoint& point : roofline.points) paint_joins(roofline, scale, point, ink);
+  if (selected) paint_joins(roofline, scale, roofline.points[*selected], colour::kText);
   for (const RoofPoint& point : roofline.baseline_points)
     if (point.has_place()) paint_roof_marker(scale.at(point), colour::kDim, RoofMarker::Baseline);
 }
@@ -237,7 +241,7 @@ std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, std::option
   paint_roof_axes(scale, gutter, axis);
   ImGui::PushClipRect(to_imgui(area.min), to_imgui(area.max), true);
   paint_roofs(scale, roofline.roofs.bytes, flats, on_gpu);
-  paint_baseline_points(roofline, scale);
+  paint_baseline_points(roofline, scale, selected);
   paint_current_points(roofline, scale, selected);
   ImGui::PopClipRect();
 

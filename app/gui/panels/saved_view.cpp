@@ -30,8 +30,8 @@ void draw_saved_heading(const Frame& frame, const inductor::Findings& findings, 
   take_left(line, paint_text(line, format_size(inductor::saved_bytes(findings.saved)), font::kHeading,
                              colour::kText) +
                       px(4));
-  paint_text(line, "stays alive from the forward to the backward, beyond the forward's inputs",
-             kTableHeadFont, colour::kDim);
+  paint_text(line, "stays alive from the forward to the backward, beyond the forward's inputs", font::kFine,
+             colour::kDim);
 }
 
 void draw_saved_list(const Frame& frame, const inductor::Findings& findings, Rect area) {

@@ -1,9 +1,8 @@
 #include "app/gui/panels/start_screen.h"
 
-#include <cfloat>
 #include <cmath>
 
-#include "app/gui/panels/top_bar.h"
+#include "app/gui/model/names.h"
 #include "app/gui/widgets/controls.h"
 #include "app/workspace/files.h"
 
@@ -15,22 +14,15 @@ constexpr Point kStartSize{1040, 500};
 /// A file's name over a wrapped line about it. Returns whether it was clicked.
 bool file_card(int id, std::string_view name, std::string_view about) {
   const ScopedId scope(id);
-  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-  const float width = ImGui::GetContentRegionAvail().x;
   const Point padding{px(10), px(6)};
-  ImFont* raster = raster_for(font::kSmall);
-  const float about_height = raster
-                                 ->CalcTextSizeA(px(font::kSmall.size), FLT_MAX, width - 2 * padding.x,
-                                                 about.data(), about.data() + about.size())
-                                 .y;
-  const Rect card{corner, corner + Point{width, std::round(px(20) + about_height + 2 * padding.y)}};
+  Rect card = next_line(20);
+  card.max.y += std::round(height_of(about, font::kSmall, card.size().x - 2 * padding.x) + 2 * padding.y);
   const bool clicked = hotspot("card", card);
   fill(card, ImGui::IsItemHovered() ? colour::kControl : colour::kPanel, px(6));
 
   Rect inside{card.min + padding, card.max - padding};
-  paint_name(take_top(inside, px(18)), name, {Face::Bold, 14}, colour::kAccent);
-  ImGui::GetWindowDrawList()->AddText(raster, px(font::kSmall.size), to_imgui(inside.min), colour::kDim,
-                                      about.data(), about.data() + about.size(), inside.size().x);
+  paint_name(take_top(inside, px(18)), name, font::kLabel, colour::kAccent);
+  paint_wrapped(inside, about, font::kSmall, colour::kDim);
   return clicked;
 }
 
@@ -40,8 +32,7 @@ void start_heading(std::string_view title) {
 }
 
 std::optional<Shortcut> draw_start_buttons(bool has_graph) {
-  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-  Rect row{corner, corner + Point{ImGui::GetContentRegionAvail().x, std::round(px(30))}};
+  Rect row = next_line(30);
   std::optional<Shortcut> pressed;
   const auto offer = [&](Shortcut shortcut, std::string_view label, Look look) {
     if (button(take_left(row, button_width(label) + px(4)), label, look)) pressed = shortcut;
@@ -60,9 +51,8 @@ void draw_how_to_dump() {
   paragraph("Run a program that calls torch.compile like this:", font::kSmall, colour::kDim);
   paragraph("TORCH_COMPILE_DEBUG=1 python train.py", font::kCode, colour::kAccent);
   paragraph(
-      "Then drop an fx_graph_readable.py from under torch_compile_debug/ on this window. A TORCH_LOGS log, a "
-      ".pt2 "
-      "archive or an ONNX model opens too.",
+      "Then drop an fx_graph_readable.py from under torch_compile_debug/ on this window. A TORCH_LOGS log, "
+      "a .pt2 archive or an ONNX model opens too.",
       font::kSmall, colour::kDim);
 }
 

@@ -8,6 +8,7 @@
 #include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/strip.h"
 #include "app/gui/widgets/table.h"
 
 namespace fusescope::gui {

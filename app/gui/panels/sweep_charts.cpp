@@ -62,7 +62,7 @@ void ShownTrials::offer(const TrialView& view, bool clicked) const {
 void draw_progress_chart(const ShownTrials& shown, Rect area) {
   const bool estimate = shown.basis == Basis::Estimate;
   paint_text(take_top(area, px(kTableRowHeight + 2)), estimate ? "Best estimate so far" : "Best so far",
-             kChartFont, colour::kDim);
+             font::kFine, colour::kDim);
   std::vector<ChartDot> dots;
   std::vector<const TrialView*> views;
   double best = 0;
@@ -86,10 +86,10 @@ void KnobMap::draw(const ShownTrials& shown, Rect area) {
   Knob across = knobs[0];
   if (knobs.size() > 1) {
     down = pick_knob("down", strip, knobs, down_, knobs[1]);
-    paint_text(take_left(strip, px(24)), "by", kChartFont, colour::kDim, Align::Centre);
+    paint_text(take_left(strip, px(24)), "by", font::kFine, colour::kDim, Align::Centre);
     across = pick_knob("across", strip, knobs, across_, knobs[0]);
   } else {
-    paint_text(strip, fmt::format("By {}", name_of(across)), kChartFont, colour::kDim);
+    paint_text(strip, fmt::format("By {}", name_of(across)), font::kFine, colour::kDim);
   }
 
   const KnobGrid grid = knob_grid(shown.set, across, down);

@@ -3,11 +3,12 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/model/names.h"
 #include "app/gui/panels/messages.h"
-#include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/dropdown.h"
+#include "app/gui/widgets/strip.h"
 #include "app/workspace/stored_best.h"
 #include "engine/support/text.h"
 
@@ -24,9 +25,7 @@ Basis basis_of(const Sweep& sweep) { return sweep.setup.measured ? Basis::Measur
 /// "Recorded on H100 80GB HBM3".
 std::string origin_of(const SweepSetup& setup) {
   if (!setup.measured) return "Estimates";
-  std::string_view device = setup.device;
-  if (device.starts_with("NVIDIA ")) device.remove_prefix(device.find(' ') + 1);
-  return fmt::format("{} on {}", setup.recorded ? "Recorded" : "Measured", device);
+  return fmt::format("{} on {}", setup.recorded ? "Recorded" : "Measured", gpu_name(setup.device));
 }
 
 /// "2025-03-01 12:00", from "2025-03-01T12:00:00Z".
@@ -62,7 +61,7 @@ std::vector<TableColumn> trial_columns(const TrialSet& set, Basis basis) {
     return columns;
   }
   for (const Knob knob : set.knobs) {
-    const float width = std::max(width_of(name_of(knob), kTableHeadFont) / px(1) + 1, 26.0F);
+    const float width = std::max(width_of(name_of(knob), font::kFine) / px(1) + 1, 26.0F);
     columns.push_back({std::string(name_of(knob)), width, Align::Right, {}, true});
   }
   columns.push_back({"regs", 28, Align::Right, "Registers of each thread", true});

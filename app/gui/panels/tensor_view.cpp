@@ -6,7 +6,6 @@
 
 #include "app/gui/widgets/chart.h"
 #include "app/gui/widgets/controls.h"
-#include "app/gui/widgets/dropdown.h"
 
 namespace fusescope::gui {
 namespace {
@@ -45,7 +44,7 @@ void draw_tensor_map(const TensorSummary& summary) {
                         summary.all.finite() < summary.all.elements
                             ? " Cells off the scale hold a NaN or an infinity."
                             : ""),
-            kChartFont, colour::kDim);
+            font::kFine, colour::kDim);
 }
 
 }  // namespace

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/model/names.h"
 #include "app/gui/panels/no_gpu.h"
-#include "app/gui/panels/result_looks.h"
-#include "app/gui/widgets/chart.h"
 #include "app/gui/widgets/controls.h"
+#include "app/gui/widgets/strip.h"
 
 namespace fusescope::gui {
 namespace {
@@ -70,11 +70,12 @@ void LanePainter::paint_activity(const Activity& activity, Rect place) const {
   Rect label{{std::max(place.min.x, scale.plot.min.x) + px(6), place.min.y},
              {std::min(place.max.x, scale.plot.max.x) - px(4), place.max.y}};
   if (label.size().x < px(24)) return;
-  const std::string name =
-      launch.kind == LaunchKind::Collective ? with_icon(Icon::Collective, launch.name) : launch.name;
-  take_left(label, paint_name(label, name, kChartFont, colour::kText) + px(6));
+  std::string name = launch.name;
+  if (width_of(name, font::kFine) > label.size().x) name = brief_name(launch.name);
+  if (launch.kind == LaunchKind::Collective) name = with_icon(Icon::Collective, name);
+  take_left(label, paint_name(label, name, font::kFine, colour::kText) + px(6));
   const std::string time = format_time(activity.end_us - activity.start_us, Basis::Measured);
-  if (width_of(time, kChartFont) < label.size().x) paint_text(label, time, kChartFont, colour::kDim);
+  if (width_of(time, font::kFine) < label.size().x) paint_text(label, time, font::kFine, colour::kDim);
 }
 
 const Activity* LanePainter::paint_lane(const Lane& lane, Rect row) const {
@@ -105,7 +106,7 @@ const Activity* LanePainter::paint_rank(const RankLanes& rank, Rect rows) const 
   take_left(gutter, px(12));
   for (const Lane& lane : rank.lanes)
     paint_text(take_top(gutter, height),
-               lane.stream == 0 ? "main stream" : fmt::format("stream {}", lane.stream), kChartFont,
+               lane.stream == 0 ? "main stream" : fmt::format("stream {}", lane.stream), font::kFine,
                colour::kDim);
 
   ImGui::PushClipRect(to_imgui(visible.min), to_imgui(visible.max), true);
@@ -135,14 +136,14 @@ void paint_time_axis(const TimeScale& scale, Rect axis) {
     const std::string text = fmt::format("{:.{}f} {}", tick / unit, decimals, milliseconds ? "ms" : "µs");
     fill({{x, axis.min.y + px(3)}, {x + 1, axis.max.y}}, colour::kHover);
     const Rect place{{x + px(5), axis.min.y}, axis.max};
-    if (width_of(text, kChartFont) <= place.size().x) paint_text(place, text, kChartFont, colour::kDim);
+    if (width_of(text, font::kFine) <= place.size().x) paint_text(place, text, font::kFine, colour::kDim);
   }
 }
 
 void paint_rank_head(const RankLanes& rank, bool stale, Rect line) {
   const auto time = [](double us) { return format_time(us, Basis::Measured); };
   const auto say = [&](const std::string& text, Colour ink) {
-    take_left(line, paint_text(line, text, kChartFont, stale ? colour::kFaint : ink) + px(8));
+    take_left(line, paint_text(line, text, font::kFine, stale ? colour::kFaint : ink) + px(8));
   };
   Rect gutter = take_left(line, px(kLaneGutter));
   take_left(gutter, px(12));
@@ -172,7 +173,7 @@ void describe_activity(const Program& program, const RankLanes& rank, const Acti
   if (!launch.summary.empty()) text += "\n" + launch.summary;
   if (!activity.name.empty() && activity.name != kKernelEntry)
     text += fmt::format("\n{:.160}", activity.name);
-  tooltip(fmt::format("{}  {}", activity.launch, launch.name), text, "Scroll to zoom, and drag to pan.");
+  tooltip(launch_title(program, activity.launch), text, "Scroll to zoom, and drag to pan.");
 }
 
 }  // namespace
@@ -228,7 +229,9 @@ void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {
   const Point corner = from_imgui(ImGui::GetCursorScreenPos());
   Rect rows{corner, {axis.max.x, corner.y + heads + lanes * lane_height}};
 
-  const bool clicked = hotspot("lanes", rows) && !was_dragged();
+  const bool clicked =
+      hotspot("lanes", {rows.min, {rows.max.x, std::max(rows.max.y, corner.y + area.size().y)}}) &&
+      !was_dragged();
   const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
   follow_mouse(axis);
   const Program& ran = *run_->program;
@@ -265,7 +268,7 @@ void TimelinePanel::draw(const Frame& frame, Rect strip, Rect area) {
   take_right(axis, ImGui::GetStyle().ScrollbarSize + px(4));
   if (axis.size().x < px(40)) return;
   {
-    const Pane pane("timeline", area, Point{}, ImGuiWindowFlags_NoScrollWithMouse);
+    const Pane pane("timeline", area, colour::kNone, kNoPadding, ImGuiWindowFlags_NoScrollWithMouse);
     draw_ranks(frame, axis, area);
   }
   paint_time_axis({axis, view_.start * end_us_, view_.width * end_us_}, axis);

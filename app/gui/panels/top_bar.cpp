@@ -4,11 +4,12 @@
 
 #include <cmath>
 
+#include "app/gui/model/names.h"
 #include "app/gui/panels/result_looks.h"
 #include "app/gui/panels/run_menus.h"
 #include "app/gui/panels/styles.h"
+#include "app/gui/panels/top_buttons.h"
 #include "app/gui/widgets/controls.h"
-#include "engine/inductor/folder.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -26,7 +27,6 @@ struct Readout {
 };
 
 constexpr Font kValueFont{Face::Bold, 20};
-constexpr Font kCaptionFont{Face::Regular, 13};
 
 bool has_failed_at(const Snapshot& snapshot, Message::Topic topic) {
   return std::ranges::any_of(snapshot.messages, [&](const Message& message) {
@@ -41,7 +41,9 @@ Readout file_readout(const Frame& frame) {
             .colour = colour::kWarning,
             .details = frame.graph.file};
   }
-  return {.caption = counted(frame.graph.calls.size(), "op") + (frame.snapshot.unsaved ? ", unsaved" : ""),
+  const std::string& only = frame.snapshot.options.only;
+  return {.caption = counted(frame.graph.calls.size(), "op") + (only.empty() ? "" : ", only " + only) +
+                     (frame.snapshot.unsaved ? ", unsaved" : ""),
           .value = graph_name(frame.snapshot),
           .details = frame.graph.file};
 }
@@ -60,10 +62,8 @@ Readout device_readout(const Snapshot& snapshot) {
         .caption = place + ranks,
         .value = "Emulator",
         .details = "It runs and checks the kernels on the CPU, and gives no times.\n" + device.why_no_gpu};
-  std::string_view name = device.name;
-  if (name.starts_with("NVIDIA ")) name.remove_prefix(name.find(' ') + 1);
   return {.caption = fmt::format("{}, {:.2f} TB/s{}", place, device.target.copy_bytes_per_us / 1e6, ranks),
-          .value = std::string(name),
+          .value = std::string(gpu_name(device.name)),
           .details = fmt::format("{}\nDriver {}\n{}", device.name, device.driver, device.compiler)};
 }
 
@@ -159,7 +159,7 @@ Readout with_menu(Readout readout, decltype(Readout::menu) menu) {
 float needed_width(const Readout& readout, Font value_font) {
   const float change = readout.change.text.empty() ? 0 : px(6) + width_of(readout.change.text, font::kSmall);
   const float caret = readout.menu != nullptr ? px(14) : 0;
-  return std::max(width_of(readout.caption, kCaptionFont) + caret,
+  return std::max(width_of(readout.caption, font::kFine) + caret,
                   width_of(readout.value, value_font) + change) +
          px(26);
 }
@@ -175,67 +175,19 @@ void draw_readout(const Frame& frame, const Readout& readout, Rect area, Font va
   take_left(area, px(12));
   take_right(area, px(8));
   Rect caption = take_top(area, px(14));
-  take_left(caption, paint_text(caption, readout.caption, kCaptionFont, colour::kDim) + px(6));
+  take_left(caption, paint_text(caption, readout.caption, font::kFine, colour::kDim) + px(6));
   take_left(area, paint_text(area, readout.value, value_font, readout.colour) + px(6));
   paint_text(area, readout.change.text, font::kSmall, readout.change.colour);
   if (readout.menu == nullptr) return;
-  paint_text(caption, glyph(Icon::CaretDown), kCaptionFont, colour::kDim);
+  paint_text(caption, glyph(Icon::CaretDown), font::kFine, colour::kDim);
   readout.menu(frame, clicked || (readout.menu == draw_device_menu && frame.wishes.device_menu), whole);
-}
-
-void draw_buttons(const Frame& frame, Rect& bar) {
-  const Snapshot& snapshot = frame.snapshot;
-  int count = 0;
-  const auto pressed = [&](std::string_view label, float width, Look look, std::string_view help) {
-    Rect area = take_right(bar, px(width));
-    take_right(bar, px(4));
-    take_top(area, px(12));
-    take_bottom(area, px(12));
-    const ScopedId id(count++);
-    const bool clicked = button(area, label, look);
-    explain_on_hover(help);
-    return clicked;
-  };
-  const auto offer = [&](std::string_view label, float width, Look look, std::string_view help,
-                         Command request) {
-    if (pressed(label, width, look, help)) frame.commands.push_back(std::move(request));
-  };
-  const auto when = [](bool possible) { return possible ? Look::Plain : Look::Disabled; };
-  take_right(bar, px(10));
-  if (snapshot.tuning) {
-    offer(with_icon(Icon::Stop, "Tuning"), 72, Look::Current, "Stop the sweep", command::StopTuning{});
-  } else if (pressed(with_icon(Icon::Tune, "Tune"), 72, Look::Plain,
-                     "Search for the fastest schedule that keeps your decisions (Ctrl+T)")) {
-    frame.wishes.tune = true;
-  }
-  if (snapshot.running) {
-    offer(with_icon(Icon::Stop, "Stop"), 62, Look::Plain, "Stop this run", command::CancelRun{});
-  } else {
-    offer(with_icon(Icon::Run, "Run"), 62, Look::Chosen, "Check and time again (Ctrl+R)", command::Run{});
-  }
-  offer("Live", 42, snapshot.auto_run ? Look::Current : Look::Flat,
-        snapshot.auto_run ? "Live is on: every change starts a run (L)"
-                          : "Live is off: only Run starts a run (L)",
-        command::SetAutoRun{!snapshot.auto_run});
-  take_right(bar, px(6));
-  offer(glyph(Icon::Save), 28, when(snapshot.unsaved),
-        fmt::format("Save the decisions to {} (Ctrl+S)", snapshot.schedule_file), command::SaveSchedule{});
-  offer(glyph(Icon::Redo), 28, when(snapshot.can_redo), "Redo (Ctrl+Shift+Z)", command::Redo{});
-  offer(glyph(Icon::Undo), 28, when(snapshot.can_undo), "Undo (Ctrl+Z)", command::Undo{});
-  const bool pinned = snapshot.baseline.schedule == snapshot.schedule;
-  offer(glyph(Icon::Pin), 28, pinned ? Look::Current : Look::Plain,
-        pinned ? "This is the baseline, which changes are compared with"
-               : "Pin this schedule as the baseline (B)",
-        command::PinBaseline{});
 }
 
 }  // namespace
 
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 void draw_top_bar(const Frame& frame, Rect area) {
   const Pane pane("top bar", area, colour::kBar, kNoScrolling);
-  draw_buttons(frame, area);
+  draw_top_buttons(frame, area);
   const std::vector readouts{
       file_readout(frame),     with_menu(device_readout(frame.snapshot), draw_device_menu),
       time_readout(frame),     memory_readout(frame),
@@ -246,22 +198,17 @@ void draw_top_bar(const Frame& frame, Rect area) {
     const float usual = px(readout.usual_width) * (0.3F + 0.7F * font.size / kValueFont.size);
     return std::max(needed_width(readout, font), usual);
   };
-  // The names give way before the figures do.
+  // The names give way first, and then the room that the figures have to spare.
   float excess = -area.size().x;
   for (const Readout& readout : readouts) excess += width_for(readout);
   for (int i = 0; i < std::ssize(readouts); ++i) {
     const float width = width_for(readouts[i]);
-    const bool is_name = readouts[i].usual_width == 0;
-    const float cut = is_name ? std::max(std::min(width - px(110), excess), 0.0F) : 0;
+    const float least = readouts[i].usual_width == 0 ? px(110) : needed_width(readouts[i], font);
+    const float cut = std::max(std::min(width - least, excess), 0.0F);
     excess -= cut;
     const ScopedId id(i);
     draw_readout(frame, readouts[i], take_left(area, width - cut), font);
   }
-}
-
-std::string graph_name(const Snapshot& snapshot) {
-  const auto& debug = snapshot.document->debug;
-  return std::string(file_name(debug ? debug->record.folder : snapshot.graph->file));
 }
 
 }  // namespace fusescope::gui

@@ -3,7 +3,6 @@
 #include <charconv>
 
 #include "app/gui/widgets/controls.h"
-#include "app/gui/widgets/dropdown.h"
 #include "app/gui/widgets/text_field.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"

@@ -11,7 +11,7 @@ constexpr float kAxisHeight = 16;
 
 float widest(const std::vector<std::string>& labels) {
   float width = 0;
-  for (const std::string& label : labels) width = std::max(width, width_of(label, kChartFont));
+  for (const std::string& label : labels) width = std::max(width, width_of(label, font::kFine));
   return width;
 }
 
@@ -47,7 +47,7 @@ void paint_dot(Point at, float radius, Colour ink, bool off_the_top) {
 }
 
 void paint_cell_text(Rect place, const HeatCell& cell) {
-  for (const Font font : {kChartFont, kChartFont.scaled(0.8F)}) {
+  for (const Font font : {font::kFine, font::kFine.scaled(0.8F)}) {
     if (place.size().y < px(font.size - 1) || width_of(cell.text, font) + 1 > place.size().x) continue;
     paint_text(place, cell.text, font, ink_on(cell.colour), Align::Centre);
     return;
@@ -82,12 +82,12 @@ std::optional<int> step_chart(Rect area, std::span<const ChartDot> dots, Colour 
   for (const double tick : ticks) {
     const float y = std::round(y_of(tick));
     fill({{area.min.x, y}, {area.max.x, y + 1}}, colour::kLine);
-    paint_text({{gutter.min.x, y}, {gutter.max.x - px(5), y}}, label(tick), kChartFont, colour::kDim,
+    paint_text({{gutter.min.x, y}, {gutter.max.x - px(5), y}}, label(tick), font::kFine, colour::kDim,
                Align::Right);
   }
-  paint_text(axis, "1", kChartFont, colour::kDim);
-  paint_text(axis, "trials", kChartFont, colour::kFaint, Align::Centre);
-  paint_text(axis, std::to_string(count), kChartFont, colour::kDim, Align::Right);
+  paint_text(axis, "1", font::kFine, colour::kDim);
+  paint_text(axis, "trials", font::kFine, colour::kFaint, Align::Centre);
+  paint_text(axis, std::to_string(count), font::kFine, colour::kDim, Align::Right);
 
   hotspot("chart", area);
   std::optional<int> hovered;
@@ -110,15 +110,15 @@ std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function
   Rect gutter = take_left(area, grid.row_labels.empty() ? 0 : widest(grid.row_labels) + px(6));
   take_left(axis, gutter.size().x);
   take_right(gutter, px(5));
-  const int down = label_stride(px(kChartFont.size - 2), area.size().y, grid.rows);
+  const int down = label_stride(px(font::kFine.size - 2), area.size().y, grid.rows);
   for (int row = 0; row < std::ssize(grid.row_labels); row += down)
-    paint_text(grid_part(gutter, 0, 1, row, grid.rows), grid.row_labels[row], kChartFont, colour::kDim,
+    paint_text(grid_part(gutter, 0, 1, row, grid.rows), grid.row_labels[row], font::kFine, colour::kDim,
                Align::Right);
   const float label_width = widest(grid.column_labels) + px(4);
   const int across = label_stride(label_width, area.size().x, grid.columns);
   for (int column = 0; column < std::ssize(grid.column_labels); column += across) {
     const Point middle = grid_part(axis, column, grid.columns, 0, 1).centre();
-    paint_text(Rect{middle, middle}.grown(label_width / 2), grid.column_labels[column], kChartFont,
+    paint_text(Rect{middle, middle}.grown(label_width / 2), grid.column_labels[column], font::kFine,
                colour::kDim, Align::Centre);
   }
 
@@ -143,8 +143,8 @@ std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function
 
 void heat_legend(Rect area, std::string_view low, std::string_view high) {
   constexpr int kSteps = 32;
-  take_left(area, paint_text(area, low, kChartFont, colour::kDim) + px(6));
-  take_right(area, paint_text(area, high, kChartFont, colour::kDim, Align::Right) + px(6));
+  take_left(area, paint_text(area, low, font::kFine, colour::kDim) + px(6));
+  take_right(area, paint_text(area, high, font::kFine, colour::kDim, Align::Right) + px(6));
   const Rect bar{{area.min.x, area.centre().y - px(3)}, {area.max.x, area.centre().y + px(3)}};
   for (int step = 0; step < kSteps; ++step)
     fill(grid_part(bar, step, kSteps, 0, 1), heat(static_cast<float>(step) / (kSteps - 1)));

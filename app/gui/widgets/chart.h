@@ -11,8 +11,6 @@
 // Small charts. Each returns what is under the mouse, and leaves its hotspot as ImGui's last item.
 namespace fusescope::gui {
 
-inline constexpr Font kChartFont{Face::Regular, 13};
-
 struct ChartDot {
   double value = 0;  ///< Positive.
   double level = 0;  ///< Of the stepped line from this dot to the next. 0 for none.

@@ -59,9 +59,9 @@ Pane::Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags)
   begin_pane(id, area, background, flags);
 }
 
-Pane::Pane(const char* id, Rect area, Point padding, ImGuiWindowFlags flags) {
+Pane::Pane(const char* id, Rect area, Colour background, Point padding, ImGuiWindowFlags flags) {
   ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, to_imgui(padding));
-  begin_pane(id, area, colour::kNone, flags);
+  begin_pane(id, area, background, flags);
   ImGui::PopStyleVar();
 }
 
@@ -90,6 +90,11 @@ Rect take_bottom(Rect& area, float height) {
 }
 
 void move_cursor(Point to) { ImGui::SetCursorScreenPos(to_imgui(to)); }
+
+Rect next_line(float height) {
+  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
+  return {corner, corner + Point{ImGui::GetContentRegionAvail().x, std::round(px(height))}};
+}
 
 std::string with_icon(Icon icon, std::string_view text) {
   return std::string(glyph(icon)).append(glyph(icon).empty() ? "" : "  ").append(text);

@@ -22,13 +22,14 @@ class ScopedId {
 class Pane {
  public:
   Pane(const char* id, Rect area, Colour background, ImGuiWindowFlags flags = 0);
-  /// With `padding` in place of the style's, and no background.
-  Pane(const char* id, Rect area, Point padding, ImGuiWindowFlags flags = 0);
+  /// With `padding` in place of the style's.
+  Pane(const char* id, Rect area, Colour background, Point padding, ImGuiWindowFlags flags = 0);
   ~Pane() { ImGui::EndChild(); }
   Pane(const Pane&) = delete;
   Pane& operator=(const Pane&) = delete;
 };
 
+inline constexpr Point kNoPadding{};
 inline constexpr ImGuiWindowFlags kNoScrolling =
     ImGuiWindowFlags_NoScrollbar | ImGuiWindowFlags_NoScrollWithMouse;
 
@@ -42,6 +43,8 @@ Rect take_top(Rect& area, float height);
 Rect take_bottom(Rect& area, float height);
 
 void move_cursor(Point to);
+/// Room for one widget on a line of its own, or on the rest of this one. `height` is before px().
+Rect next_line(float height);
 /// The icon, a space and the text.
 std::string with_icon(Icon icon, std::string_view text);
 

@@ -27,11 +27,6 @@ Dropdown::~Dropdown() {
   if (is_open_) ImGui::EndPopup();
 }
 
-Rect next_line(float height) {
-  const Point corner = from_imgui(ImGui::GetCursorScreenPos());
-  return {corner, corner + Point{ImGui::GetContentRegionAvail().x, std::round(px(height))}};
-}
-
 bool dropdown_item(std::string_view label, std::string_view detail, bool chosen) {
   Rect row = next_line(22);
   ImGui::PushID(label.data(), label.data() + label.size());

@@ -28,7 +28,4 @@ bool dropdown_item(std::string_view label, std::string_view detail, bool chosen)
 bool dropdown_button(const char* id, Rect area, std::string_view label);
 float dropdown_button_width(std::string_view label);
 
-/// Room for one widget on a line of its own, or on the rest of this one. `height` is before px().
-Rect next_line(float height);
-
 }  // namespace fusescope::gui

@@ -98,9 +98,7 @@ void FileDialog::draw_places(Rect area) {
 }
 
 bool FileDialog::draw_list(Rect area) {
-  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, {0, 0});
-  const Pane pane("files", area, colour::kCanvas);
-  ImGui::PopStyleVar();
+  const Pane pane("files", area, colour::kCanvas, kNoPadding);
   if (rows_.empty()) {
     hint(area,
          folder_.error.empty() ? "No file here matches." : "This folder cannot be read: " + folder_.error);

@@ -20,6 +20,8 @@ struct Font {
 namespace font {
 inline constexpr Font kBody{Face::Regular, 16};
 inline constexpr Font kSmall{Face::Regular, 14};
+inline constexpr Font kFine{Face::Regular, 13};
+inline constexpr Font kLabel{Face::Bold, 14};
 inline constexpr Font kStrong{Face::Bold, 16};
 inline constexpr Font kHeading{Face::Bold, 13};
 inline constexpr Font kLarge{Face::Bold, 20};

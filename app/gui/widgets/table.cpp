@@ -42,7 +42,7 @@ void column_heading(Rect area, const TableColumn& column, int index, SortOrder* 
   const bool lit = sorts || (order != nullptr && ImGui::IsItemHovered());
   if (!column.help.empty()) explain_on_hover(column.help);
   const float width =
-      paint_text(area, column.title, kTableHeadFont, lit ? colour::kText : colour::kDim, column.align);
+      paint_text(area, column.title, font::kFine, lit ? colour::kText : colour::kDim, column.align);
   if (!sorts) return;
   const float x = column.align == Align::Right ? area.max.x - width - px(5) : area.min.x + width + px(5);
   const float y = area.centre().y;
@@ -83,7 +83,7 @@ void draw_table(const char* id, Rect area, const TableSpec& spec,
   for (int i = 0; i < std::ssize(headings); ++i) column_heading(headings[i], spec.columns[i], i, spec.order);
   ImGui::PopID();
 
-  const Pane pane(id, area, Point{});
+  const Pane pane(id, area, colour::kNone, kNoPadding);
   if (spec.reveal) reveal_row(*spec.reveal, height);
   for_visible_rows(spec.rows, {ImGui::GetContentRegionAvail().x, height},
                    [&](int index, Rect row) { draw_row(index, TableRow(row, spec.columns, headings)); });

@@ -11,7 +11,6 @@
 namespace fusescope::gui {
 
 inline constexpr float kTableRowHeight = 22;
-inline constexpr Font kTableHeadFont{Face::Regular, 13};
 
 struct SortOrder {
   int column = 0;

@@ -13,7 +13,7 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
-Driver::Driver(const GuiOptions& options, const Profile& profile) : workbench_(options, {}, profile) {
+Driver::Driver(const GuiOptions& options, const UserFiles& files) : workbench_(options, {}, files) {
   workbench_.workspace().post(command::SetAutoRun{false});
   workbench_.workspace().post(command::CancelRun{});
   settle();

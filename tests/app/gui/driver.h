@@ -13,7 +13,7 @@ bool eventually(const std::function<bool()>& condition);
 /// A workbench on a Screen. It starts no runs.
 class Driver : public Screen {
  public:
-  explicit Driver(const GuiOptions& options, const Profile& profile = {});
+  explicit Driver(const GuiOptions& options, const UserFiles& files = {});
 
   /// It settles afterwards.
   void drop(const std::string& path);

@@ -5,14 +5,15 @@
 
 #include "app/gui/model/figures.h"
 #include "app/gui/model/folding.h"
+#include "app/gui/model/sweep_view.h"
 #include "app/layout/scene.h"
-#include "engine/compile.h"
-#include "engine/import/import.h"
-#include "tests/support/paths.h"
+#include "tests/support/graphs.h"
+#include "tests/support/sample_sweep.h"
 
 namespace fusescope::gui {
 namespace {
 
+using testing::compiled;
 using ::testing::ElementsAre;
 
 constexpr std::string_view kGraph = R"(class GraphModule(torch.nn.Module):
@@ -25,12 +26,6 @@ constexpr std::string_view kGraph = R"(class GraphModule(torch.nn.Module):
         return (tanh,)
 )";
 
-Program planned(const Graph& graph, const std::vector<std::string>& decisions) {
-  Schedule schedule;
-  for (const std::string& text : decisions) schedule = with_decision(schedule, parse_decision(text));
-  return compile(graph, schedule, {});
-}
-
 std::vector<std::string> edges_of(const Scene& scene) {
   std::vector<std::string> edges;
   for (const Scene::Edge& edge : scene.edges)
@@ -41,7 +36,7 @@ std::vector<std::string> edges_of(const Scene& scene) {
 
 TEST(Scene, FoldsViewsAndTellsFusedEdgesFromStoredOnes) {
   const Graph graph = parse_graph(kGraph, "graph");
-  const Scene scene = make_scene(graph, planned(graph, {"neg.recompute=off"}));
+  const Scene scene = make_scene(graph, compiled(graph, {"neg.recompute=off"}));
   EXPECT_THAT(edges_of(scene), ElementsAre("add-tanh", "mm=add", "neg=add", "neg=mm", "w=mm", "x=neg"));
   const Scene::Box& under_view = scene.boxes[scene.box_of[nodes_named(graph, "permute")[0]]];
   EXPECT_EQ(under_view.name, "mm");
@@ -51,7 +46,7 @@ TEST(Scene, FoldsViewsAndTellsFusedEdgesFromStoredOnes) {
 
 TEST(Scene, ARecomputedNodeIsMarkedInEachKernel) {
   const Graph graph = parse_graph(kGraph, "graph");
-  const Scene scene = make_scene(graph, planned(graph, {"neg.recompute=on"}));
+  const Scene scene = make_scene(graph, compiled(graph, {"neg.recompute=on"}));
   EXPECT_THAT(edges_of(scene),
               ElementsAre("add-tanh", "mm=add", "neg-add", "neg=mm", "w=mm", "x=neg", "x=neg"));
   for (const Scene::Box& box : scene.boxes)
@@ -60,7 +55,7 @@ TEST(Scene, ARecomputedNodeIsMarkedInEachKernel) {
 
 TEST(Scene, AViewThatIsAskedForIsInItsReadersGroupAndAClickStillActsOnTheOps) {
   const Graph graph = parse_graph(kGraph, "graph");
-  const Scene scene = make_scene(graph, planned(graph, {"neg.recompute=off"}), true);
+  const Scene scene = make_scene(graph, compiled(graph, {"neg.recompute=off"}), true);
   EXPECT_THAT(edges_of(scene),
               ElementsAre("add-tanh", "mm=permute", "neg=add", "neg=mm", "permute=add", "w=mm", "x=neg"));
   const auto box = [&](std::string_view name) {
@@ -75,7 +70,7 @@ TEST(Scene, CollapsingLeavesOneBoxAGroupAndEveryValueThatIsStored) {
   for (const std::string& name : testing::graph_names("check")) {
     SCOPED_TRACE(name);
     const Graph graph = load_graph(testing::source_path("tests/data/check/" + name + ".fx.txt"));
-    const Program program = planned(graph, {});
+    const Program program = compiled(graph);
     const auto stored = [](const Scene& scene) {
       std::set<std::pair<NodeId, std::optional<int>>> reads;
       for (const Scene::Edge& edge : scene.edges)
@@ -94,7 +89,7 @@ TEST(Scene, CollapsingLeavesOneBoxAGroupAndEveryValueThatIsStored) {
 
 TEST(Scene, StacksTheMembersOfAForeachCall) {
   const Graph graph = load_graph(testing::source_path("tests/data/bench/foreach_add.fx.txt"));
-  const Scene scene = make_scene(graph, planned(graph, {}));
+  const Scene scene = make_scene(graph, compiled(graph));
   EXPECT_GT(graph.nodes.size(), 30U);
   EXPECT_LE(scene.boxes.size(), 4U);
 }
@@ -104,7 +99,7 @@ TEST(Scene, EdgesNeverLeadToAnEarlierLaunchAndNoGroupIsEmpty) {
     for (const std::string& name : testing::graph_names(folder)) {
       SCOPED_TRACE(name);
       const Graph graph = load_graph(testing::source_path("tests/data/" + folder + "/" + name + ".fx.txt"));
-      for (const Program& program : {planned(graph, {}), planned(graph, {"*.fuse=off"})}) {
+      for (const Program& program : {compiled(graph), compiled(graph, {"*.fuse=off"})}) {
         const Scene scene = make_scene(graph, program);
         const auto launch_of = [&](int box) { return scene.groups[*scene.boxes[box].group].first_launch; };
         for (const Scene::Edge& edge : scene.edges)
@@ -121,7 +116,7 @@ TEST(Scene, EdgesNeverLeadToAnEarlierLaunchAndNoGroupIsEmpty) {
 TEST(Scene, AnEdgeIsDrawnFusedExactlyWhenAClickWouldCutIt) {
   for (const std::string& name : testing::graph_names("check")) {
     const Graph graph = load_graph(testing::source_path("tests/data/check/" + name + ".fx.txt"));
-    const Program program = planned(graph, {});
+    const Program program = compiled(graph);
     const Scene scene = make_scene(graph, program);
     for (const Scene::Edge& edge : scene.edges) {
       if (scene.box_of[edge.consumer] != edge.to) continue;  // a click acts on a recomputed node's home
@@ -177,6 +172,52 @@ TEST_F(FiguresTest, AfterAChangeOnlyUnchangedLaunchesKeepTheirStaleTimes) {
   EXPECT_FALSE(figures.launches[0].time_us);
   EXPECT_EQ(figures.launches[2].time_us, 40);
   EXPECT_EQ(figures.launches[2].registers, 40);
+}
+
+TEST(SweepView, AWrongTrialIsNeverBestNorOnTheHeatMap) {
+  Sweep sweep = testing::sample_sweep();
+  sweep.trials = {testing::kernel_trial(128, 2, 9), testing::kernel_trial(256, 2, 1, TrialStatus::Wrong),
+                  testing::kernel_trial(256, 4, 8), testing::kernel_trial(256, 4, 7)};
+  const TrialSet set = trial_sets(sweep).at(0);
+  EXPECT_EQ(set.best, 7);
+  const KnobGrid grid = knob_grid(set, Knob::Block, Knob::NumStages);
+  EXPECT_THAT(grid.cells, ::testing::ElementsAre(set.trials.data(), nullptr, nullptr, &set.trials[3]));
+}
+
+TEST(SweepView, AKernelsTrialReplacesOnlyThatKernelsKnobs) {
+  Sweep sweep = testing::sample_sweep();
+  sweep.trials[0].schedule = {};  // the default shape
+  const TrialSet set = trial_sets(sweep).at(0);
+  const Schedule before = parse_decisions_text("add.block=64 sum.memory=global sum.split=8");
+  EXPECT_EQ(decisions_text(with_trial(before, set, sweep.trials[0])), "add.block=64 sum.memory=global");
+  EXPECT_EQ(decisions_text(with_trial(before, set, sweep.trials[1])),
+            "add.block=64 sum.memory=global sum.block=256 sum.num_stages=4");
+}
+
+TEST(LaunchChanges, AreOnlyOfKernelsThatDifferAndOnlyFromPairedRuns) {
+  const auto program_with = [](const char* source, int last_node) {
+    auto program = std::make_shared<Program>();
+    program->launches = {{.group = 0, .nodes = {NodeId{0}}},
+                         {.group = 1, .nodes = {NodeId{1}}, .kernel = {source}},
+                         {.group = 2, .nodes = {static_cast<NodeId>(last_node)}}};
+    return program;
+  };
+  const auto baseline = program_with("old", 2);
+  const auto outcome =
+      std::make_shared<Outcome>(Outcome{.program = program_with("new", 3), .against = baseline});
+  outcome->result.measurement = {.time = {.median = 30},
+                                 .launches = {{.median = 9}, {.median = 5}, {.median = 16}}};
+  outcome->result.baseline = {.time = {.median = 40},
+                              .launches = {{.median = 10}, {.median = 20}, {.median = 10}}};
+  const Snapshot snapshot{.program = outcome->program, .latest = outcome};
+
+  const Figures paired = figures_of(snapshot, baseline.get());
+  EXPECT_EQ(paired.before_us, 40);
+  EXPECT_FALSE(paired.launches[0].ratio);
+  EXPECT_EQ(paired.launches[1].ratio, 0.25);
+  EXPECT_TRUE(paired.launches[2].is_new);
+  const Figures repinned = figures_of(snapshot, program_with("other", 2).get());
+  EXPECT_FALSE(repinned.before_us || repinned.launches[1].ratio);
 }
 
 TEST(Formats, TimesHaveThreeFiguresAndEstimatesATilde) {

@@ -7,7 +7,6 @@
 #include "tests/app/gui/driver.h"
 #include "tests/support/chain_graph.h"
 #include "tests/support/paths.h"
-#include "tests/support/sample_sweep.h"
 
 namespace fusescope::gui {
 namespace {
@@ -327,52 +326,6 @@ TEST_F(PanelsTest, DecisionsComeBackAfterACrash) {
   EXPECT_TRUE(driver_->shows("Restored 1 decision"));
   driver_->press("Ctrl+Z");
   EXPECT_EQ(decisions(), "");
-}
-
-TEST(SweepView, AWrongTrialIsNeverBestNorOnTheHeatMap) {
-  Sweep sweep = testing::sample_sweep();
-  sweep.trials = {testing::kernel_trial(128, 2, 9), testing::kernel_trial(256, 2, 1, TrialStatus::Wrong),
-                  testing::kernel_trial(256, 4, 8), testing::kernel_trial(256, 4, 7)};
-  const TrialSet set = trial_sets(sweep).at(0);
-  EXPECT_EQ(set.best, 7);
-  const KnobGrid grid = knob_grid(set, Knob::Block, Knob::NumStages);
-  EXPECT_THAT(grid.cells, ::testing::ElementsAre(set.trials.data(), nullptr, nullptr, &set.trials[3]));
-}
-
-TEST(SweepView, AKernelsTrialReplacesOnlyThatKernelsKnobs) {
-  Sweep sweep = testing::sample_sweep();
-  sweep.trials[0].schedule = {};  // the default shape
-  const TrialSet set = trial_sets(sweep).at(0);
-  const Schedule before = parse_decisions_text("add.block=64 sum.memory=global sum.split=8");
-  EXPECT_EQ(decisions_text(with_trial(before, set, sweep.trials[0])), "add.block=64 sum.memory=global");
-  EXPECT_EQ(decisions_text(with_trial(before, set, sweep.trials[1])),
-            "add.block=64 sum.memory=global sum.block=256 sum.num_stages=4");
-}
-
-TEST(LaunchChanges, AreOnlyOfKernelsThatDifferAndOnlyFromPairedRuns) {
-  const auto program_with = [](const char* source, int last_node) {
-    auto program = std::make_shared<Program>();
-    program->launches = {{.group = 0, .nodes = {NodeId{0}}},
-                         {.group = 1, .nodes = {NodeId{1}}, .kernel = {source}},
-                         {.group = 2, .nodes = {static_cast<NodeId>(last_node)}}};
-    return program;
-  };
-  const auto baseline = program_with("old", 2);
-  const auto outcome =
-      std::make_shared<Outcome>(Outcome{.program = program_with("new", 3), .against = baseline});
-  outcome->result.measurement = {.time = {.median = 30},
-                                 .launches = {{.median = 9}, {.median = 5}, {.median = 16}}};
-  outcome->result.baseline = {.time = {.median = 40},
-                              .launches = {{.median = 10}, {.median = 20}, {.median = 10}}};
-  const Snapshot snapshot{.program = outcome->program, .latest = outcome};
-
-  const Figures paired = figures_of(snapshot, baseline.get());
-  EXPECT_EQ(paired.before_us, 40);
-  EXPECT_FALSE(paired.launches[0].ratio);
-  EXPECT_EQ(paired.launches[1].ratio, 0.25);
-  EXPECT_TRUE(paired.launches[2].is_new);
-  const Figures repinned = figures_of(snapshot, program_with("other", 2).get());
-  EXPECT_FALSE(repinned.before_us || repinned.launches[1].ratio);
 }
 
 }  // namespace

@@ -251,6 +251,12 @@ TEST_F(ResultsWindowTest, ExportsFromTheMenuBesideTheGraph) {
   EXPECT_TRUE(std::filesystem::exists(folder_.path() / "chain.svg")) << driver_.text();
 }
 
+TEST_F(ResultsWindowTest, AProfileThatWasAskedForOnTheEmulatorShowsNoDiagnosis) {
+  driver_.workbench().workspace().post(command::Profile{});
+  driver_.click(driver_.node_position("sin"));
+  EXPECT_FALSE(driver_.shows("DIAGNOSIS"));
+}
+
 TEST_F(ResultsWindowTest, TabsThatDoNotFitGoIntoAMenu) {
   EXPECT_FALSE(driver_.shows("MORE"));
   ImGui::GetIO().DisplaySize = {900, 720};

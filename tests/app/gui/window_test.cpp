@@ -37,19 +37,19 @@ class Window : public ::testing::Test {
 
   testing::TempDir folder_;
   const std::string graph_ = folder_.write("100%s ##chain.py", three_ops("256"));
-  const Profile profile_{.settings_file = path_of("config/window.conf")};
+  const UserFiles files_{.settings_file = path_of("config/window.conf")};
   GuiOptions options_{.open = {.graph = graph_, .device = "emulator", .store = path_of("store.sqlite")}};
 };
 
 TEST_F(Window, TheStartScreenOpensADroppedFileAndListsItAsRecent) {
   options_.open.graph.clear();
   {
-    Driver driver(options_, profile_);
+    Driver driver(options_, files_);
     EXPECT_TRUE(driver.shows("TORCH_COMPILE_DEBUG"));
     driver.drop(graph_);
     EXPECT_THAT(driver.workbench().title(), HasSubstr("100%s ##chain.py"));
   }
-  Driver driver(options_, profile_);
+  Driver driver(options_, files_);
   driver.click("100%s ##chain.py");
   ASSERT_TRUE(driver.snapshot().graph);
   if (!bundled_folder("examples")) GTEST_SKIP() << "the tests are not in the tree that has the examples";
@@ -150,7 +150,7 @@ TEST_F(Window, ADroppedDataFileOrSweepGoesWithTheOpenGraph) {
 TEST_F(Window, SplittersThemeAndTabAreRemembered) {
   Arrangement moved;
   {
-    Driver driver(options_, profile_);
+    Driver driver(options_, files_);
     const Arrangement before = areas_of(driver);
     driver.drag(before.left_gap.centre(), before.left_gap.centre() + Point{100, 0});
     driver.drag(before.bottom_gap.centre(), before.bottom_gap.centre() - Point{0, 80});
@@ -160,7 +160,7 @@ TEST_F(Window, SplittersThemeAndTabAreRemembered) {
     EXPECT_NEAR(moved.left.size().x, before.left.size().x + 100, 1);
     EXPECT_NEAR(moved.bottom.size().y, before.bottom.size().y + 80, 1);
   }
-  Driver driver(options_, profile_);
+  Driver driver(options_, files_);
   EXPECT_EQ(areas_of(driver).centre, moved.centre);
   EXPECT_EQ(colour::kCanvas, palette_of(Theme::Light).canvas);
   EXPECT_EQ(driver.workbench().settings().tab, Tab::History);
