@@ -30,23 +30,20 @@ ExitStatus export_command(const Arguments& arguments) {
   Session session(arguments, "export", runs ? Session::Device::Needed : Session::Device::IfNamed);
   ExportSource source{
       session.graph(), session.schedule(), session.program(), session.target(), nullptr, file};
-  std::optional<Outcome> outcome;
-  if (runs) {
-    outcome = run_for_timeline(session);
-    if (outcome->measured()) source.measurement = &*outcome->result.measurement;
-    if (outcome->result.check.status == CheckStatus::Failed)
-      print_warning("the check failed, so this plan is wrong; `fusescope check` says where");
-    if (!outcome->measured() && session.status(*outcome) == ExitStatus::CheckFailed)
-      return ExitStatus::CheckFailed;
-  }
-  write_file_atomically(file, export_text(format.format, source));
+  const std::optional<Outcome> outcome = runs ? std::optional(run_for_timeline(session)) : std::nullopt;
+  const ExitStatus status = outcome ? session.status(*outcome) : ExitStatus::Fine;
+  if (outcome && outcome->measured()) source.measurement = &*outcome->result.measurement;
+  const bool writes = status != ExitStatus::CheckFailed;
+  if (writes) write_file_atomically(file, export_text(format.format, source));
   if (arguments.json) {
-    print_exported_plan_json(session, file, format.name);
-  } else {
-    print_heading(session);
-    print(fmt::format("Wrote {}: {}.", file, format.summary));
+    print_exported_plan_json(session, writes ? file : "", format.name);
+    return status;
   }
-  return outcome ? session.status(*outcome) : ExitStatus::Fine;
+  print_heading(session);
+  if (!writes) print_check(*outcome, false);
+  print(writes ? fmt::format("Wrote {}: {}.", file, format.summary)
+               : "Nothing was written, as the plan is wrong.");
+  return status;
 }
 
 }  // namespace fusescope::cli

@@ -371,7 +371,7 @@ void print_tune_json(const Session& session, const TuneResult& result, double se
 }
 
 void print_exported_plan_json(const Session& session, const std::string& file, std::string_view format) {
-  print_answer(session, {{"exported", file}, {"format", format}});
+  print_answer(session, {{"exported", nullable(file)}, {"format", format}});
 }
 
 void print_screenshot_json(const Session& session, const std::string& file) {

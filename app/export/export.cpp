@@ -46,15 +46,20 @@ std::vector<std::string> exporting::decision_texts(const Schedule& schedule) {
 }
 
 std::vector<std::string> exporting::provenance(const ExportSource& source) {
-  constexpr std::size_t kWidth = 100;
   std::vector<std::string> lines{
       fmt::format("Graph:     {} ({})", source.graph.file, counted(source.graph.calls.size(), "node")),
-      fmt::format("Target:    {} (sm_{})", source.target.name, source.target.architecture),
-      source.schedule.decisions.empty() ? "Decisions: none" : "Decisions:"};
-  for (const std::string& decision : decision_texts(source.schedule)) {
-    if (lines.back().size() + decision.size() >= kWidth) lines.emplace_back("          ");
-    lines.back() += " " + decision;
-  }
+      fmt::format("Target:    {} (sm_{})", source.target.name, source.target.architecture)};
+  const auto add = [&](std::string_view label, const std::vector<std::string>& words) {
+    constexpr std::size_t kWidth = 110;
+    lines.push_back(fmt::format("{:10}", label));
+    for (const std::string& word : words) {
+      if (&word != words.data() && lines.back().size() + word.size() >= kWidth) lines.emplace_back(10, ' ');
+      lines.back() += " " + word;
+    }
+  };
+  add("Decisions:",
+      source.schedule.decisions.empty() ? std::vector<std::string>{"none"} : decision_texts(source.schedule));
+  for (const std::string& note : source.graph.notes) add("Note:", split(note, ' '));
   return lines;
 }
 

@@ -18,7 +18,8 @@ std::string svg_picture(const ExportSource& source);
 /// "NODE.name=value" for each decision.
 std::vector<std::string> decision_texts(const Schedule& schedule);
 
-/// Lines that say which graph, target and decisions a file was made from. They hold the user's text as it is.
+/// Lines that say which graph, target and decisions a file was made from, and what the import assumed. They
+/// hold the user's text as it is.
 std::vector<std::string> provenance(const ExportSource& source);
 
 }  // namespace fusescope::exporting

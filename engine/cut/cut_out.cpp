@@ -9,7 +9,6 @@
 #include "engine/graph/layout.h"
 #include "engine/reference/seed_ranges.h"
 #include "engine/support/error.h"
-#include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
@@ -51,7 +50,6 @@ class GraphCutter {
 
   Graph cut() && {
     part_.file = whole_.file;
-    part_.notes = whole_.notes;
     part_.donated.emplace();
     const IdVector<NodeId, SeedRange> ranges = seed_ranges(whole_);
     for (const NodeId id : whole_.inputs) {
@@ -179,40 +177,6 @@ bool shapes_another_kernel(const Graph& graph, const Program& program, int group
   });
 }
 
-/// Empty when the schedule is refused.
-std::optional<int> kernel_count(const Graph& graph, const Schedule& schedule, const Target& target) {
-  try {
-    std::set<int> groups;
-    for (const Launch& launch : compile(graph, schedule, target).launches) {
-      if (launch.kind != LaunchKind::Copy) groups.insert(launch.group);
-    }
-    return static_cast<int>(groups.size());
-  } catch (const UserError&) {
-    return std::nullopt;
-  }
-}
-
-/// By itself the graph may fuse in another way, as what drew its parts together is gone.
-Schedule as_one_kernel(const Graph& part, const Schedule& schedule, const Target& target) {
-  if (kernel_count(part, schedule, target) == 1) return schedule;
-  std::vector<std::string> stored;
-  for (const NodeId id : part.nodes.ids()) {
-    const Node& node = part[id];
-    if (node.op == Op::Update || node.op == Op::Reduce ||
-        std::ranges::count(part.outputs, std::optional(id)) > 0)
-      stored.push_back(node.name);
-  }
-  const auto is_free = [&](const std::string& name) {
-    return !schedule.decisions.contains({name, Knob::Fuse});
-  };
-  const auto first = std::ranges::find_if(stored, is_free);
-  if (first == stored.end() || stored.size() < 2) return schedule;
-  const DecisionKey key{*first, Knob::Fuse};
-  stored.erase(first);
-  const Schedule bonded = with_decision(schedule, {key, join(stored, ",")});
-  return kernel_count(part, bonded, target) == 1 ? bonded : schedule;
-}
-
 }  // namespace
 
 bool carries_over(const Graph& whole, const Graph& part, const Decision& decision) {
@@ -238,12 +202,14 @@ CutOut cut_out(const Graph& graph, const Schedule& schedule, const Target& targe
   const int group = group_named(graph, program, name);
   CutOut cut{.graph = GraphCutter(graph, program, group).cut()};
   cut.key = key_of(cut.graph);
+  cut.graph.notes.push_back(fmt::format(
+      "this is only the kernel of '{}'; in the whole graph, earlier kernels may leave its inputs in L2",
+      name));
   for (const auto& [key, value] : schedule.decisions) {
     const bool stays =
         carries_over(graph, cut.graph, {key, value}) && !shapes_another_kernel(graph, program, group, key);
     (stays ? cut.schedule : cut.rest).decisions[key] = value;
   }
-  cut.schedule = as_one_kernel(cut.graph, cut.schedule, target);
   return cut;
 }
 

@@ -13,7 +13,7 @@ struct CutOut {
   /// What the kernel read are its inputs, with the names, layouts and seed ranges that they had, and donated
   /// if the kernel overwrote them. What it stored for others are its outputs.
   Graph graph;
-  Schedule schedule;  ///< The decisions that concern it, and any that it takes to stay one kernel.
+  Schedule schedule;  ///< The decisions that concern it.
   Schedule rest;      ///< The other decisions.
   std::string key;    ///< Tells it from every other part of the same graph.
 };

@@ -98,7 +98,8 @@ def agrees_with_recording(module: Module, graph: Path) -> str:
 
 def agrees_with_eager(module: Module, graph: Path) -> str:
     inputs = module.example_inputs()
-    return worst_error(zip(module.run(*inputs), rebuild(GraphFile(graph), torch.device("cuda"))(*inputs), strict=True))
+    eager = rebuild(GraphFile(graph), torch.device("cuda"))
+    return worst_error(zip(outcome(module.run, copies(inputs)), outcome(eager, inputs), strict=True))
 
 
 def keeps_time(module: Module, own_us: float) -> str:

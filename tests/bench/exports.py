@@ -1,6 +1,6 @@
 """Checks `fusescope export` on a GPU: builds and runs the CUDA programs, and uses the modules from PyTorch.
 
-It evaluates two of the project's graphs as Python, and needs nvcc, ncu and PyTorch with CUDA.
+It evaluates some of the project's graphs as Python, and needs nvcc, ncu and PyTorch with CUDA.
 """
 
 from __future__ import annotations
@@ -115,7 +115,7 @@ def list_checks(export: Exporter) -> tuple[dict[str, Check], dict[str, Check], d
 
     updating = DATA / "check" / ("foreach_adamw" + SUFFIX)
     modules = {f"torch {title(g)}": with_module(exported_ops.agrees_with_recording, g) for g in small}
-    for graph in (large["cross_entropy"], large["rmsnorm_backward"]):
+    for graph in (large["cross_entropy"], large["rmsnorm_backward"], DATA / "bench" / ("foreach_adamw" + SUFFIX)):
         modules[f"eager {title(graph)}"] = with_module(exported_ops.agrees_with_eager, graph)
     for graph in (large["column_sum"], large["foreach_add"], large["decoder_block"], updating):
         modules[f"streams {title(graph)}"] = with_module(exported_ops.runs_on_two_streams, graph)
