@@ -149,7 +149,7 @@ TEST_F(Sweeps, ADamagedFieldIsNamed) {
   }
   expect_refused("", "f:1: the sweep ends early");
   expect_refused("[1e999]", "too large");
-  expect_refused(std::string(100'000, '[') + std::string(100'000, ']'), "not a Fusescope sweep");
+  expect_refused(std::string(100'000, '[') + std::string(100'000, ']'), "nests too deeply");
 }
 
 TEST_F(Sweeps, NoTextInACsvBecomesAFormula) {
