@@ -67,7 +67,7 @@ class Emulator final : public Backend {
  private:
   emulator::HostCompiler compiler_;
   emulator::GridRunner runner_{peers()};
-  std::unique_ptr<ReferenceMachine> reference_ = make_host_machine();
+  std::unique_ptr<ReferenceMachine> reference_ = make_host_machine([this] { peers().throw_if_cancelled(); });
 };
 
 }  // namespace

@@ -9,8 +9,7 @@
 /// Stand-ins for cuBLASLt and NCCL.
 namespace fusescope::emulator {
 
-/// Accumulates in the type's compute type.
-/// Lets `peers` throw Cancelled on the way.
+/// Accumulates in the type's compute type. Lets `peers` throw Cancelled on the way.
 void run_matmul(const MatmulCall& call, Peers& peers);
 
 /// What `call` gives this rank, from each rank's operand.
