@@ -4,13 +4,16 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/workspace/schedule_file.h"
 #include "engine/support/text.h"
+#include "profiler/diagnose/investigate.h"
 
 namespace fusescope::cli {
 namespace {
 
 /// --json has the rest.
 constexpr std::size_t kMostKernelsShown = 10;
+constexpr std::size_t kMostFlagsShown = 3;
 
 /// A kernel that a model's equal layers launch several times is shown once.
 struct Ranked {
@@ -42,9 +45,16 @@ std::string describe_remedy(const Diagnosis& diagnosis) {
                                          : fmt::format("Nothing to try: timed {}, and none was faster.",
                                                        counted(diagnosis.remedies_timed, "change"));
   }
-  std::string flags;
-  for (const Decision& decision : diagnosis.remedy) flags += " --set " + shell_quoted(to_string(decision));
-  return fmt::format("Try{}: it saved {} when timed.", flags, format_time(diagnosis.saving_us));
+  std::vector<std::string> flags;
+  for (const Decision& decision : diagnosis.remedy)
+    flags.push_back("--set " + shell_quoted(to_string(decision)));
+  std::string rest;
+  if (flags.size() > kMostFlagsShown) {
+    rest = fmt::format(" and {} more, which --remedies saves", flags.size() - kMostFlagsShown);
+    flags.resize(kMostFlagsShown);
+  }
+  return fmt::format("Try {}{}: {} faster when timed.", join(flags, " "), rest,
+                     format_time(diagnosis.saving_us));
 }
 
 void print_diagnoses(const Outcome& outcome, std::span<const Ranked> kernels) {
@@ -112,6 +122,14 @@ void print_profile(const Outcome& outcome) {
                     name_of(outcome.result.measurement->cache)));
 }
 
+void save_remedies(const std::string& path, const Session& session, const Outcome& outcome) {
+  const Schedule schedule =
+      with_remedies(session.graph(), session.schedule(), session.target(), outcome.diagnoses);
+  save_schedule(path, session.graph(), schedule);
+  print_note(fmt::format("Saved {} to {}; `fusescope run --schedule` checks and times them together",
+                         counted(schedule.decisions.size(), "decision"), path));
+}
+
 void require_gpu(const DeviceInfo& device) {
   if (device.is_gpu) return;
   const std::string advice = "--worker reaches one on another machine, and `fusescope run` gives estimates";
@@ -129,6 +147,7 @@ ExitStatus profile_command(const Arguments& arguments) {
   job.count = true;
   const Outcome outcome = session.run(std::move(job));
   if (arguments.json) {
+    if (!arguments.remedies.empty()) save_remedies(arguments.remedies, session, outcome);
     print_profile_json(session, outcome);
     return session.status(outcome);
   }
@@ -136,6 +155,7 @@ ExitStatus profile_command(const Arguments& arguments) {
   if (outcome.measured()) print_profile(outcome);
   print_check(outcome, false);
   print_notes(session);
+  if (!arguments.remedies.empty()) save_remedies(arguments.remedies, session, outcome);
   return session.status(outcome);
 }
 

@@ -26,7 +26,7 @@ constexpr double kPercent = 0.01;
 constexpr std::array<CounterSource, 18> kCounterSources{{
     {&Counters::dram_read_bytes, "dram__bytes_read.sum", 1, "dram__bytes_op_read.sum"},
     {&Counters::dram_written_bytes, "dram__bytes_write.sum", 1, "dram__bytes_op_write.sum"},
-    {&Counters::l2_hit_rate, "lts__t_sector_hit_rate.pct", kPercent},
+    {&Counters::l2_hit_rate, "lts__t_sectors_lookup_hit.sum"},  // divided by the lookups later
     {&Counters::l2_read_bytes, "lts__t_sectors_srcunit_tex_op_read.sum", kSectorBytes},
     {&Counters::l2_written_bytes, "lts__t_sectors_srcunit_tex_op_write.sum", kSectorBytes},
     {&Counters::occupancy, "sm__warps_active.avg.pct_of_peak_sustained_active", kPercent},
@@ -43,6 +43,9 @@ constexpr std::array<CounterSource, 18> kCounterSources{{
     {&Counters::instructions, "smsp__inst_executed.sum"},
     {&Counters::issue_rate, "smsp__issue_active.avg.pct_of_peak_sustained_active", kPercent},
 }};
+
+/// CUPTI's own hit rate divides by a total from another pass, and can exceed 100% for a small kernel.
+constexpr const char* kMisses = "lts__t_sectors_lookup_miss.sum";
 
 /// Each chip has its own list of these. In every cycle a resident warp counts for exactly one.
 constexpr std::string_view kStallPrefix = "smsp__warps_issue_stalled_";
@@ -101,6 +104,7 @@ void CounterMetrics::choose_names() {
       throw DeviceError(fmt::format("this GPU has no counter {}", source.metric));
     names_.emplace_back(is_known(source.metric) ? source.metric : source.later_name);
   }
+  names_.emplace_back(kMisses);
   for (const std::string_view name : known) {
     const bool is_part_of_another = name.ends_with("_pipe_l1tex") || name.ends_with("_pipe_mio");
     if (!name.starts_with(kStallPrefix) || is_part_of_another) continue;
@@ -149,6 +153,8 @@ Counters CounterMetrics::evaluate(std::span<const std::uint8_t> counter_data, st
       throw DeviceError(fmt::format("CUPTI gave no value for {}", names_[i]));
     if (std::isfinite(values[i])) counters.*source.field += source.scale * values[i];
   }
+  const double lookups = counters.l2_hit_rate + values[kCounterSources.size()];
+  counters.l2_hit_rate = lookups > 0 ? counters.l2_hit_rate / lookups : 0;
   counters.stalls = main_stalls(stalls_, std::span(values).last(stalls_.size()));
   return counters;
 }

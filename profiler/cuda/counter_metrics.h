@@ -30,7 +30,7 @@ class CounterMetrics {
   void make_config();
 
   std::shared_ptr<CUpti_Profiler_Host_Object> host_;
-  std::vector<std::string> names_;  ///< One for each source of a field, then one for each stall.
+  std::vector<std::string> names_;  ///< The fields' sources, L2's misses, and then the stalls.
   std::vector<std::string> stalls_;
   std::vector<const char*> pointers_;
   std::vector<std::uint8_t> config_;

@@ -55,17 +55,17 @@ void disable_profiler(CUpti_RangeProfiler_Object* profiler) {
 /// another state than the launches before it do.
 class CounterSession {
  public:
-  explicit CounterSession(std::size_t ranges) : ranges_(ranges) {
+  CounterSession(CounterMetrics& metrics, std::size_t ranges) : ranges_(ranges), metrics_(metrics) {
     CUPTI_PARAMETERS(CUpti_RangeProfiler_Enable_Params, enable);
     enable.ctx = current_context();
     CHECK_CUPTI(cuptiRangeProfilerEnable, &enable);
     profiler_.reset(enable.pRangeProfilerObject);
     make_room();
+    configure();
   }
 
   /// Returns whether it was the last.
   bool run_pass(const std::function<void(const CountRange&)>& pass) {
-    configure();
     CUPTI_PARAMETERS(CUpti_RangeProfiler_Start_Params, start);
     start.pRangeProfilerObject = profiler_.get();
     CHECK_CUPTI(cuptiRangeProfilerStart, &start);
@@ -80,8 +80,6 @@ class CounterSession {
       throw;
     }
     CHECK_CUPTI(cuptiRangeProfilerStop, &stop);
-    pass_ = stop.passIndex;
-    level_ = stop.targetNestingLevel;
     return stop.isAllPassSubmitted != 0;
   }
 
@@ -133,9 +131,8 @@ class CounterSession {
     config.maxRangesPerPass = ranges_;
     config.numNestingLevels = 1;
     config.minNestingLevel = 1;
-    config.passIndex = pass_;
-    config.targetNestingLevel = static_cast<std::uint16_t>(level_);
-    if (pass_ == 0 || getenv("RECONF")) CHECK_CUPTI(cuptiRangeProfilerSetConfig, &config);
+    config.targetNestingLevel = 1;
+    CHECK_CUPTI(cuptiRangeProfilerSetConfig, &config);
   }
 
   void count_range(const std::string& name, const std::function<void()>& work) {
@@ -161,11 +158,9 @@ class CounterSession {
   }
 
   std::size_t ranges_;
-  CounterMetrics metrics_ = metrics_of_current_gpu();
+  CounterMetrics& metrics_;
   std::vector<std::uint8_t> data_;
   Owned<CUpti_RangeProfiler_Object*, disable_profiler> profiler_;
-  std::size_t pass_ = 0;
-  std::size_t level_ = 1;
 };
 
 }  // namespace
@@ -173,7 +168,8 @@ class CounterSession {
 std::vector<Counters> count_in_passes(std::size_t ranges,
                                       const std::function<void(const CountRange&)>& pass) {
   if (ranges == 0) return {};
-  CounterSession session(ranges);
+  static CounterMetrics metrics = metrics_of_current_gpu();  // slow to make, and a worker has one GPU
+  CounterSession session(metrics, ranges);
   for (int done = 0; done < kMostPasses; ++done) {
     if (session.run_pass(pass)) return session.results();
   }

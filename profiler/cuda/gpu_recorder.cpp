@@ -50,12 +50,12 @@ class GpuRecorder final : public Recorder {
     return batch;
   }
 
-  CounterReport count() override {
+  CounterReport count(const std::function<void()>& before_run) override {
     if (!cupti().why_missing().empty()) return {.why_none = cupti().why_missing()};
     stopwatch_.reset();  // CUPTI cannot trace and count at once
     CounterReport report;
     try {
-      report.launches = count_launches(program(0));
+      report.launches = count_launches(program(0), before_run);
     } catch (const CuptiError& error) {
       report.why_none = explain_refusal(error);
     } catch (const DeviceError& error) {
@@ -115,11 +115,14 @@ class GpuRecorder final : public Recorder {
     return launches_kernel(launch) || launch.kind == LaunchKind::Library;
   }
 
-  std::vector<std::optional<Counters>> count_launches(GpuProgram& next) {
+  std::vector<std::optional<Counters>> count_launches(GpuProgram& next,
+                                                      const std::function<void()>& before_run) {
     const std::vector<Launch>& launches = next.program().launches;
     const std::vector<Counters> counted =
-        count_in_passes(std::ranges::count_if(launches, is_counted),
-                        [&](const CountRange& range) { run_counted(next, range); });
+        count_in_passes(std::ranges::count_if(launches, is_counted), [&](const CountRange& range) {
+          before_run();
+          run_counted(next, range);
+        });
     std::vector<std::optional<Counters>> counters(launches.size());
     for (std::size_t i = 0, used = 0; i < launches.size(); ++i) {
       if (is_counted(launches[i])) counters[i] = counted.at(used++);
@@ -129,7 +132,6 @@ class GpuRecorder final : public Recorder {
 
   /// It starts as a timed run does. The other ranks take no part, so a collective is done as by a lone rank.
   void run_counted(GpuProgram& next, const CountRange& range) {
-    if (setup_.before_run) setup_.before_run();
     prepare(next);
     const std::vector<Launch>& launches = next.program().launches;
     for (int index = 0; index < std::ssize(launches); ++index) {

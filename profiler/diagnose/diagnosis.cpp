@@ -11,18 +11,24 @@ namespace fusescope {
 namespace {
 
 /// Of the copy bandwidth. Few kernels with a reduction get closer.
-constexpr double kNearLimit = 0.88;
+constexpr double kNearLimit = 0.85;
 /// An empty kernel takes 1 to 2 us, and one trip to memory and back about as long again.
 constexpr double kShortUs = 4;
-constexpr double kStartUs = 2;
+constexpr double kStartUs = 2.5;
 /// With fewer threads on a multiprocessor than this, its loads cannot cover memory's latency.
 constexpr std::int64_t kFewThreads = 128;
-constexpr double kMuchSpilling = 0.1;  // of the bytes that it must move
+// These three are shares of the bytes that it must move.
+constexpr double kMuchSpilling = 0.1;
+constexpr double kMuchWaste = 0.4;
+constexpr double kNoticeable = 0.15;
+
 constexpr double kMuchRereading = 1.25;
 constexpr double kMuchRereadingFromL2 = 1.7;
-constexpr double kPoorEfficiency = 0.6;
+/// A pack of 32 bytes takes two loads that each use half of a sector, and L1 serves the second.
+constexpr double kPoorEfficiency = 0.45;
 constexpr double kManyConflicts = 0.3;  // of the wavefronts
 constexpr double kBusyIssuing = 0.6;
+constexpr double kMainStall = 0.3;
 
 struct BottleneckNames {
   std::string_view name;
@@ -94,14 +100,15 @@ class Examination {
 
  private:
   std::optional<Finding> at_limit() const {
-    if (limit_us_ < kNearLimit * (time_us_ - (time_us_ > 2 * kShortUs ? kStartUs : 0))) return std::nullopt;
+    if (limit_us_ < kNearLimit * time_us_) return std::nullopt;
     return Finding{Bottleneck::AtLimit,
-                   fmt::format("It is at the limit: {} in {}, where a copy of as many bytes takes {}.",
-                               format_bytes(launch_.bytes), format_time(time_us_), format_time(limit_us_))};
+                   fmt::format("It is {} the limit: {} in {}, where a copy of as many bytes takes {}.",
+                               limit_us_ < 0.95 * time_us_ ? "near" : "at", format_bytes(launch_.bytes),
+                               format_time(time_us_), format_time(limit_us_))};
   }
 
   std::optional<Finding> launch_bound() const {
-    if (time_us_ > kShortUs && (time_us_ > 2 * kShortUs || room_us() > kStartUs * 1.25)) return std::nullopt;
+    if (time_us_ > kShortUs && (time_us_ > 2 * kShortUs || room_us() > kStartUs)) return std::nullopt;
     return Finding{
         Bottleneck::LaunchBound,
         fmt::format("It is launch-bound: its {} need {}, and the rest of its {} goes to starting and ending.",
@@ -147,7 +154,7 @@ class Examination {
     };
     const double loads = waste(counters_->load_sectors, counters_->load_efficiency);
     const double stores = waste(counters_->store_sectors, counters_->store_efficiency);
-    if (loads + stores < 0.4 * static_cast<double>(launch_.bytes)) return std::nullopt;
+    if (loads + stores < kMuchWaste * static_cast<double>(launch_.bytes)) return std::nullopt;
     const bool is_load = loads >= stores;
     return Finding{
         Bottleneck::Uncoalesced,
@@ -162,8 +169,8 @@ class Examination {
 
   std::optional<Finding> rereads(double read, double threshold, std::string_view from) const {
     // What it reads again must also matter beside what it writes.
-    if (read < threshold * read_bytes_ || read - read_bytes_ < 0.15 * static_cast<double>(launch_.bytes) ||
-        read_bytes_ <= 0)
+    if (read < threshold * read_bytes_ ||
+        read - read_bytes_ < kNoticeable * static_cast<double>(launch_.bytes) || read_bytes_ <= 0)
       return std::nullopt;
     return Finding{Bottleneck::Rereads,
                    fmt::format("It reads its input {:.1f} times: {} from {}, for {} of tensors.",
@@ -187,7 +194,7 @@ class Examination {
     if (!counters_ || counters_->bank_conflicts <= kManyConflicts * counters_->shared_wavefronts)
       return std::nullopt;
     const double waiting = stalled("short_scoreboard") + stalled("mio_throttle");
-    if (waiting < 0.3) return std::nullopt;
+    if (waiting < kMainStall) return std::nullopt;
     return Finding{
         Bottleneck::BankConflicts,
         fmt::format(
@@ -196,7 +203,7 @@ class Examination {
   }
 
   std::optional<Finding> instructions() const {
-    if (!counters_ || (counters_->issue_rate < kBusyIssuing && stalled("math_pipe_throttle") < 0.3))
+    if (!counters_ || (counters_->issue_rate < kBusyIssuing && stalled("math_pipe_throttle") < kMainStall))
       return std::nullopt;
     constexpr int kWarpThreads = 32;
     const std::string why =
@@ -215,7 +222,7 @@ class Examination {
     if (!counters_ || counters_->stalls.empty()) return std::nullopt;
     const Stall& first = counters_->stalls.front();
     return Finding{Bottleneck::Latency,
-                   fmt::format("It has too little in flight, and runs at {} of its limit: occupancy is {}, "
+                   fmt::format("It runs at {} of its limit, with too little in flight: occupancy is {}, "
                                "and warps spend {} of their time {}.",
                                percent(limit_us_ / time_us_), percent(counters_->occupancy),
                                percent(first.share), describe(first))};

@@ -41,6 +41,11 @@ struct Saving {
   double before_us = 0;  ///< Of the launches that changed.
 };
 
+Schedule with_remedy(Schedule schedule, const Remedy& remedy) {
+  for (const Decision& decision : remedy) schedule = with_decision(std::move(schedule), decision);
+  return schedule;
+}
+
 /// A kernel at its limit can still gain, if what it reads need not have been stored.
 std::vector<Patient> patients_of(const std::vector<Diagnosis>& diagnoses, const RemedyFinder& finder,
                                  const Target& target) {
@@ -71,8 +76,7 @@ std::vector<Treatment> plan_treatments(const std::vector<Patient>& patients, con
   for (const Patient& patient : patients) {
     if (treatments.size() >= most) break;
     for (Remedy& remedy : finder.for_launch(patient.launches.front(), patient.bottleneck)) {
-      Schedule& changed = schedules.emplace_back(schedule);
-      for (const Decision& decision : remedy) changed = with_decision(std::move(changed), decision);
+      schedules.push_back(with_remedy(schedule, remedy));
       treatments.push_back({&patient, std::move(remedy)});
     }
   }
@@ -212,6 +216,15 @@ std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& sc
   } catch (const DeviceError&) {
     return diagnose(*request.program, target, result);
   }
+}
+
+Schedule with_remedies(const Graph& graph, Schedule schedule, const Target& target,
+                       const std::vector<Diagnosis>& diagnoses) {
+  for (const Diagnosis& diagnosis : diagnoses) {
+    Schedule changed = with_remedy(schedule, diagnosis.remedy);
+    if (changed != schedule && Planner{graph, target}.plan(changed).program) schedule = std::move(changed);
+  }
+  return schedule;
 }
 
 }  // namespace fusescope

@@ -24,4 +24,8 @@ std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& sc
                                    const RunResult& result, Client& client,
                                    const Client::Progress& progress = {}, const std::stop_token& stop = {});
 
+/// `schedule` with each remedy in turn, but for those that an earlier one makes illegal.
+[[nodiscard]] Schedule with_remedies(const Graph& graph, Schedule schedule, const Target& target,
+                                     const std::vector<Diagnosis>& diagnoses);
+
 }  // namespace fusescope

@@ -176,6 +176,20 @@ std::vector<Measurement> measure(Recorder& recorder, Peers& peers) {
   return measurements;
 }
 
+std::optional<CounterReport> count_on_first_rank(Recorder& recorder, Peers& peers,
+                                                 const std::function<void()>& checkpoint) {
+  if (peers.rank() != 0) {
+    while (!peers.exchange({}).front().empty()) checkpoint();
+    return std::nullopt;
+  }
+  CounterReport report = recorder.count([&] {
+    peers.exchange("another run");
+    checkpoint();
+  });
+  peers.exchange({});
+  return report;
+}
+
 Glance glance_at(Recorder& recorder, int program, std::span<const Bar> bars, Peers& peers) {
   const std::size_t launches = recorder.launch_counts().at(program);
   const auto record = [&](int count) {

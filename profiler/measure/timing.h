@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -43,13 +44,21 @@ class Recorder {
   /// Runs the programs with these indices one after another, each from the same state.
   virtual Batch record(std::span<const int> programs) = 0;
   /// Runs the first program many times, on this rank alone. Counters that cannot be had are no error.
-  virtual CounterReport count() { return {.why_none = "this device has no hardware counters"}; }
+  /// `before_run` may throw to abandon them.
+  virtual CounterReport count(const std::function<void()>& /*before_run*/) {
+    return {.why_none = "this device has no hardware counters"};
+  }
 };
 
 /// Warms up, then times the recorder's programs in turns, as often as fits in some tens of milliseconds. All
 /// ranks call this together, make the same runs and get the same answer: a Measurement for each program,
 /// with its timeline.
 std::vector<Measurement> measure(Recorder& recorder, Peers& peers);
+
+/// All ranks call this together. Rank 0 counts and gets the report, while the others, which may share its
+/// GPU, only keep in step with its calls of `checkpoint`.
+std::optional<CounterReport> count_on_first_rank(Recorder& recorder, Peers& peers,
+                                                 const std::function<void()>& checkpoint);
 
 struct Glance {
   Measurement measurement;

@@ -203,8 +203,7 @@ void Session::time_programs(const protocol::Job& job, std::span<const std::uniqu
   if (!job.count) return;
 
   begin("counting");
-  if (link_.rank() == 0) result.counters = recorder->count();
-  link_.exchange({});  // the others stay off their GPUs meanwhile, as one may be the same
+  result.counters = count_on_first_rank(*recorder, link_, [this] { link_.checkpoint(); });
   clock.lap("counting");
 }
 

@@ -2,7 +2,7 @@ foreach(part measure store)
   fusescope_tests(test_${part} ${part} fusescope_profiler)
 endforeach()
 
-foreach(part check corpus emulator kernels property tune worker)
+foreach(part check corpus diagnose emulator kernels property tune worker)
   fusescope_tests(test_${part} ${part} fusescope_devices)
   if(TARGET test_${part})
     add_dependencies(test_${part} fusescope-worker)

@@ -84,6 +84,11 @@ class FakeRecorder final : public Recorder {
     return batch;
   }
 
+  CounterReport count(const std::function<void()>& before_run) override {
+    for (int pass = 0; pass < 3; ++pass) before_run();
+    return {.launches = {Counters{}, Counters{}}};
+  }
+
   std::vector<int> last_order;
   double first_run_factor = 1;
 
@@ -158,6 +163,32 @@ TEST(Measure, TakesTheSlowestRankAndTheSameRunsOnAll) {
   EXPECT_EQ(fast.last_order, slow.last_order);
   EXPECT_EQ(measured.time.median, 200);
   EXPECT_EQ(measured.launches.at(0).median, 100);
+  std::vector<std::pair<int, double>> ends;
+  for (const Activity& activity : measured.timeline) ends.emplace_back(activity.rank, activity.end_us);
+  EXPECT_EQ(ends, (std::vector<std::pair<int, double>>{{0, 1}, {0, 3}, {1, 100}, {1, 201}}));
+}
+
+TEST(Measure, KeepsTheTimelineOfATypicalRun) {
+  FakeRecorder recorder(10);
+  recorder.first_run_factor = 3;
+  EXPECT_EQ(measure(recorder, no_peers())[0].timeline.at(1).end_us, 21);
+}
+
+TEST(Measure, CountsOnOneRankWhileTheOthersKeepInStep) {
+  TwoThreads::Meeting meeting;
+  std::array<int, 2> checkpoints{};
+  const auto count = [&](int rank) {
+    TwoThreads peers(meeting, rank);
+    FakeRecorder recorder(1);
+    return count_on_first_rank(recorder, peers, [&] {
+      peers.exchange({});
+      ++checkpoints[rank];
+    });
+  };
+  std::jthread other([&] { EXPECT_FALSE(count(1)); });
+  EXPECT_EQ(count(0)->launches.size(), 2);
+  other.join();
+  EXPECT_THAT(checkpoints, ::testing::ElementsAre(3, 3));
 }
 
 }  // namespace
