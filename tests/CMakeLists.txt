@@ -23,6 +23,7 @@ endfunction()
 add_subdirectory(engine)
 add_subdirectory(profiler)
 add_subdirectory(app)
+add_subdirectory(fuzz)
 
 find_package(Python3 3.11 QUIET)
 if(Python3_FOUND)

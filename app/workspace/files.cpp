@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
 
+#include "engine/import/read_content.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -40,21 +40,9 @@ void sync_folder(const fs::path& folder) {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
-  const File file(std::fopen(path.c_str(), "rbe"));
-  struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) fail(path, "read", errno);
-  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
-    throw UserError(path + ": it is a device, not a file");
+std::string read_file(const std::string& path) { return read_content(path); }
 
-  std::string content;
-  std::array<char, 1 << 16> block{};
-  while (const std::size_t count = std::fread(block.data(), 1, block.size(), file.get())) {
-    content.append(block.data(), count);
-  }
-  if (std::ferror(file.get()) != 0) fail(path, "read", errno);
-  return content;
-}
+std::string read_data_file(const std::string& path) { return read_content(path, limits::kDataBytes); }
 
 void write_file_atomically(const std::string& path, std::string_view content) {
   struct stat old{};

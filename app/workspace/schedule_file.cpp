@@ -2,20 +2,23 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "app/workspace/files.h"
+#include "engine/import/json_limits.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
 
+// The ordered kind keeps a saved file readable, but looks a name up by trying each.
 using Json = nlohmann::ordered_json;
+using ParsedJson = nlohmann::json;
 
 constexpr const char* kFormat = "fusescope-schedule";
 constexpr int kVersion = 1;
-constexpr int kDeepestNesting = 16;
 
 Json encode(const Ordinal& ordinal) { return {{"index", ordinal.index}, {"count", ordinal.count}}; }
 
@@ -31,13 +34,22 @@ Json encode(const Landmark& landmark) {
       {"neighbours", landmark.neighbours}};
 }
 
-Ordinal decode_ordinal(const Json& json) { return {json.at("index"), json.at("count")}; }
+// The library would cast any number, whether or not it fits.
+int decode_count(const ParsedJson& json) {
+  const std::uint64_t count = json.get_ref<const ParsedJson::number_unsigned_t&>();
+  return static_cast<int>(std::min<std::uint64_t>(count, std::numeric_limits<int>::max()));
+}
 
-Landmark decode_landmark(const Json& json) {
-  const Json& source = json.at("source");
+Ordinal decode_ordinal(const ParsedJson& json) {
+  return {decode_count(json.at("index")), decode_count(json.at("count"))};
+}
+
+Landmark decode_landmark(const ParsedJson& json) {
+  const ParsedJson& source = json.at("source");
   return {.op = json.at("op"),
           .type = json.at("type"),
-          .source = {source.at("file"), source.at("line"), source.at("function"), source.at("code")},
+          .source = {source.at("file"), decode_count(source.at("line")), source.at("function"),
+                     source.at("code")},
           .among_equals = decode_ordinal(json.at("among_equals")),
           .in_code = decode_ordinal(json.at("in_code")),
           .neighbours = json.at("neighbours")};
@@ -49,14 +61,10 @@ std::string_view cause_of(const Json::exception& error) {
   return trim(text.substr(text.find(']') + 1));
 }
 
-Json parse(const std::string& path, const std::string& content) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kDeepestNesting)
-      throw UserError(path + ": this is not a Fusescope schedule: it nests too deeply");
-    return true;
-  };
+ParsedJson parse(const std::string& path, const std::string& content) {
+  check_json_limits(content, path);
   try {
-    return Json::parse(content, limit_depth);
+    return ParsedJson::parse(content);
   } catch (const Json::parse_error& error) {
     const std::string_view before = std::string_view(content).substr(0, error.byte - 1);
     const bool cut_off = error.byte > content.size();
@@ -66,12 +74,12 @@ Json parse(const std::string& path, const std::string& content) {
   }
 }
 
-void check_header(const std::string& path, const Json& file) {
-  if (!file.is_object() || file.value("format", Json()) != kFormat) {
+void check_header(const std::string& path, const ParsedJson& file) {
+  if (!file.is_object() || file.value("format", ParsedJson()) != kFormat) {
     throw UserError(
         fmt::format(R"({}: this is not a Fusescope schedule: it lacks "format": "{}")", path, kFormat));
   }
-  const Json& version = file.at("version");
+  const ParsedJson& version = file.at("version");
   if (!version.is_number_unsigned() || version == 0) {
     throw UserError(path + ": the schedule is damaged: its version must be a whole number from 1");
   }
@@ -83,7 +91,7 @@ void check_header(const std::string& path, const Json& file) {
   }
 }
 
-Schedule decode_decisions(const std::string& path, const Json& decisions) {
+Schedule decode_decisions(const std::string& path, const ParsedJson& decisions) {
   Schedule schedule;
   try {
     for (const std::string& text : decisions.get<std::vector<std::string>>()) {
@@ -112,10 +120,10 @@ void save_schedule(const std::string& path, const Graph& graph, const Schedule& 
 
 FittedSchedule load_schedule(const std::string& path, const Graph& graph) {
   try {
-    const Json file = parse(path, read_file(path));
+    const ParsedJson file = parse(path, read_file(path));
     check_header(path, file);
     Landmarks landmarks;
-    const Json nodes = file.value("nodes", Json::object());
+    const ParsedJson nodes = file.value("nodes", ParsedJson::object());
     for (const auto& [name, node] : nodes.items()) landmarks[name] = decode_landmark(node);
     FittedSchedule fitted = fit_schedule(graph, decode_decisions(path, file.at("decisions")), landmarks);
     for (std::string& change : fitted.changes) change.insert(0, path + ": ");

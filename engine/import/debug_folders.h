@@ -17,7 +17,7 @@ struct GraphFolder {
 std::optional<std::filesystem::path> graph_file_in(const std::filesystem::path& folder);
 
 /// The graphs' folders under a capture, a torch_compile_debug folder or a run, in the order they were
-/// compiled. A graph's own folder lists itself.
+/// compiled. A graph's own folder lists itself. Throws UserError for a folder with too much in it to search.
 std::vector<GraphFolder> list_graph_folders(const std::filesystem::path& folder);
 
 }  // namespace fusescope

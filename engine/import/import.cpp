@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 #include <utility>
 
 #include "engine/import/debug_folders.h"
@@ -13,7 +12,9 @@
 #include "engine/import/onnx/reader.h"
 #include "engine/import/pt2/reader.h"
 #include "engine/import/read_content.h"
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -89,11 +90,13 @@ std::string option_comments(const ImportReport& report, const ImportOptions& opt
 }
 
 GraphEntry entry_of(const GraphFolder& folder) {
-  GraphEntry entry{.title = folder.title};
-  std::ifstream file(graph_file_in(folder.path).value_or(""));
-  for (std::string line; std::getline(file, line);)
-    entry.ops += line.find("= torch.ops.") != std::string::npos ? 1 : 0;
-  return entry;
+  constexpr std::string_view kCall = "= torch.ops.";
+  try {
+    return {.title = folder.title,
+            .ops = occurrences(read_content(graph_file_in(folder.path).value_or("")), kCall)};
+  } catch (const UserError&) {  // it is reported if that graph is opened
+    return {.title = folder.title};
+  }
 }
 
 Imported import_folder(const std::string& path, ImportOptions options) {
@@ -104,7 +107,7 @@ Imported import_folder(const std::string& path, ImportOptions options) {
                     "one that has");
   }
   const int chosen = folders.size() == 1 ? 0 : std::exchange(options.graph, std::nullopt).value_or(0);
-  if (chosen >= std::ssize(folders))
+  if (chosen < 0 || chosen >= std::ssize(folders))
     throw UserError(
         fmt::format("{}: --graph {}: the folder has graphs 0 to {}", path, chosen, folders.size() - 1));
   const std::string file = graph_file_in(folders[chosen].path).value_or("");
@@ -116,6 +119,15 @@ Imported import_folder(const std::string& path, ImportOptions options) {
   return imported;
 }
 
+// So that the planner can add up the bytes of any of them.
+void check_total_bytes(const Graph& graph) {
+  std::int64_t bytes = 0;
+  for (const Node& node : graph.nodes) {
+    bytes += std::max(dense_bytes(node.type), storage_bytes(node.type));
+    limits::kGraphBytes.check(bytes, graph.file, node.call ? graph.calls[*node.call].line : 0);
+  }
+}
+
 // What is the same for every format.
 Imported completed(Imported imported, const std::string& file, const ImportOptions& options) {
   imported.graph.file = file;
@@ -124,11 +136,21 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
   if (options.graph && *options.graph != report.chosen) {
     throw UserError(fmt::format("{}: --graph {}: the file has only graph 0", file, *options.graph));
   }
+  check_total_bytes(imported.graph);
   check_dims(imported, options);
   apply_inputs(imported.graph, options);
   note_default_symbols(report);
   imported.identity += option_comments(report, options);
   return imported;
+}
+
+Imported import_path(const std::string& path, const ImportOptions& options) {
+  std::error_code missing;
+  if (std::filesystem::is_directory(path, missing)) return import_folder(path, options);
+  const std::string start = first_bytes(path);
+  if (Archive::has_signature(start)) return completed(pt2::read_archive_file(path, options), path, options);
+  const Limit& limit = onnx::is_model(start) ? limits::kOnnxBytes : limits::kTextBytes;
+  return import_content(read_content(path, limit), path, options);
 }
 
 }  // namespace
@@ -141,10 +163,11 @@ Imported import_content(std::string_view content, const std::string& file, const
 }
 
 Imported import_file(const std::string& path, const ImportOptions& options) {
-  std::error_code missing;
-  if (std::filesystem::is_directory(path, missing)) return import_folder(path, options);
-  if (pt2::is_archive_file(path)) return completed(pt2::read_archive_file(path, options), path, options);
-  return import_content(read_content(path), path, options);
+  try {
+    return import_path(path, options);
+  } catch (const std::bad_alloc&) {
+    throw UserError(path + ": there is not enough memory to read it");
+  }
 }
 
 Graph load_graph(const std::string& path) { return import_file(path).graph; }

@@ -1,41 +1,86 @@
 #include "engine/import/read_content.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
+#include <fstream>
 #include <system_error>
 
-#include "engine/support/error.h"
+#include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
 
-struct CloseFile {
-  void operator()(std::FILE* file) const noexcept { std::fclose(file); }
+constexpr int kWaitForWriterMs = 1000;
+
+class InputFile {
+ public:
+  // Opening a named pipe would otherwise wait for a writer for ever.
+  explicit InputFile(const std::string& path)
+      : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+    if (descriptor_ < 0) fail();
+  }
+  ~InputFile() { close(descriptor_); }
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  std::string read_all(const Limit& limit) const {
+    struct stat status{};
+    if (fstat(descriptor_, &status) != 0 || fcntl(descriptor_, F_SETFL, 0) != 0) fail();
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+      throw UserError(path_ + ": it is a device, not a file");
+    if (S_ISFIFO(status.st_mode)) {
+      pollfd first_data{.fd = descriptor_, .events = POLLIN};
+      poll(&first_data, 1, kWaitForWriterMs);
+      return read_to_end(limits::kPipeBytes, 0);
+    }
+    limit.check(status.st_size, path_);
+    return read_to_end(limit, status.st_size);
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw UserError(fmt::format("{}: cannot read it: {}", path_, std::generic_category().message(errno)));
+  }
+
+  std::string read_to_end(const Limit& limit, std::int64_t expected) const {
+    std::string content;
+    try {
+      content.reserve(expected);
+    } catch (const std::bad_alloc&) {
+      throw UserError(
+          fmt::format("{}: there is not enough memory for its {}", path_, format_bytes(expected)));
+    }
+    std::array<char, 1 << 16> block{};
+    while (const ssize_t count = read(descriptor_, block.data(), block.size())) {
+      if (count < 0 && errno == EINTR) continue;
+      if (count < 0) fail();
+      limit.check(std::ssize(content) + count, path_);
+      content.append(block.data(), count);
+    }
+    return content;
+  }
+
+  const std::string& path_;
+  int descriptor_;
 };
 
 }  // namespace
 
-std::string read_content(const std::string& path) {
-  const auto failure = [&] {
-    return UserError(fmt::format("{}: cannot read it: {}", path, std::generic_category().message(errno)));
-  };
-  const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
-  if (!file) throw failure();
-  if (std::error_code unknown; std::filesystem::is_character_file(path, unknown))
-    throw UserError(path + ": it is a device, not a file");
-  // The limit of an ONNX file, so that a checkpoint opened by mistake does not fill the memory.
-  constexpr std::size_t kMaxBytes = std::size_t{1} << 31;
-  std::string content;
-  std::array<char, 1 << 16> block{};
-  while (std::feof(file.get()) == 0) {
-    content.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
-    if (std::ferror(file.get()) != 0) throw failure();
-    if (content.size() > kMaxBytes) throw UserError(path, 1, "the file is over 2 GiB, too large for a graph");
-  }
-  return content;
+std::string read_content(const std::string& path, const Limit& limit) {
+  return InputFile(path).read_all(limit);
+}
+
+std::string first_bytes(const std::string& path) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing)) return {};
+  std::string start(8, '\0');
+  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
+  return start;
 }
 
 }  // namespace fusescope

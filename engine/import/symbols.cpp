@@ -1,4 +1,5 @@
 #include "engine/import/symbols.h"
+#include "engine/support/limits.h"
 
 #include <algorithm>
 
@@ -17,6 +18,7 @@ std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name,
                             std::optional<std::int64_t> in_file, std::int64_t fallback) {
   const auto known = std::ranges::find(symbols, name, &Symbol::name);
   if (known != symbols.end()) return known->value;
+  limits::kSymbols.check(symbols.size() + 1);
   Symbol symbol{std::string(name), in_file.value_or(fallback),
                 in_file ? Symbol::Source::File : Symbol::Source::Default};
   if (const auto given = options.dims.find(name); given != options.dims.end()) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/import/fx/dump_text.h"
+#include "engine/import/json_limits.h"
 #include "engine/import/read_content.h"
 #include "engine/inductor/naming.h"
 #include "engine/support/text.h"
@@ -23,10 +24,20 @@ bool is_file(const Path& path) {
   return std::filesystem::is_regular_file(path, missing);
 }
 
-std::string read_text(const Path& path) { return fx::plain_text(read_content(path), path); }
+// Nobody named these files, so a pipe among them is not waited for.
+std::string read_text(const Path& path) {
+  if (std::error_code missing; std::filesystem::is_other(path, missing))
+    throw UserError(path.string() + ": it is not a regular file");
+  return fx::plain_text(read_content(path), path);
+}
 
-Provenance parse_provenance(const std::string& text) {
-  return nlohmann::json::parse(text).value("cppCodeToPost", Provenance());
+// Newer files hold several mappings, and older ones this alone.
+Provenance read_provenance_file(const Path& path) {
+  const std::string text = read_text(path);
+  check_json_limits(text, path);
+  const nlohmann::json json = nlohmann::json::parse(text);
+  return has(path.filename().string(), "mappings") ? json.value("cppCodeToPost", Provenance())
+                                                   : json.get<Provenance>();
 }
 
 std::string nearest_log(Path folder) {
@@ -52,9 +63,11 @@ class FolderReader {
   Findings run(const std::vector<Symbol>& symbols, const std::string& named_log) && {
     read_files();
     link_partner(symbols);
-    const std::string log = named_log.empty() ? nearest_log(folder_) : named_log;
-    if (!named_log.empty()) read_log(log, true);
-    if (named_log.empty() && !log.empty()) noting_failure([&] { read_log(log, false); });
+    if (!named_log.empty()) {
+      read_log(named_log, true);
+    } else if (const std::string log = nearest_log(folder_); !log.empty()) {
+      noting_failure([&] { read_log(log, false); });
+    }
     if (findings_.is_backward && record_.donation_source.empty()) infer_donation();
     match(graph_, sources_, record_);
     findings_.record = std::move(record_);
@@ -87,17 +100,12 @@ class FolderReader {
                              "inductor_generated_kernel_to_post_grad_nodes.json",
                              "inductor_triton_kernel_to_post_grad_nodes.json"}) {
       if (!sources_.provenance.empty() || !is_file(folder_ / name)) continue;
-      noting_failure([&] {
-        const std::string text = read_text(folder_ / name);
-        sources_.provenance =
-            has(name, "mappings") ? parse_provenance(text) : nlohmann::json::parse(text).get<Provenance>();
-      });
+      noting_failure([&] { sources_.provenance = read_provenance_file(folder_ / name); });
     }
     if (Path(graph_.file).filename() != "fx_graph_transformed.py") {
       note(
           "Inductor scheduled fx_graph_transformed.py, whose nodes may differ from this file's. Open the "
-          "folder "
-          "to see that graph.");
+          "folder to see that graph.");
     }
   }
 
@@ -163,7 +171,7 @@ class FolderReader {
   }
 
   void read_log(const std::string& file, bool is_named) {
-    const Log log = parse_log(read_text(file));
+    const Log log = parse_log(fx::plain_text(read_content(file), file));
     if (const FusionLog* fusion = best_of(log.graphs, [&](const FusionLog& each) { return is_ours(each); })) {
       sources_.log = *fusion;
       record_.log = file;

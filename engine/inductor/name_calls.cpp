@@ -151,8 +151,7 @@ std::vector<Attribution> attribute_calls(const Graph& graph, const NodeNames& na
   if (is_stale) {
     notes.emplace_back(
         "The provenance file lists kernels that output_code.py never calls, so only its entries that fit "
-        "this "
-        "graph are used.");
+        "this graph are used.");
   }
   return CallNamer(graph, names, sources, alignment).run(is_stale);
 }

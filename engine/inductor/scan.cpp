@@ -8,25 +8,8 @@
 
 namespace fusescope::inductor {
 
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  for (; !text.empty(); text = after(text, "\n")) lines.push_back(before(text, "\n"));
-  return lines;
-}
-
-bool has(std::string_view text, std::string_view mark) { return text.find(mark) != std::string_view::npos; }
-
 bool has_name(const Names& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
-}
-
-std::string_view after(std::string_view text, std::string_view mark) {
-  const std::size_t at = text.find(mark);
-  return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
-}
-
-std::string_view before(std::string_view text, std::string_view mark) {
-  return text.substr(0, text.find(mark));
 }
 
 Names words_in(std::string_view text) {

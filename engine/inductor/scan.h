@@ -4,20 +4,14 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/import/scan.h"
+
 // Inductor's files differ from version to version and few have a grammar, so they are scanned for landmarks.
 namespace fusescope::inductor {
 
 using Names = std::vector<std::string>;
 
-std::vector<std::string_view> lines_of(std::string_view text);
-
-bool has(std::string_view text, std::string_view mark);
 bool has_name(const Names& names, std::string_view name);
-
-/// What follows the first `mark`; empty if there is none.
-std::string_view after(std::string_view text, std::string_view mark);
-/// What precedes the first `mark`; all of it if there is none.
-std::string_view before(std::string_view text, std::string_view mark);
 
 /// The identifiers and numbers in a text, in order.
 Names words_in(std::string_view text);

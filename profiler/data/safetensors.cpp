@@ -7,7 +7,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "engine/import/json_limits.h"
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 
 namespace fusescope {
 namespace {
@@ -60,6 +62,7 @@ bool fills(const StoredTensor& tensor, std::int64_t bytes) {
 
 StoredTensor read_tensor(const json& entry, std::string_view data, const std::string& place) {
   StoredTensor tensor{read_dtype(entry, place), read_sizes(entry, "shape", place)};
+  limits::kRank.check(tensor.shape.size(), place);
   const Shape offsets = read_sizes(entry, "data_offsets", place);
   if (offsets.size() != 2 || offsets[0] > offsets[1])
     reject(place, "its data_offsets must be a start and an end");
@@ -89,13 +92,21 @@ StoredTensors parse_safetensors(std::string_view content, const std::string& fil
   std::memcpy(&length, content.data(), kLengthBytes);
   content.remove_prefix(kLengthBytes);
   if (length > content.size()) reject(file, "the file is cut off inside its header");
+  limits::kTextBytes.check(length, file + ": its header");
+  check_json_limits(content.substr(0, length), file);
   const json header = json::parse(content.substr(0, length), nullptr, false);
   if (!header.is_object()) reject(file, "its header is not valid JSON");
 
+  content.remove_prefix(length);
   StoredTensors tensors;
+  std::size_t bytes = 0;
   for (const auto& [key, entry] : header.items()) {
     if (key == "__metadata__") continue;
-    tensors[key] = read_tensor(entry, content.substr(length), fmt::format("{}: '{}'", file, key));
+    tensors[key] = read_tensor(entry, content, fmt::format("{}: '{}'", file, key));
+    bytes += tensors[key].bytes.size();
+    if (bytes > content.size())
+      reject(file,
+             fmt::format("its tensors overlap: they take {} bytes or more, of {}", bytes, content.size()));
   }
   return tensors;
 }

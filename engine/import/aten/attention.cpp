@@ -57,8 +57,7 @@ Term masked_scores(GraphBuilder& b, const Arguments& a) {
   }
   b.note(
       "attention is run as matmuls around a softmax, which needs a score buffer that flash attention does "
-      "not: "
-      "its time and memory do not compare with PyTorch's");
+      "not: its time and memory do not compare with PyTorch's");
   const NodeId query = a.tensor("query");
   const NodeId products = grouped_matmul(b, query, transposed_matrices(b, a.tensor("key")), "scores");
   const Shape shape = b.shape(products);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::aten {
@@ -57,6 +58,7 @@ const Value& member_of(const Value& list, std::size_t index) {
 }  // namespace
 
 Value Importer::input(const std::string& name, const TensorType& type, bool stands_in) {
+  limits::kNameLength.check(name.size());
   const TensorId tensor = tensors_.create(builder_.input(name, type));
   if (stands_in) stand_ins_.insert(tensor);
   return {tensor};
@@ -113,6 +115,7 @@ Value Importer::name_result(const Result& result, const std::string& name,
     const Value same{result.tensor};
     return name_result(keep(tensors_.read(result.tensor), &same), name, stated);
   }
+  limits::kNameLength.check(name.size());
   builder_.rename(result.node, name);
   if (stated && stated->stands_in) stand_ins_.insert(result.tensor);
   if (stated && stated->has_strides && !result.in_place) {
@@ -289,6 +292,7 @@ Value Importer::prepared(const Preparation& step, const Value& argument) {
 }
 
 Value Importer::call(const OpCall& call) {
+  limits::kNameLength.check(std::max(call.call.name.size(), call.call.target.size()));
   builder_.begin_call(call.call);
   if (changes_view(parse_target(call.call.target))) return change_view(call);
   if (call.preparations.empty()) return build_or_opaque(call);

@@ -1,6 +1,6 @@
-#include <algorithm>
-
 #include "engine/import/aten/picks.h"
+
+#include <algorithm>
 
 #include "engine/support/error.h"
 
@@ -93,9 +93,8 @@ Picks merged_picks(GraphBuilder& builder, NodeId x, const Indices& indices) {
     (given ? indexed : others).push_back(axis);
     if (!given) continue;
     Term index = counted_from_start(builder, *given, from[axis]);
-    if (count > 1)
-      index = {builder,
-               checked_index(builder, index.node(), from[axis])};  // or it would name a neighbour's element
+    // Out of range, it would name a neighbour's element.
+    if (count > 1) index = {builder, checked_index(builder, index.node(), from[axis])};
     position = position ? position->fma(from[axis], index) : index;
   }
   if (!position) throw Unsupported();

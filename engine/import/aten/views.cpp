@@ -5,13 +5,11 @@
 #include "engine/graph/layout.h"
 #include "engine/import/aten/formula.h"
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/numbers.h"
 
 namespace fusescope::aten {
 namespace {
-
-// So that a slip in a split's size is an error, not an endless list.
-constexpr std::int64_t kMaxPieces = 1 << 20;
 
 // Works out a size of -1.
 Shape resolved(Shape shape, std::int64_t elements) {
@@ -204,9 +202,10 @@ Tuple pieces(GraphBuilder& b, NodeId x, int axis, const Shape& sizes) {
 
 Shape equal_sizes(std::int64_t total, std::int64_t each) {
   if (total == 0 && each >= 0) return {0};
-  if (each <= 0 || total / each > kMaxPieces) {
+  if (each <= 0) {
     throw UserError(fmt::format("a size of {} cannot be split into pieces of {}", total, each));
   }
+  limits::kPieces.check(total / each);
   Shape sizes(total / each, each);
   if (total % each != 0) sizes.push_back(total % each);
   return sizes;
@@ -224,7 +223,8 @@ Results chunk(GraphBuilder& b, const Arguments& a) {
   const int axis = axis_of(b, x, a, 0);
   const std::int64_t total = size_along(b, x, axis);
   const std::int64_t chunks = a.integer("chunks");
-  if (chunks <= 0 || chunks > kMaxPieces) throw UserError(fmt::format("there cannot be {} chunks", chunks));
+  if (chunks <= 0) throw UserError(fmt::format("there cannot be {} chunks", chunks));
+  limits::kPieces.check(chunks);
   return pieces(b, x, axis, total == 0 ? Shape(chunks, 0) : equal_sizes(total, ceil_div(total, chunks)));
 }
 
@@ -234,7 +234,8 @@ Results tensor_split(GraphBuilder& b, const Arguments& a) {
   const std::int64_t total = size_along(b, x, axis);
   if (!a.value("sections").as<Value::List>()) {
     const std::int64_t count = a.integer("sections");
-    if (count <= 0 || count > kMaxPieces) throw UserError(fmt::format("there cannot be {} pieces", count));
+    if (count <= 0) throw UserError(fmt::format("there cannot be {} pieces", count));
+    limits::kPieces.check(count);
     Shape sizes(count, total / count);
     std::fill_n(sizes.begin(), total % count, total / count + 1);
     return pieces(b, x, axis, sizes);
@@ -255,7 +256,7 @@ Results unbind(GraphBuilder& b, const Arguments& a) {
   const NodeId x = a.tensor();
   const int axis = axis_of(b, x, a, 0);
   const std::int64_t count = size_along(b, x, axis);
-  if (count > kMaxPieces) throw UserError(fmt::format("there cannot be {} pieces", count));
+  limits::kPieces.check(count);
   Tuple results;
   for (std::int64_t i = 0; i < count; ++i) results.emplace_back(b.select(x, axis, i));
   return results;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {
@@ -42,16 +44,21 @@ bool looks_like_utf16(std::string_view bytes, bool little_endian) {
   return 4 * ascii > 3 * pairs;
 }
 
-bool mentions_graph(std::string_view bytes) {
-  return bytes.find("def forward(") != std::string_view::npos ||
-         bytes.find("graph():") != std::string_view::npos;
-}
+bool mentions_graph(std::string_view bytes) { return has(bytes, "def forward(") || has(bytes, "graph():"); }
 
 // The length of a terminal sequence such as "ESC[31m".
 std::size_t escape_length(std::string_view text) {
   if (text.size() < 2 || text[1] != '[') return 1;
   const std::size_t last = text.find_first_not_of("0123456789;", 2);
   return last == std::string_view::npos || text[last] == '\n' ? 1 : last + 1;
+}
+
+// How much of the text needs no change.
+std::size_t ordinary_length(std::string_view text) {
+  const auto is_special = [](char c) {
+    return c == '\0' || c == kEscape || c == '\r' || c == '\xEF' || c == '\xC2';
+  };
+  return std::find_if(text.begin(), text.end(), is_special) - text.begin();
 }
 
 }  // namespace
@@ -87,11 +94,13 @@ std::string plain_text(std::string_view content, const std::string& file) {
       used = 2;
       text += ' ';
     } else {
-      text += c;
+      used += ordinary_length(content.substr(1));
+      text += content.substr(0, used);
     }
     content.remove_prefix(used);
   }
   if (trim(text).empty()) throw UserError(file, 1, "the file is empty");
+  limits::kLines.check(std::count(text.begin(), text.end(), '\n'), file);
   return text;
 }
 

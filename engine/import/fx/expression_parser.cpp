@@ -1,4 +1,5 @@
 #include "engine/import/fx/expression_parser.h"
+#include "engine/support/limits.h"
 
 #include <algorithm>
 
@@ -76,8 +77,7 @@ class ExpressionParser {
   using Kind = Expression::Kind;
 
   int deeper(int depth) const {
-    constexpr int kMaxHeight = 400;
-    if (depth >= kMaxHeight) lexer_.fail("the expression is nested too deeply");
+    if (depth >= limits::kExpressionDepth.most) lexer_.fail(limits::kExpressionDepth.refusal(depth + 1));
     return depth + 1;
   }
 

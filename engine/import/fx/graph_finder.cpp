@@ -4,10 +4,14 @@
 #include "engine/import/fx/graph_finder.h"
 
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "engine/import/fx/log_prefix.h"
+#include "engine/import/scan.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {
@@ -19,8 +23,6 @@ constexpr std::string_view kNodeListHeader = "graph():";
 constexpr std::string_view kFence = "```";
 // Far more lines than lie between the parts of a graph, so that a long log is not searched for each.
 constexpr std::size_t kReach = 1000;
-
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != kNowhere; }
 
 bool digit_at(std::string_view text, std::size_t at) {
   return at < text.size() && text[at] >= '0' && text[at] <= '9';
@@ -44,12 +46,11 @@ std::optional<Header> header_in(std::string_view line) {
   const bool is_node_list = trim(line).ends_with(kNodeListHeader);
   const std::size_t column = is_node_list ? line.rfind(kNodeListHeader) : line.find(kSignature);
   if (column == kNowhere) return std::nullopt;
-  const std::string_view before = line.substr(0, column);
+  const std::string_view lead = line.substr(0, column);
   // Otherwise a comment or a string only quotes it.
-  if (opens_comment(after_progress_bar(before)) || contains(before, "\"") || contains(before, "\\n"))
-    return std::nullopt;
-  if (contains(line, "): return")) return std::nullopt;  // a traceback's line of the model
-  const std::string_view start = before.substr(0, before.find(kFence));
+  if (opens_comment(after_progress_bar(lead)) || has(lead, "\"") || has(lead, "\\n")) return std::nullopt;
+  if (has(line, "): return")) return std::nullopt;  // a traceback's line of the model
+  const std::string_view start = before(lead, kFence);
   return Header{start.substr(0, start.find_last_not_of(" \t") + 1), column, is_node_list};
 }
 
@@ -64,11 +65,11 @@ int bracket_balance(std::string_view line) {
 
 bool is_return(std::string_view statement) {
   constexpr std::string_view kWord = "return";
-  return statement.starts_with(kWord) && contains(" ([", statement.substr(kWord.size(), 1));
+  return statement.starts_with(kWord) && has(" ([", statement.substr(kWord.size(), 1));
 }
 
 bool is_call(std::string_view statement) {
-  if (statement.starts_with('%')) return contains(statement, "= call_") && !contains(statement, ".getitem]");
+  if (statement.starts_with('%')) return has(statement, "= call_") && !has(statement, ".getitem]");
   const std::string_view code = statement.substr(0, statement.find(';'));
   const std::size_t equals = code.find("= ");
   return !code.starts_with('#') && equals != kNowhere && code.find_first_of("( ", equals + 2) != kNowhere;
@@ -76,7 +77,7 @@ bool is_call(std::string_view statement) {
 
 bool defines_tensor(std::string_view statement) {
   return statement.starts_with("self.register_buffer('") ||
-         (statement.starts_with("self.") && contains(statement, " = torch.nn.Parameter(torch.randn(["));
+         (statement.starts_with("self.") && has(statement, " = torch.nn.Parameter(torch.randn(["));
 }
 
 // "s77 = 4".
@@ -89,21 +90,19 @@ bool defines_symbol(std::string_view statement) {
 // Tells FX's output from a model's own forward(), which logs and bug reports quote too.
 bool looks_generated(const GraphText& graph) {
   const std::string_view code = graph.code.text;
-  return graph.is_node_list || contains(code, "torch.ops.") || contains(code, " = None\n") ||
-         contains(code, ": \"") || !graph.title.empty();
+  return graph.is_node_list || has(code, "torch.ops.") || has(code, " = None\n") || has(code, ": \"") ||
+         !graph.title.empty();
 }
 
 // Between `opening` and the next `closing`; empty without them.
 std::string_view between(std::string_view text, std::string_view opening, std::string_view closing) {
-  const std::size_t at = text.find(opening);
-  if (at == kNowhere) return {};
-  text.remove_prefix(at + opening.size());
-  return contains(text, closing) ? trim(text.substr(0, text.find(closing))) : std::string_view();
+  text = after(text, opening);
+  return has(text, closing) ? trim(before(text, closing)) : std::string_view();
 }
 
 // "===== Forward graph 0 =====", or the kind of a TORCH_TRACE record.
 std::string title_in(std::string_view line) {
-  if (!contains(line, "\"has_payload\"")) return std::string(between(line, "===== ", " ====="));
+  if (!has(line, "\"has_payload\"")) return std::string(between(line, "===== ", " ====="));
   const std::string_view kind = between(line, "{\"", "\"");
   std::string title(kind == "artifact" || kind == "graph_dump" ? between(line, "\"name\": \"", "\"") : kind);
   const std::string_view frame = between(line, "\"frame_id\":", ",");
@@ -113,15 +112,11 @@ std::string title_in(std::string_view line) {
 
 class Finder {
  public:
-  explicit Finder(std::string_view text) {
-    while (!text.empty()) {
-      const std::size_t end = std::min(text.find('\n'), text.size());
-      lines_.push_back(text.substr(0, end));
-      if (lines_.back().ends_with(kFence)) lines_.back().remove_suffix(kFence.size());
-      text.remove_prefix(std::min(end + 1, text.size()));
+  Finder(std::string_view text, const std::string& file)
+      : file_(file), lines_(lines_of(text)), taken_(lines_.size()), in_graph_(lines_.size()) {
+    for (std::string_view& line : lines_) {
+      if (line.ends_with(kFence)) line.remove_suffix(kFence.size());
     }
-    taken_.resize(lines_.size());
-    in_graph_.resize(lines_.size());
   }
 
   std::vector<GraphText> find() && {
@@ -163,8 +158,7 @@ class Finder {
   std::vector<int> stray_lines(const Place& place) const {
     std::vector<int> numbers;
     for (std::size_t line = place.first + 1; line < place.end; ++line) {
-      if (!in_graph_[line] && contains(lines_[line], "torch.ops."))
-        numbers.push_back(static_cast<int>(line) + 1);
+      if (!in_graph_[line] && has(lines_[line], "torch.ops.")) numbers.push_back(static_cast<int>(line) + 1);
     }
     return numbers;
   }
@@ -180,7 +174,7 @@ class Finder {
     if (own > 1) return true;
     for (std::size_t line = header; line-- > 0 && header - line < kReach;) {
       const std::string_view statement = statement_at(line, prefix);
-      if (!statement.empty() && indentation(line, prefix) < own) return contains(statement, "class ");
+      if (!statement.empty() && indentation(line, prefix) < own) return has(statement, "class ");
     }
     return false;
   }
@@ -203,6 +197,8 @@ class Finder {
   GraphText read_graph(const Header& header, std::size_t& line, int depth) {
     GraphText graph{.is_node_list = header.is_node_list};
     graph.code.line = static_cast<int>(line) + 1;
+    limits::kGraphs.check(++graphs_, file_, graph.code.line);
+    limits::kSubgraphDepth.check(depth, file_, graph.code.line);
     graph.code.text = std::string(lines_[line].substr(header.column)) + '\n';
     const std::size_t first = line;
     taken_[line++] = true;
@@ -221,7 +217,7 @@ class Finder {
         return graph;
       }
       graph.code.text.append(statement) += '\n';
-      if (is_call(statement)) ++graph.calls;
+      if (is_call(statement)) limits::kCalls.check(++graph.calls, file_, static_cast<int>(line) + 1);
     }
     return graph;
   }
@@ -237,8 +233,7 @@ class Finder {
   // They are classes nested in the graph's own.
   void add_subgraphs(GraphText& graph, std::size_t parent, std::string_view prefix, std::size_t& line,
                      int depth) {
-    constexpr int kDeepest = 32;
-    while (depth < kDeepest) {
+    for (;;) {
       const std::size_t heading = next_statement(line, prefix);
       const std::size_t first = next_statement(heading + 1, prefix);
       if (first >= lines_.size() || !statement_at(heading, prefix).starts_with("class ")) return;
@@ -289,13 +284,17 @@ class Finder {
     }
   }
 
+  const std::string& file_;
   std::vector<std::string_view> lines_;
   std::vector<bool> taken_;     ///< The headers and returns of the graphs read so far.
   std::vector<bool> in_graph_;  ///< The statements of those graphs.
+  int graphs_ = 0;
 };
 
 }  // namespace
 
-std::vector<GraphText> find_graphs(std::string_view text) { return Finder(text).find(); }
+std::vector<GraphText> find_graphs(std::string_view text, const std::string& file) {
+  return Finder(text, file).find();
+}
 
 }  // namespace fusescope::fx

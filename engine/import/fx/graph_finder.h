@@ -30,6 +30,7 @@ struct GraphText {
 };
 
 /// The graphs in a plain text, in order, whatever prefix a log gives their lines and whatever lies between.
-std::vector<GraphText> find_graphs(std::string_view text);
+/// Throws OverLimit.
+std::vector<GraphText> find_graphs(std::string_view text, const std::string& file);
 
 }  // namespace fusescope::fx

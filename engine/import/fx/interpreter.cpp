@@ -18,19 +18,29 @@ constexpr std::string_view kOpPrefix = "torch.ops.";
 /// The higher-order ops that call their subgraph once, on the arguments that follow it.
 constexpr std::string_view kPlainWrappers =
     "wrap wrap_with_set_grad_enabled wrap_with_autocast tag_activation_checkpoint invoke_subgraph "
-    "hints_wrapper "
-    "invoke_quant strict_mode";
+    "hints_wrapper invoke_quant strict_mode";
 
 // "fc.weight", from "self.fc.weight".
 std::string_view attribute_name(std::string_view path) {
   return path.starts_with("self.") ? path.substr(5) : path;
 }
 
+// Of a list and the lists in it. A list may hold another several times, so a few lines could make billions.
+std::int64_t count_items(const Value& value, int depth = 0) {
+  const Value::List* list = value.as<Value::List>();
+  if (!list) return 0;
+  limits::kBracketDepth.check(depth + 1);
+  std::int64_t count = std::ssize(*list);
+  for (const Value& item : *list) count += count_items(item, depth + 1);
+  return count;
+}
+
 /// What the scopes of one graph share.
 struct Build : Context {
   aten::Importer importer;
   int unnamed_calls = 0;
-  int inlined_calls = 0;
+  std::size_t inlined_statements = 0;
+  std::int64_t copied_items = 0;
   std::map<std::string, double> constant_values;
   std::vector<std::string> untyped_attributes;
 };
@@ -92,10 +102,14 @@ class Scope {
     return build_.sizes.stated_type(statement);
   }
 
+  static bool takes_item(const Expression& value) {
+    return value.calls(kGetItem) && value.items.size() == 2 && value.items[1].kind == Kind::Integer;
+  }
+
   // What a line says of an earlier value: that an item of it is taken, or the type of a constant's copy.
   void look_ahead(const Statement& statement) {
     const Expression& value = statement.value;
-    if (value.calls(kGetItem) && value.items.size() == 2 && value.items[1].kind == Kind::Integer) {
+    if (takes_item(value)) {
       const std::optional<aten::StatedType> stated = stated_type(statement);
       used_items_[value.items[0].text][value.items[1].integer] =
           stated ? std::optional(stated->type) : std::nullopt;
@@ -132,6 +146,13 @@ class Scope {
     if (value.kind == Kind::Name && value.of_module) return attributes_.at(value.text);
     if (value.kind != Kind::Name && value.kind != Kind::Call && value.kind != Kind::Method)
       return evaluate(value);
+
+    // Without a copy of the tuple, as a _foreach call's has thousands of items and a line for each.
+    if (takes_item(value) && value.items[0].kind == Kind::Name) {
+      const auto tuple = names_.find(value.items[0].text);
+      if (tuple != names_.end() && tuple->second.value.as<Value::List>())
+        return item(statement, tuple->second.value, value.items[1].integer);
+    }
 
     // x.sum(1) and x.T are functions of x.
     const std::size_t dot = value.text.find('.');
@@ -210,7 +231,6 @@ class Scope {
     try {
       if (function.starts_with(kOpPrefix)) {
         op.call.target = function.substr(kOpPrefix.size());
-
       } else if (statement.value.of_module) {
         op.call.target = "python.module";
       } else {
@@ -220,6 +240,8 @@ class Scope {
       add_autocasts(build_.importer, op, !function.starts_with(kOpPrefix) || !prefix_.empty());
       if (!function.starts_with("torch.ops.higher_order.")) note_untyped_attributes(op.arguments);
       return build_.importer.call(op);
+    } catch (const OverLimit&) {
+      throw;
     } catch (const UserError& error) {
       throw UserError(fmt::format("'{}' ({}): {}", op.call.name, op.call.target, error.what()));
     }
@@ -302,8 +324,7 @@ class Scope {
     const Function body = parse_function(*subgraph, build_.file);
     if (body.parameters.size() != passed.size()) return std::nullopt;
     // Subgraphs that call each other several times would multiply without end.
-    constexpr int kMostInlined = 100'000;
-    if (++build_.inlined_calls > kMostInlined) throw UserError("its subgraphs are called too many times");
+    limits::kCalls.check(build_.inlined_statements += body.body.size() + 1);
 
     Scope inner(build_, *subgraph, body, node_name(statement) + '.');
     for (std::size_t i = 0; i < passed.size(); ++i) inner.define(body.parameters[i], passed[i]);
@@ -312,9 +333,10 @@ class Scope {
     return call_op(statement, "torch.ops.aten.alias.default", {std::move(result)});
   }
 
-  const Value& defined(std::string_view name) const {
+  Value defined(std::string_view name) {
     const auto found = names_.find(name);
     if (found == names_.end()) throw UserError(fmt::format("'{}' is not defined", name));
+    limits::kListItems.check(build_.copied_items += count_items(found->second.value));
     return found->second.value;
   }
 
@@ -342,7 +364,7 @@ class Scope {
       case Kind::Method: return evaluate_call(expression);
       case Kind::Name: break;
     }
-    if (const auto found = names_.find(expression.text); found != names_.end()) return found->second.value;
+    if (names_.contains(expression.text)) return defined(expression.text);
     if (std::optional<Value> known = builtin(expression.text)) return std::move(*known);
     // FX writes the module and name of a class or a function with underscores, or with dots.
     const bool is_object =
@@ -385,11 +407,14 @@ Graph interpret(const GraphText& text, const Function& function, const std::vect
   Scope scope(build, text, function, "");
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const Statement& statement = function.parameters[i];
-    const auto& [tensor, number] = parameters[i];
+    const Parameter& given = parameters[i];
     const std::string name(statement.name);
-    at_line(context.file, statement, [&] { scope.check_new(statement); });
-    scope.define(statement, tensor ? build.importer.input(name, tensor->type, tensor->stands_in)
-                                   : number.value_or(Value{aten::Word{name}}));
+    at_line(context.file, statement, [&] {
+      scope.check_new(statement);
+      scope.define(statement, given.tensor
+                                  ? build.importer.input(name, given.tensor->type, given.tensor->stands_in)
+                                  : given.number.value_or(Value{aten::Word{name}}));
+    });
   }
   const Value returned = scope.run();
   Graph graph;

@@ -3,13 +3,11 @@
 #include <algorithm>
 
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {
 namespace {
-
-// This bounds the parser's recursion.
-constexpr int kMaxDepth = 64;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -132,7 +130,8 @@ Token Lexer::scan() {
   }
   if (c == '(' || c == '[' || c == '{') {
     if (depth_ == 0) opened_on_ = line_;
-    if (++depth_ > kMaxDepth) throw LocatedError(*file_, line_, "brackets are nested too deeply");
+    if (++depth_ > limits::kBracketDepth.most)
+      throw LocatedError(*file_, line_, limits::kBracketDepth.refusal(depth_));
   }
   if (c == ')' || c == ']' || c == '}') depth_ = std::max(depth_ - 1, 0);
   return cut(Token::Kind::Symbol, symbol_length(rest_));

@@ -4,6 +4,7 @@
 
 #include "engine/import/fx/expression_parser.h"
 #include "engine/import/fx/parser.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {
@@ -99,8 +100,7 @@ class NodeListParser {
   }
 
   Expression sequence(Kind kind, std::string_view text, Kind words, int depth) const {
-    constexpr int kDeepest = 64;
-    if (depth > kDeepest) fail("brackets are nested too deeply");
+    if (depth > limits::kBracketDepth.most) fail(limits::kBracketDepth.refusal(depth));
     Expression list{.kind = kind};
     for (std::string_view item : top_level_items(text.substr(1, text.size() - 2))) {
       if (text[0] == '{') take_until(item, ":");

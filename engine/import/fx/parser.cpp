@@ -1,8 +1,10 @@
 #include "engine/import/fx/parser.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "engine/import/fx/expression_parser.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {
@@ -185,6 +187,8 @@ class FunctionParser {
 }  // namespace
 
 Function parse_function(const GraphText& graph, const std::string& file) {
+  const auto separates = [](char c) { return c == ',' || c == ';'; };
+  limits::kValues.check(std::ranges::count_if(graph.code.text, separates), file, graph.code.line);
   return graph.is_node_list ? parse_node_list(graph.code, file) : FunctionParser(graph.code, file).parse();
 }
 
@@ -198,12 +202,13 @@ SourceLine parse_origin(std::string_view comment) {
   };
   constexpr std::string_view kLabel = "File:";
   if (!comment.starts_with(kLabel)) return {};
-  comment.remove_prefix(kLabel.size());
+  comment = comment.substr(kLabel.size(), limits::kLongestQuote);
   SourceLine source;
   source.code = cut_after(comment.find(", code:"), ", code:");
   const std::size_t colon = comment.rfind(':');
   source.function = cut_after(comment.find(" in ", colon), " in ");
   if (colon != std::string_view::npos && read_number(comment.substr(colon + 1), source.line)) {
+    source.line = std::max(source.line, 0);
     comment = comment.substr(0, colon);
   }
   source.file = trim(comment);

@@ -29,7 +29,7 @@ std::unique_ptr<Sibling> read_sibling(const std::string& file, const char* name,
     return nullptr;
   auto sibling = std::make_unique<Sibling>();
   try {
-    std::vector<GraphText> graphs = find_graphs(plain_text(read_content(path), path));
+    std::vector<GraphText> graphs = find_graphs(plain_text(read_content(path), path), path);
     if (graphs.size() != 1) return nullptr;
     sibling->text = std::move(graphs[0]);
     sibling->function = parse_function(sibling->text, path);
@@ -227,7 +227,7 @@ Imported read_first_with_types(const std::vector<GraphText>& graphs, const std::
 }  // namespace
 
 Imported read_graph(std::string_view content, const std::string& file, const ImportOptions& options) {
-  const std::vector<GraphText> graphs = find_graphs(plain_text(content, file));
+  const std::vector<GraphText> graphs = find_graphs(plain_text(content, file), file);
   if (graphs.empty() && content.find("# Graph fragment:") != std::string_view::npos) {
     throw UserError(
         file, 1,

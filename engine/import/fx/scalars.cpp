@@ -24,10 +24,12 @@ double real_in(const Value& number) {
   return real ? *real : static_cast<double>(whole_in(number).value_or(0));
 }
 
-UserError overflow() { return UserError("the arithmetic on sizes overflows 64 bits"); }
+UserError overflow(std::string_view op, std::int64_t a, std::int64_t b) {
+  return UserError(fmt::format("the arithmetic on sizes overflows 64 bits: {}({}, {})", op, a, b));
+}
 
 Value to_whole(double real) {
-  if (!(std::fabs(real) < 0x1p63)) throw overflow();
+  if (!(std::fabs(real) < 0x1p63)) throw UserError(fmt::format("the size {} overflows 64 bits", real));
   return {static_cast<std::int64_t>(real)};
 }
 
@@ -53,8 +55,8 @@ std::optional<Value> compute_unary(std::string_view op, const Value& operand) {
 std::int64_t whole_power(std::int64_t base, std::int64_t exponent) {
   if (base >= -1 && base <= 1 && exponent > 2) exponent = 2 - exponent % 2;
   std::int64_t result = 1;
-  for (; exponent > 0; --exponent) {
-    if (__builtin_mul_overflow(result, base, &result)) throw overflow();
+  for (std::int64_t factors = 0; factors < exponent; ++factors) {
+    if (__builtin_mul_overflow(result, base, &result)) throw overflow("pow", base, exponent);
   }
   return result;
 }
@@ -62,7 +64,7 @@ std::int64_t whole_power(std::int64_t base, std::int64_t exponent) {
 // As in Python, a quotient rounds down and a remainder has the divisor's sign.
 std::optional<Value> compute_whole(std::string_view op, std::int64_t a, std::int64_t b) {
   std::int64_t result = 0;
-  const auto checked = [&](bool overflowed) { return overflowed ? throw overflow() : Value{result}; };
+  const auto checked = [&](bool overflowed) { return overflowed ? throw overflow(op, a, b) : Value{result}; };
   if (op == "add") return checked(__builtin_add_overflow(a, b, &result));
   if (op == "sub") return checked(__builtin_sub_overflow(a, b, &result));
   if (op == "mul") return checked(__builtin_mul_overflow(a, b, &result));

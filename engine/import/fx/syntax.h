@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/support/error.h"
+#include "engine/support/limits.h"
 
 // The little of Python that FX prints. The views point into the graph's text.
 namespace fusescope::fx {
@@ -14,6 +14,12 @@ namespace fusescope::fx {
 class LocatedError : public UserError {
  public:
   LocatedError(const std::string& file, int line, const std::string& cause) : UserError(file, line, cause) {}
+};
+
+/// The same for a limit, which ends the reading: no other values for the symbols are tried.
+class LocatedOverLimit : public OverLimit {
+ public:
+  using OverLimit::OverLimit;
 };
 
 struct Expression {
@@ -65,6 +71,10 @@ void at_line(const std::string& file, const Statement& statement, const Action& 
     action();
   } catch (const LocatedError&) {
     throw;
+  } catch (const LocatedOverLimit&) {
+    throw;
+  } catch (const OverLimit& error) {
+    throw LocatedOverLimit(file, statement.line, error.what());
   } catch (const UserError& error) {
     throw LocatedError(file, statement.line, error.what());
   }

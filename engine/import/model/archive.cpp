@@ -6,14 +6,11 @@
 #include <limits>
 
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
-
-// Indented JSON shrinks about 50 times. A small member may shrink more, as one of zeros does.
-constexpr std::uint64_t kMaxExpansion = 200;
-constexpr std::uint64_t kAlwaysExpanded = std::uint64_t{64} << 20;
 
 struct ZipError {
   zip_error_t error{};
@@ -73,12 +70,17 @@ std::optional<std::int64_t> Archive::size_of(const std::string& member) const {
       std::min<std::uint64_t>(status->size, std::numeric_limits<std::int64_t>::max()));
 }
 
+bool Archive::is_compressed(const std::string& member) const {
+  const std::optional<zip_stat_t> status = status_of(archive_.get(), member);
+  return status && status->comp_method != ZIP_CM_STORE;
+}
+
 std::string Archive::read(const std::string& member, std::int64_t offset, std::int64_t bytes) const {
   const std::optional<zip_stat_t> status = status_of(archive_.get(), member);
   if (!status) throw UserError(fmt::format("the archive has no '{}'", member));
-  if (status->size > kAlwaysExpanded && status->size / kMaxExpansion > status->comp_size) {
+  if (status->size > limits::kAlwaysExpanded && status->size / limits::kMaxExpansion > status->comp_size) {
     throw UserError(fmt::format("'{}' would expand to {}, over {} times its stored size", member,
-                                format_bytes(size_of(member).value_or(0)), kMaxExpansion));
+                                format_bytes(size_of(member).value_or(0)), limits::kMaxExpansion));
   }
   const auto damaged = [&](const char* cause) {
     return UserError(fmt::format("cannot read '{}': {}", member, cause));
@@ -86,7 +88,7 @@ std::string Archive::read(const std::string& member, std::int64_t offset, std::i
   const std::unique_ptr<zip_file_t, CloseMember> file(zip_fopen_index(archive_.get(), status->index, 0));
   if (!file) throw damaged(zip_strerror(archive_.get()));
 
-  // Block by block, so that a false size allocates nothing. A compressed member cannot seek.
+  // Block by block, so that a false size allocates nothing.
   std::string content;
   std::string block(std::size_t{1} << 16, '\0');
   const auto next = [&](std::int64_t most) {
@@ -94,7 +96,10 @@ std::string Archive::read(const std::string& member, std::int64_t offset, std::i
     if (count < 0) throw damaged(zip_file_strerror(file.get()));
     return count;
   };
-  for (std::int64_t at = 0; at < offset + bytes;) {
+  // A compressed member cannot seek.
+  const bool seeks = offset > 0 && !is_compressed(member);
+  if (seeks && zip_fseek(file.get(), offset, SEEK_SET) != 0) throw damaged(zip_file_strerror(file.get()));
+  for (std::int64_t at = seeks ? offset : 0; at < offset + bytes;) {
     const std::int64_t count = next(at < offset ? offset - at : offset + bytes - at);
     if (count == 0) throw damaged("it is cut off");
     if (at >= offset) content.append(block, 0, count);

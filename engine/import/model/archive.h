@@ -23,6 +23,7 @@ class Archive {
   std::vector<std::string> members() const;
   /// Its size once expanded, as the archive states it; absent if there is no such member.
   std::optional<std::int64_t> size_of(const std::string& member) const;
+  bool is_compressed(const std::string& member) const;
   /// Refuses a member that expands far more than real data does.
   std::string read(const std::string& member, std::int64_t offset, std::int64_t bytes) const;
 

@@ -1,7 +1,10 @@
 #include "engine/import/model/stack_trace.h"
 
 #include <charconv>
+#include <deque>
 
+#include "engine/import/scan.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -28,17 +31,17 @@ std::optional<SourceLine> frame_in(std::string_view text) {
 }  // namespace
 
 SourceLine source_in_trace(std::string_view trace) {
-  std::vector<SourceLine> frames;  // the innermost first
+  std::deque<SourceLine> frames;  // the innermost first
   bool code_follows = false;
-  for (const std::string& line : split(trace, '\n')) {
-    const std::string_view text = trim(line);
+  for (const std::string_view line : lines_of(trace)) {
+    const std::string_view text = trim(line).substr(0, limits::kLongestQuote);
     const std::optional<SourceLine> frame = frame_in(text);
     if (!frame && code_follows) frames.front().code = text;
     code_follows = frame && text.starts_with("File \"");
     if (frame) frames.insert(code_follows ? frames.begin() : frames.end(), *frame);
   }
   for (const SourceLine& frame : frames) {
-    if (frame.file.find("/torch/") == std::string::npos) return frame;
+    if (!has(frame.file, "/torch/")) return frame;
   }
   return frames.empty() ? SourceLine{} : frames.front();
 }

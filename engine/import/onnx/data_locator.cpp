@@ -36,6 +36,11 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
 DataLocator::DataLocator(std::string_view content, std::string file)
     : content_(content), file_(std::move(file)), source_(data_in_source(file_, content)) {}
 
+InputData DataLocator::held(std::string_view bytes, const TensorType& type) {
+  check_length(std::ssize(bytes), type);
+  return {.bytes = std::string(bytes)};
+}
+
 InputData DataLocator::embedded(std::string_view bytes, const TensorType& type) {
   check_length(std::ssize(bytes), type);
   if (source_ && std::ssize(bytes) > kMaxInlineBytes) {
@@ -48,7 +53,7 @@ InputData DataLocator::embedded(std::string_view bytes, const TensorType& type) 
       return data;
     }
   }
-  return {.bytes = std::string(bytes)};
+  return held(bytes, type);
 }
 
 std::optional<InputData> DataLocator::file_at(const std::string& location) const {

@@ -17,6 +17,8 @@ class DataLocator {
 
   /// For bytes that were parsed from the model itself. It is fastest when they come in the file's order.
   InputData embedded(std::string_view bytes, const TensorType& type);
+  /// For bytes that are nowhere in a file.
+  static InputData held(std::string_view bytes, const TensorType& type);
   /// Absent if the file is missing. A location that leads out of the model's folder is refused.
   std::optional<InputData> external(const std::string& location, const std::string& offset,
                                     const std::string& length, const TensorType& type);

@@ -223,8 +223,7 @@ Tensors random_of_shape(const Step& s) {
 
 constexpr Translation kElementwise[]{
     {"Abs Neg Sign Floor Ceil Round Reciprocal Sqrt Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh "
-     "Asinh "
-     "Acosh Atanh Sigmoid Relu Softplus Mish HardSwish Expm1 Log1p IsNaN Not BitwiseNot",
+     "Asinh Acosh Atanh Sigmoid Relu Softplus Mish HardSwish Expm1 Log1p IsNaN Not BitwiseNot",
      single<unary>},
     {"Add Sub Mul And Or Xor Equal Less LessOrEqual Greater GreaterOrEqual BitwiseAnd BitwiseOr BitwiseXor",
      single<binary>},

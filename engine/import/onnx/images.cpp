@@ -167,7 +167,10 @@ Tensors resize(const Step& s) {
   Tensor x = s.input(0);
   const bool is_plain = transform == "asymmetric" || transform == "align_corners" ||
                         transform == "half_pixel" || transform == "pytorch_half_pixel";
-  if (is_plain && !s.flag("antialias") && (mode == "nearest" || (mode == "linear" && is_float(x.dtype)))) {
+  // Each position is tabulated.
+  const bool is_small = std::ranges::all_of(axes, [](const ResizedAxis& axis) { return axis.to <= 1 << 20; });
+  if (is_plain && is_small && !s.flag("antialias") &&
+      (mode == "nearest" || (mode == "linear" && is_float(x.dtype)))) {
     for (const ResizedAxis& axis : axes) x = resize_axis(s, x, axis, transform);
     return {x};
   }

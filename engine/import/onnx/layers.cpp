@@ -155,7 +155,7 @@ constexpr Translation kLayers[]{
     {"BatchNormalization", batch_norm},
     {"LpNormalization", single<lp_normalization>},
     {"SoftmaxCrossEntropyLoss NegativeLogLikelihoodLoss", loss},
-    {"LogCumSumExp LRN Hardmax Shrink MeanVarianceNormalization ReverseSequence ", opaque_like_input},
+    {"LogCumSumExp LRN Hardmax Shrink MeanVarianceNormalization ReverseSequence", opaque_like_input},
     {"RNN GRU LSTM", recurrent},
 };
 

@@ -1,16 +1,19 @@
 #include "engine/import/onnx/model.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/wire_format_lite.h>
 #include <later_fields.pb.h>
 #include <onnx.pb.h>
 
 #include <algorithm>
-#include <climits>
+#include <tuple>
 
 #include "engine/graph/inference.h"
 #include "engine/import/model/stack_trace.h"
 #include "engine/import/model/weights.h"
 #include "engine/import/onnx/data_locator.h"
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 
 namespace fusescope::onnx {
 namespace {
@@ -18,6 +21,54 @@ namespace {
 namespace proto = ::onnx;
 template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
+
+/// Applies the limits to a model's bytes. Parsing takes far longer, and 200 bytes for a node of two.
+class Census {
+ public:
+  explicit Census(std::string_view content)
+      : stream_(reinterpret_cast<const std::uint8_t*>(content.data()), static_cast<int>(content.size())) {}
+
+  /// It stops at any damage, which the parser then reports.
+  void take() { count(Part::Model, -1); }
+
+ private:
+  enum class Part : std::uint8_t { Model, Graph, Function, Node, Attribute };
+  using Wire = google::protobuf::internal::WireFormatLite;
+
+  static std::optional<Part> part_in(Part outer, int field) {
+    constexpr std::tuple<Part, int, Part> kParts[]{
+        {Part::Model, proto::ModelProto::kGraphFieldNumber, Part::Graph},
+        {Part::Model, proto::ModelProto::kFunctionsFieldNumber, Part::Function},
+        {Part::Graph, proto::GraphProto::kNodeFieldNumber, Part::Node},
+        {Part::Function, proto::FunctionProto::kNodeFieldNumber, Part::Node},
+        {Part::Node, proto::NodeProto::kAttributeFieldNumber, Part::Attribute},
+        {Part::Attribute, proto::AttributeProto::kGFieldNumber, Part::Graph}};
+    for (const auto& [parent, number, part] : kParts) {
+      if (parent == outer && number == field) return part;
+    }
+    return std::nullopt;
+  }
+
+  bool count(Part part, int depth) {
+    if (part == Part::Graph) limits::kSubgraphDepth.check(++depth);
+    if (part == Part::Node) limits::kCalls.check(++nodes_);
+    while (const std::uint32_t tag = stream_.ReadTag()) {
+      limits::kValues.check(++fields_);
+      const std::optional<Part> inner = part_in(part, Wire::GetTagFieldNumber(tag));
+      if (!inner || Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
+        if (!Wire::SkipField(&stream_, tag)) return false;
+        continue;
+      }
+      const auto outer_end = stream_.ReadLengthAndPushLimit();
+      if (!count(*inner, depth) || !stream_.CheckEntireMessageConsumedAndPopLimit(outer_end)) return false;
+    }
+    return true;
+  }
+
+  google::protobuf::io::CodedInputStream stream_;
+  int nodes_ = 0;
+  int fields_ = 0;
+};
 
 template <typename Later>
 Later later_fields(const google::protobuf::MessageLite& message) {
@@ -160,8 +211,12 @@ class Converter {
         keys[entry.key()] = entry.value();
       return locator_.external(keys["location"], keys["offset"], keys["length"], type);
     }
+    if (!tensor.raw_data().empty()) return locator_.embedded(tensor.raw_data(), type);
+    // Typed floats lie in the file as they do in memory. Other numbers are re-coded, so they cannot be found
+    // there.
+    const bool is_verbatim = type.dtype == DType::F32 || type.dtype == DType::F64;
     const std::string typed = typed_data(tensor, type.dtype);
-    return locator_.embedded(tensor.raw_data().empty() ? typed : tensor.raw_data(), type);
+    return is_verbatim ? locator_.embedded(typed, type) : DataLocator::held(typed, type);
   }
 
   DataLocator& locator_;
@@ -185,8 +240,10 @@ std::optional<DType> dtype_numbered(std::int64_t number) {
 }
 
 Model parse_model(std::string_view content, const std::string& file) {
+  limits::kOnnxBytes.check(content.size());
+  Census(content).take();
   proto::ModelProto from;
-  if (content.size() > INT_MAX || !from.ParseFromArray(content.data(), static_cast<int>(content.size()))) {
+  if (!from.ParseFromArray(content.data(), static_cast<int>(content.size()))) {
     throw UserError("it starts like an ONNX model, but is cut off or damaged");
   }
   if (!from.has_graph()) throw UserError("it starts like an ONNX model, but has no graph");

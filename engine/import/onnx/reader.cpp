@@ -10,15 +10,13 @@
 #include "engine/import/model/size_expression.h"
 #include "engine/import/model/weights.h"
 #include "engine/import/onnx/step.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::onnx {
 namespace {
 
 constexpr std::int64_t kNewestOpset = 29;
-// Functions that call each other can make a small file expand without end.
-constexpr int kMaxDepth = 64;
-constexpr std::size_t kMaxOperations = 200'000;
 
 /// The names of a body while it is read.
 struct Scope {
@@ -245,7 +243,10 @@ class ModelReader {
 
   /// Empty for an optional input that is left out, here or by the function's caller.
   std::optional<Tensor> operand(Scope& scope, const std::string& name) {
-    if (const Tensor* tensor = name.empty() ? nullptr : find(scope, name)) return *tensor;
+    if (const Tensor* tensor = name.empty() ? nullptr : find(scope, name)) {
+      limits::kListItems.check(copied_items_ += tensor->items.size());
+      return *tensor;
+    }
     const Scope* outermost = &scope;
     while (outermost->outer) outermost = outermost->outer;
     if (name.empty() || std::ranges::count(outermost->body.inputs, name) > 0) return std::nullopt;
@@ -253,8 +254,7 @@ class ModelReader {
   }
 
   Tensors run(Scope& scope) {
-    if (scope.depth > kMaxDepth)
-      throw UserError(fmt::format("functions and branches nest over {} deep", kMaxDepth));
+    limits::kFunctionDepth.check(scope.depth);
     for (const Operation& operation : scope.body.operations) {
       if (operation.outputs.empty()) continue;
       try {
@@ -275,8 +275,7 @@ class ModelReader {
   }
 
   void run(Scope& scope, const Operation& operation) {
-    if (++operations_ > kMaxOperations)
-      throw UserError(fmt::format("the model expands to over {} operations", kMaxOperations));
+    limits::kCalls.check(++operations_);  // functions that call each other can multiply them
     const auto name_of_output = [&](std::size_t i) {
       return tracer_.names().take(scope.prefix + readable_name(operation, operation.outputs[i]));
     };
@@ -354,6 +353,7 @@ class ModelReader {
   Tracer tracer_;
   std::vector<Symbol> symbols_;
   std::size_t operations_ = 0;
+  std::size_t copied_items_ = 0;  ///< Of sequences.
   std::string first_untyped_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "engine/import/onnx/step.h"
 #include "engine/support/error.h"
+#include "engine/support/limits.h"
 #include "engine/support/numbers.h"
 
 namespace fusescope::onnx {
@@ -138,8 +139,7 @@ Tensors split_into(const Step& s, const Shape& sizes) {
 
 /// The sizes of `count` parts of the axis that are `each` long, as far as it reaches.
 Shape part_sizes(const Step& s, std::int64_t count, std::int64_t each) {
-  constexpr std::int64_t kMaxParts = 1 << 16;
-  if (count > kMaxParts) throw aten::Unsupported();
+  if (count > limits::kPieces.most) throw aten::Unsupported();
   Shape sizes;
   for (std::int64_t left = s.input(0).size(s.axis(0)); std::ssize(sizes) < count; left -= sizes.back()) {
     sizes.push_back(std::min(each, left));

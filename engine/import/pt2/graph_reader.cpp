@@ -5,6 +5,7 @@
 
 #include "engine/import/fx/scalars.h"
 #include "engine/import/model/stack_trace.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::pt2 {
@@ -22,6 +23,14 @@ void collect_names(const Json& one_of, std::vector<std::string>& names) {
     names.push_back(tensor.is_string() || tensor.contains("name") ? tensor_name(tensor) : "");
   };
   if (fx::is_among(argument.kind, "as_tensor as_optional_tensor")) return collect_item(argument.value);
+  if (argument.kind == "as_string_to_argument") {
+    for (const Json& item : argument.value) collect_names(item, names);
+    return;
+  }
+  if (argument.kind == "as_nested_tensors") {
+    for (const Json& list : items_of(argument.value)) std::ranges::for_each(items_of(list), collect_item);
+    return;
+  }
   if (!fx::is_among(argument.kind, "as_tensors as_optional_tensors")) return names.push_back("");
   for (const Json& item : items_of(argument.value)) collect_item(item);
 }
@@ -38,7 +47,7 @@ double real_number(const Json& number) {
   return (number == "-Infinity" ? -1 : 1) * std::numeric_limits<double>::infinity();
 }
 
-aten::Word memory_format(int number) {
+aten::Word memory_format(std::int64_t number) {
   constexpr std::array kNames{"contiguous_format", "channels_last", "channels_last_3d", "preserve_format"};
   return {fmt::format("torch.{}", number >= 1 && number <= 3 ? kNames[number - 1] : kNames.back())};
 }
@@ -67,8 +76,7 @@ bool needs_keyword(const std::string& name, std::size_t position, const aten::Op
 
 GraphReader::GraphReader(Context& context, const Json& graph, int depth, bool autocast)
     : context_(context), graph_(graph), depth_(depth), autocast_(autocast) {
-  constexpr int kMaxDepth = 32;
-  if (depth > kMaxDepth) throw UserError(fmt::format("its graphs nest over {} deep", kMaxDepth));
+  limits::kSubgraphDepth.check(depth);
   const auto use = [&](const Json& arguments) {
     for (std::string& name : names_in(arguments)) used_.insert(std::move(name));
   };
@@ -90,29 +98,40 @@ Value GraphReader::symbolic(const Json& one_of, const char* table) {
   return values_.contains(name) ? values_[name] : context_.sizes.value(graph_.at(table).at(name));
 }
 
-Value GraphReader::argument(const Json& one_of) {
-  const auto one = [&](std::string_view kind, const Json& value) -> Value {
-    if (kind == "as_tensor") return defined(tensor_name(value));
-    if (kind == "as_int") return {value.get<std::int64_t>()};
-    if (kind == "as_float") return {real_number(value)};
-    if (kind == "as_bool") return {value.get<bool>()};
-    if (kind == "as_string") return {aten::Word{value.get<std::string>()}};
-    if (kind == "as_sym_int") return symbolic(value, "sym_int_values");
-    if (kind == "as_sym_float") return symbolic(value, "sym_float_values");
-    if (kind == "as_sym_bool") return symbolic(value, "sym_bool_values");
-    if (kind == "as_scalar_type") return {scalar_type(value.get<int>())};
-    if (kind == "as_memory_format") return {memory_format(value.get<int>())};
-    if (kind == "as_optional_tensor") {
-      const Choice held = choice_in(value);
-      return held.kind == "as_tensor" ? defined(tensor_name(held.value)) : Value{};
-    }
-    return kind == "as_none" ? Value{} : Value{aten::Word{std::string(kind)}};
+Value GraphReader::value_of(std::string_view kind, const Json& value) {
+  const auto list_of = [&](const auto& read_item) {
+    Value::List list;
+    for (const Json& item : value) list.push_back(read_item(item));
+    return Value{std::move(list)};
   };
+  if (kind.ends_with('s') && value.is_array()) {
+    std::string_view each = kind.substr(0, kind.size() - 1);
+    if (kind == "as_nested_tensors") each = "as_tensors";
+    if (kind == "as_int_lists") each = "as_ints";
+    return list_of([&](const Json& item) { return value_of(each, item); });
+  }
+  // Only an opaque call takes a dict, and it must be seen to read the tensors there.
+  if (kind == "as_string_to_argument") return list_of([&](const Json& item) { return argument(item); });
+  if (kind == "as_tensor") return defined(tensor_name(value));
+  if (kind == "as_int") return {integer_in(value)};
+  if (kind == "as_float") return {real_number(value)};
+  if (kind == "as_bool") return {value.get<bool>()};
+  if (kind == "as_string") return {aten::Word{value.get<std::string>()}};
+  if (kind == "as_sym_int") return symbolic(value, "sym_int_values");
+  if (kind == "as_sym_float") return symbolic(value, "sym_float_values");
+  if (kind == "as_sym_bool") return symbolic(value, "sym_bool_values");
+  if (kind == "as_scalar_type") return {scalar_type(integer_in(value))};
+  if (kind == "as_memory_format") return {memory_format(integer_in(value))};
+  if (kind == "as_optional_tensor") {
+    const Choice held = choice_in(value);
+    return held.kind == "as_tensor" ? defined(tensor_name(held.value)) : Value{};
+  }
+  return kind == "as_none" ? Value{} : Value{aten::Word{std::string(kind)}};
+}
+
+Value GraphReader::argument(const Json& one_of) {
   const Choice given = choice_in(one_of);
-  if (!given.kind.ends_with('s') || !given.value.is_array()) return one(given.kind, given.value);
-  Value::List list;
-  for (const Json& item : given.value) list.push_back(one(given.kind.substr(0, given.kind.size() - 1), item));
-  return {std::move(list)};
+  return value_of(given.kind, given.value);
 }
 
 Value::List GraphReader::arguments(const Json& node, const std::string& target) {

@@ -29,6 +29,7 @@ class GraphReader {
 
  private:
   aten::Value argument(const Json& one_of);
+  aten::Value value_of(std::string_view kind, const Json& value);
   aten::Value symbolic(const Json& one_of, const char* table);
   aten::Value::List arguments(const Json& node, const std::string& target);
   std::optional<aten::StatedType> stated(const std::string& name);

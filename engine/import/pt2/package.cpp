@@ -4,7 +4,8 @@
 #include <filesystem>
 
 #include "engine/import/model/weights.h"
-#include "engine/support/text.h"
+#include "engine/import/scan.h"
+#include "engine/support/limits.h"
 
 namespace fusescope::pt2 {
 namespace {
@@ -16,13 +17,12 @@ bool is_program(const std::filesystem::path& member) {
 }
 
 std::string_view why_no_program(const std::vector<std::string>& members) {
-  const auto has = [&](std::string_view part) {
-    return std::ranges::any_of(members,
-                               [&](const std::string& name) { return name.find(part) != std::string::npos; });
+  const auto holds = [&](std::string_view part) {
+    return std::ranges::any_of(members, [&](const std::string& name) { return has(name, part); });
   };
-  if (has("aotinductor/")) return "it is an AOTInductor package, which holds compiled code and no graph";
-  if (has("constants.pkl")) return "it is a TorchScript archive, which is not supported";
-  if (has("data.pkl")) return "it is a checkpoint from torch.save, which holds no graph";
+  if (holds("aotinductor/")) return "it is an AOTInductor package, which holds compiled code and no graph";
+  if (holds("constants.pkl")) return "it is a TorchScript archive, which is not supported";
+  if (holds("data.pkl")) return "it is a checkpoint from torch.save, which holds no graph";
   return "it is a zip archive with no exported program";
 }
 
@@ -41,13 +41,17 @@ Package::Package(Archive archive, std::optional<InputData> source)
 }
 
 std::string Package::read_text(const std::string& member) const {
-  constexpr std::int64_t kMaxBytes = std::int64_t{256} << 20;  // about 200,000 ops
   const std::int64_t bytes = archive_.size_of(member).value_or(0);
-  if (bytes > kMaxBytes) {
-    throw UserError(
-        fmt::format("'{}' is {}, and the limit is {}", member, format_bytes(bytes), format_bytes(kMaxBytes)));
-  }
-  return archive_.read(member, 0, bytes);
+  limits::kProgramBytes.check(bytes, fmt::format("'{}'", member));
+  return read(member, 0, bytes);
+}
+
+// A few bytes can describe any number of members, and of tensors in one member.
+std::string Package::read(const std::string& member, std::int64_t offset, std::int64_t bytes) const {
+  const std::int64_t expanded = archive_.is_compressed(member) ? offset + bytes : bytes;
+  limits::kExpandedBytes.check(expanded);
+  limits::kExpandedBytes.check(expanded_ += expanded);
+  return archive_.read(member, offset, bytes);
 }
 
 Json Package::payloads(const std::string& program) const {
@@ -78,12 +82,11 @@ std::optional<InputData> Package::data_of(const Json& payload, Sizes& sizes, Ten
   const std::int64_t bytes = storage_bytes(type);
   if (bytes == 0) return InputData{};
   const std::int64_t width = std::int64_t{size_of(type.dtype)} * (stored.stands_in ? 2 : 1);
-  const auto first = choice_in(meta.at("storage_offset")).value.get<std::int64_t>();
+  const std::int64_t first = integer_in(choice_in(meta.at("storage_offset")).value);
   if (first < 0 || bytes > size || first > (size - bytes) / width) {
     throw UserError(fmt::format("'{}' has {} bytes, too few for {}", member, size, to_string(type)));
   }
-  if (!source_ || bytes <= kMaxInlineBytes)
-    return InputData{.bytes = archive_.read(member, first * width, bytes)};
+  if (!source_ || bytes <= kMaxInlineBytes) return InputData{.bytes = read(member, first * width, bytes)};
   InputData data = *source_;
   data.member = member;
   data.offset = first * width;

@@ -28,9 +28,12 @@ class Package {
   std::optional<InputData> data_of(const Json& payload, Sizes& sizes, TensorType& type) const;
 
  private:
+  std::string read(const std::string& member, std::int64_t offset, std::int64_t bytes) const;
+
   Archive archive_;
   std::optional<InputData> source_;
   std::vector<std::string> programs_;
+  mutable std::int64_t expanded_ = 0;  ///< By all reads so far.
 };
 
 }  // namespace fusescope::pt2

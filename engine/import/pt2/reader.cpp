@@ -1,12 +1,13 @@
 #include "engine/import/pt2/reader.h"
 
 #include <filesystem>
-#include <fstream>
 
 #include "engine/import/model/weights.h"
 #include "engine/import/pt2/graph_reader.h"
 #include "engine/import/pt2/package.h"
 #include "engine/import/pt2/signature.h"
+#include "engine/import/scan.h"
+#include "engine/support/limits.h"
 #include "engine/support/text.h"
 
 namespace fusescope::pt2 {
@@ -14,10 +15,10 @@ namespace {
 
 constexpr int kNewestSchema = 8;
 
-int schema_version(const Json& program) {
+std::int64_t schema_version(const Json& program) {
   if (!program.contains("schema_version")) return 0;
   const Json& version = program.at("schema_version");
-  return (version.is_object() ? version.at("major") : version).get<int>();
+  return integer_in(version.is_object() ? version.at("major") : version);
 }
 
 class ProgramReader {
@@ -111,6 +112,7 @@ Imported read_package(const Package& package, const ImportOptions& options) {
   std::vector<GraphEntry> entries;
   for (const std::string& member : members) {
     const std::string text = package.read_text(member);
+    limits::kCalls.check(occurrences(text, R"("target")"), fmt::format("'{}'", member));
     const Json program = parse_json(text, member);
     if (std::ssize(entries) == chosen) {
       imported = ProgramReader(package, member, program, options).read();
@@ -145,12 +147,6 @@ Imported read_naming_file(const std::string& file, const ImportOptions& options,
 
 Imported read_archive(std::string_view content, const std::string& file, const ImportOptions& options) {
   return read_naming_file(file, options, [&] { return Package(Archive::in_memory(content), std::nullopt); });
-}
-
-bool is_archive_file(const std::string& path) {
-  std::string start(4, '\0');
-  return data_in_file(path) && std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)) &&
-         Archive::has_signature(start);
 }
 
 Imported read_archive_file(const std::string& path, const ImportOptions& options) {

@@ -10,8 +10,7 @@ namespace fusescope::pt2 {
 
 Imported read_archive(std::string_view content, const std::string& file, const ImportOptions& options);
 
-/// Whether `path` is a zip archive that read_archive_file can read in place, however large its weights are.
-bool is_archive_file(const std::string& path);
+/// Reads a regular file in place, however large its weights are.
 Imported read_archive_file(const std::string& path, const ImportOptions& options);
 
 }  // namespace fusescope::pt2

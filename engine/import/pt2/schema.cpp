@@ -4,6 +4,7 @@
 #include <limits>
 #include <set>
 
+#include "engine/import/json_limits.h"
 #include "engine/import/model/size_expression.h"
 
 namespace fusescope::pt2 {
@@ -35,6 +36,7 @@ std::optional<std::int64_t> limit(const Json& ranges, const std::string& name, c
 }  // namespace
 
 Json parse_json(std::string_view text, std::string_view member) {
+  check_json_limits(text, std::string(member));
   Json json = Json::parse(text, nullptr, false);
   if (json.is_discarded()) json = Json::parse(with_quoted_infinities(text), nullptr, false);
   if (!json.is_object()) throw UserError(fmt::format("'{}' is not valid JSON", member));
@@ -54,6 +56,11 @@ Choice choice_in(const Json& one_of) {
 
 const Json::array_t& items_of(const Json& list) { return list.get_ref<const Json::array_t&>(); }
 
+std::int64_t integer_in(const Json& number) {
+  if (number.is_number_float()) throw UserError(fmt::format("{} is not a whole number", number.dump()));
+  return number.get<std::int64_t>();
+}
+
 const std::string& tensor_name(const Json& argument) {
   return (argument.is_string() ? argument : argument.at("name")).get_ref<const std::string&>();
 }
@@ -65,7 +72,7 @@ const Json* tensor_meta(const Json& graph, const std::string& name) {
   return found->contains("meta") ? &found->at("meta") : &*found;
 }
 
-DType scalar_type(int number) {
+DType scalar_type(std::int64_t number) {
   constexpr std::pair<int, DType> kTypes[]{
       {1, DType::U8},    {2, DType::I8},   {3, DType::I16},     {4, DType::I32},
       {5, DType::I64},   {6, DType::F16},  {7, DType::F32},     {8, DType::F64},
@@ -137,7 +144,7 @@ std::int64_t Sizes::symbol(std::string_view name) {
 
 aten::Value Sizes::value(const Json& symbolic) {
   const Choice form = choice_in(symbolic);
-  if (form.kind == "as_int") return {form.value.get<std::int64_t>()};
+  if (form.kind == "as_int") return {integer_in(form.value)};
   if (form.kind == "as_bool") return {form.value.get<bool>()};
   if (form.kind == "as_float") return {form.value.get<double>()};
   const Json& text = form.value.is_string() ? form.value : form.value.at("expr_str");
@@ -150,7 +157,7 @@ Shape Sizes::evaluate_all(const Json& sizes) {
   for (const Json& size : items_of(sizes)) {
     const Choice form = choice_in(size);
     shape.push_back(form.kind == "as_int"
-                        ? form.value.get<std::int64_t>()
+                        ? integer_in(form.value)
                         : evaluate_size(form.value.at("expr_str").get_ref<const std::string&>(),
                                         [this](std::string_view name) { return symbol(name); }));
   }
@@ -158,7 +165,7 @@ Shape Sizes::evaluate_all(const Json& sizes) {
 }
 
 aten::StatedType Sizes::type(const Json& meta) {
-  const int number = meta.at("dtype").get<int>();
+  const std::int64_t number = integer_in(meta.at("dtype"));
   TensorType type{scalar_type(number)};
   type.shape = evaluate_all(meta.at("sizes"));
   type.strides = evaluate_all(meta.at("strides"));

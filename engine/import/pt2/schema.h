@@ -27,11 +27,14 @@ Choice choice_in(const Json& one_of);
 /// The items of what must be a list.
 const Json::array_t& items_of(const Json& list);
 
+/// Unlike json::get, it refuses a float, which may fit no integer.
+std::int64_t integer_in(const Json& number);
+
 /// The name in a tensor's argument.
 const std::string& tensor_name(const Json& argument);
 
 /// Throws UserError for a ScalarType that Fusescope lacks. A complex one gives the type of its parts.
-DType scalar_type(int number);
+DType scalar_type(std::int64_t number);
 
 /// Gives a program's symbolic sizes their values.
 class Sizes {

@@ -216,7 +216,7 @@ TEST_F(Onnx, AFunctionThatCallsItselfIsRefused) {
   function.add_output("b");
   fill(*function.add_node(), "b", "Again", {"a"});
   add("y", "Again", {"x"});
-  expect_refusal("nest over 64 deep");
+  expect_refusal("nested too deeply: 65, and the limit is 64");
 }
 
 TEST_F(Onnx, NamesMustBeDefined) {

@@ -1,12 +1,11 @@
 #include <gmock/gmock.h>
-#include <zip.h>
 
 #include "engine/import/import.h"
-#include "engine/import/model/archive.h"
 #include "engine/import/model/size_expression.h"
 #include "engine/import/model/stack_trace.h"
 #include "engine/import/read_content.h"
 #include "tests/support/paths.h"
+#include "tests/support/zip_file.h"
 
 namespace fusescope {
 namespace {
@@ -17,30 +16,20 @@ using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::ThrowsMessage;
 
-using Members = std::map<std::string, std::string>;
+using testing::Members;
 
 std::string stored_path(const std::string& name) {
   return testing::source_path("tests/data/formats/" + name);
 }
 
 Members members_of(const std::string& name) {
-  const Archive archive = Archive::in_file(stored_path(name));
-  Members members;
-  for (const std::string& member : archive.members())
-    members[member] = archive.read(member, 0, archive.size_of(member).value());
-  return members;
+  return testing::members_of(Archive::in_file(stored_path(name)));
 }
 
 Imported open_archive(const Members& members, const ImportOptions& options = {}) {
   const testing::TempDir folder;
   const std::string path = folder.path() / "model.pt2";
-  zip_t* archive = zip_open(path.c_str(), ZIP_CREATE, nullptr);
-  for (const auto& [name, content] : members) {
-    const zip_int64_t index =
-        zip_file_add(archive, name.c_str(), zip_source_buffer(archive, content.data(), content.size(), 0), 0);
-    zip_set_file_compression(archive, index, ZIP_CM_DEFLATE, 1);
-  }
-  EXPECT_EQ(zip_close(archive), 0);
+  testing::write_zip(path, members);
   return import_file(path, options);
 }
 

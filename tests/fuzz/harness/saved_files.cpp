@@ -1,0 +1,76 @@
+// The files that Fusescope writes and reads back: data, schedules and sweeps.
+
+#include <array>
+#include <bit>
+
+#include "app/workspace/files.h"
+#include "app/workspace/schedule_file.h"
+#include "engine/compile.h"
+#include "engine/support/error.h"
+#include "engine/support/text.h"
+#include "profiler/data/data_file.h"
+#include "profiler/store/sweep_file.h"
+#include "tests/fuzz/harness/samples.h"
+#include "tests/fuzz/harness/targets.h"
+
+namespace fusescope::fuzz {
+namespace {
+
+/// An input may be a header, kNextFile and the data, so that a mutated header still has the right length.
+std::string as_safetensors(std::string_view input) {
+  const std::size_t end = input.find(kNextFile);
+  if (!input.starts_with("{\"") || end == std::string_view::npos) return std::string(input);
+  const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{end});
+  return std::string(length.begin(), length.end()).append(input.substr(0, end)).append(input.substr(end + 1));
+}
+
+}  // namespace
+
+void feed_safetensors(std::string_view input) {
+  const std::string content = as_safetensors(input);
+  const StoredTensors tensors = parse_safetensors(content, "data");
+  ensure(parse_safetensors(to_safetensors(tensors), "saved") == tensors, "the tensors changed when saved");
+  DataFile(sample_graph(), content, "data");
+}
+
+Seeds safetensors_seeds() {
+  const std::string data = kNextFile + std::string(28, '\1');
+  return {to_safetensors({{"input.v", {DType::F32, {7}, std::string(28, '\0')}}}),
+          R"({"__metadata__":{"a":"b"},"input.v":{"dtype":"F32","shape":[7],"data_offsets":[0,28]}})" + data,
+          R"({"output.2":{"dtype":"F32","shape":[7],"data_offsets":[0,28]}})" + data};
+}
+
+// A schedule's file, or decisions with spaces between them.
+void feed_schedule(std::string_view input) {
+  const Schedule schedule =
+      input.starts_with('{')
+          ? load_schedule(scratch_folder().write("schedule.json", std::string(input)), sample_graph())
+                .schedule
+          : parse_decisions_text(input);
+  std::ignore = compile(sample_graph(), schedule, {});
+}
+
+Seeds schedule_seeds() {
+  Seeds seeds = split(read_file(testing::source_path("tests/fuzz/seeds/decisions.txt")), '\n');
+  const std::string path = scratch_folder().path() / "saved.json";
+  for (const char* text : {"exp.fuse=off", "exp.apart=div x.donate=on *.block=128"}) {
+    save_schedule(path, sample_graph(), parse_decisions_text(text));
+    seeds.push_back(read_file(path));
+  }
+  return seeds;
+}
+
+void feed_sweep(std::string_view input) { parse_sweep(input, "sweep.json"); }
+
+Seeds sweep_seeds() {
+  Seeds seeds;
+  for (const std::string& text : contents_in("assets/sweeps", ".json")) {
+    Sweep sweep = parse_sweep(text, "sweep.json");
+    sweep.setup.graph_content = seeds.empty() ? "\xFF" : "graph";
+    if (sweep.trials.size() > 3) sweep.trials.erase(sweep.trials.begin() + 1, sweep.trials.end() - 2);
+    seeds.push_back(sweep_to_json(sweep));
+  }
+  return seeds;
+}
+
+}  // namespace fusescope::fuzz
