@@ -90,6 +90,18 @@ endfunction()
 add_subdirectory(engine)
 add_subdirectory(profiler)
 add_subdirectory(app)
+
+include(cmake/layers.cmake)
+fusescope_check_includes_before(fusescope_engine)
+fusescope_forbid_links(fusescope "${FUSESCOPE_CUDA_LIBRARIES}|${FUSESCOPE_GRAPHICS_LIBRARIES}")
+fusescope_forbid_links(fusescope-worker "${FUSESCOPE_GRAPHICS_LIBRARIES}")
+if(FUSESCOPE_GUI)
+  fusescope_forbid_links(fusescope-gui "${FUSESCOPE_CUDA_LIBRARIES}")
+endif()
+
+include(cmake/install.cmake)
+include(cmake/package.cmake)
+
 if(FUSESCOPE_TESTS)
   find_package(GTest CONFIG QUIET)
   if(TARGET GTest::gmock)

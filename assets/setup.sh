@@ -6,12 +6,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 
 build_packages=(
   g++ cmake ninja-build pkg-config
-  libfmt-dev nlohmann-json3-dev libcli11-dev libsqlite3-dev libboost-context-dev libxxhash-dev
+  libfmt-dev nlohmann-json3-dev libcli11-dev libsqlite3-dev libboost-context-dev libxxhash-dev zlib1g-dev
   libzip-dev libprotobuf-dev protobuf-compiler libonnx-dev
   libimgui-dev libglfw3-dev libfreetype-dev libstb-dev
   libgl-dev libopengl-dev libegl-dev libegl-mesa0 libgl1-mesa-dri libglx-mesa0
 )
-test_packages=(libgtest-dev libgmock-dev xvfb xauth xdotool)
+test_packages=(libgtest-dev libgmock-dev python3 xvfb xauth xdotool)
 # Without these the build is slower and the text is plainer.
 optional_packages=(ccache mold fonts-inter fonts-jetbrains-mono fonts-font-awesome)
 

@@ -25,7 +25,25 @@ add_subdirectory(profiler)
 add_subdirectory(app)
 add_subdirectory(fuzz)
 
-find_package(Python3 3.11 QUIET)
+# Runs a unittest module or class of the calling folder. A test that skips any part shows as skipped.
+function(fusescope_python_test name tests)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${tests}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "OK \\(skipped=")
+  set_property(TEST ${name} PROPERTY ENVIRONMENT
+    CMAKE_COMMAND=${CMAKE_COMMAND} FUSESCOPE=$<TARGET_FILE:fusescope> FUSESCOPE_BUILD_DIR=${PROJECT_BINARY_DIR}
+    FUSESCOPE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/docs)
+endfunction()
+
+find_package(Python3 3.10 QUIET)
 if(Python3_FOUND)
+  add_subdirectory(docs)
+  add_subdirectory(install)
+  add_subdirectory(layers)
+else()
+  add_test(NAME Docs.Install.Layers COMMAND ${CMAKE_COMMAND} -E echo "These tests need Python 3.10 or later")
+  set_tests_properties(Docs.Install.Layers PROPERTIES SKIP_REGULAR_EXPRESSION need)
+endif()
+if(Python3_VERSION VERSION_GREATER_EQUAL 3.11)
   add_test(NAME BenchScripts COMMAND Python3::Interpreter -B -m unittest WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/bench)
 endif()

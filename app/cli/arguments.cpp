@@ -42,6 +42,7 @@ class Parser {
     add_sweeps();
     add_best_flag();
     add_kernel_option();
+    add_installation();
   }
 
   std::optional<Arguments> parse(int argc, const char* const* argv) {
@@ -266,6 +267,20 @@ class Parser {
                      "Starts from the store's best schedule for this graph and GPU")
           ->excludes("--schedule", "--from-inductor");
     }
+  }
+
+  void add_installation() {
+    app_.add_subcommand("examples", "Lists the example graphs")
+        ->callback([this] { arguments_.command = examples_command; })
+        ->add_flag("--json", arguments_.json, "Prints one JSON document");
+    const auto add_hidden = [this](const char* name, ExitStatus (*command)(const Arguments&)) {
+      app_.add_subcommand(name)->group("")->callback([this, command] {
+        arguments_.command = command;
+        arguments_.usage = usage_of(app_);
+      });
+    };
+    add_hidden("complete", complete_command);
+    add_hidden("man-sections", man_sections_command);
   }
 
   CLI::App app_{"See how a PyTorch graph fuses and uses memory, change any decision, and measure the effect.",

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "app/cli/usage.h"
 #include "app/workspace/options.h"
 #include "app/workspace/tuning.h"
 
@@ -46,6 +47,7 @@ struct Arguments {
   bool best = false;  ///< Whether to start from the stored best.
   SweepsArguments sweeps;
   CaptureArguments capture;
+  CommandUsage usage;  ///< For the commands that describe the command line.
 
   std::string node;  ///< For decisions and why, and the node that a screenshot selects.
   std::string other_node;

@@ -21,6 +21,14 @@ ExitStatus screenshot_command(const Arguments& arguments);
 /// Its status is the captured command's.
 ExitStatus capture_command(const Arguments& arguments);
 
+ExitStatus examples_command(const Arguments& arguments);
+/// For assets/completion. Reads the words after "fusescope" from stdin, one a line, of which the last is
+/// being typed. Prints "files" if it may be a file's name, or else "words"; then a "WORD SUMMARY" line for
+/// each match.
+ExitStatus complete_command(const Arguments& arguments);
+/// The options and commands, for assets/fusescope.1.in.
+ExitStatus man_sections_command(const Arguments& arguments);
+
 // These four are in sweeps.cpp.
 ExitStatus sweeps_list_command(const Arguments& arguments);
 ExitStatus sweeps_show_command(const Arguments& arguments);

@@ -378,6 +378,13 @@ void print_screenshot_json(const Session& session, const std::string& file) {
   print_answer(session, {{"screenshot", file}});
 }
 
+void print_examples_json(const std::vector<Example>& examples) {
+  const auto encode = [](const Example& example) {
+    return Json{{"name", example.name}, {"path", example.path}, {"summary", example.summary}};
+  };
+  print_document({{"examples", list(examples, encode)}});
+}
+
 void print_sweep_list_json(const std::vector<StoredSweep>& sweeps) {
   print_document({{"sweeps", list(sweeps, encode_listed_sweep)}});
 }

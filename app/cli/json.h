@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/session.h"
+#include "app/workspace/bundled.h"
 #include "app/workspace/trials.h"
 #include "engine/explain.h"
 #include "profiler/tune/tune.h"
@@ -35,6 +36,7 @@ void print_try_json(const Session& session, const TryReport& report);
 void print_tune_json(const Session& session, const TuneResult& result, double seconds);
 void print_exported_plan_json(const Session& session, const std::string& file, std::string_view format);
 void print_screenshot_json(const Session& session, const std::string& file);
+void print_examples_json(const std::vector<Example>& examples);
 void print_sweep_list_json(const std::vector<StoredSweep>& sweeps);
 /// `id` is empty for a sweep that was read from a file.
 void print_sweep_json(std::optional<SweepId> id, const Sweep& sweep);

@@ -50,6 +50,7 @@ ExitStatus open_command(const Arguments& arguments) {
   }
   if (!no_window) become_gui({.open = arguments.open, .theme = arguments.theme, .scale = arguments.scale});
   print_next_steps(*no_window, has_graph ? graph_arguments(arguments.open) : "GRAPH");
+  if (!has_graph) print("`fusescope examples` lists graphs to start with.");
   return ExitStatus::Fine;
 }
 

@@ -5,6 +5,7 @@
 #include "app/cli/json.h"
 #include "app/cli/sweeps_report.h"
 #include "app/cli/terminal.h"
+#include "app/workspace/bundled.h"
 #include "app/workspace/files.h"
 #include "app/workspace/stored_best.h"
 #include "engine/support/text.h"

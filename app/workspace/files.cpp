@@ -77,13 +77,4 @@ void refuse_to_overwrite(const std::string& output, const std::string& input, st
   }
 }
 
-std::optional<fs::path> bundled_folder(std::string_view name) {
-  std::error_code error;
-  for (fs::path at = fs::read_symlink("/proc/self/exe", error); at.has_relative_path();
-       at = at.parent_path()) {
-    if (fs::is_directory(at / "assets" / name, error)) return at / "assets" / name;
-  }
-  return std::nullopt;
-}
-
 }  // namespace fusescope

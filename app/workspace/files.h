@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,8 +16,5 @@ void write_file_atomically(const std::string& path, std::string_view content);
 
 /// Throws if writing to `output` would destroy `input`, which the message calls `role`.
 void refuse_to_overwrite(const std::string& output, const std::string& input, std::string_view role);
-
-/// A folder of assets/, such as "examples", when the program is still in the tree that it was built in.
-std::optional<std::filesystem::path> bundled_folder(std::string_view name);
 
 }  // namespace fusescope

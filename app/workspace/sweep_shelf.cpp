@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "app/workspace/bundled.h"
 #include "app/workspace/files.h"
 #include "app/workspace/stored_best.h"
 #include "engine/support/text.h"

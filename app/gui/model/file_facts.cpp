@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 #include <fstream>
 
-#include "app/gui/model/folder.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -22,14 +22,6 @@ std::ifstream open_regular(const std::string& path) {
 /// A safetensors file starts with the length of its JSON header, in 64 bits.
 bool is_safetensors(std::string_view start) {
   return start.size() > 8 && start[8] == '{' && start.substr(4, 4) == std::string_view("\0\0\0\0", 4);
-}
-
-std::string first_sentence_of(const std::string& path) {
-  std::ifstream file = open_regular(path);
-  std::string comment;
-  for (std::string line; std::getline(file, line) && line.starts_with("# ");) comment += line.substr(2) + ' ';
-  const std::size_t stop = comment.find(". ");
-  return stop == std::string::npos ? comment : comment.substr(0, stop + 1);
 }
 
 std::vector<QuotedLine> quote_lines(const std::string& path, int fault) {
@@ -58,18 +50,6 @@ FileKind kind_of_file(const std::string& path) {
   if (!trim(start).starts_with('{')) return FileKind::Graph;
   if (start.find("\"fusescope-sweep\"") != std::string::npos) return FileKind::Sweep;
   return start.find("\"fusescope-schedule\"") != std::string::npos ? FileKind::Schedule : FileKind::Graph;
-}
-
-std::vector<Example> examples_in(const std::string& folder) {
-  constexpr std::string_view kEnding = ".fx.txt";
-  std::vector<Example> examples;
-  for (const FolderEntry& entry : read_folder(folder).entries) {
-    if (!entry.name.ends_with(kEnding)) continue;
-    const std::string path = std::filesystem::path(folder) / entry.name;
-    examples.push_back(
-        {path, entry.name.substr(0, entry.name.size() - kEnding.size()), first_sentence_of(path)});
-  }
-  return examples;
 }
 
 std::vector<QuotedLine> quote_fault(std::string_view error) {

@@ -13,15 +13,6 @@ enum class FileKind : std::uint8_t { Graph, Schedule, Data, Sweep };
 /// By its content. Whatever is none of the others is taken for a graph, whose reader says what is wrong.
 FileKind kind_of_file(const std::string& path);
 
-struct Example {
-  std::string path;
-  std::string name;
-  std::string summary;  ///< The first sentence of the comment that it starts with.
-};
-
-/// By name.
-std::vector<Example> examples_in(const std::string& folder);
-
 struct QuotedLine {
   int number = 0;
   std::string text;

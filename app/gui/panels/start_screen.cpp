@@ -4,7 +4,6 @@
 
 #include "app/gui/model/names.h"
 #include "app/gui/widgets/controls.h"
-#include "app/workspace/files.h"
 
 namespace fusescope::gui {
 namespace {
@@ -77,9 +76,7 @@ std::optional<std::string> draw_recent_files(const std::vector<std::string>& rec
 
 }  // namespace
 
-StartScreen::StartScreen() {
-  if (const auto folder = bundled_folder("examples")) examples_ = examples_in(*folder);
-}
+StartScreen::StartScreen() : examples_(bundled_examples()) {}
 
 Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<std::string>& recent) {
   fill(area, colour::kCanvas);

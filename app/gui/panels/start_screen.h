@@ -2,6 +2,7 @@
 
 #include "app/gui/panels/fault_quote.h"
 #include "app/gui/panels/menu.h"
+#include "app/workspace/bundled.h"
 
 namespace fusescope::gui {
 

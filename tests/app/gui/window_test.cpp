@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "app/gui/model/shortcuts.h"
+#include "app/workspace/bundled.h"
 #include "app/workspace/files.h"
 #include "tests/app/gui/driver.h"
 #include "tests/support/paths.h"

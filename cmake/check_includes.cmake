@@ -1,0 +1,72 @@
+# cmake -Droot=FOLDER -P check_includes.cmake
+# Fails, with the file and the line, for each #include that crosses the layers of docs/architecture.md.
+cmake_minimum_required(VERSION 3.22)
+
+set(cuda "cuda|cupti|cublas|nvrtc|nvperf|nvml|nvtx|nccl")
+set(graphics "imgui|GL/|GLES|GLFW/|EGL/")
+
+# Whether the end of `text` is inside a raw string, where an #include is a part of generated code.
+function(ends_in_raw_string text result)
+  set(${result} FALSE PARENT_SCOPE)
+  while(text MATCHES "[^A-Za-z0-9_]R\"([A-Za-z_]*)\\((.*)")
+    string(FIND "${CMAKE_MATCH_2}" ")${CMAKE_MATCH_1}\"" end)
+    if(end EQUAL -1)
+      set(${result} TRUE PARENT_SCOPE)
+      return()
+    endif()
+    string(SUBSTRING "${CMAKE_MATCH_2}" ${end} -1 text)
+  endwhile()
+endfunction()
+
+# Reports each line of `source` that includes one of `headers`.
+function(report_includes source headers rule)
+  file(READ ${root}/${source} rest)
+  string(PREPEND rest "\n")
+  set(before "")
+  while(rest MATCHES "\n[ \t]*#[ \t]*include[ \t]*([<\"](${headers})[^>\"\n]*[>\"])")
+    set(header ${CMAKE_MATCH_1})
+    string(FIND "${rest}" "${CMAKE_MATCH_0}" start)
+    math(EXPR start "${start} + 1")
+    string(SUBSTRING "${rest}" 0 ${start} passed)
+    string(SUBSTRING "${rest}" ${start} -1 rest)
+    string(APPEND before "${passed}")
+    ends_in_raw_string("${before}" generated)
+    if(NOT generated)
+      string(REGEX REPLACE "[^\n]+" "" newlines "${before}")
+      string(LENGTH "${newlines}" line)
+      message(NOTICE "${root}/${source}:${line}: error: includes ${header}, but ${rule}")
+      set_property(GLOBAL PROPERTY layers_crossed TRUE)
+    endif()
+  endwhile()
+endfunction()
+
+# forbid(HEADERS IN FOLDER... [EXCEPT FOLDER...] BECAUSE RULE), where HEADERS matches the start of a header's name.
+function(forbid headers)
+  cmake_parse_arguments(PARSE_ARGV 1 "" "" BECAUSE "IN;EXCEPT")
+  foreach(folder ${_IN})
+    file(GLOB_RECURSE sources RELATIVE ${root} ${root}/${folder}/*.h ${root}/${folder}/*.cpp)
+    foreach(exception ${_EXCEPT})
+      list(FILTER sources EXCLUDE REGEX "^${exception}/")
+    endforeach()
+    foreach(source ${sources})
+      report_includes(${source} "${headers}" "${_BECAUSE}")
+    endforeach()
+  endforeach()
+endfunction()
+
+# Only direct includes are read. That is enough, as no folder may include one that is allowed more than itself.
+forbid("profiler/|app/" IN engine BECAUSE "engine uses neither profiler nor app")
+forbid("app/" IN profiler BECAUSE "profiler does not use app")
+forbid("app/cli/" IN app EXCEPT app/cli BECAUSE "nothing uses the command line")
+forbid("app/gui/|${graphics}" IN engine profiler app EXCEPT app/gui
+       BECAUSE "only app/gui uses the GUI, ImGui and OpenGL")
+forbid("profiler/cuda/|profiler/server/|${cuda}" IN engine profiler app EXCEPT profiler/cuda profiler/server
+       BECAUSE "only profiler/cuda and profiler/server, which are inside the worker, use CUDA")
+forbid("sqlite3" IN engine profiler app EXCEPT profiler/store BECAUSE "only profiler/store uses SQLite")
+forbid("tests/|[^>\"\n]*\\.\\./" IN engine profiler app
+       BECAUSE "a header is named from the top of the sources, and is not a test's")
+
+get_property(crossed GLOBAL PROPERTY layers_crossed)
+if(crossed)
+  message(FATAL_ERROR "The includes above cross the layers of docs/architecture.md.")
+endif()

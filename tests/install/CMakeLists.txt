@@ -1,0 +1,7 @@
+set(parts Programs Completion Bash Zsh Fish)
+if(FUSESCOPE_GUI)
+  list(APPEND parts Window DesktopEntry)
+endif()
+foreach(part ${parts})
+  fusescope_python_test(Install.${part} test_install.${part})
+endforeach()

@@ -1,0 +1,1 @@
+fusescope_python_test(Layers test_layers)
