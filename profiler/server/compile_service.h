@@ -2,7 +2,7 @@
 
 #include "profiler/worker/protocol.h"
 
-// What a worker does for a CompilerClient, at a low priority and with no device open.
+// What a worker does with no need of a device, at a low priority.
 namespace fusescope {
 
 void compile_ahead(const protocol::CompileJob& job);

@@ -40,7 +40,8 @@ std::string why_not(const std::function<void()>& load) {
 
 }  // namespace
 
-Session::Session(const protocol::OpenRequest& request, Link& link) : link_(link) {
+Session::Session(const protocol::OpenRequest& request, Link& link, const protocol::Shelf& shelf)
+    : link_(link), shelf_(shelf) {
   link.join_crew(request);
   const DeviceChoice choice = parse_device_choice(request.device);
   const std::string excuse = choice.kind == DeviceChoice::Kind::Auto ? why_no_gpu(choice.first_gpu) : "";
@@ -53,11 +54,11 @@ Session::Session(const protocol::OpenRequest& request, Link& link) : link_(link)
 RunResult Session::run(const protocol::Job& job) {
   StageClock clock;
   prepare_graph(job.graph);
-  const auto program = protocol::decode<Program>(job.program);
+  const Program program = shelf_.program(job.program);
   std::vector<const Program*> programs{&program};
   Program baseline;
   if (job.baseline && job.time && info_.is_gpu) {
-    baseline = protocol::decode<Program>(*job.baseline);
+    baseline = shelf_.program(*job.baseline);
     programs.push_back(&baseline);
   }
   prepare_inputs(job.seed, job.data, job.data_name, true);
@@ -80,7 +81,7 @@ void Session::time(const protocol::TimingJob& job) {
   prepare_inputs(0, job.data, job.data_name, false);
   std::vector<Program> programs;
   std::vector<const Program*> pointers;
-  for (const std::string& encoded : job.programs) programs.push_back(protocol::decode<Program>(encoded));
+  for (const std::string& name : job.programs) programs.push_back(shelf_.program(name));
   for (const Program& program : programs) pointers.push_back(&program);
   const Storage& storage = storage_for(pointers);
 
@@ -121,12 +122,11 @@ void Session::begin(std::string_view stage) {
   link_.send(protocol::Kind::Progress, stage);
 }
 
-void Session::prepare_graph(const std::string& encoded) {
-  std::string hash = hash_of({encoded});
-  if (hash == graph_hash_) return;
+void Session::prepare_graph(const std::string& name) {
+  if (name == graph_hash_) return;
   storage_.reset();
-  graph_ = protocol::decode<Graph>(encoded);
-  graph_hash_ = std::move(hash);
+  graph_ = shelf_.graph(name);
+  graph_hash_ = name;
 }
 
 void Session::prepare_inputs(std::uint64_t seed, const std::string& data, const std::string& data_name,
@@ -136,7 +136,7 @@ void Session::prepare_inputs(std::uint64_t seed, const std::string& data, const 
   if (announce) begin("making inputs");
   inputs_.reset();
   ledger_ = {};
-  inputs_ = std::make_unique<Inputs>(*backend_, graph_, seed, data, data_name);
+  inputs_ = std::make_unique<Inputs>(*backend_, graph_, seed, shelf_.at(data), data_name);
   inputs_hash_ = std::move(hash);
 }
 

@@ -8,6 +8,7 @@
 #include "profiler/device/backend.h"
 #include "profiler/server/link.h"
 #include "profiler/server/stage_clock.h"
+#include "profiler/worker/parcels.h"
 
 namespace fusescope {
 
@@ -15,7 +16,7 @@ namespace fusescope {
 class Session {
  public:
   /// Opens the device. All ranks do so together.
-  Session(const protocol::OpenRequest& request, Link& link);
+  Session(const protocol::OpenRequest& request, Link& link, const protocol::Shelf& shelf);
 
   const DeviceInfo& info() const { return info_; }
   /// Compiles, checks and times.
@@ -26,7 +27,7 @@ class Session {
 
  private:
   void begin(std::string_view stage);
-  void prepare_graph(const std::string& encoded);
+  void prepare_graph(const std::string& name);
   void prepare_inputs(std::uint64_t seed, const std::string& data, const std::string& data_name,
                       bool announce);
   const Storage& storage_for(std::span<const Program* const> programs);
@@ -36,6 +37,7 @@ class Session {
                      RunResult& result, StageClock& clock);
 
   Link& link_;
+  const protocol::Shelf& shelf_;
   std::unique_ptr<Backend> backend_;
   DeviceInfo info_;
 

@@ -35,7 +35,9 @@ Process::Process(std::vector<std::string> command, const Options& options) : own
   sigset_t none;
   sigemptyset(&none);
   posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | (own_group_ ? POSIX_SPAWN_SETPGROUP : 0));
+  posix_spawnattr_setpgroup(&attributes, options.group);
+  const bool changes_group = own_group_ || options.group != 0;
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | (changes_group ? POSIX_SPAWN_SETPGROUP : 0));
 
   const int error = posix_spawnp(&id_, words[0], &actions, &attributes, words.data(), environ);
   posix_spawnattr_destroy(&attributes);
@@ -47,6 +49,11 @@ Process::~Process() {
   if (status_) return;
   kill(own_group_ ? -id_ : id_, SIGKILL);
   wait();
+}
+
+bool Process::is_stopped() const {
+  siginfo_t news{};
+  return !status_ && waitid(P_PID, id_, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 && news.si_pid == id_;
 }
 
 void Process::reap(int flags) {

@@ -21,6 +21,7 @@ class Process {
     /// In a process group of its own it gets no Ctrl-C from the terminal, and its children are killed with
     /// it.
     bool own_group = false;
+    pid_t group = 0;  ///< Or a group for it to join.
   };
 
   /// Looks for `command[0]` on the PATH. Throws std::system_error when it cannot be started.
@@ -29,6 +30,9 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
+  pid_t id() const { return id_; }
+  /// By a signal, until it is told to go on.
+  bool is_stopped() const;
   /// How it ended, as in "exited with status 1", or nothing if it still runs after `patience`.
   std::optional<std::string> wait_for(std::chrono::milliseconds patience);
   /// Waits for its end, and says whether it succeeded.

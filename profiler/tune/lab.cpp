@@ -97,6 +97,8 @@ void Lab::build(const std::vector<Planned>& programs) {
   std::vector<Build> builds;
   try {
     builds = rig_.build(sources, stop_.get_token());
+  } catch (const NoWorker&) {
+    throw;
   } catch (const DeviceError&) {
     // One of them took the worker with it. Left unbuilt, it will do so again when its own program is loaded.
     return;
@@ -155,6 +157,8 @@ void Lab::glance(const std::vector<Planned>& programs, const std::vector<std::ve
     std::ranges::copy(std::span(bars).subspan(next, count), std::back_inserter(timing.bars));
     try {
       rig_.time(timing, [&](Timing result) { pass_on(reading_of(std::move(result))); }, stop_.get_token());
+    } catch (const NoWorker&) {
+      throw;
     } catch (const DeviceHang& error) {
       if (next < programs.size()) pass_on(blame(error));
     } catch (const DeviceError& error) {
@@ -172,6 +176,8 @@ std::vector<Reading> Lab::race(const std::vector<Planned>& programs) {
   try {
     rig_.time(timing_request(programs),
               [&](Timing result) { readings.push_back(reading_of(std::move(result))); }, {});
+  } catch (const NoWorker&) {
+    throw;
   } catch (const DeviceError&) {
     return {};
   }
@@ -193,6 +199,8 @@ Reading Lab::blame(const DeviceError& error) {
 Checked Lab::check(const Planned& planned, const Planned* rival) {
   try {
     return check_or_throw(planned, rival);
+  } catch (const NoWorker&) {
+    throw;
   } catch (const DeviceError& error) {
     return {planned, blame(error)};
   }

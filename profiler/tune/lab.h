@@ -34,7 +34,7 @@ bool is_right(TrialStatus status);
 std::optional<double> time_of(const SweepTrial& trial);
 
 /// What the stages of a sweep share: planning, building, timing and checking, each of which turns a
-/// candidate's failure into a status.
+/// candidate's failure into a status. NoWorker is no candidate's failure, and comes out of them all.
 class Lab {
  public:
   using Progress = std::function<void(const TuneProgress&)>;

@@ -4,9 +4,11 @@
 
 #include "engine/compile.h"
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 #include "profiler/support/hash.h"
 #include "profiler/tune/kernel_tuner.h"
 #include "profiler/tune/moves.h"
+#include "profiler/worker/capacity.h"
 
 namespace fusescope {
 namespace {
@@ -86,7 +88,7 @@ SweepSetup setup_of(const TuneRequest& request, const DeviceInfo& device) {
           .device = device.name,
           .driver = device.driver,
           .compiler = device.compiler,
-          .ranks = request.ranks,
+          .ranks = device.ranks,
           .cache = request.cache,
           .measured = device.is_gpu,
           .strategy = std::string(name_of(request.search.strategy)),
@@ -285,10 +287,20 @@ TuneResult tune(const TuneRequest& request, Rig& rig, Store& store,
   validate(request, *start.program);
   require_legal_values(request, *start.program, device.target);
   const Planned layout = fit_under_cap({*request.graph, device.target, request.max_peak_bytes}, start);
+  require_capacity(*request.graph, *layout.program, device);
 
   Journal journal(store, setup_of(request, device), request.resume);
   Lab lab(request, rig, journal, layout, progress, stop);
-  TuneResult result = Tuner(lab, start, layout).run();
+  TuneResult result;
+  try {
+    result = Tuner(lab, start, layout).run();
+  } catch (const NoWorker& error) {
+    journal.commit();
+    if (journal.trials().empty() || !journal.error().empty()) throw;
+    throw NoWorker(fmt::format("{}\nSweep {} is in the store with its {}, and the same request resumes it",
+                               error.what(), static_cast<std::int64_t>(journal.id()),
+                               counted(journal.trials().size(), "trial")));
+  }
   result.interrupted = result.out_of_time && stop.stop_requested();
   result.out_of_time = result.out_of_time && !result.interrupted;
   if (!result.interrupted) journal.finish();

@@ -6,13 +6,15 @@
 #include <cstdlib>
 
 #include "engine/support/error.h"
+#include "engine/support/text.h"
+#include "profiler/worker/answers.h"
+#include "profiler/worker/capacity.h"
 #include "profiler/worker/crew.h"
 #include "profiler/worker/device_choice.h"
+#include "profiler/worker/opening.h"
 
 namespace fusescope {
 namespace {
-
-constexpr int kMostRanks = 64;
 
 std::string worker_beside_this_program() {
   std::array<char, PATH_MAX> path{};
@@ -21,12 +23,26 @@ std::string worker_beside_this_program() {
   return self.substr(0, self.rfind('/') + 1) + "fusescope-worker";
 }
 
-double watchdog_seconds_from_environment() {
-  const std::string text = environment("FUSESCOPE_WATCHDOG_SECONDS", "60");
+double seconds_from_environment(const char* name, double fallback) {
+  const std::string text = environment(name);
+  if (text.empty()) return fallback;
   char* end = nullptr;
   const double seconds = std::strtod(text.c_str(), &end);
   if (*end == '\0' && seconds > 0) return seconds;
-  throw UserError(fmt::format("FUSESCOPE_WATCHDOG_SECONDS is '{}'; it must be a positive number", text));
+  throw UserError(fmt::format("{} is '{}'; it must be a positive number", name, text));
+}
+
+void require_sense(const WorkerOptions& options) {
+  parse_device_choice(options.device);
+  if (options.ranks < 1 || options.ranks > kMostRanks)
+    throw UserError(fmt::format("cannot run {} ranks; give 1 to {}", options.ranks, kMostRanks));
+  const int most_commands = options.ranks == 1 ? kMostRanks : options.ranks;
+  if (std::ssize(options.commands) > most_commands) {
+    throw UserError(fmt::format("each --worker is at least one rank, so {} of them cannot make {} ranks",
+                                options.commands.size(), most_commands));
+  }
+  if (std::ranges::any_of(options.commands, [](const std::string& command) { return trim(command).empty(); }))
+    throw UserError("--worker takes a command, as in --worker 'ssh HOST fusescope-worker'");
 }
 
 void merge_rank(CheckReport& all, const CheckReport& rank) {
@@ -40,110 +56,187 @@ void merge_rank(CheckReport& all, const CheckReport& rank) {
 }
 
 /// The ranks have agreed on their times among themselves.
-RunResult merged(const std::vector<std::string>& answers) {
-  auto result = protocol::decode<RunResult>(answers.front());
-  for (const std::string& answer : std::span(answers).subspan(1)) {
-    const auto other = protocol::decode<RunResult>(answer);
+RunResult merged(const std::vector<std::string>& bodies, const RunRequest& request) {
+  const int ranks = static_cast<int>(bodies.size());
+  RunResult result = answers::run_result(bodies.front(), request, ranks);
+  for (const std::string& body : std::span(bodies).subspan(1)) {
+    const RunResult other = answers::run_result(body, request, ranks);
     merge_rank(result.check, other.check);
     result.compile_ms = std::max(result.compile_ms, other.compile_ms);
   }
   return result;
 }
 
+/// With `save`, it holds the inputs and results, each in full even where its elements overlap.
+std::uint64_t largest_answer(const RunRequest& request) {
+  std::uint64_t bytes = protocol::kLargestAnswer;
+  if (!request.save) return bytes;
+  for (const Buffer& buffer : request.program->buffers) bytes += 2 * dense_bytes(buffer.type);
+  for (const std::optional<TensorRef>& output : request.program->outputs)
+    bytes += output ? dense_bytes(output->type) : 0;
+  return bytes;
+}
+
+struct Errand {
+  protocol::Kind kind;
+  /// Called again for each new start of the workers.
+  std::function<std::string(protocol::Courier&)> body;
+  Client::Progress progress;  ///< Hears of a start.
+  Client::Progress listener;  ///< As for Crew::finish.
+  std::uint64_t largest_answer = protocol::kLargestAnswer;
+};
+
 }  // namespace
 
 WorkerOptions with_defaults(WorkerOptions options) {
   if (options.program.empty()) options.program = worker_beside_this_program();
-  if (options.watchdog_seconds <= 0) options.watchdog_seconds = watchdog_seconds_from_environment();
+  if (options.watchdog_seconds <= 0)
+    options.watchdog_seconds = seconds_from_environment("FUSESCOPE_WATCHDOG_SECONDS", 60);
+  if (options.start_seconds <= 0)
+    options.start_seconds = seconds_from_environment("FUSESCOPE_START_SECONDS", 0);
   return options;
 }
 
 struct Client::State {
   WorkerOptions options;
   std::optional<Crew> crew;
+  bool is_open = false;  ///< Whether `crew` has opened its devices.
   std::optional<DeviceInfo> device;
+  std::weak_ptr<const Graph> admitted;  ///< The last that was found to fit the device.
+
+  void dismiss_crew() {
+    crew.reset();
+    is_open = false;
+  }
 
   Crew& working_crew(const Progress& progress, const std::stop_token& stop) {
-    if (crew && crew->usable()) return *crew;
-    crew.reset();
-    if (progress) progress("starting the worker");
+    if (is_open && crew->is_usable() && crew->is_busy()) wait_for_cancelled_request(progress, stop);
+    if (crew && !crew->is_usable()) dismiss_crew();
+    if (!is_open) start_crew(progress, stop);
+    return *crew;
+  }
+
+  void wait_for_cancelled_request(const Progress& progress, const std::stop_token& stop) {
+    if (progress) progress("waiting for the last run to stop");
     try {
-      return start_crew(stop);
+      crew->finish({}, stop);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const std::exception&) {
+      return;  // nobody waits for its answer, and the crew knows if it came to harm
+    }
+  }
+
+  void start_crew(const Progress& progress, const std::stop_token& stop) {
+    try {
+      if (!crew) crew.emplace(options);
+      DeviceInfo found = open_devices(*crew, options, device, progress, stop);
+      // Callers hold on to the first, and the programs were planned for it.
+      if (!device) device = std::move(found);
+      is_open = true;
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const DeviceError& error) {
+      dismiss_crew();
+      throw NoWorker(error.what());
     } catch (...) {
-      crew.reset();
+      dismiss_crew();
       throw;
     }
   }
 
-  std::vector<std::string> ask(protocol::Kind kind, const std::string& body, const Progress& listener,
-                               const std::stop_token& stop) {
+  std::vector<std::string> ask_once(const Errand& errand, const std::stop_token& stop) {
     if (stop.stop_requested()) throw Cancelled();
-    Crew& working = working_crew(kind == protocol::Kind::Run ? listener : Progress(), stop);
+    Crew& working = working_crew(errand.progress, stop);
     try {
-      return working.request(kind, [&body](int /*rank*/) { return std::string(body); }, listener, stop);
+      const std::string body = errand.body(working.courier());
+      working.begin(errand.kind, [&body](int /*rank*/) { return std::string(body); }, errand.largest_answer);
+      return working.finish(errand.listener, stop);
     } catch (...) {
-      if (!working.usable()) crew.reset();  // now, so that no rank goes on holding its GPU
+      if (!working.is_usable()) dismiss_crew();  // now, so that no rank goes on holding its GPU
       throw;
     }
   }
 
-  Crew& start_crew(const std::stop_token& stop) {
-    Crew& started = crew.emplace(options.program, options.ranks, options.watchdog_seconds);
-    // Programs were compiled for the device that was found first, so a restart must not settle for another
-    // kind.
-    std::string choice = options.device;
-    if (choice == "auto" && device) choice = device->is_gpu ? "cuda:0" : "emulator";
-    const auto open = [&](int rank) {
-      return protocol::encode(protocol::OpenRequest{choice, rank, options.ranks, options.watchdog_seconds});
-    };
-    const std::vector<std::string> answers = started.request(protocol::Kind::Open, open, {}, stop);
-    if (!device) device = protocol::decode<DeviceInfo>(answers.front());
-    device->ranks = options.ranks;
-    return started;
+  /// A local worker that ends was brought down by the request. A link can drop for reasons of its own.
+  std::vector<std::string> ask(const Errand& errand, const std::stop_token& stop) {
+    std::string loss;
+    try {
+      return ask_once(errand, stop);
+    } catch (const LinkLost& error) {
+      if (options.commands.empty()) throw;
+      loss = error.what();
+    }
+    if (errand.progress) errand.progress("the link to the worker was lost; reconnecting");
+    try {
+      return ask_once(errand, stop);
+    } catch (const NoWorker& error) {
+      throw NoWorker(fmt::format("the link was lost: {}\nReconnecting failed: {}", loss, error.what()));
+    } catch (const LinkLost& error) {
+      throw LinkLost(fmt::format("the link was lost twice in a row: {}", error.what()));
+    }
   }
 };
 
 Client::Client(WorkerOptions options) : state_(std::make_unique<State>()) {
-  parse_device_choice(options.device);
-  if (options.ranks < 1 || options.ranks > kMostRanks) {
-    throw UserError(fmt::format("cannot run {} ranks; give 1 to {}", options.ranks, kMostRanks));
-  }
+  require_sense(options);
   state_->options = with_defaults(std::move(options));
 }
 
 Client::~Client() = default;
 
-const DeviceInfo& Client::device(const Progress& /*progress*/, const std::stop_token& stop) {
-  if (!state_->device) state_->working_crew({}, stop);
+const DeviceInfo& Client::device(const Progress& progress, const std::stop_token& stop) {
+  // A local worker starts too soon for that to be worth a word.
+  if (!state_->device) state_->working_crew(state_->options.commands.empty() ? Progress() : progress, stop);
   return state_->device.value();
 }
 
 RunResult Client::run(const RunRequest& request, const Progress& progress, const std::stop_token& stop) {
-  const auto answers =
-      state_->ask(protocol::Kind::Run, protocol::encode(protocol::job_of(request)), progress, stop);
+  ensure(request.graph && request.program, "a request needs a graph and a program");
+  // Only up front: a later schedule that runs out of memory fails by itself, so `try` and `tune` go on.
+  if (state_->admitted.lock() != request.graph) {
+    if (!state_->device) state_->working_crew(progress, stop);
+    require_capacity(*request.graph, *request.program, device());
+    state_->admitted = request.graph;
+  }
+  const auto body = [&](protocol::Courier& courier) { return protocol::encode(courier.job_of(request)); };
+  const auto bodies =
+      state_->ask({protocol::Kind::Run, body, progress, progress, largest_answer(request)}, stop);
   if (stop.stop_requested()) throw Cancelled();  // a quick worker can finish before it hears of the stop
-  return merged(answers);
+  return merged(bodies, request);
 }
 
 std::vector<Build> Client::build(const std::vector<std::string>& sources, const std::stop_token& stop) {
-  return protocol::decode<std::vector<Build>>(
-      state_->ask(protocol::Kind::Build, protocol::encode(sources), {}, stop).front());
+  const auto body = [&](protocol::Courier& courier) { return protocol::encode(courier.names_of(sources)); };
+  return answers::builds(state_->ask({protocol::Kind::Build, body}, stop).front(), sources.size());
 }
 
 void Client::time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
                   const std::stop_token& stop) {
-  const auto listener = [&on_timing](const std::string& body) { on_timing(protocol::decode<Timing>(body)); };
-  state_->ask(protocol::Kind::Time, protocol::encode(protocol::job_of(request)), listener, stop);
+  std::size_t done = 0;
+  const auto body = [&](protocol::Courier& courier) {
+    return protocol::encode(courier.job_of(request, done));
+  };
+  const auto listener = [&](const std::string& answer) {
+    if (done == request.programs.size()) answers::refuse("more timings than there are programs");
+    on_timing(answers::timing(answer, *request.programs[done++], state_->device->ranks));
+  };
+  state_->ask({.kind = protocol::Kind::Time, .body = body, .listener = listener}, stop);
+  if (done < request.programs.size()) answers::refuse("fewer timings than there are programs");
 }
 
 void Client::compile_ahead(const Program& program, const std::stop_token& stop) {
-  state_->ask(protocol::Kind::Compile, protocol::encode(protocol::job_of(program, device({}, stop))), {},
-              stop);
+  const DeviceInfo& info = device({}, stop);
+  const auto body = [&](protocol::Courier& courier) {
+    return protocol::encode(courier.job_of(program, info));
+  };
+  state_->ask({protocol::Kind::Compile, body}, stop);
 }
 
 Ptx Client::ptx(const Launch& launch, const Target& target, const std::stop_token& stop) {
-  const std::string job = protocol::encode(protocol::job_of(launch, target));
-  return protocol::decode<Ptx>(state_->ask(protocol::Kind::Ptx, job, {}, stop).front());
+  const protocol::PtxJob job = protocol::job_of(launch, target);
+  const auto body = [&job](protocol::Courier& /*courier*/) { return protocol::encode(job); };
+  return answers::ptx(state_->ask({protocol::Kind::Ptx, body}, stop).front(), launch);
 }
 
 }  // namespace fusescope

@@ -17,6 +17,8 @@
 
 namespace fusescope {
 
+inline constexpr int kMostRanks = 64;
+
 struct WorkerOptions {
   /// "auto", "cuda:N" or "emulator". The i-th rank of a machine takes its GPU (N + i) modulo their count.
   std::string device = "auto";
@@ -27,9 +29,11 @@ struct WorkerOptions {
   double watchdog_seconds = 0;
   /// Shell commands that start workers, in place of `program`. Only the user names them, never a file.
   std::vector<std::string> commands;
+  /// How long they may take. 0 for $FUSESCOPE_START_SECONDS, or five minutes apart from any wait in a queue.
+  double start_seconds = 0;
 };
 
-/// Fills in the program and the watchdog's time where they are left open. Throws UserError.
+/// Fills in the program and the times where they are left open. Throws UserError.
 WorkerOptions with_defaults(WorkerOptions options);
 
 struct DeviceInfo {
@@ -120,7 +124,8 @@ class NoWorker : public DeviceError {
 class Cancelled : public std::exception {};
 
 /// Drives one worker process for each rank. They stay alive between requests, and one that died is started
-/// again for the next. Calls block, so make them off the UI thread, one at a time.
+/// again for the next. When a command's link drops during a request, it is started again, and the request is
+/// repeated once. Calls block, so make them off the UI thread, one at a time.
 class Client {
  public:
   /// Throws UserError for options that make no sense. Starts nothing yet.

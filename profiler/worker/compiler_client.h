@@ -12,12 +12,12 @@ namespace fusescope {
 
 class Crew;
 
-/// Compiles in a worker of its own, which has a low priority and opens no device, so it never holds up a
-/// Client's run. Calls block, so make them off the UI thread, one at a time.
+/// Compiles in a local worker of its own, which has a low priority and opens no device, so it never holds up
+/// a Client's run. Calls block, so make them off the UI thread, one at a time.
 class CompilerClient {
  public:
   /// Only the options' `program` and `watchdog_seconds` matter. Starts nothing yet.
-  explicit CompilerClient(WorkerOptions options = {});
+  explicit CompilerClient(const WorkerOptions& options = {});
   ~CompilerClient();
   CompilerClient(const CompilerClient&) = delete;
   CompilerClient& operator=(const CompilerClient&) = delete;
@@ -31,7 +31,7 @@ class CompilerClient {
   Ptx ptx(const Launch& launch, const Target& target, const std::stop_token& stop = {});
 
  private:
-  Crew& working_crew();
+  Crew& working_crew(const std::stop_token& stop);
 
   WorkerOptions options_;
   std::unique_ptr<Crew> crew_;

@@ -1,8 +1,11 @@
 #include "profiler/worker/crew.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <condition_variable>
+
+#include "engine/support/error.h"
+#include "profiler/support/wire.h"
+#include "profiler/worker/answers.h"
 
 namespace fusescope {
 namespace {
@@ -11,10 +14,10 @@ using namespace std::chrono_literals;
 using protocol::FailureKind;
 using protocol::Kind;
 
-/// How long workers have to reach a checkpoint after a stop is asked for, before they are killed.
+/// How long local workers have to reach a checkpoint after a stop is asked for, before they are killed.
 constexpr auto kCancelGrace = 2s;
-/// A worker's own watchdog knows which kernel hangs, so it gets this long to speak first.
-constexpr auto kSilenceMargin = 3s;
+constexpr std::size_t kLongestStage = 200;
+constexpr std::size_t kLongestFailure = 1 << 16;
 
 /// One part from each rank.
 class Parts {
@@ -26,7 +29,9 @@ class Parts {
     given_[rank] = true;
   }
   bool has(std::size_t rank) const { return given_[rank]; }
-  bool complete() const { return std::ranges::find(given_, false) == given_.end(); }
+  std::size_t count() const { return std::ranges::count(given_, true); }
+  /// The first rank that has given one.
+  std::size_t first() const { return std::ranges::find(given_, true) - given_.begin(); }
   std::vector<std::string> take() {
     given_.assign(given_.size(), false);
     return std::exchange(parts_, std::vector<std::string>(given_.size()));
@@ -39,107 +44,183 @@ class Parts {
 
 }  // namespace
 
+OutOfStep::OutOfStep(std::size_t rank, std::string answer)
+    : DeviceError(fmt::format("rank {} has ended its part, and another still waits for it", rank)),
+      rank(rank),
+      answer(std::move(answer)) {}
+
 /// The state of the request under way.
 class Crew::Request {
  public:
-  Request(Crew& crew, const Client::Progress& progress)
-      : crew_(crew), progress_(progress), answers_(crew.workers_.size()), exchange_(crew.workers_.size()) {}
+  Request(const std::vector<Roster::Rank>& ranks, Kind kind, std::uint64_t id)
+      : ranks_(ranks), kind_(kind), id_(id), answers_(ranks.size()), exchange_(ranks.size()) {}
 
-  std::vector<std::string> await(const std::stop_token& stop) {
-    while (!answers_.complete()) {
-      Connection::wait(crew_.workers_, 10ms);
-      if (stop.stop_requested()) cancel();
-      for (std::size_t rank = 0; rank < crew_.workers_.size(); ++rank) listen(rank);
-      if (exchange_.complete()) pass_exchange_on();
+  /// Takes what has arrived, and says whether all ranks have answered.
+  bool step(const Client::Progress& listener) {
+    try {
+      for (std::size_t rank = 0; rank < ranks_.size(); ++rank) listen(rank, listener);
+    } catch (const wire::Malformed&) {
+      answers::refuse("a message that is malformed or too large");
     }
-    crew_.idle_ = true;
-    if (cancelled_at_) throw Cancelled();
-    return answers_.take();
+    if (exchange_.count() == ranks_.size()) {
+      tell_all(cancelled_at_ ? Kind::Cancel : Kind::Exchanged, protocol::encode(exchange_.take()));
+    } else if (exchange_.count() > 0 && answers_.count() > 0) {
+      const std::size_t rank = answers_.first();
+      throw OutOfStep(rank, answers_.take()[rank]);
+    }
+    return answers_.count() == ranks_.size();
   }
+
+  /// Several ranks must all stop at the same point, so they are told at their next exchange.
+  void cancel() {
+    if (cancelled_at_ || kind_ == Kind::Open) return;
+    cancelled_at_ = std::chrono::steady_clock::now();
+    if (ranks_.size() == 1) tell_all(Kind::Cancel, {});
+  }
+
+  bool is_cancelled() const { return cancelled_at_.has_value(); }
+  bool ignores_cancel() const {
+    return cancelled_at_ && std::chrono::steady_clock::now() - *cancelled_at_ > kCancelGrace;
+  }
+  /// Whether the failure that `step` threw did the workers no harm.
+  bool failed_cleanly() const { return failed_cleanly_; }
+  std::vector<std::string> take_answers() { return answers_.take(); }
 
  private:
-  void listen(std::size_t rank) {
-    Connection& worker = *crew_.workers_[rank];
+  void listen(std::size_t rank, const Client::Progress& listener) {
     while (!answers_.has(rank)) {
-      std::optional<protocol::Message> message = worker.receive();
-      if (!message) break;
-      if (message->id == crew_.last_id_) handle(rank, std::move(*message));
-    }
-    if (!answers_.has(rank) && worker.silence() > crew_.silence_limit_) {
-      throw DeviceHang(fmt::format("{} gave no sign of life for {:.0f} s and was stopped", worker.name(),
-                                   crew_.silence_limit_.count()));
+      std::optional<protocol::Message> message = ranks_[rank].channel.next();
+      if (!message) return ranks_[rank].launcher.require_alive(ranks_[rank].name);
+      if (message->id == id_ || message->kind == Kind::Failed) handle(rank, *std::move(message), listener);
     }
   }
 
-  void handle(std::size_t rank, protocol::Message message) {
-    switch (message.kind) {
-      case Kind::Progress:
-      case Kind::Result:
-        if (rank == 0 && progress_) progress_(message.body);
-        break;
-      case Kind::Exchange: exchange_.give(rank, std::move(message.body)); break;
-      case Kind::Done: answers_.give(rank, std::move(message.body)); break;
-      case Kind::Failed: fail(rank, protocol::decode<protocol::Failure>(message.body)); break;
-      default: break;
+  void handle(std::size_t rank, protocol::Message message, const Client::Progress& listener) {
+    const Kind news = kind_ == Kind::Time ? Kind::Result : Kind::Progress;
+    if (message.kind == news) {
+      if (news == Kind::Progress) message.body.resize(std::min(message.body.size(), kLongestStage));
+      if (rank == 0 && listener) listener(message.body);
+    } else if (message.kind == Kind::Exchange) {
+      exchange_.give(rank, std::move(message.body));
+    } else if (message.kind == Kind::Done) {
+      answers_.give(rank, std::move(message.body));
+    } else if (message.kind == Kind::Failed) {
+      fail(rank, protocol::decode<protocol::Failure>(message.body));
+    } else {
+      answers::refuse("a message out of turn");
     }
   }
 
   void fail(std::size_t rank, protocol::Failure failure) {
-    if (failure.kind == FailureKind::Cancelled && cancelled_at_) return answers_.give(rank, {});
+    if (failure.kind == FailureKind::Cancelled) {
+      if (!cancelled_at_) answers::refuse("that it had stopped, which nobody asked of it");
+      return answers_.give(rank, {});
+    }
     // A GPU is of no use after a fault, and other ranks may be waiting for this one in a collective.
-    const bool alone = crew_.workers_.size() == 1;
-    crew_.idle_ = alone && failure.kind == FailureKind::User;
+    const bool alone = ranks_.size() == 1;
+    failed_cleanly_ = alone && failure.kind == FailureKind::User;
+    failure.message.resize(std::min(failure.message.size(), kLongestFailure));
     if (!alone && failure.kind != FailureKind::User)
       failure.message.insert(0, fmt::format("rank {}: ", rank));
     protocol::raise(failure);
   }
 
-  /// Several ranks must all stop at the same point, so they are told at their next exchange.
-  void cancel() {
-    if (!cancelled_at_) {
-      cancelled_at_ = Connection::Clock::now();
-      if (crew_.workers_.size() == 1) tell_all(Kind::Cancel, {});
-    }
-    if (Connection::Clock::now() - *cancelled_at_ > kCancelGrace) throw Cancelled();
-  }
-
-  void pass_exchange_on() {
-    tell_all(cancelled_at_ ? Kind::Cancel : Kind::Exchanged, protocol::encode(exchange_.take()));
-  }
-
   void tell_all(Kind kind, std::string_view body) {
-    for (const auto& worker : crew_.workers_) worker->send(kind, crew_.last_id_, body);
+    for (const Roster::Rank& rank : ranks_) rank.channel.send(kind, id_, body);
   }
 
-  Crew& crew_;
-  const Client::Progress& progress_;
+  const std::vector<Roster::Rank>& ranks_;
+  Kind kind_;
+  std::uint64_t id_;
   Parts answers_;
   Parts exchange_;
-  std::optional<Connection::Clock::time_point> cancelled_at_;
+  std::optional<std::chrono::steady_clock::time_point> cancelled_at_;
+  bool failed_cleanly_ = false;
 };
 
-Crew::Crew(const std::string& program, int ranks, double watchdog_seconds)
-    : silence_limit_(std::chrono::duration<double>(watchdog_seconds) + kSilenceMargin) {
-  for (int rank = 0; rank < ranks; ++rank) {
-    const std::string name = ranks == 1 ? "the worker" : fmt::format("the worker of rank {}", rank);
-    workers_.push_back(std::make_unique<Connection>(program, name));
+Crew::Crew(const WorkerOptions& options)
+    : is_remote_(!options.commands.empty()),
+      courier_(is_remote_),
+      roster_(options),
+      keeper_([this](const std::stop_token& stop) { keep_alive(stop); }) {}
+
+Crew::~Crew() {
+  keeper_ = {};
+  if (!is_broken_ && !request_ && !roster_.ranks().empty() && roster_.is_alive()) roster_.hang_up();
+}
+
+const std::vector<Roster::Rank>& Crew::assemble(const Client::Progress& progress,
+                                                const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  for (std::string shown; true; roster_.pump(20ms)) {
+    const std::string status = roster_.assemble();
+    if (status.empty()) return roster_.ranks();
+    if (stop.stop_requested()) throw Cancelled();
+    if (progress && std::exchange(shown, status) != status) progress(status);
   }
 }
 
-Crew::~Crew() {
-  if (!idle_) return;
-  for (const auto& worker : workers_) worker->hang_up();
-  for (const auto& worker : workers_) worker->finish();
+void Crew::begin(Kind kind, const std::function<std::string(int)>& body, std::uint64_t largest_answer) {
+  const std::string delivery = protocol::encode(courier_.take_delivery());
+  const std::scoped_lock lock(mutex_);
+  ensure(!request_ && !roster_.ranks().empty(), "the workers are not ready for a request");
+  request_ = std::make_unique<Request>(roster_.ranks(), kind, ++last_id_);
+  for (int index = 0; const Roster::Rank& rank : roster_.ranks()) {
+    rank.channel.limit_messages(largest_answer);
+    rank.channel.send(Kind::Deliver, last_id_, delivery);
+    rank.channel.send(kind, last_id_, body(index++));
+  }
 }
 
-std::vector<std::string> Crew::request(Kind kind, const std::function<std::string(int)>& body,
-                                       const Client::Progress& progress, const std::stop_token& stop) {
-  idle_ = false;
-  ++last_id_;
-  for (int rank = 0; const auto& worker : workers_) worker->send(kind, last_id_, body(rank++));
-  return Request(*this, progress).await(stop);
+std::vector<std::string> Crew::finish(const Client::Progress& listener, const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  if (!request_) return {};
+  while (!step(listener, 10ms)) {
+    if (!stop.stop_requested()) continue;
+    request_->cancel();
+    is_broken_ = !is_remote_ && request_->ignores_cancel();
+    if (is_broken_ || is_remote_ || !request_->is_cancelled()) throw Cancelled();
+  }
+  const std::unique_ptr<Request> done = std::move(request_);
+  if (done->is_cancelled() && stop.stop_requested()) throw Cancelled();
+  return done->take_answers();
 }
 
-bool Crew::usable() { return idle_ && std::ranges::none_of(workers_, &Connection::has_ended); }
+bool Crew::is_busy() {
+  const std::scoped_lock lock(mutex_);
+  return request_ != nullptr;
+}
+
+bool Crew::is_usable() {
+  const std::scoped_lock lock(mutex_);
+  roster_.pump(0ms);
+  return !is_broken_ && roster_.is_alive();
+}
+
+bool Crew::step(const Client::Progress& listener, std::chrono::milliseconds patience) {
+  try {
+    roster_.pump(patience);
+    return request_->step(listener);
+  } catch (...) {
+    is_broken_ = !std::exchange(request_, nullptr)->failed_cleanly();
+    throw;
+  }
+}
+
+void Crew::keep_alive(const std::stop_token& stop) {
+  std::mutex own;
+  std::unique_lock own_lock(own);
+  std::condition_variable_any pause;
+  while (!pause.wait_for(own_lock, stop, 200ms, [&stop] { return stop.stop_requested(); })) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) continue;
+    roster_.pump(0ms);
+    try {
+      if (request_ && request_->is_cancelled() && !is_broken_ && step({}, 0ms)) request_.reset();
+    } catch (const std::exception&) {
+      continue;  // nobody waits for that request, and `step` has noted any harm
+    }
+  }
+}
 
 }  // namespace fusescope

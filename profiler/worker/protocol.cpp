@@ -1,32 +1,53 @@
 #include "profiler/worker/protocol.h"
 
-#include <algorithm>
-#include <cctype>
-#include <set>
+#include <zlib.h>
+
+#include <utility>
 
 #include "engine/compile.h"
 #include "engine/support/error.h"
 #include "profiler/support/hash.h"
 #include "profiler/support/wire.h"
+#include "profiler/worker/packet.h"
 
 namespace fusescope::protocol {
 namespace {
 
 /// Raise it when a message changes its meaning. A change to a struct's fields is noticed without.
-constexpr int kRevision = 1;
+constexpr int kRevision = 2;
 
-constexpr std::string_view kMagic = "FUSE";
+/// A smaller body has little to gain. A larger one is tensors, which have little either, and would take long.
+constexpr std::size_t kLeastCompressed = 128;
+constexpr std::size_t kMostCompressed = 16 << 20;
 
 struct Header {
   Kind kind = Kind::Hello;
   std::uint64_t id = 0;
   std::uint64_t body_size = 0;
+  std::uint32_t expanded_size = 0;  ///< 0 unless the body is compressed.
 };
-constexpr std::size_t kHeaderSize = kMagic.size() + 20;
+constexpr std::size_t kHeaderSize = 24;
 
-std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return std::isprint(c) == 0; }, ' ');
-  return text;
+/// Nothing unless that makes it smaller.
+std::optional<std::string> compressed(std::string_view body) {
+  if (body.size() < kLeastCompressed || body.size() > kMostCompressed) return std::nullopt;
+  std::string bytes(body.size(), '\0');
+  uLongf size = bytes.size();
+  if (compress2(reinterpret_cast<Bytef*>(bytes.data()), &size, reinterpret_cast<const Bytef*>(body.data()),
+                body.size(), 3) != Z_OK)
+    return std::nullopt;
+  bytes.resize(size);
+  return bytes;
+}
+
+std::string expanded(std::string_view bytes, std::size_t expected) {
+  if (expected > kMostCompressed) throw wire::Malformed();
+  std::string body(expected, '\0');
+  uLongf size = body.size();
+  const int status = uncompress(reinterpret_cast<Bytef*>(body.data()), &size,
+                                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  if (status != Z_OK || size != expected) throw wire::Malformed();
+  return body;
 }
 
 }  // namespace
@@ -35,8 +56,9 @@ const std::string& version() {
   static const std::string text = [] {
     std::string ops;
     for (const PointwiseInfo& op : pointwise_ops()) ops += op.name;
-    const std::string schema = wire::schema<OpenRequest, DeviceInfo, Job, Graph, Program, RunResult, Failure,
-                                            Build, TimingJob, Timing, CompileJob, PtxJob, Ptx>();
+    const std::string schema =
+        wire::schema<Header, Packet, Hello, Welcome, Delivery, OpenRequest, DeviceInfo, Job, Graph, Program,
+                     RunResult, Failure, Build, TimingJob, Timing, CompileJob, PtxJob, Ptx>();
     return fmt::format("{}.{:.8}", kRevision, hash_of({schema, ops, device_prelude()}));
   }();
   return text;
@@ -55,6 +77,9 @@ T decode(std::string_view body) {
 #define MESSAGE_BODY(T)                  \
   template std::string encode(const T&); \
   template T decode(std::string_view);
+MESSAGE_BODY(Hello)
+MESSAGE_BODY(Welcome)
+MESSAGE_BODY(Delivery)
 MESSAGE_BODY(OpenRequest)
 MESSAGE_BODY(DeviceInfo)
 MESSAGE_BODY(Job)
@@ -70,41 +95,6 @@ MESSAGE_BODY(Ptx)
 MESSAGE_BODY(std::vector<Build>)
 MESSAGE_BODY(std::vector<std::string>)
 #undef MESSAGE_BODY
-
-Job job_of(const RunRequest& request) {
-  ensure(request.graph && request.program, "a request needs a graph and a program");
-  return {.graph = encode(*request.graph),
-          .program = encode(*request.program),
-          .baseline = request.baseline ? std::optional(encode(*request.baseline)) : std::nullopt,
-          .time = request.time,
-          .cache = request.cache,
-          .seed = request.seed,
-          .data = request.data,
-          .data_name = request.data_name,
-          .save = request.save,
-          .count = request.count};
-}
-
-TimingJob job_of(const TimingRequest& request) {
-  ensure(request.graph && (request.bars.empty() || request.bars.size() == request.programs.size()),
-         "a timing request needs a graph, and bars for all of its programs or none");
-  TimingJob job{.graph = encode(*request.graph),
-                .bars = request.bars,
-                .cache = request.cache,
-                .data = request.data,
-                .data_name = request.data_name};
-  for (const auto& program : request.programs) job.programs.push_back(encode(*program));
-  return job;
-}
-
-CompileJob job_of(const Program& program, const DeviceInfo& device) {
-  CompileJob job{.architecture = device.is_gpu ? std::optional(device.target.architecture) : std::nullopt};
-  std::set<std::string_view> seen;
-  for (const Launch& launch : program.launches) {
-    if (launch.kernel.grid > 0 && seen.insert(launch.kernel.source).second) job.launches.push_back(launch);
-  }
-  return job;
-}
 
 PtxJob job_of(const Launch& launch, const Target& target) {
   if (launch.listing.source.empty())
@@ -141,25 +131,33 @@ void raise(const Failure& failure) {
   throw InternalError(failure.message);
 }
 
-std::string frame(Kind kind, std::uint64_t id, std::string_view body) {
-  std::string bytes(kMagic);
-  bytes += wire::encode(Header{kind, id, body.size()});
+std::string frame(Kind kind, std::uint64_t id, std::string_view body, bool compress) {
+  if (const std::optional<std::string> small = compress ? compressed(body) : std::nullopt)
+    return wire::encode(Header{kind, id, small->size(), static_cast<std::uint32_t>(body.size())}) + *small;
+  std::string bytes = wire::encode(Header{kind, id, body.size()});
   bytes += body;
   return bytes;
 }
 
+void Deframer::add(std::string_view bytes) {
+  if (pending_.size() - used_ + bytes.size() > limit_) throw wire::Malformed();
+  pending_ += bytes;
+}
+
 std::optional<Message> Deframer::next() {
-  const std::string_view bytes = pending_;
-  if (!kMagic.starts_with(bytes.substr(0, kMagic.size()))) {
-    throw DeviceError(
-        fmt::format("expected the worker protocol, but read \"{}\"", printable(pending_.substr(0, 60))));
-  }
+  const std::string_view bytes = std::string_view(pending_).substr(used_);
   if (bytes.size() < kHeaderSize) return std::nullopt;
-  const auto header = wire::decode<Header>(bytes.substr(kMagic.size(), kHeaderSize - kMagic.size()));
+  const auto header = wire::decode<Header>(bytes.substr(0, kHeaderSize));
+  if (header.body_size > limit_) throw wire::Malformed();
   if (bytes.size() - kHeaderSize < header.body_size) return std::nullopt;
-  Message message{header.kind, header.id, pending_.substr(kHeaderSize, header.body_size)};
-  pending_.erase(0, kHeaderSize + header.body_size);
-  if (pending_.empty()) pending_.shrink_to_fit();
+  const std::string_view body = bytes.substr(kHeaderSize, header.body_size);
+  Message message{header.kind, header.id};
+  message.body = header.expanded_size > 0 ? expanded(body, header.expanded_size) : std::string(body);
+  used_ += kHeaderSize + header.body_size;
+  if (used_ > pending_.size() / 2) {
+    pending_.erase(0, std::exchange(used_, 0));
+    pending_.shrink_to_fit();
+  }
   return message;
 }
 

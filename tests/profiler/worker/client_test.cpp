@@ -2,66 +2,23 @@
 #include <sys/wait.h>
 
 #include <csignal>
-#include <fstream>
-#include <iterator>
 
 #include "engine/support/error.h"
-#include "profiler/support/process.h"
-#include "profiler/worker/protocol.h"
-#include "tests/profiler/devices.h"
-#include "tests/profiler/hand_written.h"
+#include "tests/profiler/worker/script.h"
 
 namespace fusescope {
 namespace {
 
 using ::testing::AllOf;
+using testing::at_stage;
 using ::testing::HasSubstr;
+using testing::kEndless;
+using testing::kRight;
 using testing::passed;
+using testing::request_for;
+using testing::Script;
 using ::testing::SizeIs;
 using ::testing::ThrowsMessage;
-
-constexpr const char* kRight = "y[i] = -x[i];";
-constexpr const char* kEndless = "for (volatile float* out = y;;) out[i] = 0;";
-
-RunRequest request_for(const std::string& body, std::int64_t count = 128, int block = 64) {
-  return {.graph = std::make_shared<Graph>(testing::negation_graph(count)),
-          .program = std::make_shared<Program>(testing::hand_written_program(body, count, block))};
-}
-
-/// A worker program that is a shell script, and notes the id of each process that runs it.
-class Script {
- public:
-  explicit Script(const std::string& commands = "exec \"$worker\"")
-      : path_(folder_.write("worker",
-                            fmt::format("#!/bin/sh\necho $$ >> \"$0.ids\"\nworker='{}'\n{}\n",
-                                        testing::program_path("fusescope-worker").string(), commands))) {
-    permissions(path_, std::filesystem::perms::owner_all);
-  }
-
-  WorkerOptions options(const std::string& device = "emulator", int ranks = 1,
-                        double watchdog_seconds = 0) const {
-    return {device, ranks, path_, watchdog_seconds};
-  }
-
-  std::vector<pid_t> started() const {
-    std::ifstream ids(path_.string() + ".ids");
-    return {std::istream_iterator<pid_t>(ids), {}};
-  }
-
-  bool any_running() const {
-    return std::ranges::any_of(started(), [](pid_t id) { return kill(id, 0) == 0; });
-  }
-
- private:
-  testing::TempDir folder_;
-  std::filesystem::path path_;
-};
-
-Client::Progress at_stage(const std::string& wanted, const std::function<void()>& action) {
-  return [=](const std::string& stage) {
-    if (stage == wanted) action();
-  };
-}
 
 class OnDevice : public ::testing::TestWithParam<std::string> {
  protected:
@@ -155,6 +112,8 @@ TEST(Client, RefusesOptionsThatMakeNoSense) {
     EXPECT_THROW(Client({.device = device}), UserError) << device;
   }
   EXPECT_THROW(Client({.ranks = 0}), UserError);
+  EXPECT_THROW(Client({.commands = {" "}}), UserError);
+  EXPECT_THROW(Client({.ranks = 2, .commands = {"a", "b", "c"}}), UserError);
 }
 
 TEST(Client, SaysWhyThereIsNoGpu) {
@@ -172,11 +131,6 @@ TEST(Client, SaysWhyAWorkerDoesNotStart) {
   expect_error({.program = "/no/such/worker"}, "cannot start /no/such/worker");
   expect_error(Script("echo libfoo is missing >&2; exit 127").options(),
                "status 127. Its last output:\nlibfoo is missing");
-  expect_error(Script("echo Welcome; exec \"$worker\"").options(), "Welcome");
-
-  const testing::TempDir folder;
-  const std::string hello = folder.write("hello", protocol::frame(protocol::Kind::Hello, 0, "0.old"));
-  expect_error(Script("cat '" + hello + "'").options(), "speaks protocol 0.old");
 }
 
 TEST(Client, StopsAWorkerThatFallsSilent) {
@@ -220,22 +174,6 @@ TEST(Client, CancelsARequestEvenInAnEndlessKernel) {
       EXPECT_TRUE(passed(client.run(request_for(kRight)).check));
     }
   }
-}
-
-TEST(Worker, EndsWithItsClientEvenInAnEndlessKernel) {
-  DescriptorPair stream = connected_pair();
-  Process worker({testing::program_path("fusescope-worker")},
-                 {.input = stream.theirs.get(), .output = stream.theirs.get()});
-  stream.theirs = {};
-  const std::string requests =
-      protocol::frame(protocol::Kind::Open, 1,
-                      protocol::encode(protocol::OpenRequest{"emulator", 0, 1, 1e6})) +
-      protocol::frame(protocol::Kind::Run, 2, protocol::encode(protocol::job_of(request_for(kEndless))));
-  ASSERT_EQ(write(stream.ours.get(), requests.data(), requests.size()), std::ssize(requests));
-  for (std::string heard; !heard.ends_with("checking");)
-    ASSERT_EQ(read(stream.ours.get(), &*heard.insert(heard.end(), 0), 1), 1);
-  stream.ours = {};
-  EXPECT_FALSE(worker.wait());
 }
 
 TEST(Gpu, ComparesWithABaselineByEitherTimer) {

@@ -15,7 +15,6 @@
 namespace fusescope {
 namespace {
 
-using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
 TEST(Protocol, CarriesGraphsAndPrograms) {
@@ -79,8 +78,17 @@ TEST(Protocol, FindsMessagesHoweverTheStreamIsCut) {
   }
   EXPECT_THAT(messages, ::testing::ElementsAre(::testing::FieldsAre(protocol::Kind::Run, 7, "body"),
                                                ::testing::FieldsAre(protocol::Kind::Cancel, 8, "")));
-  deframer.add("Welcome!\n");
-  EXPECT_THAT([&] { deframer.next(); }, ThrowsMessage<DeviceError>(HasSubstr("Welcome!")));
+  deframer.add("Welcome to this machine!\n");
+  EXPECT_THROW(deframer.next(), wire::Malformed);
+}
+
+TEST(Protocol, RefusesAMessageThatIsTooLarge) {
+  protocol::Deframer deframer;
+  deframer.set_limit(100);
+  const std::string bytes = protocol::frame(protocol::Kind::Done, 1, std::string(101, 'x'));
+  EXPECT_THROW(deframer.add(bytes), wire::Malformed);
+  deframer.add(bytes.substr(0, 50));
+  EXPECT_THROW(deframer.next(), wire::Malformed);
 }
 
 TEST(Protocol, ErrorsKeepTheirKind) {

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// A launcher is not a clean pipe. It may buffer by line, label lines, pass them through a terminal, add words
+// of its own, and mix several workers' output. So all that crosses it is short lines of text with a checksum.
+namespace fusescope::protocol {
+
+/// A packet's line then fits the 1,024 bytes that srun forwards whole.
+inline constexpr std::size_t kMostPacketBytes = 690;
+
+/// A terminal may echo what one end wrote, so each line says where it is going.
+enum class Heading : std::uint8_t { ToWorker, ToClient };
+
+/// A stretch of a stream.
+struct Gap {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
+
+/// A piece of the sender's stream. With no bytes, it reports how far that stream has been sent.
+struct Packet {
+  std::uint32_t worker = 0;  ///< The number that the worker at one end drew for itself.
+  std::uint64_t offset = 0;
+  std::string bytes;
+  std::uint64_t received = 0;  ///< How much of the other stream the sender has.
+  std::vector<Gap> missing;    ///< What it asks for again.
+};
+
+/// With its newline.
+std::string line_of(const Packet& packet, Heading heading);
+/// The packet that the line ends with. Nothing if it is damaged, or goes the other way.
+std::optional<Packet> parse_packet(std::string_view line, Heading heading);
+/// Whether the line holds a piece of any packet, and so is of no use to a reader.
+bool has_packet_text(std::string_view line);
+
+/// A worker's first line, whose form never changes.
+std::string greeting(std::string_view version);
+std::optional<std::string> version_in_greeting(std::string_view line);
+/// Whether it has the start of what a worker of protocol 1 wrote instead.
+bool is_binary_greeting(std::string_view output);
+
+/// Cuts text into lines, however it arrives. Of a very long line it keeps the end.
+class LineCutter {
+ public:
+  void add(std::string_view text, const std::function<void(std::string_view line)>& take);
+  /// What has come since the last newline, such as a prompt.
+  const std::string& rest() const { return rest_; }
+
+ private:
+  std::string rest_;
+};
+
+}  // namespace fusescope::protocol

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+// What is known of srun and mpirun, which can start several workers as the tasks of one command.
+namespace fusescope {
+
+struct Task {
+  int index = 0;
+  int count = 1;
+};
+
+/// This process's, from the variables that its launcher set.
+Task own_task();
+
+/// The shell command, made to hide those variables of this process, which its workers would take for theirs.
+std::string without_task_variables(const std::string& command);
+
+/// What is wrong with a command whose worker has no standard input, and what would work. A predicate.
+std::string why_deaf(const std::string& command, Task task);
+
+}  // namespace fusescope
