@@ -11,6 +11,7 @@
 #include "engine/reference/steps.h"
 #include "engine/support/error.h"
 #include "profiler/emulator/emulator.h"
+#include "tests/support/graphs.h"
 
 #ifdef FUSESCOPE_HAS_CUDA
 #include "profiler/cuda/gpu.h"
@@ -21,16 +22,11 @@
 namespace fusescope {
 namespace {
 
+using testing::compiled;
 using ::testing::Contains;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::StartsWith;
-
-Program compiled(const Graph& graph, const std::vector<std::string>& decisions, const Target& target = {}) {
-  Schedule schedule;
-  for (const std::string& decision : decisions) schedule = with_decision(schedule, parse_decision(decision));
-  return compile(graph, schedule, target);
-}
 
 /// "name: detail" for each comparison that failed.
 std::vector<std::string> failures(const CheckReport& report) {
@@ -310,7 +306,8 @@ class OnEachDevice : public ::testing::TestWithParam<std::tuple<std::string, DTy
   void expect_agreement(const std::vector<NodeId>& outputs, const std::vector<std::string>& decisions = {}) {
     const Graph graph = GraphBuilder(build).finish({outputs.begin(), outputs.end()}, {});
     const CheckReport report =
-        checked(*device, graph, compiled(graph, decisions, device->info().target), data).report;
+        checked(*device, graph, compile(graph, testing::schedule_of(decisions), device->info().target), data)
+            .report;
     EXPECT_THAT(failures(report), IsEmpty());
     EXPECT_GE(report.comparisons.size(), outputs.size());
   }
