@@ -17,6 +17,7 @@ sizes=("${@:2}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$root"
+PATH=$(dirname "$program"):$PATH
 
 # One at a time: two programs on a GPU would spoil each other's times.
 picture() {
@@ -40,5 +41,6 @@ picture sweeps assets/examples/num_stages.fx.txt --panel sweeps
 picture profile tests/data/bench/gelu_mlp_backward.fx.txt --panel profile --select erf --set '*.vector=1' --set '*.block=32'
 picture timeline assets/examples/all_reduce.fx.txt --panel timeline --ranks 2 --set all_reduce.overlap=on
 picture roofline $block --panel roofline --select mean --set mean.fuse=off --set sigmoid.fuse=off
+picture device assets/examples/all_reduce.fx.txt --panel device --worker 'fusescope-worker' --ranks 2
 picture start --panel start
 picture help $block --panel help

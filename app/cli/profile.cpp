@@ -4,7 +4,6 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
-#include "app/workspace/schedule_file.h"
 #include "engine/support/text.h"
 #include "profiler/diagnose/investigate.h"
 
@@ -122,12 +121,9 @@ void print_profile(const Outcome& outcome) {
                     name_of(outcome.result.measurement->cache)));
 }
 
-void save_remedies(const std::string& path, const Session& session, const Outcome& outcome) {
-  const Schedule schedule =
-      with_remedies(session.graph(), session.schedule(), session.target(), outcome.diagnoses);
-  save_schedule(path, session.graph(), schedule);
-  print_note(fmt::format("Saved {} to {}; `fusescope run --schedule` checks and times them together",
-                         counted(schedule.decisions.size(), "decision"), path));
+void save_remedies(const std::string& path, Session& session, const Outcome& outcome) {
+  session.save(path, with_remedies(session.graph(), session.schedule(), session.target(), outcome.diagnoses));
+  print_note("`fusescope run --schedule` checks and times them together");
 }
 
 void require_gpu(const DeviceInfo& device) {

@@ -24,7 +24,6 @@ TuneRequest tune_request(const Document& document, const OpenOptions& open, cons
                       .data = document.data,
                       .data_name = document.data_file,
                       .cache = open.cache,
-                      .ranks = open.ranks,
                       .search = search,
                       .kernel = options.kernel,
                       .max_peak_bytes = options.max_bytes,

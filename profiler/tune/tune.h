@@ -22,7 +22,6 @@ struct TuneRequest {
   std::string data;  ///< This and the next two as in RunRequest.
   std::string data_name;
   CacheMode cache = CacheMode::Cold;
-  int ranks = 1;
 
   SearchOptions search;
   /// When there are any, only these are tried: launch knobs in every combination, and the others one by one.

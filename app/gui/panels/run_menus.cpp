@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/gui/panels/top_bar.h"
+#include "app/gui/panels/worker_choices.h"
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/dropdown.h"
 #include "app/gui/widgets/table.h"
@@ -13,12 +14,15 @@ namespace {
 
 constexpr int kComparisonsInView = 10;
 
+/// The workers' commands may start more than the options ask for.
+int ranks_in_use(const Snapshot& snapshot) { return snapshot.device ? snapshot.device->ranks : snapshot.options.ranks; }
+
 void draw_device_choices(const Frame& frame) {
   const Snapshot& snapshot = frame.snapshot;
   const std::string current = snapshot.options.device.empty() ? "auto" : snapshot.options.device;
   const auto offer = [&](const std::string& name, std::string_view detail) {
     if (dropdown_item(name, detail, name == current) && (name != current || !snapshot.device))
-      frame.commands.emplace_back(command::SetDevice{name, snapshot.options.ranks});
+      frame.commands.emplace_back(command::SetDevice{name, snapshot.options.ranks, snapshot.options.workers});
   };
   offer("auto", "a GPU if there is one");
   const std::vector<std::string> gpus = snapshot.device ? snapshot.device->gpus : std::vector<std::string>();
@@ -55,7 +59,7 @@ void draw_comparisons(const Frame& frame, const CheckReport& report) {
     if (!each.passed) explain_on_hover(each.name, each.detail);
     const Colour ink = each.passed ? colour::kText : colour::kBad;
     row.text(0,
-             frame.snapshot.options.ranks > 1 ? fmt::format("{}, rank {}", each.name, each.rank) : each.name,
+             ranks_in_use(frame.snapshot) > 1 ? fmt::format("{}, rank {}", each.name, each.rank) : each.name,
              ink);
     row.text(1, each.against, colour::kDim);
     row.text(2, fmt::format("{} of {}", each.wrong, each.elements), ink);
@@ -84,16 +88,18 @@ void draw_data_choices(const Frame& frame) {
 }  // namespace
 
 void draw_device_menu(const Frame& frame, bool open, Rect anchor) {
-  const Dropdown menu("device menu", open, anchor, 320);
+  const Dropdown menu("device menu", open, anchor, 400);
   if (!menu) return;
   const OpenOptions& options = frame.snapshot.options;
+  draw_worker_choices(frame);
+  ImGui::Separator();
   draw_device_choices(frame);
   ImGui::Separator();
   chips_name("Ranks");
   for (const int ranks : {1, 2, 4, 8}) {
-    if (chip(std::to_string(ranks), ranks == options.ranks ? Look::Chosen : Look::Plain, ranks == 1) &&
-        ranks != options.ranks)
-      frame.commands.emplace_back(command::SetDevice{options.device, ranks});
+    const bool chosen = ranks == ranks_in_use(frame.snapshot);
+    if (chip(std::to_string(ranks), chosen ? Look::Chosen : Look::Plain, ranks == 1) && !chosen)
+      frame.commands.emplace_back(command::SetDevice{options.device, ranks, options.workers});
   }
   chips_name("Cache");
   for (const CacheMode cache : {CacheMode::Cold, CacheMode::Warm}) {

@@ -293,7 +293,6 @@ TEST_P(TuneOn, AnIncrementEndsAsOneAfterASweep) {
 TEST_P(TuneOn, TwoRanksTuneAndCheckTogether) {
   SKIP_UNLESS_AVAILABLE(GetParam());
   TuneRequest request = request_for(data_graph("check/allreduce_inplace"), {"*.block=64", "*.block=512"});
-  request.ranks = 2;
   WorkerRig rig(shared_client(GetParam(), 2));
   const TuneResult result = tune(request, rig, store_);
   EXPECT_TRUE(passed(result.run.check));
