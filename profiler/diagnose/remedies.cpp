@@ -148,7 +148,7 @@ void RemedyFinder::add_fusions(int launch, std::vector<Remedy>& remedies) const 
   const auto stored = std::ranges::find_if(
       reader.writes, [&](BufferId buffer) { return program_.buffers[buffer].role != BufferRole::Scratch; });
   std::vector<NodeId> handed = handed_nodes(launch);
-  handed.resize(std::min(handed.size(), kMostFusions));
+  if (handed.size() > kMostFusions) handed.erase(handed.begin() + kMostFusions, handed.end());
   for (const NodeId node : handed) {
     const std::string& name = graph_[node].name;
     if (stored != reader.writes.end())
