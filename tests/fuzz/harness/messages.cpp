@@ -1,43 +1,58 @@
-// The worker protocol. An input is a stream, or a byte that names a type of body and then such a body.
+// The worker protocol. An input's first byte says which of its layers reads the rest.
 
 #include <array>
 
 #include "engine/compile.h"
 #include "engine/support/error.h"
 #include "profiler/support/wire.h"
-#include "profiler/worker/protocol.h"
+#include "profiler/worker/answers.h"
+#include "profiler/worker/channel.h"
 #include "tests/fuzz/harness/samples.h"
 #include "tests/fuzz/harness/targets.h"
 
 namespace fusescope::fuzz {
 namespace {
 
-struct BodyType {
-  std::string (*decode_and_encode)(std::string_view body);
+using protocol::Heading;
+using protocol::Kind;
+
+struct Layer {
+  void (*feed)(std::string_view input);
   std::string (*sample)();
 };
 
+const RunRequest& sample_request() {
+  static const RunRequest request{
+      .graph = std::make_shared<const Graph>(sample_graph()),
+      .program = std::make_shared<const Program>(compile(sample_graph(), {}, {}))};
+  return request;
+}
+
 template <typename T>
-T sample_body() {
-  if constexpr (std::is_same_v<T, Graph>) return sample_graph();
-  if constexpr (std::is_same_v<T, Program>) return compile(sample_graph(), {}, {});
-  return {};
+void feed_body(std::string_view body) {
+  const std::string again = protocol::encode(protocol::decode<T>(body));
+  ensure(protocol::encode(protocol::decode<T>(again)) == again, "a body changed on its second trip");
 }
 
-template <typename... Types>
-constexpr std::array<BodyType, sizeof...(Types)> body_types() {
-  return {BodyType{[](std::string_view body) { return protocol::encode(protocol::decode<Types>(body)); },
-                   [] { return protocol::encode(sample_body<Types>()); }}...};
+template <typename T>
+std::string sample_body() {
+  if constexpr (std::is_same_v<T, Graph>) return protocol::encode(*sample_request().graph);
+  if constexpr (std::is_same_v<T, Program>) return protocol::encode(*sample_request().program);
+  return protocol::encode(T{});
 }
 
-constexpr auto kBodyTypes =
-    body_types<protocol::OpenRequest, DeviceInfo, protocol::Job, Graph, Program, RunResult, protocol::Failure,
-               protocol::TimingJob, Timing, protocol::CompileJob, protocol::PtxJob, Ptx, std::vector<Build>,
-               std::vector<std::string>>();
+void feed_answer(std::string_view body) { answers::run_result(body, sample_request(), 2); }
 
-void feed_body(const BodyType& type, std::string_view body) {
-  const std::string again = type.decode_and_encode(body);
-  ensure(type.decode_and_encode(again) == again, "a body changed on its second trip");
+std::string sample_answer() {
+  const std::size_t launches = sample_request().program->launches.size();
+  Measurement times{.samples_us = {1}};
+  times.launches.resize(launches);
+  times.launch_samples_us.resize(launches, {1});
+  times.timeline.resize(1);
+  RunResult result{.kernels = std::vector<KernelFacts>(launches), .measurement = times};
+  result.check.comparisons.resize(1);
+  result.counters.emplace().launches.resize(launches, Counters{.stalls = {{"wait", 1}}});
+  return protocol::encode(result);
 }
 
 std::vector<std::string> messages_in(std::string_view stream, std::size_t piece) {
@@ -51,14 +66,67 @@ std::vector<std::string> messages_in(std::string_view stream, std::size_t piece)
   return frames;
 }
 
+void feed_stream(std::string_view stream) {
+  ensure(messages_in(stream, 7) == messages_in(stream, stream.size()),
+         "the messages depend on how the stream was cut");
+}
+
+std::string sample_stream() {
+  return protocol::frame(Kind::Progress, 1, "checking") +
+         protocol::frame(Kind::Done, 1, std::string(200, 'a'), true);
+}
+
+/// What a launcher prints, as the client reads it.
+void feed_lines(std::string_view text) {
+  protocol::Channel channel(1, Heading::ToWorker);
+  channel.send(Kind::Deliver, 1, std::string(3 * protocol::kMostPacketBytes, 'a'));
+  protocol::LineCutter().add(text, [&](std::string_view line) {
+    channel.lines();
+    protocol::version_in_greeting(line);
+    protocol::has_packet_text(line);
+    if (auto packet = parse_packet(line, Heading::ToClient)) channel.take(*std::move(packet));
+    while (channel.next()) continue;
+  });
+}
+
+std::string sample_lines() {
+  return protocol::greeting("2") + "0: " + line_of({.bytes = sample_stream()}, Heading::ToClient);
+}
+
+/// Mutations would hardly ever keep a line's checksum, so this gives any packets sound lines.
+void feed_packets(std::string_view input) {
+  std::string text;
+  for (const protocol::Packet& packet : wire::decode<std::vector<protocol::Packet>>(input))
+    text += line_of(packet, Heading::ToClient);
+  feed_lines(text + "\n");
+}
+
+std::string sample_packets() {
+  const std::string stream = sample_stream();
+  return wire::encode(
+      std::vector<protocol::Packet>{{.offset = 30, .bytes = stream.substr(30)},
+                                    {.offset = stream.size(), .received = 9, .missing = {{9, 800}}},
+                                    {.bytes = stream.substr(0, 30), .received = 2000}});
+}
+
+template <typename... Bodies>
+constexpr auto layers_with() {
+  return std::array{Layer{feed_lines, sample_lines}, Layer{feed_packets, sample_packets},
+                    Layer{feed_stream, sample_stream}, Layer{feed_answer, sample_answer},
+                    Layer{feed_body<Bodies>, sample_body<Bodies>}...};
+}
+
+constexpr auto kLayers =
+    layers_with<protocol::Hello, protocol::Welcome, protocol::Delivery, protocol::OpenRequest, DeviceInfo,
+                protocol::Job, Graph, Program, RunResult, protocol::Failure, protocol::TimingJob, Timing,
+                protocol::CompileJob, protocol::PtxJob, Ptx, std::vector<Build>, std::vector<std::string>>();
+
 }  // namespace
 
 void feed_protocol(std::string_view input) {
-  const std::size_t type = input.empty() ? kBodyTypes.size() : static_cast<unsigned char>(input[0]);
+  if (input.empty()) return;
   try {
-    if (type < kBodyTypes.size()) return feed_body(kBodyTypes[type], input.substr(1));
-    ensure(messages_in(input, 7) == messages_in(input, input.size()),
-           "the messages depend on how the stream was cut");
+    kLayers[static_cast<unsigned char>(input[0]) % kLayers.size()].feed(input.substr(1));
   } catch (const wire::Malformed& error) {  // these two are the protocol's refusals
     throw UserError(error.what());
   } catch (const DeviceError& error) {
@@ -67,11 +135,8 @@ void feed_protocol(std::string_view input) {
 }
 
 Seeds protocol_seeds() {
-  Seeds seeds{protocol::frame(protocol::Kind::Hello, 0, protocol::version()) +
-              protocol::frame(protocol::Kind::Progress, 1, "checking") +
-              protocol::frame(protocol::Kind::Done, 1, "")};
-  for (std::size_t type = 0; type < kBodyTypes.size(); ++type)
-    seeds.push_back(static_cast<char>(type) + kBodyTypes[type].sample());
+  Seeds seeds;
+  for (const Layer& layer : kLayers) seeds.push_back(static_cast<char>(seeds.size()) + layer.sample());
   return seeds;
 }
 

@@ -154,7 +154,7 @@ TEST_F(Limits, OnWhatAFewLinesExpandTo) {
   expect_graph_refused(forward("f32[999999]", "b = a0.unbind()\n"),
                        ":2: the tensor is split into too many pieces: 999999, and the limit is 100000");
   expect_graph_refused(forward("f32[2]", numbered("a{1} = [a{0}, a{0}]\n", 60)),
-                       ":22: the graph's lists expand to too many items: 4194220, and the limit is 4000000");
+                       ":21: the graph's lists expand to too many items: 4194220, and the limit is 4000000");
 }
 
 TEST_F(Limits, OnNesting) {

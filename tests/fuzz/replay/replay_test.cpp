@@ -5,6 +5,9 @@
 #include "tests/support/paths.h"
 
 namespace fusescope::fuzz {
+
+static std::ostream& operator<<(std::ostream& out, const FuzzTarget& target) { return out << target.name; }
+
 namespace {
 
 class Fuzzed : public ::testing::TestWithParam<FuzzTarget> {};
@@ -17,7 +20,7 @@ TEST_P(Fuzzed, AcceptsItsSeeds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, Fuzzed, ::testing::ValuesIn(targets().begin(), targets().end()),
-                         [](const auto& each) { return std::string(each.param.name); });
+                         ::testing::PrintToStringParamName());
 
 // Each once crashed, hung or set off a sanitizer. The name of one that is valid starts with "valid".
 TEST(FuzzCases, AreRefusedUnlessValid) {

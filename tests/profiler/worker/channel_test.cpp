@@ -37,7 +37,7 @@ TEST(Packet, IsFoundAfterALabelAndNotWhenDamagedOrEchoed) {
     line.back() = '\r';
     EXPECT_EQ(parse_packet("[1,0]<stdout>: " + line, Heading::ToClient).value().bytes, random_bytes(size));
     EXPECT_FALSE(parse_packet(line, Heading::ToWorker));
-    line[12] ^= 1;
+    line[12] = line[12] == 'B' ? 'C' : 'B';
     EXPECT_FALSE(parse_packet(line, Heading::ToClient));
   }
 }
