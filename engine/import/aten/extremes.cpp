@@ -19,9 +19,9 @@ NodeId surely_rounded(GraphBuilder& b, NodeId x) {
   return op == Op::Input || is_barrier(op) ? x : b.cast(b.widen(x), b.dtype(x));
 }
 
-// The extreme along an axis, and the first position that has it.
+// The extreme along an axis, and unless `values_only` the first position that has it.
 template <Reduction kReduction>
-Results extreme_and_position(GraphBuilder& b, const Arguments& a) {
+Tuple extreme_and_position(GraphBuilder& b, const Arguments& a, bool values_only) {
   const bool flat = !a.has("dim") || b.rank(a.tensor()) == 0;
   const int axis = a.has("dim") ? axis_of(b, a.tensor(), a) : 0;
   Shape result = b.shape(a.tensor());
@@ -30,7 +30,6 @@ Results extreme_and_position(GraphBuilder& b, const Arguments& a) {
   if (!flat) result[axis] = 1;
   if (!flat && !a.flag("keepdim")) result.erase(result.begin() + axis);
 
-  const bool values_only = !a.used_items().empty() && !a.used_items().contains(1);
   const Term x(b, values_only ? operand : surely_rounded(b, operand));
   const Term extreme = x.reduce(kReduction, {axis});
   if (values_only) return Tuple{b.reshape(extreme.node(), result), std::nullopt};
@@ -42,7 +41,7 @@ Results extreme_and_position(GraphBuilder& b, const Arguments& a) {
 
 template <Reduction kReduction>
 Results position_of_extreme(GraphBuilder& b, const Arguments& a) {
-  return std::get<Tuple>(extreme_and_position<kReduction>(b, a)).back().value();
+  return extreme_and_position<kReduction>(b, a, false).back().value();
 }
 
 // The overloads of max and min differ in their second argument.
@@ -50,7 +49,8 @@ template <Reduction kReduction>
 Results any_extreme(GraphBuilder& b, const Arguments& a) {
   const Term x(b, a.tensor());
   if (!a.has("dim")) return x.reduce(kReduction, axes_from(b, x.node()), false).node();
-  if (!a.value("dim").as<TensorId>()) return extreme_and_position<kReduction>(b, a);
+  const bool values_only = a.used_items().size() == 1 && a.used_items().contains(0);
+  if (!a.value("dim").as<TensorId>()) return extreme_and_position<kReduction>(b, a, values_only);
   return x.apply(kReduction == Reduction::Max ? Pointwise::Maximum : Pointwise::Minimum, a.tensor("dim"))
       .node();
 }

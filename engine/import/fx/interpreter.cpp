@@ -35,6 +35,13 @@ std::int64_t count_items(const Value& value, int depth = 0) {
   return count;
 }
 
+// The t of t.indices or getattr(t, "indices"). Empty for any other expression.
+std::string_view owner_of_indices(const Expression& value) {
+  if (value.text.ends_with(".indices")) return value.text.substr(0, value.text.find('.'));
+  const bool gets_attribute = last_part(value.text) == "getattr" && value.items.size() == 2;
+  return gets_attribute && value.items[1].text == "indices" ? value.items[0].text : std::string_view();
+}
+
 /// What the scopes of one graph share.
 struct Build : Context {
   aten::Importer importer;
@@ -115,6 +122,8 @@ class Scope {
           stated ? std::optional(stated->type) : std::nullopt;
     } else if (value.text.starts_with("torch.ops.aten.lift_fresh") && !value.items.empty()) {
       copy_types_[value.items[0].text] = stated_type(statement);
+    } else if (const std::string_view tuple = owner_of_indices(value); !tuple.empty()) {
+      used_items_[tuple].try_emplace(1);
     }
   }
 

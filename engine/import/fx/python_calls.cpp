@@ -163,7 +163,8 @@ std::string choose_overload(std::string op, bool is_method, Value::List& argumen
   if (op == "einsum") gather_into_list(arguments, 1);
   const std::size_t positional = positional_count(arguments);
   const bool has_dim = positional > 1 || has_keyword(arguments, "dim");
-  if (is_among(op, "max min") && has_dim) return op + (arguments[1].as<aten::TensorId>() ? ".other" : ".dim");
+  if (is_among(op, "max min") && has_dim)
+    return op + (positional > 1 && arguments[1].as<aten::TensorId>() ? ".other" : ".dim");
   if (is_among(op, "var std var_mean std_mean")) {
     if (positional == 2 && arguments[1].as<bool>()) return op;
     return op + (positional > 2 || has_keyword(arguments, "unbiased") ? ".dim" : ".correction");

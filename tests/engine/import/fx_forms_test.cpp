@@ -393,6 +393,16 @@ TEST(PythonCalls, FollowAutocastAndQuestionsAboutTypes) {
   EXPECT_EQ(shown_type(graph, "out"), "bf16[3, 2, 2]");
 }
 
+TEST(PythonCalls, KeepThePositionsOfExtremesHoweverTheyAreTaken) {
+  for (const std::string body :
+       {"m = torch.max(x, 1)\nv = m[0]\ni = m.indices", "m = torch.max(x, 1)\nv = m[0]\ni = m[-1]",
+        "m = torch.max(x, 1)\nv = m[0]\ni = getattr(m, 'indices')", "i = torch.argmax(x, 1)\nv = i[0]"}) {
+    EXPECT_EQ(shown_type(parse("x: f32[4, 6]", body + "\nreturn (v, i)"), "i"), "i64[4]") << body;
+  }
+  EXPECT_THAT(error_of(function("x: f32[4]", "m = torch.max(dim = 1)\nreturn m")),
+              HasSubstr("the argument 'self' is missing"));
+}
+
 TEST(Subgraphs, ThatAreSimplyCalledAreReadInPlace) {
   const Imported result = imported(R"(class GraphModule(torch.nn.Module):
     def forward(self, x: "f32[4]", p: "b8[]"):
