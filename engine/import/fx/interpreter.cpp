@@ -285,7 +285,8 @@ class Scope {
       if (!given) return fallback;
       return std::clamp<std::int64_t>(*given < 0 ? *given + std::ssize(list) : *given, 0, std::ssize(list));
     };
-    if (bound(3, 1) != 1) throw UserError("a slice of a tuple cannot have a step");
+    const std::int64_t* step = slice.size() > 3 ? slice[3].as<std::int64_t>() : nullptr;
+    if (step && *step != 1) throw UserError("a slice of a tuple cannot have a step");
     const std::int64_t start = bound(1, 0);
     return {Value::List(list.begin() + start, list.begin() + std::max(start, bound(2, std::ssize(list))))};
   }

@@ -403,6 +403,11 @@ TEST(PythonCalls, KeepThePositionsOfExtremesHoweverTheyAreTaken) {
               HasSubstr("the argument 'self' is missing"));
 }
 
+TEST(PythonCalls, RefuseToReverseATuple) {
+  EXPECT_THAT(error_of(function("x: f32[4]", "t = torch.split(x, [1, 3])\nr = t[::-1]\nreturn r")),
+              HasSubstr("a slice of a tuple cannot have a step"));
+}
+
 TEST(Subgraphs, ThatAreSimplyCalledAreReadInPlace) {
   const Imported result = imported(R"(class GraphModule(torch.nn.Module):
     def forward(self, x: "f32[4]", p: "b8[]"):
