@@ -47,7 +47,7 @@ struct Signature {
 
 // torch.nn.functional. Its functions that are not here are opaque.
 constexpr Signature kFunctionals[]{
-    {"relu relu6 silu mish hardsigmoid hardswish sigmoid tanh  selu", "input inplace", "", "input"},
+    {"relu relu6 silu mish hardsigmoid hardswish sigmoid tanh selu", "input inplace", "", "input"},
     {"leaky_relu", "input negative_slope inplace", "", "input negative_slope"},
     {"elu celu", "input alpha inplace", "", "input alpha"},
     {"hardtanh", "input min_val max_val inplace", "", "input min_val max_val"},
@@ -73,6 +73,14 @@ constexpr Signature kFunctionals[]{
 constexpr std::string_view kBuiltInFunctionals =
     "linear gelu softplus scaled_dot_product_attention one_hot conv1d conv2d conv3d";
 
+// size_average and reduce are deprecated, but they override `reduction`.
+void apply_legacy_reduction(std::map<std::string, Value>& given) {
+  const bool* averages = given["size_average"].as<bool>();
+  const bool* reduces = given["reduce"].as<bool>();
+  if (averages || reduces) given["reduction"] = {aten::Word{averages && !*averages ? "sum" : "mean"}};
+  if (reduces && !*reduces) given["reduction"] = {aten::Word{"none"}};
+}
+
 void rearrange(const Signature& signature, std::string op, OpCall& call) {
   const std::vector<std::string> parameters = split(signature.parameters, ' ');
   std::map<std::string, Value> given;
@@ -82,6 +90,7 @@ void rearrange(const Signature& signature, std::string op, OpCall& call) {
     given[argument.keyword.empty() && i < parameters.size() ? parameters[i] : argument.keyword] = {
         argument.held};
   }
+  apply_legacy_reduction(given);
   if (const aten::Word* reduction = given["reduction"].as<aten::Word>())
     given["reduction"] = {std::int64_t{reduction->text == "none" ? 0 : reduction->text == "mean" ? 1 : 2}};
   // It renormalises the weight, or weighs the elements, which the op does not.

@@ -408,6 +408,15 @@ TEST(PythonCalls, RefuseToReverseATuple) {
               HasSubstr("a slice of a tuple cannot have a step"));
 }
 
+TEST(PythonCalls, FollowTheDeprecatedReductionsOfALoss) {
+  const auto loss = [](const std::string& setting) {
+    return listing(
+        parse("x: f32[4], y: f32[4]", "l = torch.nn.functional.mse_loss(x, y, " + setting + ")\nreturn l"));
+  };
+  EXPECT_EQ(loss("size_average = False"), loss("reduction = 'sum'"));
+  EXPECT_EQ(loss("reduce = False"), loss("reduction = 'none'"));
+}
+
 TEST(Subgraphs, ThatAreSimplyCalledAreReadInPlace) {
   const Imported result = imported(R"(class GraphModule(torch.nn.Module):
     def forward(self, x: "f32[4]", p: "b8[]"):
