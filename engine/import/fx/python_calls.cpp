@@ -219,6 +219,12 @@ void translate_tensor_function(aten::Importer& importer, std::string_view name, 
   set_op(call, choose_overload(std::string(name), is_method, arguments));
 }
 
+std::int64_t storage_offset(aten::Importer& importer, const Value& tensor) {
+  const NodeId node = importer.node_of(std::get<aten::TensorId>(tensor.held));
+  const std::optional<StridedView> view = strided_view(importer.graph(), node);
+  return view ? view->offset : 0;
+}
+
 Value list_of(const Shape& sizes) {
   Value::List list;
   for (const std::int64_t size : sizes) list.push_back({size});
@@ -277,7 +283,7 @@ std::optional<Value> ask_type(aten::Importer& importer, std::string_view functio
   if (is_among(question, "numel nelement")) return Value{element_count(*type)};
   if (question == "dtype") return Value{type->dtype};
   if (question == "device") return Value{aten::Word{"device"}};
-  if (question == "storage_offset") return Value{std::int64_t{0}};
+  if (question == "storage_offset") return Value{storage_offset(importer, arguments[0])};
   if (question == "element_size") return Value{std::int64_t{size_of(type->dtype)}};
   if (question == "is_contiguous") return Value{is_row_major(*type)};
   if (question == "is_floating_point") return Value{is_float(type->dtype)};

@@ -417,6 +417,12 @@ TEST(PythonCalls, FollowTheDeprecatedReductionsOfALoss) {
   EXPECT_EQ(loss("reduce = False"), loss("reduction = 'none'"));
 }
 
+TEST(PythonCalls, GetTheStorageOffsetOfAView) {
+  const Graph graph =
+      parse("x: f32[4, 6]", "v = x[2:]\nn = v.storage_offset()\ny = torch.arange(n)\nreturn (v, y)");
+  EXPECT_EQ(shown_type(graph, "y"), "i64[12]");
+}
+
 TEST(Subgraphs, ThatAreSimplyCalledAreReadInPlace) {
   const Imported result = imported(R"(class GraphModule(torch.nn.Module):
     def forward(self, x: "f32[4]", p: "b8[]"):
