@@ -1,9 +1,9 @@
 #include "engine/import/options.h"
 
-#include <charconv>
 #include <cmath>
 
 #include "engine/graph/inference.h"
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -12,11 +12,8 @@ namespace {
 
 template <typename Number>
 std::optional<Number> whole_text_as(std::string_view text) {
-  text = trim(text);
   Number number{};
-  const char* const end = text.data() + text.size();
-  const auto [stopped, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stopped == end ? std::optional(number) : std::nullopt;
+  return read_number(trim(text), number) ? std::optional(number) : std::nullopt;
 }
 
 // Takes "[3, 5]" from the front of `text`.

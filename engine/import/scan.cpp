@@ -1,5 +1,6 @@
 #include "engine/import/scan.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace fusescope {
@@ -27,6 +28,15 @@ std::string_view after(std::string_view text, std::string_view mark) {
 
 std::string_view before(std::string_view text, std::string_view mark) {
   return text.substr(0, text.find(mark));
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  while (!words.empty()) {
+    const std::size_t end = std::min(words.find(' '), words.size());
+    if (words.substr(0, end) == word) return true;
+    words.remove_prefix(std::min(end + 1, words.size()));
+  }
+  return false;
 }
 
 }  // namespace fusescope

@@ -1,4 +1,5 @@
 #include "engine/import/fx/expression_parser.h"
+#include "engine/import/scan.h"
 #include "engine/support/limits.h"
 
 #include <algorithm>

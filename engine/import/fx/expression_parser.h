@@ -1,6 +1,5 @@
 #pragma once
 
-#include <charconv>
 #include <optional>
 
 #include "engine/import/fx/lexer.h"
@@ -20,14 +19,6 @@ void read_items(Lexer& lexer, char closing, const ReadItem& read_item) {
     read_item();
     if (!lexer.at(closing) && !lexer.accept(',')) lexer.fail_expecting(fmt::format("',' or '{}'", closing));
   }
-}
-
-/// Whether all of `text` is a number that fits.
-template <typename Number>
-bool read_number(std::string_view text, Number& number) {
-  const char* const end = text.data() + text.size();
-  const auto [stopped, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stopped == end;
 }
 
 }  // namespace fusescope::fx

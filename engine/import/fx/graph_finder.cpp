@@ -24,9 +24,7 @@ constexpr std::string_view kFence = "```";
 // Far more lines than lie between the parts of a graph, so that a long log is not searched for each.
 constexpr std::size_t kReach = 1000;
 
-bool digit_at(std::string_view text, std::size_t at) {
-  return at < text.size() && text[at] >= '0' && text[at] <= '9';
-}
+bool digit_at(std::string_view text, std::size_t at) { return at < text.size() && is_digit(text[at]); }
 
 struct Header {
   std::string_view prefix;

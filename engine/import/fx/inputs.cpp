@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "engine/import/fx/scalars.h"
+#include "engine/import/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {

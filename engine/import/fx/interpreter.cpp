@@ -6,6 +6,7 @@
 #include "engine/import/fx/parser.h"
 #include "engine/import/fx/python_calls.h"
 #include "engine/import/fx/scalars.h"
+#include "engine/import/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/import/scan.h"
+
 namespace fusescope::fx {
 namespace {
 
@@ -54,18 +56,16 @@ bool is_unfinished_line(std::string_view text) {
   return !text.ends_with(':') && (!text.ends_with(' ') || text.find(kBarStart) != std::string_view::npos);
 }
 
-bool is_decimal(char c) { return c >= '0' && c <= '9'; }
-
 }  // namespace
 
 std::optional<std::string_view> after_prefix(std::string_view line, std::string_view prefix) {
-  if (line.starts_with(prefix) && (prefix.empty() || !is_decimal(prefix.back())))
+  if (line.starts_with(prefix) && (prefix.empty() || !is_digit(prefix.back())))
     return line.substr(prefix.size());
   if (const auto rest = after_leading_prefix(line, prefix)) return rest;
   if (prefix.size() < kShortestDistinctPrefix) return std::nullopt;
   for (std::size_t at = 1; at < line.size(); ++at) {
     const bool may_start =
-        is_decimal(prefix[0]) ? is_decimal(line[at]) && !is_decimal(line[at - 1]) : line[at] == prefix[0];
+        is_digit(prefix[0]) ? is_digit(line[at]) && !is_digit(line[at - 1]) : line[at] == prefix[0];
     const auto rest = may_start ? after_leading_prefix(line.substr(at), prefix) : std::nullopt;
     if (rest && is_unfinished_line(line.substr(0, at))) return rest;
   }

@@ -4,6 +4,7 @@
 
 #include "engine/import/fx/expression_parser.h"
 #include "engine/import/fx/parser.h"
+#include "engine/import/scan.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
 

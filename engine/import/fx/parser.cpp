@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "engine/import/fx/expression_parser.h"
+#include "engine/import/scan.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
 

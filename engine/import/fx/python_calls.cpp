@@ -7,6 +7,7 @@
 #include "engine/graph/layout.h"
 #include "engine/import/fx/scalars.h"
 #include "engine/import/fx/syntax.h"
+#include "engine/import/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "engine/import/fx/expression_parser.h"
-#include "engine/import/fx/scalars.h"
+#include "engine/import/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::fx {

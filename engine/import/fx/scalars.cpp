@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
 
 namespace fusescope::fx {
@@ -156,15 +157,6 @@ std::string_view plain_function(std::string_view function) {
 }
 
 }  // namespace
-
-bool is_among(std::string_view word, std::string_view words) {
-  while (!words.empty()) {
-    const std::size_t end = std::min(words.find(' '), words.size());
-    if (words.substr(0, end) == word) return true;
-    words.remove_prefix(std::min(end + 1, words.size()));
-  }
-  return false;
-}
 
 std::optional<Value> builtin(std::string_view name) {
   if (name == "None") return Value{};

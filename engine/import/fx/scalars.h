@@ -15,10 +15,4 @@ std::optional<aten::Value> builtin(std::string_view name);
 /// Empty for another function or other arguments. Throws UserError on overflow and for a division by zero.
 std::optional<aten::Value> compute(std::string_view function, const aten::Value::List& arguments);
 
-/// What follows the last dot.
-inline std::string_view last_part(std::string_view path) { return path.substr(path.rfind('.') + 1); }
-
-/// Whether `word` is one of `words`, which have spaces between them.
-bool is_among(std::string_view word, std::string_view words);
-
 }  // namespace fusescope::fx

@@ -5,6 +5,7 @@
 
 #include "engine/import/fx/expression_parser.h"
 #include "engine/import/fx/scalars.h"
+#include "engine/import/scan.h"
 
 namespace fusescope::fx {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "engine/import/fx/expression_parser.h"
 #include "engine/import/fx/scalars.h"
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -20,7 +21,7 @@ Value computed(std::string_view function, const Value::List& arguments) {
 
 /// SymPy's sums, products and the like take any number of terms.
 Value sympy_call(std::string_view function, const Value::List& arguments) {
-  if (fx::is_among(function, "Integer Float") && arguments.size() == 1) return arguments[0];
+  if (is_among(function, "Integer Float") && arguments.size() == 1) return arguments[0];
   constexpr std::pair<std::string_view, std::string_view> kFolded[]{{"Add", "add"},
                                                                     {"Mul", "mul"},
                                                                     {"And", "and_"},
@@ -46,11 +47,10 @@ Value value_of(const Expression& expression, const SymbolValues& symbols) {
     case Expression::Kind::Integer: return {expression.integer};
     case Expression::Kind::Real: return {expression.real};
     case Expression::Kind::Name:
-      if (fx::is_among(expression.text, "true True false False"))
-        return {fx::is_among(expression.text, "true True")};
+      if (is_among(expression.text, "true True false False")) return {is_among(expression.text, "true True")};
       return {symbols(expression.text)};
     case Expression::Kind::String:
-      if (double real = 0; fx::read_number(expression.text, real)) return {real};
+      if (double real = 0; read_number(expression.text, real)) return {real};
       break;
     case Expression::Kind::Call: {
       if (expression.text == "Symbol" && !expression.items.empty())

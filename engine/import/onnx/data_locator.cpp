@@ -1,11 +1,11 @@
 #include "engine/import/onnx/data_locator.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 #include <filesystem>
 
 #include "engine/import/model/weights.h"
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
 
 namespace fusescope::onnx {
@@ -20,8 +20,7 @@ void check_length(std::int64_t bytes, const TensorType& type) {
 
 std::int64_t byte_count(const std::string& text) {
   std::int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count < 0) {
+  if (!read_number(text, count) || count < 0) {
     throw UserError(fmt::format("'{}' is not a number of bytes", text));
   }
   return count;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/import/fx/scalars.h"
 #include "engine/import/model/stack_trace.h"
+#include "engine/import/scan.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
 
@@ -22,7 +22,7 @@ void collect_names(const Json& one_of, std::vector<std::string>& names) {
     const Json& tensor = item.is_string() || item.contains("name") ? item : choice_in(item).value;
     names.push_back(tensor.is_string() || tensor.contains("name") ? tensor_name(tensor) : "");
   };
-  if (fx::is_among(argument.kind, "as_tensor as_optional_tensor")) return collect_item(argument.value);
+  if (is_among(argument.kind, "as_tensor as_optional_tensor")) return collect_item(argument.value);
   if (argument.kind == "as_string_to_argument") {
     for (const Json& item : argument.value) collect_names(item, names);
     return;
@@ -31,7 +31,7 @@ void collect_names(const Json& one_of, std::vector<std::string>& names) {
     for (const Json& list : items_of(argument.value)) std::ranges::for_each(items_of(list), collect_item);
     return;
   }
-  if (!fx::is_among(argument.kind, "as_tensors as_optional_tensors")) return names.push_back("");
+  if (!is_among(argument.kind, "as_tensors as_optional_tensors")) return names.push_back("");
   for (const Json& item : items_of(argument.value)) collect_item(item);
 }
 
@@ -69,7 +69,7 @@ bool needs_keyword(const std::string& name, std::size_t position, const aten::Op
     const auto found = std::ranges::find(parameters, name);
     if (found != parameters.end()) return found - parameters.begin() != static_cast<std::ptrdiff_t>(position);
   }
-  return fx::is_among(name, "alpha device layout pin_memory requires_grad non_blocking memory_format out");
+  return is_among(name, "alpha device layout pin_memory requires_grad non_blocking memory_format out");
 }
 
 }  // namespace
@@ -221,12 +221,12 @@ void GraphReader::add_node(const Json& node, const std::string& name) {
   std::string target = node.at("target").get<std::string>();
   if (target.starts_with(kOpPrefix)) target.erase(0, kOpPrefix.size());
   const std::vector<std::string> results = names_in(node.at("outputs"));
-  if (fx::is_among(target, "higher_order.wrap_with_set_grad_enabled higher_order.wrap_with_autocast")) {
+  if (is_among(target, "higher_order.wrap_with_set_grad_enabled higher_order.wrap_with_autocast")) {
     return inline_region(node, target, results);
   }
   const Json::array_t& outputs = items_of(node.at("outputs"));
   const std::string_view kind = outputs.size() == 1 ? choice_in(outputs[0]).kind : "";
-  if (kind == "as_sym_float" && fx::is_among(target, "aten.item.default aten._local_scalar_dense.default")) {
+  if (kind == "as_sym_float" && is_among(target, "aten.item.default aten._local_scalar_dense.default")) {
     // The number depends on the data, so it stays a tensor.
     return define(choice_in(choice_in(outputs[0]).value).value.get<std::string>(),
                   argument(node.at("inputs").at(0).at("arg")));
