@@ -1,8 +1,8 @@
 #include "engine/import/aten/importer.h"
 
 #include <algorithm>
-#include <array>
 
+#include "engine/import/scan.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
@@ -10,36 +10,18 @@
 namespace fusescope::aten {
 namespace {
 
-/// A target such as "aten._foreach_add_.List", taken apart.
-struct Target {
-  std::string space;
-  std::string op;  ///< Without the underscore of an in-place op.
-  std::string overload;
-  bool in_place = false;
-};
-
-Target parse_target(const std::string& text) {
-  std::vector<std::string> parts = split(text, '.');
-  parts.resize(3);
-  Target target{parts[0], parts[1], parts[2].empty() ? "default" : parts[2]};
-  target.in_place = target.op.ends_with('_') && !target.op.ends_with("__");
-  if (target.in_place) target.op.pop_back();
-  return target;
-}
-
-const OpRow* find_foreach_op(const Target& target) {
+const OpRow* find_foreach_op(const OpName& target) {
   constexpr std::string_view kPrefix = "_foreach_";
   if (target.space != "aten" || !target.op.starts_with(kPrefix)) return nullptr;
-  const OpRow* row = find_op(target.space, target.op.substr(kPrefix.size()), "");
+  const OpRow* row = find_op({target.space, target.op.substr(kPrefix.size()), ""});
   return row && row->kind == OpKind::Elementwise ? row : nullptr;
 }
 
 // Whether the op changes which elements a tensor stands for, rather than their values.
-bool changes_view(const Target& target) {
+bool changes_view(const OpName& target) {
   if (!target.in_place) return false;
-  constexpr std::array<std::string_view, 4> kOthers{"resize", "resize_as", "set", "as_strided"};
-  const OpRow* row = find_op(target.space, target.op, target.overload);
-  return (row && row->kind == OpKind::View) || std::ranges::count(kOthers, target.op) > 0;
+  const OpRow* row = find_op(target);
+  return (row && row->kind == OpKind::View) || is_among(target.op, "resize resize_as set as_strided");
 }
 
 // What a call writes to: the first argument of an in-place op, or the argument `out`.
@@ -125,9 +107,9 @@ Value Importer::name_result(const Result& result, const std::string& name,
 }
 
 Value Importer::build(const OpCall& call) {
-  const Target target = parse_target(call.call.target);
+  const OpName target = parse_target(call.call.target);
   const OpRow* each = find_foreach_op(target);
-  const OpRow* row = each ? each : find_op(target.space, target.op, target.overload);
+  const OpRow* row = each ? each : find_op(target);
   if (!row) throw Unsupported();
   const Results results =
       each ? build_foreach(builder_, tensors_, *each, call.arguments)
@@ -231,12 +213,10 @@ Value Importer::build_opaque(const OpCall& call) {
 
 // The same op on the stand-in for a complex tensor, whose elements it only moves.
 std::optional<Value> Importer::view_of_stand_in(const OpCall& call) {
-  constexpr std::array<std::string_view, 10> kViews{"view",      "_unsafe_view", "reshape", "unsqueeze",
-                                                    "squeeze",   "slice",        "select",  "permute",
-                                                    "transpose", "expand"};
+  constexpr std::string_view kViews =
+      "view _unsafe_view reshape unsqueeze squeeze slice select permute transpose expand";
   const TensorId* tensor = call.arguments.empty() ? nullptr : call.arguments[0].as<TensorId>();
-  if (!tensor || !stand_ins_.contains(*tensor) ||
-      std::ranges::count(kViews, parse_target(call.call.target).op) == 0)
+  if (!tensor || !stand_ins_.contains(*tensor) || !is_among(parse_target(call.call.target).op, kViews))
     return std::nullopt;
   try {
     Value view = build(call);
@@ -267,7 +247,7 @@ Value Importer::build_or_opaque(const OpCall& call) {
 
 // The same op makes a new view, which the tensor's names then stand for.
 Value Importer::change_view(const OpCall& call) {
-  const Target target = parse_target(call.call.target);
+  const OpName target = parse_target(call.call.target);
   OpCall pure = call;
   pure.call.target = fmt::format("{}.{}.{}", target.space, target.op, target.overload);
   if (target.op == "set" && call.arguments.size() == 2) {
@@ -282,8 +262,7 @@ Value Importer::change_view(const OpCall& call) {
 }
 
 Value Importer::prepared(const Preparation& step, const Value& argument) {
-  const Target target = parse_target(step.target);
-  const OpRow* row = find_op(target.space, target.op, target.overload);
+  const OpRow* row = find_op(parse_target(step.target));
   ensure(row != nullptr, "'{}' has no row", step.target);
   Value::List arguments{{argument.held}};
   arguments.insert(arguments.end(), step.others.begin(), step.others.end());

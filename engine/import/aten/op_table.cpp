@@ -44,11 +44,20 @@ std::vector<OpFamily> op_families() {
           {"Collectives", collective_rows()}};
 }
 
-const OpRow* find_op(std::string_view space, std::string_view op, std::string_view overload) {
+OpName parse_target(std::string_view target) {
+  std::vector<std::string> parts = split(target, '.');
+  parts.resize(3);
+  OpName name{parts[0], parts[1], parts[2].empty() ? "default" : parts[2]};
+  name.in_place = name.op.ends_with('_') && !name.op.ends_with("__");
+  if (name.in_place) name.op.pop_back();
+  return name;
+}
+
+const OpRow* find_op(const OpName& name) {
   static const std::unordered_map<std::string, const OpRow*> index = index_rows();
-  const std::string name = space == "aten" ? std::string(op) : fmt::format("{}::{}", space, op);
-  auto found = index.find(fmt::format("{}.{}", name, overload));
-  if (found == index.end()) found = index.find(name);
+  const std::string key = name.space == "aten" ? name.op : fmt::format("{}::{}", name.space, name.op);
+  auto found = index.find(fmt::format("{}.{}", key, name.overload));
+  if (found == index.end()) found = index.find(key);
   return found == index.end() ? nullptr : found->second;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -29,8 +30,17 @@ struct OpRow {
   OpKind kind = OpKind::Plain;
 };
 
+/// A call's target, such as "aten._foreach_add_.List", taken apart.
+struct OpName {
+  std::string space;
+  std::string op;  ///< Without the underscore of an in-place op.
+  std::string overload;
+  bool in_place = false;
+};
+OpName parse_target(std::string_view target);
+
 /// Null for an op that has no row.
-const OpRow* find_op(std::string_view space, std::string_view op, std::string_view overload);
+const OpRow* find_op(const OpName& name);
 
 struct OpFamily {
   std::string_view title;

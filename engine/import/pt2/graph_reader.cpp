@@ -53,11 +53,8 @@ aten::Word memory_format(std::int64_t number) {
 }
 
 const aten::OpRow* row_for(const std::string& target) {
-  std::vector<std::string> parts = split(target, '.');
-  parts.resize(3);
-  if (parts[1].starts_with("_foreach_")) return nullptr;
-  if (parts[1].ends_with('_') && !parts[1].ends_with("__")) parts[1].pop_back();
-  return aten::find_op(parts[0], parts[1], parts[2]);
+  const aten::OpName name = aten::parse_target(target);
+  return name.op.starts_with("_foreach_") ? nullptr : aten::find_op(name);
 }
 
 /// Before PyTorch 2.7 the file does not say which arguments were positional, and it leaves out defaults. The
