@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "engine/import/aten/random.h"
 #include "engine/support/error.h"
@@ -10,7 +9,7 @@
 namespace fusescope::aten {
 namespace {
 
-constexpr double kMasked = -std::numeric_limits<double>::infinity();
+constexpr double kMasked = -kInfinity;
 
 // When `shared` has fewer heads than x, the heads of x that share one become rows of one matrix, so that keys
 // and values are never repeated.

@@ -57,7 +57,7 @@ Results any_extreme(GraphBuilder& b, const Arguments& a) {
 
 // A scan keeps its operand's layout, but PyTorch's result is row-major.
 NodeId row_major_result(GraphBuilder& b, NodeId x) {
-  return is_row_major(b.type(x)) ? x : with_memory_format(b, b.copy(x), "torch.contiguous_format");
+  return is_row_major(b.type(x)) ? x : row_major_copy(b, x);
 }
 
 template <Reduction kReduction>

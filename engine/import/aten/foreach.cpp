@@ -1,7 +1,6 @@
 // Ops on lists of tensors.
 
 #include <algorithm>
-#include <limits>
 #include <map>
 
 #include "engine/import/aten/formula.h"
@@ -59,7 +58,7 @@ Results norms(GraphBuilder& b, const Arguments& a) {
     if (a.dtype("dtype", DType::F32) == DType::F64) member = b.cast(member, DType::F64);
   }
   const double order = a.real("ord", 2);
-  if (order == std::numeric_limits<double>::infinity()) {
+  if (order == kInfinity) {
     return views_of(b, b.with_role(b.list_reduce(Reduction::Max, Pointwise::Abs, members), "maxima"), members,
                     a);
   }

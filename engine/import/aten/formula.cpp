@@ -1,7 +1,6 @@
 #include "engine/import/aten/formula.h"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 #include "engine/support/error.h"
@@ -75,6 +74,10 @@ NodeId with_memory_format(GraphBuilder& builder, NodeId x, std::string_view form
   return x;
 }
 
+NodeId row_major_copy(GraphBuilder& builder, NodeId x) {
+  return with_memory_format(builder, builder.copy(x), "torch.contiguous_format");
+}
+
 Softmax softmax_steps(const Term& x, const std::vector<int>& axes) {
   const Term maximum = x.reduce(Reduction::Max, axes);
   const Term shifted = x - maximum;
@@ -84,8 +87,7 @@ Softmax softmax_steps(const Term& x, const std::vector<int>& axes) {
 
 Term safe_probabilities(const Softmax& steps) {
   const Term probabilities = steps.exponentials / steps.sum;
-  return steps.maximum.apply(Pointwise::Eq, -std::numeric_limits<double>::infinity())
-      .where(0.0, probabilities);
+  return steps.maximum.apply(Pointwise::Eq, -kInfinity).where(0.0, probabilities);
 }
 
 Term log_sigmoid(const Term& x) {

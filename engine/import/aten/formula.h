@@ -92,6 +92,7 @@ std::int64_t size_along(const GraphBuilder& builder, NodeId x, int axis);
 
 /// Gives the new node `x` the layout that the argument memory_format asks for, if it asks for one.
 NodeId with_memory_format(GraphBuilder& builder, NodeId x, std::string_view format);
+NodeId row_major_copy(GraphBuilder& builder, NodeId x);
 
 /// The steps of a softmax, any of which an op may want.
 struct Softmax {

@@ -63,7 +63,7 @@ Results repeat(GraphBuilder& b, const Arguments& a) {
   }
   const NodeId tiles = b.expand(b.reshape(a.tensor(), spread), tiled);
   std::ranges::transform(from, repeats, from.begin(), std::multiplies<>());
-  return with_memory_format(b, b.copy(b.reshape(tiles, from)), "torch.contiguous_format");
+  return row_major_copy(b, b.reshape(tiles, from));
 }
 
 Results roll(GraphBuilder& b, const Arguments& a) {
@@ -230,8 +230,7 @@ Results repeat_interleave(GraphBuilder& b, const Arguments& a) {
   const int axis = axis_of(b, x, a, 0);
   const Shape shape = b.shape(x);
   const NodeId spread = b.expand(b.unsqueeze(x, axis + 1), with_axes(shape, axis, {shape[axis], repeats}));
-  return with_memory_format(b, b.copy(b.reshape(spread, with_axes(shape, axis, {shape[axis] * repeats}))),
-                            "torch.contiguous_format");
+  return row_major_copy(b, b.reshape(spread, with_axes(shape, axis, {shape[axis] * repeats})));
 }
 
 Results diff(GraphBuilder& b, const Arguments& a) {

@@ -142,8 +142,6 @@ Results fma(GraphBuilder& b, const Arguments& a) {
   return b.pointwise(Fma, {a.operand("a"), a.operand("b"), a.operand("c")});
 }
 
-Results bitwise_not(GraphBuilder& b, const Arguments& a) { return b.pointwise(BitwiseNot, {a.tensor()}); }
-
 Results logical_xor(GraphBuilder& b, const Arguments& a) {
   return b.pointwise(Ne, {b.cast(a.tensor(), DType::Bool), b.cast(a.tensor("other"), DType::Bool)});
 }
@@ -333,7 +331,7 @@ constexpr OpRow kPointwiseRows[]{
     each("bitwise_and __and__", "self other", binary<BitwiseAnd>),
     each("bitwise_or __or__", "self other", binary<BitwiseOr>),
     each("bitwise_xor __xor__", "self other", binary<BitwiseXor>),
-    each("bitwise_not", "self", bitwise_not),
+    each("bitwise_not", "self", unary<BitwiseNot>),
     each("bitwise_left_shift __lshift__", "self other", binary<ShiftLeft>),
     each("bitwise_right_shift __rshift__", "self other", binary<ShiftRight>),
 };

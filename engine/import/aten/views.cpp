@@ -31,7 +31,7 @@ NodeId view_or_copy(GraphBuilder& b, NodeId x, const Shape& shape) {
   check_shape(shape);
   const Node wanted{.op = Op::Reshape, .type = {.shape = shape}};
   if (element_count(shape) == element_count(b.shape(x)) && !apply_view(wanted, {.type = b.type(x)})) {
-    x = with_memory_format(b, b.copy(x), "torch.contiguous_format");
+    x = row_major_copy(b, x);
   }
   return b.reshape(x, shape);
 }
@@ -279,12 +279,9 @@ Results to_dtype(GraphBuilder& b, const Arguments& a) {
 // The form of a view op whose results have storage of their own.
 template <Results (*kView)(GraphBuilder&, const Arguments&)>
 Results copied_view(GraphBuilder& b, const Arguments& a) {
-  const auto copied = [&](NodeId view) {
-    return with_memory_format(b, b.copy(view), "torch.contiguous_format");
-  };
   Results results = kView(b, a);
-  if (const NodeId* view = std::get_if<NodeId>(&results)) return copied(*view);
-  for (std::optional<NodeId>& item : std::get<Tuple>(results)) item = copied(item.value());
+  if (const NodeId* view = std::get_if<NodeId>(&results)) return row_major_copy(b, *view);
+  for (std::optional<NodeId>& item : std::get<Tuple>(results)) item = row_major_copy(b, item.value());
   return results;
 }
 
