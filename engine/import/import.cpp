@@ -67,11 +67,7 @@ void apply_inputs(Graph& graph, const ImportOptions& options) {
 }
 
 void note_default_symbols(ImportReport& report) {
-  std::vector<std::string> assumed;
-  for (const Symbol& symbol : report.symbols) {
-    if (symbol.source == Symbol::Source::Default)
-      assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
-  }
+  const std::vector<std::string> assumed = assumed_values(report.symbols);
   if (assumed.empty()) return;
   report.notes.push_back(
       fmt::format("The file has no values for its symbolic sizes, so these are assumed: {}. --dim sets them.",

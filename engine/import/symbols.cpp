@@ -28,4 +28,13 @@ std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name,
   return symbols.emplace_back(std::move(symbol)).value;
 }
 
+std::vector<std::string> assumed_values(const std::vector<Symbol>& symbols) {
+  std::vector<std::string> assumed;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.source == Symbol::Source::Default)
+      assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
+  }
+  return assumed;
+}
+
 }  // namespace fusescope

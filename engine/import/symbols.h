@@ -36,4 +36,7 @@ std::int64_t resolve_symbol(std::vector<Symbol>& symbols, std::string_view name,
                             std::optional<std::int64_t> in_file = {},
                             std::int64_t fallback = kDefaultSymbolValue);
 
+/// "s0=64" for each symbol that nobody gave a value.
+std::vector<std::string> assumed_values(const std::vector<Symbol>& symbols);
+
 }  // namespace fusescope

@@ -7,8 +7,8 @@
 #include <cctype>
 #include <set>
 
-#include "engine/import/model/size_expression.h"
 #include "engine/import/model/weights.h"
+#include "engine/import/onnx/sizes.h"
 #include "engine/import/onnx/step.h"
 #include "engine/support/limits.h"
 #include "engine/support/text.h"
@@ -87,7 +87,8 @@ void flatten_into(Tensors& flat, const Tensor& tensor) {
 
 class ModelReader {
  public:
-  ModelReader(const Model& model, const ImportOptions& options) : model_(model), options_(options) {}
+  ModelReader(const Model& model, const ImportOptions& options)
+      : model_(model), options_(options), sizes_(options) {}
 
   Imported read() && {
     const Attributes none;
@@ -102,7 +103,7 @@ class ModelReader {
     }
     Imported imported;
     imported.graph = std::move(tracer_).finish(outputs);
-    imported.report.symbols = std::move(symbols_);
+    imported.report.symbols = sizes_.symbols();
     imported.report.notes = notes();
     return imported;
   }
@@ -110,11 +111,7 @@ class ModelReader {
  private:
   /// A model often fits only some values of its named dimensions, so an error may be due to these.
   std::string assumed_sizes() const {
-    std::vector<std::string> assumed;
-    for (const Symbol& symbol : symbols_) {
-      if (symbol.source == Symbol::Source::Default)
-        assumed.push_back(fmt::format("{}={}", symbol.name, symbol.value));
-    }
+    const std::vector<std::string> assumed = assumed_values(sizes_.symbols());
     return assumed.empty() ? "" : fmt::format(" (assuming {}, which --dim changes)", join(assumed, ", "));
   }
 
@@ -137,45 +134,6 @@ class ModelReader {
     return all;
   }
 
-  /// Some exporters write arithmetic, such as "past + 1", in place of a name.
-  std::int64_t named_size(const std::string& text, const SymbolValues& symbols) const {
-    if (options_.dims.contains(text) || text.find_first_of("+*/(") == std::string::npos) return symbols(text);
-    try {
-      evaluate_size(text, [](std::string_view) { return kDefaultSymbolValue; });
-    } catch (const UserError&) {
-      return symbols(text);
-    }
-    return evaluate_size(text, symbols);
-  }
-
-  Shape input_shape(const std::string& name, const std::vector<Dimension>& dimensions) {
-    const auto resolve = [&](std::string_view symbol) { return resolve_symbol(symbols_, symbol, options_); };
-    Shape shape;
-    for (const Dimension& dimension : dimensions) {
-      const auto* text = std::get_if<std::string>(&dimension);
-      if (!text) {
-        shape.push_back(std::get<std::int64_t>(dimension));
-      } else {
-        shape.push_back(text->empty() || *text == "?"
-                            ? resolve(fmt::format("{}_{}", readable_name({}, name), shape.size()))
-                            : named_size(*text, resolve));
-      }
-    }
-    check_shape(shape);
-    return shape;
-  }
-
-  /// A type from --input also sets the dimensions that the model names there.
-  void adopt_dimensions(const DeclaredType& declared, const Shape& shape) {
-    if (!declared.shape || declared.shape->size() != shape.size()) return;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      const auto* name = std::get_if<std::string>(&(*declared.shape)[axis]);
-      if (name && !name->empty() && std::ranges::count(symbols_, *name, &Symbol::name) == 0) {
-        symbols_.push_back({*name, shape[axis], Symbol::Source::Option});
-      }
-    }
-  }
-
   void add_inputs(Scope& scope) {
     const Body& graph = scope.body;
     std::map<std::string, TensorType> given;
@@ -183,7 +141,7 @@ class ModelReader {
       const auto spec = options_.inputs.find(NodeNames().take(name));
       if (spec == options_.inputs.end()) continue;
       if (const std::optional<TensorType>& type = spec->second.type)
-        adopt_dimensions(graph.types.at(name), (given[name] = *type).shape);
+        sizes_.adopt(graph.types.at(name), (given[name] = *type).shape);
     }
     std::vector<std::string> untyped;
     for (const std::string& name : graph.inputs) {
@@ -193,8 +151,8 @@ class ModelReader {
       } else if (graph.initializers.contains(name)) {
         continue;
       } else if (declared.dtype && declared.shape) {
-        scope.values[name] =
-            tracer_.input(name, contiguous(*declared.dtype, input_shape(name, *declared.shape)));
+        const Shape shape = sizes_.input_shape(readable_name({}, name), *declared.shape);
+        scope.values[name] = tracer_.input(name, contiguous(*declared.dtype, shape));
       } else {
         untyped.push_back(NodeNames().take(name));
       }
@@ -207,27 +165,9 @@ class ModelReader {
     throw MissingTypes(error, untyped);
   }
 
-  /// The type that the model states for a result, if each of its dimensions has a value.
   std::optional<TensorType> stated_type(const Scope& scope, const std::string& name) {
     const auto found = scope.body.types.find(name);
-    if (found == scope.body.types.end()) return std::nullopt;
-    const DeclaredType& declared = found->second;
-    if (!declared.dtype || !declared.shape) return std::nullopt;
-    bool complete = true;
-    const auto value_of = [&](std::string_view symbol) -> std::int64_t {
-      const bool known =
-          options_.dims.contains(symbol) || std::ranges::count(symbols_, symbol, &Symbol::name) > 0;
-      complete = complete && known;
-      return known ? resolve_symbol(symbols_, symbol, options_) : kDefaultSymbolValue;
-    };
-    Shape shape;
-    for (const Dimension& dimension : *declared.shape) {
-      const auto* text = std::get_if<std::string>(&dimension);
-      shape.push_back(text ? named_size(*text, value_of) : std::get<std::int64_t>(dimension));
-    }
-    if (!complete) return std::nullopt;
-    check_shape(shape);
-    return contiguous(*declared.dtype, shape);
+    return found == scope.body.types.end() ? std::nullopt : sizes_.result_type(found->second);
   }
 
   /// An initializer joins the graph when it is first used.
@@ -351,7 +291,7 @@ class ModelReader {
   const Model& model_;
   const ImportOptions& options_;
   Tracer tracer_;
-  std::vector<Symbol> symbols_;
+  Sizes sizes_;
   std::size_t operations_ = 0;
   std::size_t copied_items_ = 0;  ///< Of sequences.
   std::string first_untyped_;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "engine/import/onnx/model.h"
+#include "engine/import/symbols.h"
+
+namespace fusescope::onnx {
+
+/// Gives a model's named dimensions their values. Its methods throw UserError.
+class Sizes {
+ public:
+  explicit Sizes(const ImportOptions& options) : options_(options) {}
+
+  /// A shape from --input also sets the dimensions that the model names there.
+  void adopt(const DeclaredType& declared, const Shape& shape);
+  /// A dimension that has no name is called after `input` and its axis.
+  Shape input_shape(std::string_view input, const std::vector<Dimension>& dimensions);
+  /// Absent unless each of its dimensions has a value.
+  std::optional<TensorType> result_type(const DeclaredType& declared);
+
+  const std::vector<Symbol>& symbols() const { return symbols_; }
+
+ private:
+  const ImportOptions& options_;
+  std::vector<Symbol> symbols_;
+};
+
+}  // namespace fusescope::onnx
