@@ -180,7 +180,7 @@ class FolderReader {
       note(file + " has no TORCH_LOGS=fusion lines for this graph.");
     }
     if (!findings_.is_backward) return;
-    const int id = number_in(pair_name(name_, "_backward"));
+    const int id = trailing_number(pair_name(name_, "_backward"));
     const Names& inputs = sources_.wrapper.inputs;
     const LoggedDonation* donation = best_of(log.donations, [&](const LoggedDonation& each) {
       return each.graph == id && std::ranges::all_of(each.inputs, [&](int input) {
@@ -204,7 +204,7 @@ class FolderReader {
   }
 
   const Graph& graph_;
-  const NodeNames names_;
+  const NodeLookup names_;
   const Path folder_;
   const std::string name_;
   Sources sources_;

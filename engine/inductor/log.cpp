@@ -12,7 +12,7 @@ namespace {
 std::string writer_of(std::string_view line) {
   const std::string_view rank = before(after(line.substr(0, 32), "[rank"), "]");
   const Names head = split(before(line, ".py:").substr(0, 120), ' ');
-  const bool has_process = head.size() > 3 && number_in(head[head.size() - 2]) >= 0;
+  const bool has_process = head.size() > 3 && trailing_number(head[head.size() - 2]) >= 0;
   return fmt::format("{} {}", rank, has_process ? head[head.size() - 2] : "");
 }
 
@@ -64,9 +64,9 @@ class LogParser {
   }
 
   void read_donation(std::string_view line) {
-    LoggedDonation donation{.graph = number_in(before(after(line, "aot_config id: "), ","))};
+    LoggedDonation donation{.graph = trailing_number(before(after(line, "aot_config id: "), ","))};
     for (const std::string_view index : items_in(after(line, "bw_donated_idxs=[")))
-      donation.inputs.push_back(number_in(index));
+      donation.inputs.push_back(trailing_number(index));
     awaiting_[{writer_of(line), donation.graph}] = log_.donations.size();
     log_.donations.push_back(std::move(donation));
   }
@@ -75,7 +75,7 @@ class LogParser {
     if (const auto open = open_.extract(writer)) log_.graphs[open.mapped()].folder = folder;
     const std::string_view name = std::string_view(folder).substr(folder.rfind('/') + 1);
     if (!has(name, "_backward")) return;
-    if (const auto donation = awaiting_.extract({writer, number_in(before(name, "_backward"))}))
+    if (const auto donation = awaiting_.extract({writer, trailing_number(before(name, "_backward"))}))
       log_.donations[donation.mapped()].folder = folder;
   }
 

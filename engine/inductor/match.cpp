@@ -34,7 +34,7 @@ class Matcher {
     add_handovers();
     add_mutations();
     std::ranges::stable_sort(record_.reuses, {}, [](const Reuse& each) {
-      return std::pair(each.step, number_in(each.result.name));
+      return std::pair(each.step, trailing_number(each.result.name));
     });
     for (const auto& [op, writes] : ir_.writes) {
       if (ops_in(op).size() == 1 && !writes.empty()) record_.ops.push_back({op, node_of_op(op, writes[0])});
@@ -230,7 +230,7 @@ class Matcher {
   const Sources& sources_;
   const SchedulerIr& ir_;
   Record& record_;
-  const NodeNames names_;
+  const NodeLookup names_;
   const Alignment alignment_;
   const std::vector<Attribution> calls_;
   const Holdings holdings_;

@@ -10,9 +10,14 @@ namespace {
 
 class BufferNamer {
  public:
-  BufferNamer(const Graph& graph, const NodeNames& names, const Sources& sources, const Alignment& alignment,
+  BufferNamer(const Graph& graph, const NodeLookup& names, const Sources& sources, const Alignment& alignment,
               const std::vector<Attribution>& calls)
-      : graph_(graph), flow_(graph), names_(names), sources_(sources), alignment_(alignment), found_(calls) {}
+      : graph_(graph),
+        flow_(graph),
+        names_(names),
+        sources_(sources),
+        alignment_(alignment),
+        attributions_(calls) {}
 
   // The surest evidence comes first, and is never replaced.
   Holdings run() && {
@@ -29,7 +34,7 @@ class BufferNamer {
 
  private:
   void for_each_call(void (BufferNamer::*pass)(const WrapperCall&, std::size_t)) {
-    for (std::size_t i = 0; i < found_.size(); ++i) (this->*pass)(sources_.wrapper.calls[i], i);
+    for (std::size_t i = 0; i < attributions_.size(); ++i) (this->*pass)(sources_.wrapper.calls[i], i);
   }
 
   void hold(const std::string& buffer, std::optional<NodeId> node) {
@@ -54,15 +59,15 @@ class BufferNamer {
   }
 
   void name_extern_results(const WrapperCall& call, std::size_t index) {
-    if (call.kind != StepKind::Extern || found_[index].nodes.empty()) return;
-    const std::optional<NodeId> value = names_.value_of(names_of(graph_, found_[index].nodes).back());
+    if (call.kind != StepKind::Extern || attributions_[index].nodes.empty()) return;
+    const std::optional<NodeId> value = names_.value_of(names_of(graph_, attributions_[index].nodes).back());
     for (const std::string& buffer : writes_of(index)) hold(buffer, value);
   }
 
   // A matmul's operands follow its bias.
   void name_extern_operands(const WrapperCall& call, std::size_t index) {
     if (call.kind != StepKind::Extern) return;
-    for (const NodeId id : found_[index].nodes) {
+    for (const NodeId id : attributions_[index].nodes) {
       const Node& node = graph_[id];
       const bool fits =
           node.op == Op::Matmul ? call.buffers.size() >= 2 : call.buffers.size() == node.inputs.size();
@@ -124,9 +129,9 @@ class BufferNamer {
       if (exists && !holdings_.contains(buffer) && elements != sources_.ir.elements.end())
         by_size[elements->second].first.push_back(buffer);
     }
-    for (const NodeId node : found_[index].nodes) {
+    for (const NodeId node : attributions_[index].nodes) {
       const bool is_free = call.kind == StepKind::Extern || !held_.contains(node);
-      if (!is_view(graph_[node].op) && is_free && leaves(node, found_[index].nodes))
+      if (!is_view(graph_[node].op) && is_free && leaves(node, attributions_[index].nodes))
         by_size[element_count(graph_[node].type)].second.push_back(node);
     }
     for (const auto& [size, both] : by_size) {
@@ -145,10 +150,10 @@ class BufferNamer {
 
   const Graph& graph_;
   const Dataflow flow_;
-  const NodeNames& names_;
+  const NodeLookup& names_;
   const Sources& sources_;
   const Alignment& alignment_;
-  const std::vector<Attribution>& found_;
+  const std::vector<Attribution>& attributions_;
   Holdings holdings_;
   std::set<NodeId> held_;
   std::set<std::string> described_;  // kernels whose first call has been passed
@@ -156,7 +161,7 @@ class BufferNamer {
 
 }  // namespace
 
-Holdings name_buffers(const Graph& graph, const NodeNames& names, const Sources& sources,
+Holdings name_buffers(const Graph& graph, const NodeLookup& names, const Sources& sources,
                       const Alignment& alignment, const std::vector<Attribution>& calls) {
   return BufferNamer(graph, names, sources, alignment, calls).run();
 }

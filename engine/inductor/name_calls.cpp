@@ -28,13 +28,13 @@ bool is_of_another_graph(const Sources& sources) {
 
 class CallNamer {
  public:
-  CallNamer(const Graph& graph, const NodeNames& names, const Sources& sources, const Alignment& alignment)
+  CallNamer(const Graph& graph, const NodeLookup& names, const Sources& sources, const Alignment& alignment)
       : graph_(graph),
         names_(names),
         sources_(sources),
         alignment_(alignment),
         calls_(sources.wrapper.calls),
-        found_(calls_.size()) {}
+        attributions_(calls_.size()) {}
 
   std::vector<Attribution> run(bool is_stale) && {
     std::map<std::string_view, int> total;
@@ -50,13 +50,14 @@ class CallNamer {
         offer(i, Evidence::Fragment, fragment->second.nodes);
     }
     match_by_order();
-    return std::move(found_);
+    return std::move(attributions_);
   }
 
  private:
   void offer(std::size_t call, Evidence evidence, const Names& names) {
     std::vector<NodeId> nodes = names_.computed_by(names);
-    if (found_[call].nodes.empty() && !nodes.empty()) found_[call] = {evidence, std::move(nodes)};
+    if (attributions_[call].nodes.empty() && !nodes.empty())
+      attributions_[call] = {evidence, std::move(nodes)};
   }
 
   void read_provenance(std::size_t call, const std::string& key, bool is_stale) {
@@ -82,8 +83,8 @@ class CallNamer {
   }
 
   int lowering_order(std::size_t call) const {
-    if (!alignment_.groups[call].empty()) return number_in(alignment_.groups[call][0]->ops[0]);
-    return calls_[call].results.empty() ? -1 : number_in(calls_[call].results[0]);
+    if (!alignment_.groups[call].empty()) return trailing_number(alignment_.groups[call][0]->ops[0]);
+    return calls_[call].results.empty() ? -1 : trailing_number(calls_[call].results[0]);
   }
 
   // Calls may be reordered, but an extern call gets its number when it is lowered, in the graph's order.
@@ -91,11 +92,11 @@ class CallNamer {
     std::map<std::string, std::vector<std::size_t>> open;
     std::set<CallId> taken;
     for (std::size_t i = 0; i < calls_.size(); ++i) {
-      if (calls_[i].kind == StepKind::Extern && found_[i].nodes.empty())
+      if (calls_[i].kind == StepKind::Extern && attributions_[i].nodes.empty())
         open[op_called(calls_[i].name)].push_back(i);
       // Other kernels have a call among their origins when they only prepare or finish it.
       if (calls_[i].kind != StepKind::Extern && !has(calls_[i].name, "_tem_")) continue;
-      for (const NodeId node : found_[i].nodes) taken.insert(*graph_[node].call);
+      for (const NodeId node : attributions_[i].nodes) taken.insert(*graph_[node].call);
     }
     std::map<std::string, Names> free;
     for (const CallId call : graph_.calls.ids()) {
@@ -110,42 +111,16 @@ class CallNamer {
   }
 
   const Graph& graph_;
-  const NodeNames& names_;
+  const NodeLookup& names_;
   const Sources& sources_;
   const Alignment& alignment_;
   const std::vector<WrapperCall>& calls_;
-  std::vector<Attribution> found_;
+  std::vector<Attribution> attributions_;
 };
 
 }  // namespace
 
-NodeNames::NodeNames(const Graph& graph) : graph_(graph) {
-  for (const NodeId id : graph.nodes.ids()) {
-    const Node& node = graph[id];
-    values_[node.name] = id;
-    nodes_.try_emplace(node.name);
-    if (!node.call) continue;
-    const std::string& call = graph.calls[*node.call].name;
-    nodes_[call].push_back(id);
-    if (node.name != call) nodes_[node.name].push_back(id);
-  }
-}
-
-std::vector<NodeId> NodeNames::computed_by(const Names& names) const {
-  std::set<NodeId> nodes;
-  for (const std::string& name : names) {
-    if (const auto found = nodes_.find(name); found != nodes_.end())
-      nodes.insert(found->second.begin(), found->second.end());
-  }
-  return {nodes.begin(), nodes.end()};
-}
-
-std::optional<NodeId> NodeNames::value_of(const std::string& name) const {
-  const auto found = values_.find(name);
-  return found == values_.end() ? std::nullopt : std::optional(base_of(graph_, found->second));
-}
-
-std::vector<Attribution> attribute_calls(const Graph& graph, const NodeNames& names, const Sources& sources,
+std::vector<Attribution> attribute_calls(const Graph& graph, const NodeLookup& names, const Sources& sources,
                                          const Alignment& alignment, std::vector<std::string>& notes) {
   const bool is_stale = is_of_another_graph(sources);
   if (is_stale) {

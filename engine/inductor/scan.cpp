@@ -40,7 +40,7 @@ std::vector<std::string_view> items_in(std::string_view text) {
   return items;
 }
 
-int number_in(std::string_view name) {
+int trailing_number(std::string_view name) {
   const std::string_view digits = name.substr(name.find_last_not_of("0123456789") + 1);
   int number = -1;
   std::from_chars(digits.data(), digits.data() + digits.size(), number);

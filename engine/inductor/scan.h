@@ -20,6 +20,6 @@ Names words_in(std::string_view text);
 std::vector<std::string_view> items_in(std::string_view text);
 
 /// The digits that a name ends in, or -1.
-int number_in(std::string_view name);
+int trailing_number(std::string_view name);
 
 }  // namespace fusescope::inductor

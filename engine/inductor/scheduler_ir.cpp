@@ -19,8 +19,8 @@ void add_dependencies(std::string_view line, Names& names) {
 std::optional<std::int64_t> elements_in(std::string_view layout) {
   std::int64_t count = 1;
   for (const std::string_view size : items_in(after(layout, "size=["))) {
-    if (size.find_first_not_of("0123456789") != std::string_view::npos || number_in(size) < 0 ||
-        __builtin_mul_overflow(count, number_in(size), &count))
+    if (size.find_first_not_of("0123456789") != std::string_view::npos || trailing_number(size) < 0 ||
+        __builtin_mul_overflow(count, trailing_number(size), &count))
       return std::nullopt;
   }
   return count;

@@ -89,7 +89,7 @@ class WrapperParser {
   Names buffers_in(std::string_view text) const {
     Names words = words_in(text);
     std::erase_if(words, [&](const std::string& word) {
-      return !(word.starts_with("buf") && number_in(word) >= 0) && !inputs_.contains(word);
+      return !(word.starts_with("buf") && trailing_number(word) >= 0) && !inputs_.contains(word);
     });
     return words;
   }

@@ -42,7 +42,7 @@ Value sympy_call(std::string_view function, const Value::List& arguments) {
   return computed(function, arguments);
 }
 
-Value value_of(const Expression& expression, const SymbolValues& symbols) {
+Value value_of(const Expression& expression, const SymbolLookup& symbols) {
   switch (expression.kind) {
     case Expression::Kind::Integer: return {expression.integer};
     case Expression::Kind::Real: return {expression.real};
@@ -68,7 +68,7 @@ Value value_of(const Expression& expression, const SymbolValues& symbols) {
 
 }  // namespace
 
-Value evaluate_symbolic(std::string_view text, const SymbolValues& symbols) {
+Value evaluate_symbolic(std::string_view text, const SymbolLookup& symbols) {
   const std::string place = "the expression";
   try {
     fx::Lexer lexer(text, place, 1);
@@ -80,7 +80,7 @@ Value evaluate_symbolic(std::string_view text, const SymbolValues& symbols) {
   }
 }
 
-std::int64_t evaluate_size(std::string_view text, const SymbolValues& symbols) {
+std::int64_t evaluate_size(std::string_view text, const SymbolLookup& symbols) {
   const Value value = evaluate_symbolic(text, symbols);
   if (const std::int64_t* whole = value.as<std::int64_t>()) return *whole;
   const double* real = value.as<double>();

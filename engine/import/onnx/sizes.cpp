@@ -10,7 +10,7 @@ namespace fusescope::onnx {
 namespace {
 
 /// Some exporters write arithmetic, such as "past + 1", in place of a name.
-std::int64_t named_size(const std::string& text, const ImportOptions& options, const SymbolValues& symbols) {
+std::int64_t named_size(const std::string& text, const ImportOptions& options, const SymbolLookup& symbols) {
   if (options.dims.contains(text) || text.find_first_of("+*/(") == std::string::npos) return symbols(text);
   try {
     evaluate_size(text, [](std::string_view) { return kDefaultSymbolValue; });
