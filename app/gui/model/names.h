@@ -7,7 +7,7 @@
 
 namespace fusescope::gui {
 
-/// The last part of a path.
+/// The last part of a path. A folder's may end in a slash.
 std::string_view file_name(std::string_view path);
 
 /// The graph's file; or its debug folder, since every one of those has the same files.

@@ -51,8 +51,9 @@ void apply_setting(Settings& settings, std::string_view key, std::string_view va
 
 void add_recent(Settings& settings, const std::string& path) {
   std::error_code error;
-  const std::string absolute = std::filesystem::absolute(path, error).lexically_normal();
-  if (!error) put_first(settings.recent, absolute);
+  const std::filesystem::path absolute = std::filesystem::absolute(path, error).lexically_normal();
+  // A shell completes a folder's name with a slash.
+  if (!error) put_first(settings.recent, absolute.has_filename() ? absolute : absolute.parent_path());
 }
 
 void add_recent_workers(Settings& settings, const std::vector<std::string>& commands) {

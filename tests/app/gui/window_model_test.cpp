@@ -3,6 +3,7 @@
 #include "app/gui/model/code_text.h"
 #include "app/gui/model/file_facts.h"
 #include "app/gui/model/memory_map.h"
+#include "app/gui/model/names.h"
 #include "app/gui/model/residency.h"
 #include "app/gui/model/settings.h"
 #include "app/gui/model/shortcuts.h"
@@ -133,6 +134,13 @@ TEST(Settings, ComeBackAsTheyWereSavedAndDamageIsIgnored) {
             Settings());
   EXPECT_EQ(load_settings(folder.path()), Settings());
   EXPECT_FALSE(save_settings(settings, file + "/under a file"));
+}
+
+TEST(Settings, AFolderIsTheSameWithAFinalSlash) {
+  Settings settings;
+  for (const char* path : {"/runs/capture", "/runs/capture/"}) add_recent(settings, path);
+  EXPECT_THAT(settings.recent, ElementsAre("/runs/capture"));
+  EXPECT_EQ(file_name("runs/capture/"), "capture");
 }
 
 TEST(Shortcuts, NoChordMeansTwoThings) {
