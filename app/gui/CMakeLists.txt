@@ -11,7 +11,7 @@ target_include_directories(PkgConfig::IMGUI INTERFACE ${IMGUI_INCLUDEDIR}/backen
 
 # All that is inside the window. It draws nothing by itself, so tests drive it with no OpenGL.
 file(GLOB sources CONFIGURE_DEPENDS model/*.cpp panels/*.cpp widgets/*.cpp)
-add_library(fusescope_workbench STATIC ${sources} arrangement.cpp file_commands.cpp stage.cpp workbench.cpp)
+add_library(fusescope_workbench STATIC ${sources} arrangement.cpp file_commands.cpp first_view.cpp stage.cpp workbench.cpp)
 target_link_libraries(fusescope_workbench PUBLIC fusescope_workspace fusescope_layout PkgConfig::IMGUI PkgConfig::STB)
 
 file(GLOB sources CONFIGURE_DEPENDS platform/*.cpp)

@@ -19,12 +19,6 @@ namespace {
 
 constexpr float kZoomStep = 0.1F;
 
-Theme theme_named(const std::string& name) {
-  if (name != "dark" && name != "light")
-    throw UserError(fmt::format("--theme takes dark or light, not '{}'", name));
-  return name == "dark" ? Theme::Dark : Theme::Light;
-}
-
 void begin_whole_window(Rect window) {
   ImGui::SetNextWindowPos({0, 0});
   ImGui::SetNextWindowSize(to_imgui(window.size()));
@@ -42,11 +36,13 @@ Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wak
       prompts_by_itself_(options.screenshot.empty()),
       settings_file_(files.settings_file),
       settings_(load_settings(settings_file_)),
-      wanted_node_(options.select),
+      first_view_(choose_first_view(options, settings_)),
       workspace_(wake),
       stage_(wake) {
-  if (!options.theme.empty()) settings_.theme = theme_named(options.theme);
-  favour(options.panel.empty() && !options_.kernels.empty() ? "code" : options.panel);
+  opens_menu_ = first_view_.menu;
+  wishes_.device_menu = first_view_.device_menu;
+  if (first_view_.shortcut && !needs_graph(*first_view_.shortcut))
+    press(*std::exchange(first_view_.shortcut, {}));
   saved_settings_ = settings_;
   if (!files.decisions_folder.empty()) workspace_.post(command::KeepDecisions{files.decisions_folder});
   if (!options_.graph.empty()) workspace_.post(command::Open{options_});
@@ -56,36 +52,6 @@ void Workbench::remember_size(int width, int height) {
   settings_.width = width;
   settings_.height = height;
   save_settings_if_changed();
-}
-
-void Workbench::favour(const std::string& panel) {
-  const bool is_code_view = panel == "ptx" || panel == "diff";
-  wants_saved_ = panel == "saved";
-  const std::string tab_name = is_code_view ? "code" : wants_saved_ ? "memory" : panel;
-  if (const auto* tab = std::ranges::find(kTabNames, tab_name); tab != kTabNames.end()) {
-    show_tab(static_cast<Tab>(tab - kTabNames.begin()));
-    settings_.shares.bottom = 0.52F;
-    if (is_code_view) wanted_code_ = panel == "ptx" ? CodePanel::View::Ptx : CodePanel::View::Diff;
-  } else if (panel == "graph") {
-    settings_.shares.bottom_hidden = true;
-  } else if (panel == "launches") {
-    settings_.shares.left = 0.3F;
-  } else if (panel == "inspector") {
-    settings_.shares.right = 0.34F;
-  } else if (panel == "device") {
-    wishes_.device_menu = true;
-  } else if (panel == "menu") {
-    opens_menu_ = true;
-  } else if (panel == "start" || panel == "sizes") {
-    wanted_shortcut_ = panel == "start" ? Shortcut::StartScreen : Shortcut::Sizes;
-  } else if (panel == "dialog" || panel == "help") {
-    press(panel == "help" ? Shortcut::Help : Shortcut::Open);
-  } else if (!panel.empty()) {
-    throw UserError(
-        fmt::format("there is no panel '{}'; choose graph, launches, inspector, {}, ptx, diff, saved, start, "
-                    "menu, device, dialog, sizes or help",
-                    panel, join({kTabNames.begin(), kTabNames.end()}, ", ")));
-  }
 }
 
 const OpenOptions& Workbench::current_options() const {
@@ -205,20 +171,24 @@ void Workbench::set_focus(const Focus& focus) {
 void Workbench::welcome_graph(const Snapshot& now) {
   const bool is_reload = std::exchange(welcomed_, now.options) == now.options;
   panels_ = {};
-  panels_.code.show(std::exchange(wanted_code_, CodePanel::View::Cuda));
-  panels_.memory.show_saved(std::exchange(wants_saved_, false));
   focus_ = {};
   shows_start_screen_ = false;
   add_recent(settings_, now.options.graph);
   if (prompt_.is_open() || (prompts_by_itself_ && !is_reload && OpenPrompt::is_called_for(now)))
     prompt_.ask(now);
-  if (wanted_shortcut_) press(*std::exchange(wanted_shortcut_, {}));
+  show_first_view(std::exchange(first_view_, {}), now);
+}
 
-  if (wanted_node_.empty()) return;
-  const std::string name = std::exchange(wanted_node_, {});
-  const std::vector<NodeId> nodes = nodes_named(*now.graph, name);
-  if (nodes.empty()) selection_error_ = fmt::format("{} has no node called '{}'", now.graph->file, name);
-  if (!nodes.empty()) set_focus(focus_on_node(*now.program, nodes.back()));
+void Workbench::show_first_view(const FirstView& view, const Snapshot& now) {
+  panels_.code.show(view.code);
+  panels_.memory.show_saved(view.saved_tensors);
+  if (view.shortcut) press(*view.shortcut);
+  if (view.node.empty()) return;
+  if (const std::vector<NodeId> nodes = nodes_named(*now.graph, view.node); !nodes.empty()) {
+    set_focus(focus_on_node(*now.program, nodes.back()));
+  } else {
+    selection_error_ = fmt::format("{} has no node called '{}'", now.graph->file, view.node);
+  }
 }
 
 void Workbench::follow_workspace(Point room) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/gui/arrangement.h"
+#include "app/gui/first_view.h"
 #include "app/gui/model/shortcuts.h"
 #include "app/gui/panels/code_panel.h"
 #include "app/gui/panels/graph_panel.h"
@@ -77,7 +78,6 @@ class Workbench {
     RooflinePanel roofline;
   };
 
-  void favour(const std::string& panel);
   const OpenOptions& current_options() const;
   void ask_for(FileWish wish);
   void post_file_command(Command command);
@@ -88,6 +88,7 @@ class Workbench {
 
   void follow_workspace(Point room);
   void welcome_graph(const Snapshot& now);
+  void show_first_view(const FirstView& view, const Snapshot& now);
   void draw_panels(const Arrangement& areas, std::vector<Command>& commands);
   void draw_tabs(const Frame& frame, Rect area);
   void draw_dialogs();
@@ -99,11 +100,7 @@ class Workbench {
   Settings settings_;
   Settings saved_settings_;
 
-  /// What the command line asked for, until the graph is open.
-  std::string wanted_node_;
-  std::optional<Shortcut> wanted_shortcut_;
-  CodePanel::View wanted_code_ = CodePanel::View::Cuda;
-  bool wants_saved_ = false;
+  FirstView first_view_;  ///< Until the graph is open.
   std::string selection_error_;
 
   Workspace workspace_;

@@ -39,8 +39,7 @@ void apply_setting(Settings& settings, std::string_view key, std::string_view va
   if (key == "right") read_setting(value, 0.0F, 1.0F, settings.shares.right);
   if (key == "bottom") read_setting(value, 0.0F, 1.0F, settings.shares.bottom);
   if (key == "bottom_hidden") settings.shares.bottom_hidden = value == "true";
-  if (const auto* name = std::ranges::find(kTabNames, value); key == "tab" && name != kTabNames.end())
-    settings.tab = static_cast<Tab>(name - kTabNames.begin());
+  if (key == "tab") settings.tab = tab_named(value).value_or(settings.tab);
   if (key == "recent" && value.starts_with('/') && settings.recent.size() < kMostRecent)
     settings.recent.emplace_back(value);
   if (key == "worker" && !value.empty() && settings.workers.size() < kMostRecent)
@@ -82,8 +81,7 @@ bool save_settings(const Settings& settings, const std::string& file) {
   std::string text = fmt::format(
       "theme={}\nzoom={}\nwidth={}\nheight={}\nleft={}\nright={}\nbottom={}\nbottom_hidden={}\ntab={}\n",
       settings.theme == Theme::Light ? "light" : "dark", settings.zoom, settings.width, settings.height,
-      shares.left, shares.right, shares.bottom, shares.bottom_hidden,
-      kTabNames[static_cast<std::size_t>(settings.tab)]);
+      shares.left, shares.right, shares.bottom, shares.bottom_hidden, name_of_tab(settings.tab));
   for (const std::string& path : settings.recent) text += fmt::format("recent={}\n", path);
   for (const std::string& command : settings.workers) text += fmt::format("worker={}\n", command);
   std::error_code error;

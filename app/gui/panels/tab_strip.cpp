@@ -15,7 +15,7 @@ constexpr float kLeastTabPadding = 12;
 constexpr float kMostTabPadding = 24;
 
 std::string tab_title(Tab tab) {
-  std::string title(kTabNames[static_cast<std::size_t>(tab)]);
+  std::string title(name_of_tab(tab));
   for (char& c : title) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   return title;
 }
