@@ -235,14 +235,14 @@ std::optional<int> block_of(const MemoryMap& map, std::optional<BufferId> buffer
 
 /// Returns the block under the mouse.
 std::optional<int> paint_blocks(const Frame& frame, const MemoryMap& map, const std::vector<Rect>& places,
-                                Rect boxes, bool hovered) {
-  const Point mouse = from_imgui(ImGui::GetMousePos());
+                                Rect boxes, const PlotMouse& mouse) {
+  const bool points = mouse.hovered && boxes.contains(mouse.position);
   std::optional<int> pointed;
   ImGui::PushClipRect(to_imgui(boxes.min), to_imgui(boxes.max), true);
   for (int index = 0; index < std::ssize(map.blocks); ++index) {
     if (places[index].size().y == 0 || !places[index].overlaps(boxes)) continue;
     paint_block(frame.program, frame.program.buffers[map.blocks[index].buffer], places[index], boxes);
-    if (hovered && boxes.contains(mouse) && places[index].contains(mouse)) pointed = index;
+    if (points && places[index].contains(mouse.position)) pointed = index;
   }
   const std::optional<int> selected = block_of(map, frame.focus.buffer);
   paint_links(frame.program, map, places, boxes, pointed ? pointed : selected);
@@ -253,21 +253,18 @@ std::optional<int> paint_blocks(const Frame& frame, const MemoryMap& map, const 
 
 }  // namespace
 
-void MemoryPlot::follow_mouse(const Frame& frame, const MemoryMap& map, Rect boxes) {
+void MemoryPlot::follow_mouse(const Frame& frame, const MemoryMap& map, const PlotMouse& mouse, Rect boxes) {
   const ImGuiIO& io = ImGui::GetIO();
   const Point size = boxes.size();
-  if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
-    launches_.pan(-io.MouseDelta.x / size.x);
-    addresses_.pan(-io.MouseDelta.y / size.y);
-  }
-  const float factor = ImGui::IsItemHovered() ? std::pow(0.8F, io.MouseWheel) : 1;
-  const Point mouse = factor != 1 ? from_imgui(io.MousePos) - boxes.min : Point{};
+  launches_.pan(-mouse.drag.x / size.x);
+  addresses_.pan(-mouse.drag.y / size.y);
+  const Point about = mouse.zoom != 1 ? mouse.position - boxes.min : Point{};
   // Each axis zooms until all its names fit. With a factor of 1, this keeps the view valid for a new program.
-  launches_.zoom(io.KeyCtrl ? 1 : factor, 4 / static_cast<float>(frame.program.launches.size()),
-                 mouse.x / size.x);
-  addresses_.zoom(io.KeyShift ? 1 : factor,
+  launches_.zoom(io.KeyCtrl ? 1 : mouse.zoom, 4 / static_cast<float>(frame.program.launches.size()),
+                 about.x / size.x);
+  addresses_.zoom(io.KeyShift ? 1 : mouse.zoom,
                   size.y / (1.2F * px(kRoomyRow) * static_cast<float>(map.bands.size())),
-                  std::clamp(mouse.y / size.y, 0.0F, 1.0F));
+                  std::clamp(about.y / size.y, 0.0F, 1.0F));
 }
 
 void MemoryPlot::follow_focus(const Frame& frame, const MemoryMap& map, Rect boxes) {
@@ -293,9 +290,8 @@ void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency&
   take_top(area, px(6));
   const Rect boxes = area;
 
-  const bool clicked = hotspot("plot", whole) && !was_dragged();
-  const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
-  follow_mouse(frame, map, boxes);
+  const PlotMouse mouse = plot_hotspot("plot", whole);
+  follow_mouse(frame, map, mouse, boxes);
   follow_focus(frame, map, boxes);
   const Point extent{boxes.size().x / launches_.width, boxes.size().y / addresses_.width};
   const int launches = static_cast<int>(frame.program.launches.size());
@@ -314,14 +310,14 @@ void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency&
   mark_peak(residency, columns, curve, plot);
   ImGui::PopClipRect();
 
-  if (const std::optional<int> pointed = paint_blocks(frame, map, places, boxes, hovered)) {
+  if (const std::optional<int> pointed = paint_blocks(frame, map, places, boxes, mouse)) {
     describe_block(frame.program, map, map.blocks[*pointed]);
-    if (clicked) frame.next_focus = focus_on_buffer(frame.program, map.blocks[*pointed].buffer);
-  } else if (hovered) {
-    const int launch = std::clamp(static_cast<int>((ImGui::GetMousePos().x - columns.origin) / columns.pitch),
-                                  0, launches - 1);
+    if (mouse.clicked) frame.next_focus = focus_on_buffer(frame.program, map.blocks[*pointed].buffer);
+  } else if (mouse.hovered) {
+    const int launch =
+        std::clamp(static_cast<int>((mouse.position.x - columns.origin) / columns.pitch), 0, launches - 1);
     describe_column(frame.program, residency, launch);
-    if (clicked) frame.next_focus = focus_on_launch(frame.program, launch);
+    if (mouse.clicked) frame.next_focus = focus_on_launch(frame.program, launch);
   }
 }
 

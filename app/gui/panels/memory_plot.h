@@ -4,7 +4,7 @@
 #include "app/gui/model/residency.h"
 #include "app/gui/model/span.h"
 #include "app/gui/panels/frame.h"
-#include "app/layout/geometry.h"
+#include "app/gui/widgets/controls.h"
 
 namespace fusescope::gui {
 
@@ -17,7 +17,7 @@ class MemoryPlot {
   bool is_fitted() const { return launches_.width == 1 && addresses_.width == 1; }
 
  private:
-  void follow_mouse(const Frame& frame, const MemoryMap& map, Rect boxes);
+  void follow_mouse(const Frame& frame, const MemoryMap& map, const PlotMouse& mouse, Rect boxes);
   void follow_focus(const Frame& frame, const MemoryMap& map, Rect boxes);
 
   Span launches_;

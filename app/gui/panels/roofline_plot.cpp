@@ -182,17 +182,13 @@ void paint_current_points(const Roofline& roofline, const RoofScale& scale, std:
                                         px(2));
 }
 
-void steer_roof_view(RoofView& view, Rect plot) {
-  const ImGuiIO& io = ImGui::GetIO();
+void steer_roof_view(RoofView& view, const PlotMouse& mouse, Rect plot) {
   const Point size = plot.size();
-  if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
-    view.across.pan(-io.MouseDelta.x / size.x);
-    view.up.pan(io.MouseDelta.y / size.y);
-  }
-  if (!ImGui::IsItemHovered() || io.MouseWheel == 0) return;
-  const float factor = std::pow(0.8F, io.MouseWheel);
-  view.across.zoom(factor, kNarrowestRoofView, (io.MousePos.x - plot.min.x) / size.x);
-  view.up.zoom(factor, kNarrowestRoofView, (plot.max.y - io.MousePos.y) / size.y);
+  view.across.pan(-mouse.drag.x / size.x);
+  view.up.pan(mouse.drag.y / size.y);
+  if (mouse.zoom == 1) return;
+  view.across.zoom(mouse.zoom, kNarrowestRoofView, (mouse.position.x - plot.min.x) / size.x);
+  view.up.zoom(mouse.zoom, kNarrowestRoofView, (plot.max.y - mouse.position.y) / size.y);
 }
 
 std::optional<RoofPick> nearest_point(const Roofline& roofline, const RoofScale& scale, Point mouse) {
@@ -232,9 +228,8 @@ std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, std::option
     hint(area, "Drag the divider up for more room.");
     return std::nullopt;
   }
-  const bool clicked = hotspot("roofline", area) && !was_dragged();
-  const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
-  steer_roof_view(view, area);
+  const PlotMouse mouse = plot_hotspot("roofline", area);
+  steer_roof_view(view, mouse, area);
   const std::vector<FlatRoof> flats = flat_roofs(roofline);
   const RoofScale whole = roof_scale(roofline, flats, area);
   const RoofScale scale{area, whole.across.part(view.across), whole.up.part(view.up)};
@@ -245,9 +240,9 @@ std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, std::option
   paint_current_points(roofline, scale, selected);
   ImGui::PopClipRect();
 
-  if (!hovered) return std::nullopt;
-  std::optional<RoofPick> pick = nearest_point(roofline, scale, from_imgui(ImGui::GetMousePos()));
-  if (pick) pick->clicked = clicked;
+  if (!mouse.hovered) return std::nullopt;
+  std::optional<RoofPick> pick = nearest_point(roofline, scale, mouse.position);
+  if (pick) pick->clicked = mouse.clicked;
   return pick;
 }
 

@@ -196,16 +196,12 @@ void TimelinePanel::follow_focus(std::optional<int> launch) {
   }
 }
 
-void TimelinePanel::follow_mouse(Rect plot) {
-  const ImGuiIO& io = ImGui::GetIO();
-  if (ImGui::IsItemActive() && ImGui::IsMouseDragging(ImGuiMouseButton_Left)) {
-    view_.pan(-io.MouseDelta.x / plot.size().x);
-    ImGui::SetScrollY(ImGui::GetScrollY() - io.MouseDelta.y);
-  }
-  if (!ImGui::IsItemHovered() || io.MouseWheel == 0) return;
-  view_.zoom(std::pow(0.8F, io.MouseWheel),
-             std::max(static_cast<float>(kNarrowestViewUs / end_us_), kNarrowestView),
-             std::clamp((io.MousePos.x - plot.min.x) / plot.size().x, 0.0F, 1.0F));
+void TimelinePanel::follow_mouse(const PlotMouse& mouse, Rect plot) {
+  view_.pan(-mouse.drag.x / plot.size().x);
+  if (mouse.drag.y != 0) ImGui::SetScrollY(ImGui::GetScrollY() - mouse.drag.y);
+  if (mouse.zoom == 1) return;
+  view_.zoom(mouse.zoom, std::max(static_cast<float>(kNarrowestViewUs / end_us_), kNarrowestView),
+             std::clamp((mouse.position.x - plot.min.x) / plot.size().x, 0.0F, 1.0F));
 }
 
 void TimelinePanel::draw_strip(const Frame& frame, Rect strip) {
@@ -229,24 +225,22 @@ void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {
   const Point corner = from_imgui(ImGui::GetCursorScreenPos());
   Rect rows{corner, {axis.max.x, corner.y + heads + lanes * lane_height}};
 
-  const bool clicked =
-      hotspot("lanes", {rows.min, {rows.max.x, std::max(rows.max.y, corner.y + area.size().y)}}) &&
-      !was_dragged();
-  const bool hovered = ImGui::IsItemHovered() && !ImGui::IsMouseDragging(ImGuiMouseButton_Left);
-  follow_mouse(axis);
+  const PlotMouse mouse =
+      plot_hotspot("lanes", {rows.min, {rows.max.x, std::max(rows.max.y, corner.y + area.size().y)}});
+  follow_mouse(mouse, axis);
   const Program& ran = *run_->program;
   LanePainter painter{ran,
                       {axis, view_.start * end_us_, view_.width * end_us_},
                       selected_launch_of(ran, frame.program, frame.focus),
                       frame.snapshot.stale()};
-  if (hovered && ImGui::GetMousePos().x >= axis.min.x) painter.mouse = from_imgui(ImGui::GetMousePos());
+  if (mouse.hovered && mouse.position.x >= axis.min.x) painter.mouse = mouse.position;
   for (const RankLanes& rank : ranks_) {
     paint_rank_head(rank, painter.stale, take_top(rows, head));
     const Rect place = take_top(rows, lane_height * static_cast<float>(rank.lanes.size()));
     const Activity* pointed = place.overlaps(area) ? painter.paint_rank(rank, place) : nullptr;
     if (pointed == nullptr) continue;
     describe_activity(ran, rank, *pointed);
-    if (!clicked) continue;
+    if (!mouse.clicked) continue;
     frame.next_focus = focus_on_launch_of(ran, frame.program, pointed->launch);
     revealed_ = pointed->launch;  // another rank may have run it at a time that is out of view
   }

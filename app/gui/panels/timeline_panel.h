@@ -3,7 +3,7 @@
 #include "app/gui/model/lanes.h"
 #include "app/gui/model/span.h"
 #include "app/gui/panels/frame.h"
-#include "app/layout/geometry.h"
+#include "app/gui/widgets/controls.h"
 
 namespace fusescope::gui {
 
@@ -15,7 +15,7 @@ class TimelinePanel {
  private:
   void follow_run(const Frame& frame);
   void follow_focus(std::optional<int> launch);
-  void follow_mouse(Rect plot);
+  void follow_mouse(const PlotMouse& mouse, Rect plot);
   void draw_strip(const Frame& frame, Rect strip);
   void draw_ranks(const Frame& frame, Rect axis, Rect area);
 

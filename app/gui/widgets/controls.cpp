@@ -178,6 +178,16 @@ bool hotspot(const char* id, Rect area) {
   return ImGui::InvisibleButton(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)});
 }
 
+PlotMouse plot_hotspot(const char* id, Rect area) {
+  const ImGuiIO& io = ImGui::GetIO();
+  const bool dragging = ImGui::IsMouseDragging(ImGuiMouseButton_Left);
+  PlotMouse mouse{.clicked = hotspot(id, area) && !was_dragged(), .position = from_imgui(io.MousePos)};
+  mouse.hovered = ImGui::IsItemHovered() && !dragging;
+  if (ImGui::IsItemActive() && dragging) mouse.drag = from_imgui(io.MouseDelta);
+  if (ImGui::IsItemHovered()) mouse.zoom = std::pow(0.8F, io.MouseWheel);
+  return mouse;
+}
+
 bool was_dragged() {
   const ImVec2 drag = ImGui::GetMouseDragDelta(ImGuiMouseButton_Left);
   return drag.x != 0 || drag.y != 0;

@@ -77,6 +77,19 @@ bool chip(std::string_view label, Look look, bool first, float indent = 0);
 bool tab(Rect area, std::string_view label, bool chosen);
 /// An invisible widget that covers `area`. Returns whether it was clicked.
 bool hotspot(const char* id, Rect area);
+
+/// What the mouse does to a plot in this frame.
+struct PlotMouse {
+  bool clicked = false;  ///< The end of a drag is no click.
+  bool hovered = false;  ///< False during a drag.
+  Point position;
+  Point drag;      ///< Since the last frame.
+  float zoom = 1;  ///< What the wheel multiplies the view's width by.
+};
+
+/// A hotspot for a plot that is dragged to pan and scrolled to zoom.
+PlotMouse plot_hotspot(const char* id, Rect area);
+
 /// Whether the present press, or the one that has just ended, is a drag and so no click.
 bool was_dragged();
 
