@@ -148,4 +148,9 @@ std::string format_count(double count) {
 
 std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
+std::string describe_runs(const Measurement& measurement) {
+  return fmt::format("The median of {} runs, from {}", measurement.samples_us.size(),
+                     measurement.method == "cupti" ? "CUPTI" : "CUDA events");
+}
+
 }  // namespace fusescope::gui

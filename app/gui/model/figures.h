@@ -50,4 +50,7 @@ std::string format_count(double count);
 /// 0.5 is "50%".
 std::string format_share(double share);
 
+/// "The median of 31 runs, from CUPTI".
+std::string describe_runs(const Measurement& measurement);
+
 }  // namespace fusescope::gui

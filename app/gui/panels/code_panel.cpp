@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/gui/model/names.h"
 #include "app/gui/model/syntax.h"
 #include "app/gui/panels/own_kernel_bar.h"
 #include "app/gui/panels/result_looks.h"
@@ -225,7 +226,7 @@ void CodePanel::draw(const Frame& frame, Rect strip, Rect area) {
   const Launch& launch = frame.program.launches[shown_.launch];
   Rect heading = take_top(area, px(24));
   take_left(heading, px(12));
-  take_left(heading, paint_text(heading, fmt::format("{}  {}", shown_.launch, launch.name), font::kHeading,
+  take_left(heading, paint_text(heading, launch_title(frame.program, shown_.launch), font::kHeading,
                                 tint(launch.group)) +
                          px(10));
   paint_text(heading, caption_, {Face::Regular, 13}, colour::kDim);

@@ -70,7 +70,7 @@ void draw_counter_rows(const Launch& launch, const Counters& counters, Colour in
 }
 
 void draw_stalls(const std::vector<Stall>& stalls, bool stale) {
-  ImGui::PushID("stalls");
+  const ScopedId scope("stalls");
   paint_text(counter_line(-1), "WARPS STALL ON", font::kHeading, colour::kFaint);
   explain_on_hover("Why warps did not issue an instruction",
                    "As shares of the cycles that they were resident.");
@@ -88,7 +88,6 @@ void draw_stalls(const std::vector<Stall>& stalls, bool stale) {
     take_right(line, paint_text(line, format_share(stall.share), font::kSmall, ink, Align::Right));
     paint_text(line, stall.reason, font::kSmall, ink);
   }
-  ImGui::PopID();
 }
 
 template <typename Draw>

@@ -143,7 +143,7 @@ void draw_decisions(const Frame& frame, bool launch_knobs) {
     return paragraph(answers == nullptr ? "Working out the choices..." : "There is nothing to decide here.",
                      font::kSmall, colour::kFaint);
   const bool stale = answers->program != frame.snapshot.program;
-  ImGui::PushID("decisions");  // a link to a node has the label of a choice that names it
+  const ScopedId scope("decisions");  // a link to a node has the label of a choice that names it
   std::string_view owner = answers->node;
   for (int i = 0; i < std::ssize(answers->decisions); ++i) {
     const DecisionInfo& info = answers->decisions[i];
@@ -153,7 +153,6 @@ void draw_decisions(const Frame& frame, bool launch_knobs) {
     const ScopedId id(i);
     draw_decision(frame, stale ? brought_up_to_date(info, frame.snapshot.schedule) : info);
   }
-  ImGui::PopID();
 }
 
 void DecisionField::draw(const Frame& frame) {

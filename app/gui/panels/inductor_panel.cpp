@@ -105,7 +105,7 @@ void InductorPanel::draw_step(const Frame& frame, int index, const TableRow& row
   const inductor::Step& step = record_in(frame).steps[index];
   const inductor::Contrast& contrast = differences_.steps[index];
   const bool chosen = frame.focus.node && contains(step.nodes, *frame.focus.node);
-  if (row_hotspot(row.area(), row.area(), chosen) && !step.nodes.empty())
+  if (row.hotspot(chosen) && !step.nodes.empty())
     frame.next_focus = focus_on_node(frame.program, step.nodes.back());
   const std::string nodes = abridged(inductor::names_of(frame.graph, step.nodes), kStepNamesInTooltip);
   if (ImGui::IsItemHovered()) {
@@ -155,7 +155,7 @@ void InductorPanel::draw_reuses(const Frame& frame, Rect area) const {
                        static_cast<int>(shown.size())};
   draw_table("inductor reuse", area, spec, [&](int index, const TableRow& row) {
     const ReuseRow reuse = reuse_row(frame, differences_, shown[index]);
-    if (row_hotspot(row.area(), row.area(), reuse.node && reuse.node == frame.focus.node) && reuse.node)
+    if (row.hotspot(reuse.node && reuse.node == frame.focus.node) && reuse.node)
       frame.next_focus = focus_on_node(frame.program, *reuse.node);
     if (ImGui::IsItemHovered())
       tooltip(reuse.theirs, reuse.contrast.ours.empty() ? "" : "Here: " + reuse.contrast.ours);

@@ -100,7 +100,7 @@ void draw_launch(const Frame& frame, int index) {
   field("Moves", format_size(launch.bytes));
   if (figures.time_us) {
     std::string time = format_time(*figures.time_us, basis);
-    if (figures.limit_share) time += fmt::format(", {:.0f}% of the limit", 100 * *figures.limit_share);
+    if (figures.limit_share) time += fmt::format(", {} of the limit", format_share(*figures.limit_share));
     if (basis != Basis::Measured) time += basis == Basis::Stale ? " (stale)" : " (estimate)";
     field("Time", time, colour_of(basis));
   }

@@ -18,9 +18,7 @@ constexpr std::size_t kRecentInMenu = 5;
 bool menu_item(std::string_view label, std::string_view note) {
   const Point corner = from_imgui(ImGui::GetCursorScreenPos());
   Rect row{corner, corner + Point{std::round(px(300)), std::round(px(23))}};
-  ImGui::PushID(label.data(), label.data() + label.size());
-  const bool clicked = hotspot("item", row);
-  ImGui::PopID();
+  const bool clicked = labelled_hotspot(row, label);
   if (ImGui::IsItemHovered()) fill(row, colour::kChosen, px(4));
   take_left(row, px(8));
   take_right(row, px(8));

@@ -60,7 +60,7 @@ void describe_point(const Roofline& roofline, const RoofPoint& point, bool of_ba
 
 void draw_roof_row(const Frame& frame, const Roofline& roofline, const RoofPoint& point, bool chosen,
                    const TableRow& row) {
-  if (row_hotspot(row.area(), row.area(), chosen))
+  if (row.hotspot(chosen))
     frame.next_focus = focus_on_launch_of(*roofline.program, frame.program, point.launch);
   if (ImGui::IsItemHovered()) describe_point(roofline, point, false);
   const Launch& launch = roofline.program->launches[point.launch];

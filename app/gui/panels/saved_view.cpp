@@ -43,8 +43,7 @@ void draw_saved_list(const Frame& frame, const inductor::Findings& findings, Rec
   draw_table("saved tensors", area, spec, [&](int index, const TableRow& row) {
     const inductor::SavedTensor& tensor = findings.saved[index];
     const NodeId node = findings.node_of(tensor);
-    if (row_hotspot(row.area(), row.area(), frame.focus.node == node))
-      frame.next_focus = focus_on_node(frame.program, node);
+    if (row.hotspot(frame.focus.node == node)) frame.next_focus = focus_on_node(frame.program, node);
     if (ImGui::IsItemHovered() && !tensor.source.file.empty())
       tooltip(tensor.name, tensor.source.file, tensor.source.code);
     if (tensor.is_input || tensor.bytes == 0) {

@@ -53,8 +53,7 @@ void draw_suggestion(const Frame& frame, const Suggestions& all, const Effect& e
   const auto set = frame.snapshot.schedule.decisions.find(effect.decision.key);
   const bool applied = set != frame.snapshot.schedule.decisions.end() && set->second == effect.decision.value;
   const std::string name = to_string(effect.decision);
-  if (row_hotspot(row.area(), row.area(), applied) && !wrong)
-    frame.commands.emplace_back(command::SetDecision{effect.decision});
+  if (row.hotspot(applied) && !wrong) frame.commands.emplace_back(command::SetDecision{effect.decision});
   if (ImGui::IsItemHovered())
     tooltip(name, wrong ? effect.failure : caution_for(effect.decision),
             wrong || applied ? "" : "Click to apply it");

@@ -104,7 +104,7 @@ void draw_trial(const ShownTrials& shown, const TrialView& view, const TableRow&
   const SweepTrial& trial = *view.trial;
   const TrialSet& set = shown.set;
   const Schedule& schedule = shown.frame.snapshot.schedule;
-  const bool clicked = row_hotspot(row.area(), row.area(), with_trial(schedule, set, trial) == schedule);
+  const bool clicked = row.hotspot(with_trial(schedule, set, trial) == schedule);
   if (ImGui::IsItemHovered()) shown.offer(view, clicked);
   row.text(TrialColumn::Number, std::to_string(view.number), colour::kDim);
   if (view.time)

@@ -208,11 +208,7 @@ void TimelinePanel::draw_strip(const Frame& frame, Rect strip) {
   if (view_.width < 1 && strip_button(strip, "Zoom out", "Show the whole run")) view_ = {};
   if (frame.snapshot.stale())
     return strip_note(strip, "Stale: from before the last change", colour::kWarning);
-  const Measurement& measurement = *run_->result.measurement;
-  strip_note(strip,
-             fmt::format("The median of {} runs, from {}", measurement.samples_us.size(),
-                         measurement.method == "cupti" ? "CUPTI" : "CUDA events"),
-             colour::kDim);
+  strip_note(strip, describe_runs(*run_->result.measurement), colour::kDim);
 }
 
 void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {

@@ -81,10 +81,10 @@ Readout time_readout(const Frame& frame) {
   } else if (const auto& latest = frame.snapshot.latest; latest && latest->result.measurement) {
     const Measurement& measured = *latest->result.measurement;
     readout.caption = fmt::format("Time, measured {}", measured.cache == CacheMode::Cold ? "cold" : "warm");
-    readout.details = fmt::format(
-        "The median of {} runs, from {}.\nQuartiles {} to {}; span {}.", measured.samples_us.size(),
-        measured.method == "cupti" ? "CUPTI" : "CUDA events", format_time(measured.time.low, Basis::Measured),
-        format_time(measured.time.high, Basis::Measured), format_time(measured.span.median, Basis::Measured));
+    readout.details = fmt::format("{}.\nQuartiles {} to {}; span {}.", describe_runs(measured),
+                                  format_time(measured.time.low, Basis::Measured),
+                                  format_time(measured.time.high, Basis::Measured),
+                                  format_time(measured.span.median, Basis::Measured));
   }
   if (const std::vector<std::string> opaque = opaque_ops(frame.graph); !opaque.empty()) {
     readout.caption = fmt::format("{}, less opaque ops", figures.basis == Basis::Estimate ? "Estimate"

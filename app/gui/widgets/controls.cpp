@@ -24,13 +24,6 @@ void wrapped_text(std::string_view text, Font font, Colour colour, float wrap_at
   ImGui::PopFont();
 }
 
-bool labelled_hotspot(Rect area, std::string_view label) {
-  ImGui::PushID(label.data(), label.data() + label.size());
-  const bool clicked = hotspot("button", area);
-  ImGui::PopID();
-  return clicked;
-}
-
 bool paint_button(Rect area, std::string_view label, Look look, Font font, bool clicked) {
   const bool lit = ImGui::IsItemHovered() && look != Look::Disabled;
   if (look == Look::Chosen) {
@@ -159,9 +152,8 @@ bool chip(std::string_view label, Look look, bool first, float indent) {
   const Point corner = from_imgui(ImGui::GetCursorScreenPos());
   const Rect area{corner, corner + Point{width, std::round(px(kChipHeight))}};
   // Not placed through the cursor, which would end the line.
-  ImGui::PushID(label.data(), label.data() + label.size());
+  const ScopedId id(label);
   const bool clicked = ImGui::InvisibleButton("chip", to_imgui(area.size()));
-  ImGui::PopID();
   return paint_button(area, label, look, font::kSmall, clicked);
 }
 
@@ -176,6 +168,11 @@ bool tab(Rect area, std::string_view label, bool chosen) {
 bool hotspot(const char* id, Rect area) {
   move_cursor(area.min);
   return ImGui::InvisibleButton(id, {std::max(area.size().x, 1.0F), std::max(area.size().y, 1.0F)});
+}
+
+bool labelled_hotspot(Rect area, std::string_view label) {
+  const ScopedId id(label);
+  return hotspot("button", area);
 }
 
 PlotMouse plot_hotspot(const char* id, Rect area) {

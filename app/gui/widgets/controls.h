@@ -13,6 +13,7 @@ namespace fusescope::gui {
 class ScopedId {
  public:
   explicit ScopedId(int id) { ImGui::PushID(id); }
+  explicit ScopedId(std::string_view label) { ImGui::PushID(label.data(), label.data() + label.size()); }
   ~ScopedId() { ImGui::PopID(); }
   ScopedId(const ScopedId&) = delete;
   ScopedId& operator=(const ScopedId&) = delete;
@@ -77,6 +78,8 @@ bool chip(std::string_view label, Look look, bool first, float indent = 0);
 bool tab(Rect area, std::string_view label, bool chosen);
 /// An invisible widget that covers `area`. Returns whether it was clicked.
 bool hotspot(const char* id, Rect area);
+/// The same, for a widget that is known by its label.
+bool labelled_hotspot(Rect area, std::string_view label);
 
 /// What the mouse does to a plot in this frame.
 struct PlotMouse {

@@ -29,9 +29,7 @@ Dropdown::~Dropdown() {
 
 bool dropdown_item(std::string_view label, std::string_view detail, bool chosen) {
   Rect row = next_line(22);
-  ImGui::PushID(label.data(), label.data() + label.size());
-  const bool clicked = hotspot("item", row);
-  ImGui::PopID();
+  const bool clicked = labelled_hotspot(row, label);
   if (chosen || ImGui::IsItemHovered()) fill(row, chosen ? colour::kChosen : colour::kControl, px(4));
   take_left(row, px(8));
   take_right(row, px(8));

@@ -43,6 +43,8 @@ class TableRow {
       : area_(area), columns_(columns), headings_(headings) {}
 
   Rect area() const { return area_; }
+  /// As row_hotspot, for all of the row.
+  bool hotspot(bool chosen) const { return row_hotspot(area_, area_, chosen); }
   /// It has no width when the column is left out.
   Rect cell(int column) const;
   void text(int column, std::string_view text, Colour colour = colour::kText) const;
