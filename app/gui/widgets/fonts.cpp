@@ -19,20 +19,41 @@ struct IconInfo {
 
 // In Icon's order.
 constexpr std::array kIcons{
-    IconInfo{0xf04b, "\uf04b", ">"}, IconInfo{0xf04d, "\uf04d", "x"}, IconInfo{0xf0e2, "\uf0e2", "<"},
-    IconInfo{0xf01e, "\uf01e", ">"}, IconInfo{0xf0c7, "\uf0c7", "S"}, IconInfo{0xf0c5, "\uf0c5", ""},
-    IconInfo{0xf0b2, "\uf0b2", ""},  IconInfo{0xf00d, "\uf00d", "x"}, IconInfo{0xf00c, "\uf00c", "+"},
-    IconInfo{0xf071, "\uf071", "!"}, IconInfo{0xf05a, "\uf05a", "i"}, IconInfo{0xf05e, "\uf05e", "-"},
-    IconInfo{0xf061, "\uf061", ">"}, IconInfo{0xf040, "\uf040", "P"}, IconInfo{0xf004, "\uf004", "D"},
-    IconInfo{0xf021, "\uf021", "R"}, IconInfo{0xf06e, "\uf06e", "G"}, IconInfo{0xf00a, "\uf00a", "L"},
-    IconInfo{0xf1e0, "\uf1e0", "C"}, IconInfo{0xf128, "\uf128", "?"}, IconInfo{0xf002, "\uf002", ""},
-    IconInfo{0xf0c9, "\uf0c9", "="}, IconInfo{0xf07b, "\uf07b", "/"}, IconInfo{0xf016, "\uf016", ""},
-    IconInfo{0xf062, "\uf062", "^"}, IconInfo{0xf063, "\uf063", "v"}, IconInfo{0xf015, "\uf015", "~"},
-    IconInfo{0xf08d, "\uf08d", "*"}, IconInfo{0xf1de, "\uf1de", ""},  IconInfo{0xf066, "\uf066", "-"},
-    IconInfo{0xf065, "\uf065", "+"}, IconInfo{0xf1da, "\uf1da", ""},  IconInfo{0xf0eb, "\uf0eb", ""},
-    IconInfo{0xf019, "\uf019", ""},  IconInfo{0xf067, "\uf067", "+"}, IconInfo{0xf068, "\uf068", "-"},
-    IconInfo{0xf0d7, "\uf0d7", "v"}, IconInfo{0xf0d8, "\uf0d8", "^"}, IconInfo{0xf0da, "\uf0da", ">"}};
-static_assert(kIcons.size() == static_cast<std::size_t>(Icon::CaretRight) + 1);
+    IconInfo{0xf04b, "\uf04b", ">"},  // Run
+    IconInfo{0xf04d, "\uf04d", "x"},  // Stop
+    IconInfo{0xf0e2, "\uf0e2", "<"},  // Undo
+    IconInfo{0xf01e, "\uf01e", ">"},  // Redo
+    IconInfo{0xf0c7, "\uf0c7", "S"},  // Save
+    IconInfo{0xf0c5, "\uf0c5", ""},   // Copy
+    IconInfo{0xf0b2, "\uf0b2", ""},   // Fit
+    IconInfo{0xf00d, "\uf00d", "x"},  // Close
+    IconInfo{0xf00c, "\uf00c", "+"},  // Passed
+    IconInfo{0xf071, "\uf071", "!"},  // Warning
+    IconInfo{0xf05a, "\uf05a", "i"},  // Info
+    IconInfo{0xf05e, "\uf05e", "-"},  // Refused
+    IconInfo{0xf061, "\uf061", ">"},  // Output
+    IconInfo{0xf040, "\uf040", "P"},  // InPlace
+    IconInfo{0xf004, "\uf004", "D"},  // Donated
+    IconInfo{0xf021, "\uf021", "R"},  // Recomputed
+    IconInfo{0xf06e, "\uf06e", "G"},  // Global
+    IconInfo{0xf00a, "\uf00a", "L"},  // Library
+    IconInfo{0xf1e0, "\uf1e0", "C"},  // Collective
+    IconInfo{0xf128, "\uf128", "?"},  // Opaque
+    IconInfo{0xf0c9, "\uf0c9", "="},  // Menu
+    IconInfo{0xf07b, "\uf07b", "/"},  // Folder
+    IconInfo{0xf016, "\uf016", ""},   // File
+    IconInfo{0xf062, "\uf062", "^"},  // Up
+    IconInfo{0xf015, "\uf015", "~"},  // Home
+    IconInfo{0xf08d, "\uf08d", "*"},  // Pin
+    IconInfo{0xf1de, "\uf1de", ""},   // Tune
+    IconInfo{0xf066, "\uf066", "-"},  // Collapse
+    IconInfo{0xf065, "\uf065", "+"},  // Expand
+    IconInfo{0xf1da, "\uf1da", ""},   // Recent
+    IconInfo{0xf0eb, "\uf0eb", ""},   // Idea
+    IconInfo{0xf0d7, "\uf0d7", "v"},  // CaretDown
+    IconInfo{0xf0d8, "\uf0d8", "^"},  // CaretUp
+};
+static_assert(kIcons.size() == static_cast<std::size_t>(Icon::CaretUp) + 1);
 
 // Latin-1, dashes, quotes, the ellipsis, arrows and the minus sign.
 constexpr std::array<ImWchar, 9> kTextRanges{0x20, 0xff, 0x2013, 0x2026, 0x2190, 0x2193, 0x2212, 0x2212, 0};

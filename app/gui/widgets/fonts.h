@@ -57,12 +57,10 @@ enum class Icon : std::uint8_t {
   Library,
   Collective,
   Opaque,
-  Search,
   Menu,
   Folder,
   File,
   Up,
-  Down,
   Home,
   Pin,
   Tune,
@@ -70,12 +68,8 @@ enum class Icon : std::uint8_t {
   Expand,
   Recent,
   Idea,
-  Export,
-  Plus,
-  Minus,
   CaretDown,
   CaretUp,
-  CaretRight,
 };
 
 /// Font Awesome's character, or plain ASCII when that font is missing.
