@@ -1,5 +1,5 @@
-#include "app/cli/inductor_report.h"
-#include "app/cli/json_values.h"
+#include "app/cli/inductor_json.h"
+
 #include "engine/inductor/compare.h"
 #include "engine/inductor/folder.h"
 #include "engine/inductor/reasons.h"

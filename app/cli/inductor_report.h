@@ -1,18 +1,11 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "app/cli/session.h"
 
-// What `plan` and `why` add for a graph in a TORCH_COMPILE_DEBUG folder. For any other they print nothing,
-// and their JSON is null.
+// What `plan` and `why` add for a graph in a TORCH_COMPILE_DEBUG folder. For any other they print nothing.
 namespace fusescope::cli {
 
 void print_inductor_plan(const Session& session);
 void print_inductor_why(const Session& session, const std::string& a, const std::string& b);
-
-nlohmann::ordered_json inductor_plan_json(const Session& session);
-nlohmann::ordered_json saved_tensors_json(const Session& session);
-nlohmann::ordered_json inductor_why_json(const Session& session, const std::string& a, const std::string& b);
 
 }  // namespace fusescope::cli

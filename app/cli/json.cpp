@@ -1,6 +1,6 @@
 #include "app/cli/json.h"
 
-#include "app/cli/inductor_report.h"
+#include "app/cli/inductor_json.h"
 #include "app/cli/json_values.h"
 #include "app/cli/report.h"
 #include "app/workspace/own_job.h"

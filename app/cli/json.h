@@ -1,28 +1,14 @@
 #pragma once
 
 #include "app/cli/session.h"
+#include "app/cli/try_report.h"
 #include "app/workspace/bundled.h"
-#include "app/workspace/trials.h"
 #include "engine/explain.h"
 #include "profiler/tune/tune.h"
 
 // Every document that --json prints. Scripts rely on the names in json.cpp: add to them, but never rename or
 // remove one. docs/commands.md lists them.
 namespace fusescope::cli {
-
-struct TryReport {
-  struct Error {
-    Decision decision;
-    std::string message;
-  };
-
-  std::shared_ptr<const Outcome> baseline;
-  Candidates candidates;
-  std::vector<Effect> effects;  ///< Ranked.
-  std::vector<Error> errors;    ///< The trials during which the device failed.
-
-  const Effect* best() const { return best_of(effects, baseline->result.check.status); }
-};
 
 void print_plan_json(const Session& session);
 void print_decisions_json(const Session& session, const std::vector<DecisionInfo>& decisions);
