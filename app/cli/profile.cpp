@@ -121,9 +121,16 @@ void print_profile(const Outcome& outcome) {
                     name_of(outcome.result.measurement->cache)));
 }
 
-void save_remedies(const std::string& path, Session& session, const Outcome& outcome) {
-  session.save(path, with_remedies(session.graph(), session.schedule(), session.target(), outcome.diagnoses));
-  print_note("`fusescope run --schedule` checks and times them together");
+/// Returns whether it could. The answer is worth printing either way.
+bool save_remedies(const std::string& path, Session& session, const Outcome& outcome) {
+  try {
+    session.save(path,
+                 with_remedies(session.graph(), session.schedule(), session.target(), outcome.diagnoses));
+    return true;
+  } catch (const UserError& error) {
+    print_error(error.what());
+    return false;
+  }
 }
 
 void require_gpu(const DeviceInfo& device) {
@@ -142,17 +149,19 @@ ExitStatus profile_command(const Arguments& arguments) {
   Job job = session.job();
   job.count = true;
   const Outcome outcome = session.run(std::move(job));
+  ExitStatus status = session.status(outcome);
+  if (!arguments.remedies.empty() && outcome.measured() &&
+      !save_remedies(arguments.remedies, session, outcome))
+    status = ExitStatus::BadInput;
   if (arguments.json) {
-    if (!arguments.remedies.empty()) save_remedies(arguments.remedies, session, outcome);
     print_profile_json(session, outcome);
-    return session.status(outcome);
+    return status;
   }
   print_heading(session);
   if (outcome.measured()) print_profile(outcome);
   print_check(outcome, false);
   print_notes(session);
-  if (!arguments.remedies.empty()) save_remedies(arguments.remedies, session, outcome);
-  return session.status(outcome);
+  return status;
 }
 
 }  // namespace fusescope::cli

@@ -117,10 +117,6 @@ std::string_view role_name(BufferRole role) {
   return kNames[static_cast<std::size_t>(role)];
 }
 
-bool has_limit(const Launch& launch) {
-  return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy;
-}
-
 std::string describe_target(const Session& session) {
   const Target& target = session.target();
   const std::string text = fmt::format("{} (sm_{})", target.name, target.architecture);

@@ -16,9 +16,6 @@ std::vector<SourceLine> source_lines(const Graph& graph, const Launch& launch);
 /// "intermediate".
 std::string_view role_name(BufferRole role);
 
-/// Whether memory bandwidth is what bounds the launch, so that its time can be set against limit_us().
-bool has_limit(const Launch& launch);
-
 /// "NVIDIA H100 (sm_90)", and how it was chosen.
 std::string describe_target(const Session& session);
 

@@ -138,25 +138,22 @@ ExitStatus tune_command(const Arguments& arguments) {
   const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
   const bool is_wrong = result.run.check.status == CheckStatus::Failed;
 
-  ExitStatus status = is_wrong             ? ExitStatus::CheckFailed
-                      : result.interrupted ? ExitStatus::Interrupted
-                                           : ExitStatus::Fine;
-  if (!result.store_error.empty()) {
-    print_error("the sweep was not recorded in full: " + result.store_error);
-    status = ExitStatus::BadInput;
-  }
+  bool is_saved = result.store_error.empty();
+  if (!is_saved) print_error("the sweep was not recorded in full: " + result.store_error);
   try {
     if (!arguments.tune.output.empty() && !is_wrong) session.save(arguments.tune.output, result.schedule);
   } catch (const UserError& error) {
     print_error(error.what());  // the answer is still worth printing
-    status = ExitStatus::BadInput;
+    is_saved = false;
   }
   if (arguments.json) {
     print_tune_json(session, result, seconds);
   } else {
     print_report(session, result, seconds);
   }
-  return status;
+  if (is_wrong) return ExitStatus::CheckFailed;
+  if (!is_saved) return ExitStatus::BadInput;
+  return result.interrupted ? ExitStatus::Interrupted : ExitStatus::Fine;
 }
 
 }  // namespace fusescope::cli

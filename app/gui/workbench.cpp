@@ -249,6 +249,7 @@ void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& comm
 
   Wishes wishes = std::exchange(wishes_, {});
   if (wishes.file) ask_for(std::move(*wishes.file));
+  if (wishes.shortcut) press(*wishes.shortcut);
   if (wishes.tune) {
     show_tab(Tab::Sweeps);
     panels_.sweeps.start(frame);

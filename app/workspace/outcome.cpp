@@ -11,6 +11,10 @@ double Outcome::launch_time_us(std::size_t launch) const {
                     : program->launches.at(launch).estimate_us;
 }
 
+bool has_limit(const Launch& launch) {
+  return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy;
+}
+
 double limit_us(std::int64_t bytes, const Target& target) {
   return static_cast<double>(bytes) / target.copy_bytes_per_us;
 }

@@ -66,6 +66,16 @@ std::vector<Patient> patients_of(const std::vector<Diagnosis>& diagnoses, const 
   return patients;
 }
 
+bool has_launch(const Program& program, const Launch& launch) {
+  const auto identity = [](const Launch& each) {
+    return std::tie(each.nodes, each.kernel.grid, each.kernel.block, each.algorithm, each.kernel.source);
+  };
+  return std::ranges::any_of(program.launches,
+                             [&](const Launch& each) { return identity(each) == identity(launch); });
+}
+
+/// A remedy such as `*.block=auto` suits many kernels, but its saving can be had only once. It goes to the
+/// first patient that it changes.
 std::vector<Treatment> plan_treatments(const std::vector<Patient>& patients, const RemedyFinder& finder,
                                        const Planner& planner, const Schedule& schedule,
                                        const Program& program) {
@@ -81,13 +91,13 @@ std::vector<Treatment> plan_treatments(const std::vector<Patient>& patients, con
     }
   }
   std::vector<Planned> planned = planner.plan(schedules);
-  const std::string unchanged = fingerprint(program);
-  std::set<std::pair<const Patient*, std::string>> seen;
+  std::set<std::string> seen{fingerprint(program)};
   std::vector<Treatment> kept;
   for (std::size_t i = 0; i < planned.size(); ++i) {
     if (!planned[i].program || estimate_us(*planned[i].program) > kHopeless * estimate_us(program)) continue;
-    std::string print = fingerprint(*planned[i].program);
-    if (print == unchanged || !seen.emplace(treatments[i].patient, std::move(print)).second) continue;
+    const Launch& sick = program.launches[treatments[i].patient->launches.front()];
+    if (sick.kind != LaunchKind::Collective && has_launch(*planned[i].program, sick)) continue;
+    if (!seen.insert(fingerprint(*planned[i].program)).second) continue;
     treatments[i].program = std::move(planned[i].program);
     kept.push_back(std::move(treatments[i]));
   }
@@ -97,16 +107,9 @@ std::vector<Treatment> plan_treatments(const std::vector<Patient>& patients, con
 /// Each run's time in the launches of `program` that `other` does not have.
 std::vector<double> own_samples(const Program& program, const Measurement& measurement,
                                 const Program& other) {
-  const auto identity = [](const Launch& launch) {
-    return std::tie(launch.nodes, launch.kernel.grid, launch.kernel.block, launch.algorithm,
-                    launch.kernel.source);
-  };
   std::vector<double> sums(measurement.samples_us.size());
   for (std::size_t i = 0; i < program.launches.size(); ++i) {
-    const auto is_same = [&](const Launch& launch) {
-      return identity(launch) == identity(program.launches[i]);
-    };
-    if (std::ranges::any_of(other.launches, is_same)) continue;
+    if (has_launch(other, program.launches[i])) continue;
     for (std::size_t run = 0; run < sums.size(); ++run)
       sums[run] += measurement.launch_samples_us.at(i).at(run);
   }

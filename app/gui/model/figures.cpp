@@ -31,11 +31,6 @@ std::vector<std::optional<std::size_t>> match_launches(const Program& now, const
   return matches;
 }
 
-/// A matmul is bound by its arithmetic and a collective by the network, not by the copy bandwidth.
-bool has_limit(const Launch& launch) {
-  return launch.kind == LaunchKind::Generated || launch.kind == LaunchKind::Copy;
-}
-
 void add_results(const Snapshot& snapshot, Figures& figures) {
   const Outcome& outcome = *snapshot.latest;
   const std::vector<Launch>& launches = snapshot.program->launches;

@@ -6,6 +6,7 @@
 #include "app/gui/model/figures.h"
 #include "app/gui/model/focus.h"
 #include "app/gui/model/profiles.h"
+#include "app/gui/model/shortcuts.h"
 #include "app/gui/widgets/file_dialog.h"
 #include "app/workspace/command.h"
 #include "app/workspace/snapshot.h"
@@ -23,6 +24,7 @@ struct Wishes {
   bool tune = false;         ///< To show the Sweeps tab, and start a sweep with its options.
   bool device_menu = false;  ///< To open it.
   std::optional<FileWish> file;
+  std::optional<Shortcut> shortcut;  ///< To act as if it was pressed.
 };
 
 /// What a panel reads while it draws one frame of an open graph, and where it leaves its requests.

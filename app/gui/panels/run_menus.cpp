@@ -15,7 +15,9 @@ namespace {
 constexpr int kComparisonsInView = 10;
 
 /// The workers' commands may start more than the options ask for.
-int ranks_in_use(const Snapshot& snapshot) { return snapshot.device ? snapshot.device->ranks : snapshot.options.ranks; }
+int ranks_in_use(const Snapshot& snapshot) {
+  return snapshot.device ? snapshot.device->ranks : snapshot.options.ranks;
+}
 
 void draw_device_choices(const Frame& frame) {
   const Snapshot& snapshot = frame.snapshot;
@@ -54,8 +56,7 @@ void draw_comparisons(const Frame& frame, const CheckReport& report) {
       next_line(kTableRowHeight * static_cast<float>(std::min(count, kComparisonsInView) + 1) + 2);
   draw_table("comparisons", area, spec, [&](int index, const TableRow& row) {
     const Comparison& each = *rows[index];
-    if (row_hotspot(row.area(), row.area(), false) && each.launch)
-      frame.next_focus = focus_on_launch(frame.program, *each.launch);
+    if (row.hotspot(false) && each.launch) frame.next_focus = focus_on_launch(frame.program, *each.launch);
     if (!each.passed) explain_on_hover(each.name, each.detail);
     const Colour ink = each.passed ? colour::kText : colour::kBad;
     row.text(0,
@@ -64,25 +65,18 @@ void draw_comparisons(const Frame& frame, const CheckReport& report) {
     row.text(1, each.against, colour::kDim);
     row.text(2, fmt::format("{} of {}", each.wrong, each.elements), ink);
     row.text(3, fmt::format("{:.1e}", each.relative_l2), ink);
-    row.text(4, fmt::format("{:.0f}%", 100 * each.nan_share),
-             each.nan_share > 0 ? colour::kWarning : colour::kDim);
+    row.text(4, format_share(each.nan_share), each.nan_share > 0 ? colour::kWarning : colour::kDim);
   });
 }
 
 void draw_data_choices(const Frame& frame) {
   const std::string& data = frame.snapshot.options.data;
-  if (dropdown_item("Check against a data file...", file_name(data), false)) {
-    FileRequest request{FileRequest::Mode::Open, "Inputs and expected results", data, {".safetensors"}};
-    frame.wishes.file = {std::move(request), [](const std::string& path) { return command::SetData{path}; }};
-  }
+  if (dropdown_item("Check against a data file...", file_name(data), false))
+    frame.wishes.shortcut = Shortcut::LoadData;
   if (!data.empty() && dropdown_item("Use seeded inputs", {}, false))
     frame.commands.emplace_back(command::SetData{});
-  if (dropdown_item("Save the inputs and results...", {}, false)) {
-    FileRequest request{
-        FileRequest::Mode::Save, "Save the inputs and results", "results.safetensors", {".safetensors"}};
-    frame.wishes.file = {std::move(request),
-                         [](const std::string& path) { return command::SaveResults{path}; }};
-  }
+  if (dropdown_item("Save the inputs and results...", {}, false))
+    frame.wishes.shortcut = Shortcut::SaveResults;
 }
 
 }  // namespace

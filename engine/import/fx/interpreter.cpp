@@ -36,13 +36,6 @@ std::int64_t count_items(const Value& value, int depth = 0) {
   return count;
 }
 
-// The t of t.indices or getattr(t, "indices"). Empty for any other expression.
-std::string_view owner_of_indices(const Expression& value) {
-  if (value.text.ends_with(".indices")) return value.text.substr(0, value.text.find('.'));
-  const bool gets_attribute = last_part(value.text) == "getattr" && value.items.size() == 2;
-  return gets_attribute && value.items[1].text == "indices" ? value.items[0].text : std::string_view();
-}
-
 /// What the scopes of one graph share.
 struct Build : Context {
   aten::Importer importer;
@@ -74,6 +67,10 @@ class Scope {
   /// Returns what the function does.
   Value run() {
     each_statement([&](const Statement& statement) { look_ahead(statement); });
+    for (const Statement& statement : function_.body) {
+      if (!takes_item(statement.value)) note_other_uses(statement.value);
+    }
+    note_other_uses(function_.returned.value);
     each_statement([&](const Statement& statement) { add_attribute(statement); });
     each_statement([&](const Statement& statement) {
       check_new(statement);
@@ -123,9 +120,16 @@ class Scope {
           stated ? std::optional(stated->type) : std::nullopt;
     } else if (value.text.starts_with("torch.ops.aten.lift_fresh") && !value.items.empty()) {
       copy_types_[value.items[0].text] = stated_type(statement);
-    } else if (const std::string_view tuple = owner_of_indices(value); !tuple.empty()) {
-      used_items_[tuple].try_emplace(1);
     }
+  }
+
+  // A tuple that is used in any other way, as in t.indices or `return t`, needs more than its first item.
+  void note_other_uses(const Expression& value) {
+    if (value.kind == Kind::Name) {
+      const auto used = used_items_.find(value.text.substr(0, value.text.find('.')));
+      if (used != used_items_.end()) used->second.try_emplace(1);
+    }
+    for (const Expression& item : value.items) note_other_uses(item);
   }
 
   const GraphText* subgraph_named(std::string_view name) const {

@@ -286,7 +286,8 @@ std::optional<Value> ask_type(aten::Importer& importer, std::string_view functio
   if (question == "device") return Value{aten::Word{"device"}};
   if (question == "storage_offset") return Value{storage_offset(importer, arguments[0])};
   if (question == "element_size") return Value{std::int64_t{size_of(type->dtype)}};
-  if (question == "is_contiguous") return Value{is_row_major(*type)};
+  if (question == "is_contiguous")  // of another memory format, it is not known
+    return arguments.size() == 1 ? std::optional(Value{is_row_major(*type)}) : std::nullopt;
   if (question == "is_floating_point") return Value{is_float(type->dtype)};
   return Value{std::ssize(type->shape)};
 }
@@ -298,6 +299,7 @@ void translate(aten::Importer& importer, std::string_view function, OpCall& call
 
   call.call.target = fmt::format("python.{}", name);
   if (function == kGetItem || function == kSetItem) return translate_indexing(importer, call);
+  if (function == "torch.normal") return;  // its first argument is the mean, unlike that of aten.normal
 
   if (is_among(module, "operator. _operator.") || (is_method && name.starts_with("__"))) {
     set_op(call, operator_op(name, call.arguments));

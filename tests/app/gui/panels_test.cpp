@@ -287,6 +287,26 @@ TEST_F(PanelsTest, TheDeviceMenuSetsTheRanksAndTheCache) {
   EXPECT_EQ(decisions(), "sin.fuse=off");
 }
 
+TEST_F(PanelsTest, TheDeviceMenuStartsWorkersAndAFailedCommandLosesNothing) {
+  const std::string worker = testing::program_path("fusescope-worker");
+  Driver& driver = start();
+  decide("sin.fuse=off");
+  driver.click("Emulator");
+  fill_in("ssh HOST fusescope-worker", worker);
+  driver.click("Connect");
+  EXPECT_THAT(state().options.workers, ::testing::ElementsAre(worker));
+  EXPECT_TRUE(driver.shows("Runs on"));
+  driver.click("Add");
+  EXPECT_EQ(state().device.value().ranks, 2);
+
+  post(command::SetDevice{"emulator", 1, {"echo No route to host >&2; exit 255"}});
+  EXPECT_TRUE(driver.shows("No route to host"));
+  EXPECT_TRUE(driver.shows("Not connected"));
+  driver.click("This machine");
+  EXPECT_TRUE(state().device.value().hosts.empty());
+  EXPECT_EQ(decisions(), "sin.fuse=off");
+}
+
 TEST_F(PanelsTest, AKilledWorkerCostsOneRunAndNoDecision) {
   Driver& driver = start();
   decide("sin.fuse=off");

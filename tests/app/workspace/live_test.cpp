@@ -102,7 +102,7 @@ TEST(History, ComparesOnlyLikeWithLike) {
 
 TEST_F(LiveWorkspace, OnAGpuEveryScheduleIsTimedAgainstThePinnedOne) {
   options_.device = "auto";
-  if (!open()->device->is_gpu) GTEST_SKIP() << "there is no GPU";
+  if (!open()->device.value().is_gpu) GTEST_SKIP() << "there is no GPU";
   decide("sin.fuse=off");
   auto state = after(command::Run{});
   ASSERT_TRUE(state->baseline.outcome);

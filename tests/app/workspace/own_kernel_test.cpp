@@ -137,7 +137,7 @@ class OwnKernelsOn : public OwnKernels, public ::testing::WithParamInterface<std
  protected:
   void SetUp() override {
     options_.device = GetParam();
-    if (!open()->device->is_gpu && GetParam() == "auto") GTEST_SKIP() << "there is no GPU";
+    if (!open()->device.value().is_gpu && GetParam() == "auto") GTEST_SKIP() << "there is no GPU";
   }
 
   void expect_one_restart_and_no_loss(const std::string& text, const std::string& error) {
@@ -209,7 +209,7 @@ INSTANTIATE_TEST_SUITE_P(Device, OwnKernelsOn, ::testing::Values("emulator", "au
 TEST_F(OwnKernels, OnAGpuASlowerEditIsSlowerAndAFasterOneFaster) {
   options_.device = "auto";
   options_.graph = folder_.write("g.fx.txt", chain_graph(steps_, "f32[4096, 1024]"));
-  if (!open()->device->is_gpu) GTEST_SKIP() << "there is no GPU";
+  if (!open()->device.value().is_gpu) GTEST_SKIP() << "there is no GPU";
   const auto verdict_of = [&](const std::string& text) {
     return own_timing(*own(save(text)).outcome, 0).value().verdict;
   };

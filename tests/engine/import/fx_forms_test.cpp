@@ -403,6 +403,19 @@ TEST(PythonCalls, KeepThePositionsOfExtremesHoweverTheyAreTaken) {
               HasSubstr("the argument 'self' is missing"));
 }
 
+TEST(PythonCalls, KeepBothItemsOfATupleThatIsReturnedWhole) {
+  EXPECT_EQ(compile(parse("x: f32[4, 6]", "m = torch.max(x, 1)\nv = m[0]\nreturn (v, m)"), {}, {})
+                .outputs.at(2)
+                .value()
+                .type.dtype,
+            DType::I64);
+}
+
+TEST(PythonCalls, LeaveNormalOfATensorOpaque) {
+  EXPECT_THAT(opaque_ops(parse("x: f32[4]", "y: f32[4] = torch.normal(x, 2.0)\nreturn y")),
+              ElementsAre("normal"));
+}
+
 TEST(PythonCalls, RefuseToReverseATuple) {
   EXPECT_THAT(error_of(function("x: f32[4]", "t = torch.split(x, [1, 3])\nr = t[::-1]\nreturn r")),
               HasSubstr("a slice of a tuple cannot have a step"));

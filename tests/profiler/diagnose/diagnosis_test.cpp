@@ -199,6 +199,19 @@ TEST(Investigate, ChangesAKnobOfADefaultShapeInEveryCopyOfTheKernel) {
   }
 }
 
+TEST(Investigate, CreditsARemedyForEveryKernelToOneOfThem) {
+  Visit visit(data_graph("bench/gelu_mlp_backward"), {"*.block=32"});
+  const std::vector<Diagnosis> found = visit.investigated([](const Launch& launch) {
+    return at_copy_rate(launch) * (launch.kernel.block == 32 && launch.bytes > 200 << 20 ? 2 : 1);
+  });
+  EXPECT_EQ(visit.program->launches[found.at(0).launch].name, "fused_erf_exp_sum");
+  EXPECT_THAT(spelled(found[0].remedy), ElementsAre("*.block=auto"));
+  for (const Diagnosis& other : std::span(found).subspan(1)) {
+    EXPECT_THAT(other.remedy, IsEmpty());
+    EXPECT_LT(other.gain_us, other.time_us);
+  }
+}
+
 TEST(Investigate, NeverUndoesADecisionThatChangesResultsOrInputs) {
   const Visit visit(data_graph("bench/swiglu"), {"*.rounding=eager", "*.donate=on", "*.block=32"});
   const RemedyFinder finder(*visit.graph, visit.schedule, visit.target, *visit.program);
