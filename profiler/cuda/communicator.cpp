@@ -128,8 +128,8 @@ class Nccl final : public Communicator {
     choose_nccl_network(peers, gpu_id);
     const ncclUniqueId id = agree_on_nccl_id(peers);
 
-    // With this, the calls below could return before they are done.
-    unsetenv("NCCL_COMM_BLOCKING");
+    // With 0, which nccl.conf could also give it, the calls below would return before they are done.
+    setenv("NCCL_COMM_BLOCKING", "1", 1);
     const Watch watch("connecting the ranks through NCCL");
     ncclComm_t raw = nullptr;
     check_nccl(NCCL(ncclCommInitRank)(&raw, peers.rank_count(), id, peers.rank()), "ncclCommInitRank");
