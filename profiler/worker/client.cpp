@@ -213,16 +213,25 @@ std::vector<Build> Client::build(const std::vector<std::string>& sources, const 
 
 void Client::time(const TimingRequest& request, const std::function<void(Timing)>& on_timing,
                   const std::stop_token& stop) {
+  // Programs that are timed in turns can be compared only if all come from one try, so those are held back.
   std::size_t done = 0;
+  std::vector<Timing> held;
   const auto body = [&](protocol::Courier& courier) {
+    done -= std::exchange(held, {}).size();
     return protocol::encode(courier.job_of(request, done));
   };
   const auto listener = [&](const std::string& answer) {
     if (done == request.programs.size()) answers::refuse("more timings than there are programs");
-    on_timing(answers::timing(answer, *request.programs[done++], state_->device->ranks));
+    Timing timing = answers::timing(answer, *request.programs[done++], state_->device->ranks);
+    if (request.bars.empty()) {
+      held.push_back(std::move(timing));
+    } else {
+      on_timing(std::move(timing));
+    }
   };
   state_->ask({.kind = protocol::Kind::Time, .body = body, .listener = listener}, stop);
   if (done < request.programs.size()) answers::refuse("fewer timings than there are programs");
+  for (Timing& timing : held) on_timing(std::move(timing));
 }
 
 void Client::compile_ahead(const Program& program, const std::stop_token& stop) {

@@ -222,6 +222,7 @@ void Launcher::take_packet(protocol::Packet packet) {
     }
     worker = workers_.insert(worker, {protocol::Channel(packet.worker, protocol::Heading::ToWorker)});
     if (job_) job_->take_terminal_back();
+    if (std::exchange(is_queued_, false)) started_ = Clock::now();  // the others get the usual limit
   }
   worker->channel.take(std::move(packet));
   if (worker->hello) return;
