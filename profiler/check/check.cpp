@@ -95,6 +95,8 @@ class Checker {
       if (!judge_.has_failures()) throw;
       report_.notes.push_back(fmt::format("Not run, as an earlier failure left it an index out of range: {}.",
                                           program_.launches[unit.first].name));
+      // Other ranks may run it, and they keep in step by these calls.
+      for (int launch = unit.first; launch < unit.end; ++launch) announce(launch);
       return;
     }
     run_launches(unit);
@@ -131,8 +133,12 @@ class Checker {
     }
   }
 
-  void run_launch(int launch) {
+  void announce(int launch) const {
     if (options_.before_launch) options_.before_launch(launch);
+  }
+
+  void run_launch(int launch) {
+    announce(launch);
     poisoner_.before(launch);
     loaded_.run(launch);
   }

@@ -14,7 +14,7 @@ struct Ledger;
 
 struct CheckOptions {
   bool save = false;  ///< Whether to fill CheckResult::saved.
-  /// Called before each launch. It may throw to abandon the check.
+  /// Called before each launch, even one that is left out. It may throw to abandon the check.
   std::function<void(int launch)> before_launch;
   /// When set, what it vouches for is not compared with the reference again, and what passes is added to it.
   Ledger* ledger = nullptr;
