@@ -9,8 +9,6 @@
 namespace fusescope {
 namespace {
 
-constexpr std::int64_t kMostCellsASide = 64;
-
 Statistics statistics_of(const CellTally& tally) {
   Statistics cell{
       .elements = tally.finite + tally.nan + tally.infinite, .nan = tally.nan, .infinite = tally.infinite};

@@ -20,12 +20,14 @@ struct Statistics {
   std::int64_t finite() const { return elements - nan - infinite; }
 };
 
+inline constexpr std::int64_t kMostCellsASide = 64;
+
 /// What an intermediate with memory=global held after a run.
 struct TensorSummary {
   NodeId node{};
   Statistics all;
-  /// A heat map of at most 64 x 64 cells, row by row. The tensor's last axis runs across it and the others
-  /// down. Every element counts in one cell, so a single NaN shows.
+  /// A heat map, row by row. The tensor's last axis runs across it and the others down. Every element
+  /// counts in one cell, so a single NaN shows.
   int rows = 0;
   int columns = 0;
   std::vector<Statistics> cells;

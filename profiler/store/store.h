@@ -76,7 +76,6 @@ class Store {
   /// Waiting for the disk, some milliseconds, is nearly all of the cost, so pass the trials that finished
   /// together in one call.
   std::vector<TrialId> add_trials(SweepId sweep, std::span<const SweepTrial> trials);
-  TrialId add_trial(SweepId sweep, const SweepTrial& trial) { return add_trials(sweep, {&trial, 1}).front(); }
   void set_status(TrialId trial, TrialStatus status, std::string_view reason = {});
   /// It is offered by best_schedule() if it has a time, it passed its check, and the sweep is measured.
   void set_best(SweepId sweep, const SweepBest& best);

@@ -8,9 +8,12 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <system_error>
 #include <thread>
+
+#include "engine/support/error.h"
 
 namespace fusescope {
 
@@ -118,6 +121,15 @@ CommandResult run_command(std::vector<std::string> command) {
 std::string environment(const char* name, std::string_view fallback) {
   const char* value = std::getenv(name);
   return std::string(value != nullptr && *value != '\0' ? value : fallback);
+}
+
+double positive_from_environment(const char* name, double fallback) {
+  const std::string text = environment(name);
+  if (text.empty()) return fallback;
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  if (*end == '\0' && number > 0) return number;
+  throw UserError(fmt::format("{} is '{}'; it must be a positive number", name, text));
 }
 
 }  // namespace fusescope

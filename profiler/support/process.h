@@ -70,5 +70,7 @@ CommandResult run_command(std::vector<std::string> command);
 
 /// The variable's value, or `fallback` when it is unset or empty.
 std::string environment(const char* name, std::string_view fallback = {});
+/// Likewise for a number. Throws UserError unless it is positive.
+double positive_from_environment(const char* name, double fallback);
 
 }  // namespace fusescope

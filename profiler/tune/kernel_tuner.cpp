@@ -94,10 +94,7 @@ std::optional<Checked> KernelTuner::check_best(const Planned& layout, const Plan
       continue;
     }
     Checked checked = lab_.check(planned, &rival);
-    lab_.journal().add(
-        lab_.completed({.stage = "final", .name = "the whole graph", .schedule = planned.schedule},
-                       planned.program.get(), checked.reading));
-    lab_.journal().commit();
+    lab_.record(checked);
     if (is_right(checked.reading.status)) vouch_for(layout, checked);
     if (is_right(checked.reading.status) || changed.empty()) return checked;
     // No pick is to blame for a layout that is wrong without any.

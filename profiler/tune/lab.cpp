@@ -225,6 +225,13 @@ Checked Lab::check_or_throw(const Planned& planned, const Planned* rival) {
   return checked;
 }
 
+void Lab::record(const Checked& checked) {
+  const Planned& planned = checked.planned;
+  journal_.add(completed({.stage = "final", .name = "the whole graph", .schedule = planned.schedule},
+                         planned.program.get(), checked.reading));
+  journal_.commit();
+}
+
 SweepTrial Lab::completed(SweepTrial trial, const Program* program, const Reading& reading,
                           const std::vector<int>& launches, std::size_t copies) const {
   trial.status = reading.status;

@@ -73,6 +73,8 @@ class Lab {
   Checked check(const Planned& planned, const Planned* rival);
   /// Likewise, but a device that fails throws.
   Checked check_or_throw(const Planned& planned, const Planned* rival);
+  /// Commits it to the journal, as a trial of the whole graph.
+  void record(const Checked& checked);
 
   /// Fills in what the reading says of these launches, which make up `copies` equal kernels; with no
   /// launches, what it says of the whole program.

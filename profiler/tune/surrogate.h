@@ -26,8 +26,8 @@ class Surrogate {
   std::span<const Features> points_;
   std::vector<double> means_;
   std::vector<double> variances_;
-  std::vector<std::vector<double>>
-      factors_;  ///< A column of the covariance's Cholesky factor for each value.
+  /// A column of the covariance's Cholesky factor for each value.
+  std::vector<std::vector<double>> factors_;
 };
 
 }  // namespace fusescope

@@ -135,10 +135,7 @@ class Tuner {
   void check_start() {
     show("checking");
     Checked checked = lab_.check_or_throw(best_, nullptr);
-    lab_.journal().add(
-        lab_.completed({.stage = "final", .name = "the whole graph", .schedule = best_.schedule},
-                       best_.program.get(), checked.reading));
-    lab_.journal().commit();
+    lab_.record(checked);
     if (is_right(checked.reading.status)) kernels_.vouch_for(layout_, checked);
     const double time_us = checked.time_us;
     keep(std::move(checked), best_.schedule == start_.schedule ? std::optional(time_us) : std::nullopt);

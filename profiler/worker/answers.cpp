@@ -12,7 +12,6 @@
 namespace fusescope::answers {
 namespace {
 
-constexpr int kMostCellsASide = 64;
 constexpr int kMostStreams = 64;
 constexpr std::size_t kMostGpus = 256;
 constexpr std::size_t kLongestName = 256;

@@ -1,7 +1,6 @@
 #include "profiler/worker/capacity.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <vector>
 
@@ -101,14 +100,6 @@ std::string why_no_room(const Demand& demand, const DeviceInfo& device) {
       spell_bytes(demand.check_bytes), format_bytes(device.memory_bytes));
 }
 
-Minutes patience_from_environment() {
-  const std::string text = environment("FUSESCOPE_EMULATOR_MINUTES", "2");
-  char* end = nullptr;
-  const double minutes = std::strtod(text.c_str(), &end);
-  if (*end == '\0' && minutes > 0) return Minutes(minutes);
-  throw UserError(fmt::format("FUSESCOPE_EMULATOR_MINUTES is '{}'; it must be a positive number", text));
-}
-
 }  // namespace
 
 Demand demand_of(const Graph& graph, const Program& program) {
@@ -137,7 +128,8 @@ std::string why_too_large(const Graph& graph, const Program& program, const Devi
 }
 
 void require_capacity(const Graph& graph, const Program& program, const DeviceInfo& device) {
-  const std::string why = why_too_large(graph, program, device, patience_from_environment());
+  const Minutes patience(positive_from_environment("FUSESCOPE_EMULATOR_MINUTES", 2));
+  const std::string why = why_too_large(graph, program, device, patience);
   if (why.empty()) return;
   std::string advice =
       "Shrink it with --dim NAME=SIZE or --input NAME=TYPE, or take one kernel with --only NODE.";

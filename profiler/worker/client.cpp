@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <cstdlib>
 
 #include "engine/support/error.h"
 #include "engine/support/text.h"
+#include "profiler/support/process.h"
 #include "profiler/worker/answers.h"
 #include "profiler/worker/capacity.h"
 #include "profiler/worker/crew.h"
@@ -21,15 +21,6 @@ std::string worker_beside_this_program() {
   const ssize_t size = readlink("/proc/self/exe", path.data(), path.size());
   const std::string self(path.data(), std::max<ssize_t>(size, 0));
   return self.substr(0, self.rfind('/') + 1) + "fusescope-worker";
-}
-
-double seconds_from_environment(const char* name, double fallback) {
-  const std::string text = environment(name);
-  if (text.empty()) return fallback;
-  char* end = nullptr;
-  const double seconds = std::strtod(text.c_str(), &end);
-  if (*end == '\0' && seconds > 0) return seconds;
-  throw UserError(fmt::format("{} is '{}'; it must be a positive number", name, text));
 }
 
 void require_sense(const WorkerOptions& options) {
@@ -91,9 +82,9 @@ struct Errand {
 WorkerOptions with_defaults(WorkerOptions options) {
   if (options.program.empty()) options.program = worker_beside_this_program();
   if (options.watchdog_seconds <= 0)
-    options.watchdog_seconds = seconds_from_environment("FUSESCOPE_WATCHDOG_SECONDS", 60);
+    options.watchdog_seconds = positive_from_environment("FUSESCOPE_WATCHDOG_SECONDS", 60);
   if (options.start_seconds <= 0)
-    options.start_seconds = seconds_from_environment("FUSESCOPE_START_SECONDS", 0);
+    options.start_seconds = positive_from_environment("FUSESCOPE_START_SECONDS", 0);
   return options;
 }
 

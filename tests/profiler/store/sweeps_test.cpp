@@ -270,7 +270,7 @@ TEST_F(SweepStore, AReadOnlyStoreCanStillBeRead) {
     if (!give_up_root()) return false;
     Store store(path_);
     const auto refuses = ThrowsMessage<StoreError>(HasSubstr("is read-only"));
-    return ::testing::Value([&] { store.add_trial(id, {}); }, refuses) &&
+    return ::testing::Value([&] { store.add_trials(id, std::vector<SweepTrial>(1)); }, refuses) &&
            store.find_sweep(id).value().sweep.trials == sample_.trials;
   })));
   EXPECT_TRUE(content_of(path_) == before);
