@@ -5,6 +5,7 @@
 #include <set>
 
 #include "engine/support/text.h"
+#include "profiler/check/data_results.h"
 #include "profiler/check/judge.h"
 #include "profiler/check/poison.h"
 #include "profiler/check/results.h"

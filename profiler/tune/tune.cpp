@@ -8,6 +8,7 @@
 #include "profiler/support/hash.h"
 #include "profiler/tune/kernel_tuner.h"
 #include "profiler/tune/moves.h"
+#include "profiler/tune/validate.h"
 #include "profiler/worker/capacity.h"
 
 namespace fusescope {
@@ -18,61 +19,6 @@ constexpr double kPromisingGain = 0.015;
 constexpr double kMoveCutOff = 1.1;
 /// A guided search gives up on the moves after this many have come to nothing.
 constexpr int kMostDisappointments = 2;
-
-void validate(const TuneRequest& request, const Program& start) {
-  const Graph& graph = *request.graph;
-  const std::vector<Site> sites = sites_of(graph, request.pinned, start);
-  const auto require_kernel = [&](const std::string& name) {
-    if (std::ranges::any_of(sites, [&](const Site& site) { return is_named(site, graph, start, name); }))
-      return;
-    throw UserError(fmt::format(
-        "{} has no kernel or matmul for '{}'; `fusescope plan` lists the launches and their nodes",
-        graph.file, name));
-  };
-  if (!request.kernel.empty()) require_kernel(request.kernel);
-  for (const Decision& decision : request.sweep) {
-    const DecisionKey& key = decision.key;
-    if (request.pinned.decisions.contains(key))
-      throw UserError(fmt::format("{} is pinned, so it cannot also be swept", to_string(key)));
-    if (decision.value == kAuto)
-      throw UserError(fmt::format("'{}': the default is always tried, so name only the other values",
-                                  to_string(decision)));
-    if (!request.kernel.empty() && !is_launch_knob(key.knob))
-      throw UserError(fmt::format("{} is a decision about the graph, so it cannot be swept for one kernel",
-                                  to_string(key)));
-    if (key.node == kEveryNode) continue;
-    if (is_launch_knob(key.knob)) require_kernel(key.node);
-    std::vector<std::string> names = names_in(decision);
-    if (!is_launch_knob(key.knob)) names.push_back(key.node);
-    for (const std::string& name : names) {
-      if (nodes_named(graph, name).empty())
-        throw UserError(fmt::format("{} has no node called '{}'", graph.file, name));
-    }
-  }
-}
-
-/// A value that is illegal with some others is dropped in silence, but one that never gets a trial is a
-/// mistake.
-void require_legal_values(const TuneRequest& request, const Program& start, const Target& target) {
-  std::vector<Decision> unused = request.sweep;
-  std::erase_if(unused, [](const Decision& decision) { return !is_launch_knob(decision.key.knob); });
-  // A decision about the graph may yet make the kernel that a value is meant for.
-  if (unused.empty() || unused.size() < request.sweep.size()) return;
-  const ShapeSpaces spaces(*request.graph, request.pinned, target);
-  for (const Site& site : sites_of(*request.graph, request.pinned, start)) {
-    for (const ShapePoint& point :
-         spaces.of(site.group, choices_for(site, *request.graph, start, request.sweep)).points) {
-      std::erase_if(unused, [&](const Decision& decision) {
-        const auto found = point.resolved.find(decision.key.knob);
-        return found != point.resolved.end() && found->second == knob_number(decision.value);
-      });
-    }
-  }
-  if (unused.empty()) return;
-  throw UserError(
-      fmt::format("{} is not legal for any kernel that it names; `fusescope decisions` says what is",
-                  to_string(unused.front())));
-}
 
 /// A sweep is resumed only if it would have tried the same. More time does not make it another sweep.
 SweepSetup setup_of(const TuneRequest& request, const DeviceInfo& device) {
@@ -281,8 +227,7 @@ TuneResult tune(const TuneRequest& request, Rig& rig, Store& store,
   const DeviceInfo& device = rig.device();
   const Planned start{request.pinned, std::make_shared<const Program>(
                                           compile(*request.graph, request.pinned, device.target))};
-  validate(request, *start.program);
-  require_legal_values(request, *start.program, device.target);
+  validate(request, *start.program, device.target);
   const Planned layout = fit_under_cap({*request.graph, device.target, request.max_peak_bytes}, start);
   require_capacity(*request.graph, *layout.program, device);
 

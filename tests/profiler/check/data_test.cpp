@@ -10,7 +10,7 @@
 #include "engine/import/import.h"
 #include "engine/reference/interpreter.h"
 #include "engine/support/error.h"
-#include "profiler/check/results.h"
+#include "profiler/check/data_results.h"
 #include "profiler/emulator/emulator.h"
 #include "tests/support/paths.h"
 
