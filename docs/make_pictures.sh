@@ -39,8 +39,18 @@ picture history $block --panel history --set mean.fuse=off --set sigmoid.fuse=of
 picture suggestions assets/examples/inplace.fx.txt --panel suggestions
 picture sweeps assets/examples/num_stages.fx.txt --panel sweeps
 picture profile tests/data/bench/gelu_mlp_backward.fx.txt --panel profile --select erf --set '*.vector=1' --set '*.block=32'
-picture timeline assets/examples/all_reduce.fx.txt --panel timeline --ranks 2 --set all_reduce.overlap=on
+# Two ranks on one GPU make an all-reduce slow, so only a large matmul shows beside it.
+cat >"$scratch/overlap.fx.txt" <<'GRAPH'
+def forward(self, gradient: "bf16[4096, 256]", x: "bf16[8192, 8192]", weight: "bf16[8192, 8192]"):
+    scaled = torch.ops.aten.mul.Tensor(gradient, 0.5)
+    all_reduce = torch.ops._c10d_functional.all_reduce.default(scaled, 'sum', '0')
+    mm = torch.ops.aten.mm.default(x, weight)
+    relu = torch.ops.aten.relu.default(mm)
+    wait_tensor = torch.ops._c10d_functional.wait_tensor.default(all_reduce)
+    return (relu, wait_tensor)
+GRAPH
+picture timeline "$scratch/overlap.fx.txt" --panel timeline --ranks 2 --set all_reduce.overlap=on
 picture roofline $block --panel roofline --select mean --set mean.fuse=off --set sigmoid.fuse=off
-picture device assets/examples/all_reduce.fx.txt --panel device --worker 'fusescope-worker' --ranks 2
+picture device assets/examples/all_reduce.fx.txt --panel device --worker 'CUDA_VISIBLE_DEVICES=0 fusescope-worker' --ranks 2
 picture start --panel start
 picture help $block --panel help

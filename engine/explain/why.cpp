@@ -67,6 +67,23 @@ void explain_kernels(const Plan& plan, NodeId a, NodeId b, Explanation& answer) 
   refuse(plan.fusion.why_apart(roots[0], roots[1]));
 }
 
+/// The two kernels cannot be one, but a node may still move from one to the other.
+std::optional<Decision> regrouping(const Graph& graph, const Schedule& schedule, const Target& target,
+                                   NodeId a, NodeId b) {
+  const Decision decision{{graph[std::min(a, b)].name, Knob::Fuse}, graph[std::max(a, b)].name};
+  try {
+    const Plan regrouped(graph, with_decision(schedule, decision), target);
+    return decision;
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
+bool is_about_whole_kernels(Rule rule) {
+  return rule == Rule::Cycle || rule == Rule::Shape || rule == Rule::ReductionAxes ||
+         rule == Rule::ReductionResult || rule == Rule::TooLarge;
+}
+
 std::string lifetime_of(const Buffer& buffer) {
   if (buffer.first == buffer.last)
     return fmt::format("'{}' is alive in launch {}", buffer.name, buffer.first);
@@ -132,6 +149,11 @@ Explanation explain(const Graph& graph, const Schedule& schedule, const Target& 
   if (first == second) throw UserError(fmt::format("'{}' and '{}' are the same node; name two", a, b));
   Explanation answer;
   explain_kernels(plan, first, second, answer);
+  if (answer.rule && is_about_whole_kernels(*answer.rule)) {
+    if (const std::optional<Decision> decision = regrouping(graph, schedule, target, first, second))
+      answer.kernel +=
+          fmt::format(". That holds for their kernels as they are: {} regroups them", to_string(*decision));
+  }
   explain_memory(plan, first, second, answer);
   return answer;
 }

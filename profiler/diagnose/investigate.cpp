@@ -24,14 +24,14 @@ constexpr double kWorthAClick = 0.02;
 constexpr double kHopeless = 3;
 
 /// A kernel, with its copies.
-struct Patient {
+struct SlowKernel {
   std::vector<int> launches;
   Bottleneck bottleneck = Bottleneck::Unknown;
   double hope_us = 0;
 };
 
-struct Treatment {
-  const Patient* patient = nullptr;
+struct Candidate {
+  const SlowKernel* kernel = nullptr;
   Remedy remedy;
   std::shared_ptr<const Program> program;
 };
@@ -47,23 +47,23 @@ Schedule with_remedy(Schedule schedule, const Remedy& remedy) {
 }
 
 /// A kernel at its limit can still gain, if what it reads need not have been stored.
-std::vector<Patient> patients_of(const std::vector<Diagnosis>& diagnoses, const RemedyFinder& finder,
-                                 const Target& target) {
-  std::vector<Patient> patients;
+std::vector<SlowKernel> kernels_to_improve(const std::vector<Diagnosis>& diagnoses,
+                                           const RemedyFinder& finder, const Target& target) {
+  std::vector<SlowKernel> kernels;
   std::set<int> seen;
   for (const Diagnosis& diagnosis : diagnoses) {
     if (seen.contains(diagnosis.launch)) continue;
-    Patient& patient =
-        patients.emplace_back(Patient{finder.copies_of(diagnosis.launch), diagnosis.bottleneck});
-    seen.insert(patient.launches.begin(), patient.launches.end());
+    SlowKernel& kernel =
+        kernels.emplace_back(SlowKernel{finder.copies_of(diagnosis.launch), diagnosis.bottleneck});
+    seen.insert(kernel.launches.begin(), kernel.launches.end());
     const double each = diagnosis.bottleneck == Bottleneck::Library
                             ? kWorthAClick * diagnosis.time_us
                             : diagnosis.gain_us + static_cast<double>(finder.handed_bytes(diagnosis.launch)) /
                                                       target.copy_bytes_per_us;
-    patient.hope_us = each * static_cast<double>(patient.launches.size());
+    kernel.hope_us = each * static_cast<double>(kernel.launches.size());
   }
-  std::ranges::stable_sort(patients, std::greater<>(), &Patient::hope_us);
-  return patients;
+  std::ranges::stable_sort(kernels, std::greater<>(), &SlowKernel::hope_us);
+  return kernels;
 }
 
 bool has_launch(const Program& program, const Launch& launch) {
@@ -75,31 +75,31 @@ bool has_launch(const Program& program, const Launch& launch) {
 }
 
 /// A remedy such as `*.block=auto` suits many kernels, but its saving can be had only once. It goes to the
-/// first patient that it changes.
-std::vector<Treatment> plan_treatments(const std::vector<Patient>& patients, const RemedyFinder& finder,
+/// first kernel that it changes.
+std::vector<Candidate> plan_candidates(const std::vector<SlowKernel>& kernels, const RemedyFinder& finder,
                                        const Planner& planner, const Schedule& schedule,
                                        const Program& program) {
   const std::size_t most =
       std::clamp(kNodesForRemedies / (planner.graph.nodes.size() + 1), kFewestRemedies, kMostRemedies);
-  std::vector<Treatment> treatments;
+  std::vector<Candidate> candidates;
   std::vector<Schedule> schedules;
-  for (const Patient& patient : patients) {
-    if (treatments.size() >= most) break;
-    for (Remedy& remedy : finder.for_launch(patient.launches.front(), patient.bottleneck)) {
+  for (const SlowKernel& kernel : kernels) {
+    if (candidates.size() >= most) break;
+    for (Remedy& remedy : finder.for_launch(kernel.launches.front(), kernel.bottleneck)) {
       schedules.push_back(with_remedy(schedule, remedy));
-      treatments.push_back({&patient, std::move(remedy)});
+      candidates.push_back({&kernel, std::move(remedy)});
     }
   }
   std::vector<Planned> planned = planner.plan(schedules);
   std::set<std::string> seen{fingerprint(program)};
-  std::vector<Treatment> kept;
+  std::vector<Candidate> kept;
   for (std::size_t i = 0; i < planned.size(); ++i) {
     if (!planned[i].program || estimate_us(*planned[i].program) > kHopeless * estimate_us(program)) continue;
-    const Launch& sick = program.launches[treatments[i].patient->launches.front()];
-    if (sick.kind != LaunchKind::Collective && has_launch(*planned[i].program, sick)) continue;
+    const Launch& launch = program.launches[candidates[i].kernel->launches.front()];
+    if (launch.kind != LaunchKind::Collective && has_launch(*planned[i].program, launch)) continue;
     if (!seen.insert(fingerprint(*planned[i].program)).second) continue;
-    treatments[i].program = std::move(planned[i].program);
-    kept.push_back(std::move(treatments[i]));
+    candidates[i].program = std::move(planned[i].program);
+    kept.push_back(std::move(candidates[i]));
   }
   return kept;
 }
@@ -120,6 +120,8 @@ std::vector<double> own_samples(const Program& program, const Measurement& measu
 /// The whole graph must be no slower.
 std::optional<Saving> saving_of(const Program& before, const Measurement& old_times, const Program& after,
                                 const Measurement& new_times) {
+  if (old_times.samples_us.size() != new_times.samples_us.size())
+    return std::nullopt;  // they were not in turns
   std::vector<double> old_samples = own_samples(before, old_times, after);
   std::vector<double> new_samples = own_samples(after, new_times, before);
   const Verdict whole = compare_paired(new_times.samples_us, old_times.samples_us);
@@ -138,12 +140,13 @@ std::int64_t traffic_of(const Program& program) {
   return bytes;
 }
 
-void prescribe(Diagnosis& diagnosis, const Treatment& treatment, double saving_us, const Program& program) {
-  diagnosis.remedy = treatment.remedy;
+void adopt_remedy(Diagnosis& diagnosis, const Candidate& candidate, double saving_us,
+                  const Program& program) {
+  diagnosis.remedy = candidate.remedy;
   diagnosis.saving_us = saving_us;
   diagnosis.gain_us =
-      std::max(diagnosis.gain_us, saving_us / static_cast<double>(treatment.patient->launches.size()));
-  const std::int64_t needless = traffic_of(program) - traffic_of(*treatment.program);
+      std::max(diagnosis.gain_us, saving_us / static_cast<double>(candidate.kernel->launches.size()));
+  const std::int64_t needless = traffic_of(program) - traffic_of(*candidate.program);
   if (diagnosis.bottleneck != Bottleneck::AtLimit || needless <= 0) return;
   diagnosis.bottleneck = Bottleneck::ExtraTraffic;
   diagnosis.sentence = fmt::format(
@@ -180,27 +183,27 @@ std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& sc
   std::vector<Diagnosis> diagnoses = diagnose(program, target, result);
   if (diagnoses.empty()) return diagnoses;
   const RemedyFinder finder(*request.graph, schedule, target, program);
-  const std::vector<Patient> patients = patients_of(diagnoses, finder, target);
-  const std::vector<Treatment> treatments =
-      plan_treatments(patients, finder, {*request.graph, target}, schedule, program);
-  if (treatments.empty()) return diagnoses;
+  const std::vector<SlowKernel> kernels = kernels_to_improve(diagnoses, finder, target);
+  const std::vector<Candidate> candidates =
+      plan_candidates(kernels, finder, {*request.graph, target}, schedule, program);
+  if (candidates.empty()) return diagnoses;
 
   std::vector programs{request.program};
-  for (const Treatment& treatment : treatments) programs.push_back(treatment.program);
+  for (const Candidate& candidate : candidates) programs.push_back(candidate.program);
   const std::vector<std::optional<Measurement>> times = time(programs);
 
   std::map<int, Diagnosis*> by_launch;
   for (Diagnosis& diagnosis : diagnoses) by_launch[diagnosis.launch] = &diagnosis;
-  for (std::size_t i = 0; i < treatments.size(); ++i) {
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
     if (!times.at(0) || !times.at(i + 1)) continue;
-    const std::optional<Saving> saving = saving_of(program, *times[0], *treatments[i].program, *times[i + 1]);
-    for (const int launch : treatments[i].patient->launches) {
+    const std::optional<Saving> saving = saving_of(program, *times[0], *candidates[i].program, *times[i + 1]);
+    for (const int launch : candidates[i].kernel->launches) {
       if (!by_launch.contains(launch)) continue;
       Diagnosis& diagnosis = *by_launch[launch];
       ++diagnosis.remedies_timed;
       if (saving &&
           saving->us > diagnosis.saving_us + kWorthAClick * (saving->before_us - diagnosis.saving_us))
-        prescribe(diagnosis, treatments[i], saving->us, program);
+        adopt_remedy(diagnosis, candidates[i], saving->us, program);
     }
   }
   std::ranges::stable_sort(diagnoses, std::greater<>(), &Diagnosis::gain_us);
@@ -216,8 +219,10 @@ std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& sc
       if (progress) progress("timing " + counted(programs.size() - 1, "remedy", "remedies"));
       return time_on_worker(client, request, programs, stop);
     });
-  } catch (const DeviceError&) {
-    return diagnose(*request.program, target, result);
+  } catch (const DeviceError& error) {
+    std::vector<Diagnosis> diagnoses = diagnose(*request.program, target, result);
+    diagnoses.at(0).sentence += fmt::format(" No remedy could be timed: {}", error.what());
+    return diagnoses;
   }
 }
 

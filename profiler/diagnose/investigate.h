@@ -19,7 +19,8 @@ using TimeInTurns = std::function<std::vector<std::optional<Measurement>>(
 std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& schedule, const Target& target,
                                    const RunResult& result, const TimeInTurns& time);
 
-/// The same on a worker. If the device fails on a remedy, the diagnoses come back with none.
+/// The same on a worker. If the device fails on a remedy, the diagnoses come back with none, and the first
+/// says why.
 std::vector<Diagnosis> investigate(const RunRequest& request, const Schedule& schedule,
                                    const RunResult& result, Client& client,
                                    const Client::Progress& progress = {}, const std::stop_token& stop = {});

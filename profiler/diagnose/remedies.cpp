@@ -68,9 +68,9 @@ RemedyFinder::RemedyFinder(const Graph& graph, const Schedule& schedule, const T
       shapes_(graph, schedule, target) {}
 
 std::vector<Remedy> RemedyFinder::for_launch(int launch, Bottleneck bottleneck) const {
-  const Launch& sick = program_.launches[launch];
-  if (sick.kind == LaunchKind::Collective)
-    return {{{{graph_[sick.calls.front()].name, Knob::Overlap}, "on"}}};
+  const Launch& slow = program_.launches[launch];
+  if (slow.kind == LaunchKind::Collective)
+    return {{{{graph_[slow.calls.front()].name, Knob::Overlap}, "on"}}};
   std::vector<Remedy> remedies;
   add_clearings(launch, remedies);
   if (bottleneck == Bottleneck::AtLimit || bottleneck == Bottleneck::LaunchBound)

@@ -191,7 +191,6 @@ void Launcher::read_pending() {
   drain(output_, [this](std::string_view text) {
     last_output_at_ = Clock::now();
     output_lines_.add(text, [this](std::string_view line) { take_line(line); });
-    if (workers_.empty() && protocol::is_binary_greeting(text)) note_version("1");
   });
   drain(log_, [this](std::string_view text) {
     log_lines_.add(text, [this](std::string_view line) { take_words(line); });

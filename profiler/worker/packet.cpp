@@ -104,11 +104,6 @@ std::optional<std::string> version_in_greeting(std::string_view line) {
   return version ? std::optional<std::string>(*version) : std::nullopt;
 }
 
-bool is_binary_greeting(std::string_view output) {
-  using namespace std::string_view_literals;
-  return output.find("FUSE\0\0\0\0"sv) != std::string_view::npos;
-}
-
 void LineCutter::add(std::string_view text, const std::function<void(std::string_view)>& take) {
   while (!text.empty()) {
     const std::size_t end = text.find('\n');

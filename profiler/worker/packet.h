@@ -42,8 +42,6 @@ bool has_packet_text(std::string_view line);
 /// A worker's first line, whose form never changes.
 std::string greeting(std::string_view version);
 std::optional<std::string> version_in_greeting(std::string_view line);
-/// Whether it has the start of what a worker of protocol 1 wrote instead.
-bool is_binary_greeting(std::string_view output);
 
 /// Cuts text into lines, however it arrives. Of a very long line it keeps the end.
 class LineCutter {

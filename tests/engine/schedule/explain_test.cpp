@@ -27,6 +27,15 @@ TEST(Explain, DoesNotBlameAMatmulForAViewThatItReads) {
   EXPECT_THAT(explain(graph, {}, {}, "a", "t").kernel, HasSubstr("needs no kernel"));
 }
 
+TEST(Explain, NamesTheDecisionThatMovesANodeWhenWholeKernelsCannotMerge) {
+  const Graph graph = data_graph("bench/cross_entropy");
+  const Explanation movable = explain(graph, {}, {}, "gather", "sum_1");
+  EXPECT_EQ(movable.rule, Rule::ReductionAxes);
+  EXPECT_THAT(movable.kernel, HasSubstr("sum_1.fuse=gather regroups them"));
+  EXPECT_TRUE(explain(graph, schedule_of({"sum_1.fuse=gather"}), {}, "gather", "sum_1").same_kernel);
+  EXPECT_THAT(explain(graph, {}, {}, "sum_1", "sum_3").kernel, ::testing::Not(HasSubstr("regroups")));
+}
+
 TEST(Explain, CopesWithAGraphThatLaunchesNothing) {
   const Graph graph = graph_of("x: f32[0, 4]", {"y = aten.neg.default(x)"}, "y", "# donated: x");
   EXPECT_THAT(explain(graph, {}, {}, "x", "y").memory, HasSubstr("has no elements"));

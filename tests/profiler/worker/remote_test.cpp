@@ -56,7 +56,7 @@ std::string recital(const protocol::Hello& hello, const std::vector<protocol::Me
   protocol::Channel channel(1, protocol::Heading::ToClient);
   channel.send(protocol::Kind::Hello, 0, protocol::encode(hello));
   for (const protocol::Message& message : messages) channel.send(message.kind, message.id, message.body);
-  return fmt::format("printf '%s' '{}'; exec cat > /dev/null", channel.lines());
+  return fmt::format("printf '%s' '{}'; cat > /dev/null; exit", channel.lines());
 }
 
 std::string recital_of_device(const DeviceInfo& device) {
@@ -119,7 +119,6 @@ TEST(Remote, NamesBothVersions) {
   expect_no_start(
       Script("printf '" + protocol::greeting("9.future") + "'; sleep 600").remote(),
       AllOf(HasSubstr("protocol 9.future"), HasSubstr(protocol::version()), HasSubstr("install")));
-  expect_no_start(Script(R"(printf 'FUSE\0\0\0\0'; sleep 600)").remote(), HasSubstr("speaks protocol 1,"));
 }
 
 TEST(Remote, RefusesRanksWithDifferentGpus) {
