@@ -26,8 +26,9 @@ std::string summary_of(const Graph& graph, const Task& task) {
     parts.push_back(fmt::format("{} x {}", body.rows, body.columns));
   }
   if (shape.family == Family::Row || shape.family == Family::Mixed) {
-    parts.push_back(counted(shape.threads_per_row(), "thread") +
-                    (shape.persistent ? " hold a row" : " loop over a row"));
+    const std::string_view s = shape.threads_per_row() == 1 ? "s" : "";
+    parts.push_back(fmt::format("{} {}{} {}a row", counted(shape.threads_per_row(), "thread"),
+                                shape.persistent ? "hold" : "loop", s, shape.persistent ? "" : "over "));
   }
   if (shape.family == Family::Column && pass_count(body) > 1)
     parts.push_back(fmt::format("{} passes{}", pass_count(body), shape.persistent ? " in registers" : ""));

@@ -76,6 +76,10 @@ std::vector<std::uint8_t> Offscreen::pixels() const {
   std::vector<std::uint8_t> pixels(row * height_);
   glPixelStorei(GL_PACK_ALIGNMENT, 1);
   glReadPixels(0, 0, width_, height_, GL_RGB, GL_UNSIGNED_BYTE, pixels.data());
+  // A driver that has lost its context gives no error, and neither theme is all black.
+  if (std::ranges::count(pixels, 0) == std::ssize(pixels))
+    throw GraphicsError(
+        "the graphics driver drew nothing; __EGL_VENDOR_LIBRARY_FILENAMES can name another, such as Mesa's");
   for (auto top = pixels.begin(), bottom = pixels.end() - row; top < bottom; top += row, bottom -= row)
     std::swap_ranges(top, top + row, bottom);
   return pixels;

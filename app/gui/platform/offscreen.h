@@ -14,7 +14,7 @@ class Offscreen {
   Offscreen(const Offscreen&) = delete;
   Offscreen& operator=(const Offscreen&) = delete;
 
-  /// RGB, from the top row down.
+  /// RGB, from the top row down. Throws GraphicsError if nothing was drawn.
   std::vector<std::uint8_t> pixels() const;
 
  private:
