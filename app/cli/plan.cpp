@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include "app/cli/commands.h"
 #include "app/cli/inductor_report.h"
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "engine/explain/residency.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -10,6 +13,7 @@ namespace {
 
 constexpr std::size_t kNamesShown = 12;
 constexpr std::size_t kSourceLinesShown = 6;
+constexpr std::size_t kLargestShown = 4;
 
 void add_source_lines(Table& table, const std::vector<SourceLine>& lines) {
   for (std::size_t i = 0; i < std::min(lines.size(), kSourceLinesShown); ++i) {
@@ -54,6 +58,30 @@ void print_buffers(const Program& program) {
   table.print();
 }
 
+void print_fullest_launch(const Program& program) {
+  const Residency residency = residency_of(program);
+  const auto fullest = std::ranges::max_element(residency.arena_bytes);
+  const int launch = static_cast<int>(fullest - residency.arena_bytes.begin());
+  std::vector<std::string> held;
+  for (const LiveBuffer& alive : alive_during(program, residency, launch)) {
+    const Buffer& buffer = program.buffers[alive.buffer];
+    if (!buffer.storage) held.push_back(fmt::format("{} ({})", buffer.name, format_bytes(buffer.bytes)));
+  }
+  if (!held.empty())
+    print(fmt::format("The arena is fullest in launch {}, with {}", launch, abridged(held, kLargestShown)));
+}
+
+void print_heaviest_launches(const Program& program) {
+  std::vector<const Launch*> launches;
+  launches.reserve(program.launches.size());
+  for (const Launch& launch : program.launches) launches.push_back(&launch);
+  std::ranges::stable_sort(launches, std::greater<>(), &Launch::bytes);
+  std::vector<std::string> names;
+  for (const Launch* launch : std::span(launches).first(kLargestShown))
+    names.push_back(fmt::format("{} ({})", launch->name, format_bytes(launch->bytes)));
+  print("The most traffic: " + join(names, ", "));
+}
+
 }  // namespace
 
 void print_plan(const Session& session) {
@@ -66,6 +94,10 @@ void print_plan(const Session& session) {
   print(fmt::format("{}, peak memory {} beyond the inputs, {} by the cost model's estimate",
                     counted(program.launches.size(), "launch", "launches"), format_bytes(program.peak_bytes),
                     format_time(estimate_us(program))));
+  if (program.launches.size() > kLargestShown) {  // fewer can be read off the tables
+    print_fullest_launch(program);
+    print_heaviest_launches(program);
+  }
   print_notes(session);
   print_inductor_plan(session);
 }

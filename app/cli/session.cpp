@@ -18,7 +18,7 @@ void protect_inputs(const Arguments& arguments, const Graph& graph) {
     refuse_to_overwrite(output, graph.file, "the graph");
     refuse_to_overwrite(output, open.data, "the --data file");
     refuse_to_overwrite(output, open.store, "the store");
-    for (const KernelFile& kernel : parse_kernel_options(open.kernels))
+    for (const KernelFile& kernel : parse_kernel_options(open))
       refuse_to_overwrite(output, kernel.path, "your kernel");
   };
   for (const std::string& schedule : {arguments.save_schedule, arguments.tune.output, arguments.remedies})
@@ -40,7 +40,7 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
     target_ = device_->target;
   }
   if (arguments.best) start_from_best();
-  planned_ = with_own_kernels(job(schedule()), graph(), target_, read_kernel_files(options().kernels));
+  planned_ = with_own_kernels(job(schedule()), graph(), target_, read_kernel_files(options()));
   if (!arguments.save_schedule.empty()) save(arguments.save_schedule, schedule());
 }
 

@@ -5,12 +5,14 @@
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
 #include "engine/support/text.h"
+#include "profiler/worker/capacity.h"
 
 namespace fusescope::cli {
 namespace {
 
 Candidates find_candidates(const Session& session, const Arguments& arguments) {
   if (arguments.all_trials) {
+    require_capacity(session.graph(), session.program(), *session.device());  // listing can take minutes
     print_progress("listing the choices");
     return every_candidate(session.graph(), session.schedule(), session.target());
   }

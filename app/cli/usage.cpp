@@ -10,7 +10,7 @@ namespace {
 std::string value_name_of(const CLI::Option& option) {
   if (!option.nonpositional()) return option.get_name();
   if (option.get_items_expected_max() == 0) return {};
-  const std::string type = option.get_type_name();
+  std::string type = option.get_type_name();
   const std::size_t members = type.find(":{");  // CLI::IsMember makes it "TEXT:{json,csv}"
   if (members == std::string::npos) return type;
   return join(split(type.substr(members + 2, type.rfind('}') - members - 2), ','), "|");

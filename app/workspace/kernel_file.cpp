@@ -158,14 +158,15 @@ std::string tidied(const std::string& text) {
 
 }  // namespace
 
-std::vector<KernelFile> parse_kernel_options(const std::vector<std::string>& options) {
+std::vector<KernelFile> parse_kernel_options(const OpenOptions& options) {
   std::vector<KernelFile> files;
-  for (const std::string& option : options) {
+  for (const std::string& option : options.kernels) {
     const std::size_t equals = option.find('=');
     if (equals == 0 || equals == std::string::npos || equals + 1 == option.size())
       throw UserError(
           fmt::format("--kernel takes NAME=FILE, where NAME is a launch or a node, not '{}'", option));
     KernelFile file{.name = option.substr(0, equals), .path = option.substr(equals + 1)};
+    file.is_cut_out = file.name == options.only;
     if (std::ranges::count(files, file.name, &KernelFile::name) > 0)
       throw UserError(fmt::format("--kernel names '{}' twice", file.name));
     files.push_back(std::move(file));
@@ -173,7 +174,7 @@ std::vector<KernelFile> parse_kernel_options(const std::vector<std::string>& opt
   return files;
 }
 
-std::vector<KernelFile> read_kernel_files(const std::vector<std::string>& options) {
+std::vector<KernelFile> read_kernel_files(const OpenOptions& options) {
   std::vector<KernelFile> files = parse_kernel_options(options);
   for (KernelFile& file : files) file.text = read_file(file.path);
   return files;
@@ -194,6 +195,7 @@ int launch_for(const KernelFile& file, const Graph& graph, const Program& progra
   for (const NodeId node : nodes_named(graph, file.name)) found = found ? found : program.home[node];
   if (const auto named = std::ranges::find(launches, file.name, &Launch::name); named != launches.end())
     found = static_cast<int>(named - launches.begin());
+  if (!found && file.is_cut_out && !launches.empty()) found = 0;
   if (found && has_generated_kernel(launches[*found])) return *found;
   if (found) throw KernelError(file.path, 0, why_not_editable(launches[*found]));
 

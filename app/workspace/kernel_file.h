@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "app/workspace/kernel_error.h"
+#include "app/workspace/options.h"
 #include "engine/program.h"
 #include "engine/target.h"
 
@@ -14,12 +15,13 @@ struct KernelFile {
   std::string name;  ///< A launch's, or one of its nodes'.
   std::string path;
   std::string text;
+  bool is_cut_out = false;  ///< `name` is that of --only, which a launch loses in a graph of its own.
 };
 
-/// From OpenOptions::kernels, with no text yet. Throws UserError.
-std::vector<KernelFile> parse_kernel_options(const std::vector<std::string>& options);
+/// From the options' kernels, with no text yet. Throws UserError.
+std::vector<KernelFile> parse_kernel_options(const OpenOptions& options);
 /// The same, with their text.
-std::vector<KernelFile> read_kernel_files(const std::vector<std::string>& options);
+std::vector<KernelFile> read_kernel_files(const OpenOptions& options);
 
 /// What to put in a new file for this launch. Throws UserError if it has no generated kernel.
 std::string starting_text(const Program& program, int launch);

@@ -76,8 +76,7 @@ OwnKernel read_own_kernel(KernelFile file) {
 
 std::vector<OwnKernel> read_own_kernels(const OpenOptions& options) {
   std::vector<OwnKernel> kernels;
-  for (KernelFile& file : parse_kernel_options(options.kernels))
-    kernels.push_back(read_own_kernel(std::move(file)));
+  for (KernelFile& file : parse_kernel_options(options)) kernels.push_back(read_own_kernel(std::move(file)));
   return kernels;
 }
 

@@ -70,7 +70,7 @@ void explain_kernels(const Plan& plan, NodeId a, NodeId b, Explanation& answer) 
 /// The two kernels cannot be one, but a node may still move from one to the other.
 std::optional<Decision> regrouping(const Graph& graph, const Schedule& schedule, const Target& target,
                                    NodeId a, NodeId b) {
-  const Decision decision{{graph[std::min(a, b)].name, Knob::Fuse}, graph[std::max(a, b)].name};
+  Decision decision{{graph[std::min(a, b)].name, Knob::Fuse}, graph[std::max(a, b)].name};
   try {
     const Plan regrouped(graph, with_decision(schedule, decision), target);
     return decision;
@@ -82,6 +82,19 @@ std::optional<Decision> regrouping(const Graph& graph, const Schedule& schedule,
 bool is_about_whole_kernels(Rule rule) {
   return rule == Rule::Cycle || rule == Rule::Shape || rule == Rule::ReductionAxes ||
          rule == Rule::ReductionResult || rule == Rule::TooLarge;
+}
+
+/// A call such as addmm is several nodes, and its name stands for the last. Empty if they share its kernel.
+std::string parts_elsewhere(const Plan& plan, const std::string& name, NodeId node) {
+  const Graph& graph = plan.flow.graph;
+  for (const NodeId part : graph.nodes.ids()) {
+    const std::optional<int> home = plan.placed.home[part];
+    if (!home || !graph[part].name.starts_with(name + '#') || is_view(graph[part].op)) continue;
+    if (region_with(plan.placed.groups[*home], node) == nullptr)
+      return fmt::format(". That is only the last step of '{}': '{}' runs in another launch", name,
+                         graph[part].name);
+  }
+  return {};
 }
 
 std::string lifetime_of(const Buffer& buffer) {
@@ -149,6 +162,7 @@ Explanation explain(const Graph& graph, const Schedule& schedule, const Target& 
   if (first == second) throw UserError(fmt::format("'{}' and '{}' are the same node; name two", a, b));
   Explanation answer;
   explain_kernels(plan, first, second, answer);
+  if (answer.same_kernel) answer.kernel += parts_elsewhere(plan, a, first) + parts_elsewhere(plan, b, second);
   if (answer.rule && is_about_whole_kernels(*answer.rule)) {
     if (const std::optional<Decision> decision = regrouping(graph, schedule, target, first, second))
       answer.kernel +=

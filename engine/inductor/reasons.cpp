@@ -89,7 +89,8 @@ std::string why_no_quote(const Record& record, const Step& a, const Step& b) {
   if (a.kind == StepKind::Extern || b.kind == StepKind::Extern)
     return "Inductor fuses nothing into an extern call.";
   if (record.log.empty())
-    return "Its reason is in a TORCH_LOGS=fusion log: give one with --log, or use `fusescope capture`.";
+    return "Only a log with TORCH_LOGS=fusion lines for this graph has its reason, and none was found: give "
+           "one with --log, or use `fusescope capture`.";
   return "Its log has no reason: Inductor tries only ops that use a common buffer, and logs few of its C++ "
          "back end's refusals.";
 }

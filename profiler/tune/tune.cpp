@@ -228,6 +228,8 @@ TuneResult tune(const TuneRequest& request, Rig& rig, Store& store,
   const Planned start{request.pinned, std::make_shared<const Program>(
                                           compile(*request.graph, request.pinned, device.target))};
   validate(request, *start.program, device.target);
+  // Fitting can take minutes, and may save a GPU's memory but not the emulator's time.
+  if (!device.is_gpu) require_capacity(*request.graph, *start.program, device);
   const Planned layout = fit_under_cap({*request.graph, device.target, request.max_peak_bytes}, start);
   require_capacity(*request.graph, *layout.program, device);
 

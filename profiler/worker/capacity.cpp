@@ -132,7 +132,9 @@ void require_capacity(const Graph& graph, const Program& program, const DeviceIn
   const std::string why = why_too_large(graph, program, device, patience);
   if (why.empty()) return;
   std::string advice =
-      "Shrink it with --dim NAME=SIZE or --input NAME=TYPE, or take one kernel with --only NODE.";
+      "Take one kernel with --only NODE, or shrink symbolic sizes with --dim NAME=SIZE, or a graph without "
+      "annotations with --input NAME=TYPE. `fusescope plan --set` shows what a decision does to memory, with "
+      "no run.";
   if (why_no_room(demand_of(graph, program), device).empty())
     advice += " To wait for it, set FUSESCOPE_EMULATOR_MINUTES.";
   throw UserError(fmt::format("{} {}", why, advice));

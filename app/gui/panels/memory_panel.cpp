@@ -55,7 +55,7 @@ void MemoryPanel::follow_program(const Frame& frame) {
   mapped_ = frame.snapshot.program;
   map_ = map_memory(frame.program, shows_all_inputs(frame.program));
   residency_ = residency_of(frame.program);
-  sources_ = source_lines(frame.graph);
+  sources_ = line_of_each_node(frame.graph);
   ranked_launch_.reset();
 }
 

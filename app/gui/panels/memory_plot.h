@@ -1,10 +1,10 @@
 #pragma once
 
 #include "app/gui/model/memory_map.h"
-#include "app/gui/model/residency.h"
 #include "app/gui/model/span.h"
 #include "app/gui/panels/frame.h"
 #include "app/gui/widgets/controls.h"
+#include "engine/explain/residency.h"
 
 namespace fusescope::gui {
 

@@ -17,7 +17,8 @@ constexpr std::size_t kHostsInView = 4;
 /// Another machine numbers its GPUs in its own way, and the new commands decide the ranks.
 void use_workers(const Frame& frame, std::vector<std::string> commands) {
   const std::string& device = frame.snapshot.options.device;
-  frame.commands.emplace_back(command::SetDevice{device == "emulator" ? device : "auto", 1, std::move(commands)});
+  frame.commands.emplace_back(
+      command::SetDevice{device == "emulator" ? device : "auto", 1, std::move(commands)});
 }
 
 void add_worker(const Frame& frame, const std::string& command) {
@@ -93,7 +94,8 @@ void draw_link_state(const Frame& frame) {
   Rect row = next_line(22);
   if (trailing_button(row, "Reconnect"))
     frame.commands.emplace_back(command::SetDevice{options.device, options.ranks, options.workers});
-  explain_on_hover("Start the commands again", "Your decisions and history stay, and the times are taken afresh.");
+  explain_on_hover("Start the commands again",
+                   "Your decisions and history stay, and the times are taken afresh.");
 
   const auto is_failure = [](const Message& message) { return message.kind == Message::Kind::DeviceError; };
   std::string state = snapshot.running ? snapshot.stage : "Not connected";

@@ -78,7 +78,8 @@ constexpr std::string_view kBuiltInFunctionals =
 void apply_legacy_reduction(std::map<std::string, Value>& given) {
   const bool* averages = given["size_average"].as<bool>();
   const bool* reduces = given["reduce"].as<bool>();
-  if (averages || reduces) given["reduction"] = {aten::Word{averages && !*averages ? "sum" : "mean"}};
+  if (averages != nullptr || reduces != nullptr)
+    given["reduction"] = {aten::Word{averages && !*averages ? "sum" : "mean"}};
   if (reduces && !*reduces) given["reduction"] = {aten::Word{"none"}};
 }
 

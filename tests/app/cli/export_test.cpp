@@ -32,5 +32,21 @@ TEST_F(Cli, OnlyWorksOnOneKernelAndSavesForTheWholeGraph) {
   expect_error("plan g --only nothing", 2, "no node or launch called 'nothing'");
 }
 
+TEST_F(Cli, ACutOutKernelStillAnswersToItsLaunchsName) {
+  folder_.write("two", R"(def forward(self, x: "f32[8]", y: "f32[3, 5]"):
+    a = torch.ops.aten.sin.default(x)
+    b = torch.ops.aten.sin.default(y)
+    return (a, b))");
+  folder_.write("own.cu", fusescope("code two --only fused_sin_1").out);
+  EXPECT_EQ(json("check two --device emulator --only fused_sin_1 --kernel fused_sin_1=own.cu").at("check"),
+            "passed");
+}
+
+TEST_F(Cli, ALongPlanEndsWithWhatFillsMemoryAndWhatMovesTheMost) {
+  EXPECT_THAT(fusescope("plan " + source_path("tests/data/bench/decoder_block.fx.txt").string()).out,
+              ::testing::ContainsRegex(
+                  "fullest in launch [0-9]+, with [^ ]+ .256.0 MiB.*most traffic: [^ ]+ .512.0 MiB"));
+}
+
 }  // namespace
 }  // namespace fusescope::testing

@@ -4,11 +4,11 @@
 #include "app/gui/model/file_facts.h"
 #include "app/gui/model/memory_map.h"
 #include "app/gui/model/names.h"
-#include "app/gui/model/residency.h"
 #include "app/gui/model/settings.h"
 #include "app/gui/model/shortcuts.h"
 #include "app/gui/model/syntax.h"
 #include "engine/compile.h"
+#include "engine/explain/residency.h"
 #include "engine/import/import.h"
 #include "tests/support/paths.h"
 
@@ -80,7 +80,7 @@ TEST(Residency, NeverCountsAByteTwice) {
 
 TEST(Residency, AnInputHasTheSourceLineOfItsFirstReader) {
   const Graph graph = load_graph(testing::source_path("assets/examples/inplace.fx.txt"));
-  const auto lines = source_lines(graph);
+  const auto lines = line_of_each_node(graph);
   const auto line_of = [&](std::string_view name) { return lines[nodes_named(graph, name).at(0)]->line; };
   EXPECT_EQ(line_of("weight"), 18);
   EXPECT_EQ(line_of("running_scale"), 21);

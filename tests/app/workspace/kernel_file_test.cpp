@@ -135,9 +135,9 @@ ptxas error   : Entry function uses too much shared data
 
 TEST(KernelOptions, NeedANameAndAFile) {
   for (const char* option : {"k.cu", "=k.cu", "add="})
-    EXPECT_THROW(parse_kernel_options({option}), UserError);
-  EXPECT_THROW(parse_kernel_options({"add=a.cu", "add=b.cu"}), UserError);
-  EXPECT_EQ(parse_kernel_options({"add=a=b.cu"}).at(0).path, "a=b.cu");
+    EXPECT_THROW(parse_kernel_options({.kernels = {option}}), UserError);
+  EXPECT_THROW(parse_kernel_options({.kernels = {"add=a.cu", "add=b.cu"}}), UserError);
+  EXPECT_EQ(parse_kernel_options({.kernels = {"add=a=b.cu"}}).at(0).path, "a=b.cu");
 }
 
 /// Among them are kernels with tables, shared memory and names that the host compiler might not take.

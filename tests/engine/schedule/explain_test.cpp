@@ -36,6 +36,14 @@ TEST(Explain, NamesTheDecisionThatMovesANodeWhenWholeKernelsCannotMerge) {
   EXPECT_THAT(explain(graph, {}, {}, "sum_1", "sum_3").kernel, ::testing::Not(HasSubstr("regroups")));
 }
 
+TEST(Explain, DoesNotClaimThatAMatmulIsFusedWhenOnlyItsBiasIs) {
+  const Graph graph = graph_of(R"(x: "f32[8, 8]", bias: "f32[8]")",
+                               {"y = aten.addmm.default(bias, x, x)", "z = aten.erf.default(y)"}, "z");
+  const Explanation why = explain(graph, {}, {}, "y", "z");
+  EXPECT_TRUE(why.same_kernel);
+  EXPECT_THAT(why.kernel, HasSubstr("'y#product' runs in another launch"));
+}
+
 TEST(Explain, CopesWithAGraphThatLaunchesNothing) {
   const Graph graph = graph_of("x: f32[0, 4]", {"y = aten.neg.default(x)"}, "y", "# donated: x");
   EXPECT_THAT(explain(graph, {}, {}, "x", "y").memory, HasSubstr("has no elements"));

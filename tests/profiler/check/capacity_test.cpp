@@ -29,8 +29,9 @@ TEST(Capacity, CountsTheInputsThePlanAndTheCheck) {
   EXPECT_EQ(
       refusal_by(gpu, sine_of_negation("f32[16384, 16384]")),
       "test.fx.txt is too large for the small GPU: it needs at least 11.0 GiB of memory (1.0 GiB for its "
-      "inputs, 1.0 GiB for the plan and 9.0 GiB for the check), and there is 8.0 GiB. Shrink it with --dim "
-      "NAME=SIZE or --input NAME=TYPE, or take one kernel with --only NODE.");
+      "inputs, 1.0 GiB for the plan and 9.0 GiB for the check), and there is 8.0 GiB. Take one kernel with "
+      "--only NODE, or shrink symbolic sizes with --dim NAME=SIZE, or a graph without annotations with "
+      "--input NAME=TYPE. `fusescope plan --set` shows what a decision does to memory, with no run.");
 }
 
 TEST(Capacity, OnlyTheEmulatorRefusesLongWorkAndTheUserMayInsist) {

@@ -5,7 +5,7 @@
 
 #include "engine/program.h"
 
-namespace fusescope::gui {
+namespace fusescope {
 
 /// What takes up device memory during each launch, the graph's inputs included.
 struct Residency {
@@ -38,6 +38,6 @@ std::vector<LiveBuffer> alive_during(const Program& program, const Residency& re
 
 /// For each node, the line of the user's model that made it, or else that first uses it. Null if there is
 /// none.
-IdVector<NodeId, const SourceLine*> source_lines(const Graph& graph);
+IdVector<NodeId, const SourceLine*> line_of_each_node(const Graph& graph);
 
-}  // namespace fusescope::gui
+}  // namespace fusescope

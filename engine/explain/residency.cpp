@@ -1,10 +1,10 @@
-#include "app/gui/model/residency.h"
+#include "engine/explain/residency.h"
 
 #include <algorithm>
 #include <functional>
 #include <map>
 
-namespace fusescope::gui {
+namespace fusescope {
 
 Residency residency_of(const Program& program) {
   const int launches = static_cast<int>(program.launches.size());
@@ -56,7 +56,7 @@ std::vector<LiveBuffer> alive_during(const Program& program, const Residency& re
   return alive;
 }
 
-IdVector<NodeId, const SourceLine*> source_lines(const Graph& graph) {
+IdVector<NodeId, const SourceLine*> line_of_each_node(const Graph& graph) {
   const auto own_line = [&](NodeId id) -> const SourceLine* {
     const std::optional<CallId> call = graph[id].call;
     return call && graph.calls[*call].source.line > 0 ? &graph.calls[*call].source : nullptr;
@@ -72,4 +72,4 @@ IdVector<NodeId, const SourceLine*> source_lines(const Graph& graph) {
   return lines;
 }
 
-}  // namespace fusescope::gui
+}  // namespace fusescope
