@@ -234,8 +234,7 @@ std::string StepRecorder::take() { return std::exchange(text_, {}); }
 std::string reference_source(const std::set<std::string>& kernels) {
   std::string source = fmt::format(
       "namespace fusescope {{\n{}{}{}}}  // namespace fusescope\n\nconstexpr int kThreads = {};\nconstexpr "
-      "int "
-      "kTile = {};\n",
+      "int kTile = {};\n",
       enum_text("DType", kDTypeNames), enum_text("Reduction", kReductionNames),
       enum_text("Pointwise", kPointwiseNames), kReferenceThreads, kReferenceTile);
   DeviceBranch branch(kernels);

@@ -180,8 +180,7 @@ std::string explain_refusal(const CuptiError& error) {
   switch (error.status()) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "the driver lets only administrators read hardware counters. Run the worker as root (in a "
-             "container, "
-             "with --cap-add=SYS_ADMIN), or allow everyone: put `options nvidia "
+             "container, with --cap-add=SYS_ADMIN), or allow everyone: put `options nvidia "
              "NVreg_RestrictProfilingToAdminUsers=0` in /etc/modprobe.d/nvidia-profiling.conf and reboot";
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
@@ -193,8 +192,8 @@ std::string explain_refusal(const CuptiError& error) {
     default:
       return fmt::format(
           "CUPTI could not read the hardware counters ({}). They need a driver as new as the toolkit, "
-          "permission "
-          "(root, or the nvidia module's NVreg_RestrictProfilingToAdminUsers=0), and no other profiler",
+          "permission (root, or the nvidia module's NVreg_RestrictProfilingToAdminUsers=0), and no other "
+          "profiler",
           error.what());
   }
 }
