@@ -1,8 +1,8 @@
 #include "engine/import/fx/sizes.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "engine/import/fx/arithmetic.h"
 #include "engine/import/fx/expression_parser.h"
 #include "engine/import/fx/scalars.h"
 #include "engine/import/scan.h"
@@ -71,31 +71,18 @@ aten::Value Sizes::symbol(std::string_view name) {
 }
 
 aten::Value Sizes::evaluate(const Expression& expression) {
-  using Kind = Expression::Kind;
-  if (expression.kind == Kind::Integer) return {expression.integer};
-  if (expression.kind == Kind::Real) return {expression.real};
-  if (expression.kind == Kind::Name) {
-    std::optional<aten::Value> known = builtin(expression.text);
-    return known ? std::move(*known) : symbol(expression.text);
-  }
-  aten::Value::List arguments;
-  for (const Expression& item : expression.items) arguments.push_back(evaluate(item));
-  std::optional<aten::Value> result = compute(expression.text, arguments);
-  if (!result)
-    throw UserError(fmt::format("'{}' is not a known function of sizes", expression.text.substr(0, 60)));
-  return std::move(*result);
+  return evaluate_arithmetic(expression, [&](std::string_view name) {
+    std::optional<aten::Value> known = builtin(name);
+    return known ? std::move(*known) : symbol(name);
+  });
 }
 
 Shape Sizes::evaluate_all(const std::vector<Expression>& expressions) {
   Shape sizes;
   for (const Expression& expression : expressions) {
-    const aten::Value size = evaluate(expression);
-    const double* real = size.as<double>();
-    // SymPy writes an exact quotient as "s0/2".
-    const aten::Value whole =
-        real && *real == std::floor(*real) ? compute("int", {size}).value_or(size) : size;
-    if (!whole.as<std::int64_t>()) throw UserError("a size or a stride is not a whole number");
-    sizes.push_back(*whole.as<std::int64_t>());
+    const std::optional<std::int64_t> size = whole_number(evaluate(expression));
+    if (!size) throw UserError("a size or a stride is not a whole number");
+    sizes.push_back(*size);
   }
   return sizes;
 }
