@@ -33,15 +33,16 @@ Tensor constant_of_shape(const Step& s) {
                 {shape, s.tracer.number_or_tensor(value, value.rank()), keyword("dtype", value.dtype)});
 }
 
+/// A step that leads away from the end gives no elements in ONNX, where ATen refuses it.
+template <typename Number>
+Tensor range_between(const Step& s, Number start, Number end, Number step) {
+  const Number reached = step > 0 ? std::max(start, end) : std::min(start, end);
+  return s.call("arange.start_step", {start, reached, step, keyword("dtype", s.input(0).dtype)});
+}
+
 Tensor range(const Step& s) {
-  const auto number = [&](std::size_t i) { return s.tracer.number_or_tensor(s.input(i), 1); };
-  if (is_float(s.input(0).dtype))
-    return s.call("arange.start_step", {number(0), number(1), number(2), keyword("dtype", s.input(0).dtype)});
-  const std::int64_t start = s.integer_input(0);
-  const std::int64_t step = s.integer_input(2);
-  const std::int64_t end =
-      step > 0 ? std::max(start, s.integer_input(1)) : std::min(start, s.integer_input(1));
-  return s.call("arange.start_step", {start, end, step, keyword("dtype", s.input(0).dtype)});
+  if (is_float(s.input(0).dtype)) return range_between(s, s.real_input(0), s.real_input(1), s.real_input(2));
+  return range_between(s, s.integer_input(0), s.integer_input(1), s.integer_input(2));
 }
 
 Tensor eye_like(const Step& s) {

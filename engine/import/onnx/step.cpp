@@ -22,6 +22,12 @@ std::unordered_map<std::string, const Translation*> index_translations() {
   return index;
 }
 
+template <typename Number>
+Number only_number(const std::vector<Number>& values, std::size_t position) {
+  if (values.size() != 1) throw UserError(fmt::format("its input {} must be one number", position));
+  return values[0];
+}
+
 }  // namespace
 
 const Tensor& Step::input(std::size_t position) const {
@@ -96,9 +102,11 @@ Shape Step::required_setting(std::string_view name, std::size_t position) const 
 }
 
 std::int64_t Step::integer_input(std::size_t position) const {
-  const Shape values = tracer.integers(input(position));
-  if (values.size() != 1) throw UserError(fmt::format("its input {} must be one number", position));
-  return values[0];
+  return only_number(tracer.integers(input(position)), position);
+}
+
+double Step::real_input(std::size_t position) const {
+  return only_number(tracer.reals(input(position)), position);
 }
 
 Tensor Step::apply(std::string_view aten_op, const Tensor& a, const Tensor& b) const {

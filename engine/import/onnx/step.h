@@ -40,6 +40,7 @@ struct Step {
   Shape required_setting(std::string_view name, std::size_t position) const;
   /// The value of a constant input with one element.
   std::int64_t integer_input(std::size_t position) const;
+  double real_input(std::size_t position) const;
 
   Tensor call(std::string_view aten_op, const std::vector<Argument>& arguments) const {
     return tracer.call(aten_op, arguments);

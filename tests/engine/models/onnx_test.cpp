@@ -140,6 +140,26 @@ TEST_F(Onnx, NamedDimensionsHaveAStatedDefault) {
   EXPECT_NE(given.identity, assumed.identity);
 }
 
+TEST_F(Onnx, ARangeThatLeadsAwayFromItsEndIsEmpty) {
+  for (const auto& [name, value] : {std::pair{"low", 0.5F}, {"high", 2.0F}}) {
+    ::onnx::TensorProto& tensor = *graph().add_initializer();
+    tensor.set_name(name);
+    tensor.set_data_type(::onnx::TensorProto::FLOAT);
+    tensor.add_float_data(value);
+  }
+  add_integers("one", {1});
+  add_integers("four", {4});
+  const auto length = [&](const std::vector<std::string>& bounds_and_step) {
+    graph().clear_node();
+    add("y", "Range", bounds_and_step);
+    return result_shape(open().graph).at(0);
+  };
+  EXPECT_EQ(length({"low", "high", "low"}), 3);
+  EXPECT_EQ(length({"high", "low", "low"}), 0);
+  EXPECT_EQ(length({"one", "four", "one"}), 3);
+  EXPECT_EQ(length({"four", "one", "one"}), 0);
+}
+
 TEST_F(Onnx, AnErrorNamesTheOperationAndTheAssumedSizes) {
   add_integers("sizes", {7, 512});
   add("y", "Reshape", {"x", "sizes"});
