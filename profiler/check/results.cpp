@@ -4,9 +4,19 @@
 #include <map>
 
 #include "engine/support/error.h"
+#include "engine/support/text.h"
 #include "profiler/data/data_file.h"
 
 namespace fusescope {
+namespace {
+
+std::string detail_of(const reference::Difference& difference) {
+  if (difference.unlike == 0) return difference.first_wrong;
+  return fmt::format("{}; {} infinite or NaN on one side, which the relative L2 leaves out",
+                     difference.first_wrong, counted(difference.unlike, "element is", "elements are"));
+}
+
+}  // namespace
 
 std::vector<Result> results_of(const Graph& graph, const Program& program, const LoadedProgram& loaded) {
   std::vector<Result> results;
@@ -58,7 +68,7 @@ Comparison comparison_of(std::string name, std::optional<int> launch, int rank,
           .relative_l2 = difference.relative_l2,
           .nan_share = static_cast<double>(difference.nan) /
                        static_cast<double>(std::max<std::int64_t>(difference.elements, 1)),
-          .detail = difference.first_wrong};
+          .detail = detail_of(difference)};
 }
 
 }  // namespace fusescope

@@ -120,7 +120,8 @@ TEST_F(Check, CatchesASkippedTailEvenOverARightResult) {
   ASSERT_EQ(check().status, CheckStatus::Passed);
   --program.launches[writer("b")].kernel.grid;
   EXPECT_THAT(failures(check()),
-              ::testing::ElementsAre(::testing::AllOf(StartsWith("b: "), HasSubstr("is NaN, expected"))));
+              ::testing::ElementsAre(::testing::AllOf(StartsWith("b: "), HasSubstr("is NaN, expected"),
+                                                      HasSubstr("which the relative L2 leaves out"))));
 }
 
 TEST_F(Check, CatchesAClobberedBufferAtItsReader) {
