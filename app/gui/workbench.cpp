@@ -36,6 +36,7 @@ Workbench::Workbench(const GuiOptions& options, const std::function<void()>& wak
       prompts_by_itself_(options.screenshot.empty()),
       settings_file_(files.settings_file),
       settings_(load_settings(settings_file_)),
+      chosen_theme_(settings_.theme),
       first_view_(choose_first_view(options, settings_)),
       workspace_(wake),
       stage_(wake) {
@@ -134,6 +135,7 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::HideTabs: settings_.shares.bottom_hidden = !settings_.shares.bottom_hidden; break;
     case Shortcut::Theme:
       settings_.theme = settings_.theme == Theme::Dark ? Theme::Light : Theme::Dark;
+      chosen_theme_ = settings_.theme;
       break;
     case Shortcut::Help: shows_help_ = true; break;
     case Shortcut::Quit: quitting_ = true; break;
@@ -236,8 +238,9 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
 void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& commands) {
   const Snapshot& snapshot = stage_.snapshot();
   Focus next_focus = focus_;
-  const Frame frame{snapshot, *snapshot.graph, *snapshot.program, stage_.figures(), stage_.profiles(),
-                    focus_,   next_focus,      commands,          wishes_,          settings_.workers};
+  const Frame frame{snapshot,     *snapshot.graph, *snapshot.program, stage_.figures(), stage_.profiles(),
+                    focus_,       next_focus,      commands,          wishes_,          settings_.workers,
+                    typed_worker_};
   draw_top_bar(frame, areas.top);
   if (panels_.inductor.follow(frame)) panels_.graph.set_badges(panels_.inductor.badges(frame));
   panels_.launches.draw(frame, areas.left);
@@ -271,7 +274,9 @@ void Workbench::draw_dialogs() {
 
 void Workbench::save_settings_if_changed() {
   if (settings_file_.empty() || settings_ == saved_settings_) return;
-  save_settings(settings_, settings_file_);
+  Settings kept = settings_;
+  kept.theme = chosen_theme_;
+  save_settings(kept, settings_file_);
   saved_settings_ = settings_;
 }
 

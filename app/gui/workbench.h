@@ -99,6 +99,7 @@ class Workbench {
   std::string settings_file_;
   Settings settings_;
   Settings saved_settings_;
+  Theme chosen_theme_;  ///< The one to keep, as --theme holds for one start only.
 
   FirstView first_view_;  ///< Until the graph is open.
   std::string selection_error_;
@@ -113,6 +114,7 @@ class Workbench {
 
   StartScreen start_screen_;
   FaultQuote quote_;
+  std::string typed_worker_;
   OpenPrompt prompt_;
   FileDialog file_dialog_;
   std::function<Command(const std::string&)> file_command_;

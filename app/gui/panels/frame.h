@@ -40,6 +40,7 @@ struct Frame {
   std::vector<Command>& commands;
   Wishes& wishes;
   std::span<const std::string> recent_workers;  ///< As in Settings.
+  std::string& typed_worker;  ///< It outlives the device menu, so that a command that failed can be mended.
 };
 
 }  // namespace fusescope::gui

@@ -74,7 +74,7 @@ void draw_recent_commands(const Frame& frame) {
 }
 
 void draw_command_field(const Frame& frame) {
-  static std::string typed;  // it outlives the menu, so that a command that failed can be mended
+  std::string& typed = frame.typed_worker;
   const std::string command(trim(typed));
   const Look look = command.empty() ? Look::Disabled : Look::Plain;
   Rect row = next_line(24);

@@ -278,6 +278,7 @@ TEST(GraphPanelAlone, ShowsOddNamesAndBadgesAsTheyAre) {
   Focus focus;
   std::vector<Command> commands;
   Wishes wishes;
+  std::string typed_worker;
   const Transcript transcript;
   ImGui::NewFrame();
   ImGui::SetNextWindowPos({0, 0});
@@ -291,7 +292,8 @@ TEST(GraphPanelAlone, ShowsOddNamesAndBadgesAsTheyAre) {
               .focus = focus,
               .next_focus = focus,
               .commands = commands,
-              .wishes = wishes},
+              .wishes = wishes,
+              .typed_worker = typed_worker},
              stage, area);
   ImGui::End();
   ImGui::Render();

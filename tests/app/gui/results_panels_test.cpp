@@ -41,14 +41,24 @@ class LonePanel : public Screen {
     profiles_.follow(snapshot, snapshot);
     const Figures figures = figures_of(snapshot, nullptr);
     Wishes wishes;
+    std::string typed_worker;
     Rect area{{}, {1000, 300}};
     ImGui::SetNextWindowPos({0, 0});
     ImGui::SetNextWindowSize(to_imgui(kSize));
     ImGui::Begin("window", nullptr, ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | kNoScrolling);
     const Rect strip = take_top(area, kStripHeight);
-    panel_.draw(
-        {snapshot, *snapshot.graph, *snapshot.program, figures, profiles_, focus, focus, commands, wishes},
-        strip, area);
+    panel_.draw({snapshot,
+                 *snapshot.graph,
+                 *snapshot.program,
+                 figures,
+                 profiles_,
+                 focus,
+                 focus,
+                 commands,
+                 wishes,
+                 {},
+                 typed_worker},
+                strip, area);
     ImGui::End();
   }
 

@@ -169,6 +169,18 @@ TEST_F(Window, SplittersThemeAndTabAreRemembered) {
   EXPECT_EQ(driver.workbench().settings().shares.left, Shares().left);
 }
 
+TEST_F(Window, AThemeFromTheCommandLineIsNotKept) {
+  options_.theme = "light";
+  {
+    Driver driver(options_, files_);
+    driver.click("HISTORY");
+    EXPECT_EQ(colour::kCanvas, palette_of(Theme::Light).canvas);
+  }
+  const Settings kept = load_settings(files_.settings_file);
+  EXPECT_EQ(kept.tab, Tab::History);
+  EXPECT_EQ(kept.theme, Theme::Dark);
+}
+
 TEST_F(Window, KeysStepThroughLaunchesAndTabsAndTheHelpSheetListsThem) {
   options_.open.decisions = {"exp.fuse=off"};
   Driver driver(options_);
