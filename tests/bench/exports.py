@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 import exported_ops
+import exported_ranks
 from fusescope_cli import Fusescope, find_program
 from graph_file import DATA, SUFFIX, BenchError
 
@@ -125,6 +126,8 @@ def list_checks(export: Exporter) -> tuple[dict[str, Check], dict[str, Check], d
     modules["compile training step"] = with_module(exported_ops.trains_rmsnorm, large["rmsnorm_backward"])
 
     alone: dict[str, Check] = {f"time {name}": partial(keeps_time, graph) for name, graph in large.items()}
+    sharded = DATA / "ranks" / ("sharded_layer" + SUFFIX)
+    alone["ranks"] = lambda: exported_ranks.agrees_on_each_rank(export(sharded, ".py"), sharded)
     alone["perfetto"] = partial(timeline_is_measured, export)
     alone["ncu"] = partial(program_runs_under_ncu, export)
     return programs, modules, alone
