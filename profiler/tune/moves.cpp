@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "engine/explain.h"
@@ -19,6 +20,8 @@ constexpr std::size_t kFewestPlanned = 16;
 constexpr double kPlausible = 1.05;
 /// and only this many.
 constexpr std::size_t kMostTimed = 8;
+/// Fitting a cap plans every move, this many at a time, as a large graph's would not all fit in memory.
+constexpr std::size_t kPlannedAtOnce = 64;
 
 bool changes_something(const DecisionInfo& info, const std::string& value) {
   const std::vector<std::string> in_force = split(info.effective, ',');
@@ -52,7 +55,7 @@ void keep_affordable(const Lab& lab, std::vector<Decision>& decisions) {
 }
 
 std::vector<Move> plan_moves(const Planner& planner, const Schedule& layout,
-                             const std::vector<Decision>& decisions) {
+                             std::span<const Decision> decisions) {
   std::vector<Schedule> schedules;
   schedules.reserve(decisions.size());
   for (const Decision& decision : decisions) schedules.push_back(with_decision(layout, decision));
@@ -82,6 +85,38 @@ std::vector<Decision> decisions_to_try(const Lab& lab, const Schedule& layout) {
 
 double estimate_of(const Move& move) { return estimate_us(*move.planned.program); }
 
+std::vector<Decision> memory_decisions(const Planner& planner, const Schedule& layout) {
+  std::vector<Decision> decisions =
+      open_decisions(planner, layout, {Knob::Fuse, Knob::Apart, Knob::Recompute, Knob::Inplace, Knob::Split});
+  std::erase_if(decisions, [](const Decision& decision) {
+    return decision.key.knob == Knob::Split && decision.value != "1";
+  });
+  return decisions;
+}
+
+/// `layout` after the move that costs the least time for each byte that it saves above `cap`, if any saves.
+std::optional<Planned> cheapest_saving(const Planner& planner, const Planned& layout, std::int64_t cap,
+                                       const Lab::Progress& progress, const std::stop_token& stop) {
+  const std::int64_t peak = layout.program->peak_bytes;
+  const double time_us = estimate_us(*layout.program);
+  const auto price = [&](const Planned& planned) {
+    const auto saved = static_cast<double>(peak - std::max(planned.program->peak_bytes, cap));
+    return std::pair((estimate_us(*planned.program) - time_us) / saved, -saved);
+  };
+  const Planner uncapped{planner.graph, planner.target};
+  const std::vector<Decision> decisions = memory_decisions(planner, layout.schedule);
+  std::optional<Planned> cheapest;
+  for (std::size_t done = 0; done < decisions.size() && !stop.stop_requested(); done += kPlannedAtOnce) {
+    if (progress) progress({.stage = "fitting the memory cap", .done = done, .planned = decisions.size()});
+    const auto batch = std::span(decisions).subspan(done, std::min(kPlannedAtOnce, decisions.size() - done));
+    for (Move& move : plan_moves(uncapped, layout.schedule, batch)) {
+      if (!move.planned.program || move.planned.program->peak_bytes >= peak) continue;
+      if (!cheapest || price(move.planned) < price(*cheapest)) cheapest = std::move(move.planned);
+    }
+  }
+  return cheapest;
+}
+
 }  // namespace
 
 std::vector<Move> promising_moves(const Lab& lab, const Planned& layout) {
@@ -106,31 +141,23 @@ std::vector<Move> promising_moves(const Lab& lab, const Planned& layout) {
   return moves;
 }
 
-Planned fit_under_cap(const Planner& planner, Planned layout) {
-  const Planner uncapped{planner.graph, planner.target};
+Planned fit_under_cap(const Planner& planner, Planned layout, const Lab::Progress& progress,
+                      const std::stop_token& stop) {
   const std::int64_t cap = planner.max_peak_bytes.value_or(layout.program->peak_bytes);
   while (layout.program->peak_bytes > cap) {
     const std::int64_t peak = layout.program->peak_bytes;
-    std::vector<Decision> decisions = open_decisions(
-        planner, layout.schedule, {Knob::Fuse, Knob::Apart, Knob::Recompute, Knob::Inplace, Knob::Split});
-    std::erase_if(decisions, [](const Decision& decision) {
-      return decision.key.knob == Knob::Split && decision.value != "1";
-    });
-    std::vector<Move> moves = plan_moves(uncapped, layout.schedule, decisions);
-    std::erase_if(moves, [&](const Move& move) {
-      return !move.planned.program || move.planned.program->peak_bytes >= peak;
-    });
-    if (moves.empty()) {
+    std::optional<Planned> smaller = cheapest_saving(planner, layout, cap, progress, stop);
+    if (stop.stop_requested()) {
+      throw UserError(fmt::format("stopped before any schedule fitted in {}; the smallest so far needs {}",
+                                  format_bytes(cap), format_bytes(peak)));
+    }
+    if (!smaller) {
       throw UserError(
           fmt::format("no schedule was found that fits in {}; the smallest needs {} ({} bytes). Donating an "
                       "input may help",
                       format_bytes(cap), format_bytes(peak), peak));
     }
-    const auto price = [&](const Move& move) {
-      const auto saved = static_cast<double>(peak - std::max(move.planned.program->peak_bytes, cap));
-      return std::pair((estimate_of(move) - estimate_us(*layout.program)) / saved, -saved);
-    };
-    layout = std::ranges::min_element(moves, {}, price)->planned;
+    layout = *std::move(smaller);
   }
   return layout;
 }

@@ -17,7 +17,8 @@ struct Move {
 std::vector<Move> promising_moves(const Lab& lab, const Planned& layout);
 
 /// Adds moves to `layout` until it fits the memory cap, each time the one that the cost model finds cheapest
-/// for what it saves. Throws UserError if none gets there.
-Planned fit_under_cap(const Planner& planner, Planned layout);
+/// for what it saves. Throws UserError if none gets there, or after `stop`.
+Planned fit_under_cap(const Planner& planner, Planned layout, const Lab::Progress& progress,
+                      const std::stop_token& stop);
 
 }  // namespace fusescope

@@ -230,7 +230,8 @@ TuneResult tune(const TuneRequest& request, Rig& rig, Store& store,
   validate(request, *start.program, device.target);
   // Fitting can take minutes, and may save a GPU's memory but not the emulator's time.
   if (!device.is_gpu) require_capacity(*request.graph, *start.program, device);
-  const Planned layout = fit_under_cap({*request.graph, device.target, request.max_peak_bytes}, start);
+  const Planned layout =
+      fit_under_cap({*request.graph, device.target, request.max_peak_bytes}, start, progress, stop);
   require_capacity(*request.graph, *layout.program, device);
 
   Journal journal(store, setup_of(request, device), request.resume);

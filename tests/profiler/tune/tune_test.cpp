@@ -159,6 +159,19 @@ TEST_F(Tune, GetsUnderACapOrSaysWhatItReached) {
               ThrowsMessage<UserError>(HasSubstr("the smallest needs")));
 }
 
+TEST_F(Tune, FittingACapShowsProgressAndCanBeStopped) {
+  TuneRequest request = request_for(data_graph("bench/column_sum"));
+  request.max_peak_bytes = compiled(*request.graph).peak_bytes / 4;
+  std::stop_source stop;
+  const auto stop_at_once = [&](const TuneProgress& progress) {
+    EXPECT_EQ(progress.stage, "fitting the memory cap");
+    EXPECT_GT(progress.planned, 0U);
+    stop.request_stop();
+  };
+  EXPECT_THAT([&] { tune(request, gpu_, store_, stop_at_once, stop.get_token()); },
+              ThrowsMessage<UserError>(HasSubstr("stopped before any schedule fitted")));
+}
+
 TEST_F(Tune, AnInterruptedSweepKeepsItsBestAndResumes) {
   const TuneRequest request = request_for(one_kernel());
   TempDir other;
