@@ -3,13 +3,45 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "engine/schedule/dataflow.h"
 
 namespace fusescope::cli {
+namespace {
+
+/// Sentences on where a name that is no node's may have come from.
+std::string hints_for(const Document& document, const std::string& name) {
+  std::string hints;
+  if (document.debug) {
+    for (const inductor::Storage& op : document.debug->record.ops) {
+      if (op.name == name && op.node)
+        return fmt::format(". Inductor's {} is the node '{}'", name, (*document.graph)[*op.node].name);
+    }
+    if (name.starts_with("buf"))
+      hints += ". Inductor's buffers are not nodes; `plan` lists each kernel's nodes";
+  }
+  const ImportReport& report = document.report;
+  if (report.graphs.size() > 1) {
+    hints += fmt::format(". This is graph {} of 0 to {}; --graph N opens another", report.chosen,
+                         report.graphs.size() - 1);
+  }
+  return hints;
+}
+
+void require_node(const Document& document, const std::string& name) {
+  try {
+    Dataflow(*document.graph).find(name);
+  } catch (const UserError& error) {
+    throw UserError(error.what() + hints_for(document, name));
+  }
+}
+
+}  // namespace
 
 ExitStatus why_command(const Arguments& arguments) {
   const Session session(arguments, "why", Session::Device::IfNamed);
   const std::string& a = arguments.node;
   const std::string& b = arguments.other_node;
+  for (const std::string& name : {a, b}) require_node(session.document(), name);
   const Explanation answer = explain(session.graph(), session.schedule(), session.target(), a, b);
   if (arguments.json) {
     print_why_json(session, a, b, answer);

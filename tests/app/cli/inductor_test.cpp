@@ -40,6 +40,13 @@ TEST_F(InductorCli, WhyQuotesTheLog) {
   expect_error("why run sin div --log missing.log", 2, "missing.log");
 }
 
+TEST_F(InductorCli, WhySaysWhereAnUnknownNameMayBeFrom) {
+  expect_error("why run sin op3", 2, "no node called 'op3'. Inductor's op3 is the node 'div'");
+  expect_error("why run buf1 div", 2, "Inductor's buffers are not nodes");
+  expect_error("why run tangents_1 div", 2, "This is graph 0 of 0 to 1; --graph N opens another");
+  EXPECT_THAT(fusescope("why g sin buf1").err, ::testing::EndsWith("has no node called 'buf1'\n"));
+}
+
 TEST_F(InductorCli, CaptureKeepsTheCommandsOutputAndStatus) {
   const Answer answer = fusescope("capture -o out -- ./train 7 --json");
   EXPECT_EQ(answer.status, 7);
