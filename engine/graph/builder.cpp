@@ -177,6 +177,7 @@ NodeId GraphBuilder::reduce(Reduction reduction, NodeId x, std::vector<int> axes
   if (axes.empty()) return dtype(x) == result ? copy(x) : cast(x, result);
   std::ranges::sort(axes);
   Shape kept = shape(x);
+  for (const int axis : axes) check_axis(kept, axis);
   for (const int axis : std::views::reverse(axes)) {
     if (kept[axis] == 0 && (reduction == Reduction::Max || reduction == Reduction::Min)) {
       throw UserError(fmt::format("{} over axis {} of {} has no value: the axis is empty", name_of(reduction),

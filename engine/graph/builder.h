@@ -13,7 +13,7 @@ namespace fusescope {
 /// Makes a valid Graph out of primitives, inferring each result's type as PyTorch does. It knows no file
 /// format. Operands that do not fit throw UserError with the cause alone; the importer adds the place.
 ///
-/// Axes count from 0 and must be in range (see normalized_axis). A new node belongs to the current call and
+/// Axes count from 0 (see normalized_axis), and are checked too. A new node belongs to the current call and
 /// is named "CALL#op" until it is renamed. Methods documented as "or x" return their operand when they have
 /// nothing to do.
 class GraphBuilder {

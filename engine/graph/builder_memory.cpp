@@ -71,6 +71,7 @@ NodeId GraphBuilder::strided_operand(NodeId x) {
 
 NodeId GraphBuilder::scan(Reduction reduction, NodeId x, int axis, DType result) {
   ensure(reduction != Reduction::Mean, "there is no running mean");
+  if (rank(x) > 0) check_axis(shape(x), axis);
   if (rank(x) == 0 || shape(x)[axis] == 1 || element_count(shape(x)) == 0) {
     return dtype(x) == result ? copy(x) : cast(x, result);
   }

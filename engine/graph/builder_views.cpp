@@ -11,11 +11,6 @@
 namespace fusescope {
 namespace {
 
-void check_axis(const Shape& shape, int axis) {
-  if (axis >= std::ssize(shape))
-    throw UserError(fmt::format("shape {} has no axis {}", to_string(shape), axis));
-}
-
 void check_range(const Shape& shape, int axis, std::int64_t start, std::int64_t count, std::int64_t step) {
   check_axis(shape, axis);
   if (step <= 0) throw UserError("a slice's step must be positive");
@@ -97,6 +92,7 @@ NodeId GraphBuilder::reshape(NodeId x, const Shape& to) {
 
 NodeId GraphBuilder::unsqueeze(NodeId x, int axis) {
   Shape to = shape(x);
+  if (axis != std::ssize(to)) check_axis(to, axis);
   to.insert(to.begin() + axis, 1);
   return reshape(x, to);
 }
@@ -108,14 +104,20 @@ NodeId GraphBuilder::permute(NodeId x, const std::vector<int>& axes) {
         fmt::format("a permutation of {} needs {} axes, not {}", to_string(from), from.size(), axes.size()));
   }
   Shape to;
-  for (const int axis : axes) to.push_back(from[axis]);
+  for (const int axis : axes) {
+    check_axis(from, axis);
+    to.push_back(from[axis]);
+  }
   return add_view({.op = Op::Permute, .inputs = {x}, .type = {.shape = to}, .axes = axes});
 }
 
 NodeId GraphBuilder::transpose(NodeId x, int first, int second) {
   std::vector<int> axes(rank(x));
   std::iota(axes.begin(), axes.end(), 0);
-  if (first != second) std::swap(axes[first], axes[second]);
+  if (first != second) {
+    for (const int axis : {first, second}) check_axis(shape(x), axis);
+    std::swap(axes[first], axes[second]);
+  }
   return permute(x, axes);
 }
 
@@ -149,7 +151,8 @@ NodeId GraphBuilder::select(NodeId x, int axis, std::int64_t index) {
 }
 
 NodeId GraphBuilder::flip(NodeId x, std::vector<int> axes) {
-  if (axes.empty()) return copy(x);
+  if (axes.empty() || rank(x) == 0) return copy(x);
+  for (const int axis : axes) check_axis(shape(x), axis);
   std::ranges::sort(axes);
   return add_view({.op = Op::Flip, .inputs = {x}, .type = type(x), .axes = std::move(axes)});
 }

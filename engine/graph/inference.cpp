@@ -102,6 +102,11 @@ std::vector<int> propagated_order(const Graph& graph, const std::vector<NodeId>&
   return order;
 }
 
+void check_axis(const Shape& shape, int axis) {
+  if (axis < 0 || axis >= std::ssize(shape))
+    throw UserError(fmt::format("shape {} has no axis {}", to_string(shape), axis));
+}
+
 int normalized_axis(std::int64_t axis, std::size_t rank) {
   const auto count = static_cast<std::int64_t>(std::max<std::size_t>(rank, 1));
   if (axis < -count || axis >= count) {

@@ -25,6 +25,9 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 std::vector<int> propagated_order(const Graph& graph, const std::vector<NodeId>& operands,
                                   const Shape& shape);
 
+/// Throws UserError unless `axis`, counted from the start, is one of the shape's.
+void check_axis(const Shape& shape, int axis);
+
 /// An axis that may count from the end, counted from the start. A 0-d tensor accepts 0 and -1.
 int normalized_axis(std::int64_t axis, std::size_t rank);
 

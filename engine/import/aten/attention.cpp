@@ -157,7 +157,7 @@ NodeId summed_like(GraphBuilder& b, const Term& x, NodeId like) {
 Results attention_backward(GraphBuilder& b, const Arguments& a) {
   const NodeId query = a.tensor("query");
   const NodeId key = a.tensor("key");
-  const NodeId grad = a.tensor("grad_out");
+  const NodeId grad = tensor_like(b, a, "grad_out", "out");
   const DType dtype = float_type(b, query);
   const Term weights = recomputed_weights(b, a);
   const Operand seed =

@@ -89,7 +89,7 @@ Results batch_norm_backward(GraphBuilder& b, const Arguments& a) {
   const Term scale = training ? by_channel(b, a, "save_invstd")
                               : (by_channel(b, a, "running_var") + a.real("eps")).apply(Pointwise::Rsqrt);
   const Term normal = (wide(b, a.tensor("input")) - mean) * scale;
-  const Term grad = wide(b, a.tensor("grad_out"));
+  const Term grad = wide(b, tensor_like(b, a, "grad_out", "input"));
   const std::vector<int> axes = axes_but_channels(b, normal.node());
   const Term along = (grad * normal).reduce(Reduction::Sum, axes);
   const Term sum = grad.reduce(Reduction::Sum, axes);

@@ -7,6 +7,17 @@
 
 namespace fusescope::aten {
 
+NodeId tensor_like(const GraphBuilder& builder, const Arguments& arguments, std::string_view name,
+                   std::string_view like) {
+  const NodeId x = arguments.tensor(name);
+  const Shape expected = builder.shape(arguments.tensor(like));
+  if (builder.shape(x) != expected) {
+    throw UserError(fmt::format("{} has shape {}, and must have {}'s, {}", name, to_string(builder.shape(x)),
+                                like, to_string(expected)));
+  }
+  return x;
+}
+
 DType float_type(const GraphBuilder& builder, NodeId x) {
   const DType dtype = builder.dtype(x);
   if (!is_float(dtype)) {

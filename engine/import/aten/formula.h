@@ -55,6 +55,10 @@ class Term {
 /// x in its compute type. A composite op on 16-bit floats works in f32 and rounds once, at its end.
 inline Term wide(GraphBuilder& builder, NodeId x) { return {builder, builder.widen(x)}; }
 
+/// The tensor argument `name`. Throws UserError unless it has the shape of the argument `like`.
+NodeId tensor_like(const GraphBuilder& builder, const Arguments& arguments, std::string_view name,
+                   std::string_view like);
+
 /// The dtype of x. Throws UserError unless it is a float.
 DType float_type(const GraphBuilder& builder, NodeId x);
 

@@ -37,13 +37,13 @@ Results softmax_statistics(GraphBuilder& b, const Arguments& a) {
 
 Results softmax_backward(GraphBuilder& b, const Arguments& a) {
   const Term output = wide(b, a.tensor("output"));
-  const Term product = output * a.tensor("grad_output");
+  const Term product = output * tensor_like(b, a, "grad_output", "output");
   const Term sum = product.reduce(Reduction::Sum, softmax_axes(b, product.node(), a));
   return (product - output * sum).to(a.dtype("input_dtype"));
 }
 
 Results log_softmax_backward(GraphBuilder& b, const Arguments& a) {
-  const Term grad = wide(b, a.tensor("grad_output"));
+  const Term grad = wide(b, tensor_like(b, a, "grad_output", "output"));
   const Term sum = grad.reduce(Reduction::Sum, softmax_axes(b, grad.node(), a));
   return (grad - wide(b, a.tensor("output")).apply(Exp) * sum).to(a.dtype("input_dtype"));
 }
@@ -107,7 +107,7 @@ Results layer_norm_backward(GraphBuilder& b, const Arguments& a) {
   const Term mean = saved_by_row(b, a, "mean");
   const Term scale = saved_by_row(b, a, "rstd");
   const Term normal = (wide(b, a.tensor("input")) - mean) * scale;
-  const Term grad = wide(b, a.tensor("grad_out"));
+  const Term grad = wide(b, tensor_like(b, a, "grad_out", "input"));
   const Term weighted = a.has("weight") ? grad * a.tensor("weight") : grad;
   return masked_results(
       a, "output_mask",
@@ -119,7 +119,7 @@ Results rms_norm_backward(GraphBuilder& b, const Arguments& a) {
   const DType dtype = float_type(b, a.tensor("input"));
   const Term scale = saved_by_row(b, a, "rstd");
   const Term normal = wide(b, a.tensor("input")) * scale;
-  const Term grad = wide(b, a.tensor("grad_out"));
+  const Term grad = wide(b, tensor_like(b, a, "grad_out", "input"));
   const Term weighted = a.has("weight") ? grad * a.tensor("weight") : grad;
   const Term along = (weighted * normal).reduce(Reduction::Mean, normalized_tail(b, a));
   return masked_results(

@@ -145,6 +145,20 @@ TEST_F(Builder, AReductionOverNoAxesIsElementwise) {
   EXPECT_THROW(b.reduce(Reduction::Max, input({0, 2}), {0}, false, F32), UserError);
 }
 
+TEST_F(Builder, AnAxisThatATensorLacksIsRefused) {
+  const NodeId x = input({2, 3});
+  for (const int axis : {-1, 2}) {
+    EXPECT_THROW(b.reduce(Reduction::Sum, x, {0, axis}, true, F32), UserError);
+    EXPECT_THROW(b.scan(Reduction::Sum, x, axis, F32), UserError);
+    EXPECT_THROW(b.permute(x, {0, axis}), UserError);
+    EXPECT_THROW(b.transpose(x, 0, axis), UserError);
+    EXPECT_THROW(b.flip(x, {axis}), UserError);
+    EXPECT_THROW(b.select(x, axis, 0), UserError);
+    EXPECT_THROW(b.unsqueeze(x, 2 * axis), UserError);
+  }
+  EXPECT_EQ(node(b.flip(input({}), {0})).pointwise, Pointwise::Copy);
+}
+
 TEST_F(Builder, OutputsThatCannotStayViewsAreCopiedUnderTheirOwnNames) {
   const NodeId x = input({4, 6});
   const NodeId y = input({4});

@@ -165,6 +165,7 @@ TEST(Calls, ThatMakeNoSenseSayWhy) {
       {"z = @_foreach_add.List([x, y], [x])", "different lengths"},
       {"z = @add_.Tensor(i, y)", "cannot be written to i64[4]"},
       {"z = @expand.default(y, [2, 4]); @neg_.default(z)", "share an address"},
+      {"z = @_softmax_backward_data.default(y, x, 1, torch.float32)", "must have output's, [2, 3]"},
       {"z = x[0, 0, 0]", "too many indices"},
       {"z = x + y", "shapes [2, 3] and [4] do not match"},
       {"z = @neg.default(x + 1)", "needs a line of its own"},
