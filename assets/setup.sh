@@ -13,7 +13,7 @@ build_packages=(
 )
 test_packages=(libgtest-dev libgmock-dev python3 xvfb xauth xdotool)
 # Without these the build is slower and the text is plainer.
-optional_packages=(ccache mold fonts-inter fonts-jetbrains-mono fonts-font-awesome)
+optional_packages=(ccache fonts-inter fonts-jetbrains-mono fonts-font-awesome)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
