@@ -46,7 +46,7 @@ inline constexpr Limit kDataBytes{16L << 30, "the data file is too large", true}
 inline constexpr Limit kPipeBytes{256L << 20, "too much comes through the pipe", true};
 inline constexpr Limit kLines{8'000'000, "the file has too many lines"};
 inline constexpr Limit kGraphs{100'000, "the file has too many graphs"};
-inline constexpr Limit kFolderEntries{100'000, "the folder has too many files to search"};
+inline constexpr Limit kFolderEntries{50'000, "the folder has too many files to search"};
 
 // Archives.
 inline constexpr Limit kProgramBytes{256L << 20, "the archive's JSON is too large", true};

@@ -238,7 +238,7 @@ TEST_F(Limits, AFolderIsNotSearchedWithoutEnd) {
   std::filesystem::create_directory(path_);
   for (int link = 0; link < 20; ++link)
     std::filesystem::create_symlink(".", fmt::format("{}/{}", path_, link));
-  expect_file_refused(": the folder has too many files to search: 100001, and the limit is 100000");
+  expect_file_refused(": the folder has too many files to search: 50001, and the limit is 50000");
 }
 
 }  // namespace
