@@ -3,7 +3,6 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
-#include "engine/schedule/dataflow.h"
 
 namespace fusescope::cli {
 namespace {
@@ -28,11 +27,9 @@ std::string hints_for(const Document& document, const std::string& name) {
 }
 
 void require_node(const Document& document, const std::string& name) {
-  try {
-    Dataflow(*document.graph).find(name);
-  } catch (const UserError& error) {
-    throw UserError(error.what() + hints_for(document, name));
-  }
+  if (!nodes_named(*document.graph, name).empty()) return;
+  throw UserError(
+      fmt::format("{} has no node called '{}'{}", document.graph->file, name, hints_for(document, name)));
 }
 
 }  // namespace
