@@ -53,4 +53,18 @@ inline Node named(const Graph& graph, const std::string& name) {
   return graph[nodes_named(graph, name).at(0)];
 }
 
+inline Imported imported(const std::string& text, const ImportOptions& options = {}) {
+  return import_content(text, "g.py", options);
+}
+
+inline ImportOptions with_inputs(const std::vector<std::string>& inputs) {
+  ImportOptions options;
+  for (const std::string& input : inputs) add_input(options, input);
+  return options;
+}
+
+inline std::string shown_type(const Graph& graph, const std::string& name) {
+  return to_string(named(graph, name).type);
+}
+
 }  // namespace fusescope::testing
