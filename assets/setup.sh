@@ -12,6 +12,9 @@ build_packages=(
   libgl-dev libopengl-dev libegl-dev libegl-mesa0 libgl1-mesa-dri libglx-mesa0
 )
 test_packages=(libgtest-dev libgmock-dev python3 xvfb xauth xdotool)
+# The tests of completion and the desktop entry are skipped without these.
+desktop_packages=(bash-completion zsh fish desktop-file-utils)
+fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19)
 # Without these the build is slower and the text is plainer.
 optional_packages=(ccache fonts-inter fonts-jetbrains-mono fonts-font-awesome)
 
@@ -64,6 +67,8 @@ install_packages() {
 
 install_for_running() { install_packages "${build_packages[@]}"; }
 install_for_testing() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
+install_for_desktop_tests() { install_packages "${desktop_packages[@]}"; }
+install_for_fuzzing() { install_packages "${build_packages[@]}" "${test_packages[@]}" "${fuzz_packages[@]}"; }
 
 # One job a core, but no more than fit in memory at 1.5 GiB each.
 job_count() {

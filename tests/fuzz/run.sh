@@ -3,7 +3,9 @@
 # Fuzzes each target (by default, all) for that much CPU time, and goes on after a fault. Corpora, faults and logs
 # stay in build-fuzz/work/TARGET, where the next run carries on. The exit status is 1 if there are faults.
 set -euo pipefail
-cd "$(dirname "$(readlink -f "$0")")/../.."
+# shellcheck source=assets/setup.sh
+source "$(dirname "$(readlink -f "$0")")/../../assets/setup.sh"
+cd "$root"
 seconds=${1:?how many seconds for each target?}
 fuzzer=build-fuzz/bin/fusescope-fuzzer
 export ASAN_OPTIONS=${ASAN_OPTIONS:-malloc_context_size=2:quarantine_size_mb=32}
@@ -57,6 +59,7 @@ report() {
   ((faults == 0))
 }
 
+install_for_fuzzing
 cmake --preset fuzz >/dev/null
 cmake --build --preset fuzz
 shift
