@@ -130,6 +130,9 @@ class CudaLaunchWriter {
     return Coverage::Computed;
   }
 
+  static Coverage add(const Launch&, const AttentionCall&) { return Coverage::Computed; }
+  static Coverage add(const Launch&, const ConvolutionCall&) { return Coverage::Computed; }
+
   Coverage add(const Launch& launch, const MatmulCall& call) {
     out_.link_flags.insert(" -lcublasLt");
     out_.templates.insert(embedded::export_matmul);

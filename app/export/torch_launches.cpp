@@ -101,6 +101,9 @@ class TorchLaunchWriter {
     return wrapped_call(4, "_queue.launch(", items, ")");
   }
 
+  static std::string call(int, const AttentionCall&) { return {}; }
+  static std::string call(int, const ConvolutionCall&) { return {}; }
+
   std::string call(int, const MatmulCall& matmul) {
     out_.templates.insert(embedded::export_torch_matmul);
     out_.remarks.insert("PyTorch runs the matmuls, with its own choice of algorithm, but never in TF32.");

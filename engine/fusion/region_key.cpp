@@ -30,8 +30,11 @@ struct KeyWriter {
   void add(const Node& node) {
     // Every field is named, so that a new one cannot be forgotten.
     const auto& [name, op, inputs, type, call, pointwise, operand_type, literals, reduction, axes, start,
-                 step, updates, group, splits, is_number, overwrites] = node;
-    add_all(op, type, pointwise, operand_type, literals, reduction, axes, start, step);
+                 step, descending, convolution, updates, group, splits, is_number, overwrites] = node;
+    add_all(op, type, pointwise, operand_type, literals, reduction, axes, start, step, descending);
+    if (!convolution) return;
+    const auto& [result, stride, padding, dilation, groups] = *convolution;
+    add_all(result, stride, padding, dilation, groups);
   }
   void add(const Region& region) {
     const auto& [nodes, leaves, stored, transposed, after] = region;

@@ -110,7 +110,8 @@ NodeId GraphBuilder::with_role(NodeId node, std::string_view role) {
 
 void GraphBuilder::prefer_strides(NodeId node, const Shape& strides) {
   Node& chosen = graph_.nodes[node];
-  if (chosen.op == Op::Input || chosen.op == Op::Matmul || chosen.op == Op::Scan || is_collective(chosen.op))
+  if (chosen.op == Op::Input || chosen.op == Op::Matmul || chosen.op == Op::GroupedMatmul ||
+      chosen.op == Op::Scan || is_collective(chosen.op))
     return;
   chosen.type.strides = strides;
   check_type(chosen.type);

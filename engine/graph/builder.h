@@ -124,6 +124,16 @@ class GraphBuilder {
   /// something reads that after the call.
   NodeId opaque_write(NodeId call, NodeId operand);
 
+  // For the makers of other barrier ops.
+
+  /// Adds a node whose operands the caller has checked.
+  NodeId add(Node node);
+  /// Each is x, or a copy of it if it does not lie as the name says.
+  NodeId matmul_operand(NodeId x, std::string_view role);
+  NodeId row_major(NodeId x);
+  NodeId dense_operand(NodeId x);
+  NodeId strided_operand(NodeId x);
+
   struct FinalValue {
     NodeId input{};
     NodeId value{};  ///< It has the input's shape and dtype.
@@ -134,15 +144,10 @@ class GraphBuilder {
                              const std::vector<FinalValue>& changed) &&;
 
  private:
-  NodeId add(Node node);
   NodeId add_view(Node view);
   NodeId convert(Pointwise op, NodeId x, DType dtype);
   std::string helper_name(std::string_view owner, std::string_view role);
-  NodeId matmul_operand(NodeId x, std::string_view role);
-  NodeId row_major(NodeId x);
   NodeId add_collective(Node node, const ProcessGroup& group);
-  NodeId dense_operand(NodeId x);
-  NodeId strided_operand(NodeId x);
   std::vector<NodeId> join_slices(const std::vector<NodeId>& parts, int axis);
   /// Returns those of `changed` that still need an Update.
   std::vector<FinalValue> resolve_overwrites(const std::vector<std::optional<NodeId>>& outputs,

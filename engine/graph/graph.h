@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "engine/graph/composite.h"
+#include "engine/graph/convolution.h"
 #include "engine/graph/ops.h"
 #include "engine/graph/tensor_type.h"
 #include "engine/support/ids.h"
@@ -20,47 +22,6 @@ struct SourceLine {
   int line = 0;
   std::string function;
   std::string code;
-};
-
-/// What the backward of attention takes besides the forward's arguments.
-struct AttentionBackward {
-  NodeId grad_output{};
-  NodeId output{};
-  NodeId log_sum_exp{};
-};
-
-/// The arguments of scaled dot-product attention, or of its backward.
-struct AttentionArguments {
-  NodeId query{};
-  NodeId key{};  ///< It and the value may have fewer heads than the query.
-  NodeId value{};
-  std::optional<NodeId> mask;  ///< Bools that say which scores count, or a bias to add to them.
-  bool causal = false;
-  std::optional<double> scale;  ///< Empty when it is known only at run time.
-  double dropout = 0;
-  std::optional<AttentionBackward> backward;
-};
-
-/// The arguments of a convolution, or of its backward. Each list has an entry for each spatial axis.
-struct ConvolutionArguments {
-  NodeId input{};
-  NodeId weight{};
-  std::optional<NodeId> bias;
-  std::optional<NodeId> grad_output;  ///< Of a backward.
-  Shape stride;
-  Shape padding;
-  Shape dilation;
-  Shape output_padding;
-  std::int64_t groups = 1;
-  bool transposed = false;
-};
-
-/// What an implementation needs to take a call whole. The nodes that belong to the call stay its reference
-/// and its fallback: a decomposition, or else an Opaque and its items.
-struct Composite {
-  std::variant<AttentionArguments, ConvolutionArguments> arguments;
-  /// By position in the op's schema. Empty, or missing at the end, for those that the graph does not take.
-  std::vector<std::optional<NodeId>> results;
 };
 
 /// One op call in the user's file, before decomposition.
@@ -101,8 +62,14 @@ struct Call {
 /// | Scatter       | base,      | base, with each value combined by `reduction` into the element that has  |
 /// |               | index,     | its index as the coordinate on `axes[0]`. Index and values have one      |
 /// |               | values     | shape. The result has 4 or 8 bytes an element; the rest convert to it    |
+/// | Sort          | x          | the i64 positions that sort x along `axes[0]`, stably, with NaN largest. |
+/// |               |            | Where the result is shorter than x, the first of them                    |
 /// | Matmul        | a, b       | [m, k] x [k, n], or both with a leading batch axis; one float dtype.     |
 /// |               |            | The result has that, or its compute type                                 |
+/// | GroupedMatmul | a, b, ends | a product for each group. The i32 `ends` cut the rows of a 2-d a, the    |
+/// |               |            | columns of a 2-d b, or the inner axis when both are 2-d                  |
+/// | Convolution   | two of     | the third of them, as `convolution` says; one float dtype                |
+/// |               | x, w, y    |                                                                          |
 /// | AllReduce     | x          | `reduction` over the ranks of `group`                                    |
 /// | AllGather     | x          | every rank's x along axis 0. A lone rank repeats its own                 |
 /// | ReduceScatter | x          | this rank's share of axis 0 of AllReduce. A lone rank takes the first    |
@@ -130,6 +97,8 @@ struct Node {
   std::vector<int> axes;
   std::int64_t start = 0;
   std::int64_t step = 1;
+  bool descending = false;
+  std::optional<Convolution> convolution;
   NodeId updates{};  ///< An Input whose elements do not overlap. No input has two Updates.
   int group = 0;     ///< Of a collective: its position in the graph's `groups`.
   /// Of an AllToAll: the rows that it sends to each rank, then those that it receives from each. Empty when

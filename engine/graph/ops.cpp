@@ -16,10 +16,11 @@ constexpr std::array kPointwiseOps{
 
 std::string_view name_of(Op op) {
   constexpr std::array kNames{
-      "input",          "full",        "iota",   "pointwise",   "copy_",  "reshape",       "permute",
-      "expand",         "slice",       "flip",   "wait_tensor", "cat",    "slice_scatter", "gather",
-      "reduce",         "list_reduce", "scan",   "scatter",     "matmul", "all_reduce",    "all_gather",
-      "reduce_scatter", "all_to_all",  "opaque", "getitem"};
+      "input",          "full",       "iota",           "pointwise",   "copy_",       "reshape",
+      "permute",        "expand",     "slice",          "flip",        "wait_tensor", "cat",
+      "slice_scatter",  "gather",     "reduce",         "list_reduce", "scan",        "scatter",
+      "sort",           "matmul",     "grouped_matmul", "convolution", "all_reduce",  "all_gather",
+      "reduce_scatter", "all_to_all", "opaque",         "getitem"};
   static_assert(kNames.size() == static_cast<std::size_t>(Op::OpaqueItem) + 1);
   return kNames[static_cast<std::size_t>(op)];
 }

@@ -38,6 +38,7 @@ struct Epilogue {
 struct Cost {
   std::int64_t bytes = 0;  ///< What the task must read and write, each byte once.
   double estimate_us = 0;
+  double flops = 0;  ///< Of a call. Left at 0, they are counted from the task's nodes.
 };
 
 /// A way to compute regions of a graph. It has no state, and all of its answers are pure.

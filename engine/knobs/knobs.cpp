@@ -39,6 +39,10 @@ std::string_view name_of(Word word) {
     case Word::Global: return "global";
     case Word::Fused: return "fused";
     case Word::Eager: return "eager";
+    case Word::Cudnn: return "cudnn";
+    case Word::Cublas: return "cublas";
+    case Word::Generated: return "generated";
+    case Word::Decomposed: return "decomposed";
   }
   return {};
 }

@@ -19,7 +19,19 @@ enum class Knob : std::uint8_t {
 #undef KNOB
 };
 
-enum class Word : std::uint8_t { On, Off, Local, Shared, Global, Fused, Eager };
+enum class Word : std::uint8_t {
+  On,
+  Off,
+  Local,
+  Shared,
+  Global,
+  Fused,
+  Eager,
+  Cudnn,
+  Cublas,
+  Generated,
+  Decomposed
+};
 
 /// A word, a number, or the names of nodes or of a buffer.
 using KnobValue = std::variant<Word, int, std::vector<std::string>>;

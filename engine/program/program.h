@@ -60,11 +60,15 @@ struct KnobNumber {
 /// All that the GUI, the tuner and the diagnoses know of a launch's work, whatever its kind.
 struct LaunchFacts {
   std::string kind;           ///< As `plan --json` spells it. It is shown, and never tested.
+  std::string impl;           ///< As the `impl` decision spells it. Empty when nothing runs it.
   std::string summary;        ///< "row kernel, 16384 x 4096, 256 threads a row".
   std::string library;        ///< "cuBLASLt" or "NCCL". Empty when no library runs it.
   std::vector<NodeId> calls;  ///< The nodes that it hands to a library, or does not run.
   std::int64_t bytes = 0;     ///< What it must read and write, each byte once.
-  double estimate_us = 0;     ///< The cost model's figure. Never a measurement.
+  double flops = 0;
+  /// What a library may take beside the plan's buffers, at most. Launches on one stream share it.
+  std::int64_t workspace_bytes = 0;
+  double estimate_us = 0;  ///< The cost model's figure. Never a measurement.
 
   bool runs = true;                ///< An opaque op does not, and so has no time.
   bool communicates = false;       ///< Its time depends on other ranks.
@@ -126,7 +130,8 @@ struct Program {
   std::vector<std::optional<TensorRef>> outputs;
   std::vector<InputUpdate> updates;
   std::int64_t arena_bytes = 0;
-  std::int64_t peak_bytes = 0;  ///< The arena and the kernels' tables.
+  std::int64_t peak_bytes = 0;        ///< The arena and the kernels' tables.
+  std::int64_t total_peak_bytes = 0;  ///< Those, the inputs and the libraries' workspace.
   /// The launch that stores each node, else the first that computes it. Empty for inputs and dead nodes.
   IdVector<NodeId, std::optional<int>> home;
   /// Sentences for the user, such as why an accepted decision is likely to be slow.

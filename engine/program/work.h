@@ -6,16 +6,12 @@
 #include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/program/attention_call.h"
+#include "engine/program/convolution_call.h"
+#include "engine/program/tensor_ref.h"
 
 // What a launch can be. The runtime and the exporters visit these; all else reads LaunchFacts.
 namespace fusescope {
-
-/// A strided window on a buffer.
-struct TensorRef {
-  BufferId buffer{};
-  std::int64_t offset = 0;  ///< In elements.
-  TensorType type;
-};
 
 /// One 64-bit word of a kernel's table: `value`, plus the address of `buffer` if there is one.
 struct TableWord {
@@ -74,7 +70,7 @@ struct NotRun {
 };
 
 /// Every call but a kernel lists its tensors, and has a key for all else that decides what it runs.
-using Work = std::variant<KernelCall, MatmulCall, CollectiveCall, NotRun>;
+using Work = std::variant<KernelCall, MatmulCall, AttentionCall, ConvolutionCall, CollectiveCall, NotRun>;
 
 /// Equal for calls that run the same code on the same types, wherever their tensors are.
 std::string code_key(const Work& work);

@@ -7,8 +7,11 @@
 #include <set>
 
 #include "engine/graph/groups.h"
+#include "engine/reference/convolution.h"
+#include "engine/reference/grouped_matmul.h"
 #include "engine/reference/operations.h"
 #include "engine/reference/ranges.h"
+#include "engine/reference/sorting.h"
 
 namespace fusescope::reference {
 namespace {
@@ -129,6 +132,9 @@ class Interpreter {
       case Op::Scan: return scan(machine_, node.reduction, in[0], node.axes[0], type.dtype);
       case Op::Scatter: return scattered(node, in);
       case Op::Matmul: return matmul(machine_, in[0], in[1], adds_bias_ ? in[0].type.dtype : type.dtype);
+      case Op::Convolution: return convolved(machine_, node, in);
+      case Op::Sort: return sorted_positions(machine_, node, in);
+      case Op::GroupedMatmul: return grouped_product(machine_, node, in);
       case Op::AllReduce: return all_reduced(node, in[0]);
       case Op::AllGather: return all_gathered(node, in[0]);
       case Op::ReduceScatter: return reduce_scattered(node, in[0]);

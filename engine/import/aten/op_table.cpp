@@ -36,9 +36,12 @@ std::vector<OpFamily> op_families() {
           {"Padding and patches", kPaddingRows},
           {"Other arrangements", kArrangementRows},
           {"Searches", kSearchRows},
+          {"Sorting", kSortingRows},
           {"Resampling", kResamplingRows},
+          {"Pooling", kPoolingRows},
           {"Sampling grids", kGridRows},
           {"Scatters", kScatterRows},
+          {"Histograms and embedding bags", kBagRows},
           {"Reductions", kReductionRows},
           {"Extremes and scans", kExtremeRows},
           {"Reductions of lists", kListReductionRows},
@@ -48,6 +51,8 @@ std::vector<OpFamily> op_families() {
           {"Losses", kLossRows},
           {"Optimizers and loss scaling", kOptimizerRows},
           {"Matrix products", kMatmulRows},
+          {"Grouped and scaled products", kScaledMatmulRows},
+          {"Convolution", kConvolutionRows},
           {"Attention", kAttentionRows},
           {"Collectives", kCollectiveRows}};
 }

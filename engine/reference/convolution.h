@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/reference/operations.h"
+
+namespace fusescope::reference {
+
+/// The value of a Convolution node. It takes its sizes from `node.type` and the operands.
+Value convolved(ReferenceMachine& machine, const Node& node, const std::vector<Value>& operands);
+
+}  // namespace fusescope::reference
