@@ -11,10 +11,20 @@ list(TRANSFORM prelude REPLACE ".+" ${PROJECT_SOURCE_DIR}/assets/prelude/\\0.cuh
 fusescope_embed(fusescope_engine prelude ${prelude})
 set(steps loops map gather reduce scan scatter matmul seed compare)
 list(TRANSFORM steps REPLACE ".+" ${CMAKE_CURRENT_SOURCE_DIR}/reference/step_\\0.h)
+file(GLOB other_steps CONFIGURE_DEPENDS reference/step_*.h)
+list(APPEND steps ${other_steps})
+list(REMOVE_DUPLICATES steps)
 fusescope_embed(fusescope_engine reference_headers
                 ${CMAKE_CURRENT_SOURCE_DIR}/reference/numbers.h ${CMAKE_CURRENT_SOURCE_DIR}/reference/pointwise.h ${steps})
 fusescope_embed(fusescope_engine reference_tiled_matmul ${CMAKE_CURRENT_SOURCE_DIR}/reference/tiled_matmul.cuh)
 fusescope_embed(fusescope_engine pointwise_table ${CMAKE_CURRENT_SOURCE_DIR}/graph/pointwise_ops.def)
+
+# Code that only some kernels need. assets/kernels/NAME.cuh becomes embedded::NAME_cuh.
+file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/assets/kernels/*.cuh)
+foreach(file ${kernel_files})
+  cmake_path(GET file STEM name)
+  fusescope_embed(fusescope_engine ${name}_cuh ${file})
+endforeach()
 
 # Every check on the emulator spends its time in these loops, which are ten times slower in a debug build.
 set_source_files_properties(${CMAKE_CURRENT_SOURCE_DIR}/reference/host_machine.cpp PROPERTIES COMPILE_OPTIONS -O2)

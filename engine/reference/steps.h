@@ -1,7 +1,6 @@
 #pragma once
 
 // What a ReferenceMachine runs. A step is plain data, and its items are independent of each other.
-// engine/CMakeLists.txt has the same list, for NVRTC.
 
 #include "engine/reference/step_compare.h"
 #include "engine/reference/step_gather.h"
