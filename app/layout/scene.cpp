@@ -95,7 +95,10 @@ class SceneBuilder {
         return !first.listing.source.empty() && !first.facts.only_copies;
       };
       if (std::ranges::count_if(groups_of_[node], computes) > 1) mark(node, Mark::Recomputed);
-      if (op == Op::Matmul) mark(node, Mark::Library);
+      const std::optional<int> home = program_.home[node];
+      if (home && program_.launches[*home].facts.is_library_kernel() &&
+          std::ranges::count(program_.launches[*home].facts.calls, node) > 0)
+        mark(node, Mark::Library);
       if (op == Op::Opaque) mark(node, Mark::Opaque);
       if (is_collective(op)) mark(node, Mark::Collective);
     }

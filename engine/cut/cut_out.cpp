@@ -218,9 +218,9 @@ bool carries_over(const Graph& whole, const Graph& part, const Decision& decisio
   const auto is_computed = [&](const std::string& wanted) {
     const std::vector<NodeId> here = nodes_named(part, wanted);
     if (here.empty() || part[here[0]].op == Op::Input) return false;
-    // When a call's last node is elsewhere, its name would pass to the others. Only an algorithm means those.
+    // When a call's last node is elsewhere, its name would pass to the others. Only some knobs mean those.
     const std::vector<NodeId> there = nodes_named(whole, wanted);
-    return knob == Knob::Algorithm || there.size() != 1 || whole[there[0]].name == part[here[0]].name;
+    return is_about_launches(knob) || there.size() != 1 || whole[there[0]].name == part[here[0]].name;
   };
   const auto is_named_rightly = [&](const std::string& other) {
     return knob == Knob::Inplace ? !nodes_named(part, other).empty() : is_computed(other);

@@ -23,8 +23,8 @@ class Lister {
       : program_(program), plan_(*program.plan), flow_(plan_.flow), graph_(flow_.graph) {
     using enum Knob;
     knobs_ = knobs_where([&](Knob knob) { return std::ranges::count(wanted, knob) > 0; },
-                         {Donate, Fuse, Apart, Recompute, Rounding, Memory, Inplace, Reuse, Overlap,
-                          Algorithm, Foreach, Block, Vector, Unroll, Tile, Split});
+                         {Donate, Impl, Fuse, Apart, Recompute, Rounding, Memory, Inplace, Reuse, Overlap,
+                          Algorithm, Engine, Foreach, Block, Vector, Unroll, Tile, Split});
   }
 
   std::vector<DecisionInfo> run(const std::string& name) && {
@@ -51,6 +51,7 @@ class Lister {
     if (knob == Knob::Memory) return Offer{std::string(name_of(memory_of(id)))};
     if (knob == Knob::Donate && op == Op::Input)
       return Offer{spell_knob(knob, plan_.decisions.is_donated(id) ? 1 : 0)};
+    if (knob == Knob::Impl) return impl_offer(id);
     if (knob == Knob::Inplace) return buffers_offer(id);
     if (knob == Knob::Reuse) {
       return op == Op::Update ? std::nullopt : std::optional(Offer{effective_of(id, knob)});
@@ -147,10 +148,18 @@ class Lister {
     return offer;
   }
 
+  const LaunchFacts& facts_of(int group) const {
+    return std::ranges::lower_bound(program_.launches, group, {}, &Launch::group)->facts;
+  }
+
+  std::optional<Offer> impl_offer(NodeId id) const {
+    if (implementations_for(graph_, id).size() < 2) return std::nullopt;
+    return Offer{facts_of(*plan_.placed.home[id]).impl};
+  }
+
   std::optional<Offer> launch_offer(NodeId id, Knob knob) {
     const int group = *plan_.placed.home[id];
-    const KnobValues values =
-        std::ranges::lower_bound(program_.launches, group, {}, &Launch::group)->facts.knobs();
+    const KnobValues values = facts_of(group).knobs();
     if (!values.contains(knob)) return std::nullopt;
     const bool leads = !shapes_kernel(knob) ||
                        (for_one_node_ || for_long_call_ ? is_first(knob, group) : id == leader_of(id));
@@ -182,6 +191,10 @@ class Lister {
   void add(NodeId node, Knob knob, const Offer& offer) {
     DecisionInfo info{{graph_[node].name, knob}, std::string(kAuto), offer.effective};
     std::vector<std::string> values = usual_values(knob);
+    if (knob == Knob::Impl) {
+      values.clear();
+      for (const Word word : implementations_for(graph_, node)) values.emplace_back(name_of(word));
+    }
     values.insert(values.end(), offer.names.begin(), offer.names.end());
     if (const Setting* setting = plan_.decisions.find(node, knob)) {
       info.value = setting->value();

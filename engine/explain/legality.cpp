@@ -18,6 +18,8 @@ std::string risk_of(const Plan& plan, NodeId node, const Setting& setting) {
     return fmt::format("this looks like a tensor saved for backward; {}", kDonationRisk);
   if (knob == Knob::Algorithm && setting.number() != 0)
     return "only the GPU's cuBLASLt can say whether it has this many; a run reports it if not";
+  if (knob == Knob::Engine && setting.number() != 0)
+    return "only the GPU's cuDNN can say whether it has this many; a run reports it if not";
   return {};
 }
 
@@ -78,6 +80,7 @@ bool Legality::needs_replan(NodeId node, const Setting& setting) const {
   // The value that it replaces may be all that keeps a node in memory, or out of a library call.
   if (stage != KnobStage::Launch && plan_.decisions.find_named(node, knob) != nullptr) return true;
   switch (stage) {
+    case KnobStage::Dataflow: return true;
     case KnobStage::Fusion:
       // A node that is no root is already repeated in the kernels of all its readers.
       if (!plan_.fusion->is_root(base_of(flow_.graph, node))) {

@@ -133,7 +133,8 @@ class Comparer {
     if (const auto own = buffers_.find(node); own != buffers_.end()) return own->second;
     for (const NodeId input : graph_[node].inputs) {
       const NodeId base = base_of(graph_, input);
-      if (graph_[base].op == Op::Matmul && graph_[base].call == graph_[node].call) return buffer_of(base);
+      const bool takes_bias = graph_[base].op == Op::Matmul || graph_[base].op == Op::Convolution;
+      if (takes_bias && graph_[base].call == graph_[node].call) return buffer_of(base);
     }
     return std::nullopt;
   }

@@ -76,6 +76,11 @@ const std::vector<Knob>& shape_knobs() {
   return knobs;
 }
 
+bool is_about_launches(Knob knob) {
+  const KnobScope scope = info_of(knob).scope;
+  return scope == KnobScope::Matmul || scope == KnobScope::Convolution || scope == KnobScope::Computed;
+}
+
 std::vector<Knob> knobs_of(std::string_view family) {
   const auto has = [](std::string_view name, Knob knob) {
     return std::ranges::count(info_of(knob).families, name) > 0;

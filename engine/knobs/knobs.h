@@ -59,10 +59,12 @@ enum class KnobScope : std::uint8_t {
   ListOp,          ///< One tensor's part of a pointwise _foreach call.
   Collective,
   Matmul,
+  Convolution,
+  Computed,  ///< What any launch computes.
 };
 
 /// The first stage of planning that a knob changes. Lowering and Launch are redone for one kernel only.
-enum class KnobStage : std::uint8_t { Fusion, Order, Lowering, Launch, Allocation };
+enum class KnobStage : std::uint8_t { Dataflow, Fusion, Order, Lowering, Launch, Allocation };
 
 /// Whether its stage can refuse a value that suits the node.
 enum class Refusable : std::uint8_t { Always, UnlessOff, Never };
@@ -70,7 +72,7 @@ enum class Refusable : std::uint8_t { Always, UnlessOff, Never };
 struct KnobInfo {
   Knob knob{};
   std::string_view name;
-  std::vector<Word> words;  ///< Unless they are on and off, the first is the default.
+  std::vector<Word> words;  ///< Unless they are on and off, the first that suits a node is its default.
   KnobOperand operand = KnobOperand::None;
   std::optional<KnobRange> range;
   std::vector<int> numbers;  ///< Those that are listed, and tuned where no rule suits them to the kernel.
@@ -102,6 +104,8 @@ const std::vector<Knob>& launch_knobs();
 bool shapes_kernel(Knob knob);
 /// Those, in the order in which values set on "*" are tried.
 const std::vector<Knob>& shape_knobs();
+/// Whether a call's name stands for the matmuls and the like in it, and not for its last step.
+bool is_about_launches(Knob knob);
 /// The launch knobs of a family, such as "row".
 std::vector<Knob> knobs_of(std::string_view family);
 

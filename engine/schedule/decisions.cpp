@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/support/text.h"
+
 namespace fusescope {
 namespace {
 
@@ -93,6 +95,9 @@ std::optional<Refusal> why_out_of_scope(const Dataflow& flow, NodeId id, KnobSco
       return unless(flow.is_list_member(id), graph, id, "is not a pointwise _foreach op");
     case KnobScope::Collective: return unless(is_collective(node.op), graph, id, "is not a collective");
     case KnobScope::Matmul: return unless(node.op == Op::Matmul, graph, id, "is not a matmul");
+    case KnobScope::Convolution: return unless(node.op == Op::Convolution, graph, id, "is not a convolution");
+    case KnobScope::Computed:
+      return unless(node.op != Op::Input, graph, id, "is an input, which no launch computes");
   }
   return std::nullopt;
 }
@@ -111,6 +116,23 @@ std::optional<Refusal> why_not_computed(const Dataflow& flow, NodeId id, KnobSco
                fmt::format("is only a view; decide this for '{}'", graph[base_of(graph, id)].name));
 }
 
+std::optional<Refusal> why_never_implement(const Graph& graph, NodeId node, Word impl) {
+  const std::vector<Word> own = implementations_for(graph, node);
+  if (std::ranges::count(own, impl) > 0) return std::nullopt;
+  if (own.empty()) return about(graph, node, Rule::NotApplicable, "has no implementation to choose");
+  std::vector<std::string> names;
+  for (const Word word : own) names.emplace_back(name_of(word));
+  return about(graph, node, Rule::NotApplicable,
+               fmt::format("has no {} implementation, only {}", name_of(impl), join(names, ", ")));
+}
+
+// addmm and linear are named after their last step, which is not the matmul, and a convolution likewise.
+std::vector<NodeId> launches_of_call(const Dataflow& flow, CallId call) {
+  std::vector<NodeId> nodes = flow.nodes_of(call);
+  std::erase_if(nodes, [&](NodeId node) { return !is_barrier(flow.graph[node].op); });
+  return nodes.empty() ? flow.nodes_of(call) : nodes;
+}
+
 // A number that no kernel takes is a mistake, even on "*".
 void check_range(const Setting& setting) {
   if (!std::holds_alternative<int>(setting.parsed)) return;
@@ -120,10 +142,21 @@ void check_range(const Setting& setting) {
 
 }  // namespace
 
+std::vector<Word> implementations_for(const Graph& graph, NodeId node) {
+  const Op op = graph[node].op;
+  if (op == Op::Convolution) return {Word::Cudnn, Word::Generated};
+  if (op == Op::Matmul) return {Word::Cublas};
+  if (op == Op::Opaque || op == Op::OpaqueItem || is_collective(op)) return {};
+  return {Word::Generated};
+}
+
 Refusal barrier_refusal(const Graph& graph, NodeId node) {
   const Op op = graph[node].op;
   std::string_view what = "an opaque op";
   if (op == Op::Matmul) what = "a matmul that cuBLASLt runs";
+  if (op == Op::GroupedMatmul) what = "a grouped matmul";
+  if (op == Op::Convolution) what = "a convolution";
+  if (op == Op::Sort) what = "a sort";
   if (op == Op::ListReduce) what = "a reduction of a whole list";
   if (op == Op::Scan) what = "a running reduction";
   if (op == Op::Scatter) what = "a scatter";
@@ -147,6 +180,7 @@ std::optional<Refusal> why_never(const Dataflow& flow, NodeId id, Knob knob, con
   if (auto refusal = why_out_of_scope(flow, id, scope)) return refusal;
   if (value == KnobValue(Word::Off)) return std::nullopt;
   switch (knob) {
+    case Knob::Impl: return why_never_implement(graph, id, std::get<Word>(value));
     case Knob::Fuse: return why_never_in_kernel(graph, base_of(graph, id));
     case Knob::Recompute: return why_never_repeat(flow, id);
     case Knob::Memory: return why_never_memory(flow, id, std::get<Word>(value));
@@ -180,9 +214,8 @@ void Decisions::add(const Setting& setting) {
   if (scope == KnobScope::ListOp && flow_->is_list_member(nodes[0])) {
     nodes = flow_->find(flow_->graph.calls[*flow_->graph[nodes[0]].call].name);
   }
-  // addmm and linear are named after their last step, which is not the matmul.
-  if (const std::optional<CallId> call = flow_->graph[nodes[0]].call; scope == KnobScope::Matmul && call) {
-    if (flow_->graph.calls[*call].name == name) nodes = flow_->nodes_of(*call);
+  if (const std::optional<CallId> call = flow_->graph[nodes[0]].call; is_about_launches(knob) && call) {
+    if (flow_->graph.calls[*call].name == name) nodes = launches_of_call(*flow_, *call);
   }
   std::optional<Refusal> refusal;
   bool applied = false;

@@ -26,6 +26,9 @@ struct Setting {
 /// Why no plan can give `node` this value, whatever else is decided.
 std::optional<Refusal> why_never(const Dataflow& flow, NodeId node, Knob knob, const KnobValue& value);
 
+/// The values of `impl` that suit the node, its default first.
+std::vector<Word> implementations_for(const Graph& graph, NodeId node);
+
 /// What keeps a library call, a collective or an opaque op out of every kernel.
 Refusal barrier_refusal(const Graph& graph, NodeId node);
 

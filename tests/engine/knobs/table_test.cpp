@@ -42,6 +42,8 @@ std::string scope_cell(const KnobInfo& info) {
     case KnobScope::ListOp: return "lists";
     case KnobScope::Collective: return "collectives";
     case KnobScope::Matmul: return "matmuls";
+    case KnobScope::Convolution: return "convolutions";
+    case KnobScope::Computed: return "calls";
     case KnobScope::Kernel: break;
   }
   if (!is_launch_knob(info.knob)) return "fusable nodes";
