@@ -6,6 +6,7 @@
 #include <chrono>
 #include <future>
 #include <map>
+#include <semaphore>
 
 #include "engine/support/error.h"
 #include "engine/support/parallel.h"
@@ -18,23 +19,30 @@ namespace {
 /// What a kernel may use without asking, static and dynamic together.
 constexpr std::int64_t kDefaultSharedBytes = 48 << 10;
 
-struct NewCubins {
-  std::map<std::string, Cubin> cubins;  ///< By the source's hash.
-  double milliseconds = 0;
+using PendingCubins = std::shared_ptr<const std::shared_future<NewCubins>>;
+
+/// A copy, since its compilation may outlive the launch that asked for it.
+struct NamedSource {
+  std::string name;
+  std::string source;
 };
 
-Cubin compile_launch(const KernelLaunch& kernel, int architecture) {
+Cubin compile_launch(const NamedSource& kernel, int architecture) {
+  // A model may have a hundred calls that each start their own compilation.
+  static std::counting_semaphore<> processors(static_cast<std::ptrdiff_t>(processor_count()));
+  processors.acquire();
+  const std::shared_ptr<void> release(nullptr, [](void*) { processors.release(); });
   try {
-    return compile_kernel(kernel.call.source, architecture);
+    return compile_kernel(kernel.source, architecture);
   } catch (const DeviceError& error) {
-    throw DeviceError(fmt::format("cannot compile kernel '{}': {}", kernel.launch.name, error.what()));
+    throw DeviceError(fmt::format("cannot compile kernel '{}': {}", kernel.name, error.what()));
   }
 }
 
-NewCubins compile_all(const std::map<std::string, KernelLaunch>& kernels, int architecture) {
+NewCubins compile_all(const std::map<std::string, NamedSource>& kernels, int architecture) {
   const auto start = std::chrono::steady_clock::now();
   NewCubins compiled;
-  std::vector<std::pair<Cubin*, const KernelLaunch*>> jobs;
+  std::vector<std::pair<Cubin*, const NamedSource*>> jobs;
   jobs.reserve(kernels.size());
   for (const auto& [key, kernel] : kernels) jobs.emplace_back(&compiled.cubins[key], &kernel);
   parallel_for(jobs.size(),
@@ -68,7 +76,7 @@ class CudaKernel final : public LoadedLaunch {
  public:
   /// `module` is null when its source is among those that `pending` compiles.
   CudaKernel(CudaRuntime& runtime, const KernelLaunch& kernel, std::shared_ptr<const Module> module,
-             std::shared_future<NewCubins> pending)
+             PendingCubins pending)
       : runtime_(runtime), kernel_(kernel), pending_(std::move(pending)) {
     if (!module) return;
     use(std::move(module));
@@ -76,17 +84,17 @@ class CudaKernel final : public LoadedLaunch {
   }
 
   bool is_compiling() const override {
-    return !module_ && pending_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    return !module_ && pending_->wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   }
 
   CompiledKernel finish_compiling() override {
     if (module_) return compiled_;
-    const NewCubins& fresh = pending_.get();
+    const NewCubins& fresh = pending_->get();
     const std::string key = hash_of({kernel_.call.source});
-    std::shared_ptr<const Module> module = runtime_.modules.get(key).value_or(nullptr);
+    std::shared_ptr<const Module> module = runtime_.modules.loaded.get(key).value_or(nullptr);
     if (!module) {
       module = std::make_shared<const Module>(fresh.cubins.at(key));
-      runtime_.modules.insert(key, module);
+      runtime_.modules.loaded.insert(key, module);
     }
     use(std::move(module));
     compiled_.background_ms = fresh.milliseconds;
@@ -123,7 +131,7 @@ class CudaKernel final : public LoadedLaunch {
 
   CudaRuntime& runtime_;
   KernelLaunch kernel_;
-  std::shared_future<NewCubins> pending_;
+  PendingCubins pending_;
   std::shared_ptr<const Module> module_;  ///< Null until it can be launched.
   cudaKernel_t function_ = nullptr;
   CompiledKernel compiled_;
@@ -148,19 +156,22 @@ cudaKernel_t Module::function(const char* name) const {
 
 std::vector<std::unique_ptr<LoadedLaunch>> load_kernels(CudaRuntime& runtime,
                                                         std::span<const KernelLaunch> kernels) {
-  std::vector<std::shared_ptr<const Module>> modules;
-  std::map<std::string, KernelLaunch> missing;
+  ModuleCache& cache = runtime.modules;
+  std::erase_if(cache.compiling, [](const auto& entry) { return entry.second.expired(); });
+  const auto fresh = std::make_shared<std::shared_future<NewCubins>>();
+  std::map<std::string, NamedSource> missing;
+  std::vector<std::unique_ptr<LoadedLaunch>> loaded;
   for (const KernelLaunch& kernel : kernels) {
     kernel.require_launchable(runtime.target);
     const std::string key = hash_of({kernel.call.source});
-    if (!modules.emplace_back(runtime.modules.get(key).value_or(nullptr))) missing.emplace(key, kernel);
+    const std::shared_ptr<const Module> module = cache.loaded.get(key).value_or(nullptr);
+    if (!module && cache.compiling.try_emplace(key, fresh).second)
+      missing[key] = {kernel.launch.name, kernel.call.source};
+    loaded.push_back(std::make_unique<CudaKernel>(runtime, kernel, module,
+                                                  module ? nullptr : cache.compiling[key].lock()));
   }
-  std::shared_future<NewCubins> pending;
   if (!missing.empty())
-    pending = std::async(std::launch::async, compile_all, std::move(missing), runtime.target.architecture);
-  std::vector<std::unique_ptr<LoadedLaunch>> loaded(kernels.size());
-  for (std::size_t i = 0; i < kernels.size(); ++i)
-    loaded[i] = std::make_unique<CudaKernel>(runtime, kernels[i], modules[i], pending);
+    *fresh = std::async(std::launch::async, compile_all, std::move(missing), runtime.target.architecture);
   return loaded;
 }
 
@@ -177,8 +188,8 @@ std::vector<Build> build_kernels(CudaRuntime& runtime, std::span<const std::stri
   });
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const std::string key = hash_of({sources[i]});
-    if (builds[i].error.empty() && !runtime.modules.get(key))
-      runtime.modules.insert(key, std::make_shared<const Module>(std::move(cubins[i])));
+    if (builds[i].error.empty() && !runtime.modules.loaded.get(key))
+      runtime.modules.loaded.insert(key, std::make_shared<const Module>(std::move(cubins[i])));
   }
   return builds;
 }

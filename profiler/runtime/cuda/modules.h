@@ -1,6 +1,10 @@
 #pragma once
 
 #include <boost/compute/detail/lru_cache.hpp>
+#include <future>
+#include <map>
+#include <memory>
+#include <string>
 
 #include "profiler/runtime/cuda/nvrtc.h"
 #include "profiler/runtime/cuda/status.h"
@@ -23,7 +27,19 @@ class Module {
   Owned<cudaLibrary_t, cudaLibraryUnload> library_;
 };
 
-/// Generated kernels that stay loaded, by the hash of their source.
-using ModuleCache = boost::compute::detail::lru_cache<std::string, std::shared_ptr<const Module>>;
+/// Kernels that were compiled together.
+struct NewCubins {
+  std::map<std::string, Cubin> cubins;
+  double milliseconds = 0;
+};
+
+/// Generated kernels, by the hash of their source.
+struct ModuleCache {
+  explicit ModuleCache(std::size_t capacity) : loaded(capacity) {}
+
+  boost::compute::detail::lru_cache<std::string, std::shared_ptr<const Module>> loaded;
+  /// Each call loads its own kernels, and this lets equal layers wait for one compilation.
+  std::map<std::string, std::weak_ptr<const std::shared_future<NewCubins>>> compiling;
+};
 
 }  // namespace fusescope

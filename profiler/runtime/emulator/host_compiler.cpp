@@ -33,13 +33,15 @@ constexpr std::string_view kFlags =
     "-fno-math-errno -fno-exceptions -fno-asynchronous-unwind-tables -fno-stack-protector "
     "-fsanitize=alignment -fsanitize-undefined-trap-on-error";
 
-/// Below this, optimising a kernel takes longer than running it unoptimised.
+/// Below these, optimising a kernel takes longer than running it unoptimised.
 constexpr std::int64_t kBytesWorthOptimising = 1 << 20;
+constexpr double kFlopsWorthOptimising = 1e7;
 /// Starting the compiler costs about as much as building one small kernel.
 constexpr std::size_t kFewestKernelsPerUnit = 4;
 
 bool worth_optimising(const KernelLaunch& kernel) {
-  return kernel.launch.facts.bytes > kBytesWorthOptimising;
+  const LaunchFacts& facts = kernel.launch.facts;
+  return facts.bytes > kBytesWorthOptimising || facts.flops > kFlopsWorthOptimising;
 }
 
 /// The kernel in a namespace of its own, and an entry point named after its key.

@@ -12,14 +12,33 @@
 namespace fusescope {
 namespace {
 
+void build_unbuilt(EmulatorRuntime& runtime) {
+  std::vector<KernelLaunch> kernels;
+  kernels.reserve(runtime.unbuilt.size());
+  for (const auto& [place, kernel] : runtime.unbuilt) kernels.push_back(kernel);
+  const std::vector<emulator::HostKernel> built = runtime.compiler.load(kernels);
+  auto next = built.begin();
+  for (const auto& [place, kernel] : runtime.unbuilt) *place = *next++;
+  runtime.unbuilt.clear();
+}
+
 class EmulatedKernel final : public LoadedLaunch {
  public:
-  EmulatedKernel(EmulatorRuntime& runtime, const KernelLaunch& kernel, emulator::HostKernel compiled)
-      : runtime_(runtime), kernel_(kernel), compiled_(std::move(compiled)) {}
+  EmulatedKernel(EmulatorRuntime& runtime, const KernelLaunch& kernel) : runtime_(runtime), kernel_(kernel) {
+    kernel.require_launchable(Target{});
+    runtime.unbuilt.emplace(&compiled_, kernel);
+  }
+  ~EmulatedKernel() override { runtime_.unbuilt.erase(&compiled_); }
+  EmulatedKernel(const EmulatedKernel&) = delete;
+  EmulatedKernel& operator=(const EmulatedKernel&) = delete;
 
-  CompiledKernel finish_compiling() override { return {{.cached = compiled_.cached}}; }
+  CompiledKernel finish_compiling() override {
+    if (compiled_.entry == nullptr) build_unbuilt(runtime_);
+    return {{.cached = compiled_.cached}};
+  }
 
   void bind(const Addresses& addresses, StreamHandle /*stream*/) override {
+    finish_compiling();
     const std::vector<std::int64_t> words = kernel_.table(addresses);
     std::ranges::copy(std::as_bytes(std::span(words)), addresses.tables + kernel_.table_offset);
     parameters_ = kernel_.parameters(addresses);
@@ -106,11 +125,9 @@ class EmulatedCollective final : public LoadedLaunch {
 
 std::vector<std::unique_ptr<LoadedLaunch>> load_kernels(EmulatorRuntime& runtime,
                                                         std::span<const KernelLaunch> kernels) {
-  for (const KernelLaunch& kernel : kernels) kernel.require_launchable(Target{});
-  const std::vector<emulator::HostKernel> compiled = runtime.compiler.load(kernels);
   std::vector<std::unique_ptr<LoadedLaunch>> loaded(kernels.size());
   for (std::size_t i = 0; i < kernels.size(); ++i)
-    loaded[i] = std::make_unique<EmulatedKernel>(runtime, kernels[i], compiled[i]);
+    loaded[i] = std::make_unique<EmulatedKernel>(runtime, kernels[i]);
   return loaded;
 }
 

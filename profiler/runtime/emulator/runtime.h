@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -18,8 +19,10 @@ struct EmulatorRuntime {
   std::function<void()> checkpoint = [] {};
   emulator::Order order = emulator::Order::Forward;
   emulator::HostCompiler compiler;
+  std::map<emulator::HostKernel*, KernelLaunch> unbuilt;  ///< Kernels that are loaded, by where each goes.
 };
 
+/// They are built when one is first bound, together with those of the program's calls.
 std::vector<std::unique_ptr<LoadedLaunch>> load_kernels(EmulatorRuntime& runtime,
                                                         std::span<const KernelLaunch> kernels);
 
