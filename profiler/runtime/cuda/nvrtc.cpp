@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "engine/codegen/architecture.h"
 #include "engine/compile.h"
 #include "engine/support/text.h"
 #include "profiler/runtime/cuda/shared_library.h"
@@ -58,8 +59,8 @@ std::optional<int> nearest_known(int architecture) {
   return nearest;
 }
 
-int architecture_option(int architecture) {
-  if (const std::optional<int> known = nearest_known(architecture)) return *known;
+std::string architecture_option(int architecture, std::string_view source) {
+  if (const std::optional<int> known = nearest_known(architecture)) return architecture_for(source, *known);
   throw DeviceError(why_nvrtc_cannot_compile(architecture));
 }
 
@@ -110,7 +111,7 @@ Compiled run_nvrtc(const std::string& source, const std::vector<std::string>& op
 Cubin compile_source(const std::string& source, int architecture) {
   std::vector<std::string> options{
       kDialect, "--minimal", "--ptxas-options=-v",
-      fmt::format("--gpu-architecture=sm_{}", architecture_option(architecture))};
+      fmt::format("--gpu-architecture=sm_{}", architecture_option(architecture, source))};
   // Since 12.9 NVRTC has a cache of its own, which would answer without ptxas's report.
   if (loaded_release() >= std::pair(12, 9)) options.emplace_back("--no-cache");
 
@@ -137,7 +138,7 @@ std::string compile_to_ptx(std::string_view source, int architecture) {
   const Compiled compiled =
       run_nvrtc(fmt::format("{}{}", device_prelude(), source),
                 {kDialect, "--generate-line-info",
-                 fmt::format("--gpu-architecture=compute_{}", architecture_option(architecture))});
+                 fmt::format("--gpu-architecture=compute_{}", architecture_option(architecture, source))});
   std::string text = output_of(compiled.program.get(), NVRTC(nvrtcGetPTXSize), NVRTC(nvrtcGetPTX));
   text.pop_back();  // the size counts a null
   return text;

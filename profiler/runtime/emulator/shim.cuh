@@ -93,6 +93,26 @@ inline T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) 
   return __shfl_sync(mask, value, lane >= delta ? lane - delta : lane, width);
 }
 
+// The lanes of `mask` that gave `wanted`. A warp runs until it waits for its block, so warps can share the array.
+inline unsigned lanes_giving(unsigned mask, unsigned long long value, unsigned long long wanted) {
+  static unsigned long long given[32];
+  static unsigned present;
+  const unsigned lane = threadIdx.x % 32;
+  given[lane] = value;
+  present |= 1u << lane;
+  __syncwarp(mask);
+  unsigned lanes = 0;
+  for (unsigned i = 0; i < 32; ++i) lanes |= unsigned{given[i] == wanted} << i;
+  lanes &= mask & present;
+  __syncwarp(mask);
+  present &= ~(1u << lane);
+  return lanes;
+}
+inline unsigned __ballot_sync(unsigned mask, bool vote) { return lanes_giving(mask, vote, true); }
+inline unsigned __match_any_sync(unsigned mask, unsigned long long value) { return lanes_giving(mask, value, value); }
+inline bool __any_sync(unsigned mask, bool vote) { return __ballot_sync(mask, vote) != 0; }
+inline bool __all_sync(unsigned mask, bool vote) { return __ballot_sync(mask, !vote) == 0; }
+
 // One thread runs at a time, so these need nothing from the processor.
 inline void __threadfence() {}
 inline unsigned atomicInc(unsigned* counter, unsigned limit) {
@@ -110,6 +130,7 @@ inline unsigned atomicInc(unsigned* counter, unsigned limit) {
 ATOMIC(atomicAdd, old + value)
 ATOMIC(atomicMax, old < value ? value : old)
 ATOMIC(atomicMin, value < old ? value : old)
+ATOMIC(atomicOr, old | value)
 #undef ATOMIC
 template <typename T>
 inline T atomicCAS(T* place, T expected, T value) {
@@ -182,6 +203,8 @@ inline int __float2int_rn(float a) { return __float2int_rz(rint(a)); }
 inline int __float2int_rd(float a) { return __float2int_rz(floor(a)); }
 inline int __float2int_ru(float a) { return __float2int_rz(ceil(a)); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
+inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
   return static_cast<unsigned>((static_cast<unsigned long long>(high) << 32 | low) >> shift % 32);
 }
