@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from html import escape
 
-from report import AGAINST, label
+from report import AGAINST
 from results import OURS, Mode, Results
 
 COLOURS: dict[Mode, str] = {"default": "#8fb8de", "tuned": "#1f5fa8"}
@@ -14,7 +14,7 @@ Bars = list[tuple[str, dict[Mode, float]]]
 
 def bars_of(results: Results) -> Bars:
     rows = [row for suite in results.suites().values() for row in suite]
-    bars = [(label(row), {mode: ratio for mode in OURS if (ratio := row.speedup(mode))}) for row in rows]
+    bars = [(row.name, {mode: ratio for mode in OURS if (ratio := row.speedup(mode))}) for row in rows]
     return [bar for bar in bars if bar[1]]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from fusescope_cli import Fusescope
 from graph_file import BenchError, GraphFile, graph_name
@@ -12,6 +13,22 @@ from inductor_process import InductorProcess
 from results import OURS, THEIRS, Kernel, Mode, Row, Timing
 
 DEVICE = ("--device", "cuda:0")
+
+
+def record_run(answer: dict[str, Any], timing: Timing) -> None:
+    """Adds a round from the answer of `fusescope run`. Raises BenchError if its time does not count."""
+    timing.check = answer["check"]
+    if timing.check == "failed":
+        raise BenchError("it failed its check")
+    if answer["opaque"]:
+        raise BenchError(f"its time would leave out {len(answer['opaque'])} opaque ops")
+    if not answer["measured"] or answer["measurement"]["method"] != "cupti":
+        raise BenchError("it was not timed by CUPTI")
+    timing.rounds_us.append(answer["time_us"])
+    timing.kernels = [
+        Kernel(each["name"], each["time_us"], each.get("estimate_us") if each["kind"] == "generated" else None)
+        for each in answer["launches"]
+    ]
 
 
 class Contest:
@@ -34,7 +51,6 @@ class Contest:
         except BenchError as error:
             row.timings = {mode: Timing(error=str(error)) for mode in self._modes}
             return row
-        row.counted = not file.has_attention
         self._each(self._prepare, self._modes, file, row)
         for index in range(self._rounds):
             self._each(self._measure, self._modes[:: -1 if index % 2 else 1], file, row)
@@ -102,19 +118,8 @@ class Contest:
             return
         schedule = ("--schedule", str(self._fusescope.folder / "tuned.json")) if timing.schedule else ()
         answer = self._fusescope("run", file.path, *DEVICE, *schedule, timeout=self._left())
-        timing.check = answer["check"]
-        if timing.check == "failed":
-            raise BenchError("it failed its check")
-        if answer["opaque"]:
-            raise BenchError(f"its time would leave out {len(answer['opaque'])} opaque ops")
-        if not answer["measured"] or answer["measurement"]["method"] != "cupti":
-            raise BenchError("it was not timed by CUPTI")
+        record_run(answer, timing)
         self.setup.setdefault("gpu", answer["device"])
         launches = answer["launches"]
-        timing.rounds_us.append(answer["time_us"])
-        timing.kernels = [
-            Kernel(each["name"], each["time_us"], each.get("estimate_us") if each["kind"] == "generated" else None)
-            for each in launches
-        ]
         if launches and not file.has_collective and all(each["limit_us"] for each in launches):
             row.limit_us = file.compulsory_bytes * launches[0]["limit_us"] / launches[0]["bytes"]

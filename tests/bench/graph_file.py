@@ -84,11 +84,6 @@ class GraphFile:
             raise BenchError(f"{self.path}:{annotation.lineno}: {error}") from None
 
     @property
-    def has_attention(self) -> bool:
-        says_so = re.search(r"^\s*# has attention", self.text, re.MULTILINE) is not None
-        return says_so or any(re.search("scaled_dot_product|attention", s.op) for s in self.statements)
-
-    @property
     def has_collective(self) -> bool:
         return any("c10d" in s.op for s in self.statements)
 

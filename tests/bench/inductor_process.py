@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import pkgutil
 import signal
 import traceback
 from multiprocessing.connection import Connection
@@ -12,11 +13,21 @@ from typing import Any
 from graph_file import BenchError
 
 
-def _serve(connection: Connection) -> None:
-    os.setpgrp()  # Its compile workers can then be stopped with it.
-    from inductor import Inductor
+def _is_gpu_usable() -> bool:
+    """False once a kernel has faulted, which spoils the process."""
+    import torch
 
-    inductor = Inductor()
+    try:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _serve(connection: Connection, served: str) -> None:
+    os.setpgrp()  # Its compile workers can then be stopped with it.
+    inductor = pkgutil.resolve_name(served)()
     while True:
         try:
             method, arguments = connection.recv()
@@ -28,14 +39,15 @@ def _serve(connection: Connection) -> None:
             connection.send((None, str(error), True))
         except Exception as error:  # noqa: BLE001  (the parent records it, and goes on)
             traceback.print_exc()
-            connection.send((None, f"{type(error).__name__}: {error}", inductor.usable()))
+            connection.send((None, f"{type(error).__name__}: {error}", _is_gpu_usable()))
 
 
 class InductorProcess:
-    def __init__(self) -> None:
+    def __init__(self, served: str = "inductor:Inductor") -> None:
+        """`served` names a class by its module, so that only the child imports PyTorch."""
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,))
+        self._process = context.Process(target=_serve, args=(theirs, served))
         self._process.start()
         theirs.close()
 
@@ -44,7 +56,7 @@ class InductorProcess:
         return self._process.is_alive()
 
     def __call__(self, method: str, *arguments: Any, timeout: float | None = None) -> Any:
-        """Calls a method of `Inductor`. Raises BenchError or TimeoutError."""
+        """Calls a method of the served class. Raises BenchError or TimeoutError."""
         try:
             self._connection.send((method, arguments))
             answer = self._connection.recv() if self._connection.poll(timeout) else None

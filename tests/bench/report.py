@@ -29,24 +29,22 @@ def table(heads: list[str], rows: list[list[str]], names: int = 1) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded))
 
 
-def label(row: Row) -> str:
-    return row.name if row.counted else f"{row.name} (not counted)"
-
-
 def check_of(row: Row) -> str:
     return ", ".join(sorted({timing.check for timing in row.timings.values() if timing.check}))
 
 
 def times_table(rows: list[Row]) -> str:
     heads = ["graph", "limit us", "default us", "tuned us", "Inductor us", "max-autotune us"]
-    heads += ["default speed-up", "tuned speed-up", "default of limit", "tuned of limit", "check"]
+    heads += ["default speed-up", "tuned speed-up", "default of limit", "tuned of limit"]
+    heads += ["default peak MiB", "Inductor peak MiB", "check"]
     lines = [
         [
-            label(row),
+            row.name,
             cell(row.limit_us, "{:.0f}"),
             *(cell(row.time_us(mode), "{:.1f}") for mode in MODES),
             *(cell(row.speedup(mode), "{:.2f}x") for mode in OURS),
             *(cell(row.share_of_limit(mode), "{:.0%}") for mode in OURS),
+            *(cell(row.peak_mib(mode), "{:.0f}") for mode in ("default", "inductor")),
             check_of(row),
         ]
         for row in rows
@@ -55,11 +53,10 @@ def times_table(rows: list[Row]) -> str:
 
 
 def seconds_table(rows: list[Row]) -> str:
-    modes = MODES[1:]
-    lines = [[row.name, *(cell(row.seconds(mode), "{:.1f}") for mode in modes)] for row in rows]
-    totals = [sum(row.seconds(mode) or 0 for row in rows) or None for mode in modes]
+    lines = [[row.name, *(cell(row.seconds(mode), "{:.1f}") for mode in MODES)] for row in rows]
+    totals = [sum(row.seconds(mode) or 0 for row in rows) or None for mode in MODES]
     lines.append(["total", *(cell(total, "{:.1f}") for total in totals)])
-    return table(["graph", "tune s", "Inductor s", "max-autotune s"], lines) if any(totals) else ""
+    return table(["graph", "first run s", "tune s", "Inductor s", "max-autotune s"], lines) if any(totals) else ""
 
 
 def estimates_table(rows: list[Row]) -> str:
@@ -71,13 +68,12 @@ def estimates_table(rows: list[Row]) -> str:
 
 
 def findings(rows: list[Row]) -> Iterator[str]:
-    counted = [row for row in rows if row.counted]
     for mode in OURS:
         if ratios := speedups(rows, mode):
             least = min(ratios, key=ratios.__getitem__)
             yield (
                 f"{AGAINST[mode]}: a geometric mean of {statistics.geometric_mean(ratios.values()):.3f}x on "
-                f"{len(ratios)} of {len(counted)} graphs. The least is {ratios[least]:.3f}x ({least})."
+                f"{len(ratios)} of {len(rows)} graphs. The least is {ratios[least]:.3f}x ({least})."
             )
     pairs = [(a, b) for row in rows if (a := row.seconds("tuned")) and (b := row.seconds("max-autotune"))]
     if pairs:

@@ -31,6 +31,7 @@ class Timing:
 
     rounds_us: list[float] = field(default_factory=list)
     seconds: float | None = None  # to compile or tune, from empty caches
+    peak_bytes: int | None = None  # beyond the inputs
     check: str | None = None
     schedule: list[str] = field(default_factory=list)
     kernels: list[Kernel] = field(default_factory=list)
@@ -45,7 +46,6 @@ class Timing:
 class Row:
     name: str
     suite: str  # the folder that the graph is in
-    counted: bool = True
     limit_us: float | None = None
     timings: dict[Mode, Timing] = field(default_factory=dict)
 
@@ -54,6 +54,10 @@ class Row:
 
     def seconds(self, mode: Mode) -> float | None:
         return self.timings[mode].seconds if mode in self.timings else None
+
+    def peak_mib(self, mode: Mode) -> float | None:
+        peak = self.timings[mode].peak_bytes if mode in self.timings else None
+        return None if peak is None else peak / 2**20
 
     def speedup(self, mode: Mode) -> float | None:
         """Default over Inductor's default; tuned over the better of Inductor's modes, if both were timed."""
@@ -72,8 +76,7 @@ class Results:
     rows: list[Row] = field(default_factory=list)
 
     def suites(self) -> dict[str, list[Row]]:
-        """Each suite's rows, with those that are not counted last."""
-        ordered = sorted(self.rows, key=lambda row: (not row.counted, row.name))
+        ordered = sorted(self.rows, key=lambda row: row.name)
         return {suite: [r for r in ordered if r.suite == suite] for suite in sorted({r.suite for r in ordered})}
 
     def save(self, path: Path) -> None:
@@ -111,7 +114,7 @@ def merge(parts: Iterable[Results]) -> Results:
 
 
 def speedups(rows: Iterable[Row], mode: Mode) -> dict[str, float]:
-    return {row.name: ratio for row in rows if row.counted and (ratio := row.speedup(mode))}
+    return {row.name: ratio for row in rows if (ratio := row.speedup(mode))}
 
 
 def estimated_kernels(rows: Iterable[Row], mode: Mode) -> list[tuple[Row, Kernel, float]]:

@@ -21,8 +21,8 @@ def graph(name):
     return GraphFile(*find_graphs([name]))
 
 
-def row(name, *times, counted=True):
-    return Row(name, "suite", counted, 90, {mode: Timing([time]) for mode, time in zip(MODES, times)})
+def row(name, *times):
+    return Row(name, "suite", 90, {mode: Timing([time]) for mode, time in zip(MODES, times)})
 
 
 class GraphFileTest(unittest.TestCase):
@@ -38,10 +38,6 @@ class GraphFileTest(unittest.TestCase):
 
     def test_donated_inputs(self):
         self.assertEqual(graph("layernorm_backward").donated, ["add", "getitem_1", "rsqrt"])
-
-    def test_only_the_decoder_block_has_attention(self):
-        paths = find_graphs([str(DATA / "bench"), str(DATA / "offsuite")])
-        self.assertEqual([p.name for p in paths if GraphFile(p).has_attention], ["decoder_block.fx.txt"])
 
     def test_unknown_and_ambiguous_names_are_refused(self):
         for words in (["no_such_graph"], ["rope", str(DATA / "check")]):
@@ -89,15 +85,15 @@ class TimelineTest(unittest.TestCase):
 
 class ResultsTest(unittest.TestCase):
     def setUp(self):
-        rows = [row("a", 100, 50, 200, 400), row("b", 100, 100, 50, 25), row("<c>", 900, 900, 9, 9, counted=False)]
+        rows = [row("a", 100, 50, 200, 400), row("b", 100, 100, 50, 25), row("<c>", 9, 9, 9, 9)]
         rows[0].timings["default"].kernels = [Kernel("near", 60, 50), Kernel("far", 30, 37), Kernel("library", 10)]
         rows[0].timings["tuned"].seconds, rows[0].timings["max-autotune"].seconds = 2, 10
         self.results = Results({"gpu": "H100"}, rows)
 
     def test_findings(self):
         text = markdown(self.results)
-        self.assertIn("default: a geometric mean of 1.000x on 2 of 2 graphs. The least is 0.500x (b)", text)
-        self.assertIn("two modes: a geometric mean of 1.000x on 2 of 2 graphs. The least is 0.250x (b)", text)
+        self.assertIn("default: a geometric mean of 1.000x on 3 of 3 graphs. The least is 0.500x (b)", text)
+        self.assertIn("two modes: a geometric mean of 1.000x on 3 of 3 graphs. The least is 0.250x (b)", text)
         self.assertIn("within 20% for 1 of 2 default kernels", text)
         self.assertIn("20.0% of max-autotune's 10.0 s", text)
 
@@ -106,7 +102,7 @@ class ResultsTest(unittest.TestCase):
 
     def test_charts(self):
         labels = [each.text for each in ElementTree.fromstring(svg_chart(self.results))]
-        self.assertIn("<c> (not counted)", labels)
+        self.assertIn("<c>", labels)
         self.assertIn("tuned   " + "#" * 12 + "|" + "#" * 36 + " 4.00x", text_chart(self.results))
 
     def test_saving_and_merging(self):
