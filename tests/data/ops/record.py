@@ -15,6 +15,7 @@ import struct
 import sys
 
 import torch
+import torch._inductor.inductor_prims  # It defines the prims of max pooling.
 
 TYPES = {
     "b8": (torch.bool, "BOOL"),
