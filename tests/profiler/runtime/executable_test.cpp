@@ -5,80 +5,18 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 #include <optional>
 
 #include "engine/support/error.h"
 #include "engine/support/numbers.h"
-#include "profiler/runtime/emulator/runtime.h"
+#include "tests/profiler/runtime/hosts.h"
 #include "tests/support/graphs.h"
-
-#ifdef FUSESCOPE_HAS_CUDA
-#include "profiler/runtime/cuda/runtime.h"
-#endif
 
 namespace fusescope {
 namespace {
 
 using Floats = std::vector<float>;
-using Memory = std::shared_ptr<std::byte>;
-
-class Host {
- public:
-  virtual ~Host() = default;
-
-  virtual Target target() const { return {}; }
-  virtual StreamHandle stream() const { return nullptr; }
-  virtual Executable load(const Graph& graph, const Program& program) = 0;
-  virtual Memory allocate(std::size_t bytes) = 0;
-  /// After what the stream has been given, and to its end.
-  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-};
-
-class EmulatorHost final : public Host {
- public:
-  Executable load(const Graph& graph, const Program& program) override { return {runtime_, graph, program}; }
-  Memory allocate(std::size_t bytes) override {
-    return {static_cast<std::byte*>(std::aligned_alloc(kBufferAlignment, bytes)), std::free};
-  }
-  void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
-
- private:
-  EmulatorRuntime runtime_;
-};
-
-#ifdef FUSESCOPE_HAS_CUDA
-class GpuHost final : public Host {
- public:
-  Target target() const override { return runtime_.target; }
-  StreamHandle stream() const override { return stream_.get(); }
-  Executable load(const Graph& graph, const Program& program) override { return {runtime_, graph, program}; }
-
-  Memory allocate(std::size_t bytes) override {
-    void* data = nullptr;
-    check(cudaMalloc(&data, bytes), "cudaMalloc");
-    return {static_cast<std::byte*>(data), cudaFree};
-  }
-
-  void copy(void* to, const void* from, std::size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "cudaMemcpyAsync");
-    check(cudaStreamSynchronize(stream()), "cudaStreamSynchronize");
-  }
-
- private:
-  static Target first_gpu() {
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, 0), "cudaGetDeviceProperties");
-    return {.architecture = properties.major * 10 + properties.minor,
-            .multiprocessors = properties.multiProcessorCount,
-            .shared_bytes_per_block = static_cast<std::int64_t>(properties.sharedMemPerBlockOptin)};
-  }
-
-  Stream stream_ = make_stream();
-  CudaRuntime runtime_{first_gpu()};
-};
-#endif
+using testing::Memory;
 
 constexpr int kRows = 600;
 constexpr int kWidth = 64;
@@ -100,18 +38,8 @@ class CallersMemory : public ::testing::TestWithParam<std::string> {
   };
 
   void SetUp() override {
-    if (GetParam() == "emulator") {
-      host = std::make_unique<EmulatorHost>();
-    } else {
-#ifdef FUSESCOPE_HAS_CUDA
-      int count = 0;
-      if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess)
-        GTEST_SKIP() << "no GPU: " << cudaGetErrorString(status);
-      host = std::make_unique<GpuHost>();
-#else
-      GTEST_SKIP() << "no GPU: built without CUDA";
-#endif
-    }
+    host = testing::host_named(GetParam());
+    if (!host) GTEST_SKIP() << "no GPU";
     program = compile(graph, testing::schedule_of({"s.split=200", "s.tile=32"}), host->target());
     executable.emplace(host->load(graph, program));
   }
@@ -171,7 +99,7 @@ class CallersMemory : public ::testing::TestWithParam<std::string> {
                         {"y = aten.addmm.default(b, x, w)", "s = aten.sum.dim_IntList(x, [0])",
                          "both = aten._foreach_mul.Scalar([p, q], 2.0)", "p2 = both[0]", "q2 = both[1]"},
                         "s, p2, q2, y");
-  std::unique_ptr<Host> host;
+  std::unique_ptr<testing::Host> host;
   Program program;
   std::vector<Memory> allocations;
   std::optional<Executable> executable;
