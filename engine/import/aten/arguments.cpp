@@ -20,8 +20,8 @@ const T& expect(const Value& value) {
 }  // namespace
 
 Arguments::Arguments(std::string_view parameters, const Value::List& given, Tensors& tensors,
-                     const UsedItems& items)
-    : tensors_(tensors), items_(items) {
+                     const UsedItems& items, const TensorType* stated)
+    : tensors_(tensors), items_(items), stated_(stated) {
   for (; !parameters.empty(); parameters = after(parameters, " "))
     bound_.emplace_back(before(parameters, " "), nullptr);
   const std::size_t declared = bound_.size();

@@ -30,7 +30,8 @@ class Arguments {
  public:
   /// `parameters` lists the names in order, with spaces between them. Arguments that say where a tensor
   /// lives (device, layout and the like) are accepted everywhere. Any other extra one is Unsupported.
-  Arguments(std::string_view parameters, const Value::List& given, Tensors& tensors, const UsedItems& items);
+  Arguments(std::string_view parameters, const Value::List& given, Tensors& tensors, const UsedItems& items,
+            const TensorType* stated = nullptr);
 
   bool has(std::string_view name) const { return find(name) != nullptr; }
   const Value& value(std::string_view name) const;
@@ -55,6 +56,8 @@ class Arguments {
   void assign(std::string_view name, NodeId node) const;
 
   const UsedItems& used_items() const { return items_; }
+  /// The type that the program states for a single result, or null. For an op whose size depends on its data.
+  const TensorType* stated() const { return stated_; }
   /// For a view that is given by its place in a storage.
   Tensors& storages() const { return tensors_; }
 
@@ -66,6 +69,7 @@ class Arguments {
   std::vector<Binding> bound_;
   Tensors& tensors_;
   const UsedItems& items_;
+  const TensorType* stated_;
 };
 
 /// The value of an operand that is a literal.

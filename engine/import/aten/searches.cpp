@@ -1,6 +1,7 @@
 // Ops that look for values among others.
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
@@ -60,6 +61,47 @@ Results repeat_unevenly(GraphBuilder& b, const Arguments& a) {
   return take(b, x, axis, repeated_positions(b, b.expand(a.tensor("repeats"), {b.shape(x)[axis]}), a));
 }
 
+// How many elements on or below a diagonal lie in the rows before each of `rows`.
+Term lower_triangle_before(GraphBuilder& b, NodeId rows, std::int64_t columns, std::int64_t diagonal) {
+  // The sum of min(j, columns) for j from 1 to n.
+  const auto ramp = [&](const Term& n) {
+    const Term rising = n.clamp(false, columns);
+    const Term triangle = rising.fma(rising, rising).apply(Pointwise::ShiftRight, true);
+    return (n - columns).apply(Pointwise::Relu).fma(columns, triangle);
+  };
+  const Term above = ramp({b, b.full(DType::I64, {}, diagonal)});
+  return ramp(Term(b, rows) + diagonal) - above;
+}
+
+// Each element of the triangle searches for its row among the rows' ends.
+template <bool kIsUpper>
+Results triangle_indices(GraphBuilder& b, const Arguments& a) {
+  const std::int64_t rows = a.integer("row");
+  const std::int64_t columns = a.integer("col");
+  check_shape({rows, columns});
+  // An upper triangle is what the lower one under it leaves.
+  const std::int64_t diagonal = std::clamp(a.integer("offset", 0), -rows, columns) - (kIsUpper ? 1 : 0);
+  const auto ramp = [&](std::int64_t n) {
+    const std::int64_t rising = std::clamp<std::int64_t>(n, 0, columns);
+    return rising * (rising + 1) / 2 + std::max<std::int64_t>(n - columns, 0) * columns;
+  };
+  if (columns > std::numeric_limits<std::int32_t>::max()) throw Unsupported();
+  const std::int64_t lower = ramp(rows + diagonal) - ramp(diagonal);
+  const std::int64_t count = kIsUpper ? rows * columns - lower : lower;
+  const DType dtype = a.dtype("dtype", DType::I64);
+  if (count == 0) return b.full(dtype, {2, 0}, false);
+  const auto before = [&](NodeId row) {
+    const Term below = lower_triangle_before(b, row, columns, diagonal);
+    return kIsUpper ? Term(b, row) * columns - below : below;
+  };
+  const Term element(b, b.iota(DType::I64, count));
+  const NodeId ends = before(b.iota(DType::I64, rows, 1)).node();
+  const Term row(b, b.cast(sorted_position(b, ends, element.node(), true), DType::I64));
+  const Term column =
+      kIsUpper ? element - before((row + true).node()) + columns : element - before(row.node());
+  return Term(b, b.reshape(b.cast(b.iota(DType::I32, 2), DType::Bool), {2, 1})).where(column, row).to(dtype);
+}
+
 }  // namespace
 
 // A binary search, with as many rounds as the longest one takes.
@@ -87,6 +129,8 @@ const OpRows kSearchRows{
     {"isin", "self others assume_unique invert", is_in},
     {"repeat_interleave.Tensor", "repeats output_size", repeat_positions},
     {"repeat_interleave.self_Tensor", "self repeats dim output_size", repeat_unevenly},
+    {"tril_indices", "row col offset dtype", triangle_indices<false>},
+    {"triu_indices", "row col offset dtype", triangle_indices<true>},
 };
 
 }  // namespace fusescope::aten
