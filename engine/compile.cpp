@@ -1,5 +1,6 @@
 #include "engine/compile.h"
 
+#include <algorithm>
 #include <map>
 
 #include "engine/launches.h"
@@ -65,6 +66,14 @@ IdVector<NodeId, std::optional<int>> home_launches(const Graph& graph, const Tas
   return home;
 }
 
+std::int64_t total_peak_of(const Graph& graph, const Program& program) {
+  std::int64_t workspace = 0;
+  for (const Launch& launch : program.launches) workspace = std::max(workspace, launch.facts.workspace_bytes);
+  std::int64_t total = program.peak_bytes + workspace;
+  for (const NodeId input : graph.inputs) total += storage_bytes(graph[input].type);
+  return total;
+}
+
 Program program_of(const Plan& plan) {
   const Graph& graph = plan.flow.graph;
   Program program{.buffers = plan.arena.buffers,
@@ -75,6 +84,7 @@ Program program_of(const Plan& plan) {
   program.launches.reserve(plan.tasks.size());
   for (std::size_t index = 0; index < plan.tasks.size(); ++index)
     program.peak_bytes += table_bytes(program.launches.emplace_back(launch_of(plan, index)).work);
+  program.total_peak_bytes = total_peak_of(graph, program);
   for (const std::optional<NodeId>& output : graph.outputs) {
     std::optional<TensorRef>& tensor = program.outputs.emplace_back();
     if (output) tensor = window_on(graph, *output, plan.lifetimes.final_buffer(base_of(graph, *output)));

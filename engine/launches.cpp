@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/graph/arithmetic.h"
 #include "engine/support/parallel.h"
 
 namespace fusescope {
@@ -25,12 +26,29 @@ std::vector<std::string> unique_names(const Tasks& tasks) {
 LaunchContext context_of(const Plan& plan, int index, std::string name) {
   const Lifetimes& lifetimes = plan.lifetimes;
   LaunchContext context{std::move(name), plan.backwards[index], plan.overwrites.syncs_before_stores[index]};
+  context.target = plan.target;
   for (const Slot slot : plan.tasks[index].writes) {
     const std::optional<BufferId> target = plan.overwrites.target_of[lifetimes.ids.at(slot)];
     if (target && lifetimes.last_reader[*target] == index)
       context.overwrites[slot] = lifetimes.slots[*target];
   }
   return context;
+}
+
+std::string default_impl(const LaunchFacts& facts) {
+  if (facts.communicates) return "nccl";
+  return facts.library.empty() ? "generated" : "cublas";
+}
+
+/// A split reduction's terms count in its first launch alone.
+double counted_flops(const Graph& graph, const Task& task) {
+  std::vector<NodeId> nodes = task.nodes;
+  for (const Slot slot : task.reads) {
+    if (slot.part != Part::Value) std::erase(nodes, slot.node);
+  }
+  std::vector<NodeId> stored;
+  for (const Slot slot : task.writes) stored.push_back(slot.node);
+  return flops_of(graph, nodes, stored);
 }
 
 WrittenLaunch write_launch(const Plan& plan, const Task& task, LaunchContext context) {
@@ -40,6 +58,8 @@ WrittenLaunch write_launch(const Plan& plan, const Task& task, LaunchContext con
   const Cost cost = task.implementation->cost(plan.flow.graph, task, plan.target);
   launch.facts.bytes = cost.bytes;
   launch.facts.estimate_us = cost.estimate_us;
+  launch.facts.flops = cost.flops > 0 ? cost.flops : counted_flops(plan.flow.graph, task);
+  if (launch.facts.impl.empty() && launch.facts.runs) launch.facts.impl = default_impl(launch.facts);
   for (const BufferId* buffer : buffers_in(launch.work))
     written.slots.push_back(plan.lifetimes.slots[*buffer]);
   return written;

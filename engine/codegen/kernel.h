@@ -4,6 +4,7 @@
 
 #include "engine/codegen/writer.h"
 #include "engine/memory/lifetimes.h"
+#include "engine/program/target.h"
 
 namespace fusescope {
 
@@ -13,6 +14,7 @@ struct LaunchContext {
   bool backwards = false;            ///< As in LaunchShape.
   bool syncs_before_stores = false;  ///< As in Overwrites.
   std::map<Slot, Slot> overwrites;   ///< Each result that lies on an operand, with that operand.
+  Target target;
 
   bool operator==(const LaunchContext&) const = default;
 };

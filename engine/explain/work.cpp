@@ -1,37 +1,8 @@
 #include "engine/explain/work.h"
 
 #include <algorithm>
-#include <map>
-#include <ranges>
 
 namespace fusescope {
-namespace {
-
-double elements_in(const Node& node) { return static_cast<double>(element_count(node.type)); }
-
-double operations_in(Pointwise op) {
-  if (op == Pointwise::Copy || op == Pointwise::Cast) return 0;
-  return op == Pointwise::Fma || op == Pointwise::Cube ? 2 : 1;
-}
-
-/// For `needed` elements of the node's result.
-double operations_in(const Graph& graph, const Node& node, double needed) {
-  switch (node.op) {
-    case Op::Pointwise: return needed * operations_in(node.pointwise);
-    case Op::Matmul: return 2 * needed * static_cast<double>(graph[node.inputs[0]].type.shape.back());
-    case Op::Scatter: return elements_in(graph[scatter_operands(node).index]);
-    case Op::Reduce:
-    case Op::Scan: return elements_in(graph[node.inputs[0]]);
-    case Op::ListReduce: {
-      double elements = 0;
-      for (const NodeId input : node.inputs) elements += elements_in(graph[input]);
-      return elements * (1 + operations_in(node.pointwise));
-    }
-    default: return 0;
-  }
-}
-
-}  // namespace
 
 std::vector<LaunchGroup> launch_groups(const Program& program) {
   std::vector<LaunchGroup> groups;
@@ -48,24 +19,10 @@ std::vector<LaunchGroup> launch_groups(const Program& program) {
   return groups;
 }
 
-double operations_of(const Graph& graph, const Program& program, const LaunchGroup& group) {
-  // Under a slice or a gather, a fused node is computed only for the elements that are picked.
-  std::map<NodeId, double> asked;
-  for (const int launch : group.launches) {
-    for (const BufferId buffer : program.launches[launch].writes) {
-      const NodeId stored = program.buffers[buffer].node;
-      asked[stored] = elements_in(graph[stored]);
-    }
-  }
-  double operations = 0;
-  for (const NodeId id : std::views::reverse(group.nodes)) {
-    const Node& node = graph[id];
-    const double needed = std::min(asked[id], elements_in(node));
-    operations += operations_in(graph, node, needed);
-    const bool takes_all = node.op == Op::Reduce || is_barrier(node.op);
-    for (const NodeId input : node.inputs) asked[input] += takes_all ? elements_in(graph[input]) : needed;
-  }
-  return operations;
+double operations_of(const Program& program, const LaunchGroup& group) {
+  double flops = 0;
+  for (const int launch : group.launches) flops += program.launches[launch].facts.flops;
+  return flops;
 }
 
 }  // namespace fusescope

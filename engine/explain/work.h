@@ -15,9 +15,7 @@ struct LaunchGroup {
 /// In launch order.
 std::vector<LaunchGroup> launch_groups(const Program& program);
 
-/// The arithmetic that the group's results need, whatever instructions do it. A pointwise op counts once for
-/// each element, an `exp` as much as an `add`, and a multiply-add twice. A reduction counts once for each
-/// element that goes in. Copies, casts, indexing and collectives count nothing.
-double operations_of(const Graph& graph, const Program& program, const LaunchGroup& group);
+/// The flops of the group's launches together.
+double operations_of(const Program& program, const LaunchGroup& group);
 
 }  // namespace fusescope

@@ -32,6 +32,8 @@ struct KernelFacts {
   std::optional<int> registers;
   std::int64_t spill_bytes = 0;
   bool cached = false;
+  /// Why generated kernels ran a call that the plan gives to a library. Empty when they did not.
+  std::string fallback;
 };
 
 struct RunResult {

@@ -61,13 +61,13 @@ double bytes_moved(const LaunchData& data, int launch) {
   return counters ? counters->dram_read_bytes + counters->dram_written_bytes : 0;
 }
 
-std::vector<RoofPoint> roof_points(const Graph& graph, const LaunchData& data) {
+std::vector<RoofPoint> roof_points(const LaunchData& data) {
   const Program& program = data.program;
   std::vector<RoofPoint> points;
   for (const LaunchGroup& group : launch_groups(program)) {
     const Launch& first = program.launches[group.launches[0]];
     if (first.facts.communicates || !first.facts.runs) continue;
-    RoofPoint point{.launch = group.launches[0], .operations = operations_of(graph, program, group)};
+    RoofPoint point{.launch = group.launches[0], .operations = operations_of(program, group)};
     point.on_tensor_cores = first.facts.uses_tensor_cores;
     for (const int launch : group.launches) {
       point.bytes += bytes_moved(data, launch);
@@ -114,7 +114,7 @@ void add_baseline_points(const Snapshot& snapshot, const Profiles& profiles, Roo
     data.counters = counters_of(profiles, roofline.baseline);
     if (data.counters == nullptr) return;
   }
-  roofline.baseline_points = roof_points(*snapshot.graph, data);
+  roofline.baseline_points = roof_points(data);
   join_to_baseline(*snapshot.graph, roofline);
 }
 
@@ -151,7 +151,7 @@ Roofline roofline_of(const Snapshot& snapshot, const Profiles& profiles, ByteCou
     roofline.bytes = ByteCount::Counted;
     data.counters = counters_of(profiles, roofline.program);
   }
-  roofline.points = roof_points(*snapshot.graph, data);
+  roofline.points = roof_points(data);
   if (snapshot.baseline.program && snapshot.baseline.program != roofline.program)
     add_baseline_points(snapshot, profiles, roofline);
   return roofline;

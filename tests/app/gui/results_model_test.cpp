@@ -15,8 +15,7 @@ namespace {
 std::vector<double> kernel_operations(const Graph& graph, const std::vector<std::string>& decisions = {}) {
   const Program program = testing::compiled(graph, decisions);
   std::vector<double> counts;
-  for (const LaunchGroup& group : launch_groups(program))
-    counts.push_back(operations_of(graph, program, group));
+  for (const LaunchGroup& group : launch_groups(program)) counts.push_back(operations_of(program, group));
   return counts;
 }
 
