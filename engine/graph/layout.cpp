@@ -78,6 +78,12 @@ std::optional<StridedView> apply_view(const Node& view, StridedView operand) {
   return operand;
 }
 
+TensorType view_type(const Node& view, const TensorType& operand) {
+  if (const std::optional<StridedView> window = apply_view(view, {.type = operand})) return window->type;
+  return view.op == Op::Flip ? dense(operand.dtype, operand.shape, axis_order(operand))
+                             : contiguous(operand.dtype, view.type.shape);
+}
+
 std::optional<StridedView> strided_view(const Graph& graph, NodeId node) {
   std::vector<NodeId> views;
   for (; is_view(graph[node].op); node = graph[node].inputs[0]) views.push_back(node);
@@ -88,14 +94,15 @@ std::optional<StridedView> strided_view(const Graph& graph, NodeId node) {
   return window;
 }
 
-bool is_row_major(const TensorType& type) {
-  if (element_count(type) == 0) return true;
-  const Shape strides = contiguous(type.dtype, type.shape).strides;
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    if (type.shape[axis] != 1 && type.strides[axis] != strides[axis]) return false;
+bool lie_alike(const TensorType& a, const TensorType& b) {
+  if (element_count(a) == 0) return true;
+  for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
+    if (a.shape[axis] != 1 && a.strides[axis] != b.strides[axis]) return false;
   }
   return true;
 }
+
+bool is_row_major(const TensorType& type) { return lie_alike(type, contiguous(type.dtype, type.shape)); }
 
 bool is_blas_matrix(const TensorType& type) {
   if (element_count(type) == 0) return true;

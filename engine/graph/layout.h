@@ -24,6 +24,12 @@ std::optional<StridedView> strided_view(const Graph& graph, NodeId node);
 /// The layout of the view `view`, given that of its operand. Empty in the same cases.
 std::optional<StridedView> apply_view(const Node& view, StridedView operand);
 
+/// The type that the node `view` has on an operand of this type: its strides if it has any, else dense.
+TensorType view_type(const Node& view, const TensorType& operand);
+
+/// Whether two types of one shape put each element in the same place.
+bool lie_alike(const TensorType& a, const TensorType& b);
+
 /// Whether the elements lie in row-major order without gaps.
 bool is_row_major(const TensorType& type);
 

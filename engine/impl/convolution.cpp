@@ -1,22 +1,163 @@
+// A convolution or one of its gradients, by cuDNN or by generated kernels.
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "engine/codegen/call_kernels.h"
+#include "engine/graph/convolution_node.h"
+#include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
+#include "engine/support/numbers.h"
+#include "engine/support/text.h"
 
 namespace fusescope {
+namespace convolution_impl {
 namespace {
 
-class ConvolutionLaunch final : public Implementation {
-  bool accepts(const Dataflow& /*flow*/, const Region& /*region*/) const override { return false; }
-  TasksOrRefusal make_tasks(const Problem& /*problem*/) const override { return {}; }
-  Cost cost(const Graph& /*graph*/, const Task& /*task*/, const Target& /*target*/) const override {
-    return {};
+// For each multiprocessor and microsecond.
+constexpr double kTensorCoreRate = 5.0e6;
+constexpr double kLibraryRate = 3.0e5;
+constexpr double kGeneratedRate = 1.8e5;
+
+/// Tensor cores take channels in multiples of this.
+constexpr std::int64_t kChannelStep = 8;
+
+ConvolutionCall call_of(const Graph& graph, const Task& task, const std::array<BufferId, 3>& buffers = {}) {
+  const Node& node = graph[task.calls[0]];
+  const Convolution& convolution = node.convolution.value();
+  const auto [x, w, y] =
+      by_role(convolution.result, window_on(graph, node.inputs[0], buffers[0]),
+              window_on(graph, node.inputs[1], buffers[1]), window_on(graph, task.calls[0], buffers[2]));
+  ConvolutionCall call{convolution, x, w, y};
+  if (task.asked.contains(Knob::Engine)) call.engine = task.asked.at(Knob::Engine);
+  call.by_library = static_cast<Word>(task.asked.at(Knob::Impl)) == Word::Cudnn;
+  return call;
+}
+
+double flops_of(const ConvolutionCall& call) {
+  const std::int64_t filter = element_count(call.w.type) / call.w.type.shape[0];
+  return 2 * static_cast<double>(element_count(call.y.type)) * static_cast<double>(filter);
+}
+
+bool uses_tensor_cores(const ConvolutionCall& call) {
+  return call.by_library && is_half(call.x.type.dtype) &&
+         (call.convolution.groups == 1 || call.w.type.shape[1] > 1);
+}
+
+/// The copies that cuDNN makes of tensors that its tensor cores cannot read as they lie.
+std::int64_t converted_bytes(const ConvolutionCall& call) {
+  const std::array<const TensorType*, 3> types{&call.x.type, &call.w.type, &call.y.type};
+  const bool is_aligned =
+      call.x.type.shape[1] % kChannelStep == 0 && call.y.type.shape[1] % kChannelStep == 0;
+  if (!is_half(call.x.type.dtype) || (is_aligned && std::ranges::all_of(types, [](const TensorType* type) {
+                                        return is_channels_last(*type);
+                                      })))
+    return 0;
+  std::int64_t bytes = 0;
+  for (const TensorType* type : types) {
+    if (type == &call.w.type || !is_channels_last(*type) || type->shape[1] % kChannelStep != 0)
+      bytes += dense_bytes(*type) / type->shape[1] * round_up(type->shape[1], kChannelStep);
   }
-  void write(const Dataflow& /*flow*/, const Task& /*task*/, const Lifetimes& /*lifetimes*/,
-             const LaunchContext& /*context*/, Launch& /*launch*/) const override {}
+  return bytes;
+}
+
+/// Room for cuDNN's first engine, and for the generated kernels that run where it has none.
+std::int64_t workspace_bytes(const ConvolutionCall& call, const Target& target) {
+  constexpr std::int64_t kAnyEngine = 32 << 20;
+  constexpr std::int64_t kPartialBytesAWeight = 16;
+  const std::int64_t generated = kernels_for(call, target).workspace_bytes;
+  if (!call.by_library) return generated;
+  const bool has_partials = call.convolution.result == ConvolutionResult::WeightGradient;
+  return std::max(generated, kAnyEngine + converted_bytes(call) +
+                                 (has_partials ? kPartialBytesAWeight * element_count(call.w.type) : 0));
+}
+
+double arithmetic_us(const ConvolutionCall& call, const Target& target) {
+  double rate = call.by_library ? kLibraryRate : kGeneratedRate;
+  if (uses_tensor_cores(call)) {
+    // A tile is some 32 channels deep and 64 wide.
+    const auto used = [](std::int64_t channels, double tile) {
+      return std::min(static_cast<double>(channels) / tile, 1.0);
+    };
+    const Shape& w = call.w.type.shape;
+    rate = std::max(rate, kTensorCoreRate * used(w[1], 32) * used(w[0] / call.convolution.groups, 64));
+  }
+  return flops_of(call) / (target.multiprocessors * rate);
+}
+
+std::string summary_of(const ConvolutionCall& call) {
+  constexpr std::array kResults{"convolution", "transposed convolution", "weight gradient"};
+  const Convolution& c = call.convolution;
+  const TensorRef& first = c.result == ConvolutionResult::InputGradient ? call.y : call.x;
+  const TensorRef& second = c.result == ConvolutionResult::WeightGradient ? call.y : call.w;
+  std::string text = fmt::format("{}{}, {} * {}", call.by_library ? "cuDNN " : "generated ",
+                                 kResults.at(static_cast<std::size_t>(c.result)), to_string(first.type),
+                                 to_string(second.type));
+  if (std::ranges::max(c.stride) > 1) text += ", stride " + to_string(c.stride);
+  if (std::ranges::max(c.dilation) > 1) text += ", dilation " + to_string(c.dilation);
+  if (c.groups > 1) text += fmt::format(", {} groups", c.groups);
+  if (is_only_channels_last(call.x.type) || is_only_channels_last(call.y.type)) text += ", channels last";
+  return text;
+}
+
+class ConvolutionLaunch final : public Implementation {
+  bool accepts(const Dataflow& flow, const Region& region) const override {
+    return flow.graph[region.stored[0]].op == Op::Convolution;
+  }
+
+  TasksOrRefusal make_tasks(const Problem& problem) const override {
+    const Region& region = problem.regions[0];
+    const NodeId node = region.stored[0];
+    Task task = call_task(problem.flow.graph, region, {node});
+    const Setting* impl = problem.knobs.find(node, Knob::Impl);
+    const bool is_generated = impl != nullptr && impl->is(Word::Generated);
+    task.asked[Knob::Impl] = static_cast<int>(is_generated ? Word::Generated : Word::Cudnn);
+    if (const Setting* engine = problem.knobs.find(node, Knob::Engine); engine != nullptr && !is_generated)
+      task.asked[Knob::Engine] = engine->number();
+    return std::vector{std::move(task)};
+  }
+
+  Cost cost(const Graph& graph, const Task& task, const Target& target) const override {
+    const ConvolutionCall call = call_of(graph, task);
+    const Traffic traffic = traffic_of(graph, task);
+    const double busy_us =
+        std::max(memory_us(traffic, target.multiprocessors, target), arithmetic_us(call, target));
+    const double copies_us = uses_tensor_cores(call)
+                                 ? 2 * static_cast<double>(converted_bytes(call)) / target.copy_bytes_per_us
+                                 : 0;
+    return {traffic.bytes, kLaunchUs + busy_us + copies_us, flops_of(call)};
+  }
+
+  void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes,
+             const LaunchContext& /*context*/, Launch& launch) const override {
+    const Graph& graph = flow.graph;
+    const Node& node = graph[task.calls[0]];
+    const auto buffer = [&](NodeId operand) { return lifetimes.ids.at({base_of(graph, operand)}); };
+    ConvolutionCall call = call_of(
+        graph, task, {buffer(node.inputs[0]), buffer(node.inputs[1]), lifetimes.ids.at(task.writes[0])});
+    launch.facts = {.kind = call.by_library ? "library" : "generated",
+                    .impl = call.by_library ? "cudnn" : "generated",
+                    .summary = summary_of(call),
+                    .calls = task.calls,
+                    .workspace_bytes = workspace_bytes(call, {}),
+                    .uses_tensor_cores = uses_tensor_cores(call)};
+    if (call.by_library) {
+      launch.facts.library = "cuDNN";
+      launch.facts.family = "convolution";
+      launch.facts.sizes = {element_count(node.type), convolution_depth(graph, node)};
+      launch.facts.knob_numbers = {{Knob::Engine, call.engine.value_or(0)}};
+    }
+    launch.work = std::move(call);
+  }
 };
 
 }  // namespace
+}  // namespace convolution_impl
 
 const Implementation& convolution_call() {
-  static const ConvolutionLaunch instance;
+  static const convolution_impl::ConvolutionLaunch instance;
   return instance;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "engine/graph/convolution_layouts.h"
 #include "engine/graph/groups.h"
 #include "engine/import/common/options.h"
 #include "engine/import/debug_folders.h"
@@ -145,6 +146,7 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
   check_dims(imported, options);
   apply_inputs(imported.graph, options);
   apply_groups(imported.graph, options);
+  imported.graph = with_convolution_layouts(std::move(imported.graph));
   if (auto note = note_on_group_sizes(imported.graph)) report.notes.push_back(std::move(*note));
   note_default_symbols(report);
   imported.identity += identity_comments(imported, options);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "engine/graph/convolution_node.h"
 #include "engine/reference/numbers.h"
 #include "engine/reference/terms.h"
 
@@ -59,7 +60,13 @@ class Needs {
           ask(input, input == index ? Need{SeedRange{0, size - 1}} : Need{.positive = need.positive});
         return;
       }
-      case Op::Matmul: return scale_operand(node);
+      case Op::Matmul:
+        return scale_operand(node.inputs[1], node.inputs[0], graph_[node.inputs[0]].type.shape.back());
+      case Op::Convolution: {
+        const bool weights_lead = node.convolution.value().result == ConvolutionResult::InputGradient;
+        return scale_operand(node.inputs[weights_lead ? 0 : 1], node.inputs[weights_lead ? 1 : 0],
+                             convolution_depth(graph_, node));
+      }
       case Op::Reduce:
       case Op::Scan:
       case Op::AllReduce:
@@ -170,13 +177,11 @@ class Needs {
       ask(term, {SeedRange{std::ceil(range.low / 2), std::floor(range.high / 2)}});
   }
 
-  /// Scales the second operand, usually the weights, unless it is computed.
-  void scale_operand(const Node& matmul) {
-    const double length =
-        std::max(size_along(matmul.inputs[0], graph_[matmul.inputs[0]].type.shape.size() - 1), 1.0);
-    const Op second = origin(matmul.inputs[1]).op;
-    const bool seeded = second == Op::Input || second == Op::Opaque || second == Op::OpaqueItem;
-    ask(matmul.inputs[seeded ? 1 : 0], {.scale = 1 / std::sqrt(length)});
+  /// Scales what are usually the weights of a product with `depth` terms, unless they are computed.
+  void scale_operand(NodeId weights, NodeId other, std::int64_t depth) {
+    const Op op = origin(weights).op;
+    const bool seeded = op == Op::Input || op == Op::Opaque || op == Op::OpaqueItem;
+    ask(seeded ? weights : other, {.scale = 1 / std::sqrt(std::max(static_cast<double>(depth), 1.0))});
   }
 
   /// The node under any views and conversions.

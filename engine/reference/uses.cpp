@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/graph/convolution_node.h"
 #include "engine/reference/terms.h"
 
 namespace fusescope::reference {
@@ -127,7 +128,7 @@ class UseTracer {
       const NodeId index = scatter_operands(node).index;
       for (const NodeId input : node.inputs) pass(input, input == index ? Use{.is_index = true} : use);
     } else if (node.op == Op::Reduce || node.op == Op::ListReduce || node.op == Op::Scan ||
-               node.op == Op::Matmul) {
+               node.op == Op::Matmul || node.op == Op::Convolution) {
       for (const NodeId input : node.inputs) visit_reduced(node, input, use);
     } else if (!is_barrier(node.op)) {
       for (const NodeId input : node.inputs) pass(input, use);
@@ -138,6 +139,7 @@ class UseTracer {
     const Shape& shape = graph_[input].type.shape;
     std::int64_t length = node.op == Op::ListReduce ? element_count(shape) : 1;
     if (node.op == Op::Matmul) length = graph_[node.inputs[0]].type.shape.back();
+    if (node.op == Op::Convolution) length = convolution_depth(graph_, node);
     for (const int axis : node.axes) length *= shape[axis];
     uses_.longest_reduction = std::max(uses_.longest_reduction, length);
     takes_maximum_ |= node.reduction == Reduction::Max && node.type.dtype != DType::Bool;

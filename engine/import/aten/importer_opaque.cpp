@@ -7,18 +7,6 @@
 #include "engine/support/text.h"
 
 namespace fusescope::aten {
-namespace {
-
-NodeId noted_as_result(Call& call, std::int64_t index, NodeId node) {
-  constexpr std::int64_t kMostResults = 3;  // a convolution's gradients
-  if (!call.composite || index < 0 || index >= kMostResults) return node;
-  std::vector<std::optional<NodeId>>& results = call.composite->results;
-  if (index >= std::ssize(results)) results.resize(index + 1);
-  results[index] = node;
-  return node;
-}
-
-}  // namespace
 
 void Importer::collect_operands(const Value& value, std::vector<NodeId>& nodes) {
   if (const TensorId* tensor = value.as<TensorId>()) nodes.push_back(tensors_.memory_of(*tensor));
@@ -86,7 +74,6 @@ Value Importer::build_opaque(const OpCall& call) {
   }
   const std::string op = parse_target(call.call.target).op;
   const bool known = std::ranges::all_of(call.arguments, [this](const Value& v) { return is_known(v); });
-  builder_.call().composite = known ? opaque_composite(builder_, tensors_, op, call.arguments) : std::nullopt;
   OpaqueTypes types;
   if (call.stated) {
     types = call.stated->type;
@@ -94,7 +81,7 @@ Value Importer::build_opaque(const OpCall& call) {
     types = opaque_types(builder_, tensors_, op, call.arguments);
   }
   if (const TensorType* type = std::get_if<TensorType>(&types)) {
-    const NodeId node = noted_as_result(builder_.call(), 0, add_opaque(call, effects, *type));
+    const NodeId node = add_opaque(call, effects, *type);
     return name_result(keep_opaque(node, node), call.call.name, call.stated);
   }
   const NodeId node = builder_.claim(add_opaque(call, effects, std::nullopt));
@@ -113,7 +100,7 @@ Value Importer::opaque_item(const std::string& name, NodeId call, std::int64_t i
     return {Untyped{call}};
   }
   builder_.resume_call(builder_.graph()[call].call.value_or(CallId{}));
-  const NodeId item = noted_as_result(builder_.call(), index, builder_.opaque_item(call, *type));
+  const NodeId item = builder_.opaque_item(call, *type);
   return name_result(keep_opaque(item, call), name, stated);
 }
 

@@ -66,62 +66,6 @@ OpaqueTypes of_given_size(const Query& q) {
   return Query::resized(contiguous(q.type().dtype, {}), q.integers("size"));
 }
 
-std::string_view padding_mode(const Query& q) { return q.has("padding") ? q.value("padding").word() : ""; }
-
-ConvolutionArguments read_convolution(const Query& q) {
-  const std::size_t rank = q.type("weight").shape.size();
-  if (rank < 3 || q.type().shape.size() + 1 < rank) throw Unsupported();
-  const std::size_t axes = rank - 2;
-  const auto if_given = [&](std::string_view name) {
-    return q.has(name) ? std::optional(q.tensor(name)) : std::nullopt;
-  };
-  return {.input = q.tensor(),
-          .weight = q.tensor("weight"),
-          .bias = if_given("bias"),
-          .grad_output = if_given("grad_output"),
-          .stride = q.each_axis("stride", axes, {1}),
-          .padding = padding_mode(q).empty() ? q.each_axis("padding", axes, {0}) : Shape(axes, 0),
-          .dilation = q.each_axis("dilation", axes, {1}),
-          .output_padding = q.each_axis("output_padding", axes, {0}),
-          .groups = q.each_axis("groups", 1, {1})[0],
-          .transposed = q.flag("transposed", q.op.starts_with("conv_transpose"))};
-}
-
-OpaqueTypes convolution(const Query& q) {
-  const ConvolutionArguments c = read_convolution(q);
-  const TensorType x = q.type();
-  const TensorType weight = q.type("weight");
-  const Shape& filter = weight.shape;
-  Shape shape = x.shape;
-  const std::size_t first = shape.size() - c.stride.size();
-  shape[first - 1] = c.transposed ? filter[1] * c.groups : filter[0];
-  for (std::size_t i = 0; i < c.stride.size() && padding_mode(q) != "same"; ++i) {
-    const std::int64_t reach = c.dilation[i] * (filter[i + 2] - 1) + 1;
-    std::int64_t& size = shape[first + i];
-    if (c.stride[i] == 0 || (!c.transposed && size + 2 * c.padding[i] < reach)) throw Unsupported();
-    size = c.transposed ? (size - 1) * c.stride[i] - 2 * c.padding[i] + reach + c.output_padding[i]
-                        : (size + 2 * c.padding[i] - reach) / c.stride[i] + 1;
-  }
-  const bool weight_decides = filter[1] > 1 && axis_order(weight).back() == 1;  // it is channels-last
-  return Query::resized(weight_decides ? weight : x, shape);
-}
-
-// padding="same" may need one more element after an axis than before it, which the arguments cannot say.
-std::optional<Composite> composite_convolution(const Query& q) {
-  ConvolutionArguments arguments = read_convolution(q);
-  for (std::size_t i = 0; i < arguments.padding.size() && padding_mode(q) == "same"; ++i) {
-    const std::int64_t both = arguments.dilation[i] * (q.type("weight").shape[i + 2] - 1);
-    if (both % 2 != 0) return std::nullopt;
-    arguments.padding[i] = both / 2;
-  }
-  return Composite{std::move(arguments)};
-}
-
-OpaqueTypes convolution_backward(const Query& q) {
-  const TensorType gradient = q.type("grad_output");
-  return ItemTypes{q.like(), q.like("weight"), contiguous(gradient.dtype, {size_of_axis(gradient, 1)})};
-}
-
 OpaqueTypes with_indices(const Query& q, const TensorType& values) {
   if (q.op.ends_with("with_offsets")) return ItemTypes{values, with_dtype(values, DType::I8)};
   const bool is_pair =
@@ -256,13 +200,6 @@ struct Rule {
 };
 
 constexpr Rule kRules[]{
-    {"convolution _convolution", "self weight bias stride padding dilation transposed output_padding groups",
-     convolution},
-    {"conv#d", "self weight bias stride padding dilation groups", convolution},
-    {"conv_transpose#d", "self weight bias stride padding output_padding groups dilation", convolution},
-    {"convolution_backward",
-     "grad_output self weight bias_sizes stride padding dilation transposed output_padding groups",
-     convolution_backward},
     {"max_pool#d max_pool#d_with_indices _low_memory_max_pool#d_with_offsets "
      "_low_memory_max_pool_with_offsets",
      "self kernel_size stride padding dilation ceil_mode return_indices", pool},
@@ -329,36 +266,22 @@ Value::List arguments_for(const Rule& rule, const Value::List& given) {
   return wanted;
 }
 
-// An empty answer if the arguments are not those that the rule expects.
-template <typename Answer>
-Answer ask(Answer (*question)(const Query&), const Rule& rule, const GraphBuilder& builder, Tensors& tensors,
-           std::string_view op, const Value::List& arguments) {
-  const Value::List wanted = arguments_for(rule, arguments);
-  const UsedItems none;
-  try {
-    return question({{rule.parameters, wanted, tensors, none}, builder, op});
-  } catch (const Unsupported&) {
-    return {};
-  } catch (const UserError&) {  // another overload, or another library's op of the same name
-    return {};
-  }
-}
-
 }  // namespace
 }  // namespace shape_rules
 
 OpaqueTypes opaque_types(const GraphBuilder& builder, Tensors& tensors, std::string_view op,
                          const Value::List& arguments) {
   const shape_rules::Rule* rule = shape_rules::find_rule(op);
-  return rule ? ask(rule->types, *rule, builder, tensors, op, arguments) : OpaqueTypes();
-}
-
-std::optional<Composite> opaque_composite(const GraphBuilder& builder, Tensors& tensors, std::string_view op,
-                                          const Value::List& arguments) {
-  const shape_rules::Rule* rule = shape_rules::find_rule(op);
-  if (!rule || (rule->types != shape_rules::convolution && rule->types != shape_rules::convolution_backward))
-    return std::nullopt;
-  return ask(shape_rules::composite_convolution, *rule, builder, tensors, op, arguments);
+  if (!rule) return {};
+  const Value::List wanted = shape_rules::arguments_for(*rule, arguments);
+  const UsedItems none;
+  try {
+    return rule->types({{rule->parameters, wanted, tensors, none}, builder, op});
+  } catch (const Unsupported&) {
+    return {};
+  } catch (const UserError&) {  // another overload, or another library's op of the same name
+    return {};
+  }
 }
 
 }  // namespace fusescope::aten

@@ -18,8 +18,4 @@ using OpaqueTypes = std::variant<ItemTypes, TensorType>;
 OpaqueTypes opaque_types(const GraphBuilder& builder, Tensors& tensors, std::string_view op,
                          const Value::List& arguments);
 
-/// The typed arguments of a convolution or its backward, with no results yet. Empty for any other op.
-std::optional<Composite> opaque_composite(const GraphBuilder& builder, Tensors& tensors, std::string_view op,
-                                          const Value::List& arguments);
-
 }  // namespace fusescope::aten

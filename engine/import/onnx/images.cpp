@@ -1,4 +1,4 @@
-// Rearranging images, and the shapes of convolutions and pools, which stay opaque.
+// Convolving and rearranging images, and the shapes of pools, which stay opaque.
 
 #include <algorithm>
 #include <array>
@@ -25,24 +25,20 @@ Shape window_setting(const Step& s, std::string_view name, std::size_t count, co
 }
 
 /// [batch, channels, ...] after a window has slid over the first input.
-Shape windowed_shape(const Step& s, std::int64_t channels, const Shape& default_kernel) {
+Shape windowed_shape(const Step& s) {
   const Tensor& x = s.input(0);
   if (x.rank() < 3) throw UserError("it needs a tensor with at least 3 axes");
   const std::size_t n = x.shape.size() - 2;
-  const Shape kernel = window_setting(s, "kernel_shape", n, default_kernel, 1);
+  const Shape kernel = window_setting(s, "kernel_shape", n, {}, 1);
   const Shape strides = window_setting(s, "strides", n, Shape(n, 1), 1);
   const Shape dilations = window_setting(s, "dilations", n, Shape(n, 1), 1);
   const Shape pads = window_setting(s, "pads", 2 * n, Shape(2 * n, 0), 0);
-  const Shape extra = window_setting(s, "output_padding", n, Shape(n, 0), 0);
   const bool same = s.text("auto_pad").starts_with("SAME");
-  Shape shape{x.shape[0], channels};
+  Shape shape{x.shape[0], x.shape[1]};
   for (std::size_t i = 0; i < n; ++i) {
     const std::int64_t size = x.shape[i + 2];
     const std::int64_t spare = pads[i] + pads[n + i] - (kernel[i] - 1) * dilations[i] - 1;
-    if (s.op == "ConvTranspose") {
-      check_shape({size, strides[i]});
-      shape.push_back(same ? size * strides[i] : (size - 1) * strides[i] + extra[i] - spare);
-    } else if (same) {
+    if (same) {
       shape.push_back(ceil_div(size, strides[i]));
     } else if (s.flag("ceil_mode") &&
                s.text("auto_pad") != "VALID") {  // but no window starts in the padding at the end
@@ -51,25 +47,123 @@ Shape windowed_shape(const Step& s, std::int64_t channels, const Shape& default_
       shape.push_back((size + spare + strides[i]) / strides[i]);
     }
   }
-  if (s.attribute("output_shape"))
-    std::ranges::copy(window_setting(s, "output_shape", n, {}, 0), shape.begin() + 2);
   check_shape(shape);
   return shape;
 }
 
-Tensors convolution(const Step& s) {
-  const Tensor& weights = s.input(1);
-  if (weights.rank() != s.input(0).rank() || weights.rank() < 3)
+/// How a convolution's filter slides, with its padding worked out.
+struct Sliding {
+  Shape strides;
+  Shape dilations;
+  Shape before;
+  Shape after;  ///< Less ConvTranspose's output_padding, so it may be negative.
+  Shape both;   ///< As much as ATen's symmetric padding can take.
+};
+
+Sliding sliding_of(const Step& s, const Tensor& x, const Tensor& weights) {
+  if (weights.rank() != x.rank() || weights.rank() < 3)
     throw UserError("its weights must have as many axes as its input, and at least 3");
-  const std::int64_t groups = window_setting(s, "group", 1, {1}, 1)[0];
-  check_shape({weights.shape[1], groups});
-  const std::int64_t channels = s.op == "ConvTranspose" ? weights.shape[1] * groups : weights.shape[0];
-  const Shape shape = windowed_shape(s, channels, Shape(weights.shape.begin() + 2, weights.shape.end()));
-  return s.opaque({contiguous(s.op == "ConvInteger" ? DType::I32 : s.input(0).dtype, shape)});
+  if (weights.rank() > 5) throw aten::Unsupported();
+  const Shape filter(weights.shape.begin() + 2, weights.shape.end());
+  const std::size_t n = filter.size();
+  if (window_setting(s, "kernel_shape", n, filter, 1) != filter)
+    throw UserError(fmt::format("its 'kernel_shape' must be that of its weights, {}", to_string(filter)));
+  Sliding sliding{window_setting(s, "strides", n, Shape(n, 1), 1),
+                  window_setting(s, "dilations", n, Shape(n, 1), 1)};
+  const Shape pads = window_setting(s, "pads", 2 * n, Shape(2 * n, 0), 0);
+  const Shape extra = window_setting(s, "output_padding", n, Shape(n, 0), 0);
+  const bool has_shape = s.attribute("output_shape") != nullptr;
+  const std::string_view mode = s.text("auto_pad");
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::int64_t size = x.shape[i + 2];
+    const std::int64_t stride = sliding.strides[i];
+    const std::int64_t reach = (filter[i] - 1) * sliding.dilations[i] + 1;
+    check_shape({size, stride});
+    std::int64_t total = pads[i] + pads[n + i];
+    std::int64_t before = pads[i];
+    if (has_shape || mode.starts_with("SAME")) {
+      const std::int64_t wanted = has_shape ? window_setting(s, "output_shape", n, {}, 0)[i] : size * stride;
+      total = s.op == "ConvTranspose"
+                  ? (size - 1) * stride + extra[i] + reach - wanted
+                  : std::max<std::int64_t>((ceil_div(size, stride) - 1) * stride + reach - size, 0);
+      before = std::max<std::int64_t>(mode == "SAME_UPPER" ? total / 2 : total - total / 2, 0);
+    }
+    sliding.before.push_back(before);
+    sliding.after.push_back(total - before - extra[i]);
+    sliding.both.push_back(std::max<std::int64_t>(std::min(before, sliding.after.back()), 0));
+  }
+  return sliding;
+}
+
+/// x with the rest of the padding added, or with a `sign` of -1 cut off.
+Tensor with_uneven_padding(const Step& s, const Tensor& x, const Sliding& sliding, std::int64_t sign) {
+  Shape amounts;
+  for (std::size_t i = sliding.both.size(); i-- > 0;) {
+    amounts.push_back(sign * (sliding.before[i] - sliding.both[i]));
+    amounts.push_back(sign * (sliding.after[i] - sliding.both[i]));
+  }
+  return amounts == Shape(amounts.size(), 0) ? x : s.call("constant_pad_nd", {x, amounts, false});
+}
+
+Tensor convolved(const Step& s, const Tensor& x, const Tensor& weights, const std::optional<Tensor>& bias) {
+  const Sliding sliding = sliding_of(s, x, weights);
+  return s.call("convolution", {with_uneven_padding(s, x, sliding, 1), weights, bias, sliding.strides,
+                                sliding.both, sliding.dilations, false, Shape{0}, s.count("group", 1)});
+}
+
+Tensor convolution(const Step& s) { return convolved(s, s.input(0), s.input(1), s.optional_input(2)); }
+
+Tensor transposed_convolution(const Step& s) {
+  Sliding sliding = sliding_of(s, s.input(0), s.input(1));
+  Shape extra;
+  for (std::size_t i = 0; i < sliding.both.size(); ++i) {
+    sliding.both[i] = sliding.before[i];
+    extra.push_back(
+        std::clamp<std::int64_t>(sliding.before[i] - sliding.after[i], 0, sliding.strides[i] - 1));
+    if (sliding.before[i] - sliding.after[i] > extra[i])
+      sliding.both[i] = std::max<std::int64_t>(sliding.after[i] + extra[i], 0);
+    sliding.after[i] += extra[i];
+  }
+  const Tensor whole =
+      s.call("convolution", {s.input(0), s.input(1), std::optional<Tensor>(), sliding.strides, sliding.both,
+                             sliding.dilations, true, extra, s.count("group", 1)});
+  const Tensor y = with_uneven_padding(s, whole, sliding, -1);
+  const std::optional<Tensor> bias = s.optional_input(2);
+  return bias ? s.call("add", {y, along_axis(s, *bias, 1, y.rank())}) : y;
+}
+
+// Sums of products of bytes are exact in f64.
+Tensor integer_convolution(const Step& s) {
+  const auto centered = [&](std::size_t position) {
+    const Tensor x = s.tracer.cast(s.input(position), DType::F64);
+    const std::optional<Tensor> zero = s.optional_input(position + 2);
+    if (!zero) return x;
+    return s.call("sub", {x, zero->rank() == 1 ? along_axis(s, *zero, 0, x.rank()) : *zero});
+  };
+  const Tensor x = centered(0);
+  return s.tracer.cast(convolved(s, x, centered(1), std::nullopt), DType::I32);
+}
+
+/// ONNX Runtime's convolution with a sum and an activation.
+Tensor fused_convolution(const Step& s) {
+  Tensor y = convolution(s);
+  if (const std::optional<Tensor> addend = s.optional_input(3)) y = s.call("add", {y, *addend});
+  const std::string_view activation = s.text("activation");
+  if (activation.empty()) return y;
+  if (activation == "Relu") return s.call("relu", {y});
+  if (activation == "Tanh") return s.call("tanh", {y});
+  if (activation == "Sigmoid") return s.call("sigmoid", {y});
+  const Attribute* given = s.attribute("activation_params");
+  const std::vector<double> p = given ? given->reals : std::vector<double>();
+  if (activation == "LeakyRelu" && p.size() == 1) return s.call("leaky_relu", {y, p[0]});
+  if (activation == "Clip" && p.size() == 2) return s.call("clamp", {y, p[0], p[1]});
+  if (activation == "HardSigmoid" && p.size() == 2)
+    return s.call("clamp", {s.call("add", {s.call("mul", {y, p[0]}), p[1]}), 0.0, 1.0});
+  throw aten::Unsupported();
 }
 
 Tensors pool(const Step& s) {
-  const Shape shape = windowed_shape(s, s.input(0).size(1), {});
+  const Shape shape = windowed_shape(s);
   return s.opaque({contiguous(s.input(0).dtype, shape), contiguous(DType::I64, shape)});
 }
 
@@ -128,7 +222,10 @@ Tensor affine_grid(const Step& s) {
 }  // namespace
 
 const Translations kImageTranslations{
-    {"Conv ConvTranspose ConvInteger com.microsoft::FusedConv", convolution},
+    {"Conv", single<convolution>},
+    {"ConvTranspose", single<transposed_convolution>},
+    {"ConvInteger", single<integer_convolution>},
+    {"com.microsoft::FusedConv", single<fused_convolution>},
     {"MaxPool AveragePool LpPool", pool},
     {"DepthToSpace SpaceToDepth", single<move_blocks>},
     {"Col2Im", single<columns_to_image>},

@@ -14,10 +14,6 @@ using ::testing::IsEmpty;
 
 TEST(OpaqueCalls, OfCommonOpsHaveTheirShapesInferred) {
   const std::pair<const char*, const char*> cases[]{
-      {"z = @convolution.default(x, w, None, [2, 1], [1, 0], [1, 2], False, [0, 0], 1)", "f16[2, 6, 5, 7]"},
-      {"z = torch.conv2d(x, w, None, 1, 'same')", "f16[2, 6, 9, 11]"},
-      {"z = @convolution.default(x, t, None, [2, 2], [1, 1], [1, 1], True, [1, 0], 2)", "f16[2, 10, 18, 21]"},
-      {"r = @convolution_backward.default(x, x, t, [4]); z = r[1]", "f16[4, 5, 3, 3]"},
       {"r = @max_pool2d_with_indices.default(x, [2, 2], [], [0, 0], [1, 1], True); z = r[1]",
        "i64[2, 4, 5, 6]"},
       {"z = @avg_pool2d.default(x, [3], [2], [1])", "f16[2, 4, 5, 6]"},

@@ -44,35 +44,5 @@ TEST(Composite, AttentionsBackwardKeepsWhatTheForwardSaved) {
   EXPECT_THAT(composite.results, ElementsAre(node(graph, "dq"), node(graph, "dk"), node(graph, "dv")));
 }
 
-constexpr const char* kImage =
-    R"(x: "f32[1, 4, 9, 9]", w: "f32[6, 2, 3, 3]", b: "f32[6]", g: "f32[1, 6, 5, 5]")";
-
-TEST(Composite, AConvolutionKeepsItsArguments) {
-  const Graph graph =
-      graph_of(kImage, {"y = aten.convolution.default(x, w, b, [2], [1, 0], [1, 1], False, [0, 0], 2)"}, "y");
-  const Composite& composite = composite_at(graph, "y");
-  EXPECT_THAT(std::get<ConvolutionArguments>(composite.arguments),
-              FieldsAre(node(graph, "x"), node(graph, "w"), node(graph, "b"), std::nullopt, Shape{2, 2},
-                        Shape{1, 0}, Shape{1, 1}, Shape{0, 0}, 2, false));
-  EXPECT_THAT(composite.results, ElementsAre(node(graph, "y")));
-}
-
-TEST(Composite, SamePaddingBecomesNumbers) {
-  const Graph graph =
-      graph_of(kImage, {"y = aten.conv2d.padding(x, w, None, [1, 1], 'same', [1, 2], 2)"}, "y");
-  EXPECT_EQ(std::get<ConvolutionArguments>(composite_at(graph, "y").arguments).padding, (Shape{1, 2}));
-}
-
-TEST(Composite, AConvolutionsBackwardSaysWhichGradientsAreTaken) {
-  const Graph graph = graph_of(kImage,
-                               {"all = aten.convolution_backward.default(g, x, w, [0], [2, 2], [1, 1], [1, "
-                                "1], False, [0, 0], 2, [False, True, False])",
-                                "dw = all[1]"},
-                               "dw");
-  const Composite& composite = composite_at(graph, "dw");
-  EXPECT_EQ(std::get<ConvolutionArguments>(composite.arguments).grad_output, node(graph, "g"));
-  EXPECT_THAT(composite.results, ElementsAre(std::nullopt, node(graph, "dw")));
-}
-
 }  // namespace
 }  // namespace fusescope::testing
