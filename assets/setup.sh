@@ -14,6 +14,9 @@ build_packages=(
 test_packages=(libgtest-dev libgmock-dev python3 python3-venv python3-dev xvfb xauth xdotool)
 # PyTorch is not pinned, as the tests must pass with the one that users install today.
 python_packages=(torch numpy==2.4.6 onnx==1.24.0 ml_dtypes==0.7.0 expecttest safetensors)
+# cuDNN's frontend is only on PyPI. cuDNN itself comes from there when the CUDA toolkit has none, or an older one.
+cudnn_frontend_version=1.18.0
+cudnn_version=9.19.0.56
 # The tests of completion and the desktop entry are skipped without these.
 desktop_packages=(bash-completion zsh fish desktop-file-utils)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19)
@@ -84,6 +87,31 @@ install_pytorch() {
     die "PyTorch could not be installed; set FUSESCOPE_PYTHON to a Python that has it, or to nothing"
 }
 
+# download_for_cudnn PACKAGE FOLDER: moves that folder of a wheel into build-cudnn/, where CMake looks.
+download_for_cudnn() (
+  say "Installing $1 into build-cudnn/"
+  install_packages python3-venv
+  mkdir -p "$root/build-cudnn" && scratch=$(mktemp -d "$root/build-cudnn/download.XXXXXX") || exit
+  trap 'rm -rf "$scratch"' EXIT
+  # Nothing that Python runs is kept, so the wheel need not suit this machine's Python.
+  PATH=/usr/bin:$PATH python3 -m venv "$scratch/venv" >&2 &&
+    "$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --retries 1 --no-deps --no-compile \
+      --only-binary :all: --python-version 3.12 --target "$scratch/wheel" "$1" >&2 &&
+    rm -rf "$root/build-cudnn/${2:?}" && mv "$scratch/wheel/$2" "$root/build-cudnn/"
+)
+
+# Installs what CMake's "Devices:" line, the argument, says is missing of cuDNN. Fails if it installed nothing.
+install_cudnn() {
+  [[ $1 =~ CUDA\ ([0-9]+).*no\ cuDNN ]] || return 1
+  local cuda=${BASH_REMATCH[1]}
+  if download_for_cudnn "nvidia-cudnn-frontend==$cudnn_frontend_version" include &&
+    { [[ $1 == *frontend* ]] || download_for_cudnn "nvidia-cudnn-cu$cuda==$cudnn_version" nvidia; }; then
+    return 0
+  fi
+  say "cuDNN could not be installed, so slower generated kernels will run attention and convolution"
+  return 1
+}
+
 # One job a core, but no more than fit in memory at 1.5 GiB each.
 job_count() {
   local cores kib limit jobs
@@ -127,6 +155,9 @@ configure() {
   local options=(--preset "$preset")
   [[ ! -f $folder/CMakeCache.txt ]] || options=()  # keep its generator and its other settings
   output=$(cd "$root" && cmake -S . -B "$folder" "${options[@]}" 2>&1) || die "CMake failed:"$'\n'"$output"
+  if install_cudnn "$(grep '^-- Devices: ' <<<"$output")"; then
+    output=$(cd "$root" && cmake -S . -B "$folder" 2>&1) || die "CMake failed:"$'\n'"$output"
+  fi
   sed -n 's/^-- \(Devices: \)/==> \1/p' <<<"$output" >&2
 }
 

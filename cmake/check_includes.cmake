@@ -3,7 +3,7 @@
 # and for each cycle of folders that include one another.
 cmake_minimum_required(VERSION 3.22)
 
-set(cuda "cuda|cupti|cublas|nvrtc|nvperf|nvml|nvtx|nccl")
+set(cuda "cuda|cupti|cublas|cudnn|nvrtc|nvperf|nvml|nvtx|nccl")
 set(graphics "imgui|GL/|GLES|GLFW/|EGL/")
 
 # Whether the end of `text` is inside a raw string, where an #include is a part of generated code.

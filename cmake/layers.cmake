@@ -62,5 +62,5 @@ function(fusescope_forbid_links program pattern)
   endwhile()
 endfunction()
 
-set(FUSESCOPE_CUDA_LIBRARIES "^(cuda|cupti|cublas|nvrtc|nvperf|nvidia|nccl)")
+set(FUSESCOPE_CUDA_LIBRARIES "^(cuda|cupti|cublas|cudnn|nvrtc|nvperf|nvidia|nccl)")
 set(FUSESCOPE_GRAPHICS_LIBRARIES "^(opengl|e?glx?($|\\.)|glfw|(pkgconfig::)?imgui)")

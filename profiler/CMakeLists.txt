@@ -35,6 +35,7 @@ if(FUSESCOPE_CUDA)
 endif()
 if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::nvrtc AND TARGET CUDA::cublasLt)
   file(GLOB sources CONFIGURE_DEPENDS runtime/cuda/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/dnn_(frontend|library|plans)\\.cpp$")
   target_sources(fusescope_runtime PRIVATE ${sources})
   target_compile_definitions(fusescope_runtime PUBLIC FUSESCOPE_HAS_CUDA)
   target_include_directories(fusescope_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
@@ -47,19 +48,41 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
             HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include)
   target_include_directories(fusescope_devices SYSTEM PUBLIC ${CUPTI_INCLUDE_DIR})
 
+  include(${PROJECT_SOURCE_DIR}/cmake/find_cudnn.cmake)
+  if(CUDNN_FOUND)
+    target_sources(fusescope_runtime PRIVATE runtime/cuda/dnn_library.cpp runtime/cuda/dnn_plans.cpp)
+    target_compile_definitions(fusescope_runtime PUBLIC FUSESCOPE_HAS_CUDNN)
+    target_include_directories(fusescope_runtime SYSTEM BEFORE PRIVATE ${CUDNN_INCLUDE_DIR})
+
+    # A target of its own, so that nothing that changes elsewhere changes its command line. It only describes
+    # graphs, so it is not worth optimising. A host may have another version of the frontend, so ours is hidden.
+    add_library(fusescope_cudnn STATIC runtime/cuda/dnn_frontend.cpp)
+    target_include_directories(fusescope_cudnn PRIVATE ${PROJECT_SOURCE_DIR})
+    target_include_directories(fusescope_cudnn SYSTEM PRIVATE
+                               ${CUDNN_FRONTEND_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+    target_compile_options(fusescope_cudnn PRIVATE -O0 -g0 -U_FORTIFY_SOURCE -fno-sanitize=all)
+    set_target_properties(fusescope_cudnn PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                                     EXPORT_COMPILE_COMMANDS OFF)
+    target_link_libraries(fusescope_runtime PRIVATE fusescope_cudnn)
+    set(with_cudnn "cuDNN ${CUDNN_VERSION}")
+  else()
+    set(with_cudnn "no cuDNN (${CUDNN_WHY_MISSING}; run.sh installs it)")
+  endif()
+
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
   if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
     target_compile_definitions(fusescope_devices PUBLIC FUSESCOPE_HAS_NCCL)
     target_include_directories(fusescope_devices SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
-    message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with NCCL")
+    message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with NCCL and ${with_cudnn}")
   else()
-    message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with one rank (NCCL was not found)")
+    message(STATUS "Devices: the emulator, and CUDA ${CUDAToolkit_VERSION} with one rank (NCCL was not found) and "
+                   "${with_cudnn}")
   endif()
 
   # Where runtime/cuda/shared_library.cpp looks first.
   set(folders "")
-  foreach(library ${CUDA_nvrtc_LIBRARY} ${CUDA_cupti_LIBRARY} ${CUDA_cublasLt_LIBRARY} ${NCCL_LIBRARY})
+  foreach(library ${CUDA_nvrtc_LIBRARY} ${CUDA_cupti_LIBRARY} ${CUDA_cublasLt_LIBRARY} ${NCCL_LIBRARY} ${CUDNN_LIBRARY})
     cmake_path(GET library PARENT_PATH folder)
     list(APPEND folders ${folder})
   endforeach()

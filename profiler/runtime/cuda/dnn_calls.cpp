@@ -1,20 +1,138 @@
+// Attention and convolution on a GPU: by cuDNN where it can, and otherwise by generated kernels.
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+
 #include "engine/support/error.h"
+#include "profiler/runtime/common/generated_call.h"
+#include "profiler/runtime/cuda/dnn_binding.h"
+#include "profiler/runtime/cuda/dnn_library.h"
+#include "profiler/runtime/cuda/dnn_plans.h"
 #include "profiler/runtime/cuda/runtime.h"
 
 namespace fusescope {
+namespace {
+
+using GeneratedLoader = std::function<std::unique_ptr<LoadedLaunch>()>;
+
+/// Generated kernels in place of cuDNN, which say why they are there.
+class Fallback final : public LoadedLaunch {
+ public:
+  Fallback(std::unique_ptr<LoadedLaunch> kernels, std::string why)
+      : kernels_(std::move(kernels)), why_(std::move(why)) {}
+
+  std::int64_t workspace_bytes() const override { return kernels_->workspace_bytes(); }
+  bool is_compiling() const override { return kernels_->is_compiling(); }
+  void bind(const Addresses& addresses, cudaStream_t stream) override { kernels_->bind(addresses, stream); }
+  void enqueue(cudaStream_t stream) override { kernels_->enqueue(stream); }
+
+  CompiledKernel finish_compiling() override {
+    CompiledKernel compiled = kernels_->finish_compiling();
+    compiled.facts.fallback = why_;
+    return compiled;
+  }
+
+ private:
+  std::unique_ptr<LoadedLaunch> kernels_;
+  std::string why_;
+};
+
+#ifdef FUSESCOPE_HAS_CUDNN
+/// Whether cuDNN takes the call is known only when its plan has been built, so the workspace has room for
+/// either answer.
+class DnnLaunch final : public LoadedLaunch {
+ public:
+  DnnLaunch(DnnPlans& plans, const Launch& launch, DnnBinding binding, std::int64_t workspace_bytes,
+            GeneratedLoader load_generated)
+      : plans_(plans),
+        launch_(launch),
+        binding_(std::move(binding)),
+        workspace_bytes_(workspace_bytes),
+        load_generated_(std::move(load_generated)),
+        request_(plans.request(binding_.problem)) {}
+
+  std::int64_t workspace_bytes() const override { return workspace_bytes_; }
+
+  bool is_compiling() const override {
+    if (fallback_) return fallback_->is_compiling();
+    return request_.answer.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  }
+
+  CompiledKernel finish_compiling() override {
+    const DnnAnswer& answer = settle();
+    if (fallback_) return fallback_->finish_compiling();
+    return {{.cached = answer.cached || request_.is_repeat}, request_.is_repeat ? 0 : answer.milliseconds};
+  }
+
+  void bind(const Addresses& addresses, cudaStream_t /*stream*/) override { addresses_ = addresses; }
+
+  void enqueue(cudaStream_t stream) override {
+    const DnnAnswer& answer = settle();
+    if (fallback_) {
+      fallback_->bind(addresses_, stream);
+      return fallback_->enqueue(stream);
+    }
+    try {
+      answer.plan->enqueue(plans_.handle_on(stream), binding_.pointers(addresses_),
+                           addresses_.workspace + binding_.unused_bytes);
+    } catch (const DeviceError& error) {
+      throw DeviceError(fmt::format("cuDNN cannot run '{}': {}", launch_.name, error.what()));
+    }
+  }
+
+ private:
+  const DnnAnswer& settle() {
+    const DnnAnswer& answer = request_.answer.get();
+    if (answer.plan || fallback_) return answer;
+    if (answer.candidates > 0) {
+      throw UserError(fmt::format("'{}' cannot use engine {}: on this GPU cuDNN offers it 0 to {}",
+                                  launch_.name, binding_.problem.engine, answer.candidates - 1));
+    }
+    fallback_.emplace(load_generated_(), answer.refusal);
+    return answer;
+  }
+
+  DnnPlans& plans_;
+  const Launch& launch_;
+  DnnBinding binding_;
+  std::int64_t workspace_bytes_;
+  GeneratedLoader load_generated_;
+  DnnPlans::Request request_;
+  std::optional<Fallback> fallback_;
+  Addresses addresses_;
+};
+#endif
+
+template <typename Call>
+std::unique_ptr<LoadedLaunch> load_dnn_call(CudaRuntime& runtime, const Launch& launch, const Call& call) {
+  const GeneratedLoader generated = [&] { return load_generated(runtime, runtime.target, launch, call); };
+  if (!call.by_library) return generated();
+#ifdef FUSESCOPE_HAS_CUDNN
+  if (!why_no_cudnn().empty()) return std::make_unique<Fallback>(generated(), why_no_cudnn());
+  DnnBinding binding = bind_to_cudnn(call, launch.facts.workspace_bytes);
+  if (!binding.refusal.empty()) return std::make_unique<Fallback>(generated(), binding.refusal);
+  if (!runtime.dnn) runtime.dnn = std::make_shared<DnnPlans>(runtime.target);
+  const std::int64_t workspace_bytes =
+      std::max(launch.facts.workspace_bytes, kernels_for(call, runtime.target).workspace_bytes);
+  return std::make_unique<DnnLaunch>(*runtime.dnn, launch, std::move(binding), workspace_bytes, generated);
+#else
+  return std::make_unique<Fallback>(generated(), "Fusescope was built without cuDNN; ./run.sh installs it");
+#endif
+}
+
+}  // namespace
 
 template <>
-std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& /*runtime*/, const Graph& /*graph*/,
-                                        const Launch& /*launch*/, const AttentionCall& /*call*/,
-                                        const Addresses& /*placeholders*/) {
-  throw InternalError("this call cannot be loaded");
+std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& /*graph*/, const Launch& launch,
+                                        const AttentionCall& call, const Addresses& /*placeholders*/) {
+  return load_dnn_call(runtime, launch, call);
 }
 
 template <>
-std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& /*runtime*/, const Graph& /*graph*/,
-                                        const Launch& /*launch*/, const ConvolutionCall& /*call*/,
-                                        const Addresses& /*placeholders*/) {
-  throw InternalError("this call cannot be loaded");
+std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& /*graph*/, const Launch& launch,
+                                        const ConvolutionCall& call, const Addresses& /*placeholders*/) {
+  return load_dnn_call(runtime, launch, call);
 }
 
 }  // namespace fusescope

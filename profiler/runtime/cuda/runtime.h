@@ -12,6 +12,8 @@ struct cublasLtContext;
 
 namespace fusescope {
 
+class DnnPlans;
+
 /// What the executables on one GPU share. That GPU must be the current one.
 struct CudaRuntime {
   Target target;
@@ -19,6 +21,7 @@ struct CudaRuntime {
   ModuleCache modules{4096};
   std::unique_ptr<Communicator> communicator = std::make_unique<Communicator>();
   std::shared_ptr<cublasLtContext> blas;  ///< Started for the first matmul.
+  std::shared_ptr<DnnPlans> dnn;          ///< Started for the first call of cuDNN.
 };
 
 /// Compiles those that are new in the background, in parallel.

@@ -33,6 +33,9 @@ std::vector<std::filesystem::path> library_folders() {
 }  // namespace
 
 SharedLibrary::SharedLibrary(std::string_view title, const std::string& soname) : title_(title) {
+  // A host such as PyTorch may have loaded its own, and the parts of two copies do not mix.
+  handle_ = dlopen(soname.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (handle_ != nullptr) return;
   std::string cause;
   for (const std::filesystem::path& folder : library_folders()) {
     const std::filesystem::path path = folder / soname;
