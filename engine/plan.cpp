@@ -44,17 +44,24 @@ Tasks with_update_copies(const Dataflow& flow, const Decisions& decisions, const
   return tasks;
 }
 
+std::shared_ptr<const Analysis> analysis_of(const Graph& graph, const Schedule& schedule,
+                                            const Plan* earlier) {
+  if (earlier != nullptr && form_of(graph, earlier->flow.composites, schedule) == earlier->flow.form)
+    return earlier->analysis;
+  return std::make_shared<const Analysis>(graph, schedule);
+}
+
 }  // namespace
 
-Analysis::Analysis(const Graph& graph)
-    : flow(graph), epilogues(flow), likely_donated(find_likely_donated(flow)) {
+Analysis::Analysis(const Graph& graph, const Schedule& schedule)
+    : flow(graph, schedule), epilogues(flow), likely_donated(find_likely_donated(flow)) {
   check_total_bytes(graph);
 }
 
 Plan::Plan(const Graph& graph, Schedule decided, Target for_target, const Plan* earlier)
     : schedule(std::move(decided)),
       target(std::move(for_target)),
-      analysis(earlier != nullptr ? earlier->analysis : std::make_shared<const Analysis>(graph)),
+      analysis(analysis_of(graph, schedule, earlier)),
       flow(analysis->flow),
       decisions(flow, schedule),
       fusion(

@@ -6,10 +6,10 @@
 
 namespace fusescope {
 
-/// What follows from the graph alone.
+/// What follows from the graph and its form alone.
 struct Analysis {
   /// Throws UserError for a graph whose sizes could overflow.
-  explicit Analysis(const Graph& graph);
+  Analysis(const Graph& graph, const Schedule& schedule);
 
   const Dataflow flow;
   const Epilogues epilogues;

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "engine/graph/attention.h"
 #include "engine/graph/layout.h"
 #include "engine/plan.h"
 #include "engine/reference/seed_ranges.h"
@@ -60,6 +61,7 @@ class GraphCutter {
       if (whole_[id].op != Op::Input) add_input(id, ranges[id]);
     }
     for (const NodeId id : inside_) add_node(id);
+    add_whole_call();
     add_outputs();
     add_windows();
     part_.groups = whole_.groups;
@@ -76,6 +78,11 @@ class GraphCutter {
   void read_launch(const Launch& launch) {
     computed_.insert(launch.nodes.begin(), launch.nodes.end());
     wanted_.insert(wanted_.end(), launch.facts.calls.begin(), launch.facts.calls.end());
+    for (const NodeId call : launch.facts.calls) {
+      if (flow_.whole_call_of(call) != nullptr) whole_call_ = flow_.whole_call_of(call);
+    }
+    if (whole_call_ != nullptr)
+      wanted_.insert(wanted_.end(), whole_call_->operands.begin(), whole_call_->operands.end());
     for (const BufferId id : launch.reads) {
       const Buffer& buffer = program_.buffers[id];
       if (buffer.role == BufferRole::Scratch) continue;
@@ -143,6 +150,15 @@ class GraphCutter {
     ids_[old] = part_.nodes.add(std::move(node));
   }
 
+  void add_whole_call() {
+    if (whole_call_ == nullptr) return;
+    const auto id_of = [&](NodeId old) {
+      return ids_.contains(old) ? std::optional(ids_.at(old)) : std::nullopt;
+    };
+    part_.calls[calls_.at(whole_call_->call)].composite =
+        renumbered(whole_.calls[whole_call_->call].composite.value(), id_of);
+  }
+
   /// A storage is passed as the tensors that lie on it, after the other inputs.
   void add_windows() {
     std::set<NodeId> storages;
@@ -178,6 +194,7 @@ class GraphCutter {
   const Graph& whole_;
   const Dataflow& flow_;
   const Program& program_;
+  const CompositeCall* whole_call_ = nullptr;
   std::set<NodeId> computed_;
   std::vector<NodeId> wanted_;
   std::map<NodeId, BufferId> read_;
@@ -215,6 +232,9 @@ bool carries_over(const Graph& whole, const Graph& part, const Decision& decisio
   // What the kernel may overwrite depends on the kernels after it, so the cut-out graph says that itself.
   if (knob == Knob::Donate) return false;
   if (name == kEveryNode) return true;
+  // A kernel that is cut out of a decomposed call is no call any more.
+  if (knob == Knob::Impl && decision.value == name_of(Word::Decomposed) && composite_calls(part).empty())
+    return false;
   const auto is_computed = [&](const std::string& wanted) {
     const std::vector<NodeId> here = nodes_named(part, wanted);
     if (here.empty() || part[here[0]].op == Op::Input) return false;

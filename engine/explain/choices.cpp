@@ -112,8 +112,12 @@ class Lister {
     const bool is_apart = knob == Knob::Apart;
     if (op == Op::Input || (is_view(op) && !flow_.is_fusable(base)) || (is_apart && !flow_.is_fusable(id)))
       return std::nullopt;
+    // To fuse with a whole call's result would decompose the call, which is the choice that `impl` offers.
     std::vector<NodeId> readers;
-    for (const NodeId reader : flow_.readers(id)) insert(readers, reader);
+    for (const NodeId reader : flow_.readers(id)) {
+      if (flow_.whole_call_of(id) == nullptr && flow_.whole_call_of(reader) == nullptr)
+        insert(readers, reader);
+    }
     readers.resize(std::min(readers.size(), kMostNamedChoices));
     std::vector<std::string> names;
     std::vector<std::string> in_effect;
@@ -152,8 +156,12 @@ class Lister {
     return std::ranges::lower_bound(program_.launches, group, {}, &Launch::group)->facts;
   }
 
-  std::optional<Offer> impl_offer(NodeId id) const {
-    if (implementations_for(graph_, id).size() < 2) return std::nullopt;
+  std::optional<Offer> impl_offer(NodeId id) {
+    if (implementations_for(flow_, id).size() < 2) return std::nullopt;
+    if (const CompositeCall* call = flow_.composite_of(id)) {
+      if (!seen_.emplace(Knob::Impl, static_cast<int>(call->call)).second) return std::nullopt;
+      if (flow_.whole_call_of(id) == nullptr) return Offer{std::string(name_of(Word::Decomposed))};
+    }
     return Offer{facts_of(*plan_.placed.home[id]).impl};
   }
 
@@ -188,13 +196,28 @@ class Lister {
     return id;
   }
 
-  void add(NodeId node, Knob knob, const Offer& offer) {
-    DecisionInfo info{{graph_[node].name, knob}, std::string(kAuto), offer.effective};
-    std::vector<std::string> values = usual_values(knob);
-    if (knob == Knob::Impl) {
-      values.clear();
-      for (const Word word : implementations_for(graph_, node)) values.emplace_back(name_of(word));
+  std::vector<std::string> values_for(NodeId node, Knob knob) const {
+    if (knob == Knob::Memory && flow_.whole_call_of(node) != nullptr)
+      return {std::string(name_of(Word::Global))};
+    if (knob != Knob::Impl) return usual_values(knob);
+    std::vector<std::string> values;
+    for (const Word word : implementations_for(flow_, node)) values.emplace_back(name_of(word));
+    return values;
+  }
+
+  // A call has one implementation, so it is changed under the name that it was set on.
+  DecisionKey key_of(NodeId node, Knob knob) const {
+    if (const CompositeCall* call = flow_.composite_of(node); call != nullptr && knob == Knob::Impl) {
+      for (const NodeId result : call->results) {
+        if (const Setting* setting = plan_.decisions.find_named(result, knob)) return setting->decision.key;
+      }
     }
+    return {graph_[node].name, knob};
+  }
+
+  void add(NodeId node, Knob knob, const Offer& offer) {
+    DecisionInfo info{key_of(node, knob), std::string(kAuto), offer.effective};
+    std::vector<std::string> values = values_for(node, knob);
     values.insert(values.end(), offer.names.begin(), offer.names.end());
     if (const Setting* setting = plan_.decisions.find(node, knob)) {
       info.value = setting->value();

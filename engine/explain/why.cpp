@@ -6,10 +6,19 @@
 namespace fusescope {
 namespace {
 
-// For a call with several results, the last that is computed.
+const CompositeCall* whole_call_among(const Dataflow& flow, const std::vector<NodeId>& nodes) {
+  for (const NodeId node : nodes) {
+    if (flow.live[node] && flow.whole_call_of(node) != nullptr) return flow.whole_call_of(node);
+  }
+  return nullptr;
+}
+
+// For a call with several results, the last that is computed, or a whole call's first.
 NodeId node_called(const Dataflow& flow, const std::string& name) {
   const std::vector<NodeId>& nodes = flow.find(name);
   const auto live = std::find_if(nodes.rbegin(), nodes.rend(), [&](NodeId node) { return flow.live[node]; });
+  if (const CompositeCall* call = nodes.size() > 1 ? whole_call_among(flow, nodes) : nullptr)
+    return *std::ranges::find_if(call->results, [&](NodeId node) { return flow.live[node]; });
   return live != nodes.rend() ? *live : nodes.back();
 }
 

@@ -6,6 +6,7 @@ namespace fusescope {
 
 Epilogues::Epilogues(const Dataflow& flow) : in_memory_(flow.graph.nodes.size(), false) {
   for (const NodeId node : flow.graph.nodes.ids()) {
+    if (flow.whole_call_of(node) != nullptr) continue;
     const std::optional<Epilogue> epilogue = epilogue_at(flow, node);
     if (!epilogue) continue;
     offered_.emplace(node, *epilogue);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/fusion/region_key.h"
+#include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
@@ -26,8 +27,32 @@ bool has_reduction(const Graph& graph, const std::vector<NodeId>& roots) {
   return std::ranges::any_of(roots, [&](NodeId node) { return is_reduction(graph, node); });
 }
 
-// An opaque op's results and a coalesced collective's tensors come from one launch.
-std::map<NodeId, std::vector<NodeId>> roots_by_launch(const Graph& graph, const Roots& roots) {
+std::vector<std::string> decomposition_notes(const Dataflow& flow) {
+  std::vector<std::string> notes;
+  std::map<std::string_view, std::vector<std::string>> by_cause;
+  for (const auto& [call, cause] : flow.form.decomposed)
+    by_cause[cause].push_back(flow.graph.calls[call].name);
+  if (by_cause.empty()) return notes;
+  notes.emplace_back(
+      "attention is run as matmuls around a softmax, which needs a score buffer that flash attention does "
+      "not: its time and memory do not compare with PyTorch's");
+  for (const auto& [cause, calls] : by_cause) {
+    if (!cause.empty()) notes.push_back(fmt::format("{} is decomposed, as {}", abridged(calls, 3), cause));
+  }
+  return notes;
+}
+
+// A whole call reads all of its operands, even those that its live results do not depend on.
+void add_operands(const Graph& graph, const CompositeCall& call, Region& region) {
+  for (NodeId node : call.operands) {
+    for (; is_view(graph[node].op); node = graph[node].inputs[0]) insert(region.nodes, node);
+    insert(region.leaves, node);
+  }
+}
+
+// An opaque op's or a whole call's results, and a coalesced collective's tensors, come from one launch.
+std::map<NodeId, std::vector<NodeId>> roots_by_launch(const Dataflow& flow, const Roots& roots) {
+  const Graph& graph = flow.graph;
   std::map<NodeId, std::vector<NodeId>> launches;
   std::map<CallId, std::vector<NodeId>> collectives;
   for (const NodeId id : graph.nodes.ids()) {
@@ -35,6 +60,8 @@ std::map<NodeId, std::vector<NodeId>> roots_by_launch(const Graph& graph, const 
     const Node& node = graph[id];
     if (is_collective(node.op) && node.call) {
       collectives[*node.call].push_back(id);
+    } else if (const CompositeCall* call = flow.whole_call_of(id)) {
+      launches[call->results[0]].push_back(id);
     } else {
       launches[node.op == Op::OpaqueItem ? node.inputs[0] : id].push_back(id);
     }
@@ -58,7 +85,7 @@ std::shared_ptr<const Fusion> fuse(const Dataflow& flow, const Epilogues& epilog
   for (const auto& [key, value] : schedule.decisions) {
     if (info_of(key.knob).stage == KnobStage::Fusion) own.decisions.emplace(key, value);
   }
-  if (earlier && earlier->schedule() == own) return earlier;
+  if (earlier && &earlier->flow() == &flow && earlier->schedule() == own) return earlier;
   return std::make_shared<const Fusion>(flow, epilogues, std::move(own), target, earlier.get());
 }
 
@@ -72,8 +99,9 @@ Fusion::Fusion(const Dataflow& flow, const Epilogues& epilogues, Schedule schedu
       decisions_(flow, schedule_),
       roots_(choose_roots(flow, epilogues, decisions_)),
       first_kernel_(graph_.nodes.size(), -1),
-      first_readers_(graph_.nodes.size()) {
-  for (const auto& [last, roots] : roots_by_launch(graph_, roots_)) add_kernel(roots);
+      first_readers_(graph_.nodes.size()),
+      notes_(decomposition_notes(flow)) {
+  for (const auto& [last, roots] : roots_by_launch(flow_, roots_)) add_kernel(roots);
   OutlineCache cache{earlier != nullptr ? &earlier->outlines_ : nullptr};
   // Forced merges go first, so that no greedy merge gets in their way. One that fails may still hold later: a
   // node whose readers have all been merged need not be stored any more.
@@ -93,9 +121,10 @@ void Fusion::merge_all_greedily(OutlineCache& cache) {
 }
 
 void Fusion::add_kernel(const std::vector<NodeId>& roots) {
-  const bool call = is_barrier(graph_[roots[0]].op);
+  const bool call = flow_.is_barrier(roots[0]);
   Region region = region_of(
       graph_, roots, [&](NodeId node) { return roots_.is_loaded[node] || (call && roots_.is_root[node]); });
+  if (const CompositeCall* whole = flow_.whole_call_of(roots[0])) add_operands(graph_, *whole, region);
   region.stored = roots;
   std::set<int> producers;
   for (const NodeId leaf : region.leaves) {
@@ -384,7 +413,7 @@ Refusal Fusion::why_apart(NodeId a, NodeId b) const {
   const int first = kernel_of(a);
   const int second = kernel_of(b);
   for (const int kernel : {first, second}) {
-    if (is_call(kernel)) return barrier_refusal(graph_, kernels_[kernel].roots[0]);
+    if (is_call(kernel)) return barrier_refusal(flow_, kernels_[kernel].roots[0]);
   }
   if (auto refusal = why_cut({first, second}, false)) return *refusal;
   if (auto refusal = why_cycle(first, second)) return *refusal;

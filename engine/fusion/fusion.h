@@ -24,6 +24,7 @@ class Fusion {
   /// together, and no decision is against that. A bias that a longer kernel has taken in stays there.
   std::vector<Group> groups(const Decisions& decisions) const;
 
+  const Dataflow& flow() const { return flow_; }
   /// The decisions that it was made from.
   const Schedule& schedule() const { return schedule_; }
   bool is_root(NodeId node) const { return roots_.is_root[node]; }
@@ -31,7 +32,7 @@ class Fusion {
   /// What keeps the kernels of two roots apart. They must not be one kernel.
   Refusal why_apart(NodeId a, NodeId b) const;
 
-  /// Why a forced fusion is likely to be slow.
+  /// Why a forced fusion or a decomposed call is likely to be slow.
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
@@ -59,7 +60,7 @@ class Fusion {
 
   int kernel_of(NodeId root) const { return dag_.find(first_kernel_[root]); }
   const std::string& name(int kernel) const { return graph_[kernels_[kernel].roots.back()].name; }
-  bool is_call(int kernel) const { return is_barrier(graph_[kernels_[kernel].roots[0]].op); }
+  bool is_call(int kernel) const { return flow_.is_barrier(kernels_[kernel].roots[0]); }
   bool is_list_member(int kernel) const;
   Kernel combine(const std::vector<int>& kernels) const;
 
@@ -85,8 +86,8 @@ class Fusion {
   std::vector<std::string> notes_;
 };
 
-/// Fusion sees only the decisions on knobs of its stage, so with the same ones it is `earlier` itself.
-/// That may be null. Throws Refused.
+/// Fusion sees only the decisions on knobs of its stage, so with the same ones and the same dataflow it is
+/// `earlier` itself. That may be null. Throws Refused.
 std::shared_ptr<const Fusion> fuse(const Dataflow& flow, const Epilogues& epilogues, const Schedule& schedule,
                                    const Target& target, const std::shared_ptr<const Fusion>& earlier);
 

@@ -147,7 +147,7 @@ class RootChooser {
 
   void choose(NodeId id) {
     const Op op = graph_[id].op;
-    if (op == Op::Input || is_barrier(op)) {
+    if (op == Op::Input || flow_.is_barrier(id)) {
       roots_.is_root[id] = op != Op::Input;
       roots_.is_loaded[id] = true;
       return;

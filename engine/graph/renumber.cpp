@@ -2,22 +2,9 @@
 
 #include <utility>
 
+#include "engine/graph/attention.h"
+
 namespace fusescope {
-namespace {
-
-std::vector<NodeId*> ids_in(Composite& composite) {
-  auto& a = std::get<AttentionArguments>(composite.arguments);
-  std::vector<NodeId*> ids{&a.query, &a.key, &a.value};
-  if (a.mask) ids.push_back(&*a.mask);
-  if (a.backward)
-    ids.insert(ids.end(), {&a.backward->grad_output, &a.backward->output, &a.backward->log_sum_exp});
-  for (std::optional<NodeId>& result : composite.results) {
-    if (result) ids.push_back(&*result);
-  }
-  return ids;
-}
-
-}  // namespace
 
 Graph renumbered(Graph graph, const std::vector<NodeId>& order) {
   // A new field of Graph stops the build here, since it may name nodes too.
@@ -38,7 +25,7 @@ Graph renumbered(Graph graph, const std::vector<NodeId>& order) {
   }
   for (Call& call : calls) {
     if (!call.composite) continue;
-    for (NodeId* id : ids_in(*call.composite)) update(*id);
+    for (NodeId* id : nodes_in(*call.composite)) update(*id);
   }
   update_all(inputs);
   for (std::optional<NodeId>& output : outputs) {

@@ -1,16 +1,234 @@
+// An attention call or its backward as one launch, which never holds the score matrix.
+
+#include <algorithm>
+
+#include "engine/codegen/call_kernels.h"
+#include "engine/graph/attention.h"
+#include "engine/graph/layout.h"
+#include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
+#include "engine/program/attention_tensors.h"
+#include "engine/support/numbers.h"
 
 namespace fusescope {
 namespace {
 
-class WholeAttention final : public Implementation {
-  bool accepts(const Dataflow& /*flow*/, const Region& /*region*/) const override { return false; }
-  TasksOrRefusal make_tasks(const Problem& /*problem*/) const override { return {}; }
-  Cost cost(const Graph& /*graph*/, const Task& /*task*/, const Target& /*target*/) const override {
-    return {};
+// Flops for each multiprocessor and microsecond.
+constexpr double kCudnnForwardRate = 3.3e6;
+constexpr double kCudnnBackwardRate = 2.4e6;
+constexpr double kGeneratedHalfRate = 1.2e6;
+constexpr double kGeneratedFullRate = 1.5e5;
+constexpr std::int64_t kScoreTile = 128;  // rows and columns that a block takes at once
+
+struct AttentionSizes {
+  explicit AttentionSizes(const AttentionCall& call)
+      : batch(call.queries.type.shape[0]),
+        heads(call.queries.type.shape[1]),
+        queries(call.queries.type.shape[2]),
+        keys(call.keys.type.shape[2]),
+        width(call.queries.type.shape[3]),
+        value_width(call.values.type.shape[3]),
+        is_grouped(call.keys.type.shape[1] != heads || call.values.type.shape[1] != heads) {}
+
+  std::int64_t batch;
+  std::int64_t heads;
+  std::int64_t queries;
+  std::int64_t keys;
+  std::int64_t width;
+  std::int64_t value_width;
+  bool is_grouped;
+};
+
+std::int64_t in_whole_tiles(std::int64_t length) { return ceil_div(length, kScoreTile) * kScoreTile; }
+
+std::vector<const TensorRef*> matrices_of(const AttentionCall& call) {
+  std::vector<const TensorRef*> all{&call.queries, &call.keys, &call.values, &call.out};
+  if (!call.backward) return all;
+  all.push_back(&call.backward->grad_out);
+  for (const auto* gradient :
+       {&call.backward->grad_query, &call.backward->grad_key, &call.backward->grad_value}) {
+    if (*gradient) all.push_back(&**gradient);
   }
-  void write(const Dataflow& /*flow*/, const Task& /*task*/, const Lifetimes& /*lifetimes*/,
-             const LaunchContext& /*context*/, Launch& /*launch*/) const override {}
+  return all;
+}
+
+/// Continues "cuDNN's attention ...".
+std::optional<std::string> why_not_cudnn(const AttentionCall& call, const Target& target) {
+  const AttentionSizes sizes(call);
+  const DType dtype = call.queries.type.dtype;
+  const std::int64_t widest = target.architecture == 90 ? 256 : 128;
+  if (target.architecture < 80) return "needs sm_80";
+  if (!is_half(dtype)) return "takes only f16 and bf16";
+  if (call.dropout != 0) return "would draw other numbers for the dropout than the check does";
+  for (const std::int64_t width : {sizes.width, sizes.value_width}) {
+    if (width % kAttentionAlignment != 0 || width > widest)
+      return fmt::format("takes heads whose width is a multiple of {}, up to {}", kAttentionAlignment,
+                         widest);
+  }
+  for (const TensorRef* tensor : matrices_of(call)) {
+    if (tensor->type.strides.back() != 1) return "needs contiguous rows";
+    if (!has_aligned_rows(tensor->type, tensor->offset))
+      return "needs each row to start at a multiple of 16 bytes";
+  }
+  if (call.log_sum_exp && !is_row_major(call.log_sum_exp->type)) return "needs a contiguous log-sum-exp";
+  if (call.mask && (call.mask->type.dtype != dtype || call.mask->type.strides.back() != 1))
+    return "takes only a bias of the query's type, with a value for each key";
+  if (call.causal == Causal::BottomRight && (call.mask || sizes.queries > sizes.keys))
+    return "aligns a causal mask with the last key only without a bias, and with no more queries than keys";
+  if (call.backward && call.backward->grad_mask)
+    return "would hold all the scores for the gradient of a bias";
+  if (call.backward && sizes.queries == 1 && sizes.keys == 1)
+    return "has no backward for one query and one key";
+  return std::nullopt;
+}
+
+// cuDNN splits the keys of a few queries over blocks. Its backward sums in f32, and writes every gradient.
+std::int64_t cudnn_attention_workspace(const AttentionCall& call) {
+  constexpr std::int64_t kFixed = 1 << 20;
+  constexpr std::int64_t kFewQueries = 16;
+  constexpr std::int64_t kMostSplits = 32;
+  const AttentionSizes sizes(call);
+  const std::int64_t for_each_row = size_of(DType::F32) * sizes.batch * sizes.heads;
+  if (!call.backward) {
+    const std::int64_t split_rows = sizes.queries <= kFewQueries ? sizes.queries * kMostSplits : 0;
+    return kFixed + for_each_row * split_rows * (sizes.value_width + 2);
+  }
+  std::int64_t bytes = kFixed + for_each_row * in_whole_tiles(sizes.queries) * (sizes.width + 1);
+  if (sizes.is_grouped)
+    bytes += for_each_row * in_whole_tiles(sizes.keys) * (sizes.width + sizes.value_width);
+  if (!call.backward->grad_query) bytes += dense_bytes(call.queries.type);
+  if (!call.backward->grad_key) bytes += dense_bytes(call.keys.type);
+  if (!call.backward->grad_value) bytes += dense_bytes(call.values.type);
+  return bytes;
+}
+
+/// The scores of one head that a causal mask leaves.
+double visible_scores(double queries, double keys, Causal causal) {
+  const double square = std::min(queries, keys);
+  const double triangle = square * (square + 1) / 2;
+  if (causal == Causal::No) return queries * keys;
+  return triangle + square * ((causal == Causal::TopLeft ? queries : keys) - square);
+}
+
+// The forward has two products. The backward repeats the first, and has two more for each.
+double attention_flops(const AttentionCall& call, std::int64_t queries, std::int64_t keys) {
+  const AttentionSizes sizes(call);
+  const std::int64_t terms =
+      call.backward ? 3 * sizes.width + 2 * sizes.value_width : sizes.width + sizes.value_width;
+  return 2 * static_cast<double>(sizes.batch * sizes.heads * terms) *
+         visible_scores(static_cast<double>(queries), static_cast<double>(keys), call.causal);
+}
+
+double attention_arithmetic_us(const AttentionCall& call, const Target& target) {
+  constexpr std::int64_t kLeastRows = 16;  // of a tensor core's product
+  const AttentionSizes sizes(call);
+  double rate = is_half(call.queries.type.dtype) ? kGeneratedHalfRate : kGeneratedFullRate;
+  if (call.by_library) rate = call.backward ? kCudnnBackwardRate : kCudnnForwardRate;
+  const std::int64_t rows = sizes.queries <= kLeastRows ? kLeastRows : in_whole_tiles(sizes.queries);
+  return attention_flops(call, rows, in_whole_tiles(sizes.keys)) / (rate * target.multiprocessors);
+}
+
+std::int64_t distinct_bytes(const TensorType& type) {
+  std::int64_t bytes = size_of(type.dtype);
+  for (std::size_t axis = 0; axis < type.shape.size(); ++axis)
+    bytes *= type.strides[axis] != 0 ? type.shape[axis] : 1;
+  return bytes;
+}
+
+std::string attention_summary(const AttentionCall& call) {
+  const AttentionSizes sizes(call);
+  std::string text = fmt::format("{} attention{}, {} x {} keys", call.by_library ? "cuDNN" : "generated",
+                                 call.backward ? " backward" : "", to_string(call.queries.type), sizes.keys);
+  if (sizes.is_grouped) text += fmt::format(" in {} heads", call.keys.type.shape[1]);
+  if (call.causal != Causal::No) text += ", causal";
+  if (call.mask) text += call.mask->type.dtype == DType::Bool ? ", masked" : ", with a bias";
+  if (call.dropout != 0) text += ", with dropout";
+  return text;
+}
+
+/// The call of a task, with its buffers if `lifetimes` is not null.
+AttentionCall call_of(const Graph& graph, const Task& task, const Lifetimes* lifetimes) {
+  const auto buffer_of = [&](NodeId node) -> std::optional<BufferId> {
+    const Slot slot{node};
+    if (std::ranges::count(task.reads, slot) + std::ranges::count(task.writes, slot) == 0)
+      return std::nullopt;
+    return lifetimes != nullptr ? lifetimes->ids.at(slot) : BufferId{};
+  };
+  AttentionCall call = attention_call(graph, graph.calls[graph[task.calls[0]].call.value()], buffer_of);
+  call.by_library = !task.asked.contains(Knob::Impl);
+  return call;
+}
+
+// A decision on any one result holds for the call.
+const Setting* impl_setting(const Knobs& knobs, const std::vector<NodeId>& results) {
+  const Setting* found = nullptr;
+  for (const NodeId result : results) {
+    const Setting* setting = knobs.find(result, Knob::Impl);
+    if (setting != nullptr && (found == nullptr || setting->is_named())) found = setting;
+  }
+  return found;
+}
+
+class WholeAttention final : public Implementation {
+  bool accepts(const Dataflow& flow, const Region& region) const override {
+    return flow.whole_call_of(region.stored[0]) != nullptr;
+  }
+
+  TasksOrRefusal make_tasks(const Problem& problem) const override {
+    const Graph& graph = problem.flow.graph;
+    const Region& region = problem.regions[0];
+    Task task = call_task(graph, region, region.stored);
+    const AttentionCall call = call_of(graph, task, nullptr);
+    task.name = call.backward ? "attention_backward" : "attention";
+    const std::optional<std::string> obstacle = why_not_cudnn(call, problem.target);
+    const Setting* impl = impl_setting(problem.knobs, task.calls);
+    if (obstacle && impl != nullptr && impl->is(Word::Cudnn) && impl->is_named()) {
+      return Refused(to_string(impl->decision),
+                     {Rule::NotApplicable, task.calls, "cuDNN's attention " + *obstacle});
+    }
+    if (obstacle || (impl != nullptr && impl->is(Word::Generated)))
+      task.asked[Knob::Impl] = static_cast<int>(Word::Generated);
+    return std::vector{std::move(task)};
+  }
+
+  Cost cost(const Graph& graph, const Task& task, const Target& target) const override {
+    AttentionCall call = call_of(graph, task, nullptr);
+    Traffic traffic;
+    for (const TensorRef* tensor : call.tensors()) traffic.bytes += distinct_bytes(tensor->type);
+    for (const Slot slot : task.writes)
+      traffic.stored += static_cast<double>(dense_bytes(graph[slot.node].type));
+    traffic.loaded = static_cast<double>(traffic.bytes) - traffic.stored;
+    const int kernels = call.backward ? 3 : 1;
+    const AttentionSizes sizes(call);
+    return {traffic.bytes,
+            kernels * kLaunchUs + std::max(memory_us(traffic, target.multiprocessors, target),
+                                           attention_arithmetic_us(call, target)),
+            attention_flops(call, sizes.queries, sizes.keys)};
+  }
+
+  void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes, const LaunchContext& context,
+             Launch& launch) const override {
+    AttentionCall call = call_of(flow.graph, task, &lifetimes);
+    // They also stand in for cuDNN, on the emulator and wherever it is missing.
+    const CallKernels kernels = kernels_for(call, context.target);
+    launch.facts = {.kind = call.by_library ? "library" : "generated",
+                    .impl = std::string(name_of(call.by_library ? Word::Cudnn : Word::Generated)),
+                    .summary = attention_summary(call),
+                    .library = call.by_library ? "cuDNN" : "",
+                    .calls = task.calls,
+                    .workspace_bytes = std::max(kernels.workspace_bytes,
+                                                call.by_library ? cudnn_attention_workspace(call) : 0),
+                    .uses_tensor_cores = is_half(call.queries.type.dtype)};
+    if (!call.by_library) launch.listing = listing_of(kernels);
+    launch.work = std::move(call);
+  }
+
+  static Listing listing_of(const CallKernels& kernels) {
+    Listing listing;
+    for (const KernelCall& kernel : kernels.kernels) listing.source += kernel.source;
+    listing.line_nodes.resize(std::ranges::count(listing.source, '\n'));
+    return listing;
+  }
 };
 
 }  // namespace

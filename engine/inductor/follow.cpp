@@ -188,7 +188,7 @@ class Follower {
       const std::string& name = graph_[node].name;
       if (flow_.is_list_member(node))
         return "Fusescope gathers a list's tensors into launches by its own rules";
-      if (is_barrier(graph_[node].op)) return barrier_refusal(graph_, node).why;
+      if (flow_.is_barrier(node)) return barrier_refusal(flow_, node).why;
       if (steps_of_[node].size() > 1 && is_reduction(graph_, node))
         return fmt::format(
             "Inductor splits the reduction '{}' over two kernels, which is a launch shape here", name);

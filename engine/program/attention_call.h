@@ -4,15 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "engine/graph/composite.h"
 #include "engine/program/tensor_ref.h"
 
 namespace fusescope {
 
-/// The corner of the score matrix that a causal mask's diagonal passes through.
-enum class Causal : std::uint8_t { No, TopLeft, BottomRight };
-
 /// softmax(scale * query key^T + mask) value, or its backward. A row whose keys are all hidden gives zeros.
-/// Tensors are [batch, heads, length, width] of one float type, with a last stride of 1.
+/// Tensors are [batch, heads, length, width] of one float type. cuDNN needs a last stride of 1.
 struct AttentionCall {
   /// The results are absent where the graph does not take them.
   struct Backward {
@@ -26,8 +24,8 @@ struct AttentionCall {
   TensorRef queries;
   TensorRef keys;  ///< Their heads and the values' divide the queries'.
   TensorRef values;
-  /// [batch, heads, queries, keys], with a stride of 0 where it is broadcast: floats to add, or bools that
-  /// say which scores count.
+  /// [batch, heads, queries, keys], with a stride of 0 where it is broadcast: floats of any type to add, or
+  /// bools that say which scores count.
   std::optional<TensorRef> mask;
   TensorRef out;                         ///< The forward writes it, and the backward reads it.
   std::optional<TensorRef> log_sum_exp;  ///< Likewise: [batch, heads, queries] in the compute type.

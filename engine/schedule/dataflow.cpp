@@ -10,7 +10,8 @@
 namespace fusescope {
 namespace {
 
-IdVector<NodeId, bool> live_nodes(const Graph& graph) {
+IdVector<NodeId, bool> live_nodes(const Dataflow& flow) {
+  const Graph& graph = flow.graph;
   IdVector<NodeId, bool> live(graph.nodes.size(), false);
   for (const std::optional<NodeId>& output : graph.outputs) {
     if (output) live[*output] = true;
@@ -29,9 +30,22 @@ IdVector<NodeId, bool> live_nodes(const Graph& graph) {
     // Nothing is known of an opaque op, so it may matter even when its result is unused.
     live[id] = node.op == Op::Opaque || ((live[id] || node.op == Op::Update) && element_count(node.type) > 0);
     if (!live[id]) continue;
-    for (const NodeId input : node.inputs) live[input] = true;
+    for (const NodeId input : flow.operands(id)) live[input] = true;
+    const CompositeCall* call = flow.whole_call_of(id);
+    if (call != nullptr && call->always_written) live[*call->always_written] = true;
   }
   return live;
+}
+
+IdVector<NodeId, std::vector<NodeId>> live_users(const Dataflow& flow) {
+  IdVector<NodeId, std::vector<NodeId>> users(flow.graph.nodes.size());
+  for (const NodeId id : flow.graph.nodes.ids()) {
+    if (!flow.live[id]) continue;
+    for (const NodeId input : flow.operands(id)) {
+      if (users[input].empty() || users[input].back() != id) users[input].push_back(id);
+    }
+  }
+  return users;
 }
 
 // Ranks pair their collectives by order, and another rank's graph may have other sizes and so another plan.
@@ -95,16 +109,23 @@ IdVector<NodeId, bool> nodes_that_meet_their_extremes(const Graph& graph,
 
 }  // namespace
 
-Dataflow::Dataflow(const Graph& of)
+Dataflow::Dataflow(const Graph& of, const Schedule& schedule)
     : graph(of),
-      live(live_nodes(of)),
-      users(users_of(of)),
+      composites(composite_calls(of)),
+      form(form_of(of, composites, schedule)),
       returned(of.nodes.size(), false),
       pinned(of.nodes.size(), false),
-      before_whole_number(nodes_before_whole_numbers(of, live)),
-      meets_its_extreme(nodes_that_meet_their_extremes(of, live)),
       aliased(of.aliased.begin(), of.aliased.end()),
+      composite_of_(of.nodes.size(), nullptr),
       nodes_of_(of.calls.size()) {
+  for (const CompositeCall& call : composites) {
+    for (const NodeId step : call.steps) composite_of_[step] = &call;
+    for (const NodeId result : call.results) composite_of_[result] = &call;
+  }
+  live = live_nodes(*this);
+  users = live_users(*this);
+  before_whole_number = nodes_before_whole_numbers(graph, live);
+  meets_its_extreme = nodes_that_meet_their_extremes(graph, live);
   if (graph.donated) donated.insert(graph.donated->begin(), graph.donated->end());
   for (const Call& call : graph.calls) maps_list_.add(call.foreach);
   for (const std::optional<NodeId>& output : graph.outputs) {
@@ -113,7 +134,6 @@ Dataflow::Dataflow(const Graph& of)
   for (const NodeId id : graph.nodes.ids()) {
     const Node& node = graph[id];
     elements.add(element_count(node.type));
-    std::erase_if(users[id], [&](NodeId user) { return !live[user]; });
     if (node.call) {
       nodes_of_[*node.call].push_back(id);
       if (node.op == Op::ListReduce) maps_list_[*node.call] = false;
@@ -123,8 +143,8 @@ Dataflow::Dataflow(const Graph& of)
       update_of[node.updates] = id;
     }
     if (node.overwrites) overwriter_of[*node.overwrites] = id;
-    if (!live[id] || !is_barrier(node.op)) continue;
-    for (const NodeId input : node.inputs) pinned[base_of(graph, input)] = true;
+    if (!live[id] || !is_barrier(id)) continue;
+    for (const NodeId input : operands(id)) pinned[base_of(graph, input)] = true;
   }
   reads = count_reads(graph, users);
   runs_after = order_writes(*this);
@@ -135,6 +155,22 @@ Dataflow::Dataflow(const Graph& of)
     }
   }
   keep_collectives_in_order(*this);
+}
+
+const CompositeCall* Dataflow::composite_of(NodeId node) const { return composite_of_[node]; }
+
+const CompositeCall* Dataflow::whole_call_of(NodeId node) const {
+  const CompositeCall* call = composite_of_[node];
+  return call != nullptr && !form.decomposed.contains(call->call) ? call : nullptr;
+}
+
+const std::vector<NodeId>& Dataflow::operands(NodeId node) const {
+  const CompositeCall* call = whole_call_of(node);
+  return call != nullptr ? call->operands : graph[node].inputs;
+}
+
+bool Dataflow::is_barrier(NodeId node) const {
+  return fusescope::is_barrier(graph[node].op) || whole_call_of(node) != nullptr;
 }
 
 NodeId Dataflow::last_overwriter(NodeId node) const {
@@ -171,7 +207,7 @@ const std::vector<NodeId>& Dataflow::find(const std::string& name) const {
 
 bool Dataflow::is_fusable(NodeId node) const {
   const Op op = graph[node].op;
-  return live[node] && op != Op::Input && !is_view(op) && !is_barrier(op);
+  return live[node] && op != Op::Input && !is_view(op) && !is_barrier(node);
 }
 
 bool Dataflow::is_list_member(NodeId node) const { return graph[node].call && maps_list_[*graph[node].call]; }

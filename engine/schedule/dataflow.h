@@ -5,14 +5,26 @@
 #include <set>
 #include <unordered_map>
 
-#include "engine/graph/graph.h"
+#include "engine/schedule/form.h"
 
 namespace fusescope {
 
-/// Facts about a graph that no decision changes. The graph must outlive it.
+/// Facts about a graph in one form, which no other decision changes. The graph must outlive it.
+///
+/// A composite call that the form does not decompose is whole: its results are barriers that read its
+/// operands, and its steps are not live.
 struct Dataflow {
-  explicit Dataflow(const Graph& of);
+  /// In the form that the schedule gives it. Throws as form_of does.
+  explicit Dataflow(const Graph& of, const Schedule& schedule = {});
 
+  /// The composite call that has the node as a result or a step, or null.
+  const CompositeCall* composite_of(NodeId node) const;
+  /// The same, if that call is whole.
+  const CompositeCall* whole_call_of(NodeId node) const;
+  /// What a launch needs to compute the node: its inputs, or the operands of its whole call.
+  const std::vector<NodeId>& operands(NodeId node) const;
+  /// Whether the node belongs to a launch that is no fused kernel, and takes its operands from memory.
+  bool is_barrier(NodeId node) const;
   /// The live nodes, views aside, that read `node` directly or through views: one entry for each way they do.
   std::vector<NodeId> readers(NodeId node) const;
   /// As nodes_named, but throws UserError for an unknown name.
@@ -27,6 +39,8 @@ struct Dataflow {
   bool is_list_member(NodeId node) const;
 
   const Graph& graph;
+  const std::vector<CompositeCall> composites;
+  const Form form;
   /// The nodes that some launch computes or reads. A tensor with no elements needs no launch.
   IdVector<NodeId, bool> live;
   IdVector<NodeId, std::vector<NodeId>> users;  ///< Live ones only.
@@ -56,6 +70,7 @@ struct Dataflow {
   // Made when the first name is looked up, which a plan with no named decision never does.
   mutable std::once_flag has_names_;
   mutable std::unordered_map<std::string_view, std::vector<NodeId>> names_;
+  IdVector<NodeId, const CompositeCall*> composite_of_;
   IdVector<CallId, std::vector<NodeId>> nodes_of_;
   IdVector<CallId, bool> maps_list_;
 };

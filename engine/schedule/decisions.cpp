@@ -63,14 +63,15 @@ std::optional<Refusal> why_never_memory(const Dataflow& flow, NodeId node, Word 
   if (flow.returned[node] || graph[node].op == Op::Update) {
     return about(graph, node, Rule::Boundary, "is a graph output, which is always global");
   }
-  if (is_barrier(graph[node].op)) return barrier_refusal(graph, node);
+  if (flow.is_barrier(node)) return barrier_refusal(flow, node);
   return std::nullopt;
 }
 
-std::optional<Refusal> why_never_in_kernel(const Graph& graph, NodeId node) {
+std::optional<Refusal> why_never_in_kernel(const Dataflow& flow, NodeId node) {
+  const Graph& graph = flow.graph;
   if (graph[node].op == Op::Input)
     return about(graph, node, Rule::NotApplicable, "is an input, which no kernel computes");
-  if (is_barrier(graph[node].op)) return barrier_refusal(graph, node);
+  if (flow.is_barrier(node)) return barrier_refusal(flow, node);
   return std::nullopt;
 }
 
@@ -87,8 +88,9 @@ std::optional<Refusal> why_out_of_scope(const Dataflow& flow, NodeId id, KnobSco
                      fmt::format("is written over '{}' by an opaque call", graph[*node.overwrites].name));
       }
       return unless(node.op != Op::Input, graph, id, "is an input, which no launch writes");
-    case KnobScope::Kernel: return why_never_in_kernel(graph, id);
+    case KnobScope::Kernel: return why_never_in_kernel(flow, id);
     case KnobScope::HalfArithmetic:
+      if (flow.whole_call_of(id) != nullptr) return barrier_refusal(flow, id);
       return unless(is_half(node.type.dtype) && (node.op == Op::Pointwise || node.op == Op::Reduce), graph,
                     id, "is not arithmetic with a 16-bit result");
     case KnobScope::ListOp:
@@ -107,6 +109,8 @@ std::optional<Refusal> why_not_computed(const Dataflow& flow, NodeId id, KnobSco
   const Node& node = graph[id];
   if (scope == KnobScope::Input || scope == KnobScope::ListOp) return std::nullopt;
   if (!flow.live[id] && node.op != Op::Input) {
+    const CompositeCall* call = flow.whole_call_of(id);
+    if (call != nullptr && std::ranges::binary_search(call->steps, id)) return barrier_refusal(flow, id);
     return about(graph, id, Rule::NotApplicable,
                  element_count(node.type) == 0 ? "has no elements, so nothing computes it"
                                                : "is unused, so nothing computes it");
@@ -116,8 +120,14 @@ std::optional<Refusal> why_not_computed(const Dataflow& flow, NodeId id, KnobSco
                fmt::format("is only a view; decide this for '{}'", graph[base_of(graph, id)].name));
 }
 
-std::optional<Refusal> why_never_implement(const Graph& graph, NodeId node, Word impl) {
-  const std::vector<Word> own = implementations_for(graph, node);
+bool is_composite_result(const Dataflow& flow, NodeId node) {
+  const CompositeCall* call = flow.composite_of(node);
+  return call != nullptr && std::ranges::binary_search(call->results, node);
+}
+
+std::optional<Refusal> why_never_implement(const Dataflow& flow, NodeId node, Word impl) {
+  const Graph& graph = flow.graph;
+  const std::vector<Word> own = implementations_for(flow, node);
   if (std::ranges::count(own, impl) > 0) return std::nullopt;
   if (own.empty()) return about(graph, node, Rule::NotApplicable, "has no implementation to choose");
   std::vector<std::string> names;
@@ -127,7 +137,9 @@ std::optional<Refusal> why_never_implement(const Graph& graph, NodeId node, Word
 }
 
 // addmm and linear are named after their last step, which is not the matmul, and a convolution likewise.
-std::vector<NodeId> launches_of_call(const Dataflow& flow, CallId call) {
+std::vector<NodeId> launches_of_call(const Dataflow& flow, CallId call, Knob knob) {
+  const auto composite = std::ranges::find(flow.composites, call, &CompositeCall::call);
+  if (knob == Knob::Impl && composite != flow.composites.end()) return composite->results;
   std::vector<NodeId> nodes = flow.nodes_of(call);
   std::erase_if(nodes, [&](NodeId node) { return !is_barrier(flow.graph[node].op); });
   return nodes.empty() ? flow.nodes_of(call) : nodes;
@@ -142,15 +154,23 @@ void check_range(const Setting& setting) {
 
 }  // namespace
 
-std::vector<Word> implementations_for(const Graph& graph, NodeId node) {
-  const Op op = graph[node].op;
+std::vector<Word> implementations_for(const Dataflow& flow, NodeId node) {
+  if (is_composite_result(flow, node)) return {Word::Cudnn, Word::Generated, Word::Decomposed};
+  const Op op = flow.graph[node].op;
   if (op == Op::Convolution) return {Word::Cudnn, Word::Generated};
   if (op == Op::Matmul) return {Word::Cublas};
   if (op == Op::Opaque || op == Op::OpaqueItem || is_collective(op)) return {};
   return {Word::Generated};
 }
 
-Refusal barrier_refusal(const Graph& graph, NodeId node) {
+Refusal barrier_refusal(const Dataflow& flow, NodeId node) {
+  const Graph& graph = flow.graph;
+  if (const CompositeCall* call = flow.whole_call_of(node)) {
+    return about(graph, node, Rule::Barrier,
+                 fmt::format("is part of attention, a launch of its own that works on global memory, unless "
+                             "{}.impl=decomposed makes kernels of its steps",
+                             graph.calls[call->call].name));
+  }
   const Op op = graph[node].op;
   std::string_view what = "an opaque op";
   if (op == Op::Matmul) what = "a matmul that cuBLASLt runs";
@@ -180,8 +200,8 @@ std::optional<Refusal> why_never(const Dataflow& flow, NodeId id, Knob knob, con
   if (auto refusal = why_out_of_scope(flow, id, scope)) return refusal;
   if (value == KnobValue(Word::Off)) return std::nullopt;
   switch (knob) {
-    case Knob::Impl: return why_never_implement(graph, id, std::get<Word>(value));
-    case Knob::Fuse: return why_never_in_kernel(graph, base_of(graph, id));
+    case Knob::Impl: return why_never_implement(flow, id, std::get<Word>(value));
+    case Knob::Fuse: return why_never_in_kernel(flow, base_of(graph, id));
     case Knob::Recompute: return why_never_repeat(flow, id);
     case Knob::Memory: return why_never_memory(flow, id, std::get<Word>(value));
     case Knob::Donate: return why_never_donate(flow, id);
@@ -215,7 +235,7 @@ void Decisions::add(const Setting& setting) {
     nodes = flow_->find(flow_->graph.calls[*flow_->graph[nodes[0]].call].name);
   }
   if (const std::optional<CallId> call = flow_->graph[nodes[0]].call; is_about_launches(knob) && call) {
-    if (flow_->graph.calls[*call].name == name) nodes = launches_of_call(*flow_, *call);
+    if (flow_->graph.calls[*call].name == name) nodes = launches_of_call(*flow_, *call, knob);
   }
   std::optional<Refusal> refusal;
   bool applied = false;

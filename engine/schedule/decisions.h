@@ -27,10 +27,10 @@ struct Setting {
 std::optional<Refusal> why_never(const Dataflow& flow, NodeId node, Knob knob, const KnobValue& value);
 
 /// The values of `impl` that suit the node, its default first.
-std::vector<Word> implementations_for(const Graph& graph, NodeId node);
+std::vector<Word> implementations_for(const Dataflow& flow, NodeId node);
 
 /// What keeps a library call, a collective or an opaque op out of every kernel.
-Refusal barrier_refusal(const Graph& graph, NodeId node);
+Refusal barrier_refusal(const Dataflow& flow, NodeId node);
 
 /// A Schedule with its names resolved.
 class Decisions {

@@ -2,8 +2,8 @@
 // compute type, and only what enters a matmul is rounded to the operands' type.
 
 #include <algorithm>
-#include <cmath>
 
+#include "engine/import/aten/attention_operands.h"
 #include "engine/import/aten/random.h"
 #include "engine/support/error.h"
 
@@ -46,47 +46,53 @@ NodeId grouped_matmul(GraphBuilder& b, NodeId left, NodeId right, DType dtype, s
   return b.reshape(product, result);
 }
 
-bool may_hide_a_row(const Arguments& a) { return a.has("attn_mask") || a.has("attn_bias"); }
-
-NodeId mask_of(const Arguments& a) { return a.tensor(a.has("attn_mask") ? "attn_mask" : "attn_bias"); }
-
-Operand score_scale(const GraphBuilder& b, const Arguments& a) {
-  return a.operand("scale", 1 / std::sqrt(static_cast<double>(b.shape(a.tensor("query")).back())));
+bool may_hide_a_row(const GraphBuilder& b, const AttentionArguments& call) {
+  const auto length = [&](NodeId x) { return b.shape(x)[b.rank(x) - 2]; };
+  return call.mask || (call.causal == Causal::BottomRight && length(call.query) > length(call.key));
 }
 
-Term masked_scores(GraphBuilder& b, const Arguments& a) {
-  for (const std::string_view name : {"query", "key", "value"}) {
-    if (b.rank(a.tensor(name)) < 2) throw UserError(fmt::format("the {} needs at least two axes", name));
-    if (element_count(b.shape(a.tensor(name))) == 0) throw Unsupported();
-  }
-  b.note(
-      "attention is run as matmuls around a softmax, which needs a score buffer that flash attention does "
-      "not: its time and memory do not compare with PyTorch's");
-  const NodeId query = a.tensor("query");
-  const NodeId products = grouped_matmul(b, query, transposed_matrices(b, a.tensor("key")),
-                                         compute_type(float_type(b, query)), "scores");
+Term masked_scores(GraphBuilder& b, const AttentionOperands& call) {
+  const NodeId products = grouped_matmul(b, call.query, transposed_matrices(b, call.key),
+                                         compute_type(float_type(b, call.query)), "scores");
   const Shape shape = b.shape(products);
-  Term scores = Term(b, products) * score_scale(b, a);
-  if (may_hide_a_row(a)) {
-    const NodeId mask = b.expand(mask_of(a), shape);
+  Term scores = Term(b, products) * call.score_scale;
+  if (call.mask) {
+    const NodeId mask = b.expand(*call.mask, shape);
     scores = b.dtype(mask) == DType::Bool ? Term(b, mask).where(scores, kMasked) : scores + mask;
   }
-  if (!a.flag("is_causal")) return scores;
-  const NodeId rows = b.unsqueeze(b.with_role(b.iota(DType::I32, shape[shape.size() - 2]), "row"), 1);
+  if (call.causal == Causal::No) return scores;
+  const std::int64_t queries = shape[shape.size() - 2];
+  const std::int64_t first = call.causal == Causal::BottomRight ? shape.back() - queries : 0;
+  const NodeId rows = b.unsqueeze(b.with_role(b.iota(DType::I32, queries, first), "row"), 1);
   const Term columns(b, b.with_role(b.iota(DType::I32, shape.back()), "column"));
   return columns.apply(Pointwise::Le, rows).where(scores, kMasked).with_role("causal");
 }
 
 // What dropout multiplies each weight by, if there is any.
-std::optional<Term> dropout_factors(GraphBuilder& b, const Arguments& a, const Term& weights,
-                                    const Operand& seed) {
-  const double p = a.real("dropout_p", 0);
-  if (p == 0) return std::nullopt;
-  return kept_by_dropout(b, b.shape(weights.node()), seed, p) * dropout_scale(p);
+std::optional<Term> dropout_factors(GraphBuilder& b, const AttentionArguments& call, const Term& weights) {
+  if (call.dropout == 0) return std::nullopt;
+  const Operand seed = call.backward && call.backward->seed ? Operand{*call.backward->seed} : call.seed;
+  return kept_by_dropout(b, b.shape(weights.node()), seed, call.dropout) * dropout_scale(call.dropout);
 }
 
 NodeId matrix_of(GraphBuilder& b, const Term& x, DType dtype, std::string_view role) {
   return with_memory_format(b, b.with_role(x.to(dtype), role), "torch.contiguous_format");
+}
+
+// As in PyTorch, a result's heads lie as its operand's do, unless the file says otherwise.
+NodeId laid_out_like(GraphBuilder& b, NodeId result, NodeId operand) {
+  const bool has_inner_heads =
+      b.rank(result) == 4 && b.rank(operand) == 4 && b.type(operand).strides[1] < b.type(operand).strides[2];
+  const std::vector<int> order = has_inner_heads ? std::vector{0, 2, 1, 3} : axes_from(b, result);
+  b.prefer_strides(result, dense(b.dtype(result), b.shape(result), order).strides);
+  return result;
+}
+
+// What the op returns for a result that the call writes.
+NodeId returned_item(GraphBuilder& b, const AttentionOperands& call, NodeId result) {
+  if (!call.has_length_first) return result;
+  b.prefer_strides(result, dense(b.dtype(result), b.shape(result), {0, 2, 1, 3}).strides);
+  return b.transpose(result, 1, 2);
 }
 
 struct Attention {
@@ -94,174 +100,185 @@ struct Attention {
   Softmax softmax;
 };
 
-Attention attend(GraphBuilder& b, const Arguments& a) {
-  if (a.flag("return_debug_mask")) throw Unsupported();
-  const DType dtype = float_type(b, a.tensor("query"));
-  const Term scores = masked_scores(b, a);
+Attention attend(GraphBuilder& b, const AttentionOperands& call) {
+  const DType dtype = float_type(b, call.query);
+  const Term scores = masked_scores(b, call);
   const Softmax steps = softmax_steps(scores, axes_from(b, scores.node(), b.rank(scores.node()) - 1));
   // 16-bit weights are divided by their sum after the product, so that those of a long row do not underflow.
   const bool divides_last = is_half(dtype);
   Term weights = divides_last ? steps.exponentials : steps.exponentials / steps.sum;
   const auto zero_if_hidden = [&](const Term& x) {
-    return may_hide_a_row(a) ? steps.maximum.apply(Pointwise::Eq, kMasked).where(0.0, x) : x;
+    return may_hide_a_row(b, call) ? steps.maximum.apply(Pointwise::Eq, kMasked).where(0.0, x) : x;
   };
   if (!divides_last) weights = zero_if_hidden(weights);
-  const std::optional<Term> factors = dropout_factors(b, a, weights, seed_of_call(b));
+  const std::optional<Term> factors = dropout_factors(b, call, weights);
   const NodeId rounded = matrix_of(b, factors ? weights * *factors : weights, dtype, "weights");
-  const Term values(b, grouped_matmul(b, rounded, a.tensor("value"), compute_type(dtype), "values"));
+  const Term values(b, grouped_matmul(b, rounded, call.value, compute_type(dtype), "values"));
   // The copy can take the layout that the dump states, which a matmul's result cannot.
-  return {divides_last ? zero_if_hidden(values / steps.sum).to(dtype) : b.copy(values.node()), steps};
+  const NodeId output = divides_last ? zero_if_hidden(values / steps.sum).to(dtype) : b.copy(values.node());
+  return {laid_out_like(b, output, call.query), steps};
 }
 
-Results attention(GraphBuilder& b, const Arguments& a) { return attend(b, a).output; }
+void keep_composite(GraphBuilder& b, const AttentionArguments& call, Tuple results) {
+  b.call().composite = Composite{call, std::move(results)};
+}
 
-// The back ends differ in this result's shape: some keep the last axis, and some pad the rows.
-NodeId log_sum_exp(GraphBuilder& b, const Arguments& a, const Softmax& steps) {
+Results attention(GraphBuilder& b, const Arguments& a) {
+  const AttentionOperands call = attention_operands(b, a, AttentionApi::Standard);
+  const NodeId output = attend(b, call).output;
+  keep_composite(b, call, {output});
+  return output;
+}
+
+NodeId log_sum_exp(GraphBuilder& b, const AttentionArguments& call, const Softmax& steps) {
+  const Term sums = steps.sum.apply(Pointwise::Log) + steps.maximum;
+  return (may_hide_a_row(b, call) ? steps.maximum.apply(Pointwise::Eq, kMasked).where(0.0, sums) : sums)
+      .node();
+}
+
+// The back ends differ in the log-sum-exp's shape: some keep the last axis, and some pad the rows.
+NodeId returned_sums(GraphBuilder& b, const Arguments& a, NodeId sums) {
   const std::optional<TensorType> stated = stated_item(a, 1);
-  NodeId kept = (steps.sum.apply(Pointwise::Log) + steps.maximum).node();
-  if (may_hide_a_row(a)) kept = steps.maximum.apply(Pointwise::Eq, kMasked).where(0.0, kept).node();
-  Shape shape = b.shape(kept);
-  if (stated && stated->shape == shape) return kept;
+  Shape shape = b.shape(sums);
+  if (stated && stated->shape == shape) return sums;
   shape.pop_back();
-  const NodeId rows = b.reshape(kept, shape);
+  const NodeId rows = b.reshape(sums, shape);
   if (!stated || stated->shape.size() != shape.size() || stated->shape.back() <= shape.back()) return rows;
   shape.back() = stated->shape.back() - shape.back();
   return b.cat({rows, b.full(b.dtype(rows), shape, -kMasked)}, static_cast<int>(shape.size()) - 1);
 }
 
 // After the output and the log-sum-exp, only dropout's seed means anything. Its offset is the next item.
-template <std::int64_t kResults, std::int64_t kSeedItem>
+template <AttentionApi kApi, std::int64_t kResults, std::int64_t kSeedItem>
 Results fused_attention(GraphBuilder& b, const Arguments& a) {
-  const Attention made = attend(b, a);
+  const AttentionOperands call = attention_operands(b, a, kApi);
+  const Attention made = attend(b, call);
+  const std::optional<NodeId> sums =
+      a.used_items().contains(1) ? std::optional(log_sum_exp(b, call, made.softmax)) : std::nullopt;
   Tuple results(kResults);
-  results[0] = made.output;
+  results[0] = returned_item(b, call, made.output);
+  if (sums) results[1] = returned_sums(b, a, *sums);
   for (const auto& [item, stated] : a.used_items()) {
-    if (item == 1) results[1] = log_sum_exp(b, a, made.softmax);
-    if (item < 2) continue;
-    if (item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
+    if (item < 2 || item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
     const TensorType type = stated.value_or(contiguous(DType::I64, {}));
-    results[item] = b.full(type.dtype, type.shape, item == kSeedItem ? seed_of_call(b) : 0);
+    results[item] = b.full(type.dtype, type.shape, item == kSeedItem ? call.seed : 0);
   }
+  keep_composite(b, call, {made.output, sums});
   return results;
 }
 
 // The weights, from the scores and the forward's log-sum-exp.
-Term recomputed_weights(GraphBuilder& b, const Arguments& a) {
-  const Term scores = masked_scores(b, a);
-  Shape rows = b.shape(scores.node());
-  rows.back() = 1;
-  NodeId saved = a.tensor("logsumexp");
-  if (b.rank(saved) + 1 == rows.size())
-    saved = b.slice(saved, static_cast<int>(rows.size()) - 2, 0, rows[rows.size() - 2]);
-  Term offset = wide(b, b.reshape(saved, rows));
-  if (may_hide_a_row(a)) offset = offset.apply(Pointwise::Eq, kMasked).where(0.0, offset);  // a hidden row
+Term recomputed_weights(GraphBuilder& b, const AttentionOperands& call) {
+  const Term scores = masked_scores(b, call);
+  Term offset(b, call.backward.value().log_sum_exp);
+  if (may_hide_a_row(b, call)) offset = offset.apply(Pointwise::Eq, kMasked).where(0.0, offset);
   return (scores - offset).apply(Pointwise::Exp);
 }
 
-// The sum of x over the axes along which `like` was broadcast.
+// The sum of x over the axes along which `like` was broadcast, which stay.
 NodeId summed_like(GraphBuilder& b, const Term& x, NodeId like) {
   Shape shape = b.shape(like);
   shape.insert(shape.begin(), b.rank(x.node()) - shape.size(), 1);
   std::vector<int> axes = axes_from(b, x.node());
   std::erase_if(axes, [&](int axis) { return shape[axis] == b.shape(x.node())[axis]; });
-  return b.reshape(x.reduce(Reduction::Sum, axes).to(b.dtype(like)), b.shape(like));
+  return x.reduce(Reduction::Sum, axes).to(b.dtype(like));
 }
 
-Results attention_backward(GraphBuilder& b, const Arguments& a) {
-  const NodeId query = a.tensor("query");
-  const NodeId key = a.tensor("key");
-  const NodeId grad = tensor_like(b, a, "grad_out", "out");
-  const DType dtype = float_type(b, query);
-  const Term weights = recomputed_weights(b, a);
-  const Operand seed =
-      a.has("philox_seed") && a.real("dropout_p") != 0
-          ? Operand{b.cast(b.select(flattened(b, a.tensor("philox_seed")), 0, 0), DType::I64)}
-          : seed_of_call(b);
-  const std::optional<Term> factors = dropout_factors(b, a, weights, seed);
+// Those of the query, the key and the value, and then of the scores.
+std::pair<Tuple, Term> gradients_of(GraphBuilder& b, const AttentionOperands& call) {
+  const NodeId grad = call.backward.value().grad_output;
+  const DType dtype = float_type(b, call.query);
+  const Term weights = recomputed_weights(b, call);
+  const std::optional<Term> factors = dropout_factors(b, call, weights);
   const NodeId dropped = matrix_of(b, factors ? weights * *factors : weights, dtype, "weights");
 
-  const NodeId by_value = transposed_matrices(b, a.tensor("value"));
+  const NodeId by_value = transposed_matrices(b, call.value);
   Term of_weights(b, grouped_matmul(b, grad, by_value, compute_type(dtype), "grad_weights"));
   if (factors) of_weights = of_weights * *factors;
-  const Term expected =
-      (wide(b, grad) * a.tensor("out")).reduce(Reduction::Sum, axes_from(b, grad, b.rank(grad) - 1));
+  const Term expected = (wide(b, grad) * call.backward.value().output)
+                            .reduce(Reduction::Sum, axes_from(b, grad, b.rank(grad) - 1));
   const Term of_scores = (of_weights - expected) * weights;
-  const NodeId of_products = matrix_of(b, of_scores * score_scale(b, a), dtype, "grad_scores");
+  const NodeId of_products = matrix_of(b, of_scores * call.score_scale, dtype, "grad_scores");
 
   // Folding the heads that share a key also sums over them.
   const auto by_key = [&](NodeId left, NodeId right, std::string_view role) {
-    const NodeId columns = transposed_matrices(b, with_heads_folded(b, left, b.shape(key)));
-    return b.copy(named_matmul(b, columns, with_heads_folded(b, right, b.shape(key)), dtype, role));
+    const NodeId columns = transposed_matrices(b, with_heads_folded(b, left, b.shape(call.key)));
+    return b.copy(named_matmul(b, columns, with_heads_folded(b, right, b.shape(call.key)), dtype, role));
   };
-  Tuple results{b.copy(grouped_matmul(b, of_products, key, dtype, "grad_query")),
-                by_key(of_products, query, "grad_key"), by_key(dropped, grad, "grad_value")};
-  if (!a.has("grad_input_mask")) return results;
-  results.push_back(a.has("attn_bias") ? std::optional(summed_like(b, of_scores, a.tensor("attn_bias")))
-                                       : std::nullopt);
-  return masked_results(a, "grad_input_mask", results);
+  return {
+      {laid_out_like(b, b.copy(grouped_matmul(b, of_products, call.key, dtype, "grad_query")), call.query),
+       laid_out_like(b, by_key(of_products, call.query, "grad_key"), call.key),
+       laid_out_like(b, by_key(dropped, grad, "grad_value"), call.value)},
+      of_scores};
 }
 
-// Its causal mask is aligned with the last key, not the first, which differs when the lengths do.
-template <Results (*kBuild)(GraphBuilder&, const Arguments&)>
-Results flash_attention(GraphBuilder& b, const Arguments& a) {
-  const Shape query = b.shape(a.tensor("query"));
-  const Shape key = b.shape(a.tensor("key"));
-  if (a.flag("is_causal") && query.size() == 4 && key.size() == 4 && query[2] != key[2]) throw Unsupported();
-  return kBuild(b, a);
-}
-
-AttentionArguments typed_arguments(const GraphBuilder& b, const Arguments& a) {
-  AttentionArguments typed{.query = a.tensor("query"),
-                           .key = a.tensor("key"),
-                           .value = a.tensor("value"),
-                           .causal = a.flag("is_causal"),
-                           .scale = number_in(score_scale(b, a)),
-                           .dropout = a.real("dropout_p", 0)};
-  if (may_hide_a_row(a)) typed.mask = mask_of(a);
-  if (a.has("grad_out")) typed.backward = {a.tensor("grad_out"), a.tensor("out"), a.tensor("logsumexp")};
-  return typed;
-}
-
-// Builds the decomposition, and leaves the call its arguments and results.
-template <Results (*kBuild)(GraphBuilder&, const Arguments&)>
-Results composite(GraphBuilder& b, const Arguments& a) {
-  Results results = kBuild(b, a);
-  const NodeId* only = std::get_if<NodeId>(&results);
-  b.call().composite =
-      Composite{typed_arguments(b, a), only != nullptr ? Tuple{*only} : std::get<Tuple>(results)};
+template <AttentionApi kApi>
+Results attention_backward(GraphBuilder& b, const Arguments& a) {
+  const AttentionOperands call = attention_operands(b, a, kApi);
+  auto [written, of_scores] = gradients_of(b, call);
+  Tuple results;
+  for (const std::optional<NodeId>& gradient : written)
+    results.emplace_back(returned_item(b, call, gradient.value()));
+  if (a.has("grad_input_mask") || kApi == AttentionApi::LowLevelEfficient) results.emplace_back();
+  if (results.size() > written.size() && a.has("attn_bias") &&
+      b.dtype(a.tensor("attn_bias")) != DType::Bool) {
+    const NodeId bias = a.tensor("attn_bias");
+    written.emplace_back(summed_like(b, of_scores, bias));
+    results.back() = b.reshape(written.back().value(), b.shape(bias));
+  }
+  if (a.has("grad_input_mask")) results = masked_results(a, "grad_input_mask", results);
+  keep_composite(b, call, written);
   return results;
 }
 
+using enum AttentionApi;
+
 }  // namespace
 
+// The rows give each parameter one name, whatever its op calls it.
 const OpRows kAttentionRows{
     {"scaled_dot_product_attention", "query key value attn_mask dropout_p is_causal scale enable_gqa",
-     composite<attention>},
+     attention},
     {"_scaled_dot_product_flash_attention", "query key value dropout_p is_causal return_debug_mask scale",
-     composite<flash_attention<fused_attention<9, 6>>>},
+     fused_attention<Flash, 9, 6>},
     {"_scaled_dot_product_flash_attention_for_cpu", "query key value dropout_p is_causal attn_mask scale",
-     composite<fused_attention<2, 2>>},
+     fused_attention<Standard, 2, 2>},
     {"_scaled_dot_product_efficient_attention",
      "query key value attn_bias compute_log_sumexp dropout_p is_causal scale",
-     composite<fused_attention<4, 2>>},
+     fused_attention<Standard, 4, 2>},
     {"_scaled_dot_product_cudnn_attention",
      "query key value attn_bias compute_log_sumexp dropout_p is_causal return_debug_mask scale",
-     composite<fused_attention<9, 6>>},
+     fused_attention<Standard, 9, 6>},
+    {"_flash_attention_forward",
+     "query key value cum_seq_q cum_seq_k max_q max_k dropout_p is_causal return_debug_mask scale",
+     fused_attention<LowLevelFlash, 5, 2>},
+    {"_efficient_attention_forward",
+     "query key value attn_bias cum_seq_q cum_seq_k max_q max_k dropout_p custom_mask_type "
+     "compute_log_sumexp scale",
+     fused_attention<LowLevelEfficient, 6, 2>},
     {"_scaled_dot_product_flash_attention_backward",
      "grad_out query key value out logsumexp cum_seq_q cum_seq_k max_q max_k dropout_p is_causal "
      "philox_seed philox_offset scale",
-     composite<flash_attention<attention_backward>>},
+     attention_backward<Flash>},
     {"_scaled_dot_product_flash_attention_for_cpu_backward",
      "grad_out query key value out logsumexp dropout_p is_causal attn_mask scale",
-     composite<attention_backward>},
+     attention_backward<Standard>},
     {"_scaled_dot_product_efficient_attention_backward",
      "grad_out query key value attn_bias out logsumexp philox_seed philox_offset dropout_p grad_input_mask "
      "is_causal scale",
-     composite<attention_backward>},
+     attention_backward<Standard>},
     {"_scaled_dot_product_cudnn_attention_backward",
      "grad_out query key value out logsumexp philox_seed philox_offset attn_bias cum_seq_q cum_seq_k max_q "
      "max_k dropout_p is_causal scale",
-     composite<attention_backward>},
+     attention_backward<Standard>},
+    {"_flash_attention_backward",
+     "grad_out query key value out logsumexp cum_seq_q cum_seq_k max_q max_k dropout_p is_causal "
+     "philox_seed philox_offset scale",
+     attention_backward<LowLevelFlash>},
+    {"_efficient_attention_backward",
+     "grad_out query key value attn_bias out cum_seq_q cum_seq_k max_q max_k logsumexp dropout_p philox_seed "
+     "philox_offset custom_mask_type bias_requires_grad scale",
+     attention_backward<LowLevelEfficient>},
 };
 
 }  // namespace fusescope::aten

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "engine/graph/attention.h"
+
 namespace fusescope::onnx {
 namespace {
 
@@ -38,7 +40,7 @@ Graph tidied(Graph traced, Outline outline) {
   Graph graph;
   graph.notes = std::move(traced.notes);
   graph.notes.insert(graph.notes.end(), outline.notes.begin(), outline.notes.end());
-  IdVector<NodeId, NodeId> renumbered(traced.nodes.size());
+  IdVector<NodeId, std::optional<NodeId>> new_ids(traced.nodes.size());
   std::map<std::ptrdiff_t, CallId> calls;
   std::unordered_map<std::string, int> helpers;
 
@@ -58,16 +60,24 @@ Graph tidied(Graph traced, Outline outline) {
 
   for (const NodeId id : needed_nodes(traced, outline.signature)) {
     Node node = traced[id];
-    for (NodeId& operand : node.inputs) operand = renumbered[operand];
+    for (NodeId& operand : node.inputs) operand = new_ids[operand].value();
     if (node.call) adopt(id, node, *node.call);
-    renumbered[id] = graph.nodes.add(std::move(node));
-    if (traced[id].op == Op::Input) graph.inputs.push_back(renumbered[id]);
+    const NodeId kept = graph.nodes.add(std::move(node));
+    new_ids[id] = kept;
+    if (traced[id].op == Op::Input) graph.inputs.push_back(kept);
     if (const auto data = outline.data.find(id); data != outline.data.end()) {
-      graph.input_data.emplace_back(std::move(data->second)).input = renumbered[id];
+      graph.input_data.emplace_back(std::move(data->second)).input = kept;
     }
   }
   for (const std::optional<NodeId>& output : traced.outputs) {
-    graph.outputs.push_back(output ? std::optional(renumbered[*output]) : std::nullopt);
+    graph.outputs.push_back(output ? new_ids[*output] : std::nullopt);
+  }
+  for (const Call& call : traced.calls) {
+    if (!call.composite) continue;
+    const std::optional<Composite> composite =
+        renumbered(call.composite.value(), [&](NodeId id) { return new_ids[id]; });
+    if (composite && composite->results[0])
+      graph.calls[graph[*composite->results[0]].call.value()].composite = composite;
   }
   return graph;
 }

@@ -19,9 +19,10 @@ TEST(Composite, AttentionKeepsItsArgumentsBesideItsDecomposition) {
                 "enable_gqa = True)"},
                "y");
   const Composite& composite = composite_at(graph, "y");
-  const auto& arguments = std::get<AttentionArguments>(composite.arguments);
-  EXPECT_THAT(arguments, FieldsAre(node(graph, "q"), node(graph, "k"), node(graph, "v"), node(graph, "m"),
-                                   false, 0.5, 0.0, ::testing::Eq(std::nullopt)));
+  const auto& arguments = composite.arguments;
+  EXPECT_THAT(arguments,
+              FieldsAre(node(graph, "q"), node(graph, "k"), node(graph, "v"), node(graph, "y#where"),
+                        Causal::No, 0.5, 0.0, ::testing::_, ::testing::Eq(std::nullopt)));
   EXPECT_THAT(composite.results, ElementsAre(node(graph, "y")));
   // The call's nodes read nothing but its arguments, so one launch could stand for them all.
   for (const Node& each : graph.nodes)
@@ -37,10 +38,12 @@ TEST(Composite, AttentionsBackwardKeepsWhatTheForwardSaved) {
                 "dq = all[0]", "dk = all[1]", "dv = all[2]"},
                "dq, dk, dv");
   const Composite& composite = composite_at(graph, "dq");
-  const auto& arguments = std::get<AttentionArguments>(composite.arguments);
-  EXPECT_TRUE(arguments.causal);
+  const auto& arguments = composite.arguments;
+  EXPECT_EQ(arguments.causal, Causal::TopLeft);
   EXPECT_EQ(arguments.scale, 0.25);
-  EXPECT_THAT(arguments.backward.value(), FieldsAre(node(graph, "g"), node(graph, "o"), node(graph, "lse")));
+  EXPECT_THAT(arguments.backward.value(),
+              FieldsAre(node(graph, "g"), node(graph, "o"), ::testing::_, std::nullopt));
+  EXPECT_EQ(base_of(graph, arguments.backward->log_sum_exp), node(graph, "lse"));
   EXPECT_THAT(composite.results, ElementsAre(node(graph, "dq"), node(graph, "dk"), node(graph, "dv")));
 }
 
