@@ -6,6 +6,11 @@
 namespace fusescope {
 namespace {
 
+constexpr std::int64_t kMostSmallElements = 65536;
+constexpr std::size_t kLeastGathered = 4;
+// Their results are all held from the one launch on.
+constexpr std::int64_t kMostGatheredBytes = 4 << 20;
+
 // A chain of _foreach calls is one kernel for each tensor, so it has one answer. A named decision beats "*".
 bool may_join_list(const Decisions& decisions, const Graph& graph, const Region& region) {
   const Setting* chosen = nullptr;
@@ -35,6 +40,53 @@ std::set<CallId> list_calls(const Dataflow& flow, const Decisions& decisions, co
   return calls;
 }
 
+using Lists = std::vector<std::vector<int>>;
+
+Lists foreach_lists(const Dataflow& flow, const Decisions& decisions, const std::vector<Group>& groups) {
+  if (std::ranges::none_of(flow.graph.calls, &Call::foreach)) return {};
+  std::map<CallId, std::vector<int>> members;
+  for (int group = 0; group < std::ssize(groups); ++group) {
+    for (const CallId call : list_calls(flow, decisions, groups[group])) members[call].push_back(group);
+  }
+  Lists lists;
+  for (auto& [call, list] : members) lists.push_back(std::move(list));
+  return lists;
+}
+
+// Whether the kernel takes no longer than its launch, and could run first of all.
+bool is_small_and_ready(const Dataflow& flow, const Decisions& decisions, const Region& region) {
+  const Graph& graph = flow.graph;
+  const auto is_plain = [&](NodeId node) {
+    const Op op = graph[node].op;
+    return flow.elements[node] <= kMostSmallElements && op != Op::Reduce && !flow.is_list_member(node) &&
+           decisions.find(node, Knob::Fuse) == nullptr &&
+           (op != Op::Update || flow.reads[graph[node].updates] <= 1);
+  };
+  return std::ranges::all_of(region.leaves, [&](NodeId leaf) { return graph[leaf].op == Op::Input; }) &&
+         std::ranges::all_of(region.nodes, is_plain);
+}
+
+// Each layer of a model may have the same small kernel for its parameters, such as a norm's scale or counter.
+Lists small_kernel_lists(const Dataflow& flow, const Decisions& decisions, const std::vector<Group>& groups) {
+  std::map<std::vector<std::tuple<Op, Pointwise, DType>>, std::vector<int>> by_ops;
+  std::int64_t bytes = 0;
+  for (int group = 0; group < std::ssize(groups) && bytes < kMostGatheredBytes; ++group) {
+    const Region& region = groups[group].regions[0];
+    if (groups[group].implementation != &generated_kernel() || !is_small_and_ready(flow, decisions, region))
+      continue;
+    decltype(by_ops)::key_type ops;
+    for (const NodeId id : region.nodes)
+      ops.emplace_back(flow.graph[id].op, flow.graph[id].pointwise, flow.graph[id].type.dtype);
+    by_ops[ops].push_back(group);
+    for (const NodeId id : region.stored) bytes += dense_bytes(flow.graph[id].type);
+  }
+  Lists lists;
+  for (auto& [ops, list] : by_ops) {
+    if (list.size() >= kLeastGathered) lists.push_back(std::move(list));
+  }
+  return lists;
+}
+
 // A decision to keep two nodes apart also keeps them out of one list's launch.
 class Rivals {
  public:
@@ -62,17 +114,14 @@ class Rivals {
 }  // namespace
 
 std::vector<Group> gather_lists(const Dataflow& flow, const Decisions& decisions, std::vector<Group> groups) {
-  if (std::ranges::none_of(flow.graph.calls, &Call::foreach)) return groups;
-  std::map<CallId, std::vector<int>> members;
-  for (int group = 0; group < std::ssize(groups); ++group) {
-    for (const CallId call : list_calls(flow, decisions, groups[group])) members[call].push_back(group);
-  }
-  if (members.empty()) return groups;
+  Lists lists = foreach_lists(flow, decisions, groups);
+  std::ranges::move(small_kernel_lists(flow, decisions, groups), std::back_inserter(lists));
+  if (lists.empty()) return groups;
 
   Dag dag;
   for (const std::set<int>& producers : producers_of(flow.graph, groups)) dag.add(producers);
   const Rivals rivals(flow, decisions);
-  for (const auto& [call, first_groups] : members) {
+  for (const std::vector<int>& first_groups : lists) {
     std::set<int> left;
     for (const int group : first_groups) left.insert(dag.find(group));
     while (left.size() > 1) {
