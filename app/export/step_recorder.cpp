@@ -40,6 +40,8 @@ class Initialiser {
   STEP(LinkStep, items, loops, index, axis_size, axis_stride, heads, links, fault)
   STEP(ScatterStep, items, base_loops, value_loops, reduction, base, values, result, heads, links)
   STEP(MatmulStep, items, m, n, k, a, b, result)
+  STEP(GroupedStep, items, whole, groups, cuts_rows, ends, a, b, result)
+  STEP(MergeStep, items, length, run, descending, x, from, to)
   STEP(SeedStep, items, key, low, high, result)
   STEP(CompareStep, items, loops, partition, actual, expected, tallies)
 #undef STEP
@@ -67,7 +69,7 @@ class Initialiser {
   }
   std::string of(const ref::Partition& x) const { return braces(x.length, x.each, x.lanes); }
   std::string of(const ref::Elements& x) const {
-    return x.data == nullptr ? "{}" : braces(x.data, x.dtype, std::string(x.bounded ? "true" : "false"));
+    return x.data == nullptr ? "{}" : braces(x.data, x.dtype, x.bounded);
   }
   std::string of(const ref::Operand& x) const {
     if (x.elements.data != nullptr) return braces(x.elements);
@@ -77,9 +79,12 @@ class Initialiser {
   std::string of(const ref::Matrix& x) const {
     return braces(x.elements, x.batch_stride, x.outer_stride, x.inner_stride);
   }
+  std::string of(const ref::MatmulStep& x) const { return (*this)(x); }
+  std::string of(const ref::Shift& x) const { return braces(x.each_position, x.each_group); }
   std::string of(const void* address) const { return recorder_.place(address); }
 
   static std::string of(const std::string& text) { return text; }
+  static std::string of(bool x) { return x ? "true" : "false"; }
   static std::string of(ref::Int x) { return integer_literal(x); }
   static std::string of(ref::Unsigned x) { return fmt::format("{:#x}ULL", x); }
   static std::string of(double x) {

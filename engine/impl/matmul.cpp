@@ -3,15 +3,11 @@
 #include <algorithm>
 
 #include "engine/graph/layout.h"
-#include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
+#include "engine/impl/product_cost.h"
 
 namespace fusescope {
 namespace {
-
-// For each multiprocessor and microsecond.
-constexpr double kHalfFlopRate = 5.0e6;
-constexpr double kFullFlopRate = 3.8e5;
 
 /// A matmul's result plus one row.
 struct BiasSum {
@@ -26,7 +22,8 @@ bool is_whole_product(const Dataflow& flow, NodeId operand, const Node& sum) {
   // The library's bias is not offered for f64, nor for products that are really with a vector.
   const Shape& shape = matmul.type.shape;
   const TensorType& left = flow.graph[matmul.inputs[0]].type;
-  if (shape.size() != 2 || left.dtype != sum.type.dtype || left.dtype == DType::F64 ||
+  const bool takes_type = is_fp8(left.dtype) ? is_half(sum.type.dtype) : left.dtype == sum.type.dtype;
+  if (shape.size() != 2 || !takes_type || left.dtype == DType::F64 ||
       std::min({shape[0], shape[1], left.shape[1]}) < 2)
     return false;
   const std::optional<StridedView> view = strided_view(flow.graph, operand);
@@ -56,13 +53,6 @@ std::optional<BiasSum> as_bias_sum(const Dataflow& flow, NodeId sum) {
       return BiasSum{base_of(flow.graph, product), bias};
   }
   return std::nullopt;
-}
-
-double matmul_us(const Graph& graph, const Node& matmul, const Target& target) {
-  const TensorType& left = graph[matmul.inputs[0]].type;
-  const double flops =
-      2.0 * static_cast<double>(element_count(matmul.type)) * static_cast<double>(left.shape.back());
-  return flops / (target.multiprocessors * (is_half(left.dtype) ? kHalfFlopRate : kFullFlopRate));
 }
 
 class CublasltMatmul final : public Implementation {
@@ -96,9 +86,11 @@ class CublasltMatmul final : public Implementation {
   }
 
   Cost cost(const Graph& graph, const Task& task, const Target& target) const override {
-    const Traffic traffic = traffic_of(graph, task);
-    return {traffic.bytes, kLaunchUs + std::max(memory_us(traffic, target.multiprocessors, target),
-                                                matmul_us(graph, graph[task.calls[0]], target))};
+    const Node& matmul = graph[task.calls[0]];
+    const TensorType& left = graph[matmul.inputs[0]].type;
+    const double flops =
+        2.0 * static_cast<double>(element_count(matmul.type)) * static_cast<double>(left.shape.back());
+    return product_cost(graph, task, flops, left.dtype, target);
   }
 
   void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes,
@@ -116,15 +108,22 @@ class CublasltMatmul final : public Implementation {
         {lifetimes.ids.at(result), 0, contiguous(graph[result.node].type.dtype, matmul.type.shape)}};
     if (const std::optional<BiasSum> sum = as_bias_sum(flow, result.node)) call.bias = operand(sum->bias);
     if (task.asked.contains(Knob::Algorithm)) call.algorithm = task.asked.at(Knob::Algorithm);
-    launch.facts = {.kind = "library",
-                    .summary = fmt::format("cuBLASLt, {} x {}{}", to_string(call.a.type),
-                                           to_string(call.b.type), call.bias ? " + bias" : ""),
-                    .library = "cuBLASLt",
-                    .calls = task.calls,
-                    .uses_tensor_cores = is_half(call.a.type.dtype),
-                    .family = "matmul",
-                    .sizes = {element_count(matmul.type), call.a.type.shape.back()},
-                    .knob_numbers = {{Knob::Algorithm, call.algorithm.value_or(0)}}};
+    if (is_fp8(call.a.type.dtype)) {
+      call.scales = {operand(matmul.inputs[2]), operand(matmul.inputs[3]),
+                     matmul.step >= call.a.type.shape.back()};
+    }
+    launch.facts = {
+        .kind = "library",
+        .impl = "cublas",
+        .summary = fmt::format("cuBLASLt, {} x {}{}{}", to_string(call.a.type), to_string(call.b.type),
+                               call.scales ? " x scales" : "", call.bias ? " + bias" : ""),
+        .library = "cuBLASLt",
+        .calls = task.calls,
+        .workspace_bytes = MatmulCall::kWorkspaceBytes,
+        .uses_tensor_cores = is_narrow_float(call.a.type.dtype),
+        .family = "matmul",
+        .sizes = {element_count(matmul.type), call.a.type.shape.back()},
+        .knob_numbers = {{Knob::Algorithm, call.algorithm.value_or(0)}}};
     launch.work = std::move(call);
   }
 };

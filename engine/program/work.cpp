@@ -6,9 +6,16 @@
 
 namespace fusescope {
 
+std::string MatmulCall::key() const {
+  return fmt::format("matmul {}{}", algorithm.value_or(0),
+                     scales && scales->fast_accumulation ? " fast" : "");
+}
+
 std::vector<TensorRef*> MatmulCall::tensors() {
-  if (bias) return {&a, &b, &out, &*bias};
-  return {&a, &b, &out};
+  std::vector<TensorRef*> all{&a, &b, &out};
+  if (bias) all.push_back(&*bias);
+  if (scales) all.insert(all.end(), {&scales->a, &scales->b});
+  return all;
 }
 
 std::vector<TensorRef*> CollectiveCall::tensors() {

@@ -35,15 +35,27 @@ struct KernelCall {
   std::vector<TableWord> table;
 };
 
+/// The f32 factors of a product of FP8 matrices: both 0-d, or one for each row of a and each column of b.
+struct MatmulScales {
+  TensorRef a;
+  TensorRef b;
+  bool fast_accumulation = false;  ///< Sums may stay in the tensor cores' own, lower precision.
+
+  bool are_vectors() const { return !a.type.shape.empty(); }
+};
+
 /// out = a b + bias, by cuBLASLt. BLAS can take each matrix as it lies, and a batch stride may be 0.
 struct MatmulCall {
+  static constexpr std::int64_t kWorkspaceBytes = 32 << 20;
+
   TensorRef a;
   TensorRef b;
   TensorRef out;
   std::optional<TensorRef> bias;  ///< One row.
   std::optional<int> algorithm;   ///< Which of the library's candidates runs it; empty for its first.
+  std::optional<MatmulScales> scales;
 
-  std::string key() const { return "matmul " + std::to_string(algorithm.value_or(0)); }
+  std::string key() const;
   std::vector<TensorRef*> tensors();
 };
 

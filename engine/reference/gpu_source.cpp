@@ -20,6 +20,7 @@ namespace {
 
 constexpr int kMatmulTile = 64;  // rows and columns of the results that a block of the tiled matmul computes
 constexpr const char* kTiledMatmul = "reference_tiled_matmul";
+constexpr const char* kTiledGroups = "reference_tiled_groups";
 
 // Each in the order of its enum.
 constexpr std::array kDTypeNames{"Bool", "U8",  "I8",   "U16", "I16", "U32",    "I32",   "U64",
@@ -42,11 +43,11 @@ struct StepKernel {
 // In the order of Step.
 #define KERNEL(name, Type) \
   StepKernel { "reference_" name, #Type, sizeof(Type) }
-constexpr std::array kStepKernels{KERNEL("map", MapStep),         KERNEL("gather", GatherStep),
-                                  KERNEL("fold", FoldStep),       KERNEL("finish", FinishStep),
-                                  KERNEL("scan", ScanStep),       KERNEL("link", LinkStep),
-                                  KERNEL("scatter", ScatterStep), KERNEL("matmul", MatmulStep),
-                                  KERNEL("seed", SeedStep),       KERNEL("compare", CompareStep)};
+constexpr std::array kStepKernels{
+    KERNEL("map", MapStep),         KERNEL("gather", GatherStep), KERNEL("fold", FoldStep),
+    KERNEL("finish", FinishStep),   KERNEL("scan", ScanStep),     KERNEL("link", LinkStep),
+    KERNEL("scatter", ScatterStep), KERNEL("matmul", MatmulStep), KERNEL("grouped", GroupedStep),
+    KERNEL("merge", MergeStep),     KERNEL("seed", SeedStep),     KERNEL("compare", CompareStep)};
 #undef KERNEL
 static_assert(kStepKernels.size() == std::variant_size_v<Step>);
 
@@ -72,6 +73,13 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) {0}(const __grid_const
 }}
 )";
 
+/// 0 unless the tiled kernel suits it.
+Int tiles_of(const MatmulStep& step) {
+  const auto& [items, m, n, k, a, b, result] = step;
+  if (a.elements.bounded || b.elements.bounded || m * n < kGpuThreads) return 0;
+  return items / (m * n) * ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile);
+}
+
 /// As one text, since a GPU's compiler has none of our files to include.
 std::string amalgamated_headers() {
   std::string text;
@@ -89,9 +97,11 @@ std::string amalgamated_headers() {
 
 StepLaunch gpu_launch(Step step) {
   if (const auto* matmul = std::get_if<const MatmulStep*>(&step)) {
-    const auto& [items, m, n, k, a, b, result] = **matmul;
-    if (!a.elements.bounded && !b.elements.bounded && m * n >= kGpuThreads)
-      return {kTiledMatmul, items / (m * n) * ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile)};
+    if (const Int tiles = tiles_of(**matmul); tiles > 0) return {kTiledMatmul, tiles};
+  }
+  if (const auto* grouped = std::get_if<const GroupedStep*>(&step)) {
+    const Int tiles = tiles_of((*grouped)->whole) * (*grouped)->groups;
+    if (tiles > 0 && tiles <= INT32_MAX) return {kTiledGroups, tiles};
   }
   constexpr Int kMostBlocks = 1 << 16;  // beyond that, threads take several items
   const Int items = std::visit([](const auto* any) { return any->items; }, step);
@@ -99,7 +109,7 @@ StepLaunch gpu_launch(Step step) {
 }
 
 std::vector<std::string> gpu_kernel_names() {
-  std::vector<std::string> names{kTiledMatmul};
+  std::vector<std::string> names{kTiledMatmul, kTiledGroups};
   for (const StepKernel& kernel : kStepKernels) names.emplace_back(kernel.name);
   return names;
 }
@@ -112,7 +122,8 @@ std::string gpu_source(const std::set<std::string>& kernels) {
   for (const auto& [name, step, bytes] : kStepKernels) {
     if (kernels.contains(name)) source += fmt::format(kStepKernel, name, step, bytes);
   }
-  if (kernels.contains(kTiledMatmul)) source += fmt::format("\n{}", embedded::reference_tiled_matmul);
+  if (kernels.contains(kTiledMatmul) || kernels.contains(kTiledGroups))
+    source += fmt::format("\n{}", embedded::reference_tiled_matmul);
   return source + '\n';
 }
 

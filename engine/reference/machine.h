@@ -20,12 +20,14 @@ struct ScanStep;
 struct LinkStep;
 struct ScatterStep;
 struct MatmulStep;
+struct GroupedStep;
+struct MergeStep;
 struct SeedStep;
 struct CompareStep;
 
-using Step =
-    std::variant<const MapStep*, const GatherStep*, const FoldStep*, const FinishStep*, const ScanStep*,
-                 const LinkStep*, const ScatterStep*, const MatmulStep*, const SeedStep*, const CompareStep*>;
+using Step = std::variant<const MapStep*, const GatherStep*, const FoldStep*, const FinishStep*,
+                          const ScanStep*, const LinkStep*, const ScatterStep*, const MatmulStep*,
+                          const GroupedStep*, const MergeStep*, const SeedStep*, const CompareStep*>;
 
 }  // namespace reference
 

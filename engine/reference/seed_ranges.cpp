@@ -6,6 +6,7 @@
 
 #include "engine/graph/convolution_node.h"
 #include "engine/reference/numbers.h"
+#include "engine/reference/operations.h"
 #include "engine/reference/terms.h"
 
 namespace fusescope {
@@ -16,6 +17,7 @@ struct Need {
   std::optional<SeedRange> index;
   bool positive = false;
   double scale = 1;
+  bool are_group_ends = false;
 };
 
 /// Passes needs from the graph's last node back to its first.
@@ -34,6 +36,7 @@ class Needs {
     if (!id) return;
     Need& need = needs_[*id];
     need.positive = need.positive || asked.positive;
+    need.are_group_ends = need.are_group_ends || asked.are_group_ends;
     need.scale = std::min(need.scale, asked.scale);
     if (!asked.index) return;
     const SeedRange before = need.index.value_or(*asked.index);
@@ -60,7 +63,9 @@ class Needs {
           ask(input, input == index ? Need{SeedRange{0, size - 1}} : Need{.positive = need.positive});
         return;
       }
+      case Op::GroupedMatmul: return pass_to_groups(node);
       case Op::Matmul:
+        if (node.inputs.size() > 2) return pass_to_scales(node);
         return scale_operand(node.inputs[1], node.inputs[0], graph_[node.inputs[0]].type.shape.back());
       case Op::Convolution: {
         const bool weights_lead = node.convolution.value().result == ConvolutionResult::InputGradient;
@@ -177,6 +182,21 @@ class Needs {
       ask(term, {SeedRange{std::ceil(range.low / 2), std::floor(range.high / 2)}});
   }
 
+  void pass_to_groups(const Node& product) {
+    const Shape& a = graph_[product.inputs[0]].type.shape;
+    const Shape& b = graph_[product.inputs[1]].type.shape;
+    const std::int64_t length = b.size() == 3 ? a[0] : b[a.size() == 3 ? 1 : 0];
+    ask(product.inputs[2], {.index = SeedRange{0, static_cast<double>(length)}, .are_group_ends = true});
+    scale_operand(product.inputs[a.size() == 3 ? 0 : 1], product.inputs[a.size() == 3 ? 1 : 0], a.back());
+  }
+
+  /// FP8 has too few small values for its matrices to be scaled.
+  void pass_to_scales(const Node& product) {
+    const double depth = size_along(product.inputs[0], 1);
+    ask(product.inputs[2], {.positive = true});
+    ask(product.inputs[3], {.positive = true, .scale = 1 / std::sqrt(depth)});
+  }
+
   /// Scales what are usually the weights of a product with `depth` terms, unless they are computed.
   void scale_operand(NodeId weights, NodeId other, std::int64_t depth) {
     const Op op = origin(weights).op;
@@ -214,7 +234,7 @@ SeedRange integer_range(const Need& need, DType dtype) {
   SeedRange range = need.index.value_or(need.positive ? SeedRange{1, 9} : SeedRange{-100, 100});
   if (need.positive && range.high >= 1) range.low = std::max(range.low, 1.0);
   return {std::clamp(range.low, fits.least, fits.beyond - 1),
-          std::clamp(range.high, fits.least, fits.beyond - 1)};
+          std::clamp(range.high, fits.least, fits.beyond - 1), need.are_group_ends};
 }
 
 /// As much of it as the type holds.
@@ -242,6 +262,15 @@ IdVector<NodeId, SeedRange> seed_ranges(const Graph& graph) {
   for (const InputRange& given : graph.ranges)
     ranges[given.input] = given_range(given, graph[given.input].type.dtype);
   return ranges;
+}
+
+void fill_from_range(ReferenceMachine& machine, std::byte* first, DType dtype, std::int64_t count,
+                     std::uint64_t key, const SeedRange& range) {
+  if (!range.are_group_ends || count == 0)
+    return reference::fill_uniform(machine, first, dtype, count, key, range.low, range.high);
+  const auto last = static_cast<std::int64_t>(range.high);
+  reference::assign(machine, reference::borrowed(first, contiguous(dtype, {count})), Pointwise::TruncDiv,
+                    DType::I64, {reference::iota(machine, DType::I64, count, last, last), Scalar{count}});
 }
 
 }  // namespace fusescope

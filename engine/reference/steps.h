@@ -4,8 +4,10 @@
 
 #include "engine/reference/step_compare.h"
 #include "engine/reference/step_gather.h"
+#include "engine/reference/step_groups.h"
 #include "engine/reference/step_map.h"
 #include "engine/reference/step_matmul.h"
+#include "engine/reference/step_merge.h"
 #include "engine/reference/step_reduce.h"
 #include "engine/reference/step_scan.h"
 #include "engine/reference/step_scatter.h"

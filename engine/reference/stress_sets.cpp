@@ -199,7 +199,7 @@ double stress_cost(const Graph& graph, const Uses& uses, const StressBudget& bud
     const bool is_operand = uses.operands.contains(id);
     if (!is_operand && (is_view(node.op) || node.op == Op::Full)) continue;
     double elements = static_cast<double>(element_count(node.type));
-    if (!is_operand && (node.op == Op::Matmul || node.op == Op::Convolution))
+    if (!is_operand && (node.op == Op::Matmul || node.op == Op::GroupedMatmul || node.op == Op::Convolution))
       elements *= 1 + static_cast<double>(uses.longest_reduction) / kProductsAnElement;
     cost += std::max(elements, budget.least_a_node);
   }

@@ -1,4 +1,4 @@
-// A faster kernel for the reference's matmul step. gpu_source() puts it after the steps.
+// Faster kernels for the reference's matmul steps. gpu_source() puts them after the steps.
 
 constexpr int kDepth = 16;            // of a tile, along k
 constexpr int kSide = 16;             // threads along each side of a tile
@@ -22,15 +22,14 @@ __device__ void load_tile(Tile& tile, const Matrix& matrix, Int batch, Int outer
 }
 
 // What reference_matmul computes, for exact operands. A block takes one tile of the result.
-extern "C" __global__ void __launch_bounds__(kThreads, 2)
-    reference_tiled_matmul(const __grid_constant__ MatmulStep step) {
+__device__ __forceinline__ void multiply_tile(const MatmulStep& step, Int tile) {
   __shared__ Tile a;
   __shared__ Tile b;
   const Int tiles_m = (step.m + kTile - 1) / kTile;
   const Int tiles_n = (step.n + kTile - 1) / kTile;
-  const Int batch = blockIdx.x / tiles_n / tiles_m;
-  const Int first_row = blockIdx.x / tiles_n % tiles_m * kTile;
-  const Int first_column = blockIdx.x % tiles_n * kTile;
+  const Int batch = tile / tiles_n / tiles_m;
+  const Int first_row = tile / tiles_n % tiles_m * kTile;
+  const Int first_column = tile % tiles_n * kTile;
   const int y = threadIdx.x / kSide;
   const int x = threadIdx.x % kSide;
 
@@ -67,4 +66,20 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2)
       }
     }
   }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 2)
+    reference_tiled_matmul(const __grid_constant__ MatmulStep step) {
+  multiply_tile(step, blockIdx.x);
+}
+
+// Each group has blocks enough for the whole result, and those beyond its own rows do nothing.
+extern "C" __global__ void __launch_bounds__(kThreads, 2)
+    reference_tiled_groups(const __grid_constant__ GroupedStep step) {
+  const Int tiles = gridDim.x / step.groups;
+  GroupSpan span;
+  while (span.group < blockIdx.x / tiles) span = next_group(step, span);
+  const MatmulStep product = product_of(step, span);
+  const Int tile = blockIdx.x % tiles;
+  if (tile / ((product.n + kTile - 1) / kTile) * kTile < product.m) multiply_tile(product, tile);
 }

@@ -127,6 +127,12 @@ class UseTracer {
     } else if (node.op == Op::Scatter) {
       const NodeId index = scatter_operands(node).index;
       for (const NodeId input : node.inputs) pass(input, input == index ? Use{.is_index = true} : use);
+    } else if (node.op == Op::Sort) {  // as if it compared each element with every other
+      pass(node.inputs[0],
+           {.boundaries = {0, 2}, .is_value = true, .is_paired = true, .is_tested_for_nan = true});
+    } else if (node.op == Op::GroupedMatmul) {
+      for (const NodeId input : {node.inputs[0], node.inputs[1]}) visit_reduced(node, input, use);
+      pass(node.inputs[2], {.is_index = true});
     } else if (node.op == Op::Reduce || node.op == Op::ListReduce || node.op == Op::Scan ||
                node.op == Op::Matmul || node.op == Op::Convolution) {
       for (const NodeId input : node.inputs) visit_reduced(node, input, use);
@@ -138,7 +144,8 @@ class UseTracer {
   void visit_reduced(const Node& node, NodeId input, Use use) {
     const Shape& shape = graph_[input].type.shape;
     std::int64_t length = node.op == Op::ListReduce ? element_count(shape) : 1;
-    if (node.op == Op::Matmul) length = graph_[node.inputs[0]].type.shape.back();
+    if (node.op == Op::Matmul || node.op == Op::GroupedMatmul)
+      length = graph_[node.inputs[0]].type.shape.back();
     if (node.op == Op::Convolution) length = convolution_depth(graph_, node);
     for (const int axis : node.axes) length *= shape[axis];
     uses_.longest_reduction = std::max(uses_.longest_reduction, length);

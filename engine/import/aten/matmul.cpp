@@ -173,6 +173,19 @@ Results trilinear(GraphBuilder& b, const Arguments& a) {
   return all.reduce(Reduction::Sum, summed, false).to(b.dtype(a.tensor("i1")));
 }
 
+// An f64 holds these sums exactly, and the library is far faster than a generated kernel.
+Results byte_product(GraphBuilder& b, const Arguments& a) {
+  const NodeId left = a.tensor();
+  const NodeId right = a.tensor("mat2");
+  if ((b.dtype(left) != DType::I8 && b.dtype(left) != DType::U8) || b.dtype(right) != DType::I8 ||
+      b.rank(left) != 2) {
+    throw UserError(fmt::format("cannot multiply {} by {}: both must be matrices of 8-bit integers",
+                                to_string(b.type(left)), to_string(b.type(right))));
+  }
+  const NodeId rows = b.cast(left, DType::F64);
+  return b.cast(b.cast(b.matmul(rows, b.cast(right, DType::F64)), DType::I64), DType::I32);
+}
+
 constexpr std::string_view kAddedProduct = "self mat1 mat2 beta alpha";
 constexpr std::string_view kAddedTypedProduct = "self mat1 mat2 out_dtype beta alpha";
 
@@ -206,6 +219,7 @@ NodeId general_matmul(GraphBuilder& builder, NodeId a, NodeId b, std::optional<D
 const OpRows kMatmulRows{
     {"mm.default mm.dtype", "mat1 mat2 out_dtype", product<ranked_product<2, 2>>},
     {"bmm.default bmm.dtype", "mat1 mat2 out_dtype", product<ranked_product<3, 3>>},
+    {"_int_mm", "self mat2", byte_product},
     {"mv", "mat1 mat2", product<ranked_product<2, 1>>},
     {"dot vdot", "mat1 mat2", product<ranked_product<1, 1>>},
     {"addmm.default", kAddedProduct, add_product<ranked_product<2, 2>>},

@@ -110,11 +110,8 @@ Tensor global_pool(const Step& s) {
 Tensors top_k(const Step& s) {
   const Shape count = s.required_setting("k", 1);
   if (count.size() != 1) throw UserError("its 'k' must be one number");
-  Shape shape = s.input(0).shape;
-  const int axis = s.axis(-1);
-  shape[axis] = count[0];
-  check_shape(shape);
-  return s.opaque({contiguous(s.input(0).dtype, shape), contiguous(DType::I64, shape)});
+  s.ignore("sorted");
+  return s.tracer.call_for_items("topk", {s.input(0), count[0], s.axis(-1), s.flag("largest", true)}, 2);
 }
 
 }  // namespace

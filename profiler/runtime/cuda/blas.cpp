@@ -1,6 +1,9 @@
 #include <cublasLt.h>
 
+#include "engine/codegen/scaled_matmul.h"
 #include "engine/support/error.h"
+#include "profiler/runtime/common/fallback.h"
+#include "profiler/runtime/common/generated_call.h"
 #include "profiler/runtime/cuda/runtime.h"
 #include "profiler/runtime/cuda/shared_library.h"
 
@@ -9,7 +12,7 @@
 namespace fusescope {
 namespace {
 
-constexpr std::size_t kWorkspaceBytes = 32 << 20;
+constexpr std::size_t kWorkspaceBytes = MatmulCall::kWorkspaceBytes;
 constexpr int kMostCandidates = 16;
 
 /// Loading cuBLASLt takes longer than all else that a worker does to start, so only a matmul pays for it.
@@ -49,6 +52,8 @@ cudaDataType_t data_type(DType dtype) {
     case DType::BF16: return CUDA_R_16BF;
     case DType::F32: return CUDA_R_32F;
     case DType::F64: return CUDA_R_64F;
+    case DType::F8E4M3: return CUDA_R_8F_E4M3;
+    case DType::F8E5M2: return CUDA_R_8F_E5M2;
     default: throw InternalError(fmt::format("no matmul takes {}", name_of(dtype)));
   }
 }
@@ -74,23 +79,28 @@ void destroy_preference(cublasLtMatmulPreference_t preference) {
 /// A matmul with its algorithm chosen, for any addresses that are as aligned as the placeholders.
 class CudaMatmul final : public LoadedLaunch {
  public:
-  CudaMatmul(cublasLtHandle_t handle, const Launch& launch, const MatmulCall& matmul,
-             const Addresses& placeholders)
-      : handle_(handle), matmul_(matmul), call_(bind_matmul(matmul, placeholders)) {
-    if (result_bytes(call_) == 0 || call_.a.columns == 0) return;
+  CudaMatmul(cublasLtHandle_t handle, const MatmulCall& matmul, const Addresses& placeholders)
+      : handle_(handle), matmul_(matmul), call_(bind_matmul(matmul, placeholders)) {}
+
+  /// False if the library has none.
+  bool choose_algorithm(const Launch& launch, const Addresses& placeholders) {
+    if (result_bytes(call_) == 0 || call_.a.columns == 0) return true;
     if (call_.batch > INT32_MAX) {
       throw UserError(fmt::format("'{}' multiplies {} pairs of matrices, and cuBLASLt takes at most {}",
                                   launch.name, call_.batch, INT32_MAX));
     }
     describe();
+    if (matmul_.scales && !describe_scales(*matmul_.scales)) return false;
+    bind(placeholders, nullptr);
     const std::vector<cublasLtMatmulHeuristicResult_t> offered = candidates();
-    if (offered.empty()) throw DeviceError(fmt::format("cuBLASLt has no algorithm for '{}'", launch.name));
+    if (offered.empty()) return false;
     const int choice = call_.algorithm;
     if (choice < 0 || choice >= std::ssize(offered)) {
       throw UserError(fmt::format("'{}' cannot use algorithm {}: on this GPU cuBLASLt offers it 0 to {}",
                                   launch.name, choice, offered.size() - 1));
     }
     algorithm_ = offered[choice].algo;
+    return true;
   }
 
   std::int64_t workspace_bytes() const override { return kWorkspaceBytes; }
@@ -98,8 +108,15 @@ class CudaMatmul final : public LoadedLaunch {
   void bind(const Addresses& addresses, cudaStream_t /*stream*/) override {
     call_ = bind_matmul(matmul_, addresses);
     workspace_ = addresses.workspace;
-    if (operation_ && matmul_.bias)
-      set(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, static_cast<const void*>(call_.bias));
+    if (!operation_) return;
+    const auto point = [&](cublasLtMatmulDescAttributes_t attribute, const TensorRef& tensor) {
+      set(operation_.get(), attribute, static_cast<const void*>(addresses.of(tensor)));
+    };
+    if (matmul_.bias) point(CUBLASLT_MATMUL_DESC_BIAS_POINTER, *matmul_.bias);
+    if (matmul_.scales) {
+      point(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, matmul_.scales->b);
+      point(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, matmul_.scales->a);
+    }
   }
 
   void enqueue(cudaStream_t stream) override {
@@ -144,13 +161,27 @@ class CudaMatmul final : public LoadedLaunch {
     operation_.reset(raw);
     set(raw, CUBLASLT_MATMUL_DESC_TRANSA, call_.b.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
     set(raw, CUBLASLT_MATMUL_DESC_TRANSB, call_.a.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
-    if (call_.bias != nullptr) {
-      set(raw, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-      set(raw, CUBLASLT_MATMUL_DESC_BIAS_POINTER, static_cast<const void*>(call_.bias));
-    }
+    if (matmul_.bias) set(raw, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
     a_ = layout_of(call_.a, call_.dtype);
-    b_ = layout_of(call_.b, call_.dtype);
+    b_ = layout_of(call_.b, matmul_.b.type.dtype);
     c_ = layout_of(call_.c, call_.result_dtype);
+  }
+
+  /// False if this release has no such scales.
+  bool describe_scales(const MatmulScales& scales) {
+    set(operation_.get(), CUBLASLT_MATMUL_DESC_FAST_ACCUM,
+        static_cast<std::int8_t>(scales.fast_accumulation));
+    if (!scales.are_vectors()) return true;
+#if CUBLAS_VERSION >= 120900
+    const auto takes_vector = [&](cublasLtMatmulDescAttributes_t attribute) {
+      const std::int32_t mode = CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+      return LT(cublasLtMatmulDescSetAttribute)(operation_.get(), attribute, &mode, sizeof mode) ==
+             CUBLAS_STATUS_SUCCESS;
+    };
+    return takes_vector(CUBLASLT_MATMUL_DESC_A_SCALE_MODE) && takes_vector(CUBLASLT_MATMUL_DESC_B_SCALE_MODE);
+#else
+    return false;
+#endif
   }
 
   std::vector<cublasLtMatmulHeuristicResult_t> candidates() const {
@@ -171,7 +202,9 @@ class CudaMatmul final : public LoadedLaunch {
     const cublasStatus_t status =
         LT(cublasLtMatmulAlgoGetHeuristic)(handle_, operation_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
                                            raw, kMostCandidates, results.data(), &count);
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+    // FP8 is refused in several ways: for the GPU, the types, the sizes or the scales.
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || (matmul_.scales && status != CUBLAS_STATUS_SUCCESS))
+      return {};
     check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
     results.resize(count);
     std::erase_if(results, [](const auto& result) { return result.state != CUBLAS_STATUS_SUCCESS; });
@@ -199,7 +232,13 @@ std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& /*gra
     check_blas(LT(cublasLtCreate)(&raw), "cublasLtCreate");
     runtime.blas.reset(raw, destroy_handle);
   }
-  return std::make_unique<CudaMatmul>(runtime.blas.get(), launch, call, placeholders);
+  auto matmul = std::make_unique<CudaMatmul>(runtime.blas.get(), call, placeholders);
+  if (matmul->choose_algorithm(launch, placeholders)) return matmul;
+  if (call.scales) {
+    return as_fallback(load_generated(runtime, runtime.target, launch, call),
+                       "on this GPU cuBLASLt has no FP8 algorithm for these types, sizes and scales");
+  }
+  throw DeviceError(fmt::format("cuBLASLt has no algorithm for '{}'", launch.name));
 }
 
 }  // namespace fusescope
