@@ -6,7 +6,7 @@ target_include_directories(fusescope_engine SYSTEM PUBLIC ${UTFCPP_INCLUDE_DIR})
 target_link_libraries(fusescope_engine PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
 
 # Text that is compiled at run time. In both lists, each file comes after those that it uses.
-set(prelude base ptx elements vectors arithmetic reductions blocks)
+set(prelude base ptx elements vectors arithmetic reductions blocks atomics)
 list(TRANSFORM prelude REPLACE ".+" ${PROJECT_SOURCE_DIR}/assets/prelude/\\0.cuh)
 fusescope_embed(fusescope_engine prelude ${prelude})
 set(steps loops map gather reduce scan scatter matmul seed compare)

@@ -1,9 +1,8 @@
 #include "engine/plan.h"
 
+#include "engine/copies.h"
 #include "engine/fusion/lists.h"
 #include "engine/fusion/order.h"
-#include "engine/impl/implementations.h"
-#include "engine/memory/routes.h"
 #include "engine/memory/totals.h"
 #include "engine/schedule/direction.h"
 
@@ -25,23 +24,6 @@ std::vector<NodeId> find_likely_donated(const Dataflow& flow) {
     return is_gradient(input) || may_be_shared || why_never(flow, input, Knob::Donate, Word::On);
   });
   return saved;
-}
-
-Tasks with_update_copies(const Dataflow& flow, const Decisions& decisions, const Target& target, Tasks tasks,
-                         const Plan* earlier) {
-  const std::vector<NodeId> updates = indirect_updates(flow, decisions, tasks);
-  if (updates.empty()) return tasks;
-  const int group = tasks.group(tasks.size() - 1) + 1;
-  if (earlier != nullptr) {
-    const std::shared_ptr<const Task>& last = earlier->tasks.shared(earlier->tasks.size() - 1);
-    if (last->only_copies && last->nodes == updates) {
-      tasks.add(group, last);
-      return tasks;
-    }
-  }
-  TasksOrRefusal copy = implement(input_copy(), {flow, {Region{.stored = updates}}, {}, target});
-  tasks.add(group, std::make_shared<const Task>(std::move(std::get<std::vector<Task>>(copy)[0])));
-  return tasks;
 }
 
 std::shared_ptr<const Analysis> analysis_of(const Graph& graph, const Schedule& schedule,
@@ -71,8 +53,8 @@ Plan::Plan(const Graph& graph, Schedule decided, Target for_target, const Plan* 
       implemented(implement_groups(flow, decisions, target, placed,
                                    earlier != nullptr ? &earlier->implemented : nullptr)),
       // What may be overwritten depends on the order, and on which elements each kernel's threads load.
-      tasks(with_collective_copies(flow, decisions,
-                                   with_update_copies(flow, decisions, target, implemented.tasks, earlier))),
+      tasks(with_copies(flow, decisions, target, implemented.tasks,
+                        earlier != nullptr ? &earlier->tasks : nullptr)),
       backwards(choose_directions(graph, target, tasks)),
       lifetimes(find_lifetimes(flow, decisions, tasks)),
       overwrites(choose_inplace(flow, decisions, tasks, lifetimes)),

@@ -5,6 +5,13 @@
 #include "engine/codegen/spelling.h"
 
 namespace fusescope {
+namespace {
+
+std::string store_function(const StoreOp& store) {
+  return store.combines ? fmt::format("atomic_combine<{}>", c_reduction(*store.combines)) : "store";
+}
+
+}  // namespace
 
 BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const LaunchShape& shape,
                        Bindings bindings)
@@ -186,6 +193,11 @@ void BodyWriter::write_lanes(const Pass& pass, const LaneArrays& arrays) {
       continue;
     }
     const auto lanes = arrays.stores.find(store.slot);
+    if (store.combines && lanes == arrays.stores.end()) {
+      out_.line_for(store.slot.node, "{}(&{}[{}], {});", store_function(store), pointer_for(store),
+                    offset(store.address, true), use(store.value));
+      continue;
+    }
     const std::string target = lanes != arrays.stores.end()
                                    ? lanes->second + "[lane]"
                                    : fmt::format("{}[{}]", pointer_for(store), offset(store.address, true));
@@ -209,8 +221,9 @@ void BodyWriter::write_vector(const Pass& pass) {
     out_.line_for(body_.values[id].node, "{}.add({}{});", names_[id], terms, masks ? ", inside" : "");
   for (const StoreOp& store : pass.stores) {
     if (!arrays.stores.contains(store.slot)) continue;
-    out_.line_for(store.slot.node, "store({}, {}{});", address(pointer_for(store), store.address),
-                  arrays.stores.at(store.slot), map_.length.empty() ? "" : ", col, " + map_.length);
+    out_.line_for(store.slot.node, "{}({}, {}{});", store_function(store),
+                  address(pointer_for(store), store.address), arrays.stores.at(store.slot),
+                  map_.length.empty() ? "" : ", col, " + map_.length);
   }
 }
 

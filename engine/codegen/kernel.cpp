@@ -30,6 +30,10 @@ std::string summary_of(const Task& task) {
   if (shape.cluster > 1) parts.push_back(fmt::format("clusters of {}", shape.cluster));
   if (shape.is_split() || shape.last_block_combines) parts.push_back(fmt::format("split {}", shape.split));
   if (shape.stages > 0) parts.push_back(counted(shape.stages, "stage"));
+  for (const StoreOp& store : body.stores) {
+    const std::string how = store.combines ? "combined atomically into a tensor" : "written into a tensor";
+    if (store.changes_part && std::ranges::count(parts, how) == 0) parts.push_back(how);
+  }
   return join(parts, ", ");
 }
 
@@ -120,7 +124,9 @@ std::string kernel_name(const Graph& graph, const Task& task) {
   const auto weight = [&](NodeId id) {
     const Node& node = graph[id];
     if (node.op == Op::Pointwise) return node.pointwise == Pointwise::Cast ? 0 : info_of(node.pointwise).cost;
-    return node.op == Op::Reduce || is_barrier(node.op) ? 100 : is_view(node.op) ? -1 : 1;
+    return node.op == Op::Reduce || node.op == Op::Scatter || is_barrier(node.op) ? 100
+           : is_view(node.op)                                                     ? -1
+                                                                                  : 1;
   };
   std::vector<NodeId> nodes = task.nodes;
   std::ranges::stable_sort(nodes, std::greater<>(), weight);

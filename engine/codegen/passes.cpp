@@ -45,7 +45,9 @@ class PassPlanner {
     std::vector<ValueId> roots;
     roots.reserve(pass.reductions.size() + pass.stores.size());
     for (const ValueId id : pass.reductions) roots.push_back(body_.values[id].arguments[0]);
-    for (const StoreOp& store : pass.stores) roots.push_back(store.value);
+    for (const StoreOp& store : pass.stores) {
+      for (const ValueId id : operands_of(store)) roots.push_back(id);
+    }
     const IdVector<ValueId, bool> needed =
         needed_for(body_, roots, [&](ValueId id) { return is_available(id); });
     for (const ValueId id : body_.values.ids()) {

@@ -5,10 +5,10 @@
 
 namespace fusescope {
 
-/// The threads in each block of a scan or a scatter.
+/// The threads in each block of a scan.
 inline constexpr int kStagedBlock = 256;
 
-/// Writes what scans and scatters share: pointers from a table, and two stages in one launch. Blocks number
+/// Writes the frame of a scan: pointers from a table, and two stages in one launch. Blocks number
 /// themselves in the order that they start, so one of the second stage waits only for blocks that are
 /// running.
 class StagedKernel {
@@ -37,11 +37,9 @@ class StagedKernel {
   std::int64_t blocks_ = 0;
 };
 
-/// Each writes its statements and returns the Kernel without its source.
+/// Writes its statements and returns the Kernel without its source.
 KernelCall write_scan(Writer& out, const Graph& graph, NodeId scan, const Lifetimes& lifetimes);
-KernelCall write_scatter(Writer& out, const Graph& graph, NodeId scatter, const Lifetimes& lifetimes);
 
 std::string scan_summary(const Graph& graph, NodeId scan);
-std::string scatter_summary(const Graph& graph, NodeId scatter);
 
 }  // namespace fusescope

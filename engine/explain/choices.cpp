@@ -153,7 +153,7 @@ class Lister {
   }
 
   const LaunchFacts& facts_of(int group) const {
-    return std::ranges::lower_bound(program_.launches, group, {}, &Launch::group)->facts;
+    return program_.launches[plan_.tasks.leader_of(group)].facts;
   }
 
   std::optional<Offer> impl_offer(NodeId id) {

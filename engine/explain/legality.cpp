@@ -99,8 +99,10 @@ bool Legality::needs_replan(NodeId node, const Setting& setting) const {
     case KnobStage::Allocation: break;
   }
   if (knob != Knob::Inplace) return is_refusable(setting) || is_near_overwrite(node);
-  // These two get a copy of their operand or result, or lose it, as the decision asks.
-  if (is_collective(op) || (op == Op::Update && plan_.decisions.find(node, knob) != nullptr)) return true;
+  // These get a copy of their operand or result, or lose it, as the decision asks.
+  if (is_collective(op) || flow_.partial_writes.contains(node) ||
+      (op == Op::Update && plan_.decisions.find(node, knob) != nullptr))
+    return true;
   const auto target = buffers_.find(setting.value());
   return is_near_overwrite(node) ||
          (target != buffers_.end() && overwrites_.contains(plan_.arena.buffers[target->second].node));

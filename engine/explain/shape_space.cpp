@@ -218,9 +218,7 @@ std::vector<ShapePoint> call_points(const Task& task, const KnobValues& own, con
 
 ShapeSpace shape_space(const Program& program, int group, const KnobChoices& only) {
   const Plan& plan = *program.plan;
-  const auto launch = std::ranges::lower_bound(program.launches, group, {}, &Launch::group);
-  ensure(launch != program.launches.end() && launch->group == group, "there is no group {}", group);
-  const LaunchFacts& facts = launch->facts;
+  const LaunchFacts& facts = program.launches[plan.tasks.leader_of(group)].facts;
   if (facts.knob_numbers.empty()) return {"fixed", {}, std::vector<ShapePoint>(1)};
   const Task& task = plan.implemented.tasks.first_of(group);
   return {facts.family, facts.sizes,

@@ -34,7 +34,7 @@ std::set<CallId> list_calls(const Dataflow& flow, const Decisions& decisions, co
   std::set<CallId> calls;
   if (is_call(group) || !may_join_list(decisions, flow.graph, group.regions[0])) return calls;
   for (const NodeId node : group.regions[0].nodes) {
-    if (is_reduction(flow.graph, node)) return {};
+    if (is_reduction(flow.graph, node) || flow.partial_writes.contains(node)) return {};
     if (flow.is_list_member(node)) calls.insert(*flow.graph[node].call);
   }
   return calls;
@@ -58,8 +58,8 @@ bool is_small_and_ready(const Dataflow& flow, const Decisions& decisions, const 
   const Graph& graph = flow.graph;
   const auto is_plain = [&](NodeId node) {
     const Op op = graph[node].op;
-    return flow.elements[node] <= kMostSmallElements && op != Op::Reduce && !flow.is_list_member(node) &&
-           decisions.find(node, Knob::Fuse) == nullptr &&
+    return flow.elements[node] <= kMostSmallElements && op != Op::Reduce && graph[node].write_steps == 0 &&
+           !flow.is_list_member(node) && decisions.find(node, Knob::Fuse) == nullptr &&
            (op != Op::Update || flow.reads[graph[node].updates] <= 1);
   };
   return std::ranges::all_of(region.leaves, [&](NodeId leaf) { return graph[leaf].op == Op::Input; }) &&

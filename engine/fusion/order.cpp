@@ -33,6 +33,12 @@ bool reads_result(const Job& job, const Group& producer) {
       producer.regions, [&](const Region& region) { return std::ranges::any_of(region.stored, is_read); });
 }
 
+/// Whether the node's buffer has to hold it to the end.
+bool is_kept(const Dataflow& flow, const Decisions& decisions, NodeId node) {
+  const bool is_input = flow.graph[node].op == Op::Input;
+  return is_input ? !flow.update_of.contains(node) && !decisions.is_donated(node) : flow.returned[node];
+}
+
 struct Workload {
   Workload(const Dataflow& flow, const Decisions& decisions, const std::vector<Group>& groups)
       : jobs(groups.size()), tensors(flow.graph.nodes.size()) {
@@ -66,6 +72,14 @@ struct Workload {
         const Node& node = flow.graph[id];
         job.first_node = std::min(job.first_node, id);
         job.overlaps |= decisions.is(id, Knob::Overlap, Word::On);
+        const auto write = flow.partial_writes.find(id);
+        if (write != flow.partial_writes.end() && !is_kept(flow, decisions, write->second.base)) {
+          Usage& base = tensors[write->second.base];
+          base.updater = index;
+          const std::int64_t bytes = std::exchange(base.freed_bytes, 0);
+          if (!flow.returned[id] && node.op != Op::Update) tensors[id].freed_bytes = bytes;
+          continue;
+        }
         if (node.op == Op::Update) {
           tensors[flow.last_overwriter(node.updates)].updater = index;
           continue;

@@ -30,8 +30,10 @@ struct KeyWriter {
   void add(const Node& node) {
     // Every field is named, so that a new one cannot be forgotten.
     const auto& [name, op, inputs, type, call, pointwise, operand_type, literals, reduction, axes, start,
-                 step, descending, convolution, updates, group, splits, is_number, overwrites] = node;
-    add_all(op, type, pointwise, operand_type, literals, reduction, axes, start, step, descending);
+                 step, descending, convolution, updates, group, splits, is_number, overwrites, replaces,
+                 write_steps] = node;
+    add_all(op, type, pointwise, operand_type, literals, reduction, axes, start, step, descending, replaces,
+            write_steps);
     if (!convolution) return;
     const auto& [result, stride, padding, dilation, groups] = *convolution;
     add_all(result, stride, padding, dilation, groups);

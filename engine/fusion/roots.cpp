@@ -42,8 +42,10 @@ class RootChooser {
 
   // The later node needs no root of its own: only merging kernels can bring it to the earlier one.
   void cut(NodeId a, NodeId b, const Setting& setting) {
-    const auto [earlier, later] = std::minmax(a, b);
+    const NodeId earlier = flow_.result_of_step(std::min(a, b));
+    const NodeId later = std::max(a, b);
     if (!flow_.is_fusable(earlier) || !flow_.is_fusable(later)) return;
+    if (flow_.result_of_step(later) == earlier) setting.refuse(step_refusal(graph_, std::min(a, b), earlier));
     ask_for_root(earlier, setting);
     roots_.cuts.emplace(earlier, Cut{later, &setting});
   }
@@ -64,10 +66,10 @@ class RootChooser {
       for (const NodeId reader : flow_.readers(node)) cut(base, reader, *setting);
       return;
     }
-    ForcedMerge forced{{base}, setting};
+    ForcedMerge forced{{flow_.result_of_step(base)}, setting};
     for (const NodeId other : nodes_in(*setting)) {
       if (auto refusal = why_never(flow_, other, Knob::Fuse, setting->parsed)) setting->refuse(*refusal);
-      insert(forced.roots, base_of(graph_, other));
+      insert(forced.roots, flow_.result_of_step(base_of(graph_, other)));
     }
     // A node that is repeated wherever it is read is already in the kernel of its readers. It needs no root,
     // which other kernels would have to load, unless something else gives it one.
@@ -153,7 +155,7 @@ class RootChooser {
       return;
     }
     measure(id);
-    if (is_view(op)) return;
+    if (is_view(op) || flow_.result_of_step(id) != id) return;
     if (is_repeated(id)) {
       roots_.is_root[id] = flow_.pinned[id];
       return;

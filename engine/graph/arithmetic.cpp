@@ -18,7 +18,7 @@ double operations_in(Pointwise op) {
 double operations_in(const Graph& graph, const Node& node, double needed) {
   switch (node.op) {
     case Op::Pointwise: return needed * operations_in(node.pointwise);
-    case Op::Scatter: return size_of_result(graph[scatter_operands(node).index]);
+    case Op::Scatter: return node.replaces ? 0 : size_of_result(graph[node.inputs[1]]);
     case Op::Reduce:
     case Op::Scan: return size_of_result(graph[node.inputs[0]]);
     case Op::ListReduce: {
@@ -61,7 +61,7 @@ double flops_of(const Graph& graph, const std::vector<NodeId>& nodes, const std:
     const Node& node = graph[id];
     const double needed = std::min(asked[id], size_of_result(node));
     operations += operations_in(graph, node, needed);
-    const bool takes_all = node.op == Op::Reduce || is_barrier(node.op);
+    const bool takes_all = node.op == Op::Reduce || node.op == Op::Scatter || is_barrier(node.op);
     for (const NodeId input : node.inputs) asked[input] += takes_all ? size_of_result(graph[input]) : needed;
   }
   return operations;

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "engine/graph/builder.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/partial_write.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -23,16 +25,42 @@ bool lies_by_columns(const Graph& graph, NodeId x) {
   return axis_order(type).back() == std::ssize(type.shape) - 2;
 }
 
-// The value of a node that is the same everywhere.
-std::optional<Scalar> constant_in(const Graph& graph, NodeId x) {
-  const Node& node = graph[base_of(graph, x)];
-  if (node.op != Op::Full || is_fp8(node.type.dtype)) return std::nullopt;
-  const Scalar literal = node.literals[0].value();
-  if (is_half(node.type.dtype)) return round_to_half(std::get<double>(literal), node.type.dtype);
-  // A literal may not fit a small integer type, and is then narrowed where it is stored.
-  const std::int64_t* whole = std::get_if<std::int64_t>(&literal);
-  const bool may_wrap = whole && size_of(node.type.dtype) < 4 && (*whole < 0 || *whole > 127);
-  return may_wrap ? std::nullopt : std::optional(literal);
+// Where `copy` only brings a write to a part of `input` back there, and others read that write too, they can
+// read it in the input. Returns the node that is then the input's new value.
+NodeId earliest_new_value(Graph& graph, NodeId copy, NodeId input, const IdVector<NodeId, int>& reads,
+                          const std::set<NodeId>& taken) {
+  const auto is_copy = [&](NodeId id) {
+    return graph[id].op == Op::Pointwise && graph[id].pointwise == Pointwise::Copy && !taken.contains(id) &&
+           graph[id].type.shape == graph[input].type.shape && is_dense(graph[input].type) &&
+           axis_order(graph[id].type) == axis_order(graph[input].type);
+  };
+  if (!is_copy(copy)) return copy;
+  NodeId value = graph[copy].inputs[0];
+  bool is_shared = reads[value] > 1;
+  for (; graph[value].op == Op::Reshape; is_shared |= reads[value] > 1) value = graph[value].inputs[0];
+  if (!is_shared || !is_copy(value) || !comes_from_input(graph, value)) return copy;
+  Node& node = graph.nodes[copy];
+  node = {.name = node.name, .op = Op::Reshape, .inputs = node.inputs, .type = node.type, .call = node.call};
+  return value;
+}
+
+void move_updates_to_writes(Graph& graph, const std::vector<std::optional<NodeId>>& outputs,
+                            std::vector<GraphBuilder::FinalValue>& updated) {
+  IdVector<NodeId, int> reads(graph.nodes.size(), 0);
+  std::set<NodeId> taken;  // nodes that need memory of their own
+  for (const Node& node : graph.nodes) {
+    for (const NodeId operand : node.inputs) ++reads[operand];
+    if (node.overwrites) taken.insert(*node.overwrites);
+  }
+  for (const std::optional<NodeId>& output : outputs) {
+    if (output) taken.insert(base_of(graph, *output));
+  }
+  for (const GraphBuilder::FinalValue& change : updated) taken.insert(change.value);
+  for (GraphBuilder::FinalValue& change : updated) {
+    taken.erase(change.value);
+    change.value = earliest_new_value(graph, change.value, change.input, reads, taken);
+    taken.insert(change.value);
+  }
 }
 
 }  // namespace
@@ -71,22 +99,10 @@ NodeId GraphBuilder::scan(Reduction reduction, NodeId x, int axis, DType result)
 
 NodeId GraphBuilder::scatter(Reduction reduction, NodeId base, int axis, NodeId index, NodeId values) {
   ensure(reduction != Reduction::Mean, "a scatter takes no mean");
-  check_index(base, axis, index);
-  const TensorType whole = type(base);
-  if (element_count(shape(index)) == 0) return copy(base);
-  // Atomic operations work on whole words, and a narrow float's sum is rounded only once.
-  DType word = compute_type(whole.dtype);
-  if (size_of(word) < 4) word = DType::I32;
-  values = cast(values, whole.dtype);
-  Node node{.op = Op::Scatter,
-            .type = dense(word, whole.shape, axis_order(whole)),
-            .literals = {constant_in(graph_, base), std::nullopt, constant_in(graph_, values)},
-            .reduction = reduction,
-            .axes = {axis}};
-  if (!node.literals.front()) node.inputs.push_back(strided_operand(base));
-  node.inputs.push_back(strided_operand(index));
-  if (!node.literals.back()) node.inputs.push_back(expand(strided_operand(values), shape(index)));
-  return cast(add(std::move(node)), whole.dtype);
+  const DType given = dtype(base);
+  const bool rounds = is_narrow_float(given) && (reduction == Reduction::Sum || reduction == Reduction::Prod);
+  values = cast(values, given);
+  return cast(add_scatter(*this, reduction, rounds ? widen(base) : base, axis, index, values), given);
 }
 
 NodeId GraphBuilder::matmul_operand(NodeId x, std::string_view role) {
@@ -156,7 +172,8 @@ NodeId GraphBuilder::stored_output(NodeId output) {
 
 Graph GraphBuilder::finish(std::vector<std::optional<NodeId>> outputs,
                            const std::vector<FinalValue>& changed) && {
-  const std::vector<FinalValue> updated = resolve_overwrites(outputs, changed);
+  std::vector<FinalValue> updated = resolve_overwrites(outputs, changed);
+  move_updates_to_writes(graph_, outputs, updated);
   IdVector<NodeId, bool> is_read(graph_.nodes.size(), false);
   IdVector<NodeId, bool> is_changed(graph_.nodes.size(), false);
   for (const Node& node : graph_.nodes) {
@@ -177,6 +194,7 @@ Graph GraphBuilder::finish(std::vector<std::optional<NodeId>> outputs,
   }
   for (const FinalValue& change : updated) add_update(change, is_read[change.value]);
   graph_.outputs = std::move(outputs);
+  mark_partial_writes(graph_);
   return std::move(graph_);
 }
 

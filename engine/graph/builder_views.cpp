@@ -63,13 +63,7 @@ std::optional<VectorPiece> as_vector_piece(const Graph& graph, NodeId id) {
 
 NodeId GraphBuilder::add_view(Node view) {
   check_shape(view.type.shape);
-  const TensorType from = type(view.inputs[0]);
-  if (const std::optional<StridedView> window = apply_view(view, {.type = from})) {
-    view.type = window->type;
-  } else {
-    view.type = view.op == Op::Flip ? dense(from.dtype, from.shape, axis_order(from))
-                                    : contiguous(from.dtype, view.type.shape);
-  }
+  view.type = view_type(view, type(view.inputs[0]));
   return add(std::move(view));
 }
 

@@ -12,6 +12,7 @@
 
 #include "engine/graph/convolution_node.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/partial_write.h"
 #include "engine/graph/renumber.h"
 
 namespace fusescope {
@@ -339,7 +340,9 @@ class LayoutChooser {
 
 Graph with_convolution_layouts(Graph graph) {
   if (std::ranges::count(graph.nodes, Op::Convolution, &Node::op) == 0) return graph;
-  return LayoutChooser(std::move(graph)).run();
+  graph = LayoutChooser(std::move(graph)).run();
+  mark_partial_writes(graph);
+  return graph;
 }
 
 }  // namespace fusescope

@@ -50,15 +50,6 @@ IdVector<NodeId, std::vector<NodeId>> users_of(const Graph& graph) {
   return users;
 }
 
-ScatterOperands scatter_operands(const Node& scatter) {
-  const std::optional<Scalar>& base = scatter.literals.front();
-  const std::optional<Scalar>& values = scatter.literals.back();
-  ScatterOperands operands{scatter.inputs.front(), scatter.inputs[base ? 0 : 1], scatter.inputs.back()};
-  if (base) operands.base = *base;
-  if (values) operands.values = *values;
-  return operands;
-}
-
 NodeId base_of(const Graph& graph, NodeId node) {
   while (is_view(graph[node].op)) node = graph[node].inputs[0];
   return node;
@@ -79,7 +70,7 @@ std::string op_label(const Graph& graph, NodeId id) {
   if (node.op == Op::Pointwise) return std::string(info_of(node.pointwise).name);
   if (node.op == Op::Reduce) return std::string(name_of(node.reduction));
   if (node.op == Op::Scan) return "cum" + std::string(name_of(node.reduction));
-  if (node.op == Op::Scatter) return "scatter_" + std::string(name_of(node.reduction));
+  if (node.op == Op::Scatter && !node.replaces) return "scatter_" + std::string(name_of(node.reduction));
   if (node.op != Op::Opaque || !node.call) return std::string(name_of(node.op));
   const std::vector<std::string> parts = split(graph.calls[*node.call].target, '.');  // namespace.op.overload
   return parts[parts.size() > 1 ? 1 : 0];

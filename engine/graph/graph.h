@@ -53,19 +53,22 @@ struct Call {
 /// | Cat           | parts      | the parts along `axes[0]`; all have the result's rank and dtype          |
 /// | SliceScatter  | base, part | base, with part at `start + i * step` along `axes[0]`; one dtype         |
 /// | Gather        | x, index   | x with index's values as the coordinate on `axes[0]`; index's shape      |
+/// | Scatter       | base,      | base, with each value combined by `reduction` into the element that has  |
+/// |               | index,     | its index as the coordinate on `axes[0]`, and rounded each time. Index   |
+/// |               | values     | and values have one shape; base and values have one dtype                |
 /// | Reduce        | x          | `reduction` over the sorted `axes`, which the shape drops or keeps as 1; |
 /// |               |            | x is converted to the compute type of the result first                   |
 /// | ListReduce    | any shapes | element i is `reduction` (Sum, Max) of `pointwise` (Copy, Abs, Square)   |
 /// |               |            | of input i; the result is f32 or f64, and so is the arithmetic           |
 /// | Scan          | x          | the running `reduction` along `axes[0]`, converted as for Reduce. x is   |
 /// |               |            | dense, and the result has its axis order                                 |
-/// | Scatter       | base,      | base, with each value combined by `reduction` into the element that has  |
-/// |               | index,     | its index as the coordinate on `axes[0]`. Index and values have one      |
-/// |               | values     | shape. The result has 4 or 8 bytes an element; the rest convert to it    |
 /// | Sort          | x          | the i64 positions that sort x along `axes[0]`, stably, with NaN largest. |
 /// |               |            | Where the result is shorter than x, the first of them                    |
 /// | Matmul        | a, b       | [m, k] x [k, n], or both with a leading batch axis; one float dtype.     |
 /// |               |            | The result has that, or its compute type                                 |
+/// |               | a, b and   | or FP8 matrices, a row-major and b column-major, times f32 scales: both  |
+/// |               | two scales | 0-d, or [m, 1] and [1, n]. The result has 16 or 32 bits. Runs of `step`  |
+/// |               |            | products may be added in the tensor cores' own, lower precision          |
 /// | GroupedMatmul | a, b, ends | a product for each group. The i32 `ends` cut the rows of a 2-d a, the    |
 /// |               |            | columns of a 2-d b, or the inner axis when both are 2-d                  |
 /// | Convolution   | two of     | the third of them, as `convolution` says; one float dtype                |
@@ -90,8 +93,7 @@ struct Node {
 
   Pointwise pointwise = Pointwise::Copy;
   DType operand_type = DType::F32;
-  /// One entry for each operand of a Pointwise or Scatter node; an empty entry stands for the next of
-  /// `inputs`.
+  /// One entry for each operand of a Pointwise node; an empty entry stands for the next of `inputs`.
   std::vector<std::optional<Scalar>> literals;
   Reduction reduction = Reduction::Sum;
   std::vector<int> axes;
@@ -110,6 +112,10 @@ struct Node {
   /// Of an OpaqueItem: the node, not a view, whose memory the call may write this value over. It has the same
   /// type, and nothing that reads it depends on the call.
   std::optional<NodeId> overwrites;
+  /// Of a Scatter: the values take the place of what is there. Of several for one element, any may stay.
+  bool replaces = false;
+  /// Not 0 if it is stored by changing a part of another tensor: its PartialWrite's number of steps.
+  int write_steps = 0;
 };
 
 /// Ranks that take part in a collective together.
@@ -198,15 +204,6 @@ NodeId first_overwritten(const Graph& graph, NodeId node);
 
 /// The nodes that read each node, in order, without repeats.
 IdVector<NodeId, std::vector<NodeId>> users_of(const Graph& graph);
-
-/// The operands of a Scatter. A base or values that are the same everywhere are a literal, and take no
-/// memory.
-struct ScatterOperands {
-  std::variant<NodeId, Scalar> base;
-  NodeId index{};
-  std::variant<NodeId, Scalar> values;
-};
-ScatterOperands scatter_operands(const Node& scatter);
 
 /// The node under any views.
 NodeId base_of(const Graph& graph, NodeId node);

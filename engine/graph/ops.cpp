@@ -18,7 +18,7 @@ std::string_view name_of(Op op) {
   constexpr std::array kNames{
       "input",          "full",       "iota",           "pointwise",   "copy_",       "reshape",
       "permute",        "expand",     "slice",          "flip",        "wait_tensor", "cat",
-      "slice_scatter",  "gather",     "reduce",         "list_reduce", "scan",        "scatter",
+      "slice_scatter",  "gather",     "scatter",        "reduce",      "list_reduce", "scan",
       "sort",           "matmul",     "grouped_matmul", "convolution", "all_reduce",  "all_gather",
       "reduce_scatter", "all_to_all", "opaque",         "getitem"};
   static_assert(kNames.size() == static_cast<std::size_t>(Op::OpaqueItem) + 1);

@@ -66,6 +66,28 @@ void add_loads(const Graph& graph, const Task& task, const Body& body, std::map<
   }
 }
 
+// A partial write reaches at most one element for each point. One that combines also reads them.
+void add_store(const Graph& graph, const Task& task, Slot slot, Traffic& traffic) {
+  std::int64_t bytes = bytes_of(graph, task, slot);
+  auto moved = static_cast<double>(bytes);
+  int times = 1;
+  if (!task.is_list && !task.bodies.empty()) {
+    const Body& body = task.bodies[0];
+    const auto store = std::ranges::find(body.stores, slot, &StoreOp::slot);
+    if (store != body.stores.end() && store->changes_part) {
+      const std::int64_t points = body.rows * body.columns;
+      const bool is_sparse = lanes_of(body, task.shape).stride_of(store->address) == Stride::Scattered;
+      bytes = std::min(bytes, points * size_of(graph[slot.node].type.dtype));
+      moved = is_sparse ? std::min(moved, static_cast<double>(points) * kSectorBytes)
+                        : static_cast<double>(bytes);
+      times += static_cast<int>(store->combines.has_value());
+    }
+  }
+  traffic.bytes += times * bytes;
+  traffic.loaded += (times - 1) * moved;
+  traffic.stored += moved;
+}
+
 // Each batch of loads takes the memory's latency, so too few in flight cannot use its bandwidth.
 double waiting_us(const Body& body, const LaunchShape& shape, const Target& target) {
   const std::int64_t shared = std::max<std::int64_t>(lay_out_shared(body, shape).bytes, 1);
@@ -97,10 +119,7 @@ Traffic traffic_of(const Graph& graph, const Task& task) {
     for (const NodeId input : graph[call].inputs) traffic.bytes += bytes_of(graph, task, {input});
     traffic.loaded = static_cast<double>(traffic.bytes);
   }
-  for (const Slot slot : task.writes) {
-    traffic.bytes += bytes_of(graph, task, slot);
-    traffic.stored += static_cast<double>(bytes_of(graph, task, slot));
-  }
+  for (const Slot slot : task.writes) add_store(graph, task, slot, traffic);
   return traffic;
 }
 

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "engine/graph/partial_write.h"
 #include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
 #include "engine/lower/lower.h"
@@ -43,14 +44,17 @@ TensorType partial_type(const Value& reduction, std::int64_t rows, std::int64_t 
   return contiguous(reduction.dtype, shape);
 }
 
-/// The nodes that some bodies compute, and the slots that they load.
+/// The nodes that some bodies compute, and the slots that they load or change.
 struct Footprint {
   std::set<NodeId> nodes;
   std::set<Slot> loads;
 
-  explicit Footprint(const std::vector<Body>& bodies) {
+  Footprint(const Graph& graph, const std::vector<Body>& bodies) {
     for (const Body& body : bodies) {
-      for (const StoreOp& store : body.stores) nodes.insert(store.slot.node);
+      for (const StoreOp& store : body.stores) {
+        nodes.insert(store.slot.node);
+        if (store.changes_part) loads.insert({partial_write(graph, store.slot.node).base});
+      }
       for (const ValueId id : live_values(body)) {
         const Value& value = body.values[id];
         if (value.kind == ValueKind::Load) {
@@ -173,7 +177,7 @@ class KernelMaker {
       task_.bodies.push_back(std::get<Body>(std::move(lowered)));
     }
     Body& main = task_.bodies[0];
-    if (!task_.is_list && family_of(main) == Family::Pointwise)
+    if (!task_.is_list && family_of(main) == Family::Pointwise && !changes_parts(main))
       main = choose_pointwise_loops(graph_, std::move(main));
     return std::nullopt;
   }
@@ -236,8 +240,8 @@ class KernelMaker {
     second.bodies.push_back(std::move(second_body));
     second.writes = stores_of(second.bodies);
 
-    const Footprint early(task_.bodies);
-    const Footprint late(second.bodies);
+    const Footprint early(graph_, task_.bodies);
+    const Footprint late(graph_, second.bodies);
     second.nodes.assign(late.nodes.begin(), late.nodes.end());
     second.reads.assign(late.loads.begin(), late.loads.end());
     std::erase_if(task_.nodes,
@@ -289,6 +293,7 @@ class GeneratedKernel : public Implementation {
              Launch& launch) const override {
     const Body& body = shaped_body(task);
     launch.facts = {.kind = "generated",
+                    .impl = "generated",
                     .family = std::string(name_of(task.shape.family)),
                     .sizes = {body.rows, body.columns}};
     for (const auto& [knob, value] : knob_values(task.shape))
@@ -316,7 +321,28 @@ class InputCopy final : public GeneratedKernel {
 
   void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes, const LaunchContext& context,
              Launch& launch) const override {
-    launch.facts = {.kind = "copy", .only_copies = true};
+    launch.facts = {.kind = "copy", .impl = "generated", .only_copies = true};
+    write_kernel(flow.graph, task, lifetimes, context, launch);
+  }
+};
+
+class BaseCopy final : public GeneratedKernel {
+  TasksOrRefusal make_tasks(const Problem& problem) const override {
+    const Graph& graph = problem.flow.graph;
+    const NodeId result = problem.regions[0].stored[0];
+    Task task{.name = "copy_" + graph[partial_write(graph, result).base].name,
+              .nodes = {result},
+              .reads = {{partial_write(graph, result).base}},
+              .writes = {{result, Part::Start}},
+              .copies_base = true};
+    task.bodies.push_back(copy_body(graph, task.reads[0], task.writes[0]));
+    task.shape = std::get<LaunchShape>(choose_shape(graph, task.bodies[0], {}, problem.target));
+    return std::vector{std::move(task)};
+  }
+
+  void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes, const LaunchContext& context,
+             Launch& launch) const override {
+    launch.facts = {.kind = "copy", .impl = "generated"};
     write_kernel(flow.graph, task, lifetimes, context, launch);
   }
 };
@@ -338,13 +364,19 @@ const Implementation& input_copy() {
   return instance;
 }
 
+const Implementation& base_copy() {
+  static const BaseCopy instance;
+  return instance;
+}
+
 std::variant<Outline, Refusal> outline_kernel(const Graph& graph, const Region& region,
                                               const Target& target) {
   const auto lowered = lower(graph, region);
   if (const auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
   const Body& body = std::get<Body>(lowered);
   if (auto refusal = why_no_shape(graph, body)) return *refusal;
-  return Outline{body.rows, body.columns, reduces_columns(body), why_shape_is_slow(body, target)};
+  return Outline{body.rows, body.columns, reduces_columns(body), why_shape_is_slow(body, target),
+                 reads_what_others_change(graph, body)};
 }
 
 const Body& shaped_body(const Task& task) {

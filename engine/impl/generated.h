@@ -12,7 +12,11 @@ struct Outline {
   std::int64_t columns = 1;
   bool reduces_columns = false;
   std::optional<std::string> why_shape_is_slow;
+  bool needs_base_copy = false;  ///< It reads elements of a tensor that its other threads change.
 };
+
+/// Copies the base of the partial write that a region stores.
+const Implementation& base_copy();
 
 /// Whether one kernel can compute the region, under any knobs.
 std::variant<Outline, Refusal> outline_kernel(const Graph& graph, const Region& region, const Target& target);

@@ -15,14 +15,12 @@ const Implementation& whole_attention();
 const Implementation& convolution_call();
 const Implementation& generated_sort();
 const Implementation& generated_grouped_matmul();
-const Implementation& generated_scatter();
 const Implementation& nccl_collective();
 const Implementation& opaque_call();
 
 /// Those that a region is offered to, in order. Lists and copies are made by the stages that need them.
-inline constexpr std::array kImplementations{whole_attention,          cublaslt_matmul,     convolution_call,
-                                             generated_grouped_matmul, generated_sort,      generated_scatter,
-                                             nccl_collective,          generated_primitive, opaque_call,
-                                             generated_kernel};
+inline constexpr std::array kImplementations{whole_attention,          cublaslt_matmul, convolution_call,
+                                             generated_grouped_matmul, generated_sort,  nccl_collective,
+                                             generated_primitive,      opaque_call,     generated_kernel};
 
 }  // namespace fusescope

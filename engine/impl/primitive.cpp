@@ -1,4 +1,4 @@
-// Scans, scatters and list reductions: generated kernels that each compute one op.
+// Scans and list reductions: generated kernels that each compute one op.
 
 #include "engine/codegen/lists.h"
 #include "engine/codegen/staged.h"
@@ -38,7 +38,6 @@ struct Primitive {
 
 constexpr std::array kPrimitives{
     Primitive{Op::Scan, kStagedBlock, scan_summary, write_scan},
-    Primitive{Op::Scatter, kStagedBlock, scatter_summary, write_scatter},
     Primitive{Op::ListReduce, kListReduceBlock, list_reduction_summary, write_list_reduction}};
 
 class GeneratedPrimitive final : public Implementation {
@@ -65,7 +64,7 @@ class GeneratedPrimitive final : public Implementation {
              Launch& launch) const override {
     const NodeId call = task.calls[0];
     const Primitive& primitive = *std::ranges::find(kPrimitives, flow.graph[call].op, &Primitive::op);
-    launch.facts = {.kind = "generated", .summary = primitive.summary(flow.graph, call)};
+    launch.facts = {.kind = "generated", .impl = "generated", .summary = primitive.summary(flow.graph, call)};
     write_table_kernel(task, context, primitive.block, launch,
                        [&](Writer& out) { return primitive.write(out, flow.graph, call, lifetimes); });
   }

@@ -1,6 +1,7 @@
 #include "engine/lower/body.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace fusescope {
 namespace {
@@ -43,6 +44,11 @@ int element_bytes(const Value& value) {
   return value.statistic == Statistic::ExpSum ? 8 : 16;
 }
 
+std::vector<ValueId> operands_of(const StoreOp& store) {
+  if (store.subscript) return {store.value, *store.subscript};
+  return {store.value};
+}
+
 ValueId add_value(Body& body, Value value) {
   note_variables(value.index, value);
   for (const Condition& condition : value.mask) note_variables(condition.index, value);
@@ -74,14 +80,14 @@ IdVector<ValueId, bool> needed_for(const Body& body, const std::vector<ValueId>&
 
 std::vector<ValueId> live_values(const Body& body) {
   std::vector<ValueId> roots;
-  roots.reserve(body.stores.size());
-  for (const StoreOp& store : body.stores) roots.push_back(store.value);
+  for (const StoreOp& store : body.stores) std::ranges::copy(operands_of(store), std::back_inserter(roots));
   const IdVector<ValueId, bool> needed = needed_for(body, roots);
   std::vector<ValueId> live = body.values.ids();
   std::erase_if(live, [&](ValueId id) { return !needed[id]; });
   return live;
 }
 
+bool changes_parts(const Body& body) { return std::ranges::any_of(body.stores, &StoreOp::changes_part); }
 bool reduces_rows(const Body& body) { return has_reduction(body, false); }
 bool reduces_columns(const Body& body) { return has_reduction(body, true); }
 
@@ -91,7 +97,8 @@ int pass_count(const Body& body) {
     if (value.kind == ValueKind::Reduce) passes = std::max(passes, body.values[value.arguments[0]].phase + 1);
   }
   for (const StoreOp& store : body.stores) {
-    if (store.level == Level::Full) passes = std::max(passes, body.values[store.value].phase + 1);
+    if (store.level != Level::Full) continue;
+    for (const ValueId id : operands_of(store)) passes = std::max(passes, body.values[id].phase + 1);
   }
   return passes;
 }

@@ -11,6 +11,7 @@ enum class Part : std::uint8_t {
   Partial,  ///< A split reduction's partial results.
   Copy,     ///< A collective's own copy of its operand.
   Landed,   ///< An update's value in its input, after passing through a temporary.
+  Start,    ///< A partial write's own copy of its base, which its value is written over.
 };
 
 /// A buffer, before buffers are numbered.
@@ -97,7 +98,14 @@ struct StoreOp {
   Index address;  ///< Unused for partial results, whose place depends on the block.
   Level level = Level::Full;
   bool as_bits = false;  ///< The value is an unsigned integer, which a narrow float is stored as.
+  /// It is a PartialWrite's, and reaches only some elements of a buffer that holds the others already.
+  bool changes_part = false;
+  std::optional<ValueId> subscript;   ///< A scatter's, in the address.
+  std::optional<Reduction> combines;  ///< With what is there, atomically.
 };
+
+/// The values that a store takes.
+std::vector<ValueId> operands_of(const StoreOp& store);
 
 /// What a kernel computes, with nothing about threads. With no reduction it has one row, until lower/tiling
 /// gives it more.
@@ -121,6 +129,8 @@ IdVector<ValueId, bool> needed_for(const Body& body, const std::vector<ValueId>&
 /// The values that some store needs, in order.
 std::vector<ValueId> live_values(const Body& body);
 
+/// Whether some store is a PartialWrite's.
+bool changes_parts(const Body& body);
 bool reduces_rows(const Body& body);
 bool reduces_columns(const Body& body);
 

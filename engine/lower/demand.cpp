@@ -36,7 +36,9 @@ std::map<ValueId, Demand> discardable_loads(const Body& body,
     Demand& common = demands.try_emplace(id, where).first->second;
     std::erase_if(common, [&](const auto& condition) { return !where.contains(condition); });
   };
-  for (const StoreOp& store : body.stores) need(store.value, {});
+  for (const StoreOp& store : body.stores) {
+    for (const ValueId id : operands_of(store)) need(id, {});
+  }
 
   const std::vector<ValueId> live = live_values(body);
   for (const ValueId id : std::views::reverse(live)) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/partial_write.h"
 #include "engine/lower/division.h"
 #include "engine/lower/placement.h"
 #include "engine/lower/raw_bits.h"
@@ -41,7 +42,13 @@ class Lowering {
       reader_ = node;
       if (is_reduction(graph_, node)) value_at(node, places_.at(node).at, {});
     }
-    for (const NodeId node : region_.stored) store(node);
+    for (const NodeId node : region_.stored) {
+      if (graph_[node].write_steps > 0) {
+        store_part(partial_write(graph_, node));
+      } else {
+        store(node);
+      }
+    }
     if (refusal_) return *refusal_;
     use_quick_division(graph_, body_);
     return std::move(body_);
@@ -97,6 +104,43 @@ class Lowering {
                             bits.has_value()});
   }
 
+  // The loops go through the new elements, and the views of the base lead each to its address.
+  void store_part(const PartialWrite& write) {
+    const Node& scatter = graph_[write.scatter];
+    const Place& place = places_.at(scatter.inputs.back());
+    if (contains(region_.nodes, write.base)) {
+      refuse(Rule::Barrier, {write.base, write.result},
+             fmt::format("'{}' changes a part of '{}', so all of that has to be in memory first",
+                         graph_[write.result].name, graph_[write.base].name));
+    } else if (place.level != Level::Full) {
+      refuse(Rule::Shape, {write.result},
+             fmt::format("the loops go through more elements than '{}' changes", graph_[write.result].name));
+    }
+    reader_ = write.result;
+    StoreOp store{
+        .slot = {write.result}, .value = value_at(scatter.inputs.back(), place.at, {}), .changes_part = true};
+    Coordinates at = place.at;
+    Index& position = at[scatter.axes[0]];
+    if (scatter.op == Op::Scatter) {
+      const std::int64_t extent = scatter.type.shape[scatter.axes[0]];
+      store.subscript = subscript(write.scatter, value_at(scatter.inputs[1], place.at, {}), extent, {});
+      position = Index::variable(variable_of(*store.subscript), extent);
+      if (!scatter.replaces) store.combines = scatter.reduction;
+    } else {
+      position = position * scatter.step + scatter.start;
+    }
+    for (NodeId view = scatter.inputs[0]; view != write.base; view = graph_[view].inputs[0])
+      at = view_source(graph_[view], graph_[graph_[view].inputs[0]].type.shape, at);
+    store.address = address_of(at, stored_type(graph_[write.base]));
+    for (const ValueId id : operands_of(store)) require_ready(write.result, id, Level::Full);
+    if (body_.values[store.value].dtype == scatter.type.dtype && comes_from_bits(graph_, write.scatter)) {
+      const std::optional<ValueId> bits = raw_bits(body_, store.value);
+      store.value = bits.value_or(store.value);
+      store.as_bits = bits.has_value();
+    }
+    body_.stores.push_back(std::move(store));
+  }
+
   // In a mixed kernel, column results exist only after the last row, when row results are gone.
   void require_ready(NodeId reader, ValueId id, Level level) {
     if (body_.column_passes) return;
@@ -130,6 +174,12 @@ class Lowering {
       return too_large(id, "would be computed at too many different elements");
     if (depth_ >= kDeepestValue)
       return too_large(id, fmt::format("would start a chain of over {} ops", kDeepestValue));
+    if (node.write_steps > 0 && contains(region_.nodes, id)) {
+      return refuse(
+          Rule::Barrier, {id, reader_},
+          fmt::format("'{}' reads '{}', whose kernel goes only through the elements that it changes",
+                      graph_[reader_].name, node.name));
+    }
     const Index address = address_of(at, stored_type(node));
     const bool whole = is_reduction(graph_, id) && contains(region_.nodes, id);
     auto found = known_.find({id, address, {}});
@@ -278,17 +328,21 @@ class Lowering {
     return select(id, where, mask, from_part, from_base);
   }
 
+  ValueId subscript(NodeId id, ValueId index, std::int64_t extent, const Mask& mask) {
+    return add({.kind = ValueKind::Subscript,
+                .node = id,
+                .dtype = DType::I64,
+                .arguments = {index},
+                .mask = mask,
+                .extent = extent});
+  }
+
   ValueId gather(NodeId id, Coordinates at, const Mask& mask) {
     const Node& node = graph_[id];
     const std::int64_t extent = graph_[node.inputs[0]].type.shape[node.axes[0]];
     if (element_count(graph_[node.inputs[0]].type) == 0) return literal(std::int64_t{0}, node.type.dtype);
-    const ValueId subscript = add({.kind = ValueKind::Subscript,
-                                   .node = id,
-                                   .dtype = DType::I64,
-                                   .arguments = {value_at(node.inputs[1], at, mask)},
-                                   .mask = mask,
-                                   .extent = extent});
-    at[node.axes[0]] = Index::variable(variable_of(subscript), extent);
+    const ValueId position = subscript(id, value_at(node.inputs[1], at, mask), extent, mask);
+    at[node.axes[0]] = Index::variable(variable_of(position), extent);
     return value_at(node.inputs[0], at, mask);
   }
 
@@ -358,7 +412,13 @@ std::int64_t largest_integer(DType dtype) {
 }  // namespace
 
 std::variant<Body, Refusal> lower(const Graph& graph, const Region& region, const ValueChoices& choices) {
-  const auto placed = place_region(graph, region);
+  Region looped = region;
+  looped.stored.clear();
+  for (const NodeId node : region.stored) {
+    const bool is_part = graph[node].write_steps > 0;
+    insert(looped.stored, is_part ? graph[partial_write(graph, node).scatter].inputs.back() : node);
+  }
+  const auto placed = place_region(graph, looped);
   if (const auto* refusal = std::get_if<Refusal>(&placed)) return *refusal;
   return Lowering(graph, region, choices, std::get<Placement>(placed)).run();
 }
@@ -372,8 +432,23 @@ Body copy_body(const Graph& graph, Slot from, Slot to) {
   const ValueId value = add_value(
       body,
       {.kind = ValueKind::Load, .node = from.node, .dtype = layout.dtype, .index = address, .slot = from});
-  body.stores.push_back({to, value, address});
+  const std::optional<ValueId> bits = raw_bits(body, value);
+  body.stores.push_back({to, bits.value_or(value), address, Level::Full, bits.has_value()});
   return body;
+}
+
+bool reads_what_others_change(const Graph& graph, const Body& body) {
+  if (!changes_parts(body)) return false;
+  const std::vector<ValueId> live = live_values(body);
+  return std::ranges::any_of(body.stores, [&](const StoreOp& store) {
+    if (!store.changes_part) return false;
+    const Slot base{partial_write(graph, store.slot.node).base};
+    return std::ranges::any_of(live, [&](ValueId id) {
+      const Value& value = body.values[id];
+      return value.kind == ValueKind::Load && value.slot == base &&
+             (store.subscript || value.index != store.address);
+    });
+  });
 }
 
 Scalar identity_of(Reduction reduction, DType dtype) {

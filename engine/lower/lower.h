@@ -17,8 +17,12 @@ struct ValueChoices {
 /// reduction's result exists only for the row or column at hand.
 std::variant<Body, Refusal> lower(const Graph& graph, const Region& region, const ValueChoices& choices = {});
 
-/// A body that copies a stored node from one of its buffers to another.
+/// A body that copies one buffer to another of the same layout.
 Body copy_body(const Graph& graph, Slot from, Slot to);
+
+/// Whether a thread may load an element of a partial write's base that another stores. Then the write needs a
+/// copy of its base.
+bool reads_what_others_change(const Graph& graph, const Body& body);
 
 /// What a reduction of nothing gives.
 Scalar identity_of(Reduction reduction, DType dtype);

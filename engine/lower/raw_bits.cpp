@@ -16,6 +16,7 @@ bool moves_argument(const Value& value) {
 bool only_moves(const Node& node) {
   switch (node.op) {
     case Op::Pointwise: return node.pointwise == Pointwise::Copy || node.pointwise == Pointwise::Where;
+    case Op::Scatter: return node.replaces;
     case Op::Update:
     case Op::Cat:
     case Op::SliceScatter:

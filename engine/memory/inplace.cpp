@@ -28,8 +28,15 @@ class InplaceChooser {
       if (flow_.live[item]) lay_over(lifetimes_.ids.at({item}), lifetimes_.ids.at({operand}));
     }
     for (const auto& [input, update] : flow_.update_of) {
-      if (flow_.live[update])
+      const bool lies_over_base =
+          flow_.partial_writes.contains(update) && !lifetimes_.ids.contains({update, Part::Landed});
+      if (flow_.live[update] && !lies_over_base)
         overwrite(lifetimes_.final_buffer(update), lifetimes_.ids.at({flow_.last_overwriter(input)}));
+    }
+    for (const auto& [result, write] : flow_.partial_writes) {
+      const Slot copy{result, Part::Start};
+      overwrite(lifetimes_.ids.at({result}),
+                lifetimes_.ids.at(lifetimes_.ids.contains(copy) ? copy : Slot{write.base}));
     }
     for (const auto& [node, setting] : decisions_.named(Knob::Inplace)) follow(node, *setting);
     for (int task = 0; task < std::ssize(tasks_); ++task) choose(task);
@@ -51,7 +58,7 @@ class InplaceChooser {
     const auto buffer = std::ranges::find(buffers_, setting.value(), &Buffer::name);
     if (buffer != buffers_.end()) return static_cast<BufferId>(buffer - buffers_.begin());
     // Some buffers exist under one schedule and not under another.
-    for (const std::string_view part : {"#copy", "#partial", "#landed"}) {
+    for (const std::string_view part : {"#copy", "#partial", "#landed", "#start"}) {
       if (setting.value().ends_with(part) && nodes_named(flow_.graph, setting.value()).empty()) {
         setting.refuse(
             {Rule::NotApplicable, {}, fmt::format("this plan has no buffer '{}'", setting.value())});
@@ -77,6 +84,12 @@ class InplaceChooser {
           {Rule::Decided,
            {buffers_[*rival].node},
            fmt::format("'{}' already overwrites '{}'", buffers_[*rival].name, buffers_[target].name)});
+    }
+    if (flow_.partial_writes.contains(node) && chosen_.target_of[result] != target) {
+      setting.refuse({Rule::Decided,
+                      {node},
+                      fmt::format("other decisions make '{}' start from a copy of '{}'",
+                                  buffers_[result].name, buffers_[target].name)});
     }
     overwrite(result, target);
   }

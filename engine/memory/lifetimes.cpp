@@ -34,6 +34,10 @@ Buffer describe(const Dataflow& flow, const Decisions& decisions, Slot slot) {
       buffer.node = base_of(flow.graph, node.inputs[0]);
       buffer.type = stored_type(flow.graph[buffer.node]);
       break;
+    case Part::Start:
+      buffer.name += "#start";
+      buffer.role = BufferRole::Scratch;
+      break;
     case Part::Landed:
       buffer.name += "#landed";
       buffer.role = BufferRole::Output;

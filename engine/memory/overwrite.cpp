@@ -1,9 +1,18 @@
 #include "engine/memory/overwrite.h"
 
+#include <span>
+
 #include "engine/lower/region.h"
 #include "engine/schedule/shared_memory.h"
 
 namespace fusescope {
+namespace {
+
+Refusal about_buffer(Rule rule, const Buffer& culprit, std::string_view fact) {
+  return {rule, {culprit.node}, fmt::format("'{}' {}", culprit.name, fact)};
+}
+
+}  // namespace
 
 NodeId OverwriteRules::reader_in(int task, BufferId buffer) const {
   const std::vector<NodeId>& nodes = tasks_[task].nodes;
@@ -16,35 +25,41 @@ NodeId OverwriteRules::reader_in(int task, BufferId buffer) const {
 std::optional<Refusal> OverwriteRules::why_kept(BufferId result_id, BufferId target_id) const {
   const Buffer& result = lifetimes_.buffers[result_id];
   const Buffer& target = lifetimes_.buffers[target_id];
-  const auto refusal = [&](Rule rule, const Buffer& culprit, std::string_view fact) {
-    return Refusal{rule, {culprit.node}, fmt::format("'{}' {}", culprit.name, fact)};
-  };
   // No launch writes such a buffer, so the rules about launches do not apply to it.
-  if (result.bytes == 0) return refusal(Rule::NotApplicable, result, "has no elements");
+  if (result.bytes == 0) return about_buffer(Rule::NotApplicable, result, "has no elements");
   const Node& node = flow_.graph[result.node];
   if (node.op == Op::Update && lifetimes_.slots[result_id].part != Part::Copy) {
     if (target.node == flow_.last_overwriter(node.updates)) {
       if (target.role == BufferRole::Input || target.first < result.first) return std::nullopt;
-      return refusal(Rule::NotApplicable, target, fmt::format("is not written before '{}' is", result.name));
+      return about_buffer(Rule::NotApplicable, target,
+                          fmt::format("is not written before '{}' is", result.name));
     }
-    return refusal(
+    return about_buffer(
         Rule::Boundary, result,
         fmt::format("is the new value of '{}', and belongs there", flow_.graph[node.updates].name));
   }
+  return why_not_free(result_id, target_id);
+}
+
+// Those that hold for any result but an input's new value in that input.
+std::optional<Refusal> OverwriteRules::why_not_free(BufferId result_id, BufferId target_id) const {
+  const Buffer& result = lifetimes_.buffers[result_id];
+  const Buffer& target = lifetimes_.buffers[target_id];
   if (flow_.overwriter_of.contains(target.node) && lifetimes_.slots[target_id].part == Part::Value)
-    return refusal(Rule::Barrier, target, "may be overwritten by an opaque call");
+    return about_buffer(Rule::Barrier, target, "may be overwritten by an opaque call");
   if (result.role == BufferRole::Inspected)
-    return refusal(Rule::Decided, result, "has memory=global, and so a buffer of its own");
+    return about_buffer(Rule::Decided, result, "has memory=global, and so a buffer of its own");
   if (target.role == BufferRole::Inspected)
-    return refusal(Rule::Decided, target, "has memory=global, so it stays intact to be inspected");
+    return about_buffer(Rule::Decided, target, "has memory=global, so it stays intact to be inspected");
   if (target.role == BufferRole::Output ||
       (target.role == BufferRole::Input && flow_.returned[target.node])) {
-    return refusal(Rule::Boundary, target, "is a result of the graph, so it must stay intact");
+    return about_buffer(Rule::Boundary, target, "is a result of the graph, so it must stay intact");
   }
   if (target.role == BufferRole::Input && !target.donated)
-    return refusal(Rule::NotDonated, target, "is an input that is not donated");
+    return about_buffer(Rule::NotDonated, target, "is an input that is not donated");
   if (target.role != BufferRole::Input && target.first >= result.first) {
-    return refusal(Rule::NotApplicable, target, fmt::format("is not written before '{}' is", result.name));
+    return about_buffer(Rule::NotApplicable, target,
+                        fmt::format("is not written before '{}' is", result.name));
   }
   if (result.bytes == target.bytes) return std::nullopt;
   return Refusal{
@@ -80,8 +95,43 @@ std::optional<Refusal> OverwriteRules::why_still_read(BufferId result_id, Buffer
                   result.name, target.name)};
 }
 
+std::optional<Refusal> OverwriteRules::why_not_part_of(const PartialWrite& write, BufferId target) const {
+  const Graph& graph = flow_.graph;
+  const auto id = [&](NodeId node) { return lifetimes_.ids.at({node}); };
+  const Buffer& result = lifetimes_.buffers[id(write.result)];
+  if (lifetimes_.slots[target] == Slot{write.result, Part::Start}) return std::nullopt;
+  if (target != id(write.base)) {
+    return about_buffer(
+        Rule::NotApplicable, result,
+        fmt::format("changes only a part of '{}', so it can overwrite nothing else", graph[write.base].name));
+  }
+  const auto update = flow_.update_of.find(first_overwritten(graph, write.base));
+  if (update == flow_.update_of.end()) {
+    if (auto why = why_not_free(id(write.result), target)) return why;
+    return why_still_read(id(write.result), target);
+  }
+  // An input may hold values on the way to its new one, if each of them can overwrite the one before.
+  const std::vector<PartialWrite> writes = writes_leading_to(graph, update->second);
+  if (writes.empty() || writes.back().result != write.result ||
+      write.base != flow_.last_overwriter(update->first)) {
+    return about_buffer(
+        Rule::Boundary, lifetimes_.buffers[target],
+        fmt::format("is an input that has to end with the value of '{}'", graph[update->second].name));
+  }
+  if (result.role == BufferRole::Inspected)
+    return about_buffer(Rule::Decided, result, "has memory=global, and so a buffer of its own");
+  for (const PartialWrite& later : std::span(writes).first(writes.size() - 1)) {
+    if (auto why = why_not_part_of(later, id(later.base))) return why;
+  }
+  return why_still_read(id(write.result), target);
+}
+
 std::optional<Refusal> OverwriteRules::why_not(BufferId result, BufferId target) const {
-  if (auto refusal = why_kept(result, target)) return refusal;
+  const Slot slot = lifetimes_.slots[result];
+  if (const auto write = flow_.partial_writes.find(slot.node);
+      slot.part == Part::Value && write != flow_.partial_writes.end())
+    return why_not_part_of(write->second, target);
+  if (auto why = why_kept(result, target)) return why;
   return why_still_read(result, target);
 }
 
@@ -92,7 +142,7 @@ bool OverwriteRules::needs_sync(BufferId result, BufferId target) const {
 // Direct loads come before the stores of their pass, and stores are in the last pass.
 OverwriteRules::Hazard OverwriteRules::hazard_of(const Body& body, const LaunchShape& shape,
                                                  const StoreOp& store, const Value& load) {
-  if (!is_direct_load(load)) return Hazard::Race;
+  if (!is_direct_load(load) || store.subscript) return Hazard::Race;
   if (load.index == store.address) {
     const bool by_one_thread = shape.family == Family::Pointwise ||
                                (store.level == Level::Full && !is_invariant(load, shape.family));
@@ -101,6 +151,7 @@ OverwriteRules::Hazard OverwriteRules::hazard_of(const Body& body, const LaunchS
                               (shape.last_block_combines && store.level == Level::Column);
     return by_one_block ? Hazard::NeedsSync : Hazard::Race;
   }
+  if (store.changes_part) return Hazard::Race;
   // A row that is held on chip may be read in any order, if it is the same row that is written.
   const Index row = store.address / body.columns;
   const bool same_row = !row.depends_on(Variable::Column) && load.index / body.columns == row;

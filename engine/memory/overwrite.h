@@ -19,7 +19,9 @@ class OverwriteRules {
  private:
   enum class Hazard : std::uint8_t { None, NeedsSync, Race };
 
+  std::optional<Refusal> why_not_part_of(const PartialWrite& write, BufferId target) const;
   std::optional<Refusal> why_kept(BufferId result, BufferId target) const;
+  std::optional<Refusal> why_not_free(BufferId result, BufferId target) const;
   std::optional<Refusal> why_still_read(BufferId result, BufferId target) const;
   Hazard hazard_in_launch(BufferId result, BufferId target) const;
   static Hazard hazard_of(const Body& body, const LaunchShape& shape, const StoreOp& store,

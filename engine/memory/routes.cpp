@@ -35,9 +35,9 @@ CollectiveCopies choose_copies(const Dataflow& flow, const Decisions& decisions,
       const BufferId buffer = lifetimes.ids.at({operand});
       const int producer = lifetimes.buffers[buffer].first;
       const Setting* setting = decisions.find(call, Knob::Inplace);
-      // Only a kernel can store twice, and a library may have added a bias itself.
+      // Only a kernel that computes all of it can store twice, and a library may have added a bias itself.
       const bool can_copy = graph[call].op == Op::AllReduce && flow.is_fusable(operand) &&
-                            !tasks[producer].bodies.empty() &&
+                            graph[operand].write_steps == 0 && !tasks[producer].bodies.empty() &&
                             !decisions.is(call, Knob::Memory, Word::Global);
       const bool wants_copy = setting != nullptr
                                   ? setting->value() == graph[call].name + "#copy"
@@ -50,22 +50,66 @@ CollectiveCopies choose_copies(const Dataflow& flow, const Decisions& decisions,
   return copies;
 }
 
+class RouteFinder {
+ public:
+  RouteFinder(const Dataflow& flow, const Decisions& decisions, const Tasks& tasks)
+      : flow_(flow),
+        decisions_(decisions),
+        lifetimes_(find_lifetimes(flow, decisions, tasks)),
+        rules_(flow, tasks, lifetimes_) {}
+
+  Routes run() && {
+    for (const auto& [input, update] : flow_.update_of) {
+      if (flow_.live[update] && !goes_straight(update, flow_.last_overwriter(input)))
+        routes_.indirect_updates.push_back(update);
+    }
+    std::ranges::sort(routes_.indirect_updates);
+    for (const auto& [result, write] : flow_.partial_writes) {
+      if (in_inputs_.contains(result)) continue;
+      const bool would_take_input = flow_.update_of.contains(first_overwritten(flow_.graph, write.base));
+      if (would_take_input || !may_overwrite(result, write.base) || !taken_.insert(write.base).second)
+        routes_.from_copies.insert(result);
+    }
+    return std::move(routes_);
+  }
+
+ private:
+  bool may_overwrite(NodeId result, NodeId target) const {
+    const bool wants_own =
+        flow_.graph[result].op != Op::Update && decisions_.is(result, Knob::Reuse, Word::Off);
+    return !wants_own && !decisions_.is(result, Knob::Inplace, Word::Off) &&
+           !rules_.why_not(lifetimes_.ids.at({result}), lifetimes_.ids.at({target}));
+  }
+
+  // The partial writes that lead to an update all lie in its input, or none does.
+  bool goes_straight(NodeId update, NodeId old_value) {
+    const std::vector<PartialWrite> writes = writes_leading_to(flow_.graph, update);
+    if (writes.empty()) return may_overwrite(update, old_value);
+    const auto is_in_place = [&](const PartialWrite& write) {
+      return may_overwrite(write.result, write.base);
+    };
+    if (writes.back().base != old_value || !std::ranges::all_of(writes, is_in_place)) return false;
+    for (const PartialWrite& write : writes) {
+      in_inputs_.insert(write.result);
+      taken_.insert(write.base);
+    }
+    return true;
+  }
+
+  const Dataflow& flow_;
+  const Decisions& decisions_;
+  const Lifetimes lifetimes_;
+  const OverwriteRules rules_;
+  std::set<NodeId> in_inputs_;
+  std::set<NodeId> taken_;  // bases that some result overwrites
+  Routes routes_;
+};
+
 }  // namespace
 
-std::vector<NodeId> indirect_updates(const Dataflow& flow, const Decisions& decisions, const Tasks& tasks) {
-  if (flow.update_of.empty()) return {};
-  const Lifetimes lifetimes = find_lifetimes(flow, decisions, tasks);
-  const OverwriteRules rules(flow, tasks, lifetimes);
-  std::vector<NodeId> indirect;
-  for (const auto& [input, update] : flow.update_of) {
-    if (!flow.live[update]) continue;
-    if (decisions.is(update, Knob::Inplace, Word::Off) ||
-        rules.why_not(lifetimes.ids.at({update}), lifetimes.ids.at({flow.last_overwriter(input)}))) {
-      indirect.push_back(update);
-    }
-  }
-  std::ranges::sort(indirect);
-  return indirect;
+Routes find_routes(const Dataflow& flow, const Decisions& decisions, const Tasks& tasks) {
+  if (flow.update_of.empty() && flow.partial_writes.empty()) return {};
+  return RouteFinder(flow, decisions, tasks).run();
 }
 
 Tasks with_collective_copies(const Dataflow& flow, const Decisions& decisions, Tasks tasks) {

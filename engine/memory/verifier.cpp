@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "engine/graph/partial_write.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -24,6 +26,7 @@ class Replay {
         reader_(buffers_.size(), kBeforeRun) {}
 
   void run() {
+    for (const InputUpdate& update : program_.updates) updated_.insert(update.input);
     for (const BufferId id : buffers_.ids()) {
       check_bounds(id);
       if (buffers_[id].role == BufferRole::Input) write(id, kBeforeRun);
@@ -56,7 +59,10 @@ class Replay {
       const Node& node = graph_[buffer.node];
       const bool is_opaque_write =
           node.overwrites && buffer.inplace_of && buffers_[*buffer.inplace_of].node == *node.overwrites;
-      ensure(input.donated || is_opaque_write || (node.op == Op::Update && node.updates == input.node),
+      // Some later launch must then leave the input's new value there, as the end of the replay checks.
+      const bool leads_to_update = node.write_steps > 0 && updated_.contains(input.node);
+      ensure(input.donated || is_opaque_write || leads_to_update ||
+                 (node.op == Op::Update && node.updates == input.node),
              "buffer '{}' lies in input '{}', which is not donated", buffer.name, input.name);
     }
   }
@@ -113,6 +119,28 @@ class Replay {
     }
   }
 
+  // A partial write stores only some elements, so the others must be in their place already. They are if the
+  // base is, or a copy that a launch made of it.
+  void require_base(const Launch& launch, BufferId id) const {
+    const Buffer& buffer = buffers_[id];
+    const NodeId base = partial_write(graph_, buffer.node).base;
+    const auto reads = [&](const Launch& reader, NodeId node) {
+      return std::ranges::any_of(reader.reads, [&](BufferId read) {
+        return buffers_[read].node == node && buffers_[read].role != BufferRole::Scratch;
+      });
+    };
+    if (buffer.role == BufferRole::Scratch)
+      return ensure(reads(launch, base), "'{}' is no copy of its base", buffer.name);
+    if (launch.facts.only_copies && reads(launch, buffer.node)) return;
+    const auto holds_rest = [&](BufferId other) {
+      const Buffer& held = buffers_[other];
+      return held.node == (held.role == BufferRole::Scratch ? buffer.node : base) &&
+             held.storage == buffer.storage && held.offset == buffer.offset && held.bytes == buffer.bytes;
+    };
+    ensure(std::ranges::any_of(launch.reads, holds_rest), "{} writes a part of '{}' where the rest is not",
+           launch.name, buffer.name);
+  }
+
   void replay(int index) {
     const Launch& launch = program_.launches[index];
     std::erase_if(in_flight_, [&](const Launch* collective) { return *collective->joins_before <= index; });
@@ -121,7 +149,10 @@ class Replay {
       require_intact(id, launch.name);
       reader_[id] = index;
     }
-    for (const BufferId id : launch.writes) write(id, index);
+    for (const BufferId id : launch.writes) {
+      if (graph_[buffers_[id].node].write_steps > 0) require_base(launch, id);
+      write(id, index);
+    }
     if (!launch.facts.runs) lose_operands(launch);
     if (launch.joins_before) in_flight_.push_back(&launch);
   }
@@ -155,6 +186,7 @@ class Replay {
   IdVector<BufferId, int> reader_;  // the latest so far
   std::map<std::optional<BufferId>, Held> held_;
   std::vector<const Launch*> in_flight_;
+  std::set<NodeId> updated_;
   std::multimap<NodeId, NodeId> overwritten_by_;  // operands, by opaque call
 };
 

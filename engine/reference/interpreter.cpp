@@ -187,14 +187,8 @@ class Interpreter {
   }
 
   Value scattered(const Node& node, const std::vector<Value>& in) {
-    const DType dtype = node.type.dtype;
-    const std::optional<Scalar>& same_base = node.literals.front();
-    const std::optional<Scalar>& same_values = node.literals.back();
-    const Value& index = in[same_base ? 0 : 1];
-    const Value base = same_base ? full(machine_, dtype, node.type.shape, *same_base) : in.front();
-    const Value values = same_values ? full(machine_, dtype, index.type.shape, *same_values) : in.back();
-    return checked(node, scatter(machine_, node.reduction, base, node.axes[0], index, values, dtype),
-                   node.type);
+    const std::optional<Reduction> reduction = node.replaces ? std::nullopt : std::optional(node.reduction);
+    return checked(node, scatter(machine_, reduction, in[0], node.axes[0], in[1], in[2]), node.type);
   }
 
   Value checked(const Node& node, const Indexed& made, const TensorType& indexed) const {

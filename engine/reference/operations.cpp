@@ -200,10 +200,12 @@ Indexed gather(ReferenceMachine& machine, const Value& x, int axis, const Value&
   return {result, found[0] != 0 ? std::optional<std::int64_t>(found[1]) : std::nullopt};
 }
 
-Indexed scatter(ReferenceMachine& machine, Reduction reduction, const Value& base, int axis,
-                const Value& index, const Value& values, DType dtype) {
+Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, const Value& base, int axis,
+                const Value& index, const Value& values) {
+  const DType dtype = base.type.dtype;
   const Shape& shape = base.type.shape;
-  const Value result = allocate(machine, dtype, shape, is_float(dtype) || base.bounded || values.bounded);
+  const Value result =
+      allocate(machine, dtype, shape, is_float(dtype) || base.bounded || values.bounded || !reduction);
   const Value heads = iota(machine, DType::I64, element_count(shape), 0, 0);
   const Value links = allocate(machine, DType::I64, index.type.shape, false);
   const Value fault = iota(machine, DType::I64, 3, 0, 0);
@@ -225,7 +227,8 @@ Indexed scatter(ReferenceMachine& machine, Reduction reduction, const Value& bas
   const ScatterStep step{.items = element_count(shape),
                          .base_loops = loops_over<1>(shape, {base.type.strides}),
                          .value_loops = loops_over<1>(values.type.shape, {values.type.strides}),
-                         .reduction = reduction,
+                         .reduction = reduction.value_or(Reduction::Sum),
+                         .replaces = reduction ? 0 : 1,
                          .base = elements_of(base),
                          .values = elements_of(values),
                          .result = elements_of(result),

@@ -42,9 +42,9 @@ struct Indexed {
 };
 /// Waits for the machine.
 Indexed gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index);
-/// `values` has index's shape. They and base are converted to `dtype`. Waits for the machine.
-Indexed scatter(ReferenceMachine& machine, Reduction reduction, const Value& base, int axis,
-                const Value& index, const Value& values, DType dtype);
+/// `values` has index's shape and base's dtype. With no reduction they replace. Waits for the machine.
+Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, const Value& base, int axis,
+                const Value& index, const Value& values);
 
 /// Sets the row-major `result`, allowing for partial results that are rounded to `accumulator`.
 void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,

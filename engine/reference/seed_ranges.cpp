@@ -58,10 +58,10 @@ class Needs {
         return ask(node.inputs[1], {SeedRange{0, size_along(node.inputs[0], node.axes[0]) - 1}});
       case Op::Scatter: {
         const double size = static_cast<double>(node.type.shape[node.axes[0]]);
-        const NodeId index = scatter_operands(node).index;
-        for (const NodeId input : node.inputs)
-          ask(input, input == index ? Need{SeedRange{0, size - 1}} : Need{.positive = need.positive});
-        return;
+        const Need of_values = node.replaces ? same_values : Need{.positive = need.positive};
+        ask(node.inputs[0], of_values);
+        ask(node.inputs[2], of_values);
+        return ask(node.inputs[1], {SeedRange{0, size - 1}});
       }
       case Op::GroupedMatmul: return pass_to_groups(node);
       case Op::Matmul:

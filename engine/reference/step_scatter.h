@@ -48,6 +48,7 @@ struct ScatterStep {
   Loops<1> base_loops;
   Loops<1> value_loops;
   Reduction reduction;
+  Int replaces;
   Elements base;
   Elements values;
   Elements result;
@@ -55,7 +56,32 @@ struct ScatterStep {
   const Int* links;
 };
 
+/// The last of the values for an element, allowing for the others. The importers make them equal, so there is
+/// room only when a kernel is tried by itself, on indices that the graph cannot give it.
+ELEMENT void replace_item(const ScatterStep& step, Int item) {
+  Int last = 0;
+  for (Int link = step.heads[item]; link != 0; link = step.links[link - 1]) last = link > last ? link : last;
+  const Elements& from = last == 0 ? step.base : step.values;
+  const Int offset =
+      last == 0 ? locate(step.base_loops, item).of[0] : locate(step.value_loops, last - 1).of[0];
+  if (floating(step.result.dtype)) {
+    Real kept = load_real(from, offset);
+    for (Int link = step.heads[item]; link != 0; link = step.links[link - 1]) {
+      const Real other = load_real(step.values, locate(step.value_loops, link - 1).of[0]);
+      kept = including(kept, other.low, other.high);
+    }
+    return store(step.result, item, kept);
+  }
+  Whole kept = load_whole(from, offset);
+  for (Int link = step.heads[item]; link != 0; link = step.links[link - 1]) {
+    const Whole other = load_whole(step.values, locate(step.value_loops, link - 1).of[0]);
+    kept.slack = greater(kept.slack, other.value == kept.value ? other.slack : infinity());
+  }
+  store(step.result, item, kept);
+}
+
 ELEMENT void run_item(const ScatterStep& step, Int item) {
+  if (step.replaces != 0) return replace_item(step, item);
   const DType dtype = step.result.dtype;
   Partial total = load_partial(step.base, locate(step.base_loops, item).of[0], step.reduction, dtype);
   Int length = 1;

@@ -125,7 +125,7 @@ class UseTracer {
       pass(node.inputs[0], use);
       pass(node.inputs[1], {.is_index = true});
     } else if (node.op == Op::Scatter) {
-      const NodeId index = scatter_operands(node).index;
+      const NodeId index = node.inputs[1];
       for (const NodeId input : node.inputs) pass(input, input == index ? Use{.is_index = true} : use);
     } else if (node.op == Op::Sort) {  // as if it compared each element with every other
       pass(node.inputs[0],

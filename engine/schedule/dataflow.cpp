@@ -143,6 +143,12 @@ Dataflow::Dataflow(const Graph& of, const Schedule& schedule)
       update_of[node.updates] = id;
     }
     if (node.overwrites) overwriter_of[*node.overwrites] = id;
+    if (live[id] && node.write_steps > 0) {
+      const PartialWrite& write = partial_writes[id] = partial_write(graph, id);
+      pinned[id] = pinned[write.base] = true;
+      written_bases.insert(write.base);
+      for (const NodeId step : write.steps) results_of_steps_[step] = id;
+    }
     if (!live[id] || !is_barrier(id)) continue;
     for (const NodeId input : operands(id)) pinned[base_of(graph, input)] = true;
   }
@@ -177,6 +183,11 @@ NodeId Dataflow::last_overwriter(NodeId node) const {
   for (auto next = overwriter_of.find(node); next != overwriter_of.end(); next = overwriter_of.find(node))
     node = next->second;
   return node;
+}
+
+NodeId Dataflow::result_of_step(NodeId node) const {
+  const auto found = results_of_steps_.find(node);
+  return found != results_of_steps_.end() ? found->second : node;
 }
 
 // A node's own name beats its call's.

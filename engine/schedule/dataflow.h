@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "engine/graph/partial_write.h"
 #include "engine/schedule/form.h"
 
 namespace fusescope {
@@ -33,6 +34,8 @@ struct Dataflow {
   const std::vector<NodeId>& nodes_of(CallId call) const { return nodes_of_[call]; }
   /// The last value that opaque calls leave in the memory of `node`: itself, if none writes there.
   NodeId last_overwriter(NodeId node) const;
+  /// The result of the partial write that `node` is a step of. For any other node, itself.
+  NodeId result_of_step(NodeId node) const;
   /// Whether a generated kernel computes the node, fused with others.
   bool is_fusable(NodeId node) const;
   /// Whether the node applies an op to one tensor of a list.
@@ -54,8 +57,10 @@ struct Dataflow {
   /// Floats that are compared with their own extreme, as in an argmax. Two kernels that each computed one
   /// might round differently, and then no element would be equal.
   IdVector<NodeId, bool> meets_its_extreme;
-  std::map<NodeId, NodeId> update_of;  ///< By input.
-  std::set<NodeId> donated;            ///< On the file's "# donated:" line.
+  std::map<NodeId, NodeId> update_of;             ///< By input.
+  std::set<NodeId> donated;                       ///< On the file's "# donated:" line.
+  std::map<NodeId, PartialWrite> partial_writes;  ///< By result.
+  std::set<NodeId> written_bases;                 ///< Of those.
   /// The OpaqueItem that is written over a node, by that node.
   std::map<NodeId, NodeId> overwriter_of;
   /// For an opaque call that writes in place, the nodes that must be in memory before it runs, though it does
@@ -73,6 +78,7 @@ struct Dataflow {
   IdVector<NodeId, const CompositeCall*> composite_of_;
   IdVector<CallId, std::vector<NodeId>> nodes_of_;
   IdVector<CallId, bool> maps_list_;
+  std::map<NodeId, NodeId> results_of_steps_;
 };
 
 }  // namespace fusescope

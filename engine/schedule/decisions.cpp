@@ -27,10 +27,13 @@ std::optional<Refusal> why_overwritten(const Dataflow& flow, NodeId node) {
 
 std::optional<Refusal> why_never_repeat(const Dataflow& flow, NodeId node) {
   const Graph& graph = flow.graph;
+  if (flow.partial_writes.contains(node) || flow.written_bases.contains(node))
+    return about(graph, node, Rule::Barrier, "is in a buffer of which a kernel writes only a part");
   if (const auto call = flow.computed_before.find(node); call != flow.computed_before.end()) {
-    return about(
-        graph, node, Rule::Barrier,
-        fmt::format("is computed from what the opaque call '{}' may overwrite", graph[call->second].name));
+    return about(graph, node, Rule::Barrier,
+                 fmt::format("is computed from what {}'{}' may overwrite",
+                             graph[call->second].op == Op::Opaque ? "the opaque call " : "",
+                             graph[call->second].name));
   }
   return unless(graph[node].op != Op::Reduce && graph[node].op != Op::Update, graph, node,
                 "is not pointwise, so it cannot be repeated element by element");
@@ -179,10 +182,15 @@ Refusal barrier_refusal(const Dataflow& flow, NodeId node) {
   if (op == Op::Sort) what = "a sort";
   if (op == Op::ListReduce) what = "a reduction of a whole list";
   if (op == Op::Scan) what = "a running reduction";
-  if (op == Op::Scatter) what = "a scatter";
   if (is_collective(op)) what = "a collective that NCCL runs";
   return about(graph, node, Rule::Barrier,
                fmt::format("is {}, a launch of its own that works on global memory", what));
+}
+
+Refusal step_refusal(const Graph& graph, NodeId step, NodeId result) {
+  return about(
+      graph, step, Rule::Barrier,
+      fmt::format("is a step of '{}', which writes only the elements that change", graph[result].name));
 }
 
 std::span<const std::string> Setting::names() const {
@@ -198,6 +206,10 @@ std::optional<Refusal> why_never(const Dataflow& flow, NodeId id, Knob knob, con
       graph[id].pointwise == Pointwise::Cast)
     return about(graph, id, Rule::NotApplicable, "is an explicit cast, which always rounds");
   if (auto refusal = why_out_of_scope(flow, id, scope)) return refusal;
+  const bool would_store = knob == Knob::Recompute || (knob == Knob::Fuse && value == KnobValue(Word::Off)) ||
+                           (knob == Knob::Memory && value != KnobValue(Word::Local));
+  if (const NodeId result = flow.result_of_step(id); would_store && result != id)
+    return step_refusal(graph, id, result);
   if (value == KnobValue(Word::Off)) return std::nullopt;
   switch (knob) {
     case Knob::Impl: return why_never_implement(flow, id, std::get<Word>(value));

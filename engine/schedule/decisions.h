@@ -31,6 +31,8 @@ std::vector<Word> implementations_for(const Dataflow& flow, NodeId node);
 
 /// What keeps a library call, a collective or an opaque op out of every kernel.
 Refusal barrier_refusal(const Dataflow& flow, NodeId node);
+/// Why a step of a partial write cannot be parted from its result.
+Refusal step_refusal(const Graph& graph, NodeId step, NodeId result);
 
 /// A Schedule with its names resolved.
 class Decisions {

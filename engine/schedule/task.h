@@ -33,6 +33,7 @@ struct Task {
   bool communicates = false;  ///< With other ranks.
   bool overlaps = false;      ///< It runs on a stream of its own.
   bool only_copies = false;   ///< It moves updates into their inputs.
+  bool copies_base = false;   ///< It copies the base of a partial write, which the rest of its group does.
 
   /// None for a call. A list has a body for each member. In any other kernel, those after the first are side
   /// loops, which store an inspected value that the kernel's own loops do not cover.
@@ -43,7 +44,8 @@ struct Task {
   LaunchShape shape;
 };
 
-/// Tasks in the order that they run. A split reduction's two have the same group.
+/// Tasks in the order that they run. A split reduction's two have the same group, as have a
+/// partial write and the copy of its base.
 class Tasks {
  public:
   void add(int group, std::shared_ptr<const Task> task) {
@@ -58,9 +60,13 @@ class Tasks {
   const Task& operator[](std::size_t index) const { return *tasks_[index]; }
   const std::shared_ptr<const Task>& shared(std::size_t index) const { return tasks_[index]; }
   int group(std::size_t index) const { return groups_[index]; }
-  const Task& first_of(int group) const {
-    return *tasks_.at(std::ranges::lower_bound(groups_, group) - groups_.begin());
+  /// The task that has the group's knobs: its first, copies aside.
+  std::size_t leader_of(int group) const {
+    std::size_t index = std::ranges::lower_bound(groups_, group) - groups_.begin();
+    while (tasks_.at(index)->copies_base) ++index;
+    return index;
   }
+  const Task& first_of(int group) const { return *tasks_[leader_of(group)]; }
 
  private:
   std::vector<int> groups_;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "engine/graph/partial_write.h"
 #include "engine/support/numbers.h"
 #include "profiler/device/watchdog_scope.h"
 #include "profiler/runtime/emulator/guarded_memory.h"
@@ -80,6 +81,13 @@ std::vector<std::string> copies(const LoadedProgram& loaded, const Launch& launc
   return all;
 }
 
+/// A scatter alone rounds, or replaces, in the order that its threads come.
+bool may_depend_on_order(const Graph& graph, NodeId node) {
+  if (graph[node].write_steps == 0) return false;
+  const Node& scatter = graph[partial_write(graph, node).scatter];
+  return scatter.op == Op::Scatter && (scatter.replaces || is_float(scatter.type.dtype));
+}
+
 [[noreturn]] void report(const Launch& launch, std::string_view what) {
   throw DeviceError(fmt::format("kernel '{}' {}", launch.name, what));
 }
@@ -118,11 +126,10 @@ void run_checked(EmulatorRuntime& runtime, LoadedProgram& loaded, int launch) {
   for (std::size_t i = 0; i < before.size(); ++i)
     std::memcpy(loaded.address(kernel.writes[i]), before[i].data(), before[i].size());
   run_grid(runtime, loaded, launch, Order::Forward);
-  // A scatter alone combines floats in the order that its threads come.
-  const Node& written = loaded.graph()[program.buffers[kernel.writes.front()].node];
-  if (written.op == Op::Scatter && is_float(written.type.dtype)) return;
   for (std::size_t i = 0; i < backward.size(); ++i) {
-    if (content(loaded, kernel.writes[i]) == backward[i]) continue;
+    if (content(loaded, kernel.writes[i]) == backward[i] ||
+        may_depend_on_order(loaded.graph(), program.buffers[kernel.writes[i]].node))
+      continue;
     report(kernel, fmt::format("has a race: '{}' depends on the order in which its threads run",
                                program.buffers[kernel.writes[i]].name));
   }

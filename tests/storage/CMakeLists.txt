@@ -1,1 +1,2 @@
 fusescope_pytorch_test(PyTorch.Writes test_writes)
+fusescope_pytorch_test(PyTorch.Updates test_updates)

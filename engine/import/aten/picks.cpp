@@ -1,7 +1,9 @@
 #include "engine/import/aten/picks.h"
 
 #include <algorithm>
+#include <cstdlib>
 
+#include "engine/graph/partial_write.h"
 #include "engine/support/error.h"
 
 namespace fusescope::aten {
@@ -21,7 +23,8 @@ NodeId without_repeats(GraphBuilder& b, NodeId x, int kept) {
   return x;
 }
 
-// With one value for each line, no two meet, so a comparison finds each one's place.
+// With one value for each line, no two meet, so a comparison finds each one's place. That fuses with what
+// computes the base.
 NodeId placed_by_comparison(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values,
                             std::optional<Reduction> reduction) {
   const Term places(b, positions_along(b, b.shape(base), axis, DType::I64));
@@ -33,19 +36,80 @@ NodeId placed_by_comparison(GraphBuilder& b, NodeId base, int axis, NodeId index
   return is_hit.where(b.pointwise(op, {base, values}), base).node();
 }
 
-// Each element finds the last value that goes to it, and reads that. So the result is the same on every run.
-NodeId overwritten(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values) {
+// For each position along the axis, the last item of `line` that names it, or -1.
+Term last_writers(GraphBuilder& b, NodeId line, int axis, std::int64_t size) {
+  const Shape extent = b.shape(line);
+  const DType counter = counting_type(extent[axis]);
+  const NodeId nobody = b.full(counter, with_axes(extent, axis, {size}), std::int64_t{-1});
+  const NodeId items = positions_along(b, extent, axis, counter);
+  return Term(b, b.scatter(Reduction::Max, nobody, axis, line, items)).with_role("writer");
+}
+
+// For each item of `line`, the last that names the same position. A few are compared in pairs, which takes
+// one launch and no table as long as the axis.
+NodeId last_equals(GraphBuilder& b, NodeId line, int axis, std::int64_t size) {
+  constexpr double kFewPairs = 1 << 22;
+  const Shape extent = b.shape(line);
+  const auto count = static_cast<double>(extent[axis]);
+  if (count * count > 8 * static_cast<double>(size) &&
+      count * static_cast<double>(element_count(extent)) > kFewPairs)
+    return b.gather(last_writers(b, line, axis, size).node(), axis, line);
+  const int last = static_cast<int>(extent.size());
+  const NodeId own = b.unsqueeze(line, last);
+  const Term is_equal = Term(b, own).apply(Pointwise::Eq, b.transpose(own, axis, last));
+  const Term items = is_equal.where(b.iota(counting_type(extent[axis]), extent[axis]), std::int64_t{0});
+  return items.reduce(Reduction::Max, {last}, false).with_role("last").node();
+}
+
+// All that go to one element take the last of their values. So it does not matter which store comes last, and
+// the result is PyTorch's on the CPU.
+NodeId overwritten(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values, bool is_distinct) {
+  const Shape extent = b.shape(index);
+  values = b.expand(values, extent);
+  if (!is_distinct && extent[axis] > 1 && b.type(values).strides[axis] != 0) {
+    const NodeId last = last_equals(b, without_repeats(b, index, axis), axis, b.shape(base)[axis]);
+    values = b.gather(values, axis, b.expand(last, extent));
+  }
+  return add_scatter(b, std::nullopt, base, axis, index, values);
+}
+
+NodeId combined(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values, Reduction reduction,
+                bool may_round_each) {
+  // Where many values meet in each element, a wide copy of the base costs little beside them.
+  constexpr std::int64_t kFewValuesEach = 16;
+  const bool rounds_each = may_round_each && is_half(b.dtype(base)) &&
+                           b.shape(index)[axis] / kFewValuesEach <= b.shape(base)[axis];
+  return rounds_each ? add_scatter(b, reduction, base, axis, index, values)
+                     : b.scatter(reduction, base, axis, index, values);
+}
+
+// Whether a few whole rows go into a large constant.
+bool is_sparse(GraphBuilder& b, NodeId base, int axis, NodeId index) {
+  constexpr std::int64_t kLeastBytes = 8 << 20;
+  constexpr std::int64_t kShortestRow = 32;
+  constexpr std::int64_t kLeastRatio = 4;
+  const TensorType whole = b.type(base);
+  const TensorType places = b.type(index);
+  const int last = static_cast<int>(whole.shape.size()) - 1;
+  return b.graph()[base_of(b.graph(), base)].op == Op::Full && dense_bytes(whole) >= kLeastBytes &&
+         places.shape == with_axes(whole.shape, axis, {places.shape[axis]}) &&
+         places.shape[axis] <= whole.shape[axis] / kLeastRatio && axis != last && places.strides[last] == 0 &&
+         whole.shape[last] >= kShortestRow;
+}
+
+// The rows meet in a table with one for each index. The result picks from that, so its readers can compute it
+// and it is never filled first.
+NodeId combined_compactly(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values,
+                          Reduction reduction, bool may_round_each) {
   const Shape shape = b.shape(base);
-  const DType counter = counting_type(b.shape(index)[axis]);
-  const NodeId nobody = b.full(counter, with_axes(b.shape(index), axis, {shape[axis]}), std::int64_t{-1});
-  const bool all_alike = b.type(values).strides[axis] == 0;
-  const NodeId writers =
-      all_alike ? b.full(counter, {}, false) : positions_along(b, b.shape(index), axis, counter);
-  const Term writer = Term(b, b.scatter(Reduction::Max, nobody, axis, index, writers)).with_role("writer");
-  const NodeId written = all_alike
-                             ? b.slice(values, axis, 0, 1)
-                             : b.gather(values, axis, b.expand(writer.apply(Pointwise::Relu).node(), shape));
-  return (writer < std::int64_t{0}).where(base, written).node();
+  const Shape extent = b.shape(index);
+  const NodeId line = without_repeats(b, index, axis);
+  const Term writer = last_writers(b, line, axis, shape[axis]);
+  const NodeId rows = b.expand(b.gather(writer.node(), axis, line), extent);
+  const NodeId start = b.slice(base, axis, 0, extent[axis]);
+  const NodeId table = b.with_role(combined(b, start, axis, rows, values, reduction, may_round_each), "rows");
+  const NodeId picked = b.gather(table, axis, b.expand(writer.apply(Pointwise::Relu).node(), shape));
+  return (writer < std::int64_t{0}).where(base, picked).node();
 }
 
 }  // namespace
@@ -145,23 +209,52 @@ Indices clamped_indices(GraphBuilder& builder, NodeId x, Indices indices) {
   return indices;
 }
 
+bool never_repeats(const Graph& graph, NodeId index, std::int64_t size) {
+  for (NodeId next = index;;) {
+    const Node& node = graph[next];
+    if (is_float(node.type.dtype) || size_of(node.type.dtype) < 4) return false;
+    // Positions that count from the end could meet others in a longer run.
+    if (node.op == Op::Iota)
+      return node.step != 0 && node.step >= -size && node.step <= size &&
+             node.type.shape[0] <= size / std::abs(node.step);
+    if (node.op == Op::Sort)
+      return element_count(node.type) == node.type.shape[node.axes[0]] &&
+             graph[node.inputs[0]].type.shape[node.axes[0]] <= size;
+    if (node.op == Op::Expand || !(is_view(node.op) || node.op == Op::Pointwise)) return false;
+    if (node.inputs.empty()) return false;
+    next = node.inputs[0];
+    if (is_view(node.op)) continue;
+    const bool shifts = node.pointwise == Pointwise::Add || node.pointwise == Pointwise::Sub;
+    if (!shifts && node.pointwise != Pointwise::Cast && node.pointwise != Pointwise::Copy) return false;
+    if (node.inputs.size() == 1) continue;
+    const auto is_single = [&](NodeId input) { return element_count(graph[input].type) == 1; };
+    if (!is_single(node.inputs[0]) && !is_single(node.inputs[1])) return false;
+    next = node.inputs[is_single(node.inputs[0]) ? 1 : 0];
+  }
+}
+
 NodeId scattered(GraphBuilder& builder, NodeId base, int axis, NodeId index, NodeId values,
-                 std::optional<Reduction> reduction) {
+                 std::optional<Reduction> reduction, const ScatterOptions& options) {
   const Shape shape = builder.shape(base);
   const Shape extent = builder.shape(index);
   if (element_count(extent) == 0) return builder.copy(base);
   builder.check_index(base, axis, index);
-  if (reduction && extent[axis] > 1) return builder.scatter(*reduction, base, axis, index, values);
+  const Graph& graph = builder.graph();
+  const bool is_in_memory = comes_from_input(graph, base) || is_barrier(graph[base_of(graph, base)].op);
+  if (extent[axis] > 1 || is_in_memory) {
+    if (!reduction) return overwritten(builder, base, axis, index, values, options.is_distinct);
+    const bool may_round_each = options.may_round_each || options.is_distinct || extent[axis] == 1;
+    return (is_sparse(builder, base, axis, index) ? combined_compactly : combined)(
+        builder, base, axis, index, values, *reduction, may_round_each);
+  }
   for (int other = 0; other < std::ssize(shape); ++other) {
     if (other == axis || extent[other] == shape[other]) continue;
     const NodeId reached = builder.slice(base, other, 0, extent[other]);
     return builder.slice_scatter(base, scattered(builder, reached, axis, index, values, reduction), other, 0);
   }
   values = builder.expand(builder.cast(values, builder.dtype(base)), extent);
-  index = without_repeats(builder, index, axis);
-  const NodeId result = extent[axis] == 1
-                            ? placed_by_comparison(builder, base, axis, index, values, reduction)
-                            : overwritten(builder, base, axis, index, values);
+  const NodeId result =
+      placed_by_comparison(builder, base, axis, without_repeats(builder, index, axis), values, reduction);
   builder.prefer_strides(result, builder.type(base).strides);
   return result;
 }

@@ -45,9 +45,18 @@ NodeId zero_padded(GraphBuilder& builder, NodeId x, int axis, std::int64_t befor
 /// The index as i64. A value outside an axis of this size stops the kernel.
 NodeId checked_index(GraphBuilder& builder, NodeId index, std::int64_t size);
 
+/// Whether all of an index's elements are known to name different positions of an axis of this size.
+bool never_repeats(const Graph& graph, NodeId index, std::int64_t size);
+
+struct ScatterOptions {
+  bool is_distinct = false;  ///< No two values go to one element.
+  bool may_round_each =
+      false;  ///< PyTorch rounds a 16-bit result after each value, so no wider one is needed.
+};
+
 /// base with `values` put where `index` says along `axis`, as torch.scatter does. They are combined with what
 /// is there by `reduction`. Without one they replace it, and of those that go to one element the last stays.
 NodeId scattered(GraphBuilder& builder, NodeId base, int axis, NodeId index, NodeId values,
-                 std::optional<Reduction> reduction);
+                 std::optional<Reduction> reduction, const ScatterOptions& options = {});
 
 }  // namespace fusescope::aten

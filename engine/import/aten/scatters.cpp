@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/graph/partial_write.h"
 #include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
 
@@ -13,11 +14,13 @@ namespace {
 struct ScatterMode {
   std::optional<Reduction> reduction;
   bool includes_self = true;
+  ScatterOptions options;
 };
 
 ScatterMode scatter_mode(const Arguments& a, bool adds) {
   using enum Reduction;
-  if (!a.has("reduce")) return {adds ? std::optional(Sum) : std::nullopt};
+  if (!a.has("reduce"))
+    return {.reduction = adds ? std::optional(Sum) : std::nullopt, .options = {.may_round_each = true}};
   constexpr std::pair<std::string_view, Reduction> kNames[]{
       {"add", Sum},   {"sum", Sum},  {"multiply", Prod}, {"prod", Prod},
       {"mean", Mean}, {"amax", Max}, {"amin", Min}};
@@ -33,9 +36,9 @@ NodeId joined(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId value
   if (!how.includes_self) {
     const bool picks_one = how.reduction == Max || how.reduction == Min;
     base = scattered(b, base, axis, index, picks_one ? values : b.full(dtype, {}, how.reduction == Prod),
-                     std::nullopt);
+                     std::nullopt, how.options);
   }
-  if (how.reduction != Mean) return scattered(b, base, axis, index, values, how.reduction);
+  if (how.reduction != Mean) return scattered(b, base, axis, index, values, how.reduction, how.options);
   const Term sum(b, scattered(b, base, axis, index, values, Sum));
   const NodeId own = b.full(DType::I32, b.shape(base), how.includes_self);
   const Term count(b, scattered(b, own, axis, index, b.full(DType::I32, {}, true), Sum));
@@ -48,6 +51,16 @@ NodeId joined(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId value
 NodeId as_tensor(GraphBuilder& b, const Operand& value, DType dtype) {
   const NodeId* tensor = std::get_if<NodeId>(&value);
   return tensor ? *tensor : b.full(dtype, {}, value);
+}
+
+// Whether each line of the index along the axis has positions from one sort, as those of a topk are.
+bool is_sorting_along(const Graph& graph, NodeId index, int axis) {
+  const auto keeps_lines = [&](const Node& node) {
+    return node.op == Op::Slice ||
+           (node.op == Op::Reshape && node.type.shape == graph[node.inputs[0]].type.shape);
+  };
+  while (keeps_lines(graph[index])) index = graph[index].inputs[0];
+  return graph[index].op == Op::Sort && graph[index].axes[0] == axis;
 }
 
 template <bool kAdds>
@@ -63,8 +76,11 @@ Results scatter(GraphBuilder& b, const Arguments& a) {
       if (b.shape(values)[axis] != extent[axis]) values = b.slice(values, axis, 0, extent[axis]);
     }
   }
-  const ScatterMode how = scatter_mode(a, kAdds);
-  return b.reshape(joined(b, base, axis_of(b, self, a), index, values, how), b.shape(self));
+  const int axis = axis_of(b, self, a);
+  ScatterMode how = scatter_mode(a, kAdds);
+  how.options.is_distinct =
+      is_sorting_along(b.graph(), index, axis) || never_repeats(b.graph(), index, b.shape(base)[axis]);
+  return as_new_value(b, b.reshape(joined(b, base, axis, index, values, how), b.shape(self)));
 }
 
 // The reverse of `take`: `values` broadcast to the shape that it would give.
@@ -92,8 +108,9 @@ Results put_along_axis(GraphBuilder& b, const Arguments& a) {
   NodeId index = with_an_axis(b, a.tensor("index"));
   if (a.has("value"))
     index = counted_from_start(b, index, b.shape(base)[axis]).node();  // only index_fill allows that
-  const ScatterMode how = scatter_mode(a, kAdds);
-  return b.reshape(put(b, base, axis, index, values, how), b.shape(self));
+  ScatterMode how = scatter_mode(a, kAdds);
+  how.options.is_distinct = never_repeats(b.graph(), index, b.shape(base)[axis]);
+  return as_new_value(b, b.reshape(put(b, base, axis, index, values, how), b.shape(self)));
 }
 
 // x[mask] = values, where the values are the same for each element that the mask picks.
@@ -122,9 +139,16 @@ NodeId put_by_indices(GraphBuilder& b, NodeId x, Indices indices, NodeId values,
     if (dtype == DType::Bool || dtype == DType::U8) return put_by_mask(b, x, indices, values, accumulates);
   }
   const Picks picks = merged_picks(b, x, indices);
-  const ScatterMode how{accumulates ? std::optional(Reduction::Sum) : std::nullopt};
+  ScatterMode how{.reduction = accumulates ? std::optional(Reduction::Sum) : std::nullopt,
+                  .options = {.may_round_each = true}};
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    const std::optional<NodeId> index = indices[axis];
+    how.options.is_distinct |= index &&
+                               element_count(b.shape(*index)) == element_count(b.shape(picks.position)) &&
+                               never_repeats(b.graph(), *index, b.shape(x)[axis]);
+  }
   const NodeId table = put(b, picks.table, picks.axis, picks.position, values, how);
-  if (std::ranges::is_sorted(picks.order)) return b.reshape(table, b.shape(x));
+  if (std::ranges::is_sorted(picks.order)) return as_new_value(b, b.reshape(table, b.shape(x)));
   Shape unmerged;
   std::vector<int> back(picks.order.size());
   for (const int axis : picks.order) {

@@ -70,6 +70,8 @@ class Generator {
   // Steps that strain the memory plan: updates, lists and collectives.
   void mirror(const Tensor& x);
   void update(const Tensor& x);
+  std::optional<Tensor> write_into(const Tensor& target, int axis, const Tensor& values);
+  void write_part(const Tensor& x);
   std::vector<Tensor> foreach_step(const std::vector<Tensor>& members);
   void list_ops(const Tensor& x);
   void clip(const std::vector<Tensor>& members);

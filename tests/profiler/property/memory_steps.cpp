@@ -27,6 +27,53 @@ void Generator::update(const Tensor& x) {
   draft_.call("aten." + op, {target ? target->name : draft_.input(x.dtype, x.shape).name, x.name});
 }
 
+// Writes `values` at some positions along an axis, in place or by a copy of the whole result.
+std::optional<Tensor> Generator::write_into(const Tensor& target, int axis, const Tensor& values) {
+  const std::int64_t count = values.shape[axis];
+  const std::int64_t start = dice_.between(0, target.shape[axis] - count);
+  const std::string range = fmt::format("{}, {}, {}", axis, start, start + count);
+  const bool in_place = dice_.percent(50);
+  std::optional<Tensor> result;
+  if (dice_.percent(60)) {
+    const Tensor index = draft_.input(DType::I64, {count}, true);
+    const std::string op = dice_.pick({"index_copy", "index_add"});
+    result = draft_.call(fmt::format("aten.{}{}.default", op, in_place ? "_" : ""),
+                         {target.name, to_string(axis), index.name, values.name});
+  } else if (!in_place) {
+    result = draft_.call("aten.slice_scatter.default", {target.name, values.name, range});
+  } else if (const std::optional<Tensor> part = draft_.call("aten.slice.Tensor", {target.name, range})) {
+    draft_.call(dice_.pick({"aten.copy_.default", "aten.add_.Tensor"}), {part->name, values.name});
+    return target;
+  }
+  if (result && !in_place && dice_.percent(75))
+    draft_.call("aten.copy_.default", {target.name, result->name});
+  return result;
+}
+
+// x goes into a larger input, as into a cache, whose old and new values may be read too.
+void Generator::write_part(const Tensor& x) {
+  if (x.shape.empty() || x.shape.size() > 4 || element_count(x.shape) > 4096) return;
+  const int axis = any_axis(x);
+  Shape shape = x.shape;
+  shape[axis] = shape[axis] * dice_.between(2, 3) + dice_.between(0, 2);
+  const bool is_stacked = dice_.percent(40);
+  if (is_stacked) shape.insert(shape.begin(), 2);
+  const Tensor whole = draft_.input(x.dtype, shape);
+  for (std::int64_t left = dice_.between(1, 2); left > 0; --left) {
+    const std::optional<Tensor> target =
+        is_stacked ? draft_.call("aten.select.int", {whole.name, "0", to_string(left - 1)}) : whole;
+    if (!target) return;
+    std::optional<Tensor> values = x;
+    if (dice_.percent(30)) {
+      const auto old =
+          draft_.call("aten.narrow.default", {target->name, to_string(axis), "0", to_string(x.shape[axis])});
+      values = old ? draft_.call("aten.add.Tensor", {old->name, x.name}) : old;
+    }
+    const std::optional<Tensor> result = values ? write_into(*target, axis, *values) : values;
+    if (result && dice_.percent(60)) reduce(*result);
+  }
+}
+
 std::vector<Tensor> Generator::foreach_step(const std::vector<Tensor>& members) {
   const std::string op = dice_.pick({"add", "mul", "sub", "maximum", "add_", "mul_"});
   const std::string overload = dice_.pick({"List", "List", "Scalar", "ScalarList", "Tensor"});

@@ -118,6 +118,7 @@ TEST(RandomGraphs, CoverEveryPrimitiveAndType) {
     for (const Node& node : graph.nodes) {
       ops.insert(node.op);
       dtypes.insert(node.type.dtype);
+      seen["update in part"] += node.op == Op::Update && node.write_steps > 0;
       seen["empty tensor"] += element_count(node.type) == 0;
       seen["input with gaps"] += node.op == Op::Input && !is_dense(node.type);
     }

@@ -32,7 +32,7 @@ RandomGraph Generator::generate() {
       {5, &Generator::update},    {3, &Generator::list_ops}, {4, &Generator::collective},
       {4, &Generator::both_ways}, {4, &Generator::mirror},   {3, &Generator::scan},
       {4, &Generator::put},       {2, &Generator::argmax},   {2, &Generator::random},
-      {2, &Generator::quantize},  {2, &Generator::window}};
+      {2, &Generator::quantize},  {2, &Generator::window},   {5, &Generator::write_part}};
   std::vector<Step> steps;
   // Most graphs use only a few kinds of step, so that those meet each other often.
   const int kept_percent = dice_.pick({100, 50, 25});
