@@ -103,6 +103,15 @@ std::string describe(const Mismatch& element, const TensorType& type) {
   return text;
 }
 
+/// From a row-major index within `box`.
+Int index_in_whole(Int index, const Box& box, const Shape& shape) {
+  const Shape place = place_of(index, box.size);
+  Int whole = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    whole = whole * shape[axis] + box.start[axis] + place[axis];
+  return whole;
+}
+
 }  // namespace
 
 Value allocate(ReferenceMachine& machine, DType dtype, const Shape& shape, bool bounded) {
@@ -240,6 +249,12 @@ Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, c
 
 void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,
             const std::vector<int>& axes, DType accumulator) {
+  Reducer reducer(machine, reduction, compute_type(result.type.dtype));
+  reducer.add(x, axes);
+  reducer.finish(result, accumulator);
+}
+
+void Reducer::add(const Value& x, const std::vector<int>& axes) {
   constexpr Int kThreads = 1 << 18;  // enough to fill a large GPU
   constexpr Int kMostParts = 1 << 14;
   TensorType kept;
@@ -252,8 +267,8 @@ void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction,
   FoldStep fold{.kept = loops_over<1>(kept.shape, {kept.strides}),
                 .reduced = loops_over<1>(reduced.shape, {reduced.strides}),
                 .results = element_count(kept),
-                .reduction = reduction,
-                .compute = compute_type(result.type.dtype),
+                .reduction = reduction_,
+                .compute = compute_,
                 .source = elements_of(x)};
   if (fold.results == 0) return;
   const Int length = element_count(reduced);
@@ -262,12 +277,35 @@ void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction,
       partition_of(length, std::clamp<Int>(kThreads / fold.results, 1, kMostParts), along ? kWarp : 1);
   fold.parts = part_count(fold.partition);
   fold.items = fold.parts * fold.results;
-  const auto partials = machine.allocate(fold.items * Int{sizeof(Partial)});
-  fold.partials = reinterpret_cast<Partial*>(partials.get());
-  machine.run(&fold);
-  const FinishStep finish{fold.results,  fold.parts,         length, reduction, accumulator,
-                          fold.partials, elements_of(result)};
-  machine.run(&finish);
+  static_assert(sizeof(Partial) % sizeof(Int) == 0);
+  partials_.push_back(
+      allocate(machine_, DType::I64, {fold.items * Int{sizeof(Partial) / sizeof(Int)}}, false));
+  fold.partials = reinterpret_cast<Partial*>(partials_.back().first.get());
+  machine_.run(&fold);
+  length_ += length;
+  parts_ += fold.parts;
+}
+
+void Reducer::finish(const Value& result, DType accumulator) const {
+  if (partials_.empty()) return;
+  Value all = partials_[0];
+  if (partials_.size() > 1) {
+    std::int64_t words = 0;
+    for (const Value& each : partials_) words += each.type.shape[0];
+    all = allocate(machine_, DType::I64, {words}, false);
+    for (words = 0; const Value& each : partials_) {
+      copy(machine_, sliced(all, 0, words, each.type.shape[0]), each);
+      words += each.type.shape[0];
+    }
+  }
+  const FinishStep finish{element_count(result.type),
+                          parts_,
+                          length_,
+                          reduction_,
+                          accumulator,
+                          reinterpret_cast<Partial*>(all.first.get()),
+                          elements_of(result)};
+  machine_.run(&finish);
 }
 
 Value scan(ReferenceMachine& machine, Reduction reduction, const Value& x, int axis, DType dtype) {
@@ -317,46 +355,60 @@ Value matmul(ReferenceMachine& machine, const Value& a, const Value& b, std::opt
 }
 
 Difference compare(ReferenceMachine& machine, const Value& actual, const Value& expected) {
+  Comparer comparer(machine, actual);
+  comparer.add(whole_box(actual.type.shape), expected);
+  return comparer.result();
+}
+
+void Comparer::add(const Box& box, const Value& expected) {
+  const Value actual = part_of(actual_, box);
   const TensorType& type = actual.type;
   ensure(!actual.bounded && type.dtype == expected.type.dtype && type.shape == expected.type.shape,
          "cannot compare {} with {}", to_string(type), to_string(expected.type));
-  Difference difference{.elements = element_count(type)};
-  if (difference.elements == 0) return difference;
+  const Int elements = element_count(type);
+  if (elements == 0) return;
+  sums_.elements += elements;
 
   // Each part's tally is downloaded, which a GPU does some 36 times as fast as a part takes an element.
-  const auto parts = static_cast<Int>(6 * std::sqrt(static_cast<double>(difference.elements)));
+  const auto parts = static_cast<Int>(6 * std::sqrt(static_cast<double>(elements)));
   CompareStep step{.loops = loops_over<2>(type.shape, {type.strides, expected.type.strides}),
-                   .partition = partition_of(difference.elements, parts, kWarp),
+                   .partition = partition_of(elements, parts, kWarp),
                    .actual = elements_of(actual),
                    .expected = elements_of(expected)};
   step.items = part_count(step.partition);
-  const auto tallies = machine.allocate(step.items * Int{sizeof(Tally)});
+  const auto tallies = machine_.allocate(step.items * Int{sizeof(Tally)});
   step.tallies = reinterpret_cast<Tally*>(tallies.get());
-  machine.run(&step);
+  machine_.run(&step);
 
-  double error_squared = 0;
-  double expected_squared = 0;
   std::optional<Mismatch> first;
-  for (const Tally& tally : download_array<Tally>(machine, tallies.get(), step.items)) {
-    difference.wrong += tally.wrong;
-    difference.unlike += tally.unlike;
-    difference.nan += tally.nan;
-    difference.undecided += tally.undecided;
-    difference.widest = std::max(difference.widest, tally.widest);
-    error_squared += tally.error_squared;
-    expected_squared += tally.expected_squared;
+  for (const Tally& tally : download_array<Tally>(machine_, tallies.get(), step.items)) {
+    sums_.wrong += tally.wrong;
+    sums_.unlike += tally.unlike;
+    sums_.nan += tally.nan;
+    sums_.undecided += tally.undecided;
+    sums_.widest = std::max(sums_.widest, tally.widest);
+    error_squared_ += tally.error_squared;
+    expected_squared_ += tally.expected_squared;
     if (tally.wrong > 0 && (!first || tally.first.index < first->index)) first = tally.first;
   }
+  if (!first) return;
+  first->index = index_in_whole(first->index, box, actual_.type.shape);
+  if (!sums_.first_wrong.empty() && sums_.first < first->index) return;
+  sums_.first = first->index;
+  sums_.first_wrong = describe(*first, actual_.type);
+}
+
+Difference Comparer::result() const {
+  ensure(sums_.elements == element_count(actual_.type), "{} elements of {} were compared", sums_.elements,
+         to_string(actual_.type));
+  Difference difference = sums_;
+  if (difference.elements == 0) return difference;
   // Against all zeros the error is absolute. The sums of f64 elements can overflow, and reports need a
   // number.
-  const double ratio = error_squared / (expected_squared > 0 ? expected_squared : 1);
+  const double ratio = error_squared_ / (expected_squared_ > 0 ? expected_squared_ : 1);
   difference.relative_l2 = is_finite(ratio) ? std::sqrt(ratio) : static_cast<double>(difference.wrong > 0);
   difference.typical =
-      std::sqrt(std::min(expected_squared, 1e300) / static_cast<double>(difference.elements));
-  if (first) {
-    difference.first = first->index;
-    difference.first_wrong = describe(*first, type);
-  }
+      std::sqrt(std::min(expected_squared_, 1e300) / static_cast<double>(difference.elements));
   return difference;
 }
 

@@ -2,10 +2,12 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/reference/box.h"
 #include "engine/reference/machine.h"
 #include "engine/reference/value.h"
 
@@ -50,6 +52,25 @@ Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, c
 void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,
             const std::vector<int>& axes, DType accumulator);
 
+/// The same, of an operand that comes in slabs. Each has some of the terms of every result.
+class Reducer {
+ public:
+  /// `compute` is the compute type of the result.
+  Reducer(ReferenceMachine& machine, Reduction reduction, DType compute)
+      : machine_(machine), reduction_(reduction), compute_(compute) {}
+
+  void add(const Value& x, const std::vector<int>& axes);
+  void finish(const Value& result, DType accumulator) const;
+
+ private:
+  ReferenceMachine& machine_;
+  Reduction reduction_;
+  DType compute_;
+  std::int64_t length_ = 0;
+  std::int64_t parts_ = 0;
+  std::vector<Value> partials_;  ///< Each slab's, as words.
+};
+
 Value scan(ReferenceMachine& machine, Reduction reduction, const Value& x, int axis, DType dtype);
 
 /// The result has the operands' type, unless it is given another.
@@ -70,6 +91,22 @@ struct Difference {
 };
 /// `actual` is exact, and has `expected`'s shape and dtype. Waits for the machine.
 Difference compare(ReferenceMachine& machine, const Value& actual, const Value& expected);
+
+/// The same, of an expected value that comes in slabs, in any order.
+class Comparer {
+ public:
+  Comparer(ReferenceMachine& machine, Value actual) : machine_(machine), actual_(std::move(actual)) {}
+
+  void add(const Box& box, const Value& expected);
+  Difference result() const;
+
+ private:
+  ReferenceMachine& machine_;
+  Value actual_;
+  Difference sums_;
+  double error_squared_ = 0;
+  double expected_squared_ = 0;
+};
 
 /// The elements' bytes in row-major order, as a kernel would store them. Waits for the machine.
 std::string download(ReferenceMachine& machine, const Value& x);

@@ -1,60 +1,14 @@
 #include "engine/reference/ranges.h"
 
 #include <algorithm>
-#include <cstddef>
 #include <cstring>
 #include <utility>
 
+#include "engine/reference/fields.h"
 #include "engine/reference/numbers.h"
 
 namespace fusescope::reference {
 namespace {
-
-// ---- The parts of bounded elements as tensors of their own, so that ordinary steps can work on ranges ----
-
-Value field_of(const Value& x, std::size_t offset, DType dtype) {
-  Value field{{x.first, x.first.get() + offset}, {dtype, x.type.shape, x.type.strides}};
-  for (std::int64_t& stride : field.type.strides)
-    stride *= element_bytes(x.type.dtype, true) / size_of(dtype);
-  return field;
-}
-
-struct RangeFields {
-  Value value;
-  Value low;
-  Value high;
-};
-
-/// Views of floats, which need not be bounded.
-RangeFields range_fields(const Value& x) {
-  if (!x.bounded) return {x, x, x};
-  if (x.type.dtype == DType::F64) {
-    return {field_of(x, offsetof(Real, value), DType::F64), field_of(x, offsetof(Real, low), DType::F64),
-            field_of(x, offsetof(Real, high), DType::F64)};
-  }
-  return {field_of(x, offsetof(ShortReal, value), DType::F64),
-          field_of(x, offsetof(ShortReal, low), DType::F32),
-          field_of(x, offsetof(ShortReal, high), DType::F32)};
-}
-
-/// Views of the value and the slack of bounded integers or bools.
-std::pair<Value, Value> whole_fields(const Value& x) {
-  return {field_of(x, offsetof(Whole, value), DType::I64), field_of(x, offsetof(Whole, slack), DType::F64)};
-}
-
-/// Pointwise ops in fp64 on tensors of one shape, whose results carry no ranges.
-struct PlainOps {
-  ReferenceMachine& machine;
-  const Shape& shape;
-
-  Value operator()(Pointwise op, const std::vector<Argument>& arguments, DType dtype = DType::F64) const {
-    const bool is_logical = info_of(op).rule == TypeRule::Logical;
-    const bool gives_bool = is_logical || info_of(op).rule == TypeRule::Compare;
-    Value result = allocate(machine, gives_bool ? DType::Bool : dtype, shape, false);
-    assign(machine, result, op, is_logical ? DType::Bool : DType::F64, arguments);
-    return result;
-  }
-};
 
 // ---- Tests for equality ----
 
@@ -73,10 +27,12 @@ void refine_test_for_nan(ReferenceMachine& machine, Pointwise op, const Value& x
 void refine_sole_extreme(ReferenceMachine& machine, const Node& extreme, const Value& result) {
   using enum Pointwise;
   const auto [value, slack] = whole_fields(result);
-  const Value candidates = allocate(machine, DType::F64, extreme.type.shape, false);
+  Shape rows = result.type.shape;
+  for (const int axis : extreme.axes) rows[axis] = 1;
+  const Value candidates = allocate(machine, DType::F64, rows, false);
   reduce(machine, candidates, Reduction::Sum, PlainOps{machine, result.type.shape}(Maximum, {value, slack}),
          extreme.axes, DType::F64);
-  const Value is_sole = PlainOps{machine, extreme.type.shape}(Eq, {candidates, 1.0});
+  const Value is_sole = PlainOps{machine, rows}(Eq, {candidates, 1.0});
   assign(machine, slack, Where, DType::F64, {is_sole, 0.0, slack});
 }
 
@@ -106,6 +62,7 @@ Value inconclusive_elements(ReferenceMachine& machine, const Value& expected, co
   };
   const DType dtype = expected.type.dtype;
   if (!is_float(dtype)) {
+    if (!expected.bounded) return plain(Cast, {0.0}, DType::Bool);
     const auto [value, slack] = whole_fields(expected);
     return too_wide(value, plain(Mul, {slack, 2.0}));
   }
@@ -127,19 +84,25 @@ std::int64_t count_set(ReferenceMachine& machine, const Value& flags) {
 
 }  // namespace
 
+const Node* extreme_tested_by(const Graph& graph, const std::vector<NodeId>& computed, const Node& node) {
+  if (node.op != Op::Pointwise || node.pointwise != Pointwise::Eq || node.inputs.size() != 2) return nullptr;
+  for (const int side : {0, 1}) {
+    const NodeId extreme = node.inputs[side];
+    if (std::ranges::binary_search(computed, extreme) &&
+        is_extreme_of(graph, graph[extreme], node.inputs[1 - side]))
+      return &graph[extreme];
+  }
+  return nullptr;
+}
+
 void refine_equality(ReferenceMachine& machine, const Graph& graph, const std::vector<NodeId>& computed,
                      const Node& node, const std::vector<Value>& in, const Value& result) {
   const bool is_test = node.pointwise == Pointwise::Eq || node.pointwise == Pointwise::Ne;
   if (node.op != Op::Pointwise || !is_test || in.size() != 2 || !is_float(in[0].type.dtype)) return;
   if (!in[0].bounded || !in[1].bounded) return;
   if (node.inputs[0] == node.inputs[1]) return refine_test_for_nan(machine, node.pointwise, in[0], result);
-  for (const int side : {0, 1}) {
-    const NodeId extreme = node.inputs[side];
-    if (node.pointwise == Pointwise::Eq && std::ranges::binary_search(computed, extreme) &&
-        is_extreme_of(graph, graph[extreme], node.inputs[1 - side])) {
-      refine_sole_extreme(machine, graph[extreme], result);
-    }
-  }
+  if (const Node* extreme = extreme_tested_by(graph, computed, node))
+    refine_sole_extreme(machine, *extreme, result);
 }
 
 Value widened(ReferenceMachine& machine, const Value& expected, double relative, double absolute,
@@ -164,25 +127,35 @@ bool is_conclusive(const Difference& difference, const Cutoffs& cutoffs) {
   return difference.widest <= widest_useful(difference, cutoffs) && !(cutoffs.nan && difference.nan > 0);
 }
 
-void Coverage::add(ReferenceMachine& machine, const Value& expected, const Difference& difference,
-                   const Cutoffs& cutoffs) {
+void Coverage::add(ReferenceMachine& machine, const Expectation& expected, std::size_t target,
+                   const Difference& difference, const Cutoffs& cutoffs) {
   if (least_in_one_set_ && unjudged() == 0) return;
-  elements_ = difference.elements;
   if (is_conclusive(difference, cutoffs)) {
     least_in_one_set_ = never_judged_ = 0;
     open_.reset();
     return;
   }
-  const Value inconclusive = inconclusive_elements(machine, expected, difference, cutoffs);
-  least_in_one_set_ = std::min(least_in_one_set_.value_or(elements_), count_set(machine, inconclusive));
-  open_ = open_ ? PlainOps{machine, expected.type.shape}(Pointwise::LogicalAnd, {*open_, inconclusive})
-                : inconclusive;
-  never_judged_ = count_set(machine, *open_);
+  const bool is_first = !least_in_one_set_;
+  if (is_first && expects_more_sets_) open_ = allocate(machine, DType::Bool, shape_, false);
+  std::int64_t in_this_set = 0;
+  never_judged_ = 0;
+  const auto add_slab = [&](const Expectation::Slab& slab) {
+    Value open = inconclusive_elements(machine, slab.value, difference, cutoffs);
+    const std::int64_t count = count_set(machine, open);
+    in_this_set += count;
+    if (!is_first)
+      open =
+          PlainOps{machine, slab.box.size}(Pointwise::LogicalAnd, {part_of(open_.value(), slab.box), open});
+    never_judged_ += is_first ? count : count_set(machine, open);
+    if (open_) copy(machine, part_of(*open_, slab.box), open);
+  };
+  expected.for_each_slab(add_slab, target);
+  least_in_one_set_ = std::min(least_in_one_set_.value_or(in_this_set), in_this_set);
 }
 
 std::int64_t Coverage::unjudged() const {
   const std::int64_t least = least_in_one_set_.value_or(0);
-  return least > elements_ / 4 ? least : never_judged_;
+  return least > element_count(shape_) / 4 ? least : never_judged_;
 }
 
 }  // namespace fusescope::reference

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "engine/reference/operations.h"
+#include "engine/reference/slabs.h"
 
 namespace fusescope::reference {
 
@@ -14,6 +16,9 @@ namespace fusescope::reference {
 /// that uncertainty out of its `result`. `computed` are the nodes whose values were not given, in order.
 void refine_equality(ReferenceMachine& machine, const Graph& graph, const std::vector<NodeId>& computed,
                      const Node& node, const std::vector<Value>& in, const Value& result);
+
+/// The maximum or minimum that `node` tests a row's elements against, if any. Such a test needs whole rows.
+const Node* extreme_tested_by(const Graph& graph, const std::vector<NodeId>& computed, const Node& node);
 
 /// A copy of the floats `expected`, whose ranges also allow an error of `relative` times the value plus
 /// `absolute`. With `forgives_overflow`, an element that is not finite may be anything.
@@ -33,16 +38,21 @@ bool is_conclusive(const Difference& difference, const Cutoffs& cutoffs = {});
 /// Which elements of one tensor have been judged, over several sets of inputs.
 class Coverage {
  public:
-  /// `difference` came from comparing with `expected`.
-  void add(ReferenceMachine& machine, const Value& expected, const Difference& difference,
-           const Cutoffs& cutoffs = {});
+  /// For more sets than one, it may take a byte for each element.
+  Coverage(Shape shape, bool expects_more_sets)
+      : shape_(std::move(shape)), expects_more_sets_(expects_more_sets) {}
+
+  /// `difference` came from comparing with that one of `expected`'s targets.
+  void add(ReferenceMachine& machine, const Expectation& expected, std::size_t target,
+           const Difference& difference, const Cutoffs& cutoffs = {});
   /// Those that no set has judged. A part of the work can be inconclusive in other elements each time, as one
   /// side of a `where` can. So while every set leaves over a quarter inconclusive, this is the best set's
   /// count.
   std::int64_t unjudged() const;
 
  private:
-  std::int64_t elements_ = 0;
+  Shape shape_;
+  bool expects_more_sets_;
   std::int64_t never_judged_ = 0;
   std::optional<std::int64_t> least_in_one_set_;
   std::optional<Value> open_;  ///< A bool for each element.

@@ -20,7 +20,7 @@ namespace {
 using checking::CheckedGroup;
 using checking::Written;
 using reference::Difference;
-using reference::Value;
+using reference::Expectation;
 
 /// Runs the launches in turn, and compares each with the reference, unless the cache has that comparison.
 class Checker {
@@ -30,7 +30,7 @@ class Checker {
 
   CheckResult run() {
     inputs_.write_all(loaded_);
-    history_.take_digests(checking::input_buffers(program_));
+    history_.take_inputs();
     for (int launch = 0; launch < loaded_.launch_count();) {
       join(launch);
       CheckedGroup group = history_.next_group(launch);
@@ -54,6 +54,8 @@ class Checker {
 
   void run_group(CheckedGroup group) {
     const Launch& head = program_.launches[group.first];
+    const bool is_intact =
+        !head.facts.runs || comparator_.check_operands_intact(group, "before the launch ran");
     if (head.facts.communicates) {
       run_launch(group.first);
       if (head.joins_before) {
@@ -65,28 +67,34 @@ class Checker {
       run_launch(group.first);
       inputs_.fill_opaque(loaded_, group.first);
       history_.take(group, group.first);
-    } else {
+    } else if (is_intact) {
       run_kernels(std::move(group));
+    } else {
+      leave_out(group, "overwrote what it reads");
     }
+  }
+
+  void leave_out(const CheckedGroup& group, std::string_view harm) {
+    report_.notes.push_back(
+        fmt::format("Not run, as an earlier failure {}: {}.", harm, program_.launches[group.first].name));
+    // Other ranks may run it, and they keep in step by these calls.
+    for (int launch = group.first; launch < group.end; ++launch) options_.before_launch();
   }
 
   void run_kernels(CheckedGroup group) {
     const std::string problem = problem_key(group);
 
     // The reference goes first if it may find a bad index, which would stop a kernel, or if there is time.
-    std::optional<std::vector<Value>> expected;
+    std::optional<Expectation> expected;
     try {
       if (!cache_.problems.contains(problem) || loaded_.executable().is_compiling(group.first))
         expected = comparator_.expected_of(group, group.operands);
     } catch (const reference::IndexError&) {
       if (!comparator_.has_failures()) throw;
-      report_.notes.push_back(fmt::format("Not run, as an earlier failure left it an index out of range: {}.",
-                                          program_.launches[group.first].name));
-      // Other ranks may run it, and they keep in step by these calls.
-      for (int launch = group.first; launch < group.end; ++launch) options_.before_launch();
-      return;
+      return leave_out(group, "left it an index out of range");
     }
     run_launches(group);
+    if (!comparator_.check_operands_intact(group, "by the launch, which should only read it")) return;
 
     std::string answer = problem;
     for (const Written& written : group.written) answer += history_.content_of(written.buffer);
@@ -106,7 +114,7 @@ class Checker {
 
   /// For a group whose comparisons, the last in the report, have passed with these `differences`.
   void try_other_inputs(const CheckedGroup& group, const std::vector<Difference>& differences,
-                        std::optional<std::vector<Value>> expected) {
+                        std::optional<Expectation> expected) {
     checking::StressTester tester(loaded_, inputs_, comparator_, poisoner_, group, buffers_in_flight(),
                                   options_.budget);
     const std::string key = tester.key();
@@ -115,7 +123,8 @@ class Checker {
     if (earlier != cache_.stressed.end()) {
       result = earlier->second;
     } else {
-      std::vector<reference::Coverage> coverage = coverage_of(group, differences, std::move(expected));
+      std::vector<reference::Coverage> coverage =
+          coverage_of(group, differences, std::move(expected), tester.has_room());
       result = tester.run(std::move(coverage));
     }
     if (result.failures.empty()) cache_.stressed.try_emplace(key, result);
@@ -138,12 +147,13 @@ class Checker {
 
   std::vector<reference::Coverage> coverage_of(const CheckedGroup& group,
                                                const std::vector<Difference>& differences,
-                                               std::optional<std::vector<Value>> expected) {
-    std::vector<reference::Coverage> coverage(differences.size());
+                                               std::optional<Expectation> expected, bool expects_more_sets) {
+    std::vector<reference::Coverage> coverage;
     for (std::size_t i = 0; i < differences.size(); ++i) {
+      coverage.emplace_back(program_.buffers[group.written[i].buffer].type.shape, expects_more_sets);
       if (is_conclusive(differences[i])) continue;
       if (!expected) expected = comparator_.expected_of(group, group.operands);
-      coverage[i].add(device_.reference(), (*expected)[i], differences[i]);
+      coverage[i].add(device_.reference(), *expected, i, differences[i]);
     }
     return coverage;
   }
@@ -186,10 +196,10 @@ class Checker {
     const reference::Ranks ranks{device_.rank(), device_.rank_count(),
                                  std::bind_front(&Device::gather_ranks, &device_)};
     for (const CheckedGroup& collective : finished_) {
-      std::vector<Value> expected = comparator_.expected_of(collective, collective.operands, ranks);
+      Expectation expected = comparator_.expected_of(collective, collective.operands, ranks);
       const std::vector<Difference> differences = comparator_.compare(collective, expected);
       const std::vector<reference::Coverage> coverage =
-          coverage_of(collective, differences, std::move(expected));
+          coverage_of(collective, differences, std::move(expected), false);
       const auto comparisons = std::span(report_.comparisons).last(coverage.size());
       for (std::size_t i = 0; i < coverage.size(); ++i) comparisons[i].unjudged = coverage[i].unjudged();
     }
@@ -247,8 +257,8 @@ class Checker {
   Poisoner poisoner_{loaded_};
   std::vector<Result> results_ = results_of(loaded_);
   CheckReport report_{CheckStatus::Passed};
-  checking::BufferHistory history_{loaded_, results_};
-  checking::Comparator comparator_{loaded_, inputs_, history_, report_};
+  checking::BufferHistory history_{loaded_, results_, options_.memory};
+  checking::Comparator comparator_{loaded_, inputs_, history_, options_.memory.slab_bytes, report_};
 
   std::multimap<int, CheckedGroup> in_flight_;  ///< Collectives, by the launch that they end before.
   std::vector<CheckedGroup> finished_;          ///< Collectives that have ended, but are not yet compared.

@@ -5,6 +5,7 @@
 
 #include "engine/reference/stress_sets.h"
 #include "profiler/data/inputs.h"
+#include "profiler/results/capacity.h"
 #include "profiler/results/check_report.h"
 
 namespace fusescope {
@@ -19,6 +20,7 @@ struct CheckOptions {
   /// it.
   CheckCache* cache = nullptr;
   reference::StressBudget budget = reference::kEmulatorBudget;
+  CheckMemory memory;
 };
 
 struct CheckResult {

@@ -15,27 +15,28 @@ bool Comparator::has_failures() const {
   return !std::ranges::all_of(report_.comparisons, &Comparison::passed);
 }
 
-std::vector<Value> Comparator::evaluate(const std::vector<NodeId>& nodes, const NodeValues& given,
-                                        const std::optional<reference::Ranks>& ranks) const {
+reference::Expectation Comparator::evaluate(const std::vector<NodeId>& nodes, const NodeValues& given,
+                                            const std::optional<reference::Ranks>& ranks) const {
   const auto known = [&](NodeId id) -> std::optional<Value> {
     if (const auto found = given.find(id); found != given.end()) return found->second;
     if (graph_[id].op == Op::Input) return Value{inputs_.original(id), graph_[id].type};
     return std::nullopt;
   };
-  return reference::interpret(device_.reference(), graph_, nodes, known, ranks);
+  return {device_.reference(), graph_, nodes, known, ranks, slab_bytes_};
 }
 
-std::vector<Value> Comparator::expected_of(const CheckedGroup& group, const NodeValues& operands,
-                                           const std::optional<reference::Ranks>& ranks) const {
+reference::Expectation Comparator::expected_of(const CheckedGroup& group, const NodeValues& operands,
+                                               const std::optional<reference::Ranks>& ranks) const {
   std::vector<NodeId> nodes;
   for (const Written& written : group.written) nodes.push_back(program_.buffers[written.buffer].node);
   return evaluate(nodes, operands, ranks);
 }
 
-std::vector<Difference> Comparator::compare(const CheckedGroup& group, const std::vector<Value>& expected) {
-  std::vector<Difference> differences(expected.size());
-  for (std::size_t i = 0; i < expected.size(); ++i)
-    differences[i] = reference::compare(device_.reference(), group.written[i].snapshot, expected[i]);
+std::vector<Difference> Comparator::compare(const CheckedGroup& group,
+                                            const reference::Expectation& expected) {
+  std::vector<Value> actual;
+  for (const Written& written : group.written) actual.push_back(written.snapshot);
+  std::vector<Difference> differences = expected.compare(actual);
   report(group, differences);
   return differences;
 }
@@ -49,6 +50,22 @@ void Comparator::report(const std::string& name, std::optional<int> launch, cons
   report_.comparisons.push_back(comparison_of(name, launch, device_.rank(), difference));
 }
 
+/// With no copy, only the digest says that it changed, and not where.
+void Comparator::report_lost(std::string name, std::optional<int> launch, BufferId id, std::string detail) {
+  const Difference difference{
+      .elements = element_count(program_.buffers[id].type), .wrong = 1, .first_wrong = std::move(detail)};
+  report_.comparisons.push_back(comparison_of(std::move(name), launch, device_.rank(), difference));
+}
+
+bool Comparator::check_operands_intact(const CheckedGroup& group, std::string_view when) {
+  const std::set<BufferId> lost = history_.changed_among(group.uncopied);
+  for (const BufferId id : lost) {
+    report_lost(program_.buffers[id].name, group.first, id,
+                fmt::format("this operand was overwritten {}", when));
+  }
+  return lost.empty();
+}
+
 void Comparator::check_results(const std::vector<Result>& results, CheckCache& cache) {
   std::vector<BufferId> buffers(results.size());
   std::ranges::transform(results, buffers.begin(), &Result::buffer);
@@ -56,14 +73,18 @@ void Comparator::check_results(const std::vector<Result>& results, CheckCache& c
   for (const Result& result : results) {
     const NodeValues held = history_.values_in({result.buffer}, {});
     if (held.empty() && result.launch && has_failures()) continue;  // its launch was not run
+    if (history_.is_uncopied(result.buffer) && changed.contains(result.buffer)) {
+      report_lost(result.key, result.launch, result.buffer, "it was overwritten before the run ended");
+      continue;
+    }
     const std::string answer =
         hash_of({result.key, history_.content_of(result.buffer), wire::encode(result.value.type),
                  wire::encode(result.value.first.get() - loaded_.address(result.buffer))});
     const auto earlier = cache.answers.find(answer);
-    const Difference difference = earlier != cache.answers.end() && !changed.contains(result.buffer)
-                                      ? earlier->second.front()
-                                      : reference::compare(device_.reference(), result.value,
-                                                           evaluate({result.node}, held, std::nullopt)[0]);
+    const Difference difference =
+        earlier != cache.answers.end() && !changed.contains(result.buffer)
+            ? earlier->second.front()
+            : evaluate({result.node}, held, std::nullopt).compare({result.value})[0];
     report(result.key, result.launch, difference);
     report_.comparisons.back().unjudged = difference.undecided;
     if (difference.wrong == 0) cache.answers[answer] = {difference};

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "engine/reference/fused_attention.h"
 #include "engine/reference/stress_values.h"
 #include "engine/support/text.h"
 #include "profiler/support/hash.h"
@@ -38,7 +39,9 @@ StressTester::StressTester(LoadedProgram& loaded, const Inputs& inputs, const Co
   const auto own = std::ranges::find_if(launches_, [](const Launch& launch) { return launch.facts.is_own; });
   is_own_ = own != launches_.end();
   has_room_ = is_own_ || reference::stress_bytes(program_, launches_) <= budget.spare_bytes;
-  if (has_room_) sets_ = reference::stress_sets(graph_, is_own_ ? *own : launches_.front(), uses_, budget);
+  if (!has_room_) return;
+  sets_ = reference::with_attention_sets(
+      graph_, uses_, reference::stress_sets(graph_, is_own_ ? *own : launches_.front(), uses_, budget));
 }
 
 void StressTester::find_operands(const std::vector<BufferId>& busy) {
@@ -50,21 +53,21 @@ void StressTester::find_operands(const std::vector<BufferId>& busy) {
     if (buffer.inplace_of) read.push_back(*buffer.inplace_of);
   }
 
-  // An update's buffer stands for two nodes.
   std::map<NodeId, std::size_t> positions;
   for (const BufferId id : read) {
     const Buffer& buffer = program_.buffers[id];
     const bool is_input = buffer.role == BufferRole::Input;
     if (buffer.role == BufferRole::Scratch || positions.contains(buffer.node)) continue;
     if (!is_input && !group_.operands.contains(buffer.node)) continue;
-    const Value original =
-        is_input ? Value{inputs_.original(buffer.node), buffer.type} : group_.operands.at(buffer.node);
-    positions[buffer.node] = operands_.size();
+    std::vector<NodeId> nodes{buffer.node};
+    const auto own = group_.operands.find(buffer.node);
     for (const auto& [node, value] : group_.operands) {
-      if (value.first == original.first) positions[node] = operands_.size();
+      if (own != group_.operands.end() && node != buffer.node && value.first == own->second.first)
+        nodes.push_back(node);
     }
+    for (const NodeId node : nodes) positions[node] = operands_.size();
     const auto is_in_use = [&](BufferId other) { return share_bytes(buffer, program_.buffers[other]); };
-    operands_.push_back({id, buffer.node, original, {}, std::ranges::any_of(busy, is_in_use)});
+    operands_.push_back({id, buffer.node, nodes, {}, std::ranges::any_of(busy, is_in_use)});
   }
 
   std::set<NodeId> nodes;
@@ -105,12 +108,12 @@ StressResult StressTester::run(std::vector<reference::Coverage> coverage) {
 }
 
 void StressTester::try_all_sets() {
-  std::map<BufferId, Value> held;
-  for (const Operand& operand : operands_) held[operand.buffer] = copy_of(loaded_, operand.buffer);
-  for (const Written& written : group_.written) held[written.buffer] = copy_of(loaded_, written.buffer);
+  for (const Operand& operand : operands_) held_[operand.buffer] = copy_of(loaded_, operand.buffer);
+  for (const Written& written : group_.written) held_[written.buffer] = copy_of(loaded_, written.buffer);
   for (const StressSet& set : sets_) try_set(set, false);
   cover_the_rest();
-  for (const auto& [buffer, value] : held) put_back(loaded_, buffer, value);
+  for (const auto& [buffer, value] : held_) put_back(loaded_, buffer, value);
+  held_.clear();
 }
 
 std::int64_t StressTester::unjudged() const {
@@ -136,9 +139,10 @@ void StressTester::try_set(const StressSet& set, bool adds_coverage) {
   const bool changes_indices =
       set.mixture == StressSet::Mixture::Boundaries || set.masks != StressSet::Masks::Mixed;
   NodeValues given;
-  std::optional<std::vector<Value>> expected;
+  std::optional<reference::Expectation> expected;
   for (const Indices indices : {Indices::Drawn, Indices::OnlyBoundaries, Indices::Kept}) {
     if (expected || (indices != Indices::Kept && !changes_indices)) continue;
+    given.clear();  // first, since there may be no room for both
     given = write_operands(set, indices);
     try {
       expected = comparator_.expected_of(group_, given);
@@ -149,17 +153,24 @@ void StressTester::try_set(const StressSet& set, bool adds_coverage) {
   if (!expected) return;
 
   ++result_.sets;
-  const std::vector<Value> actual = run_launches(set);
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    const Difference difference = compare(actual[i], (*expected)[i], set);
+  const std::vector<Difference> differences = compare(run_launches(set), *expected, set);
+  for (std::size_t i = 0; i < differences.size(); ++i) {
+    const Difference& difference = differences[i];
     if (difference.wrong > 0) report(group_.written[i], difference, set, given);
     if (!adds_coverage) continue;
     // Here a NaN had to be written, over a poison that is a number. It still says little if it is everywhere.
     // These operands are about 1, which gives a meaning to a narrow range around 0.
     const bool is_mostly_nan = !uses_.operands.empty() && difference.nan > difference.elements * 3 / 4;
-    coverage_[i].add(device_.reference(), (*expected)[i], difference,
-                     {.width = 0x1p-10, .nan = is_mostly_nan});
+    coverage_[i].add(device_.reference(), *expected, i, difference, {.width = 0x1p-10, .nan = is_mostly_nan});
   }
+}
+
+/// As it was before the group ran.
+Value StressTester::original_of(const Operand& operand) const {
+  if (std::ranges::count(group_.uncopied, operand.buffer) > 0) return held_.at(operand.buffer);
+  if (const auto kept = group_.operands.find(operand.node); kept != group_.operands.end())
+    return kept->second;
+  return {inputs_.original(operand.node), program_.buffers[operand.buffer].type};
 }
 
 /// Returns copies, taken once all are written, since operands may overlap.
@@ -171,14 +182,12 @@ NodeValues StressTester::write_operands(const StressSet& set, Indices indices) {
     if (!is_kept(operand)) draw(operand, set, indices);
   }
   for (const Operand& operand : operands_) {
-    if (is_kept(operand)) put_back(loaded_, operand.buffer, operand.original);
+    if (is_kept(operand)) put_back(loaded_, operand.buffer, original_of(operand));
   }
   NodeValues given = group_.operands;
   for (const Operand& operand : operands_) {
-    const Value copy = given[operand.node] = copy_of(loaded_, operand.buffer);
-    for (const auto& [node, value] : group_.operands) {
-      if (value.first == operand.original.first) given[node] = copy;
-    }
+    const Value copy = copy_of(loaded_, operand.buffer);
+    for (const NodeId node : operand.nodes) given[node] = copy;
   }
   return given;
 }
@@ -186,7 +195,7 @@ NodeValues StressTester::write_operands(const StressSet& set, Indices indices) {
 /// A prime number of elements is made on the host, and repeated.
 void StressTester::draw(const Operand& operand, const StressSet& set, Indices indices) {
   constexpr std::int64_t kPeriod = 2039;
-  const TensorType& type = operand.original.type;
+  const TensorType& type = program_.buffers[operand.buffer].type;
   const std::int64_t bytes = storage_bytes(type);
   if (bytes == 0) return;
   const reference::StressValues values{set,
@@ -206,7 +215,8 @@ void StressTester::draw(const Operand& operand, const StressSet& set, Indices in
 }
 
 void StressTester::place_spike(const Operand& operand, const StressSet& set, const std::string& element) {
-  const Value whole = reference::borrowed(loaded_.address(operand.buffer), operand.original.type);
+  const Value whole =
+      reference::borrowed(loaded_.address(operand.buffer), program_.buffers[operand.buffer].type);
   const auto place = [&](const Value& view, std::int64_t index) {
     device_.upload(reference::element_at(view, reference::place_of(index, view.type.shape)).first.get(),
                    std::as_bytes(std::span(element)));
@@ -244,14 +254,19 @@ std::vector<Value> StressTester::run_launches(const StressSet& set) {
   return actual;
 }
 
-Difference StressTester::compare(const Value& actual, const Value& expected, const StressSet& set) const {
-  ReferenceMachine& machine = device_.reference();
-  Difference strict = reference::compare(machine, actual, expected);
-  if (strict.wrong == 0 || !is_float(actual.type.dtype)) return strict;
+std::vector<Difference> StressTester::compare(const std::vector<Value>& actual,
+                                              const reference::Expectation& expected,
+                                              const StressSet& set) const {
   constexpr double kUnderflow = 1e-30;
-  const double absolute = set.leeway * std::min(strict.typical, 1.0) + kUnderflow;
-  return reference::compare(
-      machine, actual, reference::widened(machine, expected, set.leeway, absolute, set.forgives_overflow));
+  std::vector<Difference> differences = expected.compare(actual);
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    if (differences[i].wrong == 0 || !is_float(actual[i].type.dtype)) continue;
+    const double absolute = set.leeway * std::min(differences[i].typical, 1.0) + kUnderflow;
+    differences[i] = expected.compare(i, actual[i], [&](const Value& slab) {
+      return reference::widened(device_.reference(), slab, set.leeway, absolute, set.forgives_overflow);
+    });
+  }
+  return differences;
 }
 
 void StressTester::report(const Written& written, const Difference& difference, const StressSet& set,

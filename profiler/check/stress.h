@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ class StressTester {
   /// Equal for groups that run the same code for the same ops on the same sets, as those of equal layers do.
   std::string key() const;
 
+  /// Whether the device has the memory to try any set.
+  bool has_room() const { return has_room_; }
+
   /// `coverage` is that of the graph's own inputs, for each buffer that the group writes. It stops at the
   /// first set that fails.
   StressResult run(std::vector<reference::Coverage> coverage);
@@ -31,7 +35,7 @@ class StressTester {
   struct Operand {
     BufferId buffer{};
     NodeId node{};
-    reference::Value original;
+    std::vector<NodeId> nodes;  ///< All that the buffer stands for: two, for an update's.
     reference::Use use;
     bool is_fixed = false;  ///< It must keep its values.
   };
@@ -43,12 +47,14 @@ class StressTester {
   void try_all_sets();
   void cover_the_rest();
   void try_set(const reference::StressSet& set, bool adds_coverage);
+  reference::Value original_of(const Operand& operand) const;
   NodeValues write_operands(const reference::StressSet& set, Indices indices);
   void draw(const Operand& operand, const reference::StressSet& set, Indices indices);
   void place_spike(const Operand& operand, const reference::StressSet& set, const std::string& element);
   std::vector<reference::Value> run_launches(const reference::StressSet& set);
-  reference::Difference compare(const reference::Value& actual, const reference::Value& expected,
-                                const reference::StressSet& set) const;
+  std::vector<reference::Difference> compare(const std::vector<reference::Value>& actual,
+                                             const reference::Expectation& expected,
+                                             const reference::StressSet& set) const;
   void report(const Written& written, const reference::Difference& difference,
               const reference::StressSet& set, const NodeValues& given);
 
@@ -66,6 +72,7 @@ class StressTester {
   std::vector<reference::StressSet> sets_;
   bool is_own_ = false;
   bool has_room_ = true;
+  std::map<BufferId, reference::Value> held_;  ///< What the buffers held before any set.
   std::vector<reference::Coverage> coverage_;
   StressResult result_;
 };

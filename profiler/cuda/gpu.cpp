@@ -101,6 +101,24 @@ class Gpu final : public Device {
             }};
   }
 
+  DeviceMemory allocate_on_host(std::int64_t bytes) override {
+    void* data = nullptr;
+    check(cudaMallocHost(&data, round_up(std::max<std::int64_t>(bytes, 1), kBufferAlignment)),
+          fmt::format("keeping {} in the host's memory, as the GPU has no room", format_bytes(bytes)));
+    return {static_cast<std::byte*>(data), [queue = stream()](std::byte* memory) {
+              const WatchdogScope watchdog("the GPU's queued work");
+              cudaStreamSynchronize(queue);
+              cudaFreeHost(memory);
+            }};
+  }
+
+  std::int64_t free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+    return static_cast<std::int64_t>(free);
+  }
+
   void download(std::span<std::byte> to, const std::byte* from) override {
     const WatchdogScope watchdog("the GPU's queued work");
     copy(to.data(), from, std::ssize(to));

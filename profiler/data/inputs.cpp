@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "engine/import/model/weights.h"
@@ -38,15 +39,19 @@ Inputs::Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::stri
   const std::vector<PassedInput> passed = passed_inputs(graph);
   std::set<NodeId> in_data;
   for (const PassedInput& input : passed) {
-    if (!input.is_window && given(input) != nullptr) in_data.insert(input.node);
+    if (given(input) == nullptr) continue;
+    unseeded_.insert(input.node);
+    if (!input.is_window) in_data.insert(input.node);
   }
   for (const NodeId id : graph.inputs) {
     const TensorType& type = graph[id].type;
     const DeviceMemory storage = device.allocate(std::max<std::int64_t>(storage_bytes(type), 1));
     storages_[id] = storage;
+    types_[id] = type;
     if (!in_data.contains(id) && weights.contains(id) && storage_bytes(type) > 0) {
       const std::string bytes = read_input_data(*weights.at(id), type);
       device.upload(storage.get(), std::as_bytes(std::span(bytes)));
+      unseeded_.insert(id);
     } else {
       fill_seeded(storage.get(), id, type);
     }
@@ -56,8 +61,8 @@ Inputs::Inputs(Device& device, const Graph& graph, std::uint64_t seed, std::stri
 
 /// Fills the whole storage, so any layout is covered, gaps and overlaps included.
 void Inputs::fill_seeded(std::byte* storage, NodeId node, const TensorType& type) const {
-  reference::fill_uniform(device_.reference(), storage, type.dtype, storage_bytes(type) / size_of(type.dtype),
-                          key_ + static_cast<std::uint64_t>(node), ranges_[node].low, ranges_[node].high);
+  fill_from_range(device_.reference(), storage, type.dtype, storage_bytes(type) / size_of(type.dtype),
+                  key_ + static_cast<std::uint64_t>(node), ranges_[node]);
 }
 
 void Inputs::write_data(const std::vector<PassedInput>& inputs) const {
@@ -81,7 +86,28 @@ void Inputs::write_data(const std::vector<PassedInput>& inputs) const {
 
 void Inputs::write(const LoadedProgram& loaded, BufferId input) const {
   const Buffer& buffer = loaded.program().buffers[input];
-  device_.copy(loaded.address(input), storages_.at(buffer.node).get(), storage_bytes(buffer.type));
+  const auto kept = storages_.find(buffer.node);
+  if (kept == storages_.end()) return fill_seeded(loaded.address(input), buffer.node, buffer.type);
+  device_.copy(loaded.address(input), kept->second.get(), storage_bytes(buffer.type));
+}
+
+void Inputs::leave_device() {
+  if (std::exchange(has_left_device_, true)) return;
+  std::erase_if(storages_, [this](const auto& storage) { return !unseeded_.contains(storage.first); });
+  for (auto& [id, storage] : storages_) {
+    const std::int64_t bytes = storage_bytes(types_.at(id));
+    const DeviceMemory on_host = device_.allocate_on_host(std::max<std::int64_t>(bytes, 1));
+    device_.copy(on_host.get(), storage.get(), bytes);
+    storage = on_host;
+  }
+}
+
+DeviceMemory Inputs::original(NodeId input) const {
+  if (const auto kept = storages_.find(input); kept != storages_.end()) return kept->second;
+  const TensorType& type = types_.at(input);
+  DeviceMemory storage = device_.allocate(std::max<std::int64_t>(storage_bytes(type), 1));
+  fill_seeded(storage.get(), input, type);
+  return storage;
 }
 
 void Inputs::write_all(const LoadedProgram& loaded) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -40,8 +41,12 @@ class Inputs {
   /// Stands in for an opaque launch: fills what it writes with seeded data, by a kernel on a GPU.
   void fill_opaque(const LoadedProgram& loaded, int launch) const;
 
+  /// Frees the device's memory, for a program that needs it. From now on a seeded input is seeded again each
+  /// time, and any other comes from the host's memory.
+  void leave_device();
+
   /// The storage of an Input node, in that node's layout.
-  const DeviceMemory& original(NodeId input) const { return storages_.at(input); }
+  DeviceMemory original(NodeId input) const;
   /// What a node is seeded with, or would be if it were an input.
   SeedRange range(NodeId node) const { return ranges_[node]; }
   /// Null when no data was given.
@@ -60,6 +65,9 @@ class Inputs {
   IdVector<NodeId, SeedRange> ranges_;
   std::optional<DataFile> data_;
   std::map<NodeId, DeviceMemory> storages_;
+  std::map<NodeId, TensorType> types_;
+  std::set<NodeId> unseeded_;  ///< Those that hold data or weights.
+  bool has_left_device_ = false;
 };
 
 }  // namespace fusescope

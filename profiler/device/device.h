@@ -77,6 +77,10 @@ class Device {
   virtual DeviceMemory allocate(std::int64_t bytes) = 0;
   /// As `allocate`, but set apart so that an access outside it can be caught.
   virtual DeviceMemory allocate_guarded(std::int64_t bytes) = 0;
+  /// As `allocate`, but in the host's memory, which a GPU's kernels can read slowly.
+  virtual DeviceMemory allocate_on_host(std::int64_t bytes) { return allocate(bytes); }
+  /// What is not yet taken, by this process or another.
+  virtual std::int64_t free_bytes() const { return info().memory_bytes; }
   /// For Addresses::workspace. The programs that are loaded at one time share it.
   DeviceMemory workspace(std::int64_t bytes);
   /// Gives back memory that is not worth holding between requests.

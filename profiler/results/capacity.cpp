@@ -1,13 +1,16 @@
 #include "profiler/results/capacity.h"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <numeric>
 #include <set>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "engine/reference/value.h"
+#include "engine/graph/arithmetic.h"
+#include "engine/reference/fused_attention.h"
+#include "engine/reference/slabs.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 #include "profiler/support/process.h"
@@ -29,14 +32,14 @@ double elements_in(const Node& node) { return static_cast<double>(element_count(
 Seconds emulation_of(const Graph& graph, const Node& node) {
   if (is_view(node.op) || node.op == Op::Full) return {};
   double elements = elements_in(node);
-  if (node.op == Op::Matmul) {
-    const auto depth = static_cast<double>(graph[node.inputs[0]].type.shape.back());
-    return elements * (kEmulatedOp + depth * kEmulatedProduct);
+  if (node.op == Op::Sort) {
+    const Node& operand = graph[node.inputs[0]];
+    elements = elements_in(operand) * std::log2(static_cast<double>(operand.type.shape.at(node.axes[0]) + 1));
   }
   if (node.op == Op::Reduce || node.op == Op::ListReduce) {
     for (const NodeId input : node.inputs) elements += elements_in(graph[input]);
   }
-  return elements * kEmulatedOp;
+  return elements * kEmulatedOp + products_in(graph, node) * kEmulatedProduct;
 }
 
 /// Rough, and in CPU time.
@@ -57,59 +60,59 @@ Seconds emulation_of(const Graph& graph, const Program& program) {
     for (const NodeId id : launch.nodes) operands.insert(graph[id].inputs.begin(), graph[id].inputs.end());
     for (const NodeId id : launch.nodes) operands.erase(id);
     const reference::Uses uses = reference::trace_uses(graph, launch.nodes, operands);
-    const std::size_t sets = reference::stress_sets(graph, launch, uses, reference::kEmulatorBudget).size();
+    const std::size_t sets =
+        reference::with_attention_sets(
+            graph, uses, reference::stress_sets(graph, launch, uses, reference::kEmulatorBudget))
+            .size();
     const double cost = reference::stress_cost(graph, uses, reference::kEmulatorBudget);
     time += static_cast<double>(sets) * cost * kEmulatedOp;
   }
   return time;
 }
 
-/// The reference keeps a range with each float that it computes. Views and constants take no room.
-double reference_bytes(const Node& node) {
-  const bool rounds =
-      node.op == Op::Pointwise || node.op == Op::Reduce || node.op == Op::Scan || node.op == Op::Matmul;
-  if (!rounds) return 0;
-  return elements_in(node) *
-         static_cast<double>(reference::element_bytes(node.type.dtype, is_float(node.type.dtype)));
+constexpr double kMiB = 1 << 20;
+/// Smaller slabs would spend their time on launches, and larger ones gain nothing.
+constexpr double kLeastSlabBytes = 256 * kMiB;
+constexpr double kGpuSlabBytes = 6144 * kMiB;
+constexpr double kHostSlabBytes = 1024 * kMiB;
+/// For a GPU's context, the libraries' code and the timing's own buffers.
+constexpr double kGpuReserveBytes = 1024 * kMiB;
+
+double bytes_in(const Program& program, const std::vector<BufferId>& buffers) {
+  double bytes = 0;
+  for (const BufferId id : buffers) bytes += static_cast<double>(program.buffers[id].bytes);
+  return bytes;
 }
 
-/// It computes a launch's nodes in order, and frees each after its last use.
-double reference_peak(const Graph& graph, const Launch& launch) {
-  std::map<NodeId, NodeId> last_user;
-  for (const NodeId id : launch.nodes) {
-    for (const NodeId input : graph[id].inputs) last_user[base_of(graph, input)] = id;
-  }
-  std::map<NodeId, double> freed_after;
-  double live = 0;
-  double peak = 0;
-  for (const NodeId id : launch.nodes) {
-    const double bytes = reference_bytes(graph[id]);
-    if (const auto user = last_user.find(id); user != last_user.end()) freed_after[user->second] += bytes;
-    live += bytes;
-    peak = std::max(peak, live);
-    live -= freed_after[id];
-  }
-  return peak;
+/// What the reference would take for the launch if it had all the room, with the work on its results.
+double unlimited_slab_bytes(const Graph& graph, const Launch& launch) {
+  constexpr double kWithResults = 4;
+  return kWithResults * reference::reference_bytes(graph, launch.nodes);
 }
 
-/// The check copies each buffer when it is written, and keeps the copy for as long as the buffer lives.
-double check_peak(const Graph& graph, const Program& program) {
+double least_for(const Graph& graph, const Program& program, const Launch& launch, const DeviceInfo& device) {
+  double bytes = std::min(unlimited_slab_bytes(graph, launch), kLeastSlabBytes);
+  // Any other kernel is tried on other inputs only if there is room.
+  if (launch.facts.is_own) bytes += reference::stress_bytes(program, std::span(&launch, 1));
+  if (launch.facts.communicates)
+    return bytes + bytes_in(program, launch.arguments) + reference::reference_bytes(graph, launch.nodes);
+  for (const BufferId id : launch.writes) {
+    if (!device.is_gpu && program.buffers[id].inplace_of)
+      bytes += static_cast<double>(program.buffers[id].bytes);
+  }
+  return bytes;
+}
+
+/// Of a copy of each buffer that a launch writes, kept for as long as the buffer lives.
+double peak_of_copies(const Program& program) {
   std::vector<double> growth(program.launches.size() + 2);
   for (const Buffer& buffer : program.buffers) {
     if (buffer.role == BufferRole::Input || buffer.role == BufferRole::Scratch) continue;
-    growth.at(buffer.first + 1) += static_cast<double>(buffer.bytes);
+    growth.at(buffer.first) += static_cast<double>(buffer.bytes);
     growth.at(buffer.last + 1) -= static_cast<double>(buffer.bytes);
   }
-  double copies = 0;
-  double peak = 0;
-  for (std::size_t i = 0; i < program.launches.size(); ++i) {
-    copies += growth[i];
-    const Launch& launch = program.launches[i];
-    // Any other kernel is tried on other inputs only if there is room.
-    const double stress = launch.facts.is_own ? reference::stress_bytes(program, std::span(&launch, 1)) : 0;
-    peak = std::max(peak, copies + stress + reference_peak(graph, launch));
-  }
-  return peak;
+  std::partial_sum(growth.begin(), growth.end(), growth.begin());
+  return std::ranges::max(growth);
 }
 
 std::string spell_bytes(double bytes) {
@@ -133,26 +136,45 @@ std::string why_no_room(const Requirements& needs, const DeviceInfo& device) {
 
 }  // namespace
 
-Requirements requirements_of(const Graph& graph, const Program& program) {
-  Requirements needs{.plan_bytes = static_cast<double>(program.peak_bytes)};
+Requirements requirements_of(const Graph& graph, const Program& program, const DeviceInfo& device) {
+  Requirements needs;
   for (const NodeId input : graph.inputs)
     needs.input_bytes += static_cast<double>(storage_bytes(graph[input].type));
-  needs.check_bytes = needs.input_bytes + check_peak(graph, program);
+  needs.plan_bytes = static_cast<double>(program.total_peak_bytes) - needs.input_bytes;
+  for (const Launch& launch : program.launches)
+    needs.check_bytes = std::max(needs.check_bytes, least_for(graph, program, launch, device));
   return needs;
 }
 
-reference::StressBudget stress_budget(const Graph& graph, const Program& program, const DeviceInfo& device,
-                                      bool is_timed) {
+CheckMemory check_memory(const Graph& graph, const Program& program, const DeviceInfo& device) {
+  const double ample = device.is_gpu ? kGpuSlabBytes : kHostSlabBytes;
+  if (device.memory_bytes == 0) return {.slab_bytes = ample};
+  const Requirements needs = requirements_of(graph, program, device);
+  const double room =
+      static_cast<double>(device.memory_bytes) - needs.bytes() - (device.is_gpu ? kGpuReserveBytes : 0);
+  double used = 0;
+  for (const Launch& launch : program.launches)
+    used = std::max(used, std::min(unlimited_slab_bytes(graph, launch), ample));
+  const double copies = needs.input_bytes + peak_of_copies(program);
+  // Trying kernels on other inputs finds more than the copies do, so those must leave room for it.
+  double stress = 0;
+  for (const Launch& launch : program.launches)
+    stress = std::max(stress, reference::stress_bytes(program, std::span(&launch, 1)));
+  if (copies + used + stress <= room) return {true, ample, room - copies - used};
+  const double slab_bytes = std::clamp(room / 2, kLeastSlabBytes, ample);
+  return {false, slab_bytes, std::max(room - std::min(used, slab_bytes), 0.0)};
+}
+
+reference::StressBudget stress_budget(const CheckMemory& memory, const DeviceInfo& device, bool is_timed) {
   reference::StressBudget budget = reference::kEmulatorBudget;
   if (device.is_gpu) budget = is_timed ? reference::kTimedGpuBudget : reference::StressBudget{};
-  if (device.memory_bytes > 0)
-    budget.spare_bytes = static_cast<double>(device.memory_bytes) - requirements_of(graph, program).bytes();
+  budget.spare_bytes = memory.spare_bytes;
   return budget;
 }
 
 std::string why_too_large(const Graph& graph, const Program& program, const DeviceInfo& device,
                           Seconds time_limit) {
-  std::string why = why_no_room(requirements_of(graph, program), device);
+  std::string why = why_no_room(requirements_of(graph, program, device), device);
   if (why.empty() && !device.is_gpu) {
     if (const Seconds time = emulation_of(graph, program); time > time_limit)
       why = fmt::format("it would take about {}, and the limit is {}", spell_time(time),
@@ -169,7 +191,7 @@ void require_capacity(const Graph& graph, const Program& program, const DeviceIn
       "Take one kernel with --only NODE, or shrink symbolic sizes with --dim NAME=SIZE, or a graph without "
       "annotations with --input NAME=TYPE. `fusescope plan --set` shows what a decision does to memory, with "
       "no run.";
-  if (why_no_room(requirements_of(graph, program), device).empty())
+  if (why_no_room(requirements_of(graph, program, device), device).empty())
     advice += " To wait for it, set FUSESCOPE_EMULATOR_MINUTES.";
   throw UserError(fmt::format("{} {}", why, advice));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <limits>
 #include <string>
 
 #include "engine/program/program.h"
@@ -12,19 +13,29 @@ namespace fusescope {
 /// What one rank needs to run a program and check it.
 struct Requirements {
   double input_bytes = 0;
-  double plan_bytes = 0;
-  /// At least: the inputs' originals, copies of what launches wrote, the reference's values, and what trying
-  /// a user's kernel on other inputs takes.
+  double plan_bytes = 0;  ///< With the libraries' workspace.
+  /// At least: the reference's slabs, copies for a collective, and what trying a user's kernel on other
+  /// inputs takes. The emulator has no other memory for the copies of what a launch overwrites.
   double check_bytes = 0;
 
   double bytes() const { return input_bytes + plan_bytes + check_bytes; }
 };
 
-Requirements requirements_of(const Graph& graph, const Program& program);
+Requirements requirements_of(const Graph& graph, const Program& program, const DeviceInfo& device);
+
+/// How a check uses the memory that the program leaves.
+struct CheckMemory {
+  /// Of the inputs and of each buffer while it lives. A buffer that is wrongly overwritten is found either
+  /// way, but only a copy can say in which element.
+  bool keeps_copies = true;
+  double slab_bytes = std::numeric_limits<double>::infinity();   ///< For the reference.
+  double spare_bytes = std::numeric_limits<double>::infinity();  ///< What is left, for one launch's copies.
+};
+
+CheckMemory check_memory(const Graph& graph, const Program& program, const DeviceInfo& device);
 
 /// A GPU that only checks has no limit but the memory that the program and its check leave.
-reference::StressBudget stress_budget(const Graph& graph, const Program& program, const DeviceInfo& device,
-                                      bool is_timed);
+reference::StressBudget stress_budget(const CheckMemory& memory, const DeviceInfo& device, bool is_timed);
 
 /// A sentence with the figures if the program does not fit the device's memory, or would keep the emulator
 /// busy for longer than `time_limit`. Otherwise nothing.

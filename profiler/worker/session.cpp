@@ -7,7 +7,6 @@
 #include "profiler/check/summarise.h"
 #include "profiler/emulator/emulator.h"
 #include "profiler/measure/statistics.h"
-#include "profiler/results/capacity.h"
 #include "profiler/results/device_choice.h"
 #include "profiler/support/hash.h"
 
@@ -52,6 +51,7 @@ Session::Session(const protocol::OpenRequest& request, Connection& connection,
   device_ = emulate ? open_emulator(connection) : open_gpu(choice.first_gpu, connection);
   info_ = device_->info();
   info_.why_no_gpu = why_emulated;
+  free_bytes_ = device_->free_bytes();
 }
 
 RunResult Session::run(const protocol::Job& job) {
@@ -87,6 +87,7 @@ void Session::time(const protocol::TimingJob& job) {
   std::vector<const Program*> pointers;
   for (const std::string& name : job.programs) programs.push_back(blobs_.program(name));
   for (const Program& program : programs) pointers.push_back(&program);
+  make_room_for(pointers);
   const Storage& storage = storage_for(pointers);
 
   std::vector<Timing> timings(programs.size());
@@ -136,9 +137,22 @@ void Session::prepare_inputs(std::uint64_t seed, const std::string& data, const 
   if (inputs_ && hash == inputs_hash_) return;
   if (announce) begin("making inputs");
   inputs_.reset();
+  storage_.reset();  // there may be no room for both
   check_cache_ = {};
   inputs_ = std::make_unique<Inputs>(*device_, graph_, seed, blobs_.at(data), data_name);
   inputs_hash_ = std::move(hash);
+}
+
+/// How the first program's check can use what the largest leaves.
+CheckMemory Session::make_room_for(std::span<const Program* const> programs) {
+  if (programs.empty()) return {};
+  const Program& largest = *std::ranges::max(programs, {}, &Program::total_peak_bytes);
+  DeviceInfo left = info_;
+  left.memory_bytes =
+      std::max<std::int64_t>(free_bytes_ - largest.total_peak_bytes + programs[0]->total_peak_bytes, 1);
+  const CheckMemory memory = check_memory(graph_, *programs[0], left);
+  if (!memory.keeps_copies) inputs_->leave_device();
+  return memory;
 }
 
 const Storage& Session::storage_for(std::span<const Program* const> programs) {
@@ -152,6 +166,7 @@ const Storage& Session::storage_for(std::span<const Program* const> programs) {
 RunResult Session::run_programs(const protocol::Job& job, std::span<const Program* const> programs,
                                 StageClock& clock) {
   RunResult result;
+  const CheckMemory memory = make_room_for(programs);
   const Storage& storage = storage_for(programs);
   clock.lap("memory");
 
@@ -167,7 +182,8 @@ RunResult Session::run_programs(const protocol::Job& job, std::span<const Progra
   const CheckOptions options{.save = job.save && connection_.rank() == 0,
                              .before_launch = checkpoint_,
                              .cache = &check_cache_,
-                             .budget = stress_budget(graph_, *programs[0], info_, job.time)};
+                             .budget = stress_budget(memory, info_, job.time),
+                             .memory = memory};
   CheckResult checked = check_program(*loaded[0], *inputs_, options);
   result.check = std::move(checked.report);
   result.saved = std::move(checked.saved);

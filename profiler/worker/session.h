@@ -9,6 +9,7 @@
 #include "profiler/data/inputs.h"
 #include "profiler/device/loaded_program.h"
 #include "profiler/protocol/blobs.h"
+#include "profiler/results/capacity.h"
 #include "profiler/worker/connection.h"
 #include "profiler/worker/stage_clock.h"
 
@@ -32,6 +33,7 @@ class Session {
   void prepare_graph(const std::string& name);
   void prepare_inputs(std::uint64_t seed, const std::string& data, const std::string& data_name,
                       bool announce);
+  CheckMemory make_room_for(std::span<const Program* const> programs);
   const Storage& storage_for(std::span<const Program* const> programs);
   RunResult run_programs(const protocol::Job& job, std::span<const Program* const> programs,
                          StageClock& clock);
@@ -43,6 +45,7 @@ class Session {
   std::function<void()> checkpoint_ = [this] { connection_.checkpoint(); };
   std::unique_ptr<Device> device_;
   DeviceInfo info_;
+  std::int64_t free_bytes_ = 0;  ///< When the device was opened.
 
   // Only the last job's are kept: inputs can fill most of a GPU.
   std::string graph_hash_;

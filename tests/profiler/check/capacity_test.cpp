@@ -26,27 +26,36 @@ std::string refusal_by(const DeviceInfo& device, const Graph& graph) {
   }
 }
 
-TEST(Capacity, CountsTheInputsThePlanAndTheCheck) {
+TEST(Capacity, APlanThatFitsIsAcceptedHoweverLittleItLeaves) {
   const DeviceInfo gpu{.name = "small GPU", .is_gpu = true, .memory_bytes = std::int64_t{8} << 30};
-  EXPECT_EQ(refusal_by(gpu, sine_of_negation("f32[8192, 16384]")), "accepted");
+  EXPECT_EQ(refusal_by(gpu, sine_of_negation("f32[30000, 32768]")), "accepted");
   EXPECT_EQ(
-      refusal_by(gpu, sine_of_negation("f32[16384, 16384]")),
-      "test.fx.txt is too large for the small GPU: it needs at least 11.0 GiB of memory (1.0 GiB for its "
-      "inputs, 1.0 GiB for the plan and 9.0 GiB for the check), and there is 8.0 GiB. Take one kernel with "
+      refusal_by(gpu, sine_of_negation("f32[32768, 32768]")),
+      "test.fx.txt is too large for the small GPU: it needs at least 8.2 GiB of memory (4.0 GiB for its "
+      "inputs, 4.0 GiB for the plan and 256.0 MiB for the check), and there is 8.0 GiB. Take one kernel with "
       "--only NODE, or shrink symbolic sizes with --dim NAME=SIZE, or a graph without annotations with "
       "--input NAME=TYPE. `fusescope plan --set` shows what a decision does to memory, with no run.");
+}
+
+TEST(Capacity, CopiesAreKeptOnlyWhereThereIsRoom) {
+  const Graph graph = sine_of_negation("f32[16384, 16384]");
+  const auto with = [&](std::int64_t gibibytes) {
+    return check_memory(graph, testing::compiled(graph), {.is_gpu = true, .memory_bytes = gibibytes << 30});
+  };
+  EXPECT_TRUE(with(80).keeps_copies);
+  EXPECT_FALSE(with(4).keeps_copies);
+  EXPECT_LE(with(4).slab_bytes + with(4).spare_bytes, 0x1p31);
 }
 
 TEST(Capacity, OnlyAUsersKernelMustHaveRoomForOtherInputs) {
   constexpr double kTensor = 4096;
   const Graph graph = sine_of_negation("f32[1024]");
   Program program = testing::compiled(graph);
-  const double generated = requirements_of(graph, program).bytes();
+  const double generated = requirements_of(graph, program, {}).bytes();
   const DeviceInfo gpu{.is_gpu = true, .memory_bytes = static_cast<std::int64_t>(generated + kTensor)};
   EXPECT_EQ(why_too_large(graph, program, gpu, {}), "");
-  EXPECT_EQ(stress_budget(graph, program, gpu, false).spare_bytes, kTensor);
   program.launches.back().facts.is_own = true;
-  EXPECT_EQ(requirements_of(graph, program).bytes(), generated + 4 * kTensor);
+  EXPECT_EQ(requirements_of(graph, program, gpu).bytes(), generated + 4 * kTensor);
   EXPECT_NE(why_too_large(graph, program, gpu, {}), "");
 }
 
