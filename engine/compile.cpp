@@ -5,6 +5,7 @@
 
 #include "engine/launches.h"
 #include "engine/memory/verifier.h"
+#include "engine/program/workspace.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -67,9 +68,7 @@ IdVector<NodeId, std::optional<int>> home_launches(const Graph& graph, const Tas
 }
 
 std::int64_t total_peak_of(const Graph& graph, const Program& program) {
-  std::int64_t workspace = 0;
-  for (const Launch& launch : program.launches) workspace = std::max(workspace, launch.facts.workspace_bytes);
-  std::int64_t total = program.peak_bytes + workspace;
+  std::int64_t total = program.peak_bytes + workspace_bytes(program);
   for (const NodeId input : graph.inputs) total += storage_bytes(graph[input].type);
   return total;
 }

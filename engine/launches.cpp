@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "engine/graph/arithmetic.h"
+#include "engine/impl/cost.h"
 #include "engine/support/parallel.h"
 
 namespace fusescope {
@@ -57,7 +58,9 @@ WrittenLaunch write_launch(const Plan& plan, const Task& task, LaunchContext con
   task.implementation->write(plan.flow, task, plan.lifetimes, written.context, launch);
   const Cost cost = task.implementation->cost(plan.flow.graph, task, plan.target);
   launch.facts.bytes = cost.bytes;
-  launch.facts.estimate_us = cost.estimate_us;
+  // Nothing is known of an opaque op but that it has its tensors to move.
+  const double moving_us = kLaunchUs + static_cast<double>(cost.bytes) / plan.target.copy_bytes_per_us;
+  launch.facts.estimate_us = launch.facts.runs ? cost.estimate_us : moving_us;
   launch.facts.flops = cost.flops > 0 ? cost.flops : counted_flops(plan.flow.graph, task);
   if (launch.facts.impl.empty() && launch.facts.runs) launch.facts.impl = default_impl(launch.facts);
   for (const BufferId* buffer : buffers_in(launch.work))

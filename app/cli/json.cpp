@@ -1,5 +1,6 @@
 #include "app/cli/json.h"
 
+#include "app/core/run/caveats.h"
 #include "app/core/run/own_job.h"
 
 namespace fusescope::cli {
@@ -32,7 +33,10 @@ Json encode_timed_launch(const Session& session, const Outcome& outcome, std::si
   const KernelFacts& facts = outcome.result.kernels.at(index);
   return {{"name", launch.name},
           {"kind", launch.facts.kind},
-          {"time_us", outcome.launch_time_us(index)},
+          {"impl", nullable(facts.fallback.empty() ? launch.facts.impl : "generated")},
+          {"fallback", nullable(facts.fallback)},
+          {"time_us", launch.facts.runs ? Json(outcome.launch_time_us(index)) : Json()},
+          {"flops", launch.facts.runs ? Json(launch.facts.flops) : Json()},
           {"bytes", launch.facts.bytes},
           {"estimate_us", launch.facts.estimate_us},
           {"limit_us",
@@ -87,6 +91,8 @@ void print_answer(const Session& session, Json fields) {
                 {"target", session.target().name},
                 {"device", session.device() ? Json(session.device()->name) : Json()},
                 {"opaque", opaque_ops(session.graph())},
+                {"opaque_bytes", opaque_bytes(session.program())},
+                {"lower_bound", has_opaque_launch(session.program())},
                 {"notes", session.notes()},
                 {"warnings", session.warnings()}};
   auto& all = document.get_ref<Json::object_t&>();
@@ -124,6 +130,7 @@ Json encode_run(const Session& session, const Outcome& outcome) {
               {"measurement", encode_measurement(outcome.result.measurement)},
               {"cache", name_of(session.options().cache)},
               {"peak_bytes", outcome.program->peak_bytes},
+              {"total_peak_bytes", outcome.program->total_peak_bytes},
               {"compile_ms", outcome.result.compile_ms},
               {"latency_ms", outcome.latency_ms},
               {"recorded", outcome.own.empty() && outcome.store_error.empty()},

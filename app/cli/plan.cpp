@@ -7,6 +7,8 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/core/run/caveats.h"
+#include "app/core/run/count_text.h"
 #include "engine/compile.h"
 #include "engine/explain/residency.h"
 #include "engine/support/text.h"
@@ -61,12 +63,22 @@ void add_source_lines(Table& table, const std::vector<SourceLine>& lines) {
 }
 
 void print_launches(const Graph& graph, const Program& program) {
-  Table table({{"#", kRight}, {"launch"}, {"kind"}, {"traffic", kRight}, {"estimate", kRight}, {"shape"}});
+  Table table({{"#", kRight},
+               {"launch"},
+               {"kind"},
+               {"traffic", kRight},
+               {"flops", kRight},
+               {"workspace", kRight},
+               {"estimate", kRight},
+               {"shape"}});
   int index = 0;
   for (const Launch& launch : program.launches) {
-    table.add_row({std::to_string(index++), launch.name, std::string(launch.facts.kind),
-                   format_bytes(launch.facts.bytes),
-                   !launch.facts.runs ? "-" : format_time(launch.facts.estimate_us), launch.facts.summary});
+    table.add_row(
+        {std::to_string(index++), launch.name, std::string(launch.facts.kind),
+         format_bytes(launch.facts.bytes),
+         launch.facts.calls.empty() || launch.facts.flops == 0 ? "" : format_count(launch.facts.flops),
+         launch.facts.workspace_bytes > 0 ? format_bytes(launch.facts.workspace_bytes) : "",
+         (launch.facts.runs ? "" : "over ") + format_time(launch.facts.estimate_us), launch.facts.summary});
     if (!launch.nodes.empty())
       table.add_detail("  nodes: " + abridged(call_names(graph, launch, false), kNamesShown));
     add_source_lines(table, source_lines(graph, launch));
@@ -127,12 +139,15 @@ Json encode_launch(const Graph& graph, const Program& program, const Launch& lau
   };
   return {{"name", launch.name},
           {"kind", launch.facts.kind},
+          {"impl", nullable(launch.facts.impl)},
           {"summary", launch.facts.summary},
           {"nodes", call_names(graph, launch, true)},
           {"arguments", list(launch.arguments, buffer)},
           {"reads", list(launch.reads, buffer)},
           {"writes", list(launch.writes, buffer)},
           {"bytes", launch.facts.bytes},
+          {"flops", launch.facts.runs ? Json(launch.facts.flops) : Json()},
+          {"workspace_bytes", launch.facts.workspace_bytes},
           {"estimate_us", launch.facts.estimate_us},
           {"source_lines", list(source_lines(graph, launch), line)}};
 }
@@ -158,6 +173,7 @@ void print_plan_json(const Session& session) {
   const auto buffer = [&](const Buffer& each) { return encode_buffer(program, each); };
   print_answer(session, {{"nodes", graph.calls.size()},
                          {"peak_bytes", program.peak_bytes},
+                         {"total_peak_bytes", program.total_peak_bytes},
                          {"estimate_us", estimate_us(program)},
                          {"launches", list(program.launches, launch)},
                          {"buffers", list(program.buffers, buffer)},
@@ -174,9 +190,10 @@ void print_plan(const Session& session) {
   print();
   print_buffers(program);
   print();
-  print(fmt::format("{}, peak memory {} beyond the inputs, {} by the cost model's estimate",
+  print(fmt::format("{}, peak memory {} beyond the inputs, {}{} by the cost model's estimate",
                     counted(program.launches.size(), "launch", "launches"), format_bytes(program.peak_bytes),
-                    format_time(estimate_us(program))));
+                    bound_prefix(program), format_time(estimate_us(program))));
+  print("Memory: " + describe_total_peak(program));
   if (program.launches.size() > kLargestShown) {  // fewer can be read off the tables
     print_fullest_launch(program);
     print_heaviest_launches(program);

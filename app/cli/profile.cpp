@@ -4,6 +4,8 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/core/run/caveats.h"
+#include "engine/program/roofs.h"
 #include "engine/support/text.h"
 #include "profiler/diagnose/investigate.h"
 
@@ -118,8 +120,8 @@ void print_profile(const Outcome& outcome) {
     print(fmt::format("No counters: {}.", report.why_none));
   }
   print();
-  print(fmt::format("Time: {}, with a {} cache", format_time(outcome.time_us()),
-                    name_of(outcome.result.measurement->cache)));
+  print(fmt::format("Time: {}{}, with a {} cache", bound_prefix(*outcome.program),
+                    format_time(outcome.time_us()), name_of(outcome.result.measurement->cache)));
 }
 
 /// Each remedy was checked by itself, but not with the others. The answer is worth printing whatever happens.
@@ -174,10 +176,25 @@ Json encode_diagnosis(const Program& program, const Diagnosis& diagnosis) {
           {"remedies_timed", diagnosis.remedies_timed}};
 }
 
+/// The launch's place on the roofline.
+Json encode_roof(const Outcome& outcome, std::size_t index, const Roofs& roofs) {
+  const Launch& launch = outcome.program->launches[index];
+  const double time_us = outcome.launch_time_us(index);
+  if (!outcome.measured() || !launch.facts.runs || launch.facts.communicates || time_us <= 0) return nullptr;
+  const Pipe pipe = pipe_of(*outcome.program, launch);
+  const double least_us = roofs.least_us(launch.facts.flops, static_cast<double>(launch.facts.bytes), pipe);
+  return {{"name", name_of(pipe)},
+          {"flops_per_us", roofs.peak(pipe) / 1e6},
+          {"least_us", least_us},
+          {"share", least_us / time_us}};
+}
+
 void print_profile_json(const Session& session, const Outcome& outcome) {
   Json fields = encode_run(session, outcome);
   const CounterReport report = outcome.result.counters.value_or(CounterReport{});
+  const Roofs roofs = roofs_of(session.target(), session.device()->clock_mhz);
   for (std::size_t i = 0; i < outcome.program->launches.size(); ++i) {
+    fields["launches"][i]["roof"] = encode_roof(outcome, i, roofs);
     const bool is_counted = i < report.launches.size() && report.launches[i];
     fields["launches"][i]["counters"] = is_counted ? encode_counters(*report.launches[i]) : Json();
   }

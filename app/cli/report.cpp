@@ -4,6 +4,8 @@
 #include <filesystem>
 
 #include "app/cli/terminal.h"
+#include "app/core/run/caveats.h"
+#include "engine/program/workspace.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -115,9 +117,14 @@ void print_heading(const Session& session) {
   print();
 }
 
+std::string describe_total_peak(const Program& program) {
+  const std::int64_t workspace = workspace_bytes(program);
+  return fmt::format("{} in all, with the inputs{}", format_bytes(program.total_peak_bytes),
+                     workspace > 0 ? fmt::format(" and up to {} of workspace", format_bytes(workspace)) : "");
+}
+
 void print_notes(const Session& session) {
-  const std::vector<std::string> opaque = opaque_ops(session.graph());
-  if (!opaque.empty()) print("Left out of every time and check, as opaque ops: " + join(opaque, ", "));
+  if (has_opaque_launch(session.program())) print(describe_opaque_work(session.graph(), session.program()));
   for (const std::string& note : session.notes()) print("Note: " + note);
 }
 
@@ -127,6 +134,8 @@ void print_check(const Outcome& outcome, bool every_tensor) {
   const std::string total = counted(check.comparisons.size(), "comparison");
   if (check.status == CheckStatus::Failed) {
     print(fmt::format("Check FAILED in {} of {}", wrong, total));
+  } else if (outcome.unchecked()) {
+    print("UNCHECKED: no kernel was run or compared");
   } else {
     print(fmt::format("Check {}: no error in {}", name_of(check.status), total));
   }
@@ -137,6 +146,7 @@ void print_check(const Outcome& outcome, bool every_tensor) {
         "on other inputs.");
   }
   for (const std::string& note : check.notes) print("Note: " + note);
+  for (const std::string& note : describe_fallbacks(*outcome.program, outcome.result)) print("Note: " + note);
 }
 
 }  // namespace fusescope::cli

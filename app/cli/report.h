@@ -11,10 +11,14 @@ std::string describe_target(const Session& session);
 /// The graph, the decisions in force, and the device or target.
 void print_heading(const Session& session);
 
-/// The program's notes, and the opaque ops that every total leaves out.
+/// "1.2 GiB in all, with the inputs and 32.0 MiB of library workspace".
+std::string describe_total_peak(const Program& program);
+
+/// The program's notes, and the opaque ops that make every total a lower bound.
 void print_notes(const Session& session);
 
-/// The verdict, then each failure, NaN share and omission. With `every_tensor`, the tensors that passed too.
+/// The verdict, then each failure, NaN share, omission and fallback. With `every_tensor`, the tensors that
+/// passed too.
 void print_check(const Outcome& outcome, bool every_tensor);
 
 }  // namespace fusescope::cli

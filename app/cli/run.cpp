@@ -2,6 +2,7 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/core/run/caveats.h"
 #include "app/core/run/own_job.h"
 #include "app/core/run/stored_best.h"
 #include "engine/support/text.h"
@@ -32,7 +33,7 @@ void print_launches(const Outcome& outcome, const Target& target) {
     const double time = outcome.launch_time_us(i);
     const double limit = limit_us(launch.facts.bytes, target);
     const bool bounded = launch.facts.bound_by_memory && time > 0;
-    table.add_row({std::to_string(i), launch.name, !launch.facts.runs ? "-" : format_time(time),
+    table.add_row({std::to_string(i), launch.name, !launch.facts.runs ? "not run" : format_time(time),
                    format_bytes(launch.facts.bytes), bounded ? format_time(limit) : "",
                    bounded && measured ? fmt::format("{:.0f}%", 100 * limit / time) : "",
                    describe_registers(outcome.result.kernels.at(i)), launch.facts.summary});
@@ -41,13 +42,14 @@ void print_launches(const Outcome& outcome, const Target& target) {
 }
 
 void print_total(const Outcome& outcome) {
+  const std::string_view bound = bound_prefix(*outcome.program);
   if (!outcome.measured()) {
-    print(fmt::format("Estimate: {} by the cost model. Nothing was measured: that needs a GPU.",
+    print(fmt::format("Estimate: {}{} by the cost model. Nothing was measured: that needs a GPU.", bound,
                       format_time(outcome.time_us())));
     return;
   }
   const Measurement& measurement = *outcome.result.measurement;
-  print(fmt::format("Time: {} (quartiles {} to {}; span {})", format_time(measurement.time.median),
+  print(fmt::format("Time: {}{} (quartiles {} to {}; span {})", bound, format_time(measurement.time.median),
                     format_time(measurement.time.low), format_time(measurement.time.high),
                     format_time(measurement.span.median)));
   print(fmt::format("      the median of {} with a {} cache, by {}",
@@ -71,7 +73,7 @@ void print_own_kernels(const Outcome& outcome) {
   }
   const RunResult& result = outcome.result;
   if (!outcome.own.empty() && result.verdict && outcome.program->launches.size() > 1)
-    print("The whole graph: " +
+    print((has_opaque_launch(*outcome.program) ? "All but the opaque ops: " : "The whole graph: ") +
           describe_verdict(outcome.time_us(), result.baseline->time.median, *result.verdict));
 }
 
@@ -82,7 +84,7 @@ void print_offer(const Session& session, const Outcome& outcome) {
   const bool stands = outcome.measured() && !outcome.failed();
   if (stands && best->time_us > kWorthwhile * outcome.time_us()) return;
   print();
-  print("Stored best for this graph and GPU: " + describe_measurement(*best));
+  print("Stored best for this graph and GPU: " + describe_measurement(*best, session.graph()));
   print("  " + describe_schedule(best->schedule));
   print("  --best applies it, and --best -o FILE saves it.");
 }
@@ -101,7 +103,8 @@ ExitStatus run_command(const Arguments& arguments) {
   print();
   print_total(outcome);
   print_own_kernels(outcome);
-  print(fmt::format("Peak memory: {} beyond the inputs", format_bytes(outcome.program->peak_bytes)));
+  print(fmt::format("Peak memory: {} beyond the inputs; {}", format_bytes(outcome.program->peak_bytes),
+                    describe_total_peak(*outcome.program)));
   print_check(outcome, false);
   print_notes(session);
   print_offer(session, outcome);

@@ -34,7 +34,10 @@ Session::Session(const Arguments& arguments, const std::string& command, Device 
   choose_target(need);
   Planner planner(graph(), target_);
   if (arguments.best) start_from_best(planner);
-  const Job generated{.schedule = schedule(), .program = planner.plan(schedule()), .cache = options().cache};
+  const Job generated{.schedule = schedule(),
+                      .program = planner.plan(schedule()),
+                      .cache = options().cache,
+                      .is_awaited = !document_.data.empty()};
   planned_ = with_own_kernels(generated, graph(), target_, read_kernel_files(options()));
   if (!arguments.save_schedule.empty()) save(arguments.save_schedule, schedule());
 }
@@ -68,7 +71,7 @@ void Session::start_from_best(Planner& planner) {
                     "`fusescope tune` finds one on a GPU",
                     graph().file, device_->name, counted(device_->ranks, "rank"), name_of(options().cache)));
   }
-  print_note("Starting from the stored best: " + describe_measurement(*best));
+  print_note("Starting from the stored best: " + describe_measurement(*best, graph()));
   // It may have been stored by a version that decomposed an op in another way.
   const RemappedSchedule remapped = without_refused(planner, {.schedule = best->schedule});
   for (const std::string& change : remapped.changes)

@@ -107,6 +107,10 @@ void print_best(const SweepBest& best, bool measured) {
   facts.emplace_back(name_of(best.status));
   print((measured ? "Best:      " : "Estimate:  ") + join(facts, ", "));
   print("           " + describe_schedule(best.schedule));
+  if (best.status == TrialStatus::Partial)
+    print(
+        "           If it is partial for an opaque op, whose time is not known, each total is a lower "
+        "bound.");
 }
 
 void print_setup(const Sweep& sweep) {
@@ -136,6 +140,7 @@ void print_sweep_list(const std::vector<StoredSweep>& sweeps) {
                {"best", kRight},
                {"change", kRight},
                {"kind"},
+               {"check"},
                {"state"},
                {"graph"}});
   for (const StoredSweep& stored : sweeps) {
@@ -146,6 +151,7 @@ void print_sweep_list(const std::vector<StoredSweep>& sweeps) {
                    sweep.setup.strategy, std::to_string(stored.trial_ids.size()),
                    (best.best_us && !sweep.setup.measured ? "~" : "") + time_cell(best.best_us),
                    change_from(best.baseline_us, best.best_us), kind_of(sweep.setup),
+                   sweep.best ? std::string(name_of(best.status)) : "",
                    sweep.finished_at ? "finished" : "unfinished", sweep.setup.graph_file});
   }
   table.print();
@@ -208,6 +214,7 @@ Json encode_listed_sweep(const StoredSweep& stored) {
           {"started_at", sweep.started_at},
           {"trials", stored.trial_ids.size()},
           {"finished", sweep.finished_at.has_value()},
+          {"check", sweep.best ? Json(name_of(best.status)) : Json()},
           {"best_us", nullable(best.best_us)},
           {"baseline_us", nullable(best.baseline_us)}};
 }

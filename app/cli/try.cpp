@@ -4,6 +4,7 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/core/run/caveats.h"
 #include "app/core/run/trials.h"
 #include "engine/support/text.h"
 #include "profiler/results/capacity.h"
@@ -12,7 +13,7 @@ namespace fusescope::cli {
 namespace {
 
 std::vector<Decision> all_choices(const Session& session) {
-  require_capacity(session.graph(), session.program(), *session.device());
+  if (session.device()->is_gpu) require_capacity(session.graph(), session.program(), *session.device());
   print_progress("listing the choices");
   return every_choice(session.program());
 }
@@ -47,14 +48,16 @@ Trials run_trials(Session& session, const std::vector<Decision>& choices, bool s
 
 void print_effects(const Trials& trials) {
   const Outcome& baseline = *trials.baseline;
-  Table table({{"decision"},
-               {baseline.measured() ? "time" : "estimate", kRight},
-               {"change", kRight},
-               {"verdict"},
-               {"launches", kRight},
-               {"peak memory", kRight},
-               {"check"},
-               {"took", kRight}});
+  const bool is_bound = has_opaque_launch(*baseline.program);
+  Table table(
+      {{"decision"},
+       {fmt::format("{}{}", baseline.measured() ? "time" : "estimate", is_bound ? ", at least" : ""), kRight},
+       {is_bound ? "partial change" : "change", kRight},
+       {"verdict"},
+       {"launches", kRight},
+       {"peak memory", kRight},
+       {"check"},
+       {"took", kRight}});
   table.add_row(
       {"(baseline)", format_time(baseline.time_us()), "", "",
        std::to_string(baseline.program->launches.size()), format_bytes(baseline.program->peak_bytes),
@@ -91,12 +94,13 @@ void print_report(const Session& session, const Trials& trials, bool all) {
   if (trials.baseline->result.check.status != CheckStatus::Passed) print_check(*trials.baseline, false);
   print_notes(session);
   const bool measured = trials.baseline->measured();
+  const bool is_unchecked = trials.baseline->unchecked();
   if (!measured) print("These are the cost model's estimates. Measuring needs a GPU.");
   if (const Effect* best = trials.best()) {
-    print(fmt::format("{}: --set {}", measured ? "Best" : "Best estimate",
-                      shell_quoted(to_string(best->decision))));
+    print(fmt::format("{}{}: --set {}", measured ? "Best" : "Best estimate",
+                      is_unchecked ? ", unchecked" : "", shell_quoted(to_string(best->decision))));
   } else {
-    print(fmt::format("No decision that passed its check {} than the baseline.",
+    print(fmt::format("No decision {}{} than the baseline.", is_unchecked ? "" : "that passed its check ",
                       measured ? "is faster" : "has a lower estimate"));
   }
 }

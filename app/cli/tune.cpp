@@ -8,6 +8,7 @@
 #include "app/cli/json.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
+#include "app/core/run/caveats.h"
 #include "app/core/run/stored_best.h"
 #include "app/core/run/tuning.h"
 #include "engine/support/text.h"
@@ -91,16 +92,22 @@ void print_tally(const TuneResult& result, double seconds) {
 }
 
 void print_best(const Session& session, const TuneResult& result) {
-  const auto time = [&](double us) { return (result.measured ? "" : "an estimated ") + format_time(us); };
+  const auto time = [&](double us) {
+    return fmt::format("{}{}{}", bound_prefix(*result.program), result.measured ? "" : "an estimated ",
+                       format_time(us));
+  };
+  const char* const mark = result.run.check.status == CheckStatus::Unchecked ? ", unchecked" : "";
   const std::string figures =
       fmt::format("{} with a peak of {}", time(result.time_us), format_bytes(result.program->peak_bytes));
   if (result.schedule == session.schedule()) {
-    print(fmt::format("{}: {}.", nothing_better_than("the starting schedule", result.measured), figures));
+    print(fmt::format("{}: {}{}.", nothing_better_than("the starting schedule", result.measured), figures,
+                      mark));
     return;
   }
-  const std::string percent = change(result.time_us, result.baseline_us);
-  print(fmt::format("{}: {}, against {} with {}{}.", result.measured ? "Best" : "Best estimate", figures,
-                    result.baseline_us > 0 ? time(result.baseline_us) : "a start",
+  std::string percent = change(result.time_us, result.baseline_us);
+  if (!percent.empty() && has_opaque_launch(*result.program)) percent += ", partial";
+  print(fmt::format("{}{}: {}, against {} with {}{}.", result.measured ? "Best" : "Best estimate", mark,
+                    figures, result.baseline_us > 0 ? time(result.baseline_us) : "a start",
                     format_bytes(result.baseline_peak_bytes), percent.empty() ? "" : " (" + percent + ")"));
   std::vector<std::string> options;
   for (const auto& [key, value] : result.schedule.decisions)

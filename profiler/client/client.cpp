@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -88,6 +89,19 @@ struct Client::State {
   bool is_ready = false;  ///< Whether `pool` has all of its ranks, and they have opened their devices.
   std::optional<DeviceInfo> device;
   std::weak_ptr<const Graph> admitted;  ///< The last that was found to fit the device.
+  /// For the last graph, and each patience, why its first program was left unchecked. Its others are treated
+  /// alike, so that they can be compared.
+  std::weak_ptr<const Graph> weighed;
+  std::map<Patience, std::string> left_unchecked;
+
+  const std::string& why_unchecked(const RunRequest& request) {
+    if (weighed.lock() != request.graph) left_unchecked.clear();
+    weighed = request.graph;
+    if (!left_unchecked.contains(request.patience))
+      left_unchecked.emplace(request.patience, why_left_unchecked(*request.graph, *request.program,
+                                                                  device.value(), request.patience));
+    return left_unchecked.at(request.patience);
+  }
 
   void drop_pool() {
     pool.reset();
@@ -182,9 +196,14 @@ const DeviceInfo& Client::device(const Progress& progress, const std::stop_token
 
 RunResult Client::run(const RunRequest& request, const Progress& progress, const std::stop_token& stop) {
   ensure(request.graph && request.program, "a request needs a graph and a program");
+  if (!state_->device) state_->ready_pool(progress, stop);
+  if (const std::string& why = state_->why_unchecked(request); !why.empty()) {
+    if (stop.stop_requested()) throw Cancelled();
+    return {.check = {.status = CheckStatus::Unchecked, .notes = {why}},
+            .kernels = std::vector<KernelFacts>(request.program->launches.size())};
+  }
   // Only up front: a later schedule that runs out of memory fails by itself, so `try` and `tune` go on.
   if (state_->admitted.lock() != request.graph) {
-    if (!state_->device) state_->ready_pool(progress, stop);
     require_capacity(*request.graph, *request.program, device());
     state_->admitted = request.graph;
   }

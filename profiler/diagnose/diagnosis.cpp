@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/program/roofs.h"
 #include "engine/support/text.h"
 #include "profiler/measure/time_text.h"
 
@@ -34,7 +35,7 @@ struct BottleneckNames {
   std::string_view name;
   std::string_view title;
 };
-constexpr std::array<BottleneckNames, 13> kBottleneckNames{{{"at_limit", "at the limit"},
+constexpr std::array<BottleneckNames, 14> kBottleneckNames{{{"at_limit", "at the limit"},
                                                             {"extra_traffic", "needless traffic"},
                                                             {"rereads", "reads again"},
                                                             {"spills", "spills"},
@@ -44,6 +45,7 @@ constexpr std::array<BottleneckNames, 13> kBottleneckNames{{{"at_limit", "at the
                                                             {"bank_conflicts", "bank conflicts"},
                                                             {"instructions", "instruction-bound"},
                                                             {"latency", "latency-bound"},
+                                                            {"products", "matrix products"},
                                                             {"library", "library call"},
                                                             {"collective", "collective"},
                                                             {"unknown", "not known"}}};
@@ -89,14 +91,24 @@ class KernelRules {
                         percent(limit_us_ / time_us_), format_time(limit_us_))};
   }
 
-  Finding library() const {
+  /// For a call that is mostly matrix products, whoever runs it.
+  Finding products(const Roofs& roofs, Pipe pipe) const {
+    const LaunchFacts& call = launch_.facts;
+    const bool by_library = call.is_library_kernel() && facts_.fallback.empty();
     std::string sentence =
-        fmt::format("It is {}'s kernel, so only its algorithm can be chosen", launch_.facts.library);
+        by_library ? fmt::format("It is {}'s kernel, so only its algorithm can be chosen. ", call.library)
+                   : "";
+    const double least_us = roofs.least_us(call.flops, bytes_, pipe);
+    const bool is_under_slope = roofs.least_us(call.flops, 0, pipe) < least_us;
+    sentence +=
+        fmt::format("It does {:.3g} TFLOP/s and moves {}, which is {} of {}", call.flops / time_us_ / 1e6,
+                    counted_bytes(bytes_), percent(least_us / time_us_),
+                    is_under_slope ? "the copy rate" : fmt::format("the nominal {} rate", name_of(pipe)));
     if (counters_ && counters_->has_dram && counters_->has_l2) {
       sentence += fmt::format("; it reads {} from DRAM, with {} of its accesses hitting L2",
                               counted_bytes(counters_->dram_read_bytes), percent(counters_->l2_hit_rate));
     }
-    return {Bottleneck::Library, sentence + "."};
+    return {by_library ? Bottleneck::Library : Bottleneck::Products, sentence + "."};
   }
 
  private:
@@ -249,7 +261,8 @@ double exposed_us(int launch, const Measurement& measurement) {
   return std::max(0.0, measurement.launches.at(launch).median - hidden);
 }
 
-Diagnosis diagnose_launch(const Program& program, int index, const Target& target, const RunResult& result) {
+Diagnosis diagnose_launch(const Program& program, int index, const Target& target, const Roofs& roofs,
+                          const RunResult& result) {
   const Launch& launch = program.launches[index];
   const double time_us = result.measurement->launches.at(index).median;
   if (launch.facts.communicates) {
@@ -260,10 +273,11 @@ Diagnosis diagnose_launch(const Program& program, int index, const Target& targe
             time_us, exposed};
   }
   const KernelRules rules(program, index, target, result);
-  const bool is_library = launch.facts.is_library_kernel();
-  Finding finding = is_library ? rules.library() : rules.first_finding();
-  // No limit is known for a library's kernel, so it has a gain only once another algorithm is found faster.
-  return {index, finding.bottleneck, std::move(finding.sentence), time_us, is_library ? 0 : rules.room_us()};
+  const bool is_call = launch.facts.is_library_kernel() || launch.facts.uses_tensor_cores ||
+                       (launch.facts.grid == 0 && launch.facts.flops > 0);
+  Finding finding = is_call ? rules.products(roofs, pipe_of(program, launch)) : rules.first_finding();
+  // No kernel reaches the nominal rate, so a call has a gain only once another algorithm is found faster.
+  return {index, finding.bottleneck, std::move(finding.sentence), time_us, is_call ? 0 : rules.room_us()};
 }
 
 }  // namespace
@@ -296,12 +310,14 @@ std::string describe(const Stall& stall) {
   return found != kMeanings.end() ? std::string(found->second) : "stalled on " + stall.reason;
 }
 
-std::vector<Diagnosis> diagnose(const Program& program, const Target& target, const RunResult& result) {
+std::vector<Diagnosis> diagnose(const Program& program, const Target& target, const RunResult& result,
+                                double clock_mhz) {
+  const Roofs roofs = roofs_of(target, clock_mhz);
   std::vector<Diagnosis> diagnoses;
   if (!result.measurement) return diagnoses;
   for (int index = 0; index < std::ssize(program.launches); ++index) {
     if (result.measurement->launches.at(index).median > 0)
-      diagnoses.push_back(diagnose_launch(program, index, target, result));
+      diagnoses.push_back(diagnose_launch(program, index, target, roofs, result));
   }
   std::ranges::stable_sort(diagnoses, std::greater<>(), &Diagnosis::gain_us);
   return diagnoses;

@@ -22,7 +22,8 @@ enum class Bottleneck : std::uint8_t {
   LaunchBound,
   BankConflicts,
   Instructions,
-  Latency,  ///< Too few loads are in flight.
+  Latency,   ///< Too few loads are in flight.
+  Products,  ///< A generated kernel of matrix products, whose roof is not that of its bytes alone.
   Library,
   Collective,
   Unknown,  ///< It is slow, and there are no counters to say why.
@@ -49,8 +50,9 @@ struct Diagnosis {
 
 /// One for each launch that ran, with the largest gain first, and no remedies: investigate() adds those.
 /// Empty unless `result`, which is `program`'s, has a measurement. Without counters, it says what times and
-/// compile facts can show.
-std::vector<Diagnosis> diagnose(const Program& program, const Target& target, const RunResult& result);
+/// compile facts can show. The clock is as for roofs_of().
+std::vector<Diagnosis> diagnose(const Program& program, const Target& target, const RunResult& result,
+                                double clock_mhz = 0);
 
 /// What the reason means, in a few words: "waiting for global memory".
 std::string describe(const Stall& stall);

@@ -166,10 +166,10 @@ std::vector<std::optional<Measurement>> time_on_worker(
 }  // namespace
 
 std::vector<Diagnosis> investigate(const std::shared_ptr<const Program>& program, const Target& target,
-                                   const RunResult& result, const TimeInTurns& time,
-                                   const IsRight& is_right) {
+                                   const RunResult& result, const TimeInTurns& time, const IsRight& is_right,
+                                   double clock_mhz) {
   const Plan& plan = *program->plan;
-  std::vector<Diagnosis> diagnoses = diagnose(*program, target, result);
+  std::vector<Diagnosis> diagnoses = diagnose(*program, target, result, clock_mhz);
   const std::vector<DistinctKernel> distinct = distinct_kernels(plan.flow.graph, plan.schedule, *program);
   const std::vector<SlowKernel> kernels = kernels_to_improve(*program, distinct, diagnoses);
   const std::vector<Candidate> candidates = plan_candidates(*program, kernels);
@@ -204,6 +204,7 @@ std::vector<Diagnosis> investigate(const std::shared_ptr<const Program>& program
 std::vector<Diagnosis> investigate(const RunRequest& request, const RunResult& result, Client& client,
                                    const Client::Progress& progress, const std::stop_token& stop) {
   const Target target = client.device().target;
+  const double clock_mhz = client.device().clock_mhz;
   const auto time = [&](const auto& programs) {
     if (progress) progress("timing " + counted(programs.size() - 1, "remedy", "remedies"));
     return time_on_worker(client, request, programs, stop);
@@ -219,9 +220,9 @@ std::vector<Diagnosis> investigate(const RunRequest& request, const RunResult& r
     return status == CheckStatus::Passed || (status == CheckStatus::Partial && result.check.status == status);
   };
   try {
-    return investigate(request.program, target, result, time, is_right);
+    return investigate(request.program, target, result, time, is_right, clock_mhz);
   } catch (const DeviceError& error) {
-    std::vector<Diagnosis> diagnoses = diagnose(*request.program, target, result);
+    std::vector<Diagnosis> diagnoses = diagnose(*request.program, target, result, clock_mhz);
     diagnoses.at(0).sentence += fmt::format(" No remedy could be timed: {}", error.what());
     return diagnoses;
   }

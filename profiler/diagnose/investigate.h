@@ -21,7 +21,8 @@ using IsRight = std::function<bool(const std::shared_ptr<const Program>&)>;
 /// Diagnoses the program's result, then times likely remedies for the launches with the most to
 /// gain, and keeps the best of each that is right.
 std::vector<Diagnosis> investigate(const std::shared_ptr<const Program>& program, const Target& target,
-                                   const RunResult& result, const TimeInTurns& time, const IsRight& is_right);
+                                   const RunResult& result, const TimeInTurns& time, const IsRight& is_right,
+                                   double clock_mhz = 0);
 
 /// The same on a worker, for the result that `request` gave. If the device fails on a remedy, the diagnoses
 /// come back with none, and the first says why.

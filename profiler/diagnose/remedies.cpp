@@ -57,6 +57,7 @@ std::vector<KnobValues> steps_for(Bottleneck bottleneck, KnobValues now, std::in
     case Bottleneck::Unknown:
       return {twice(Unroll), half(Block),      twice(Block), twice(Vector),
               twice(Split),  {{NumStages, 4}}, half(Unroll), twice(Cluster)};
+    case Bottleneck::Products:
     case Bottleneck::Library: return listed_steps(now);
     default: return {};
   }

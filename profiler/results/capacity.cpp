@@ -125,6 +125,11 @@ std::string spell_time(Seconds time) {
   return minutes < 120 ? fmt::format("{:.0f} minutes", minutes) : fmt::format("{:.0f} hours", minutes / 60);
 }
 
+Seconds time_limit_for(Patience patience) {
+  const Minutes usual = patience == Patience::Short ? Minutes(Seconds(20)) : Minutes(2);
+  return Minutes(positive_from_environment("FUSESCOPE_EMULATOR_MINUTES", usual.count()));
+}
+
 std::string why_no_room(const Requirements& needs, const DeviceInfo& device) {
   if (device.memory_bytes == 0 || needs.bytes() <= static_cast<double>(device.memory_bytes)) return {};
   return fmt::format(
@@ -184,8 +189,7 @@ std::string why_too_large(const Graph& graph, const Program& program, const Devi
 }
 
 void require_capacity(const Graph& graph, const Program& program, const DeviceInfo& device) {
-  const Minutes time_limit(positive_from_environment("FUSESCOPE_EMULATOR_MINUTES", 2));
-  const std::string why = why_too_large(graph, program, device, time_limit);
+  const std::string why = why_too_large(graph, program, device, time_limit_for(Patience::MustRun));
   if (why.empty()) return;
   std::string advice =
       "Take one kernel with --only NODE, or shrink symbolic sizes with --dim NAME=SIZE, or a graph without "
@@ -194,6 +198,20 @@ void require_capacity(const Graph& graph, const Program& program, const DeviceIn
   if (why_no_room(requirements_of(graph, program, device), device).empty())
     advice += " To wait for it, set FUSESCOPE_EMULATOR_MINUTES.";
   throw UserError(fmt::format("{} {}", why, advice));
+}
+
+std::string why_left_unchecked(const Graph& graph, const Program& program, const DeviceInfo& device,
+                               Patience patience) {
+  if (device.is_gpu || patience == Patience::MustRun) return {};
+  const char* const smaller = "--only NODE checks one kernel, and a GPU checks and times it all.";
+  if (const std::string why = why_no_room(requirements_of(graph, program, device), device); !why.empty())
+    return fmt::format("The emulator did not run it, as {}. {}", why, smaller);
+  const Seconds time = emulation_of(graph, program);
+  if (time <= time_limit_for(patience)) return {};
+  const bool is_over_limit = time > time_limit_for(Patience::MustRun);
+  return fmt::format(
+      "The emulator did not run it, as that would take about {}. `fusescope check` waits for it{}; {}",
+      spell_time(time), is_over_limit ? " if FUSESCOPE_EMULATOR_MINUTES allows" : "", smaller);
 }
 
 }  // namespace fusescope

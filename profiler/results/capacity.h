@@ -7,6 +7,7 @@
 #include "engine/program/program.h"
 #include "engine/reference/stress_sets.h"
 #include "profiler/results/device_info.h"
+#include "profiler/results/requests.h"
 
 namespace fusescope {
 
@@ -45,5 +46,10 @@ std::string why_too_large(const Graph& graph, const Program& program, const Devi
 /// Throws that as a UserError, with what the user can do. The time limit is $FUSESCOPE_EMULATOR_MINUTES,
 /// or 2.
 void require_capacity(const Graph& graph, const Program& program, const DeviceInfo& device);
+
+/// A note for the user if, with this patience, the emulator should leave the program unchecked. Otherwise
+/// nothing.
+std::string why_left_unchecked(const Graph& graph, const Program& program, const DeviceInfo& device,
+                               Patience patience);
 
 }  // namespace fusescope

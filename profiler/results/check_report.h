@@ -11,10 +11,12 @@ namespace fusescope {
 enum class CheckStatus : std::uint8_t {
   Passed,
   Failed,
-  Partial,  ///< Nothing was wrong, but something was not judged, such as an opaque op.
+  Partial,    ///< Nothing was wrong, but something was not judged, such as an opaque op.
+  Unchecked,  ///< Nothing ran, as the graph is too large for the emulator.
 };
 
 constexpr std::string_view name_of(CheckStatus status) {
+  if (status == CheckStatus::Unchecked) return "unchecked";
   if (status == CheckStatus::Partial) return "partial";
   return status == CheckStatus::Passed ? "passed" : "failed";
 }

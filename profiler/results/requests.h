@@ -13,6 +13,13 @@
 
 namespace fusescope {
 
+/// What becomes of a program that would keep the emulator busy. It makes no difference on a GPU.
+enum class Patience : std::uint8_t {
+  MustRun,  ///< It runs, or is refused if it would take over $FUSESCOPE_EMULATOR_MINUTES.
+  Long,     ///< It is left unchecked in place of being refused.
+  Short,    ///< The same, after some seconds unless that variable is set.
+};
+
 struct RunRequest {
   std::shared_ptr<const Graph> graph;
   std::shared_ptr<const Program> program;
@@ -25,6 +32,7 @@ struct RunRequest {
   std::string data_name;  ///< Names it in errors.
   bool save = false;      ///< Whether to fill RunResult::saved.
   bool count = false;     ///< Whether to fill RunResult::counters, after the timing.
+  Patience patience = Patience::MustRun;
 };
 
 /// What the device's compiler said of a generated kernel.

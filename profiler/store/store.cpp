@@ -77,7 +77,7 @@ void add_launch(Database& database, std::int64_t id, const Trial& trial, std::si
   std::optional<std::int64_t> spill_bytes;
   std::optional<std::string> source_hash;
   if (const RunResult* result = trial.result) {
-    if (result->measurement) time = result->measurement->launches.at(position).median;
+    if (result->measurement && launch.facts.runs) time = result->measurement->launches.at(position).median;
     registers = result->kernels.at(position).registers;
     if (registers) spill_bytes = result->kernels[position].spill_bytes;
   }

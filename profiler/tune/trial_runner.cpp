@@ -21,6 +21,7 @@ TrialResult result_of(Timing timing) {
 }
 
 TrialResult result_of(const RunResult& run) {
+  if (run.check.status == CheckStatus::Unchecked) return {TrialStatus::Unchecked, join(run.check.notes, " ")};
   if (run.check.status == CheckStatus::Passed) return {TrialStatus::Passed, {}, run.measurement};
   if (run.check.status == CheckStatus::Partial)
     return {TrialStatus::Partial, join(run.check.notes, " "), run.measurement};
@@ -44,11 +45,11 @@ std::optional<TrialResult> failure_in(const std::function<void()>& work) {
 
 }  // namespace
 
-bool is_right(TrialStatus status) { return status == TrialStatus::Passed || status == TrialStatus::Partial; }
-
-bool has_time(TrialStatus status) {
-  return is_right(status) || status == TrialStatus::Unchecked || status == TrialStatus::CutOff;
+bool is_right(TrialStatus status) {
+  return status == TrialStatus::Passed || status == TrialStatus::Partial || status == TrialStatus::Unchecked;
 }
+
+bool has_time(TrialStatus status) { return is_right(status) || status == TrialStatus::CutOff; }
 
 std::optional<double> time_of(const SweepTrial& trial) {
   if (!has_time(trial.status)) return std::nullopt;
@@ -142,7 +143,8 @@ RunRequest TrialRunner::run_request(const Planned& planned) const {
           .program = planned.program,
           .cache = request.cache,
           .data = request.data,
-          .data_name = request.data_name};
+          .data_name = request.data_name,
+          .patience = request.data.empty() ? Patience::Short : Patience::Long};
 }
 
 TimingRequest TrialRunner::timing_request() const {

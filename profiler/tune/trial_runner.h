@@ -26,7 +26,7 @@ struct CheckedProgram {
   bool beats_rival = false;
 };
 
-/// Whether it was checked, and not found wrong.
+/// Whether a check found nothing wrong. A graph that is too large for the emulator is left unchecked.
 bool is_right(TrialStatus status);
 /// Whether a trial with this status has a time that counts.
 bool has_time(TrialStatus status);

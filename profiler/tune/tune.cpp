@@ -218,10 +218,8 @@ TuneResult tune(const TuneRequest& request, TuningDevice& device, Store& store,
   const Planned start{request.pinned,
                       std::make_shared<const Program>(compile(*request.graph, request.pinned, info.target))};
   validate(request, *start.program);
-  // Fitting can take minutes, and may save a GPU's memory but not the emulator's time.
-  if (!info.is_gpu) require_capacity(*request.graph, *start.program, info);
   const Planned base = fit_under_cap(request, start, progress, stop);
-  require_capacity(*request.graph, *base.program, info);
+  if (info.is_gpu) require_capacity(*request.graph, *base.program, info);
 
   TrialLog log(store, setup_of(request, info), request.resume);
   TrialRunner runner(request, device, log, base, progress, stop);

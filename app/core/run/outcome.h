@@ -32,6 +32,7 @@ struct Outcome {
   /// Whether the times below come from a GPU. If not, they are the cost model's: call them estimates.
   bool measured() const { return result.measurement.has_value(); }
   bool failed() const { return result.check.status == CheckStatus::Failed; }
+  bool unchecked() const { return result.check.status == CheckStatus::Unchecked; }
   /// The median, or the estimate.
   double time_us() const;
   double launch_time_us(std::size_t launch) const;

@@ -24,11 +24,18 @@ std::shared_ptr<const Program> program_to_compare(const Job& job) {
   return job.baseline && !job.baseline->failed() ? job.baseline->program : nullptr;
 }
 
+/// Estimates cannot stand in for a check, for results or for the user's kernel.
+Patience patience_for(const Job& job) {
+  if (!job.time || job.save || !job.own.empty()) return Patience::MustRun;
+  return job.is_awaited ? Patience::Long : Patience::Short;
+}
+
 }  // namespace
 
 Job job_for(const Job& base, Schedule schedule) {
   Job job{.schedule = std::move(schedule),
-          .cache = base.cache};  // first, so that its latency has the planning
+          .cache = base.cache,
+          .is_awaited = base.is_awaited};  // first, so that its latency has the planning
   job.program = std::make_shared<const Program>(recompile(*base.program, job.schedule));
   return job;
 }
@@ -48,7 +55,8 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
                            .data = document.data,
                            .data_name = document.data_file,
                            .save = job.save,
-                           .count = job.count};
+                           .count = job.count,
+                           .patience = patience_for(job)};
   Outcome outcome{
       .schedule = job.schedule, .program = job.program, .against = request.baseline, .own = job.own};
   const auto finish = [&](const RunResult* result, const std::string& error) {
@@ -81,7 +89,7 @@ Outcome Runner::run(const Document& document, const Job& job, const Client::Prog
   finish(&outcome.result, {});
   if (!job.count) return outcome;
   // A remedy would replace the user's kernels, so none is tried for them.
-  outcome.diagnoses = is_own ? diagnose(*job.program, info.target, outcome.result)
+  outcome.diagnoses = is_own ? diagnose(*job.program, info.target, outcome.result, info.clock_mhz)
                              : investigate(request, outcome.result, client_, progress, stop);
   return outcome;
 }

@@ -21,6 +21,8 @@ struct Job {
   bool time = true;  ///< When false, the program is only checked, and nothing is recorded.
   bool save = false;
   bool count = false;  ///< Whether to collect counters, and diagnose.
+  /// Whether the user asked for this very run, and so would wait for the emulator.
+  bool is_awaited = false;
   /// Set by with_own_kernels(). Such a job is timed against `generated`, and is never recorded.
   std::vector<OwnLaunch> own;
   std::shared_ptr<const Program> generated;

@@ -34,10 +34,10 @@ std::optional<StoredBest> find_offer(const Document& document, const OpenOptions
   }
 }
 
-std::string describe_measurement(const StoredBest& best) {
-  return fmt::format("{}, measured on {} ({}{})", format_time(best.time_us),
-                     best.measured_at.substr(0, best.measured_at.find('T')), best.origin,
-                     best.partly_checked ? "; partly checked" : "");
+std::string describe_measurement(const StoredBest& best, const Graph& graph) {
+  return fmt::format("{}{}, measured on {} ({}{})", opaque_ops(graph).empty() ? "" : "at least ",
+                     format_time(best.time_us), best.measured_at.substr(0, best.measured_at.find('T')),
+                     best.origin, best.partly_checked ? "; partly checked" : "");
 }
 
 std::string nothing_better_than(std::string_view start, bool measured) {

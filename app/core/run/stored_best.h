@@ -22,7 +22,7 @@ std::optional<StoredBest> find_offer(const Document& document, const OpenOptions
                                      const DeviceInfo& device, const Program& program);
 
 /// "87.3 us, measured on 2025-03-01 (sweep 3)".
-std::string describe_measurement(const StoredBest& best);
+std::string describe_measurement(const StoredBest& best, const Graph& graph);
 
 /// "Nothing tried is faster than START", which only a measurement can show.
 std::string nothing_better_than(std::string_view start, bool measured);

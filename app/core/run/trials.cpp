@@ -14,7 +14,7 @@ namespace {
 
 bool is_trusted(const Effect& effect, CheckStatus baseline) {
   return effect.check == CheckStatus::Passed ||
-         (effect.check == CheckStatus::Partial && baseline == effect.check);
+         (effect.check != CheckStatus::Failed && baseline == effect.check);
 }
 
 Effect effect_of(const Decision& decision, const Outcome& outcome, const Outcome& baseline) {

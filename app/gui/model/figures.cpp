@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <map>
 
@@ -41,6 +40,7 @@ void add_results(const Snapshot& snapshot, Figures& figures) {
     if (*match < outcome.result.kernels.size()) {
       row.registers = outcome.result.kernels[*match].registers;
       row.spill_bytes = outcome.result.kernels[*match].spill_bytes;
+      row.fallback = outcome.result.kernels[*match].fallback;
     }
     if (!outcome.measured() || !launches[i].facts.runs) continue;
     const double time = outcome.launch_time_us(*match);
@@ -129,13 +129,6 @@ std::string format_size(std::int64_t bytes) {
   std::string text = format_bytes(bytes);
   if (const std::size_t at = text.find(".0 "); at != std::string::npos) text.erase(at, 2);
   return text;
-}
-
-std::string format_count(double count) {
-  constexpr auto kPrefixes = std::to_array<std::string_view>({"", " k", " M", " G", " T", " P", " E"});
-  std::size_t prefix = 0;
-  for (; count >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) count /= 1000;
-  return fmt::format("{:.3g}{}", count, kPrefixes[prefix]);
 }
 
 std::string format_share(double share) { return fmt::format("{:.0f}%", 100 * share); }

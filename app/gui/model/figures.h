@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/core/run/count_text.h"
 #include "app/workspace/shared/snapshot.h"
 
 namespace fusescope::gui {
@@ -20,6 +21,7 @@ struct LaunchFigures {
   std::optional<double> limit_share;  ///< The time at copy bandwidth, over the measured time.
   std::optional<int> registers;
   std::int64_t spill_bytes = 0;
+  std::string fallback;  ///< As in KernelFacts.
   /// Its kernel's time over the baseline's. Empty when the baseline has the same code, or no time.
   std::optional<double> ratio;
   bool is_new = false;  ///< The baseline has no kernel of these nodes.
@@ -43,9 +45,6 @@ std::string format_time(double us, Basis basis);
 
 /// As format_bytes, without a fraction of zero.
 std::string format_size(std::int64_t bytes);
-
-/// Three digits at most, and a prefix: "0.25", "12.5 k", "66.9 T".
-std::string format_count(double count);
 
 /// 0.5 is "50%".
 std::string format_share(double share);

@@ -1,33 +1,12 @@
 #include "app/gui/model/roofline.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 #include "engine/explain/work.h"
 
 namespace fusescope::gui {
 namespace {
-
-/// Operations for each multiprocessor and clock, with a multiply-add as two.
-struct ArchitectureRates {
-  int architecture = 0;
-  double fp32 = 0;
-  double tensor = 0;
-};
-
-// From NVIDIA's data sheets. GeForce cards have half the tensor rate when they accumulate in fp32.
-constexpr auto kArchitectureRates = std::to_array<ArchitectureRates>({{70, 128, 1024},
-                                                                      {75, 128, 1024},
-                                                                      {80, 128, 2048},
-                                                                      {86, 256, 1024},
-                                                                      {89, 256, 1024},
-                                                                      {90, 256, 4096},
-                                                                      {100, 256, 8192},
-                                                                      {103, 256, 8192},
-                                                                      {120, 256, 1024}});
-/// The most that a multiprocessor's four schedulers can issue.
-constexpr ArchitectureRates kOtherArchitecture{0, 256, 0};
 
 /// What is known of one program's launches.
 struct LaunchData {
@@ -68,7 +47,7 @@ std::vector<RoofPoint> roof_points(const LaunchData& data) {
     const Launch& first = program.launches[group.launches[0]];
     if (first.facts.communicates || !first.facts.runs) continue;
     RoofPoint point{.launch = group.launches[0], .operations = operations_of(program, group)};
-    point.on_tensor_cores = first.facts.uses_tensor_cores;
+    point.pipe = pipe_of(program, first);
     for (const int launch : group.launches) {
       point.bytes += bytes_moved(data, launch);
       point.time_us += data.times != nullptr ? data.times->launches.at(launch).median
@@ -120,17 +99,8 @@ void add_baseline_points(const Snapshot& snapshot, const Profiles& profiles, Roo
 
 }  // namespace
 
-Roofs roofs_of(const Target& target, double clock_mhz) {
-  const auto* known =
-      std::ranges::find(kArchitectureRates, target.architecture, &ArchitectureRates::architecture);
-  const ArchitectureRates& rates = known != kArchitectureRates.end() ? *known : kOtherArchitecture;
-  const double cycles = 1e6 * clock_mhz * target.multiprocessors;
-  return {1e6 * target.copy_bytes_per_us, cycles * rates.fp32, cycles * rates.tensor};
-}
-
 double RoofPoint::share_of(const Roofs& roofs) const {
-  const double peak = on_tensor_cores ? roofs.tensor : roofs.fp32;
-  return 1e6 * std::max(bytes / roofs.bytes, peak > 0 ? operations / peak : 0) / time_us;
+  return roofs.least_us(operations, bytes, pipe) / time_us;
 }
 
 bool has_counted_bytes(const Snapshot& snapshot, const Profiles& profiles) {

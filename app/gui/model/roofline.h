@@ -5,18 +5,9 @@
 
 #include "app/gui/model/figures.h"
 #include "app/gui/model/profiles.h"
+#include "engine/program/roofs.h"
 
 namespace fusescope::gui {
-
-/// Rates are for each second.
-struct Roofs {
-  double bytes = 0;  ///< Of a large copy: measured on a GPU, and else assumed.
-  /// The nominal peaks of operations, at the highest clock. They are 0 where they are not known.
-  double fp32 = 0;
-  double tensor = 0;  ///< Of dense 16-bit matmuls.
-};
-
-Roofs roofs_of(const Target& target, double clock_mhz);
 
 /// A kernel, with both launches of a split reduction.
 struct RoofPoint {
@@ -24,7 +15,7 @@ struct RoofPoint {
   double operations = 0;
   double bytes = 0;
   double time_us = 0;
-  bool on_tensor_cores = false;
+  Pipe pipe = Pipe::Fp32;
   std::vector<int> before;  ///< The baseline's points that computed some of its nodes.
 
   /// A logarithmic axis has no place for 0.

@@ -15,6 +15,7 @@ constexpr double kLeastGainShown = 0.01;  ///< Of the launch's time.
 Colour bottleneck_colour(Bottleneck bottleneck) {
   switch (bottleneck) {
     case Bottleneck::AtLimit: return palette.good;
+    case Bottleneck::Products:
     case Bottleneck::Library:
     case Bottleneck::Collective: return palette.library;
     case Bottleneck::LaunchBound:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/core/run/caveats.h"
 #include "app/core/run/stored_best.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
@@ -114,6 +115,8 @@ void HistoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
              history.is_measured() ? "Click an entry to go back to it"
                                    : "Times are estimates. Click an entry to go back to it",
              palette.faint);
+  if (has_opaque_launch(frame.program))
+    strip_note(strip, "Opaque ops make each time a lower bound.", palette.warning);
   TableSpec spec{history_columns(history.is_measured()), count};
   if (revealed_ != history.current()) spec.reveal = count - 1 - static_cast<int>(history.current());
   revealed_ = history.current();

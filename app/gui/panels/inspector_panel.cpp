@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
 #include "app/gui/panels/diagnosis_view.h"
 #include "app/gui/panels/frame.h"
@@ -162,7 +163,17 @@ void draw_launch(const Frame& frame, int index) {
   if (launch.facts.shared_bytes > 0) field("Shared", format_size(launch.facts.shared_bytes));
   if (figures.registers)
     field("Registers", fmt::format("{}, {} spilled", *figures.registers, format_size(figures.spill_bytes)));
+  if (!figures.fallback.empty())
+    field("Fallback", "to generated kernels: " + figures.fallback, palette.warning);
   field("Moves", format_size(launch.facts.bytes));
+  if (launch.facts.flops > 0) field("Flops", format_count(launch.facts.flops));
+  if (launch.facts.workspace_bytes > 0)
+    field("Workspace", "up to " + format_size(launch.facts.workspace_bytes));
+  if (!launch.facts.runs)
+    field("Time",
+          fmt::format("not run; its bytes alone take {}",
+                      format_time(launch.facts.estimate_us, Basis::Estimate)),
+          palette.warning);
   if (figures.time_us) {
     std::string time = format_time(*figures.time_us, basis);
     if (figures.limit_share) time += fmt::format(", {} of the limit", format_share(*figures.limit_share));
@@ -193,7 +204,10 @@ void draw_notes(const Frame& frame) {
   if (!frame.focus.node) notes.insert(notes.end(), assumed.begin(), assumed.end());
   if (frame.snapshot.latest && !frame.snapshot.stale()) {
     const CheckReport& check = frame.snapshot.latest->result.check;
-    notes.insert(notes.end(), check.notes.begin(), check.notes.end());
+    const std::vector<std::string> fallbacks =
+        describe_fallbacks(frame.program, frame.snapshot.latest->result);
+    notes.insert(notes.begin(), fallbacks.begin(), fallbacks.end());
+    notes.insert(notes.begin(), check.notes.begin(), check.notes.end());
   }
   if (notes.empty()) return;
   section("NOTES");
@@ -216,8 +230,11 @@ void draw_overview(const Frame& frame) {
   field("Outputs",
         std::to_string(std::ranges::count_if(graph.outputs, [](auto output) { return output.has_value(); })));
   field("Moves", format_size(moved));
+  field("Memory", format_size(frame.program.total_peak_bytes) + " in all");
   if (const std::vector<std::string> opaque = opaque_ops(graph); !opaque.empty())
-    field("Opaque", join(opaque, ", "), palette.bad);
+    field("Opaque",
+          fmt::format("{}, with {} to move", join(opaque, ", "), format_size(opaque_bytes(frame.program))),
+          palette.bad);
 }
 
 void draw_help() {

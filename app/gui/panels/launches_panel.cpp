@@ -100,7 +100,8 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
             fmt::format("{}\nIt moves {}{}.",
                         launch.facts.summary.empty() ? launch.facts.kind : launch.facts.summary,
                         format_size(launch.facts.bytes), spills),
-            is_edited ? "These are the generated kernel's figures. Yours are in the Code tab." : "");
+            is_edited ? "These are the generated kernel's figures. Yours are in the Code tab."
+                      : figures.fallback);
   }
 
   const LaunchCells cells = launch_cells(layout, row);
@@ -123,9 +124,10 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
   if (const bool spills = figures.spill_bytes > 0; figures.registers)
     show(LaunchColumn::Registers,
          {fmt::format("{}{}", *figures.registers, spills ? "!" : ""), spills ? palette.warning : dim});
-  show(LaunchColumn::Change, figures.wrong ? Label{"wrong", palette.bad}
-                             : is_edited   ? Label{"edited", palette.accent}
-                                           : launch_change_label(figures, basis));
+  show(LaunchColumn::Change, figures.wrong               ? Label{"wrong", palette.bad}
+                             : is_edited                 ? Label{"edited", palette.accent}
+                             : !figures.fallback.empty() ? Label{"fallback", palette.warning}
+                                                         : launch_change_label(figures, basis));
 }
 
 void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, SortOrder& order) {

@@ -9,6 +9,7 @@
 
 #include "app/gui/model/names.h"
 #include "app/gui/widgets/controls.h"
+#include "engine/program/workspace.h"
 
 namespace fusescope::gui {
 namespace {
@@ -133,6 +134,20 @@ void paint_live_bytes(const Residency& residency, const LaunchAxis& columns, Rec
   }
 }
 
+/// A bar for each launch that takes any. They all share one allocation, outside the arena.
+void paint_workspace(const Program& program, const LaunchAxis& columns, Rect row) {
+  const auto most = static_cast<float>(workspace_bytes(program));
+  for (int launch = 0; launch < std::ssize(program.launches); ++launch) {
+    const auto bytes = static_cast<float>(program.launches[launch].facts.workspace_bytes);
+    Rect bar = columns.column(launch, row);
+    if (bytes == 0 || bar.max.x < row.min.x || bar.min.x > row.max.x) continue;
+    bar = bar.size().x > px(12) ? Rect{bar.min + Point{px(2), 0}, bar.max - Point{px(2), 0}} : bar;
+    bar.max.x = std::max(bar.max.x, bar.min.x + 1);
+    bar.min.y = std::round(row.max.y - std::max(px(2), row.size().y * bytes / most));
+    fill(bar, mix(palette.panel, palette.library, 0.58F));
+  }
+}
+
 void mark_peak(const Residency& residency, const LaunchAxis& columns, Rect curve, Rect plot) {
   const float x = columns.x(static_cast<float>(residency.peak) + 0.5F);
   if (x < plot.min.x || x > plot.max.x) return;
@@ -222,10 +237,14 @@ void describe_block(const Program& program, const MemoryMap& map, const MemoryMa
 }
 
 void describe_column(const Program& program, const Residency& residency, int launch) {
-  tooltip(launch_title(program, launch),
-          fmt::format("{} alive: {} in inputs, and {} in the arena.", format_size(residency.total(launch)),
-                      format_size(residency.input_bytes[launch]), format_size(residency.arena_bytes[launch])),
-          "Scroll to zoom, and drag to pan.");
+  const std::int64_t workspace = program.launches[launch].facts.workspace_bytes;
+  tooltip(
+      launch_title(program, launch),
+      fmt::format(
+          "{} alive: {} in inputs, and {} in the arena.{}", format_size(residency.total(launch)),
+          format_size(residency.input_bytes[launch]), format_size(residency.arena_bytes[launch]),
+          workspace > 0 ? fmt::format("\nIt may also take {} of workspace.", format_size(workspace)) : ""),
+      "Scroll to zoom, and drag to pan.");
 }
 
 std::optional<int> block_of(const MemoryMap& map, std::optional<BufferId> buffer) {
@@ -290,6 +309,9 @@ void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency&
   const Rect plot = area;
   const Rect curve = take_top(area, std::clamp(area.size().y / 5, px(24), px(90)));
   take_top(area, px(6));
+  const std::int64_t workspace = workspace_bytes(frame.program);
+  const Rect workspace_row = take_top(area, workspace > 0 ? px(kRoomyRow) : 0);
+  if (workspace > 0) take_top(area, px(4));
   const Rect boxes = area;
 
   const PlotMouse mouse = plot_hotspot("plot", whole);
@@ -305,10 +327,13 @@ void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency&
 
   paint_gutter_label(take_top(gutter, curve.size().y), "alive", format_size(residency.total(residency.peak)),
                      palette.accent);
+  paint_gutter_label({{gutter.min.x, workspace_row.min.y}, {gutter.max.x, workspace_row.max.y}}, "workspace",
+                     format_size(workspace), palette.library);
   paint_storages(frame.program, map, edges, {{gutter.min.x, boxes.min.y}, {gutter.max.x, boxes.max.y}});
   ImGui::PushClipRect(to_imgui(whole.min), to_imgui(whole.max), true);
   paint_launch_columns(frame, columns, plot, axis);
   paint_live_bytes(residency, columns, curve);
+  paint_workspace(frame.program, columns, workspace_row);
   mark_peak(residency, columns, curve, plot);
   ImGui::PopClipRect();
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
@@ -98,6 +99,7 @@ void paint_roof_legend(const Roofline& roofline, Rect line) {
   }
   const auto unplaced = std::ranges::count(roofline.points, false, &RoofPoint::has_place);
   if (unplaced > 0) say(counted(unplaced, "kernel is", "kernels are") + " only in the list.", palette.faint);
+  if (has_opaque_launch(*roofline.program)) say("Opaque ops have no place.", palette.warning);
 }
 
 }  // namespace

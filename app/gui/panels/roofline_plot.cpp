@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -61,12 +62,14 @@ struct RoofScale {
   Point at(const RoofPoint& point) const { return at(point.intensity(), point.rate()); }
 };
 
-/// From the lowest up. That of the tensor cores is left out unless a kernel uses them.
+/// From the lowest up. Those of the tensor cores are left out unless a kernel uses them.
 std::vector<FlatRoof> flat_roofs(const Roofline& roofline) {
   std::vector<FlatRoof> roofs;
-  if (roofline.roofs.fp32 > 0) roofs.push_back({"fp32", roofline.roofs.fp32});
-  if (roofline.roofs.tensor > 0 && std::ranges::any_of(roofline.points, &RoofPoint::on_tensor_cores))
-    roofs.push_back({"16-bit matmul", roofline.roofs.tensor});
+  for (const Pipe pipe : {Pipe::Fp32, Pipe::Tensor16, Pipe::Tensor8}) {
+    const bool is_used =
+        pipe == Pipe::Fp32 || std::ranges::count(roofline.points, pipe, &RoofPoint::pipe) > 0;
+    if (is_used && roofline.roofs.peak(pipe) > 0) roofs.push_back({name_of(pipe), roofline.roofs.peak(pipe)});
+  }
   return roofs;
 }
 

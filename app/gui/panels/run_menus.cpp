@@ -227,7 +227,7 @@ void draw_check_menu(const Frame& frame, bool open, Rect anchor) {
   if (!menu) return;
   if (const Snapshot& snapshot = frame.snapshot; snapshot.latest && !snapshot.stale()) {
     const CheckReport& report = snapshot.latest->result.check;
-    draw_comparisons(frame, report);
+    if (!snapshot.latest->unchecked()) draw_comparisons(frame, report);
     if (report.carried_over > 0) {
       paragraph(fmt::format("An earlier check covers {} that did not change.",
                             counted(report.carried_over, "launch", "launches")),

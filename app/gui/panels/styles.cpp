@@ -16,7 +16,7 @@ const MarkStyle& style_of(Mark mark) {
       {Icon::Donated, palette.donated, "donated", "This input may be overwritten, and its storage reused."},
       {Icon::Recomputed, palette.good, "recomputed", "Each kernel that needs it computes it again."},
       {Icon::Global, palette.accent, "global", "An intermediate with a buffer of its own, to be inspected."},
-      {Icon::Library, palette.library, "library", "cuBLASLt runs it."},
+      {Icon::Library, palette.library, "library", "A library runs it: cuBLASLt or cuDNN."},
       {Icon::Collective, palette.accent, "collective", "NCCL runs it across the ranks."},
       {Icon::Opaque, palette.bad, "opaque", "An unknown op: it is planned, but not run, timed or checked."},
   }};
@@ -51,6 +51,7 @@ Label size_change_label(std::int64_t bytes) {
 Label check_label(CheckStatus status) {
   if (status == CheckStatus::Passed) return {with_icon(Icon::Passed, "passed"), palette.good};
   if (status == CheckStatus::Partial) return {with_icon(Icon::Warning, "partial"), palette.warning};
+  if (status == CheckStatus::Unchecked) return {"unchecked", palette.warning};
   return {with_icon(Icon::Warning, "FAILED"), palette.bad};
 }
 

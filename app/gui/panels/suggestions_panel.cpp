@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "app/core/run/caveats.h"
 #include "app/gui/panels/messages.h"
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/controls.h"
@@ -74,10 +75,11 @@ void draw_suggestion(const Frame& frame, const Trials& all, const Effect& effect
 std::string summary_of(const Trials& all, bool stale) {
   if (stale) return "Stale: these were tried before the last change";
   const bool gains = all.best() != nullptr;
-  return fmt::format("{} tried{}{}", all.effects.size(), all.done < all.choices ? " so far" : "",
+  return fmt::format("{} tried{}{}{}", all.effects.size(), all.done < all.choices ? " so far" : "",
                      !all.baseline->measured() ? "; times are estimates"
                      : gains                   ? ""
-                                               : "; none is faster");
+                                               : "; none is faster",
+                     has_opaque_launch(*all.program) ? "; lower bounds, for the opaque ops" : "");
 }
 
 void draw_suggestions_strip(const Frame& frame, Rect strip) {
@@ -99,8 +101,9 @@ void draw_suggestions_strip(const Frame& frame, Rect strip) {
 
 void SuggestionsPanel::keep_fresh(const Frame& frame) {
   const Snapshot& snapshot = frame.snapshot;
-  // Live leaves alone a graph that is too large to emulate, and so must this.
-  const bool is_live = snapshot.auto_run && (snapshot.latest || snapshot.running);
+  // A graph that is too large to run has too many decisions to try unasked.
+  const bool is_live =
+      snapshot.auto_run && (snapshot.latest ? !snapshot.latest->unchecked() : snapshot.running);
   if (snapshot.suggestions && snapshot.suggestions->program == snapshot.program) {
     asked_for_ = nullptr;
   } else if (is_live && !snapshot.tuning && asked_for_ != snapshot.program) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "app/core/run/caveats.h"
 #include "app/core/run/stored_best.h"
 #include "app/gui/model/names.h"
 #include "app/gui/panels/messages.h"
@@ -122,15 +123,17 @@ void draw_trial(const ShownTrials& shown, const TrialView& view, const TableRow&
 void draw_sweep_best(const Frame& frame, const Sweep& sweep, Rect& row) {
   if (!sweep.best || !sweep.best->best_us) return;
   const SweepBest& best = *sweep.best;
-  if (best.status != TrialStatus::Passed && best.status != TrialStatus::Partial) return;
+  const bool is_unchecked = best.status == TrialStatus::Unchecked && !sweep.setup.measured;
+  if (best.status != TrialStatus::Passed && best.status != TrialStatus::Partial && !is_unchecked) return;
   if (best.schedule != frame.snapshot.schedule &&
       strip_button(row, "Apply best", fmt::format("{:.400}", describe_schedule(best.schedule)), true))
     frame.commands.emplace_back(command::SetSchedule{
         best.schedule, sweep.setup.measured ? "The best of a sweep" : "A sweep's best estimate"});
-  std::string text =
-      (sweep.setup.measured ? "Best: " : "Best estimate: ") + format_time(*best.best_us, basis_of(sweep));
+  std::string text = (sweep.setup.measured ? "Best: " : "Best estimate: ") +
+                     std::string(bound_prefix(frame.program)) + format_time(*best.best_us, basis_of(sweep));
   if (best.baseline_us > 0) text += ", from " + format_time(*best.baseline_us, basis_of(sweep));
   if (best.status == TrialStatus::Partial) text += ", partly checked";
+  if (is_unchecked) text += ", unchecked";
   take_right(row, px(6));
   take_right(row, paint_text(row, text, font::kSmall, colour_of(basis_of(sweep)), Align::Right) + px(8));
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
 #include "app/gui/panels/no_gpu.h"
 #include "app/gui/widgets/controls.h"
@@ -136,7 +137,7 @@ void paint_time_axis(const TimeScale& scale, Rect axis) {
   }
 }
 
-void paint_rank_head(const RankLanes& rank, bool stale, Rect line) {
+void paint_rank_head(const Program& program, const RankLanes& rank, bool stale, Rect line) {
   const auto time = [](double us) { return format_time(us, Basis::Measured); };
   const auto say = [&](const std::string& text, Colour ink) {
     take_left(line, paint_text(line, text, font::kFine, stale ? palette.faint : ink) + px(8));
@@ -145,6 +146,7 @@ void paint_rank_head(const RankLanes& rank, bool stale, Rect line) {
   take_left(gutter, px(12));
   paint_text(gutter, fmt::format("RANK {}", rank.rank), font::kHeading, palette.faint);
   say(fmt::format("Busy for {} of {}.", time(rank.busy_us), time(rank.end_us)), palette.dim);
+  if (has_opaque_launch(program)) say("Opaque ops did not run.", palette.warning);
   if (rank.collective_us <= 0) return;
   say(fmt::format("Collectives take {}.", time(rank.collective_us)), palette.dim);
   const double hidden = covered_us(rank.overlaps, {0, rank.end_us});
@@ -225,7 +227,7 @@ void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {
                       frame.snapshot.stale()};
   if (mouse.hovered && mouse.position.x >= axis.min.x) painter.mouse = mouse.position;
   for (const RankLanes& rank : ranks_) {
-    paint_rank_head(rank, painter.stale, take_top(rows, head));
+    paint_rank_head(ran, rank, painter.stale, take_top(rows, head));
     const Rect place = take_top(rows, lane_height * static_cast<float>(rank.lanes.size()));
     const Activity* pointed = place.overlaps(area) ? painter.paint_rank(rank, place) : nullptr;
     if (pointed == nullptr) continue;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
 #include "app/gui/panels/run_menus.h"
 #include "app/gui/panels/styles.h"
@@ -126,11 +127,12 @@ Readout time_readout(const Frame& frame) {
                                   format_time(measured.time.high, Basis::Measured),
                                   format_time(measured.span.median, Basis::Measured));
   }
-  if (const std::vector<std::string> opaque = opaque_ops(frame.graph); !opaque.empty()) {
-    readout.caption = fmt::format("{}, less opaque ops", figures.basis == Basis::Estimate ? "Estimate"
-                                                         : figures.basis == Basis::Stale  ? "Stale"
-                                                                                          : "Measured");
-    readout.details += "\nIt leaves out " + join(opaque, ", ") + ".";
+  if (has_opaque_launch(frame.program)) {
+    readout.caption = fmt::format("{}, at least", figures.basis == Basis::Estimate ? "Estimated"
+                                                  : figures.basis == Basis::Stale  ? "Stale"
+                                                                                   : "Measured");
+    readout.value = "> " + readout.value;
+    readout.details += "\n" + describe_opaque_work(frame.graph, frame.program);
   }
   if (!figures.before_us || *figures.before_us <= 0) return readout;
   if (const auto& latest = frame.snapshot.latest; latest && !frame.snapshot.stale() && latest->failed())
@@ -150,9 +152,9 @@ Readout memory_readout(const Frame& frame) {
   return {.caption = "Peak memory",
           .value = format_size(frame.program.peak_bytes),
           .change = size_change_label(frame.program.peak_bytes - baseline),
-          .details = fmt::format(
-              "All that a run needs beyond the graph's inputs and library workspace.\nThe baseline needs {}.",
-              format_size(baseline)),
+          .details = fmt::format("All that a run needs beyond the graph's inputs and library workspace. With "
+                                 "those it is {}.\nThe baseline needs {}.",
+                                 format_size(frame.program.total_peak_bytes), format_size(baseline)),
           .usual_width = 170};
 }
 
@@ -185,7 +187,9 @@ Readout check_readout(const Snapshot& snapshot) {
     const Label status = check_label(report.status);
     readout.value = status.text;
     readout.colour = status.colour;
-    readout.details = counted(report.comparisons.size(), "tensor") + " compared. Click for the list.";
+    readout.details = snapshot.latest->unchecked()
+                          ? join(report.notes, "\n")
+                          : counted(report.comparisons.size(), "tensor") + " compared. Click for the list.";
   }
   return readout;
 }

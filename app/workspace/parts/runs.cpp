@@ -1,7 +1,6 @@
 #include "app/workspace/parts/runs.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "app/core/document/planner.h"
@@ -11,8 +10,6 @@
 namespace fusescope {
 
 namespace {
-
-constexpr std::chrono::seconds kLongestLiveEmulation{20};
 
 void show_stage(Snapshot& snapshot, const std::string& stage) {
   snapshot.running = !stage.empty();
@@ -109,8 +106,8 @@ void Runs::resume(Change change) {
 bool Runs::may_run(RunTrigger trigger) {
   if (trigger != RunTrigger::Live) return trigger == RunTrigger::Asked;
   const auto state = shared_.current();
-  const std::string why =
-      why_too_large(*state->graph, *state->program, *state->device, kLongestLiveEmulation);
+  if (!state->device->is_gpu) return true;  // what is too large for the emulator gets estimates
+  const std::string why = why_too_large(*state->graph, *state->program, *state->device, {});
   if (!why.empty() && !std::exchange(said_too_large_, true)) {
     shared_.say({.kind = Message::Kind::Warning,
                  .text = why + " Live leaves it alone; Run still starts it, or says how to shrink it.",
@@ -137,6 +134,7 @@ void Runs::restart(RunTrigger trigger) {
   if (!may_run(trigger)) return;
   Job job = context.job();
   job.requested = shared_.requested;
+  job.is_awaited = trigger == RunTrigger::Asked;
   start(context.state->tuning ? "waiting" : "starting",
         [this, context, job](const std::stop_token& stop) { run_current(context, job, stop); });
   on_start(trigger);
@@ -192,7 +190,7 @@ void Runs::offer_stored_best() {
   const auto best = find_offer(*state->document, state->options, *state->device, *state->program);
   if (!best || best->schedule == state->schedule) return;
   shared_.say({.kind = Message::Kind::Offer,
-               .text = describe_measurement(*best) + "\n" + describe_schedule(best->schedule),
+               .text = describe_measurement(*best, *state->graph) + "\n" + describe_schedule(best->schedule),
                .offered = best->schedule});
 }
 

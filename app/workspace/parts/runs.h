@@ -28,7 +28,7 @@ class Runs : public Part {
 
   /// The trigger of a run after an edit.
   RunTrigger live() const { return shared_.current()->auto_run ? RunTrigger::Live : RunTrigger::None; }
-  /// Live does not start a program that is too large for the device, and says so once.
+  /// Live does not start a program that is too large for the GPU, and says so once.
   bool may_run(RunTrigger trigger);
   /// Whether the device has answered. If not, it is started, and then runs the program for `trigger`.
   bool require_device(RunTrigger trigger = RunTrigger::None);

@@ -1,5 +1,6 @@
 #include "app/workspace/parts/tuner.h"
 
+#include "app/core/run/caveats.h"
 #include "app/core/run/stored_best.h"
 #include "app/workspace/parts/stored_sweeps.h"
 #include "app/workspace/shared/own_kernel.h"
@@ -59,12 +60,14 @@ Message conclusion_of(const TuneResult& result, const Schedule& start) {
   if (result.schedule == start)
     return {.text = nothing_better_than("the starting schedule", result.measured) + ".",
             .topic = Message::Topic::Sweep};
-  const std::string_view about = result.measured ? "" : "~";
+  const std::string about = fmt::format("{}{}", bound_prefix(*result.program), result.measured ? "" : "~");
+  const bool is_unchecked = result.run.check.status == CheckStatus::Unchecked;
   const std::string against =
       result.baseline_us > 0 ? fmt::format(" against {}{:.2f} us", about, result.baseline_us) : "";
   return {.kind = Kind::Offer,
-          .text = fmt::format("{}{:.2f} us{}, {} by this sweep\n{}", about, result.time_us, against,
-                              result.measured ? "measured" : "estimated", describe_schedule(result.schedule)),
+          .text = fmt::format("{}{:.2f} us{}, {} by this sweep{}\n{}", about, result.time_us, against,
+                              result.measured ? "measured" : "estimated",
+                              is_unchecked ? ", and unchecked" : "", describe_schedule(result.schedule)),
           .offered = result.schedule};
 }
 

@@ -84,7 +84,8 @@ TEST(Roofs, AgreeWithTheDataSheets) {
   EXPECT_NEAR(a100.fp32, 19.5e12, 0.1e12);
   EXPECT_NEAR(a100.tensor, 312e12, 1e12);
   EXPECT_EQ(roofs_of({.architecture = 990}, 1000).tensor, 0);
-  EXPECT_EQ(roofs_of({}, 0).fp32, 0);
+  EXPECT_EQ(roofs_of({}, 0).fp32, roofs_of({}, 1980).fp32);
+  EXPECT_EQ(roofs_of({}, 1980).fp8, 2 * roofs_of({}, 1980).tensor);
 }
 
 /// sin and exp over 4 MiB, profiled as one kernel, and then cut in two and run.
