@@ -1,2 +1,3 @@
 fusescope_pytorch_test(PyTorch.Training test_training)
 fusescope_pytorch_test(PyTorch.Triton test_triton)
+fusescope_pytorch_test(PyTorch.Families test_families)

@@ -288,6 +288,17 @@ Results sample_weights_backward(GraphBuilder& b, const Arguments& a) {
   return without_padding(b, a, products, false).reduce(Reduction::Sum, {1}, false).to(b.dtype(grad));
 }
 
+// Scales down each named row whose norm is over max_norm.
+Results embedding_renorm(GraphBuilder& b, const Arguments& a) {
+  const NodeId table = float_matrix(b, a, "self");
+  const NodeId indices = counted_from_start(b, flattened(b, a.tensor("indices")), b.shape(table)[0]).node();
+  const Term rows = wide(b, take(b, table, 0, indices));
+  const Term norms = p_norm(rows, a.real("norm_type"), {1});
+  const Term scales = rows.make(Pointwise::Div, {a.real("max_norm"), norms + 1e-7});
+  const Term scaled = rows * (norms > a.real("max_norm")).where(scales, 1.0);
+  return scattered(b, table, 0, b.expand(b.unsqueeze(indices, 1), b.shape(rows.node())), scaled.node(), {});
+}
+
 constexpr std::string_view kBagParameters =
     "weight indices offsets scale_grad_by_freq mode sparse per_sample_weights include_last_offset "
     "padding_idx";
@@ -299,6 +310,7 @@ const OpRows kBagRows{
     {"bincount", "self weights minlength", bincount},
     {"_embedding_bag _embedding_bag_forward_only", kBagParameters, embedding_bag},
     {"embedding_bag", kBagParameters, composite_embedding_bag},
+    {"embedding_renorm", "self indices max_norm norm_type", embedding_renorm},
     {"_embedding_bag_backward",
      "grad indices offsets offset2bag bag_size maximum_indices num_weights scale_grad_by_freq mode sparse "
      "per_sample_weights padding_idx",

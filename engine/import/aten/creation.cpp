@@ -1,6 +1,7 @@
 // Constants, sequences, copies and casts.
 
 #include <cmath>
+#include <numbers>
 
 #include "engine/import/aten/formula.h"
 #include "engine/support/error.h"
@@ -87,6 +88,19 @@ Results logspace(GraphBuilder& b, const Arguments& a) {
   return b.cast(b.pointwise(Pointwise::Pow, {a.real("base", 10), evenly_spaced(b, a, dtype)}), dtype);
 }
 
+// Hann's window is Hamming's with alpha and beta of a half.
+template <bool kIsHann>
+Results cosine_window(GraphBuilder& b, const Arguments& a) {
+  const std::int64_t length = a.integer("window_length");
+  const DType dtype = a.dtype("dtype", DType::F32);
+  if (!is_float(dtype)) throw UserError("a window must be of floats");
+  if (length == 1) return b.full(dtype, {1}, true);
+  const Term position(b, b.cast(b.iota(DType::I64, length), compute_type(dtype)));
+  const auto period = static_cast<double>(a.flag("periodic", true) ? length : length - 1);
+  const Term wave = (position * (2 * std::numbers::pi / period)).apply(Pointwise::Cos);
+  return wave.fma(-a.real("beta", kIsHann ? 0.5 : 0.46), a.real("alpha", kIsHann ? 0.5 : 0.54)).to(dtype);
+}
+
 Results eye(GraphBuilder& b, const Arguments& a) {
   const NodeId rows = b.unsqueeze(b.iota(DType::I64, a.integer("n")), 1);
   const Term columns(b, b.iota(DType::I64, a.integer("m", a.integer("n"))));
@@ -138,6 +152,8 @@ const OpRows kCreationRows{
     {"empty_permuted", "size physical_layout dtype", empty_permuted},
     {"linspace", "start end steps dtype", linspace},
     {"logspace", "start end steps base dtype", logspace},
+    {"hann_window", "window_length periodic dtype", cosine_window<true>},
+    {"hamming_window", "window_length periodic alpha beta dtype", cosine_window<false>},
     {"eye", "n m dtype", eye},
     {"prims::iota", "length start step dtype", iota},
     {"arange.default", "end dtype", arange},

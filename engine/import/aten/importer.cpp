@@ -236,8 +236,10 @@ Value Importer::build(const OpCall& call) {
   const bool drops_out = std::ranges::any_of(call.arguments, is_out) && !is_among("out", row->parameters);
   if (drops_out) std::ranges::remove_copy_if(call.arguments, std::back_inserter(operands), is_out);
   const Value::List& given = drops_out ? operands : call.arguments;
-  const Results results = each ? build_foreach(builder_, tensors_, *each, given)
-                               : row->build(builder_, {row->parameters, given, tensors_, call.used_items});
+  const TensorType* stated = call.stated ? &call.stated->type : nullptr;
+  const Results results =
+      each ? build_foreach(builder_, tensors_, *each, given)
+           : row->build(builder_, {row->parameters, given, tensors_, call.used_items, stated});
   if (each) builder_.mark_foreach();
 
   // An op that is not elementwise may compute in the type of `out`.

@@ -53,6 +53,7 @@ std::vector<OpFamily> op_families() {
           {"Matrix products", kMatmulRows},
           {"Grouped and scaled products", kScaledMatmulRows},
           {"Convolution", kConvolutionRows},
+          {"Recurrent layers", kRecurrentRows},
           {"Attention", kAttentionRows},
           {"Collectives", kCollectiveRows}};
 }

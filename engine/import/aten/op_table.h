@@ -82,6 +82,7 @@ extern const OpRows kPoolingRows;
 extern const OpRows kSortingRows;
 extern const OpRows kBagRows;
 extern const OpRows kScaledMatmulRows;
+extern const OpRows kRecurrentRows;
 extern const OpRows kAttentionRows;
 extern const OpRows kCollectiveRows;
 extern const OpRows kListReductionRows;

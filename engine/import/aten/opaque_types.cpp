@@ -43,11 +43,10 @@ struct Query : Arguments {
     return values;
   }
 
-  /// The 2 of "max_pool2d". The last axes of `self` are those.
+  /// The 2 of "upsample_nearest2d". The last axes of `self` are those.
   std::size_t spatial_axes() const {
     const std::size_t digit = op.find_first_of("123");
-    const std::size_t count =
-        digit == std::string_view::npos ? integers("kernel_size").size() : op[digit] - '0';
+    const std::size_t count = op[digit] - '0';
     if (count > type().shape.size()) throw Unsupported();
     return count;
   }
@@ -66,33 +65,6 @@ OpaqueTypes of_given_size(const Query& q) {
   return Query::resized(contiguous(q.type().dtype, {}), q.integers("size"));
 }
 
-OpaqueTypes with_indices(const Query& q, const TensorType& values) {
-  if (q.op.ends_with("with_offsets")) return ItemTypes{values, with_dtype(values, DType::I8)};
-  const bool is_pair =
-      q.op.ends_with("with_indices") || q.flag("return_indices", q.op.starts_with("adaptive_max"));
-  if (is_pair) return ItemTypes{values, with_dtype(values, DType::I64)};
-  return values;
-}
-
-OpaqueTypes pool(const Query& q) {
-  const std::size_t axes = q.spatial_axes();
-  const Shape kernel = q.each_axis("kernel_size", axes, {});
-  const Shape stride = q.each_axis("stride", axes, kernel);
-  const Shape padding = q.each_axis("padding", axes, {0});
-  const Shape dilation = q.each_axis("dilation", axes, {1});
-  Shape shape = q.type().shape;
-  for (std::size_t i = 0; i < axes; ++i) {
-    std::int64_t& size = shape[shape.size() - axes + i];
-    const std::int64_t room = size + 2 * padding[i] - dilation[i] * (kernel[i] - 1) - 1;
-    if (stride[i] == 0 || room + stride[i] <= 0) throw Unsupported();
-    std::int64_t steps = (q.flag("ceil_mode") ? room + stride[i] - 1 : room) / stride[i];
-    if (q.flag("ceil_mode") && steps * stride[i] >= size + padding[i])
-      --steps;  // it would start in the padding
-    size = steps + 1;
-  }
-  return with_indices(q, Query::resized(q.type(), shape));
-}
-
 OpaqueTypes resample(const Query& q) {
   Shape shape = q.type().shape;
   if (shape.size() < 3 && q.op == "interpolate") throw Unsupported();
@@ -100,7 +72,9 @@ OpaqueTypes resample(const Query& q) {
   const auto sizes = std::span(shape).last(axes);
   if (q.has("size")) {
     std::ranges::copy(q.each_axis("size", axes, {}), sizes.begin());
-    return with_indices(q, Query::resized(q.type(), shape));
+    const TensorType values = Query::resized(q.type(), shape);
+    if (q.flag("return_indices")) return ItemTypes{values, with_dtype(values, DType::I64)};
+    return values;
   }
   const Value& scales = q.value("scale_factor");
   const Value::List* list = scales.as<Value::List>();
@@ -200,25 +174,17 @@ struct Rule {
 };
 
 constexpr Rule kRules[]{
-    {"max_pool#d max_pool#d_with_indices _low_memory_max_pool#d_with_offsets "
-     "_low_memory_max_pool_with_offsets",
-     "self kernel_size stride padding dilation ceil_mode return_indices", pool},
-    {"avg_pool#d", "self kernel_size stride padding ceil_mode", pool},
-    {"adaptive_avg_pool#d _adaptive_avg_pool#d adaptive_max_pool#d", "self size return_indices", resample},
+    {"adaptive_max_pool#d", "self size return_indices", resample},
     {"interpolate upsample_nearest#d _upsample_nearest_exact#d", "self size scale_factor", resample},
     {"upsample_linear#d upsample_bilinear#d upsample_bicubic#d upsample_trilinear#d _upsample_bilinear#d_aa "
      "_upsample_bicubic#d_aa",
      "self size align_corners scale_factor", resample},
     {"pad reflection_pad#d replication_pad#d", "self pad", pad},
     {"grid_sample grid_sampler grid_sampler_#d", "self grid", grid_sample},
-    {"max_pool#d_with_indices_backward avg_pool#d_backward _adaptive_avg_pool#d_backward "
-     "adaptive_max_pool#d_backward",
-     "grad_output self", like_self},
-    {"_low_memory_max_pool#d_offsets_to_indices _low_memory_max_pool_offsets_to_indices argsort bucketize",
-     "self", indices_like_self},
+    {"argsort bucketize", "self", indices_like_self},
     {"topk", "self k dim", selection},
     {"sort cummax cummin", "self", selection},
-    {"normalize feature_dropout alpha_dropout feature_alpha_dropout index_put _unsafe_index_put "
+    {"normalize alpha_dropout feature_alpha_dropout index_put _unsafe_index_put "
      "index_reduce scatter scatter_add scatter_reduce masked_scatter as_strided_scatter diagonal_scatter "
      "broadcast",
      "self", like_self},

@@ -196,9 +196,7 @@ Operand average_divisor(GraphBuilder& b, const Pool& pool, const Arguments& a) {
 }
 
 Term window_sums(GraphBuilder& b, const Windows& windows, NodeId x) {
-  std::vector<Term> pieces = windows.pieces(x, false);
-  for (std::size_t i = 0; i < pieces.size(); ++i) pieces[i] = windows.masked(i, pieces[i], false);
-  return windows.combined(Reduction::Sum, pieces, compute_type(b.dtype(x)));
+  return windows.reduced(Reduction::Sum, x, false, compute_type(b.dtype(x)));
 }
 
 template <PoolReader kRead>
@@ -339,19 +337,26 @@ std::optional<NodeId> offsets_under(GraphBuilder& b, NodeId indices, const Pool&
   return is_same_formula(b.graph(), pattern, indices, unknown, found) ? found : std::nullopt;
 }
 
+NodeId maxima_alone(GraphBuilder& b, const Pool& pool, NodeId image) {
+  const DType dtype = b.dtype(image);
+  return pool.restored(
+      b, pool.windows(b).reduced(Reduction::Max, pool.in_order(b, image), lowest_value(dtype), dtype), dtype);
+}
+
 template <PoolReader kRead>
 Results max_pool_with_indices(GraphBuilder& b, const Arguments& a) {
   const Pool pool = kRead(b, a);
   const Maxima maxima = maxima_of(b, pool, a.tensor());
-  const NodeId values = pool.restored(b, maxima.values, b.dtype(a.tensor()));
+  const NodeId values = a.used_items().contains(1) ? pool.restored(b, maxima.values, b.dtype(a.tensor()))
+                                                   : maxima_alone(b, pool, a.tensor());
   return Tuple{
       values, indices_from(b, pool.restored(b, maxima.offsets, b.dtype(maxima.offsets.node())), pool.sweeps)};
 }
 
-template <PoolReader kRead, bool kIndicesByDefault = false>
+template <PoolReader kRead>
 Results max_pool(GraphBuilder& b, const Arguments& a) {
-  return a.flag("return_indices", kIndicesByDefault) ? max_pool_with_indices<kRead>(b, a)
-                                                     : first_result<max_pool_with_indices<kRead>>(b, a);
+  return a.flag("return_indices") ? max_pool_with_indices<kRead>(b, a)
+                                  : maxima_alone(b, kRead(b, a), a.tensor());
 }
 
 template <int kAxes>
@@ -414,11 +419,13 @@ Results max_pool_backward(GraphBuilder& b, const Arguments& a) {
   const std::optional<NodeId> offsets = offsets_under(b, indices, pool);
   const Windows holders = pool.windows(b, true);
   const NodeId choices = offsets ? *offsets : b.cast(indices, holders.counter());
-  const std::vector<Term> chosen = holders.pieces(pool.in_order(b, choices), false);
-  std::vector<Term> shares = holders.pieces(pool.in_order(b, grad), false);
+  const std::vector<Term> chosen = holders.pieces(pool.in_order(b, choices), {});
+  std::vector<Term> shares = holders.pieces(pool.in_order(b, grad), {});
   for (std::size_t i = 0; i < shares.size(); ++i) {
+    // The edges are tested here, once for all the channels.
     const Term own = offsets ? own_offsets(b, pool, holders, i) : own_indices(b, holders);
-    shares[i] = holders.masked(i, shares[i], false, chosen[i].apply(Pointwise::Eq, own));
+    const Term sought = holders.masked(i, own, std::int64_t{-1}, true);
+    shares[i] = chosen[i].apply(Pointwise::Eq, sought).where(shares[i], false);
   }
   return pool.restored(b, holders.combined(Reduction::Sum, shares, compute_type(dtype)), dtype);
 }
@@ -450,7 +457,7 @@ constexpr std::string_view kAveragePool =
     "self kernel_size stride padding ceil_mode count_include_pad divisor_override dilation end_padding";
 constexpr std::string_view kAveragePoolGradient =
     "grad_output self kernel_size stride padding ceil_mode count_include_pad divisor_override";
-constexpr std::string_view kAdaptivePool = "self output_size return_indices";
+constexpr std::string_view kAdaptivePool = "self output_size";
 
 }  // namespace
 
@@ -467,9 +474,9 @@ const OpRows kPoolingRows{
     {"prims::_low_memory_max_pool2d_with_offsets", kMaxPool, max_pool_with_offsets<2>},
     {"prims::_low_memory_max_pool_offsets_to_indices", kOffsetsToIndices, offsets_to_indices<kKernelAxes>},
     {"prims::_low_memory_max_pool2d_offsets_to_indices", kOffsetsToIndices, offsets_to_indices<2>},
-    {"adaptive_max_pool1d", kAdaptivePool, max_pool<adaptive<1>, true>},
-    {"adaptive_max_pool2d", kAdaptivePool, max_pool<adaptive<2>, true>},
-    {"adaptive_max_pool3d", kAdaptivePool, max_pool<adaptive<3>, true>},
+    {"adaptive_max_pool1d", kAdaptivePool, max_pool_with_indices<adaptive<1>>},
+    {"adaptive_max_pool2d", kAdaptivePool, max_pool_with_indices<adaptive<2>>},
+    {"adaptive_max_pool3d", kAdaptivePool, max_pool_with_indices<adaptive<3>>},
     {"adaptive_max_pool2d_backward", "grad_output self indices", max_pool_backward<adaptive<2>>},
     {"adaptive_max_pool3d_backward", "grad_output self indices", max_pool_backward<adaptive<3>>},
     {"max_unpool2d", "self indices output_size", max_unpool<2>},

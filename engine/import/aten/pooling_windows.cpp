@@ -45,10 +45,15 @@ std::int64_t padded_size(const Sweep& sweep) {
   return std::max(padding_before(sweep) + sweep.size, last_start + (sweep.taps() - 1) * sweep.dilation + 1);
 }
 
-NodeId padded_image(GraphBuilder& b, NodeId x, const Sweep& sweep, const Operand& padding) {
+NodeId padded_image(GraphBuilder& b, NodeId x, const Sweep& sweep, const std::optional<Operand>& padding) {
   if (padded_size(sweep) == sweep.size) return x;
   const int axis = swept_axis(b, x, sweep);
-  const NodeId border = b.full(b.dtype(x), with_axes(b.shape(x), axis, {padded_size(sweep)}), padding);
+  if (!padding) {
+    const std::int64_t start = round_up(padding_before(sweep), sweep.size) - padding_before(sweep);
+    const NodeId copies = repeated_axis(b, x, axis, ceil_div(start + padded_size(sweep), sweep.size), true);
+    return b.slice(copies, axis, start, padded_size(sweep));
+  }
+  const NodeId border = b.full(b.dtype(x), with_axes(b.shape(x), axis, {padded_size(sweep)}), *padding);
   return b.slice_scatter(border, x, axis, padding_before(sweep));
 }
 
@@ -132,7 +137,7 @@ std::int64_t Windows::tap_of(std::size_t piece, std::size_t sweep) const {
   return static_cast<std::int64_t>(piece) / inner % taps_[sweep];
 }
 
-std::vector<Term> Windows::pieces(NodeId x, const Operand& padding) const {
+std::vector<Term> Windows::pieces(NodeId x, const std::optional<Operand>& padding) const {
   for (const Sweep& sweep : sweeps_) x = padded_image(builder_, x, sweep, padding);
   if (!is_unrolled_) {
     for (int i = 0; i < std::ssize(sweeps_); ++i) x = all_taps(builder_, x, sweeps_[i], i);
@@ -156,18 +161,27 @@ Operand Windows::tap_series(std::size_t piece, std::size_t sweep, std::int64_t f
   return builder_.reshape(builder_.iota(counter_, taps_[sweep], first, step), shape);
 }
 
-Term Windows::masked(std::size_t piece, const Term& values, const Operand& otherwise,
-                     std::optional<Term> condition) const {
+Term Windows::masked(std::size_t piece, const Term& values, const Operand& otherwise, bool in_image) const {
+  std::optional<Term> condition;
+  const auto require = [&](const Term& left, Pointwise comparison, const Operand& right) {
+    const Term holds = left.apply(comparison, right);
+    condition = condition ? condition->apply(Pointwise::LogicalAnd, holds) : holds;
+  };
   for (std::size_t i = 0; i < sweeps_.size(); ++i) {
     const Sweep& sweep = sweeps_[i];
-    if (!sweep.may_lack(is_unrolled_ ? tap_of(piece, i) : taps_[i] - 1)) continue;
-    const Operand excess = tap_series(piece, i, -sweep.width, sweep.parts);
-    const Term has_tap = window_phases(builder_, sweep, counter_) > excess;
-    condition = condition ? condition->apply(Pointwise::LogicalAnd, has_tap) : has_tap;
+    if (sweep.may_lack(is_unrolled_ ? tap_of(piece, i) : taps_[i] - 1)) {
+      const Operand excess = tap_series(piece, i, -sweep.width, sweep.parts);
+      require(window_phases(builder_, sweep, counter_), Pointwise::Gt, excess);
+    }
+    if (!in_image || padded_size(sweep) == sweep.size) continue;
+    const Term starts = window_starts(builder_, sweep, counter_);
+    if (sweep.offset < 0) require(starts, Pointwise::Ge, tap_series(piece, i, 0, -sweep.dilation));
+    require(starts, Pointwise::Lt, tap_series(piece, i, sweep.size, -sweep.dilation));
   }
   if (!condition) return values;
   const Term result = condition->where(values, otherwise);
-  builder_.prefer_strides(result.node(), builder_.type(values.node()).strides);
+  if (builder_.shape(result.node()) == builder_.shape(values.node()))
+    builder_.prefer_strides(result.node(), builder_.type(values.node()).strides);
   return result;
 }
 
@@ -181,6 +195,21 @@ Term Windows::combined(Reduction reduction, const std::vector<Term>& pieces, DTy
   const Pointwise op = reduction == Reduction::Sum ? Pointwise::Add : Pointwise::Maximum;
   for (std::size_t i = 1; i < pieces.size(); ++i) result = result.make(op, {result, pieces[i]}, dtype);
   return {builder_, result.to(dtype)};
+}
+
+Term Windows::reduced(Reduction reduction, NodeId x, const Operand& identity, DType dtype) const {
+  const auto overlaps = [](const Sweep& sweep) { return sweep.count > 1 && sweep.width > sweep.step; };
+  if (!is_unrolled_ && sweeps_.size() > 1 && std::ranges::any_of(sweeps_, overlaps)) {
+    for (const Sweep& sweep : sweeps_) {
+      Windows line(builder_, {sweep}, rank_);
+      line.is_unrolled_ = false;  // or the axes would fuse again
+      x = line.reduced(reduction, x, identity, dtype).node();
+    }
+    return {builder_, x};
+  }
+  std::vector<Term> all = pieces(x, identity);
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = masked(i, all[i], identity);
+  return combined(reduction, all, dtype);
 }
 
 }  // namespace fusescope::aten

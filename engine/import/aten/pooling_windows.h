@@ -44,15 +44,17 @@ class Windows {
   /// Wide enough for any position in an image or a window.
   DType counter() const { return counter_; }
 
-  /// The pieces of x, with `padding` outside it.
-  std::vector<Term> pieces(NodeId x, const Operand& padding) const;
+  /// The pieces of x, with `padding` outside it. With none, x wraps around, which needs no masks.
+  std::vector<Term> pieces(NodeId x, const std::optional<Operand>& padding) const;
   /// `first + step * tap`, for a piece's taps along one sweep.
   Operand tap_series(std::size_t piece, std::size_t sweep, std::int64_t first, std::int64_t step) const;
-  /// `values` where the windows have the piece's taps and `condition` holds, and `otherwise` elsewhere.
-  Term masked(std::size_t piece, const Term& values, const Operand& otherwise,
-              std::optional<Term> condition = {}) const;
+  /// `values` where the windows have the piece's taps, and `otherwise` elsewhere. With `in_image`, those in
+  /// the padding do not count.
+  Term masked(std::size_t piece, const Term& values, const Operand& otherwise, bool in_image = false) const;
   /// The sum or the maximum of each window's taps, computed in `dtype`.
   Term combined(Reduction reduction, const std::vector<Term>& pieces, DType dtype) const;
+  /// The same for x itself. Large windows that overlap are reduced one axis at a time.
+  Term reduced(Reduction reduction, NodeId x, const Operand& identity, DType dtype) const;
 
  private:
   std::int64_t tap_of(std::size_t piece, std::size_t sweep) const;

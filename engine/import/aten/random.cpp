@@ -1,8 +1,10 @@
 #include "engine/import/aten/random.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
+#include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
 
 namespace fusescope::aten {
@@ -40,6 +42,12 @@ Term normal_numbers(GraphBuilder& b, const Shape& shape, const Operand& seed, DT
   const Term radius = (fraction_of(b, bits, 0, 24, dtype).subtracted_from(1.0).apply(Pointwise::Log) * -2.0)
                           .apply(Pointwise::Sqrt);
   return (fraction_of(b, bits, 24, 24, dtype) * (2 * std::numbers::pi)).apply(Pointwise::Cos) * radius;
+}
+
+// With a mean of 1. None is 0 or infinite.
+Term exponential_numbers(GraphBuilder& b, const Shape& shape) {
+  const Term uniform = fraction_of(b, random_bits(b, shape, seed_of_call(b)), 0, 23, DType::F32) + 0x1p-24;
+  return -uniform.apply(Pointwise::Log);
 }
 
 Shape drawn_shape(const GraphBuilder& b, const Arguments& a) {
@@ -85,6 +93,30 @@ Results bernoulli(GraphBuilder& b, const Arguments& a) {
   return (x < a.operand("p", Operand{self})).to(b.dtype(self));
 }
 
+Results exponential(GraphBuilder& b, const Arguments& a) {
+  const double rate = a.real("lambd", 1);
+  if (!(rate > 0)) throw UserError("its rate must be positive");
+  return (exponential_numbers(b, b.shape(a.tensor())) / rate).to(float_type(b, a.tensor()));
+}
+
+// Each category arrives after a random time, at its weight's rate. A sample is the first to arrive, and
+// without replacement the later samples are the next.
+Results multinomial(GraphBuilder& b, const Arguments& a) {
+  const Shape from = b.shape(a.tensor());
+  const std::int64_t count = a.integer("num_samples");
+  if (from.empty() || from.size() > 2 || count < 1)
+    throw UserError("it needs a vector or a matrix of weights, and at least one sample");
+  float_type(b, a.tensor());
+  const int last = static_cast<int>(from.size()) - 1;
+  const std::int64_t races = a.flag("replacement") ? count : 1;
+  const Term times = exponential_numbers(b, with_axes(from, last, {races, from.back()}));
+  const Term speeds = wide(b, b.unsqueeze(a.tensor(), last)) / times;
+  const OpRow& top = *find_op(parse_target("aten.topk"));
+  const Value::List arguments{{a.storages().create(speeds.node())}, {count / races}};
+  const Results first = top.build(b, {top.parameters, arguments, a.storages(), a.used_items()});
+  return b.reshape(std::get<Tuple>(first).at(1).value(), with_axes(from, last, {count}));
+}
+
 Results inductor_random(GraphBuilder& b, const Arguments& a) {
   if (a.word("mode") == "rand") return rand(b, a);
   if (a.word("mode") == "randn") return randn(b, a);
@@ -117,6 +149,17 @@ Results dropout(GraphBuilder& b, const Arguments& a) {
   return first_result<native_dropout>(b, a);
 }
 
+// It drops whole channels.
+Results feature_dropout(GraphBuilder& b, const Arguments& a) {
+  const NodeId x = a.tensor("input");
+  if (drops_nothing(a)) return x;
+  if (b.rank(x) < 2) throw UserError("it needs a batch of channels");
+  Shape channels = b.shape(x);
+  std::fill(channels.begin() + 2, channels.end(), 1);
+  const Term kept = kept_by_dropout(b, channels, seed_of_call(b), a.real("p"));
+  return (wide(b, x) * kept * dropout_scale(a.real("p"))).to(float_type(b, x));
+}
+
 Results idle_dropout(GraphBuilder&, const Arguments& a) {
   if (!drops_nothing(a)) throw Unsupported();
   return a.tensor("input");
@@ -147,9 +190,12 @@ const OpRows kRandomRows{
     {"randint_like.default", "self high dtype", randint},
     {"randint_like.low_dtype", "self low high dtype", randint},
     {"bernoulli", "self p generator", bernoulli},
+    {"exponential", "self lambd generator", exponential},
+    {"multinomial", "self num_samples replacement generator", multinomial},
     {"native_dropout", "input p train", native_dropout},
     {"dropout", "input p train", dropout, OpKind::MayView},
-    {"feature_dropout alpha_dropout feature_alpha_dropout", "input p train", idle_dropout, OpKind::MayView},
+    {"feature_dropout", "input p train", feature_dropout, OpKind::MayView},
+    {"alpha_dropout feature_alpha_dropout", "input p train", idle_dropout, OpKind::MayView},
     {"prims::inductor_seed", "device", inductor_seeds},
     {"prims::inductor_seeds", "count device", inductor_seeds},
     {"prims::inductor_lookup_seed", "seeds index", lookup_seed},

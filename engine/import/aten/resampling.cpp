@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "engine/import/aten/picks.h"
+#include "engine/import/aten/pooling_windows.h"
 #include "engine/support/error.h"
 
 namespace fusescope::aten {
@@ -64,6 +65,13 @@ std::vector<Resizing> nearest_resizings(const TensorType& image, const Arguments
   return resizings;
 }
 
+// As in PyTorch, a channels-last image stays so, which also keeps a kernel's loads whole vectors.
+NodeId in_format_of(GraphBuilder& b, NodeId result, NodeId image) {
+  if (b.shape(image)[1] > 1 && b.type(image).strides[1] == 1)
+    b.prefer_strides(result, dense(b.dtype(result), b.shape(result), axis_order(b.type(image))).strides);
+  return result;
+}
+
 // A result's position is its corner, or if `centered` its middle.
 NodeId nearest_sources(GraphBuilder& b, const Resizing& resizing, bool centered) {
   const Term position = Term(b, b.iota(DType::I32, resizing.size)) + (centered ? 0.5 : 0.0);
@@ -85,7 +93,7 @@ Results upsample_nearest(GraphBuilder& b, const Arguments& a) {
       x = take(b, x, axis, nearest_sources(b, resizing, kCentered));
     }
   }
-  return b.copy(x);
+  return in_format_of(b, b.copy(x), a.tensor());
 }
 
 // The type of the image whose gradient a call asks for.
@@ -100,17 +108,26 @@ TensorType resized_image(const GraphBuilder& b, const Arguments& a) {
 template <bool kCentered>
 Results upsample_nearest_backward(GraphBuilder& b, const Arguments& a) {
   const TensorType image = resized_image(b, a);
-  NodeId grad = b.widen(a.tensor("grad_output"));
+  NodeId grad = a.tensor("grad_output");
+  std::vector<Sweep> runs;
   for (const Resizing& resizing : nearest_resizings(image, a, kCentered)) {
     const auto [axis, old_size, size, step] = resizing;
+    if (b.shape(grad)[axis] != size)
+      throw UserError(fmt::format("axis {} of the gradient must have the output's size, {}", axis, size));
     if (resizing.repeats()) {
-      const NodeId runs = b.reshape(grad, with_axes(b.shape(grad), axis, {old_size, size / old_size}));
-      grad = Term(b, runs).reduce(Reduction::Sum, {axis + 1}, false).node();
+      const std::int64_t times = size / old_size;
+      runs.push_back({.axis = axis - static_cast<int>(b.rank(grad)),
+                      .size = size,
+                      .count = old_size,
+                      .step = times,
+                      .width = times});
     } else {
-      grad = summed_at(b, grad, axis, nearest_sources(b, resizing, kCentered), old_size);
+      grad = summed_at(b, b.widen(grad), axis, nearest_sources(b, resizing, kCentered), old_size);
     }
   }
-  return b.cast(grad, image.dtype);
+  const Windows windows(b, runs, b.rank(grad));
+  return windows.combined(Reduction::Sum, windows.pieces(grad, false), compute_type(image.dtype))
+      .to(image.dtype);
 }
 
 /// Where each result lies among the operand's elements.
@@ -153,7 +170,7 @@ Results upsample_linear(GraphBuilder& b, const Arguments& a) {
         b.reshape((sources.position - sources.below).node(), spread_along(b, x.node(), axis, {size}));
     x = (high - low).fma(share, low);
   }
-  return x.node() == a.tensor() ? b.copy(x.node()) : x.to(b.dtype(a.tensor()));
+  return in_format_of(b, x.node() == a.tensor() ? b.copy(x.node()) : x.to(b.dtype(a.tensor())), a.tensor());
 }
 
 struct Filter {
@@ -217,7 +234,7 @@ Results resample(GraphBuilder& b, const Arguments& a) {
     if (!kFilter.skips(resizing))
       x = filtered(b, x, resizing.axis, taps_of(b, resizing, b.dtype(x.node()), kFilter, a));
   }
-  return x.node() == a.tensor() ? b.copy(x.node()) : x.to(b.dtype(a.tensor()));
+  return in_format_of(b, x.node() == a.tensor() ? b.copy(x.node()) : x.to(b.dtype(a.tensor())), a.tensor());
 }
 
 template <Filter kFilter>

@@ -1,4 +1,4 @@
-// Convolving and rearranging images, and the shapes of pools, which stay opaque.
+// Convolving and rearranging images.
 
 #include <algorithm>
 #include <array>
@@ -9,47 +9,6 @@
 
 namespace fusescope::onnx {
 namespace {
-
-/// Keeps the arithmetic on a window's or an image's sizes from overflowing.
-constexpr std::int64_t kMaxSide = 1 << 24;
-
-/// An attribute with `count` small numbers.
-Shape window_setting(const Step& s, std::string_view name, std::size_t count, const Shape& fallback,
-                     std::int64_t least) {
-  Shape values = s.integers(name, fallback);
-  if (values.size() != count ||
-      std::ranges::any_of(values, [&](std::int64_t x) { return x < least || x > kMaxSide; })) {
-    throw UserError(fmt::format("its '{}' must be {} numbers from {} to {}", name, count, least, kMaxSide));
-  }
-  return values;
-}
-
-/// [batch, channels, ...] after a window has slid over the first input.
-Shape windowed_shape(const Step& s) {
-  const Tensor& x = s.input(0);
-  if (x.rank() < 3) throw UserError("it needs a tensor with at least 3 axes");
-  const std::size_t n = x.shape.size() - 2;
-  const Shape kernel = window_setting(s, "kernel_shape", n, {}, 1);
-  const Shape strides = window_setting(s, "strides", n, Shape(n, 1), 1);
-  const Shape dilations = window_setting(s, "dilations", n, Shape(n, 1), 1);
-  const Shape pads = window_setting(s, "pads", 2 * n, Shape(2 * n, 0), 0);
-  const bool same = s.text("auto_pad").starts_with("SAME");
-  Shape shape{x.shape[0], x.shape[1]};
-  for (std::size_t i = 0; i < n; ++i) {
-    const std::int64_t size = x.shape[i + 2];
-    const std::int64_t spare = pads[i] + pads[n + i] - (kernel[i] - 1) * dilations[i] - 1;
-    if (same) {
-      shape.push_back(ceil_div(size, strides[i]));
-    } else if (s.flag("ceil_mode") &&
-               s.text("auto_pad") != "VALID") {  // but no window starts in the padding at the end
-      shape.push_back(std::min(ceil_div(size + spare, strides[i]) + 1, ceil_div(size + pads[i], strides[i])));
-    } else {
-      shape.push_back((size + spare + strides[i]) / strides[i]);
-    }
-  }
-  check_shape(shape);
-  return shape;
-}
 
 /// How a convolution's filter slides, with its padding worked out.
 struct Sliding {
@@ -162,11 +121,6 @@ Tensor fused_convolution(const Step& s) {
   throw aten::Unsupported();
 }
 
-Tensors pool(const Step& s) {
-  const Shape shape = windowed_shape(s);
-  return s.opaque({contiguous(s.input(0).dtype, shape), contiguous(DType::I64, shape)});
-}
-
 Tensor move_blocks(const Step& s) {
   const Tensor& x = s.input(0);
   const std::int64_t block = window_setting(s, "blocksize", 1, {}, 1)[0];
@@ -226,7 +180,6 @@ const Translations kImageTranslations{
     {"ConvTranspose", single<transposed_convolution>},
     {"ConvInteger", single<integer_convolution>},
     {"com.microsoft::FusedConv", single<fused_convolution>},
-    {"MaxPool AveragePool LpPool", pool},
     {"DepthToSpace SpaceToDepth", single<move_blocks>},
     {"Col2Im", single<columns_to_image>},
     {"GridSample", rounded_once<grid_sample>},

@@ -15,7 +15,7 @@ std::unordered_map<std::string, const Translation*> index_translations() {
        {kElementwiseTranslations, kCastTranslations, kQuantizationTranslations, kShapeTranslations,
         kControlTranslations, kIndexingTranslations, kReductionTranslations, kProductTranslations,
         kNormTranslations, kRecurrentTranslations, kAttentionTranslations, kRuntimeAttentionTranslations,
-        kImageTranslations, kResizeTranslations}) {
+        kImageTranslations, kPoolTranslations, kResizeTranslations}) {
     for (const Translation& row : family) {
       for (const std::string& name : split(row.names, ' ')) {
         ensure(index.emplace(name, &row).second, "the ONNX table has '{}' twice", name);
@@ -164,6 +164,17 @@ std::int64_t number_among(std::span<const std::string_view> choices, std::string
   if (found == choices.end())
     throw UserError(fmt::format("'{}' is not one of {}", word, join({choices.begin(), choices.end()}, ", ")));
   return found - choices.begin();
+}
+
+Shape window_setting(const Step& s, std::string_view name, std::size_t count, const Shape& fallback,
+                     std::int64_t least) {
+  constexpr std::int64_t kMaxSide = 1 << 24;  // so that no arithmetic on sizes overflows
+  Shape values = s.integers(name, fallback);
+  if (values.size() != count ||
+      std::ranges::any_of(values, [&](std::int64_t x) { return x < least || x > kMaxSide; })) {
+    throw UserError(fmt::format("its '{}' must be {} numbers from {} to {}", name, count, least, kMaxSide));
+  }
+  return values;
 }
 
 Shape axis_range(std::int64_t first, std::int64_t end) {

@@ -101,6 +101,7 @@ extern const Translations kRecurrentTranslations;
 extern const Translations kAttentionTranslations;
 extern const Translations kRuntimeAttentionTranslations;
 extern const Translations kImageTranslations;
+extern const Translations kPoolTranslations;
 extern const Translations kResizeTranslations;
 
 /// Adapts a translation with one result.
@@ -117,6 +118,10 @@ Tensors rounded_once(const Step& step) {
 
 /// The position of a word among its choices, as ATen numbers them. Throws UserError for any other.
 std::int64_t number_among(std::span<const std::string_view> choices, std::string_view word);
+
+/// An attribute with `count` small numbers, none below `least`.
+Shape window_setting(const Step& s, std::string_view name, std::size_t count, const Shape& fallback,
+                     std::int64_t least);
 
 /// The axes from `first` up to `end`.
 Shape axis_range(std::int64_t first, std::int64_t end);
