@@ -24,7 +24,6 @@ std::optional<DnnTensor::Type> cudnn_type(DType dtype) {
     case DType::F16: return DnnTensor::Type::F16;
     case DType::BF16: return DnnTensor::Type::BF16;
     case DType::F32: return DnnTensor::Type::F32;
-    case DType::F64: return DnnTensor::Type::F64;
     default: return std::nullopt;
   }
 }
@@ -36,7 +35,7 @@ std::int64_t address_alignment(const TensorRef& tensor) {
 void add_tensor(DnnBinding& binding, DnnRole role, const TensorRef& tensor) {
   const TensorType& type = tensor.type;
   const std::optional<DnnTensor::Type> known = cudnn_type(type.dtype);
-  if (!known || element_count(type) == 0) binding.refusal = "cuDNN takes no " + to_string(type);
+  if (!known || element_count(type) == 0) binding.refusal = "cuDNN cannot be given " + to_string(type);
   binding.problem.tensors.push_back(
       {role, known.value_or(DnnTensor::Type{}), type.shape, type.strides, address_alignment(tensor)});
   binding.places.emplace_back(tensor);
@@ -73,11 +72,16 @@ void add_gradient(DnnBinding& binding, DnnRole role, const std::optional<TensorR
   binding.unused_bytes += round_up(dense_bytes(type), kBufferAlignment);
 }
 
-void add_bias(DnnBinding& binding, TensorRef mask) {
-  for (const int axis : {0, 1}) {
+/// cuDNN reads it faster with axes of size 1 than with strides of 0.
+TensorRef before_broadcast(TensorRef mask) {
+  for (const int axis : {0, 1, 2}) {
     if (mask.type.strides[axis] == 0) mask.type.shape[axis] = 1;
   }
-  mask = with_plain_unit_strides(mask);
+  return with_plain_unit_strides(mask);
+}
+
+void add_bias(DnnBinding& binding, const TensorRef& given) {
+  const TensorRef mask = before_broadcast(given);
   add_tensor(binding, DnnRole::Bias, mask);
   if (mask.type.strides.back() != 1) binding.refusal = "cuDNN needs a mask whose keys are adjacent";
 }
@@ -96,8 +100,11 @@ void add_backward(DnnBinding& binding, const AttentionCall& call) {
   add_gradient(binding, DnnRole::GradQuery, backward.grad_query, call.queries);
   add_gradient(binding, DnnRole::GradKey, backward.grad_key, call.keys);
   add_gradient(binding, DnnRole::GradValue, backward.grad_value, call.values);
-  if (backward.grad_mask)
+  if (backward.grad_mask) {
     add_tensor(binding, DnnRole::GradBias, with_plain_unit_strides(*backward.grad_mask));
+    if (!call.mask || backward.grad_mask->type.shape != before_broadcast(*call.mask).type.shape)
+      binding.refusal = "cuDNN sums a mask's gradient only over the axes that the mask is broadcast along";
+  }
   if (!call.log_sum_exp) binding.refusal = "cuDNN's backward needs the forward's log-sum-exp";
 }
 

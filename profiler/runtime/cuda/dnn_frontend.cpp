@@ -49,7 +49,7 @@ std::int64_t uid_of(Role role) { return static_cast<std::int64_t>(role) + 1; }
 
 fe::DataType_t data_type(DnnTensor::Type type) {
   using enum fe::DataType_t;
-  return std::array{HALF, BFLOAT16, FLOAT, DOUBLE}.at(static_cast<std::size_t>(type));
+  return std::array{HALF, BFLOAT16, FLOAT}.at(static_cast<std::size_t>(type));
 }
 
 class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
@@ -172,8 +172,8 @@ class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
   void describe() {
     using enum Role;
     using namespace fe::graph;
-    const auto compute = type() == DnnTensor::Type::F64 ? fe::DataType_t::DOUBLE : fe::DataType_t::FLOAT;
-    set_io_data_type(data_type(type())).set_intermediate_data_type(compute).set_compute_data_type(compute);
+    set_io_data_type(data_type(type()));
+    set_intermediate_data_type(fe::DataType_t::FLOAT).set_compute_data_type(fe::DataType_t::FLOAT);
     switch (problem_.operation) {
       case Operation::Attention: return describe_attention();
       case Operation::AttentionBackward: return describe_attention_backward();

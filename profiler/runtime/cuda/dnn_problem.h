@@ -8,7 +8,8 @@
 namespace fusescope {
 
 struct DnnTensor {
-  enum class Type : std::uint8_t { F16, BF16, F32, F64 };
+  /// No f64: the frontend gives a convolution its factors as floats, which cuDNN would read as doubles.
+  enum class Type : std::uint8_t { F16, BF16, F32 };
   // clang-format off
   enum class Role : std::uint8_t {
     X, W, Y, Queries, Keys, Values, Out, Bias, LogSumExp, GradOut, GradQuery, GradKey, GradValue, GradBias

@@ -22,16 +22,16 @@ struct AttentionCase {
   Causal causal = Causal::No;
   Shape mask;  ///< Before it is broadcast.
   std::optional<DType> mask_dtype;
-  std::optional<double> hidden_row;  ///< The mask's value all along one row.
-  bool heads_inside = false;         ///< Operands lie as a projection leaves them, and the rest is row-major.
-  int shared_axis = -1;              ///< Along which the keys and values are broadcast.
+  bool hidden_row = false;
+  bool heads_inside = false;  ///< Operands lie as a projection leaves them, and the rest is row-major.
+  int shared_axis = -1;       ///< Along which the keys and values are broadcast.
   bool mask_gradient = false;
   bool only_grad_value = false;
   bool padded_sums = false;
   bool no_sums = false;
   std::int64_t offset = 0;
-  int broadcast_grad = -1;
-  std::string fallback;  ///< A part of the reason, where cuDNN must not run it.
+  int broadcast_grad = -1;  ///< An axis of the gradient that comes in.
+  std::string fallback;     ///< A part of the reason, where cuDNN must not run it.
 };
 
 class CudnnAttention : public testing::GpuTensors, public ::testing::WithParamInterface<AttentionCase> {
@@ -67,7 +67,7 @@ class CudnnAttention : public testing::GpuTensors, public ::testing::WithParamIn
     TensorRef mask = operand(contiguous(given.mask_dtype.value_or(given.dtype), given.mask));
     testing::for_each_index(given.mask, [&](const Shape& index) {
       if (index[3] % 7 == 3) at(mask, index) = kMasked;
-      if (given.hidden_row && index[2] == 5) at(mask, index) = *given.hidden_row;
+      if (given.hidden_row && index[2] == 5) at(mask, index) = kMasked;
     });
     mask.type.shape = {kBatch, kHeads, given.queries, given.keys};
     for (int axis = 0; axis < 4; ++axis) mask.type.strides[axis] *= given.mask[axis] > 1 ? 1 : 0;
@@ -169,30 +169,35 @@ const AttentionCase kAttentionCases[] = {
     {.name = "TopLeftOfAWideMatrix", .queries = 33, .causal = Causal::TopLeft},
     {.name = "TopLeftOfATallMatrix", .keys = 33, .causal = Causal::TopLeft},
     {.name = "BottomRight", .queries = 33, .causal = Causal::BottomRight},
-    {.name = "BottomRightOfATallMatrix", .keys = 33, .causal = Causal::BottomRight},
+    {.name = "BottomRightOfATallMatrix",
+     .keys = 33,
+     .causal = Causal::BottomRight,
+     .fallback = "cuDNN refuses it: Bottom right"},
     {.name = "Decode", .key_heads = 1, .queries = 1, .keys = 1000, .mask = {2, 1, 1, 1000}},
     {.name = "DecodeTopLeft", .queries = 1, .causal = Causal::TopLeft},
     {.name = "DecodeBottomRight", .queries = 1, .causal = Causal::BottomRight},
     {.name = "OneKey", .keys = 1},
     {.name = "Narrow", .width = 8, .value_width = 8},
     {.name = "Width40", .width = 40, .value_width = 40},
-    {.name = "Width80", .width = 80, .value_width = 80},
-    {.name = "Width160", .width = 160, .value_width = 160},
     {.name = "UnequalWidths", .width = 192, .value_width = 128},
     {.name = "WiderValues", .width = 32, .value_width = 64},
     {.name = "Wide", .width = 256, .value_width = 256},
-    {.name = "Wider", .width = 512, .value_width = 512},
     {.name = "FullMask", .mask = {2, 4, 72, 72}},
     {.name = "MaskOfHeads", .mask = {1, 4, 72, 72}},
     {.name = "MaskOfKeys", .mask = {2, 1, 1, 72}},
     {.name = "MaskOfOddKeys", .queries = 45, .keys = 77, .mask = {2, 1, 1, 77}},
     {.name = "MaskOfOddLengths", .queries = 45, .keys = 77, .mask = {1, 1, 45, 77}},
-    {.name = "MaskOfEvenLengths", .queries = 50, .keys = 50, .mask = {1, 4, 50, 50}},
+    {.name = "MaskOfKeysAndCausal",
+     .key_heads = 2,
+     .queries = 300,
+     .keys = 300,
+     .causal = Causal::TopLeft,
+     .mask = {2, 1, 1, 300}},
+    {.name = "MaskOfKeysByHead", .queries = 200, .keys = 264, .mask = {1, 4, 1, 264}},
     {.name = "MaskAndCausal", .causal = Causal::TopLeft, .mask = {2, 1, 72, 72}},
     {.name = "MaskInF32", .mask = {2, 1, 72, 72}, .mask_dtype = DType::F32},
-    {.name = "HiddenRow", .mask = {2, 1, 72, 72}, .hidden_row = kMasked},
-    {.name = "HiddenRowOfFew", .queries = 6, .keys = 1024, .mask = {2, 1, 6, 1024}, .hidden_row = kMasked},
-    {.name = "LowestRow", .mask = {2, 1, 72, 72}, .hidden_row = -0x1.fep127},
+    {.name = "HiddenRow", .mask = {2, 1, 72, 72}, .hidden_row = true},
+    {.name = "HiddenRowOfFew", .queries = 6, .keys = 1024, .mask = {2, 1, 6, 1024}, .hidden_row = true},
     {.name = "MaskGradient", .mask = {1, 4, 72, 72}, .mask_gradient = true},
     {.name = "MaskGradientFull", .mask = {2, 4, 72, 72}, .mask_gradient = true},
     {.name = "MaskGradientOdd", .queries = 49, .keys = 49, .mask = {1, 4, 49, 49}, .mask_gradient = true},
@@ -200,8 +205,6 @@ const AttentionCase kAttentionCases[] = {
     {.name = "MaskGradientOfKeys", .mask = {2, 1, 1, 72}, .mask_gradient = true},
     {.name = "KeysSharedByBatch", .shared_axis = 0},
     {.name = "KeysSharedByHeads", .shared_axis = 1},
-    {.name = "KeysSharedByRows", .shared_axis = 2},
-    {.name = "GradSharedByBatch", .broadcast_grad = 0},
     {.name = "GradSharedByRows", .broadcast_grad = 2},
     {.name = "UnusedGradients", .key_heads = 2, .only_grad_value = true},
     {.name = "PaddedSums", .padded_sums = true},

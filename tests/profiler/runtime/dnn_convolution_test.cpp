@@ -97,8 +97,6 @@ const ConvolutionCase kConvolutionCases[] = {
     {.name = "MixedFormats", .mixed = true},
     {.name = "F32", .dtype = DType::F32},
     {.name = "F32ChannelsFirst", .dtype = DType::F32, .channels_last = false},
-    {.name = "F64", .dtype = DType::F64},
-    {.name = "F64ChannelsFirst", .dtype = DType::F64, .channels_last = false},
     {.name = "Pointwise", .w = {8, 16, 1, 1}, .before = 0, .after = 0},
     {.name = "PointwiseChannelsFirst", .w = {8, 16, 1, 1}, .before = 0, .after = 0, .channels_last = false},
     {.name = "StridedPointwise", .w = {8, 16, 1, 1}, .stride = 2, .before = 0, .after = 0},
@@ -132,6 +130,11 @@ const ConvolutionCase kConvolutionCases[] = {
 
 INSTANTIATE_TEST_SUITE_P(Gpu, CudnnConvolutionForms, ::testing::ValuesIn(kConvolutionCases),
                          [](const auto& each) { return each.param.name; });
+
+TEST_F(CudnnConvolution, GeneratedKernelsRunF64AndSayWhy) {
+  EXPECT_THAT(run(make_call({.dtype = DType::F64}, ConvolutionResult::Output)).fallback,
+              ::testing::HasSubstr("f64"));
+}
 
 TEST_F(CudnnConvolution, EveryEngineIsRightAndOnePastThemIsAnError) {
   ConvolutionCall call = make_call({}, ConvolutionResult::WeightGradient);
