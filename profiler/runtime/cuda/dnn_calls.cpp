@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "engine/support/error.h"
+#include "profiler/runtime/common/fallback.h"
 #include "profiler/runtime/common/generated_call.h"
 #include "profiler/runtime/cuda/dnn_binding.h"
 #include "profiler/runtime/cuda/dnn_library.h"
@@ -15,28 +16,6 @@ namespace fusescope {
 namespace {
 
 using GeneratedLoader = std::function<std::unique_ptr<LoadedLaunch>()>;
-
-/// Generated kernels in place of cuDNN, which say why they are there.
-class Fallback final : public LoadedLaunch {
- public:
-  Fallback(std::unique_ptr<LoadedLaunch> kernels, std::string why)
-      : kernels_(std::move(kernels)), why_(std::move(why)) {}
-
-  std::int64_t workspace_bytes() const override { return kernels_->workspace_bytes(); }
-  bool is_compiling() const override { return kernels_->is_compiling(); }
-  void bind(const Addresses& addresses, cudaStream_t stream) override { kernels_->bind(addresses, stream); }
-  void enqueue(cudaStream_t stream) override { kernels_->enqueue(stream); }
-
-  CompiledKernel finish_compiling() override {
-    CompiledKernel compiled = kernels_->finish_compiling();
-    compiled.facts.fallback = why_;
-    return compiled;
-  }
-
- private:
-  std::unique_ptr<LoadedLaunch> kernels_;
-  std::string why_;
-};
 
 #ifdef FUSESCOPE_HAS_CUDNN
 /// Whether cuDNN takes the call is known only when its plan has been built, so the workspace has room for
@@ -89,7 +68,7 @@ class DnnLaunch final : public LoadedLaunch {
       throw UserError(fmt::format("'{}' cannot use engine {}: on this GPU cuDNN offers it 0 to {}",
                                   launch_.name, binding_.problem.engine, answer.candidates - 1));
     }
-    fallback_.emplace(load_generated_(), answer.refusal);
+    fallback_ = as_fallback(load_generated_(), answer.refusal);
     return answer;
   }
 
@@ -99,7 +78,7 @@ class DnnLaunch final : public LoadedLaunch {
   std::int64_t workspace_bytes_;
   GeneratedLoader load_generated_;
   DnnPlans::Request request_;
-  std::optional<Fallback> fallback_;
+  std::unique_ptr<LoadedLaunch> fallback_;
   Addresses addresses_;
 };
 #endif
@@ -109,15 +88,15 @@ std::unique_ptr<LoadedLaunch> load_dnn_call(CudaRuntime& runtime, const Launch& 
   const GeneratedLoader generated = [&] { return load_generated(runtime, runtime.target, launch, call); };
   if (!call.by_library) return generated();
 #ifdef FUSESCOPE_HAS_CUDNN
-  if (!why_no_cudnn().empty()) return std::make_unique<Fallback>(generated(), why_no_cudnn());
+  if (!why_no_cudnn().empty()) return as_fallback(generated(), why_no_cudnn());
   DnnBinding binding = bind_to_cudnn(call, launch.facts.workspace_bytes);
-  if (!binding.refusal.empty()) return std::make_unique<Fallback>(generated(), binding.refusal);
+  if (!binding.refusal.empty()) return as_fallback(generated(), binding.refusal);
   if (!runtime.dnn) runtime.dnn = std::make_shared<DnnPlans>(runtime.target);
   const std::int64_t workspace_bytes =
       std::max(launch.facts.workspace_bytes, kernels_for(call, runtime.target).workspace_bytes);
   return std::make_unique<DnnLaunch>(*runtime.dnn, launch, std::move(binding), workspace_bytes, generated);
 #else
-  return std::make_unique<Fallback>(generated(), "Fusescope was built without cuDNN; ./run.sh installs it");
+  return as_fallback(generated(), "Fusescope was built without cuDNN; ./run.sh installs it");
 #endif
 }
 
