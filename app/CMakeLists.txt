@@ -22,11 +22,11 @@ add_library(fusescope_export STATIC ${sources})
 target_link_libraries(fusescope_export
   PUBLIC fusescope_engine
   PRIVATE fusescope_layout fusescope_profiler nlohmann_json::nlohmann_json)
-fusescope_embed(fusescope_export export_harness ${PROJECT_SOURCE_DIR}/assets/export/harness.cuh)
-fusescope_embed(fusescope_export export_matmul ${PROJECT_SOURCE_DIR}/assets/export/matmul.cuh)
-fusescope_embed(fusescope_export export_torch_runtime ${PROJECT_SOURCE_DIR}/assets/export/torch_runtime.py)
-fusescope_embed(fusescope_export export_torch_matmul ${PROJECT_SOURCE_DIR}/assets/export/torch_matmul.py)
-fusescope_embed(fusescope_export export_torch_collectives ${PROJECT_SOURCE_DIR}/assets/export/torch_collectives.py)
+file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/assets/export/*.cuh ${PROJECT_SOURCE_DIR}/assets/export/*.py)
+foreach(file ${templates})
+  cmake_path(GET file STEM name)
+  fusescope_embed(fusescope_export export_${name} ${file})
+endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fusescope ${sources})

@@ -5,6 +5,8 @@
 #include "app/export/cuda_check.h"
 #include "app/export/formats.h"
 #include "app/export/quoting.h"
+#include "engine/codegen/architecture.h"
+#include "engine/codegen/call_kernels.h"
 #include "engine/codegen/writer.h"
 #include "engine/compile.h"
 #include "engine/support/safe_text.h"
@@ -28,14 +30,14 @@ constexpr const char* kClusterGuard = R"(
 
 /// Each is in a namespace, since a user's kernel may bring helpers. No macro crosses its bounds: unlike
 /// NVRTC, nvcc includes C's headers.
-std::string kernel_definition(int index, const Listing& listing) {
+std::string kernel_definition(const std::string& scope, const Listing& listing) {
   std::string before;
   std::string after;
   for (const std::string& name : listing.possible_macros) {
     before += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", name);
     after += fmt::format("#pragma pop_macro(\"{}\")\n", name);
   }
-  return fmt::format("\nnamespace launch_{0} {{\n{1}{2}\n{3}}}  // namespace launch_{0}\n", index, before,
+  return fmt::format("\nnamespace {0} {{\n{1}{2}\n{3}}}  // namespace {0}\n", scope, before,
                      trim(listing.source), after);
 }
 
@@ -77,6 +79,7 @@ std::string matmul_operand(const TensorRef& matrix) {
 struct CudaLaunches {
   std::string kernels;
   std::string statements;  ///< Of add_launches().
+  std::int64_t workspace_bytes = 0;
   std::vector<Coverage> coverage;
   std::vector<std::string> left_out;  ///< The ops that it does not run.
   std::set<std::string> link_flags;
@@ -88,7 +91,8 @@ struct CudaLaunches {
 /// The one place where this exporter tells the kinds of launch apart.
 class CudaLaunchWriter {
  public:
-  CudaLaunchWriter(const Graph& graph, const Program& program) : graph_(graph), program_(program) {}
+  explicit CudaLaunchWriter(const ExportSource& source)
+      : graph_(source.graph), program_(source.program), target_(source.target) {}
 
   CudaLaunches write() && {
     out_.left_out = opaque_ops(graph_);
@@ -107,17 +111,24 @@ class CudaLaunchWriter {
         fmt::format("  launches.push_back({{{}, [] {{{} }}}});\n", string_literal(name), statements);
   }
 
+  /// Defines the kernel, unless an earlier launch has it, and starts the statement that adds it.
+  std::string start_kernel(const Launch& launch, const KernelCall& kernel, const std::string& scope,
+                           const std::string& function, const Listing& listing) {
+    const auto [named, is_new] =
+        names_.try_emplace({kernel.source, kernel.shared_bytes}, scope + "::" + function);
+    if (is_new) out_.kernels += kernel_definition(scope, listing);
+    if (kernel.cluster > 1) out_.guards.insert(kClusterGuard);
+    return fmt::format("add_kernel({}, {}, {}, {}, {}, {{", string_literal(launch.name), named->second,
+                       kernel.grid, kernel.block, kernel.shared_bytes);
+  }
+
   Coverage add(const Launch& launch, const KernelCall& kernel) {
     if (kernel.grid == 0) {
       add_statements(launch.name + " (not run)", "");
       return Coverage::Computed;
     }
-    const int owner = owners_.try_emplace({kernel.source, kernel.shared_bytes}, index_).first->second;
-    if (owner == index_) out_.kernels += kernel_definition(index_, exported_listing(launch));
-    if (kernel.cluster > 1) out_.guards.insert(kClusterGuard);
     const std::string head =
-        fmt::format("add_kernel({}, launch_{}::{}, {}, {}, {}, {{", string_literal(launch.name), owner,
-                    program_.launches[owner].name, kernel.grid, kernel.block, kernel.shared_bytes);
+        start_kernel(launch, kernel, fmt::format("launch_{}", index_), launch.name, exported_listing(launch));
     std::vector<std::string> items;
     if (kernel.table.empty()) {
       for (const BufferId id : launch.arguments) items.push_back(buffer_place(id));
@@ -130,8 +141,37 @@ class CudaLaunchWriter {
     return Coverage::Computed;
   }
 
-  static Coverage add(const Launch&, const AttentionCall&) { return Coverage::Computed; }
-  static Coverage add(const Launch&, const ConvolutionCall&) { return Coverage::Computed; }
+  /// The program needs nothing but the toolkit, so generated kernels run what the plan gives to cuDNN.
+  template <typename Call>
+  Coverage add_generated(const Launch& launch, Call call) {
+    if (!launch.facts.library.empty()) {
+      out_.remarks.insert(
+          fmt::format("Generated kernels run the launches marked \"in place of {0}\", so their "
+                      "times are not {0}'s.",
+                      launch.facts.library));
+    }
+    CallKernels all = kernels_for(call, target_);
+    std::erase_if(all.kernels, [](const KernelCall& kernel) { return kernel.grid == 0; });
+    out_.workspace_bytes = std::max(out_.workspace_bytes, all.workspace_bytes);
+    std::vector<std::string> items;
+    for (const TensorRef* tensor : call.tensors()) items.push_back(tensor_place(*tensor));
+    items.emplace_back("workspace");
+    for (std::size_t part = 0; part < all.kernels.size(); ++part) {
+      const std::string function = part_name(launch, part);
+      const std::string head =
+          start_kernel(launch, all.kernels[part], fmt::format("launch_{}_{}", index_, part), function,
+                       exported_listing(all.kernels[part], function));
+      out_.statements += wrapped_call(2, head, items, "});");
+    }
+    const std::string note =
+        launch.facts.library.empty() ? "" : " (in place of " + launch.facts.library + ")";
+    out_.statements +=
+        fmt::format("  join_launches({}, {});\n", string_literal(launch.name + note), all.kernels.size());
+    return Coverage::Computed;
+  }
+
+  Coverage add(const Launch& launch, const AttentionCall& call) { return add_generated(launch, call); }
+  Coverage add(const Launch& launch, const ConvolutionCall& call) { return add_generated(launch, call); }
 
   Coverage add(const Launch& launch, const MatmulCall& call) {
     out_.link_flags.insert(" -lcublasLt");
@@ -176,10 +216,18 @@ class CudaLaunchWriter {
 
   const Graph& graph_;
   const Program& program_;
+  const Target& target_;
   int index_ = 0;  // of the launch being written
-  KernelOwners owners_;
+  KernelNames names_;
   CudaLaunches out_;
 };
+
+/// -arch=sm_90a would also compile for plain sm_90.
+std::string architecture_flag(const ExportSource& source, const CudaLaunches& launches) {
+  const std::string name = architecture_for(launches.kernels, source.target.architecture);
+  return name.ends_with('a') ? fmt::format("-gencode=arch=compute_{0},code=sm_{0}", name)
+                             : "-arch=sm_" + name;
+}
 
 /// nvcc hands a file's name to a shell, however it was quoted, so the commands use only a plain one.
 std::vector<std::string> instructions(const ExportSource& source, const CudaLaunches& launches) {
@@ -189,7 +237,7 @@ std::vector<std::string> instructions(const ExportSource& source, const CudaLaun
       given.extension() == ".cu" && given == shell_quoted(given) && !given.string().starts_with('-');
   const std::string file = is_plain ? given.string() : program + ".cu";
   std::vector<std::string> lines{
-      fmt::format("Build:   nvcc -arch=sm_{} {} -o {}{}", source.target.architecture, file, program,
+      fmt::format("Build:   nvcc {} {} -o {}{}", architecture_flag(source, launches), file, program,
                   fmt::join(launches.link_flags, "")),
       "Run:     ./" + program, "Profile: ncu --set full --profile-from-start off ./" + program};
   if (!is_plain) lines.insert(lines.begin(), "Rename:  this file to " + file);
@@ -214,18 +262,18 @@ In order: the prelude, the kernels (search for "The kernels"), the reference, th
   add(launches.remarks);
   return text + fmt::format(R"({}
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#error Build with -arch=sm_{}, as above.
+#error Build with {}, as above.
 #endif
 #pragma nv_diag_suppress 177, 186  // unused names, and templates that compare unsigned numbers with 0
 
 )",
-                            fmt::join(launches.guards, ""), source.target.architecture);
+                            fmt::join(launches.guards, ""), architecture_flag(source, launches));
 }
 
 }  // namespace
 
 std::string cuda_program(const ExportSource& source) {
-  const CudaLaunches launches = CudaLaunchWriter(source.graph, source.program).write();
+  const CudaLaunches launches = CudaLaunchWriter(source).write();
   const Constants constants(source.graph);
   const CudaCheck check = write_check(source.graph, source.program, constants, launches.coverage);
 
@@ -239,7 +287,8 @@ std::string cuda_program(const ExportSource& source) {
   text += "\n// ---- The plan ----\n\nnamespace harness {\n";
   text += fmt::format("\nconst char* const kTarget = {};\n", string_literal(describe(source.target)));
   text += place_buffers(source.program);
-  text += fmt::format("\nvoid add_launches() {{\n{}}}\n{}", launches.statements, check.functions);
+  text += fmt::format("\nvoid add_launches() {{\n  const Place workspace = allocate({});\n{}}}\n{}",
+                      launches.workspace_bytes, launches.statements, check.functions);
   return text +
          fmt::format("\n}}  // namespace harness\n\nint main() {{ return harness::check_and_time({}); }}\n",
                      string_literal(join(launches.left_out, ", ")));

@@ -30,9 +30,20 @@ std::vector<std::string> provenance(const ExportSource& source,
 /// The launch's listing. For a user's kernel, what the generator would have stated is read from its text, and
 /// its comments and #line directives lose their absolute paths.
 Listing exported_listing(const Launch& launch);
+/// The same for one of the kernels that stand in for a library's call.
+Listing exported_listing(const KernelCall& kernel, const std::string& name);
 
-/// For each kernel's source and shared bytes, the first launch that has it. Equal layers are written once.
-using KernelOwners = std::map<std::pair<std::string_view, std::int64_t>, int>;
+/// Fills in the counters and the reentrant source of a user's kernel `name`, if it has static variables.
+/// Throws UserError for one that cannot become a part of the counters.
+void add_reentrant_form(Listing& listing, const std::string& name);
+
+/// For each kernel's source and shared bytes, what the export calls it. Equal layers are written once.
+using KernelNames = std::map<std::pair<std::string, std::int64_t>, std::string>;
+
+/// Of the kernel with that number among those of a library's call.
+inline std::string part_name(const Launch& launch, std::size_t part) {
+  return launch.name + "_kernel_" + std::to_string(part);
+}
 
 /// Every picture has this line.
 inline constexpr std::string_view kSvgLegend =

@@ -1,7 +1,6 @@
-// Reads from a user's kernel what the code generator states about its own.
+// Reads from a kernel's text what the code generator states about those that it writes line by line.
 
 #include <algorithm>
-#include <charconv>
 
 #include "app/export/formats.h"
 #include "engine/support/paths.h"
@@ -38,29 +37,17 @@ std::vector<std::string> defined_macros(const std::string& source) {
   return names;
 }
 
-/// A file that began as a generated split reduction still has that kernel's static counters.
-void add_reentrant_form(Listing& listing) {
-  constexpr std::string_view kDeclaration = "static __device__ u32 arrivals[";
-  std::vector<std::string> lines = split(listing.source, '\n');
-  const auto array = std::ranges::find_if(
-      lines, [&](const std::string& line) { return trim(line).starts_with(kDeclaration); });
-  const auto signature_end = std::find(lines.begin(), array, ") {");
-  if (array == lines.end() || signature_end == array || signature_end == lines.begin()) return;
-  const std::string_view size = trim(*array).substr(kDeclaration.size());
-  if (*std::from_chars(size.data(), size.data() + size.size(), listing.counters).ptr != ']')
-    listing.counters = 0;
-  *std::prev(signature_end) += ",\n    u32* arrivals";
-  lines.erase(array);
-  listing.reentrant_source = join(lines, "\n");
-}
-
 }  // namespace
 
 Listing exported_listing(const Launch& launch) {
   if (!launch.facts.is_own) return launch.listing;
-  Listing listing{.source = without_paths_in_comments(launch.listing.source),
-                  .possible_macros = defined_macros(launch.listing.source)};
-  add_reentrant_form(listing);
+  return {.source = without_paths_in_comments(launch.listing.source),
+          .possible_macros = defined_macros(launch.listing.source)};
+}
+
+Listing exported_listing(const KernelCall& kernel, const std::string& name) {
+  Listing listing{.source = kernel.source, .possible_macros = defined_macros(kernel.source)};
+  listing.source.replace(listing.source.rfind(kKernelEntry), std::string_view(kKernelEntry).size(), name);
   return listing;
 }
 

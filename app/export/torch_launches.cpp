@@ -8,6 +8,7 @@
 
 #include "app/export/formats.h"
 #include "app/export/quoting.h"
+#include "engine/codegen/call_kernels.h"
 #include "engine/compile.h"
 #include "engine/graph/layout.h"
 #include "engine/support/error.h"
@@ -15,6 +16,8 @@
 #include "engine/support/text.h"
 
 namespace fusescope::embedded {
+extern const char* const export_torch_attention;
+extern const char* const export_torch_convolution;
 extern const char* const export_torch_matmul;
 extern const char* const export_torch_collectives;
 }  // namespace fusescope::embedded
@@ -39,9 +42,12 @@ TensorRef as_byte_rows(const TensorRef& tensor) {
 /// The one place where this exporter tells the kinds of launch apart.
 class TorchLaunchWriter {
  public:
-  TorchLaunchWriter(const Graph& graph, const Program& program, const ModuleTensors& tensors,
-                    const std::string& module_name)
-      : graph_(graph), program_(program), tensors_(tensors), module_name_(module_name) {}
+  TorchLaunchWriter(const ExportSource& source, const ModuleTensors& tensors, const std::string& module_name)
+      : graph_(source.graph),
+        program_(source.program),
+        target_(source.target),
+        tensors_(tensors),
+        module_name_(module_name) {}
 
   TorchLaunches write() && {
     const std::string statements = plan_statements();
@@ -65,26 +71,29 @@ class TorchLaunchWriter {
     return fmt::format("_GROUPS = {}\n", python_tuple(items));
   }
 
+  /// Defines the kernel, unless an earlier launch has it, and gives the first arguments of its launch. A
+  /// kernel that `is_spare` is compiled only if it comes to be launched.
+  std::vector<std::string> start_launch(const KernelCall& kernel, const std::string& name,
+                                        std::string_view source, bool is_spare = false) {
+    const auto [named, is_new] = names_.try_emplace({kernel.source, kernel.shared_bytes}, "_kernel_" + name);
+    if (is_new) {
+      if (!is_spare) kernel_names_.push_back(named->second);
+      kernels_ += fmt::format("\n{} = _Kernel({}, {}, \"\"\"\n{}\"\"\"{})\n", named->second,
+                              string_literal(name), kernel.shared_bytes, python_block(source),
+                              kernel.cluster > 1 ? fmt::format(", cluster={}", kernel.cluster) : "");
+    }
+    return {named->second, std::to_string(kernel.grid), std::to_string(kernel.block)};
+  }
+
   /// Calls on two streams may overlap, so kernels take the form that has no static state.
   std::string call(int index, const KernelCall& kernel) {
     if (kernel.grid == 0) return {};
     const Launch& launch = program_.launches[index];
-    const Listing listing = exported_listing(launch);
-    if (listing.counters == 0 && !listing.reentrant_source.empty()) {
-      throw UserError(fmt::format(
-          "the array `arrivals` of '{}' needs a plain number as its size, since each call gets its own",
-          launch.name));
-    }
-    const int owner = owners_.try_emplace({kernel.source, kernel.shared_bytes}, index).first->second;
-    const std::string variable = "_kernel_" + program_.launches[owner].name;
-    if (owner == index) {
-      kernel_names_.push_back(variable);
-      kernels_ += fmt::format("\n{} = _Kernel({}, {}, \"\"\"\n{}\"\"\"{})\n", variable,
-                              string_literal(launch.name), kernel.shared_bytes,
-                              python_block(listing.counters > 0 ? listing.reentrant_source : listing.source),
-                              kernel.cluster > 1 ? fmt::format(", cluster={}", kernel.cluster) : "");
-    }
-    std::vector<std::string> items{variable, std::to_string(kernel.grid), std::to_string(kernel.block)};
+    Listing listing = exported_listing(launch);
+    if (launch.facts.is_own) add_reentrant_form(listing, launch.name);
+    std::vector<std::string> items =
+        start_launch(kernel, launch.name, listing.counters > 0 ? listing.reentrant_source : listing.source);
+    const std::string counters = fmt::format("_queue.counters({})", listing.counters);
     if (!kernel.table.empty()) {
       has_table_ = true;
       const std::string head = fmt::format("_queue.launch({}, _queue.table(", join(items, ", "));
@@ -94,15 +103,75 @@ class TorchLaunchWriter {
                                 : tensors_.variable(*buffer) + ".data_ptr()" +
                                       (value == 0 ? "" : fmt::format(" + {}", value)));
       }
-      return wrapped_call(4, head, items, "))");
+      return wrapped_call(4, head, items, listing.counters > 0 ? "), " + counters + ")" : "))");
     }
     for (const BufferId id : launch.arguments) items.push_back(tensors_.variable(id));
-    if (listing.counters > 0) items.push_back(fmt::format("_queue.counters({})", listing.counters));
+    if (listing.counters > 0) items.push_back(counters);
     return wrapped_call(4, "_queue.launch(", items, ")");
   }
 
-  static std::string call(int, const AttentionCall&) { return {}; }
-  static std::string call(int, const ConvolutionCall&) { return {}; }
+  /// Runs a call by generated kernels. With an `attempt`, the statement that first offers it to PyTorch, they
+  /// are spare.
+  template <typename Call>
+  std::string generated(int index, Call call, const std::string& attempt = {}) {
+    const CallKernels all = kernels_for(call, target_);
+    const int indent = attempt.empty() ? 4 : 8;
+    const std::string margin(indent, ' ');
+    std::string text = attempt + fmt::format("{}_workspace = _queue.empty({})\n", margin,
+                                             python_type(contiguous(DType::U8, {all.workspace_bytes})));
+    for (std::size_t part = 0; part < all.kernels.size(); ++part) {
+      const KernelCall& kernel = all.kernels[part];
+      if (kernel.grid == 0) continue;
+      const std::string name = part_name(program_.launches[index], part);
+      std::vector<std::string> items =
+          start_launch(kernel, name, exported_listing(kernel, name).source, !attempt.empty());
+      for (const TensorRef* tensor : call.tensors()) items.push_back(tensors_.window(*tensor));
+      items.emplace_back("_workspace");
+      text += wrapped_call(indent, "_queue.launch(", items, ")");
+    }
+    return text + margin + "del _workspace\n";
+  }
+
+  std::string window_or_none(const std::optional<TensorRef>& tensor) const {
+    return tensor ? tensors_.window(*tensor) : "None";
+  }
+
+  std::string call(int index, const AttentionCall& attention) {
+    // PyTorch's op puts a causal mask's diagonal through the top left corner.
+    const bool is_square = attention.queries.type.shape[2] == attention.keys.type.shape[2];
+    if (!attention.by_library || (attention.causal == Causal::BottomRight && !is_square) ||
+        (attention.backward && attention.backward->grad_mask))
+      return generated(index, attention);
+    out_.templates.insert(embedded::export_torch_attention);
+    out_.remarks.insert(
+        "PyTorch's cuDNN op runs the attention that the plan gives to cuDNN. Where PyTorch refuses, "
+        "generated "
+        "kernels do.");
+    std::vector<std::string> items{
+        tensors_.window(attention.queries), tensors_.window(attention.keys),
+        tensors_.window(attention.values),  window_or_none(attention.mask),
+        tensors_.window(attention.out),     window_or_none(attention.log_sum_exp),
+        python_float(attention.scale),      attention.causal == Causal::No ? "False" : "True"};
+    if (const std::optional<AttentionCall::Backward>& backward = attention.backward) {
+      items.insert(items.end(), {tensors_.window(backward->grad_out), window_or_none(backward->grad_query),
+                                 window_or_none(backward->grad_key), window_or_none(backward->grad_value)});
+    }
+    const char* head = attention.backward ? "if not _attention_backward(" : "if not _attention(";
+    return generated(index, attention, wrapped_call(4, head, items, "):"));
+  }
+
+  std::string call(int index, const ConvolutionCall& call) {
+    if (!call.by_library) return generated(index, call);
+    out_.templates.insert(embedded::export_torch_convolution);
+    out_.remarks.insert("PyTorch runs the convolutions, with its own choice of engine, but never in TF32.");
+    constexpr std::array kResults{"\"y\"", "\"x\"", "\"w\""};
+    const auto& [result, stride, padding, dilation, groups] = call.convolution;
+    return wrapped_call(4, "_convolution(",
+                        {kResults[static_cast<std::size_t>(result)], tensors_.window(call.x),
+                         tensors_.window(call.w), tensors_.window(call.y), python_tuple(stride),
+                         python_tuple(padding), python_tuple(dilation), std::to_string(groups)},
+                        ")");
+  }
 
   std::string call(int, const MatmulCall& matmul) {
     out_.templates.insert(embedded::export_torch_matmul);
@@ -216,9 +285,10 @@ class TorchLaunchWriter {
 
   const Graph& graph_;
   const Program& program_;
+  const Target& target_;
   const ModuleTensors& tensors_;
   const std::string& module_name_;
-  KernelOwners owners_;
+  KernelNames names_;
   std::string kernels_;  ///< Their definitions.
   std::vector<std::string> kernel_names_;
   bool has_table_ = false;
@@ -229,9 +299,9 @@ class TorchLaunchWriter {
 
 }  // namespace
 
-TorchLaunches torch_launches(const Graph& graph, const Program& program, const ModuleTensors& tensors,
+TorchLaunches torch_launches(const ExportSource& source, const ModuleTensors& tensors,
                              const std::string& module_name) {
-  return TorchLaunchWriter(graph, program, tensors, module_name).write();
+  return TorchLaunchWriter(source, tensors, module_name).write();
 }
 
 std::optional<TensorRef> place_of(const DataSize& size, const Graph& graph, const Program& program) {

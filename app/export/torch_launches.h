@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "app/export/export.h"
 #include "app/export/torch_tensors.h"
 #include "engine/program/program.h"
 
@@ -16,7 +17,7 @@ struct TorchLaunches {
   std::set<std::string> remarks;         ///< Paragraphs of the docstring.
 };
 
-TorchLaunches torch_launches(const Graph& graph, const Program& program, const ModuleTensors& tensors,
+TorchLaunches torch_launches(const ExportSource& source, const ModuleTensors& tensors,
                              const std::string& module_name);
 
 /// Where the plan keeps the element that a size is read from. Empty if it never stores that.

@@ -44,7 +44,7 @@ class ModuleWriter {
   explicit ModuleWriter(const ExportSource& source) : source_(source) {}
 
   std::string write() const {
-    const TorchLaunches launches = torch_launches(graph_, program_, tensors_, module_name());
+    const TorchLaunches launches = torch_launches(source_, tensors_, module_name());
     std::string runtime = embedded::export_torch_runtime;
     for (const std::string_view each : launches.templates) runtime += fmt::format("\n\n{}", each);
     const std::string plan = inputs_table() + results_table() + launches.code;

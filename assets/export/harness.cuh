@@ -127,6 +127,15 @@ void add_kernel(const char* name, void (*kernel)(Parameters...), unsigned blocks
   }});
 }
 
+// Makes one launch of the last `count`.
+void join_launches(const char* name, int count) {
+  const std::vector<Launch> parts(launches.end() - count, launches.end());
+  launches.resize(launches.size() - count);
+  launches.push_back({name, [parts] {
+    for (const Launch& part : parts) part.queue();
+  }});
+}
+
 Int address(Place place) { return reinterpret_cast<Int>(place.address); }
 
 // Where a kernel for a list of tensors finds their sizes and addresses.

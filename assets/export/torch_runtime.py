@@ -235,7 +235,8 @@ def _compile(prelude: str, architecture: str, kernel: _Kernel) -> bytes:
     if nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, f"{kernel.name}.cu".encode(), 0, None, None):
         raise RuntimeError(f"NVRTC cannot start on {kernel.name}")
     try:
-        options = (b"--std=c++17", f"--gpu-architecture={_nearest_known(architecture)}".encode())
+        specific = "a" if architecture == "sm_90" and "wgmma" in kernel.source else ""
+        options = (b"--std=c++17", f"--gpu-architecture={_nearest_known(architecture)}{specific}".encode())
         if nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options)):
             log = fetch("ProgramLog").rstrip(b"\0").decode(errors="replace")
             raise RuntimeError(f"{kernel.name} does not compile for {architecture}:\n{log}")
@@ -284,8 +285,9 @@ def _load(prelude: str, kernels: tuple[_Kernel, ...], device: torch.device) -> d
 class _Queue:
     """One call's work on the current stream. All that it writes is its own, so calls can overlap."""
 
-    def __init__(self, functions: dict[str, ctypes.c_void_p], device: torch.device) -> None:
-        self._functions = functions
+    def __init__(self, plan: _Plan, device: torch.device) -> None:
+        self._prelude = plan.prelude
+        self._functions = _load(plan.prelude, plan.kernels, device)
         self._device = device
         self._stream = ctypes.c_void_p(torch.cuda.current_stream(device).cuda_stream)
 
@@ -307,6 +309,8 @@ class _Queue:
         self._start(kernel, blocks, threads, [ctypes.c_void_p(tensor.data_ptr()) for tensor in tensors])
 
     def _start(self, kernel: _Kernel, blocks: int, threads: int, values: list[Any]) -> None:
+        if kernel.name not in self._functions:  # it stands in for an op that PyTorch has refused
+            self._functions.update(_load(self._prelude, (kernel,), self._device))
         parameters = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
         shape = (blocks, 1, 1, threads, 1, 1, kernel.shared_bytes)
         _cuda("cuLaunchKernel", self._functions[kernel.name], *shape, self._stream, parameters, None)
@@ -350,7 +354,7 @@ def _open_queue(plan: _Plan, device: torch.device) -> Iterator[_Queue]:
         raise ValueError(f"the plan runs on an NVIDIA GPU, and its inputs are on {device}")
     _check_gpu(plan, torch.cuda.get_device_properties(device))
     with _using(device):
-        yield _Queue(_load(plan.prelude, plan.kernels, device), device)
+        yield _Queue(plan, device)
 
 
 def _register(name: str, plan: _Plan) -> Any:

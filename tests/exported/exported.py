@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,13 @@ def load(file):
     module = sys.modules[file.stem] = importlib.util.module_from_spec(spec)  # torch.compile looks for it there
     spec.loader.exec_module(module)
     return module
+
+
+def follow_heading(source):
+    """What the program prints, after the commands that its heading gives."""
+    commands = " && ".join(re.findall(r"^// (?:Build|Run): +(.*)", source.read_text(), re.MULTILINE))
+    done = subprocess.run(commands, shell=True, cwd=source.parent, capture_output=True, text=True, check=False)
+    return f"{done.stdout}{done.stderr}exit {done.returncode}"
 
 
 class CpuQueue:

@@ -1,15 +1,13 @@
 """Exported modules against eager PyTorch, and exported programs against their own check."""
 
 import math
-import re
 import shutil
-import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 import graphs
 import torch
-from exported import DATA, ExportTest, forward, needs_gpu
+from exported import DATA, ExportTest, follow_heading, forward, needs_gpu
 
 QUOTIENT = forward(
     'a: "f32[65536]", b: "f32[65536]"', "q = aten.div.Tensor(a, b)", "whole = aten.floor.default(q)", "return (whole,)"
@@ -109,13 +107,6 @@ class Modules(ExportTest):
         c = (a @ b * -0.5).bfloat16()
         (d,) = self.module(WIDE_PRODUCT).run(c, a.bfloat16(), b.bfloat16())
         self.assert_equal(d, (c.double() + a @ b * 0.5).bfloat16())
-
-
-def follow_heading(source):
-    """What the program prints, after the commands that its heading gives."""
-    commands = " && ".join(re.findall(r"^// (?:Build|Run): +(.*)", source.read_text(), re.MULTILINE))
-    done = subprocess.run(commands, shell=True, cwd=source.parent, capture_output=True, text=True, check=False)
-    return f"{done.stdout}{done.stderr}exit {done.returncode}"
 
 
 @needs_gpu

@@ -9,6 +9,7 @@
 #include "app/core/kernels/code_file.h"
 #include "app/core/kernels/kernel_text.h"
 #include "engine/compile.h"
+#include "engine/support/bare_code.h"
 #include "engine/support/read_content.h"
 #include "engine/support/text.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/support/bare_code.h"
 #include "engine/support/scan.h"
 #include "engine/support/text.h"
 
@@ -10,8 +11,6 @@ namespace fusescope {
 namespace {
 
 constexpr std::string_view kKernelKeyword = "__global__";
-
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 int line_at(std::string_view source, std::size_t at) {
   return 1 + static_cast<int>(std::ranges::count(source.substr(0, at), '\n'));
@@ -22,50 +21,11 @@ std::optional<std::int64_t> whole_number(std::string_view text) {
   return read_number(trim(text), value) ? std::optional(value) : std::nullopt;
 }
 
-/// The first of `stops` from `at` on that no backslash comes before, or the end.
-std::size_t find_unescaped(std::string_view source, std::size_t at, std::string_view stops) {
-  while (at < source.size() && stops.find(source[at]) == std::string_view::npos)
-    at += source[at] == '\\' ? 2 : 1;
-  return std::min(at, source.size());
-}
-
-/// The source with spaces for its comments and strings, and an empty statement for each directive.
-std::string bare_code(std::string_view source) {
-  std::string bare(source);
-  for (std::size_t at = 0; at < source.size();) {
-    const std::string_view rest = source.substr(at);
-    const bool is_digit_separator = rest[0] == '\'' && at > 0 && is_name_character(source[at - 1]);
-    std::size_t end = at;
-    if (rest.starts_with("//") || rest[0] == '#') {
-      end = find_unescaped(source, at, "\n");
-    } else if (rest.starts_with("/*")) {
-      end = std::min(source.find("*/", at + 2), source.size() - 2) + 2;
-    } else if (rest[0] == '"' || (rest[0] == '\'' && !is_digit_separator)) {
-      end = std::min(find_unescaped(source, at + 1, rest[0] == '"' ? "\"\n" : "'\n") + 1, source.size());
-    }
-    blank_out(bare, at, end);
-    if (rest[0] == '#') bare[end - 1] = ';';
-    at = std::max(end, at + 1);
-  }
-  return bare;
-}
-
-/// Where the round or curly bracket at `open` is closed, or the end.
-std::size_t closing_bracket(std::string_view bare, std::size_t open) {
-  const char close = bare[open] == '(' ? ')' : '}';
-  int depth = 0;
-  for (std::size_t at = open; at < bare.size(); ++at) {
-    if (bare[at] == bare[open]) ++depth;
-    if (bare[at] == close && --depth == 0) return at;
-  }
-  return bare.size();
-}
-
 /// The last name in `text`, as a view of it.
 std::string_view last_name(std::string_view text) {
-  while (!text.empty() && !is_name_character(text.back())) text.remove_suffix(1);
+  while (!text.empty() && !is_identifier_character(text.back())) text.remove_suffix(1);
   std::size_t start = text.size();
-  while (start > 0 && is_name_character(text[start - 1])) --start;
+  while (start > 0 && is_identifier_character(text[start - 1])) --start;
   return text.substr(start);
 }
 
@@ -149,12 +109,6 @@ std::vector<LaunchComment> launch_comments(std::string_view source) {
         {std::string(last_name(line.substr(0, open))), number, numbers_in(rest.substr(0, rest.find(">>>")))});
   }
   return comments;
-}
-
-void blank_out(std::string& source, std::size_t begin, std::size_t end) {
-  for (std::size_t at = begin; at < end; ++at) {
-    if (source[at] != '\n') source[at] = ' ';
-  }
 }
 
 }  // namespace fusescope

@@ -38,7 +38,4 @@ struct LaunchComment {
 
 std::vector<LaunchComment> launch_comments(std::string_view source);
 
-/// Turns all of a range into spaces but its line breaks, so that the rest keeps its place.
-void blank_out(std::string& source, std::size_t begin, std::size_t end);
-
 }  // namespace fusescope

@@ -337,11 +337,54 @@ TEST(TorchExport, SharesNoCountersBetweenCallsWhoeverWroteTheKernel) {
   EXPECT_THAT(generated, AllOf(HasSubstr(launch.listing.reentrant_source),
                                Not(HasSubstr("static __device__")), HasSubstr(",\n    u32* arrivals\n) {"),
                                HasSubstr(fmt::format(", _queue.counters({})", launch.listing.counters))));
+  const std::string counters = fmt::format(", _queue.counters({})", launch.listing.counters);
   launch.facts.is_own = true;
   launch.listing = {.source = launch.listing.source};
-  EXPECT_EQ(plan.as(ExportFormat::Torch), generated);
-  launch.listing.source.insert(launch.listing.source.find("u32 arrivals[") + 13, "1 * ");
-  EXPECT_THROW(plan.as(ExportFormat::Torch), UserError);
+  EXPECT_THAT(plan.as(ExportFormat::Torch), AllOf(Not(HasSubstr("static __device__")), HasSubstr(counters)));
+}
+
+/// The module for a user's kernel, in which @ stands for its name.
+std::string module_with_own(std::string source) {
+  Exportable plan(graph_of(R"(x: "f32[4]")", {"y = aten.neg.default(x)"}, "y"));
+  Launch& launch = plan.program.launches[0];
+  launch.facts.is_own = true;
+  launch.listing = {.source = source.replace(source.find('@'), 1, launch.name)};
+  return plan.as(ExportFormat::Torch);
+}
+
+TEST(TorchExport, GivesEachCallItsOwnStaticVariablesHoweverTheyAreWritten) {
+  EXPECT_THAT(module_with_own(R"(__device__ unsigned long long total = 0;
+    extern "C" __global__ void @(const float* x, float* y)
+    {
+      __device__ static unsigned
+        done [ 3 ][2u] = {0};  // reformatted and renamed
+      static int turn;
+      if (last_to_arrive(done[0], 2)) y[0] = total + turn;
+    })"),
+              AllOf(HasSubstr("float* y, u32* per_call_memory)"), HasSubstr("_queue.counters(13)"),
+                    HasSubstr("auto& total = *reinterpret_cast<unsigned long long(*)>(per_call_memory + 0);"),
+                    HasSubstr("auto& done = *reinterpret_cast<unsigned(*)[3][2]>(per_call_memory + 4);"),
+                    HasSubstr("auto& turn = *reinterpret_cast<int(*)>(per_call_memory + 12);"),
+                    Not(HasSubstr("__device__ unsigned")), Not(HasSubstr("static unsigned"))));
+  EXPECT_THAT(module_with_own(R"(static __device__ const float kTable[2] = {1, 2};
+    struct Pair { __device__ void operator=(int) {} static constexpr int kSize = 2; };
+    template <int N = 2> static __device__ float twice(float a) { return N * a; }
+    extern "C" __global__ void @(const float* x, float* y) {
+      static __shared__ __align__(16) float tile[4];  // static __device__ u32 arrivals[1];
+    })"),
+              Not(HasSubstr("per_call_memory")));
+}
+
+TEST(TorchExport, RefusesAStaticVariableThatCallsWouldShare) {
+  for (const std::string before :
+       {"__device__ u32 seen[2 * 2];", "__device__ u32 seen = 1;", "__device__ Pair seen;",
+        "__device__ u32 seen, too;", "#define GLOBAL __device__\nGLOBAL u32 seen;",
+        "__device__ u32 seen; INLINE u32* get() { return &seen; }",
+        "INLINE u32 next() { static u32 seen; return ++seen; }"}) {
+    EXPECT_THAT([&] { module_with_own(before + "\nextern \"C\" __global__ void @(float* x, float* y) {}"); },
+                ThrowsMessage<UserError>(AllOf(HasSubstr("seen"), HasSubstr("two streams"))))
+        << before;
+  }
 }
 
 TEST(TorchExport, NamesEachPlansOpApart) {
