@@ -124,7 +124,19 @@ INLINE void compute_scores(Scores& scores, const QueryTile& queries, const KeyTi
   }
 }
 
-// Each weight's random number comes from its position in [batch, heads, queries, keys].
+// An index, as the first of two that are 8 apart, and which of them it is.
+struct Paired {
+  u64 first;
+  u32 which;
+
+  // In an `aligned` tile a thread's `start` is the first of its pair, and the constant `step` decides the rest. The
+  // compiler then sees which weights share a random number, and saves the generator a multiplication.
+  INLINE Paired(u32 start, u32 step, bool aligned)
+      : first(aligned ? u64(start) + (step & ~8u) : (start + step) & ~8u), which((aligned ? step : start + step) / 8 % 2) {}
+};
+
+// The weights of a pair of queries and a pair of keys take 15 bits each of one random number, which comes from the
+// first one's position in [batch, heads, queries, keys].
 struct Dropout {
   u64 seed, first_head;
 
@@ -134,12 +146,13 @@ struct Dropout {
   // What the weight is multiplied by.
   INLINE Real factor(Corner corner, int i, int j) const {
     if constexpr (!kDrops) return 1;
-    // The distances from the thread's first weight are constants, which saves the generator a multiplication.
+    constexpr bool kAligned = Warp::kRows % 16 == 0 && kStreamed % 16 == 0;
     const u32 top = corner.row + row_in_tile(0, 0), down = row_in_tile(i, j) - row_in_tile(0, 0);
-    const u64 row = kFold == 1 ? first_head * kQueries + top + down
-                               : (first_head + (top + down) % kFold) * kQueries + (top + down) / kFold;
-    const u64 position = row * kKeys + u32(corner.key + key_in_tile(0, 0)) + (key_in_tile(i, j) - key_in_tile(0, 0));
-    return random_bits(seed, position) > kMostDropped ? Real(kDropoutScale) : 0;
+    const Paired query = kFold == 1 ? Paired(top, down, kAligned) : Paired((top + down) / kFold, 0, false);
+    const Paired key(corner.key + key_in_tile(0, 0), key_in_tile(i, j) - key_in_tile(0, 0), kAligned);
+    const u64 position = ((first_head + (top + down) % kFold) * kQueries + query.first) * kKeys + key.first;
+    const u32 bits = random_bits(seed, position) >> (32 * query.which + 16 * key.which);
+    return (bits & 0x7fff) >= kLeastKept ? Real(kDropoutScale) : 0;
   }
 };
 

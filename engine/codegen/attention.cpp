@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "engine/codegen/attention_source.h"
 #include "engine/codegen/attention_tiling.h"
@@ -65,7 +64,7 @@ class ScoreKernel : public AttentionSource {
       line("using Warp = FmaWarp<{}, kThreadRows, ScratchTile>;", c_type(problem.dtype));
     return finish(fmt::format("{}\n{}", embedded::attention_scores_cuh, text),
                   fmt::format("{}({})", function, fmt::join(arguments, ",\n      ")),
-                  block_count(problem, tiling), tiling.warps * 32, layout.shared_bytes);
+                  block_count(problem, tiling), tiling.warps * 32, layout.shared_bytes, tiling.resident);
   }
 
   const AttentionProblem problem;
@@ -98,9 +97,8 @@ class ScoreKernel : public AttentionSource {
     const double p = call.dropout;
     const bool reads_seed = p > 0 && call.saved_seed;
     line("constexpr bool kDrops = {}, kSeedIsSaved = {};", p > 0, reads_seed);
-    line("constexpr i64 kSeed = {}, kMostDropped = {};",
-         c_literal(p > 0 && !reads_seed ? call.seed : 0, DType::I64),
-         p < 1 ? static_cast<std::int64_t>(p * 0x1p63) - 1 : std::numeric_limits<std::int64_t>::max());
+    line("constexpr i64 kSeed = {};", c_literal(p > 0 && !reads_seed ? call.seed : 0, DType::I64));
+    line("constexpr u32 kLeastKept = {};", std::lround(p * 0x8000));
     line("constexpr double kDropoutScale = {};", c_literal(p < 1 ? 1 / (1 - p) : 0.0, DType::F64));
   }
 
@@ -186,8 +184,8 @@ class AttentionWriter {
     const std::string statement = fmt::format(
         "{}({})", statistics != nullptr ? "merge_softmaxes" : "add_parts", fmt::join(arguments, ", "));
     all_.kernels.push_back(source.finish(embedded::attention_combine_cuh, statement,
-                                         ceil_div(element_count(shape), kCombiningThreads), kCombiningThreads,
-                                         0));
+                                         ceil_div(element_count(shape), kCombiningThreads),
+                                         kCombiningThreads));
   }
 
   void write_forward() {

@@ -67,17 +67,17 @@ std::string AttentionSource::matrices(std::string_view name, const AttentionOper
 }
 
 KernelCall AttentionSource::finish(std::string_view text, std::string_view statement, std::int64_t grid,
-                                   int block, std::int64_t shared_bytes) const {
+                                   int block, std::int64_t shared_bytes, std::int64_t resident_blocks) const {
   const std::map<const TensorRef*, std::string_view> named = names();
   std::string parameters;
   for (const TensorRef* tensor : const_cast<AttentionCall&>(call_).tensors())
     parameters += fmt::format("{}* {}, ", c_type(tensor->type.dtype), named.at(tensor));
   return {.source = fmt::format("{}\n{}\nconstexpr int kThreads = {};\nusing Real = {};\n{}\n{}\n"
-                                "extern \"C\" __global__ void __launch_bounds__(kThreads) {}(\n"
+                                "extern \"C\" __global__ void __launch_bounds__(kThreads, {}) {}(\n"
                                 "    {}Real* workspace) {{\n  {};\n}}\n",
                                 embedded::mma_cuh, embedded::attention_tiles_cuh, block,
-                                c_compute_type(call_.queries.type.dtype), declarations_, text, kKernelEntry,
-                                parameters, statement),
+                                c_compute_type(call_.queries.type.dtype), declarations_, text,
+                                resident_blocks, kKernelEntry, parameters, statement),
           .grid = grid,
           .block = block,
           .shared_bytes = shared_bytes};

@@ -39,7 +39,7 @@ class AttentionSource {
                        std::int64_t fold = 1, bool may_overread = false);
 
   KernelCall finish(std::string_view text, std::string_view statement, std::int64_t grid, int block,
-                    std::int64_t shared_bytes) const;
+                    std::int64_t shared_bytes = 0, std::int64_t resident_blocks = 1) const;
 
  private:
   std::map<const TensorRef*, std::string_view> names() const;

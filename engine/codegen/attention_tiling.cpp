@@ -45,7 +45,7 @@ void halve_while(int& number, int least, const Test& too_large) {
 /// Starts from the tiles that reuse their operands most, and shrinks them until they fit.
 AttentionTiling fitted_tiling(const AttentionProblem& problem, const Target& target, bool staged) {
   const bool tensor_cores = staged && is_half(problem.dtype);
-  AttentionTiling tiling{.tensor_cores = tensor_cores, .staged = staged, .thread_rows = tensor_cores ? 4 : 8};
+  AttentionTiling tiling{.tensor_cores = tensor_cores, .staged = staged};
   const int fewest_rows = tensor_cores ? 2 : 1;
   const int fewest_streamed = tensor_cores ? 16 : 8;
   constexpr int kMostResultColumns = 256;
@@ -60,7 +60,7 @@ AttentionTiling fitted_tiling(const AttentionProblem& problem, const Target& tar
               [&] { return block_count(problem, tiling) < 2 * target.multiprocessors; });
 
   const auto spills = [&] { return sum_registers(problem, tiling) > (tensor_cores ? 192 : 160); };
-  halve_while(tiling.thread_rows, tensor_cores ? 2 : 4, spills);
+  if (tensor_cores) halve_while(tiling.thread_rows, 2, spills);
   halve_while(tiling.streamed, 32, spills);
   halve_while(tiling.thread_rows, fewest_rows, spills);
 
@@ -69,7 +69,7 @@ AttentionTiling fitted_tiling(const AttentionProblem& problem, const Target& tar
   };
   const auto leaves_no_room = exceeds(target.shared_bytes_per_block / 2 - 1024);
   halve_while(tiling.streamed, 32, leaves_no_room);
-  halve_while(tiling.thread_rows, tensor_cores ? 2 : 4, leaves_no_room);
+  if (tensor_cores) halve_while(tiling.thread_rows, 2, leaves_no_room);
   const auto does_not_fit = exceeds(target.shared_bytes_per_block);
   halve_while(tiling.thread_rows, 2, does_not_fit);
   halve_while(tiling.streamed, 16, does_not_fit);
@@ -85,6 +85,17 @@ std::int64_t split_count(const AttentionProblem& problem, const AttentionTiling&
   const std::int64_t wanted = std::int64_t{8} * target.multiprocessors / warps;
   if (problem.pass == AttentionPass::MaskGradient || wanted < 2 || tiles < 4) return 1;
   return ceil_div(tiles, ceil_div(tiles, std::min<std::int64_t>(wanted, 64)));
+}
+
+std::int64_t resident_blocks(const AttentionProblem& problem, const AttentionTiling& tiling,
+                             const Target& target) {
+  constexpr std::int64_t kRegisters = 65536;
+  constexpr std::int64_t kOtherRegisters = 64;  // of a thread, for operands and addresses
+  const std::int64_t by_registers =
+      kRegisters / 32 / tiling.warps / (sum_registers(problem, tiling) + kOtherRegisters);
+  const std::int64_t by_memory =
+      target.shared_bytes_per_block / (lay_out_tiles(problem, tiling).shared_bytes + 1024);
+  return std::clamp<std::int64_t>(std::min(by_registers, by_memory), 1, 4);
 }
 
 }  // namespace
@@ -110,6 +121,7 @@ AttentionTiling choose_tiling(const AttentionProblem& problem, const Target& tar
   if (lay_out_tiles(problem, tiling).shared_bytes > target.shared_bytes_per_block)
     tiling = fitted_tiling(problem, target, false);
   tiling.splits = split_count(problem, tiling, target);
+  tiling.resident = resident_blocks(problem, tiling, target);
   return tiling;
 }
 

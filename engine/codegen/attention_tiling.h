@@ -37,10 +37,11 @@ struct AttentionTiling {
   bool tensor_cores = false;
   bool staged = true;  ///< Otherwise rows are too wide for shared memory, and are read where they lie.
   int warps = 4;
-  int thread_rows = 2;
+  int thread_rows = 4;
   int streamed = 64;
-  std::int64_t slices = 1;  ///< Blocks that share the results' columns. Each works out the same scores.
-  std::int64_t splits = 1;  ///< Blocks that share the streamed axis, and leave partial results.
+  std::int64_t slices = 1;    ///< Blocks that share the results' columns. Each works out the same scores.
+  std::int64_t splits = 1;    ///< Blocks that share the streamed axis, and leave partial results.
+  std::int64_t resident = 1;  ///< Blocks that a multiprocessor should have the registers for.
 
   int own() const { return warps * thread_rows * (tensor_cores ? 8 : 4); }
   std::int64_t slice_of(std::int64_t width) const;

@@ -72,7 +72,8 @@ Term masked_scores(GraphBuilder& b, const AttentionOperands& call) {
 std::optional<Term> dropout_factors(GraphBuilder& b, const AttentionArguments& call, const Term& weights) {
   if (call.dropout == 0) return std::nullopt;
   const Operand seed = call.backward && call.backward->seed ? Operand{*call.backward->seed} : call.seed;
-  return kept_by_dropout(b, b.shape(weights.node()), seed, call.dropout) * dropout_scale(call.dropout);
+  return weights_kept_by_dropout(b, b.shape(weights.node()), seed, call.dropout) *
+         dropout_scale(call.dropout);
 }
 
 NodeId matrix_of(GraphBuilder& b, const Term& x, DType dtype, std::string_view role) {

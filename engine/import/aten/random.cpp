@@ -10,12 +10,18 @@
 namespace fusescope::aten {
 namespace {
 
-Term random_bits(GraphBuilder& b, const Shape& shape, const Operand& seed) {
+Term drawing_positions(GraphBuilder& b, const Shape& shape) {
   b.note("random ops draw from a fixed seed and each element's position, so their values are not PyTorch's");
   check_shape(shape);
-  const NodeId positions =
-      b.reshape(b.with_role(b.iota(DType::I64, element_count(shape)), "position"), shape);
-  return {b, b.pointwise(Pointwise::RandomBits, {seed, positions})};
+  return {b, b.reshape(b.with_role(b.iota(DType::I64, element_count(shape)), "position"), shape)};
+}
+
+Term random_bits(GraphBuilder& b, const Shape& shape, const Operand& seed) {
+  return {b, b.pointwise(Pointwise::RandomBits, {seed, drawing_positions(b, shape)})};
+}
+
+void require_probability(double p) {
+  if (!(p >= 0 && p <= 1)) throw UserError(fmt::format("the dropout probability {} is not from 0 to 1", p));
 }
 
 // Multiples of 2^-digits from 0 to below 1, out of the bits from `first` on.
@@ -172,10 +178,24 @@ std::int64_t seed_of_call(const GraphBuilder& builder) {
 }
 
 Term kept_by_dropout(GraphBuilder& builder, const Shape& shape, const Operand& seed, double p) {
-  if (!(p >= 0 && p <= 1)) throw UserError(fmt::format("the dropout probability {} is not from 0 to 1", p));
+  require_probability(p);
   const std::int64_t most_dropped =
       p < 1 ? static_cast<std::int64_t>(p * 0x1p63) - 1 : std::numeric_limits<std::int64_t>::max();
   return (random_bits(builder, shape, seed) > most_dropped).with_role("kept");
+}
+
+Term weights_kept_by_dropout(GraphBuilder& builder, const Shape& shape, const Operand& seed, double p) {
+  require_probability(p);
+  const auto eight_of = [&](std::int64_t length) {
+    return Term(builder, builder.iota(DType::I64, length)).apply(Pointwise::BitwiseAnd, std::int64_t{8});
+  };
+  const Term query(builder, builder.unsqueeze(eight_of(shape[shape.size() - 2]).node(), 1));
+  const Term key = eight_of(shape.back());
+  const Term first = drawing_positions(builder, shape) - query * shape.back() - key;
+  const Term bits = first.make(Pointwise::RandomBits, {seed, first})
+                        .apply(Pointwise::ShiftRight, query * std::int64_t{4} + key * std::int64_t{2})
+                        .apply(Pointwise::BitwiseAnd, std::int64_t{0x7fff});
+  return (bits > static_cast<std::int64_t>(std::round(p * 0x8000)) - 1).with_role("kept");
 }
 
 const OpRows kRandomRows{

@@ -149,11 +149,14 @@ class AttentionExample {
     return form_.mask_dtype != DType::Bool ? product + mask : mask != 0 ? product : kHidden;
   }
 
-  double dropout_factor(std::uint64_t position) const {
+  double dropout_factor(std::int64_t row, std::int64_t key) const {
+    const std::int64_t query = row % form_.queries;
+    const std::uint64_t position = (row - (query & 8)) * form_.keys + (key & ~8);
     std::uint64_t x = kDropoutSeed + (position + 1) * 0x9e3779b97f4a7c15;
     x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
     x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return static_cast<double>(x ^ x >> 31) * 0x1p-64 >= form_.dropout ? 1 / (1 - form_.dropout) : 0;
+    const std::uint64_t bits = (x ^ x >> 31) >> (1 + 4 * (query & 8) + 2 * (key & 8)) & 0x7fff;
+    return static_cast<double>(bits) + 0.5 > form_.dropout * 0x8000 ? 1 / (1 - form_.dropout) : 0;
   }
 
   static double dot(const double* a, const double* b, std::int64_t width) {
@@ -177,14 +180,14 @@ class AttentionExample {
     double* const out = row_of(call.out, at, query);
     const double* const grad_out = row_of(backward.grad_out, at, query);
     for (std::int64_t key = 0; key < form_.keys; ++key) {
-      const double weight = (weights[key] /= sum) * dropout_factor(row * form_.keys + key);
+      const double weight = (weights[key] /= sum) * dropout_factor(row, key);
       add_times(out, weight, row_of(call.values, at, key), form_.value_width);
       add_times(row_of(*backward.grad_value, at, key), weight, grad_out, form_.value_width);
     }
     const double expected = dot(out, grad_out, form_.value_width);
     for (std::int64_t key = 0; key < form_.keys; ++key) {
       const double of_weight = dot(grad_out, row_of(call.values, at, key), form_.value_width);
-      const double of_score = weights[key] * (of_weight * dropout_factor(row * form_.keys + key) - expected);
+      const double of_score = weights[key] * (of_weight * dropout_factor(row, key) - expected);
       add_times(row_of(*backward.grad_query, at, query), of_score * form_.scale, row_of(call.keys, at, key),
                 form_.key_width);
       add_times(row_of(*backward.grad_key, at, key), of_score * form_.scale, row_of(call.queries, at, query),
