@@ -67,9 +67,8 @@ class CheckWriter {
 
   void seed(std::byte* to, const Buffer& buffer) {
     const DType dtype = buffer.type.dtype;
-    reference::fill_uniform(recorder_, to, dtype, buffer.bytes / size_of(dtype),
-                            static_cast<std::uint64_t>(buffer.node), ranges_[buffer.node].low,
-                            ranges_[buffer.node].high);
+    fill_from_range(recorder_, to, dtype, buffer.bytes / size_of(dtype),
+                    static_cast<std::uint64_t>(buffer.node), ranges_[buffer.node]);
   }
 
   void seed_inputs() {

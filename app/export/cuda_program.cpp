@@ -7,6 +7,7 @@
 #include "app/export/quoting.h"
 #include "engine/codegen/architecture.h"
 #include "engine/codegen/call_kernels.h"
+#include "engine/codegen/scaled_matmul.h"
 #include "engine/codegen/writer.h"
 #include "engine/compile.h"
 #include "engine/support/safe_text.h"
@@ -141,7 +142,7 @@ class CudaLaunchWriter {
     return Coverage::Computed;
   }
 
-  /// The program needs nothing but the toolkit, so generated kernels run what the plan gives to cuDNN.
+  /// Generated kernels run the calls that a library may lack or refuse where the program is built.
   template <typename Call>
   Coverage add_generated(const Launch& launch, Call call) {
     if (!launch.facts.library.empty()) {
@@ -174,6 +175,7 @@ class CudaLaunchWriter {
   Coverage add(const Launch& launch, const ConvolutionCall& call) { return add_generated(launch, call); }
 
   Coverage add(const Launch& launch, const MatmulCall& call) {
+    if (call.scales) return add_generated(launch, call);
     out_.link_flags.insert(" -lcublasLt");
     out_.templates.insert(embedded::export_matmul);
     if (element_count(call.a.type) == 0 || element_count(call.out.type) == 0) {

@@ -9,6 +9,7 @@
 #include "app/export/formats.h"
 #include "app/export/quoting.h"
 #include "engine/codegen/call_kernels.h"
+#include "engine/codegen/scaled_matmul.h"
 #include "engine/compile.h"
 #include "engine/graph/layout.h"
 #include "engine/support/error.h"
@@ -173,16 +174,22 @@ class TorchLaunchWriter {
                         ")");
   }
 
-  std::string call(int, const MatmulCall& matmul) {
+  std::string call(int index, const MatmulCall& matmul) {
     out_.templates.insert(embedded::export_torch_matmul);
     out_.remarks.insert("PyTorch runs the matmuls, with its own choice of algorithm, but never in TF32.");
     std::vector<std::string> items{tensors_.window(matmul.out), tensors_.window(matmul.a),
                                    tensors_.window(matmul.b)};
+    if (const std::optional<MatmulCall::Scales>& scales = matmul.scales) {
+      items.insert(items.end(), {tensors_.window(scales->a), tensors_.window(scales->b),
+                                 scales->fast_accumulation ? "True" : "False"});
+    }
     if (matmul.bias) {
       TensorRef bias = *matmul.bias;
       bias.type = contiguous(bias.type.dtype, {matmul.out.type.shape.back()});
       items.push_back(tensors_.window(bias));
     }
+    if (matmul.scales)
+      return generated(index, matmul, wrapped_call(4, "if not _scaled_matmul(", items, "):"));
     return wrapped_call(4, "_matmul(", items, ")");
   }
 

@@ -104,6 +104,7 @@ changed, even if others were donated. The op has no gradient: call it from a tor
     std::vector<std::string> items{string_literal(node.name), python_type(node.type),
                                    python_float(ranges_[id].low), python_float(ranges_[id].high)};
     if (is_updated(id)) items.emplace_back("updated=True");
+    if (ranges_[id].are_group_ends) items.emplace_back("group_ends=True");
     if (node.is_number) items.emplace_back("number=True");
     if (constants_.lacks(id)) items.emplace_back("lacks_data=True");
     if (const std::string_view data = constants_.bytes_of(id); !data.empty())

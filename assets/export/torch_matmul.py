@@ -42,3 +42,22 @@ def _matmul(result: torch.Tensor, a: torch.Tensor, b: torch.Tensor, bias: torch.
             (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out_dtype=result.dtype, out=result)
         else:
             (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out=result)
+
+
+def _scaled_matmul(
+    result: torch.Tensor,
+    a: torch.Tensor,
+    b: torch.Tensor,
+    a_scale: torch.Tensor,
+    b_scale: torch.Tensor,
+    fast_accumulation: bool,
+    bias: torch.Tensor | None = None,
+) -> bool:
+    """Says whether PyTorch took it, which for FP8 depends on the GPU, the sizes and the types."""
+    if a_scale.dim() > 0:
+        a_scale, b_scale = a_scale.view(-1, 1), b_scale.view(1, -1)
+    try:
+        torch._scaled_mm(a, b, a_scale, b_scale, bias, None, result.dtype, fast_accumulation, out=result)
+    except (RuntimeError, ValueError):
+        return False
+    return True

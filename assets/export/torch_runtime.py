@@ -37,6 +37,7 @@ class _Input(NamedTuple):
     data: str = ""  # a constant's bytes from the model's file, in hex
     lacks_data: bool = False  # the model's file has its values, but they are too large to repeat
     number: bool = False  # the caller passes a Python number
+    group_ends: bool = False  # of a grouped matmul, so they rise to `high`
     storage: _Input | None = None  # set when the plan works on the whole storage that this is a view of
     offset: int = 0  # in that storage, in bytes
 
@@ -395,6 +396,9 @@ def _example(spec: _Input, device: torch.device | str) -> torch.Tensor:
     dtype, shape, strides = spec.type
     if spec.data:
         flat = torch.frombuffer(bytearray.fromhex(spec.data), dtype=dtype).to(device, copy=True)
+    elif spec.group_ends:
+        count = spec.type.span()
+        flat = (torch.arange(1, count + 1, device=device) * int(spec.high) // max(count, 1)).to(dtype)
     elif spec.low == spec.high:
         flat = torch.full((spec.type.span(),), spec.low, dtype=torch.float64, device=device).to(dtype)
     else:

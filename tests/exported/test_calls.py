@@ -49,7 +49,27 @@ DECODE = forward(
     "out = aten.scaled_dot_product_attention.default(q, k, v, enable_gqa = True)",
     "return (out,)",
 )
-ALL = (*CONVOLUTIONS, *ATTENTIONS, DECODE)
+SORTED = forward(
+    'x: "f32[5, 300]"', "both = aten.sort.stable(x, stable = True)", "y = both[0]", "at = both[1]", "return (y, at)"
+)
+GROUPED = forward(
+    'a: "bf16[512, 64]", b: "bf16[4, 256, 64]", ends: "i32[4]"',
+    "t = aten.permute.default(b, [0, 2, 1])",
+    "c = aten._grouped_mm.default(a, t, ends)",
+    "return (c,)",
+)
+SCALED = forward(
+    'a: "f8e4m3fn[32, 64]", b: "f8e4m3fn[48, 64]", s: "f32[]", u: "f32[]", bias: "bf16[48]"',
+    "t = aten.permute.default(b, [1, 0])",
+    "c = aten._scaled_mm.default(a, t, s, u, bias, None, torch.bfloat16)",
+    "return (c,)",
+)
+ADDED_ROWS = forward(
+    'table: "f32[100, 32]", at: "i64[7]", rows: "f32[7, 32]"',
+    "added = aten.index_put_.default(table, [at], rows, True)",
+    "return ()",
+)
+ALL = (*CONVOLUTIONS, *ATTENTIONS, DECODE, SORTED, GROUPED, SCALED, ADDED_ROWS)
 
 
 class Calls(ExportTest):
@@ -86,6 +106,17 @@ class WithoutGpu(Calls):
         spare = [kernel for kernel in launched if kernel not in module._KERNELS]
         self.assertEqual(len(spare), 3)
         self.assertIn(spare[0].name.encode(), module._compile(module._PRELUDE, "sm_80", spare[0]))
+
+    def test_groups_end_in_order(self):
+        self.assertEqual(self.module(GROUPED).example_inputs("cpu")[2].tolist(), [128, 256, 384, 512])
+
+    def test_kernels_with_wgmma_are_built_for_sm_90a(self):
+        self.assertIn(
+            "nvcc -gencode=arch=compute_90a,code=sm_90a",
+            self.export(GROUPED, "--arch", "sm_90", ending=".cu").read_text(),
+        )
+        module = self.module(GROUPED, "--arch", "sm_90")
+        self.assertIn(b"sm_90a", module._compile(module._PRELUDE, "sm_90", module._KERNELS[0]))
 
     def test_a_program_says_where_its_times_are_not_cudnns(self):
         self.assertIn("times are not cuDNN's", self.export(ATTENTIONS[0], ending=".cu").read_text())

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/codegen/scaled_matmul.h"
 #include "profiler/results/device_error.h"
+#include "profiler/runtime/common/generated_call.h"
 #include "profiler/runtime/emulator/guarded_memory.h"
 #include "profiler/runtime/emulator/host_library.h"
 
@@ -133,8 +135,9 @@ std::vector<std::unique_ptr<LoadedLaunch>> load_kernels(EmulatorRuntime& runtime
 
 template <>
 std::unique_ptr<LoadedLaunch> load_call(EmulatorRuntime& runtime, const Graph& /*graph*/,
-                                        const Launch& /*launch*/, const MatmulCall& call,
+                                        const Launch& launch, const MatmulCall& call,
                                         const Addresses& /*placeholders*/) {
+  if (call.scales) return load_generated(runtime, Target{}, launch, call);
   return std::make_unique<EmulatedMatmul>(runtime, call);
 }
 
