@@ -156,7 +156,8 @@ class SvgWriter {
                                           counted(program.launches.size(), "launch", "launches"),
                                           format_bytes(program.peak_bytes), time)});
     if (const std::vector<std::string> opaque = opaque_ops(source_.graph); !opaque.empty())
-      labels.push_back({"mark", plain_line("Left out of the time, as opaque ops: " + abridged(opaque, 6))});
+      labels.push_back({"mark", plain_line("The time is a lower bound, as opaque ops are not run: " +
+                                           abridged(opaque, 6))});
     labels.push_back({"dim", std::string(kSvgLegend)});
     return labels;
   }

@@ -179,7 +179,7 @@ class TorchLaunchWriter {
     out_.remarks.insert("PyTorch runs the matmuls, with its own choice of algorithm, but never in TF32.");
     std::vector<std::string> items{tensors_.window(matmul.out), tensors_.window(matmul.a),
                                    tensors_.window(matmul.b)};
-    if (const std::optional<MatmulCall::Scales>& scales = matmul.scales) {
+    if (const auto& scales = matmul.scales) {
       items.insert(items.end(), {tensors_.window(scales->a), tensors_.window(scales->b),
                                  scales->fast_accumulation ? "True" : "False"});
     }
