@@ -9,6 +9,7 @@ INLINE void key_gradient(const Operands& all, GradOut all_grad_out, Statistics a
   const Statistics own_statistics = all_statistics.of(share.batch, share.group);
   const Dropout dropout(all, share.batch, share.group);
   int begin = kCausal ? min(max(share.first - kDiagonal, 0), kQueries) * kFold : 0, end = kRows;
+  share.skip_hidden(own.shown, begin, end);
   share.take_split(begin, end);
 
   KeyTile keys;

@@ -41,10 +41,12 @@ struct Operands {
   Keys keys;
   Values values;
   Mask mask;
+  Shown shown;  // for each cell of the mask, whether it shows any score
   const i64* saved_seed;
 
   INLINE Operands of(u32 batch, u32 group) const {
-    return {queries.of(batch, group), keys.of(batch, group), values.of(batch, group), mask.of(batch, group), saved_seed};
+    return {queries.of(batch, group), keys.of(batch, group), values.of(batch, group), mask.of(batch, group),
+            shown.of(batch, group), saved_seed};
   }
 };
 
@@ -69,6 +71,25 @@ struct Share {
   template <typename M>
   INLINE M part_of(M results) const {
     return results.of(batch, group * kSplits + split);
+  }
+
+  // Takes what the mask hides from this block off both ends of a range of the streamed axis.
+  INLINE void skip_hidden(const Shown& shown, int& begin, int& end) const {
+    if constexpr (!kSkipsCells) return;
+    int low = end, high = begin;
+    for (int own = first / kCell; own * kCell < min(first + kOwn, kByKey ? kKeys : kRows); ++own) {
+      for (int cell = threadIdx.x % 32; cell * kCell < (kByKey ? kRows : kKeys); cell += 32) {
+        if (*(kByKey ? shown.at(cell, own) : shown.at(own, cell)) == 0) continue;
+        low = min(low, cell * kCell);
+        high = max(high, (cell + 1) * kCell);
+      }
+    }
+    for (int step = 1; step < 32; step *= 2) {
+      low = min(low, __shfl_xor_sync(~0u, low, step));
+      high = max(high, __shfl_xor_sync(~0u, high, step));
+    }
+    begin = max(begin, low);
+    end = min(end, high);
   }
 
   // Narrows a range of the streamed axis to this block's tiles of it.

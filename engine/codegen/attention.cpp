@@ -15,6 +15,7 @@
 namespace fusescope {
 
 namespace embedded {
+extern const char* const attention_cells_cuh;
 extern const char* const attention_scores_cuh;
 extern const char* const attention_forward_cuh;
 extern const char* const attention_query_gradient_cuh;
@@ -24,6 +25,8 @@ extern const char* const attention_combine_cuh;
 }  // namespace embedded
 
 namespace {
+
+constexpr std::int64_t kMaskCell = 64;
 
 /// The prelude's infinity and NaN are not constant expressions.
 std::string constant_expression(double number) {
@@ -35,8 +38,13 @@ std::string constant_expression(double number) {
 /// A kernel that works out tiles of scores.
 class ScoreKernel : public AttentionSource {
  public:
-  ScoreKernel(const AttentionCall& call, AttentionPass pass, const Target& target)
-      : AttentionSource(call), problem(call, pass), tiling(choose_tiling(problem, target)) {
+  /// `shown` says which cells of the mask show any score.
+  ScoreKernel(const AttentionCall& call, AttentionPass pass, const Target& target,
+              std::optional<AttentionOperand> shown = {})
+      : AttentionSource(call),
+        problem(call, pass),
+        tiling(choose_tiling(problem, target)),
+        shown_(std::move(shown)) {
     declare_sizes(target);
     declare_dropout();
   }
@@ -77,9 +85,10 @@ class ScoreKernel : public AttentionSource {
         problem.streamed_length() * (problem.key_width + problem.value_width) * size_of(problem.dtype);
     line("constexpr u32 kBatches = {}, kGroups = {}, kSlices = {}, kSplits = {}, kSection = {};",
          problem.batches, problem.groups, tiling.slices, tiling.splits,
-         call.causal == Causal::No ? 1
-                                   : std::clamp<std::int64_t>(target.l2_bytes / 4 / streamed_bytes, 1,
-                                                              problem.batches * problem.groups));
+         call.causal == Causal::No && !shown_
+             ? 1
+             : std::clamp<std::int64_t>(target.l2_bytes / 4 / streamed_bytes, 1,
+                                        problem.batches * problem.groups));
     line("constexpr int kQueries = {}, kKeys = {}, kFold = {}, kKeyWidth = {}, kValueWidth = {};",
          problem.queries, problem.keys, problem.fold, problem.key_width, problem.value_width);
     line("constexpr int kThreadRows = {}, kStreamed = {}, kKeySlice = {}, kValueSlice = {};",
@@ -89,6 +98,7 @@ class ScoreKernel : public AttentionSource {
          call.causal != Causal::No);
     line("constexpr int kDiagonal = {};",
          call.causal == Causal::BottomRight ? problem.keys - problem.queries : 0);
+    line("constexpr bool kSkipsCells = {};\nconstexpr int kCell = {};", shown_.has_value(), kMaskCell);
     line("constexpr double kScale = {};", constant_expression(call.scale));
   }
 
@@ -105,12 +115,16 @@ class ScoreKernel : public AttentionSource {
   std::string declare_operands() {
     const AttentionCall& call = problem.call;
     const std::vector<std::string> parts{
-        by_row("Queries", call.queries), matrices("Keys", operand(call.keys), problem.groups),
+        by_row("Queries", call.queries),
+        matrices("Keys", operand(call.keys), problem.groups),
         matrices("Values", operand(call.values), problem.groups),
         matrices("Mask", operand(call.mask), problem.groups, problem.fold, true),
+        matrices("Shown", shown_.value_or(AttentionOperand{}), problem.groups),
         operand(call.saved_seed).pointer};
     return fmt::format("Operands{{{}}}", fmt::join(parts, ", "));
   }
+
+  std::optional<AttentionOperand> shown_;
 };
 
 class AttentionWriter {
@@ -118,6 +132,7 @@ class AttentionWriter {
   AttentionWriter(const AttentionCall& call, const Target& target) : call_(call), target_(target) {}
 
   CallKernels write() && {
+    if (call_.mask) write_shown_cells();
     if (!call_.backward) {
       write_forward();
       return std::move(all_);
@@ -136,7 +151,7 @@ class AttentionWriter {
   }
 
  private:
-  static constexpr int kCombiningThreads = 128;
+  static constexpr int kPlainThreads = 128;  // of a kernel that has no tiles
 
   /// Where a kernel writes one of the call's results. If blocks share it, that is `parts` until they are
   /// added.
@@ -184,12 +199,34 @@ class AttentionWriter {
     const std::string statement = fmt::format(
         "{}({})", statistics != nullptr ? "merge_softmaxes" : "add_parts", fmt::join(arguments, ", "));
     all_.kernels.push_back(source.finish(embedded::attention_combine_cuh, statement,
-                                         ceil_div(element_count(shape), kCombiningThreads),
-                                         kCombiningThreads));
+                                         ceil_div(element_count(shape), kPlainThreads), kPlainThreads));
+  }
+
+  /// Models often pass a causal or a padding mask as a tensor. In a large call, finding its shape is worth a
+  /// kernel.
+  void write_shown_cells() {
+    const AttentionProblem problem(call_, AttentionPass::Forward);
+    const TensorType& mask = call_.mask->type;
+    constexpr std::int64_t kFewestScoresEach = 1 << 15;
+    if (problem.rows() <= kMaskCell || problem.keys <= 2 * kMaskCell ||
+        element_count(mask) < kFewestScoresEach * target_.multiprocessors)
+      return;
+    const std::int64_t rows = problem.has_one_mask_row() ? 1 : problem.rows();
+    const Shape cells{mask.strides[0] == 0 ? 1 : problem.batches, mask.strides[1] == 0 ? 1 : problem.groups,
+                      ceil_div(rows, kMaskCell), ceil_div(problem.keys, kMaskCell)};
+    shown_ = scratch(cells);
+    AttentionSource source(call_);
+    source.line("constexpr int kCell = {}, kGroups = {}, kDistinctRows = {};", kMaskCell, cells[1], rows);
+    const std::string of_mask =
+        source.matrices("Mask", source.operand(call_.mask), problem.groups, problem.fold, true);
+    const std::string statement =
+        fmt::format("find_shown_cells({}, {})", of_mask, source.matrices("Shown", *shown_, cells[1]));
+    all_.kernels.push_back(
+        source.finish(embedded::attention_cells_cuh, statement, element_count(cells), kPlainThreads));
   }
 
   void write_forward() {
-    ScoreKernel kernel(call_, AttentionPass::Forward, target_);
+    ScoreKernel kernel(call_, AttentionPass::Forward, target_, shown_);
     const Destination out = destination(kernel, "Out", &call_.out);
     kernel.line("constexpr bool kKeepsStatistics = {};", out.parts || call_.log_sum_exp);
     AttentionOperand statistics;
@@ -207,7 +244,7 @@ class AttentionWriter {
 
   void write_query_gradient(const AttentionOperand& statistics, bool wants_mask) {
     const AttentionCall::Backward& wanted = *call_.backward;
-    ScoreKernel kernel(call_, AttentionPass::QueryGradient, target_);
+    ScoreKernel kernel(call_, AttentionPass::QueryGradient, target_, shown_);
     kernel.line("constexpr bool kWantsQuery = {}, kWantsMask = {};", wanted.grad_query.has_value(),
                 wants_mask);
     const Destination of_queries = destination(kernel, "GradQuery", if_present(wanted.grad_query));
@@ -222,7 +259,7 @@ class AttentionWriter {
 
   void write_key_gradient(const AttentionOperand& statistics) {
     const AttentionCall::Backward& wanted = *call_.backward;
-    ScoreKernel kernel(call_, AttentionPass::KeyGradient, target_);
+    ScoreKernel kernel(call_, AttentionPass::KeyGradient, target_, shown_);
     kernel.line("constexpr bool kWantsKey = {}, kWantsValue = {};", wanted.grad_key.has_value(),
                 wanted.grad_value.has_value());
     const Destination of_keys = destination(kernel, "GradKey", if_present(wanted.grad_key));
@@ -254,6 +291,7 @@ class AttentionWriter {
   const AttentionCall& call_;
   const Target& target_;
   CallKernels all_;
+  std::optional<AttentionOperand> shown_;
 };
 
 }  // namespace

@@ -13,10 +13,6 @@ std::int64_t shared_heads(const AttentionCall& call) {
   return std::gcd(heads / call.keys.type.shape[1], heads / call.values.type.shape[1]);
 }
 
-bool has_equal_rows(const AttentionProblem& problem, const TensorType& mask) {
-  return (problem.queries == 1 || mask.strides[2] == 0) && (problem.fold == 1 || mask.strides[1] == 0);
-}
-
 /// The columns of results that a block adds up.
 std::int64_t result_columns(const AttentionProblem& problem, const AttentionTiling& tiling) {
   const std::int64_t of_keys = tiling.slice_of(problem.key_width);
@@ -46,6 +42,8 @@ void halve_while(int& number, int least, const Test& too_large) {
 AttentionTiling fitted_tiling(const AttentionProblem& problem, const Target& target, bool staged) {
   const bool tensor_cores = staged && is_half(problem.dtype);
   AttentionTiling tiling{.tensor_cores = tensor_cores, .staged = staged};
+  // A mask or dropout takes registers for each score, and more warps hide its latency.
+  if (tensor_cores && (problem.call.mask || problem.call.dropout > 0)) tiling.thread_rows = 2;
   const int fewest_rows = tensor_cores ? 2 : 1;
   const int fewest_streamed = tensor_cores ? 16 : 8;
   constexpr int kMostResultColumns = 256;
@@ -90,9 +88,10 @@ std::int64_t split_count(const AttentionProblem& problem, const AttentionTiling&
 std::int64_t resident_blocks(const AttentionProblem& problem, const AttentionTiling& tiling,
                              const Target& target) {
   constexpr std::int64_t kRegisters = 65536;
-  constexpr std::int64_t kOtherRegisters = 64;  // of a thread, for operands and addresses
+  // For a thread's operands and addresses. A pass by key needs few, as its sums are not all live at once.
+  const int others = tiling.tensor_cores && problem.by_key() ? 40 : 64;
   const std::int64_t by_registers =
-      kRegisters / 32 / tiling.warps / (sum_registers(problem, tiling) + kOtherRegisters);
+      kRegisters / 32 / tiling.warps / (sum_registers(problem, tiling) + others);
   const std::int64_t by_memory =
       target.shared_bytes_per_block / (lay_out_tiles(problem, tiling).shared_bytes + 1024);
   return std::clamp<std::int64_t>(std::min(by_registers, by_memory), 1, 4);
@@ -111,6 +110,11 @@ AttentionProblem::AttentionProblem(const AttentionCall& whole, AttentionPass whi
       value_width(call.values.type.shape[3]),
       fold(pass == AttentionPass::MaskGradient ? 1 : shared_heads(call)),
       groups(call.queries.type.shape[1] / fold) {}
+
+bool AttentionProblem::has_one_mask_row() const {
+  return call.mask && (queries == 1 || call.mask->type.strides[2] == 0) &&
+         (fold == 1 || call.mask->type.strides[1] == 0);
+}
 
 std::int64_t AttentionTiling::slice_of(std::int64_t width) const {
   return round_up(ceil_div(width, slices), 16);
@@ -163,7 +167,7 @@ AttentionTiles lay_out_tiles(const AttentionProblem& problem, const AttentionTil
   if (by_key) add({"StatisticsTile", "Statistics", 2, rows}, compute_type(dtype), true);
 
   const std::optional<TensorRef>& mask = problem.call.mask;
-  const bool is_one_row = mask && has_equal_rows(problem, mask->type);
+  const bool is_one_row = problem.has_one_mask_row();
   add({"MaskTile", "Mask", is_one_row ? 1 : rows, round_up(keys, 16)}, mask ? mask->type.dtype : DType::Bool,
       mask && (tiling.tensor_cores || is_one_row));
   add({"ScratchTile", "Statistics", tiling.own(), tiling.streamed, tiling.streamed + 8}, compute_type(dtype),

@@ -28,6 +28,8 @@ struct AttentionProblem {
   std::int64_t groups;
 
   std::int64_t rows() const { return queries * fold; }
+  /// Whether all rows of a matrix have the same mask.
+  bool has_one_mask_row() const;
   bool by_key() const { return pass == AttentionPass::KeyGradient; }
   std::int64_t own_length() const { return by_key() ? keys : rows(); }
   std::int64_t streamed_length() const { return by_key() ? rows() : keys; }

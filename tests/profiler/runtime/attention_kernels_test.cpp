@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 #include <random>
 
@@ -31,6 +32,7 @@ struct AttentionForm {
   double scale = 0.3;
   std::int64_t offset = 0;
   std::string gradients = "qkv";
+  int multiprocessors = 132;  ///< With few, a small call is divided as a large one is.
 };
 
 using Index = std::array<std::int64_t, 4>;
@@ -119,12 +121,14 @@ class AttentionExample {
     return tensor;
   }
 
-  /// It hides some keys of every row, and all of the second row if it has one.
+  /// It hides some keys of every row, those far from the diagonal, and all of the second row if it has one.
   void add_mask() {
     TensorRef mask = drawn(add(contiguous(form_.mask_dtype, form_.mask)));
     std::vector<double>& values = of(mask).values;
     for (std::int64_t i = form_.offset; i < std::ssize(values); ++i) {
-      const bool hides = random_() % 4 == 0 || (i - form_.offset) / form_.mask[3] == 1;
+      const auto [row, key] = std::div(i - form_.offset, form_.mask[3]);
+      const bool is_far = form_.mask[2] > 1 && std::abs(row % form_.mask[2] - key) > 50;
+      const bool hides = random_() % 4 == 0 || row == 1 || is_far;
       if (form_.mask_dtype == DType::Bool)
         values[i] = hides ? 0 : 1;
       else if (hides)
@@ -275,18 +279,21 @@ TEST_P(AttentionKernels, GiveTheFormulasResultsInAnyOrder) {
        {gradients.grad_query, gradients.grad_key, gradients.grad_value, gradients.grad_mask}) {
     if (result) results.push_back(*result);
   }
-  const auto loaded_forward = host->load({.name = "forward"}, example.call);
-  const auto loaded_backward = host->load({.name = "backward"}, backward);
+  Target target = host->target();
+  target.multiprocessors = form.multiprocessors;
+  const auto loaded_forward = host->load({.name = "forward"}, example.call, target);
+  const auto loaded_backward = host->load({.name = "backward"}, backward, target);
   expect_right(*loaded_backward, results);
   expect_right(*loaded_forward, {example.call.out, *example.call.log_sum_exp});
 }
 
 // clang-format off
 const std::array kAttentionForms{
-    AttentionForm{.name = "causal_grouped", .dtype = DType::BF16, .heads = {4, 2, 2}, .queries = 70, .keys = 70, .key_width = 24, .causal = Causal::TopLeft},
+    AttentionForm{.name = "causal_grouped", .dtype = DType::BF16, .heads = {4, 2, 2}, .queries = 70, .keys = 70, .key_width = 24, .causal = Causal::TopLeft, .multiprocessors = 1},
     AttentionForm{.name = "dropout_and_bias", .dtype = DType::F16, .batches = 2, .queries = 37, .keys = 72, .mask = {1, 1, 37, 72}, .grad_mask = {2, 1, 37, 72}, .dropout = 0.25},
     AttentionForm{.name = "misaligned", .dtype = DType::BF16, .heads = {2, 1, 1}, .queries = 9, .keys = 21, .key_width = 5, .value_width = 19, .mask = {1, 2, 9, 21}, .mask_dtype = DType::Bool, .dropout = 0.5, .offset = 1},
     AttentionForm{.name = "padded_keys", .batches = 3, .queries = 40, .keys = 70, .key_width = 32, .value_width = 12, .mask = {3, 1, 1, 70}, .grad_mask = {3, 1, 1, 70}},
+    AttentionForm{.name = "window", .queries = 140, .keys = 260, .key_width = 4, .mask = {1, 1, 140, 260}, .dropout = 0.2, .multiprocessors = 1},
     AttentionForm{.name = "more_queries_than_keys", .queries = 270, .keys = 20, .key_width = 4, .causal = Causal::BottomRight, .scale = -0.5, .gradients = "k"},
     AttentionForm{.name = "long_cache", .heads = {2, 1, 1}, .queries = 1, .keys = 300, .key_width = 8, .causal = Causal::BottomRight, .mask = {1, 2, 1, 300}, .mask_dtype = DType::Bool, .gradients = "qv"},
     AttentionForm{.name = "unequal_heads", .dtype = DType::F64, .batches = 2, .heads = {4, 2, 1}, .queries = 11, .keys = 13, .key_width = 6, .causal = Causal::TopLeft, .mask = {1, 4, 11, 13}, .grad_mask = {1, 4, 11, 13}, .dropout = 0.1},

@@ -25,7 +25,8 @@ class Host {
   virtual Target target() const { return {}; }
   virtual StreamHandle stream() const { return nullptr; }
   virtual Executable load(const Graph& graph, const Program& program) = 0;
-  virtual std::unique_ptr<LoadedLaunch> load(const Launch& launch, const AttentionCall& call) = 0;
+  virtual std::unique_ptr<LoadedLaunch> load(const Launch& launch, const AttentionCall& call,
+                                             const Target& shaped_for) = 0;
   /// Makes a race between threads come out the other way, where that can be done.
   virtual void reverse_order() {}
   virtual Memory allocate(std::size_t bytes) = 0;
@@ -36,8 +37,9 @@ class Host {
 class EmulatorHost final : public Host {
  public:
   Executable load(const Graph& graph, const Program& program) override { return {runtime_, graph, program}; }
-  std::unique_ptr<LoadedLaunch> load(const Launch& launch, const AttentionCall& call) override {
-    return load_generated(runtime_, target(), launch, call);
+  std::unique_ptr<LoadedLaunch> load(const Launch& launch, const AttentionCall& call,
+                                     const Target& shaped_for) override {
+    return load_generated(runtime_, shaped_for, launch, call);
   }
   void reverse_order() override {
     using emulator::Order;
@@ -56,8 +58,9 @@ class GpuHost final : public Host {
   Target target() const override { return runtime_.target; }
   StreamHandle stream() const override { return stream_.get(); }
   Executable load(const Graph& graph, const Program& program) override { return {runtime_, graph, program}; }
-  std::unique_ptr<LoadedLaunch> load(const Launch& launch, const AttentionCall& call) override {
-    return load_generated(runtime_, target(), launch, call);
+  std::unique_ptr<LoadedLaunch> load(const Launch& launch, const AttentionCall& call,
+                                     const Target& shaped_for) override {
+    return load_generated(runtime_, shaped_for, launch, call);
   }
 
   Memory allocate(std::size_t bytes) override {
