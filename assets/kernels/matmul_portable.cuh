@@ -3,12 +3,10 @@
 
 namespace portable {
 
-constexpr int kStages = 3;
-
 // P::T is the type that is multiplied, to which operands of other types are converted.
 template <typename P>
 struct Tiling : P {
-  static constexpr int kTileM = 128, kTileN = 128, kTileK = 64 / sizeof(typename P::T), kCluster = 1;
+  static constexpr int kTileM = 128, kTileN = 128, kTileK = 64 / sizeof(typename P::T), kStages = 3, kCluster = 1;
 };
 
 // One stage of an operand in shared memory. It lies as it does in global memory, with each line padded by 16 bytes.
@@ -101,17 +99,17 @@ INLINE void compute_tile(const TA* a, const TB* b, const Tile& tile, Store store
   using T = typename P::T;
   using A = Stage<P, typename P::A>;
   using B = Stage<P, typename P::B>;
-  const auto stage = [](int step) { return reinterpret_cast<T*>(shared_memory()) + step % kStages * 2 * A::kElements; };
+  const auto stage = [](int step) { return reinterpret_cast<T*>(shared_memory()) + step % P::kStages * 2 * A::kElements; };
   const int steps = tile.inner.tiles(P::kTileK);
   const int top = threadIdx.x / 128 * 64, left = threadIdx.x / 32 % 4 * 32;
   const int rows = tile.rows.end - tile.rows.origin - top;
   const bool has_results = top < P::kTileM && rows > 0 && tile.columns.origin + left < tile.columns.end;
 
   Wide<T> sums[4][4][4] = {};
-  for (int step = 1 - kStages; step < steps; ++step) {
-    async_wait<kStages - 2>();
+  for (int step = 1 - P::kStages; step < steps; ++step) {
+    async_wait<P::kStages - 2>();
     __syncthreads();
-    if (const int next = step + kStages - 1; next < steps) {
+    if (const int next = step + P::kStages - 1; next < steps) {
       const Span inner{tile.inner.origin + next * P::kTileK, tile.inner.begin, tile.inner.end};
       A{stage(next)}.copy(a + tile.group * P::A::kGroup, tile.rows, inner);
       B{stage(next) + A::kElements}.copy(b + tile.group * P::B::kGroup, tile.columns, inner);
@@ -124,7 +122,7 @@ INLINE void compute_tile(const TA* a, const TB* b, const Tile& tile, Store store
   for (int n = 0; n < 64; ++n) {
     const int row = tile.rows.origin + top + n / 16 * 16 + n / 2 % 2 * 8 + threadIdx.x % 32 / 4;
     const int column = tile.columns.origin + left + n / 4 % 4 * 8 + threadIdx.x % 4 * 2 + n % 2;
-    if (tile.rows.has(row) && tile.columns.has(column)) store_result(row, column, sums[n / 16][n / 4 % 4][n % 4]);
+    if (tile.rows.has(row) && tile.columns.has(column)) store_result(tile, row, column, sums[n / 16][n / 4 % 4][n % 4]);
   }
 }
 
@@ -132,10 +130,8 @@ INLINE void compute_tile(const TA* a, const TB* b, const Tile& tile, Store store
 template <typename P, typename TA, typename TB, typename Store>
 INLINE void compute_tiles(const TA* a, const TB* b, const i32* ends, Store store_result) {
   TileWalk<Tiling<P>> walk(ends);
-  for (int number = blockIdx.x; walk.seek(number); number += gridDim.x) {
-    const Tile tile = walk.tile(number);
-    compute_tile<Tiling<P>>(a, b, tile, [&](int row, int column, auto sum) { store_result(tile, row, column, sum); });
-  }
+  for (int number = blockIdx.x; walk.seek(number); number += gridDim.x)
+    compute_tile<Tiling<P>>(a, b, walk.tile(number), store_result);
 }
 
 template <typename P, typename T>

@@ -2,7 +2,7 @@
 // the same launch merge those runs. Every run is cut short to the number of positions that are wanted.
 //
 // A problem P gives T, Key, kDescending, kRows, kLength and kWanted; from(row), to(row) and the strides along a row; and
-// the kernel's choices: kThreads, kWidth, kEach, kFolds, kMerges, kWays, kMergedEach and first_block(stage).
+// the kernel's choices: kThreads, kWidth, kEach, kFolds, kMerges, kWays, kMergesTiles and first_block(stage).
 
 // An element and its position. No two are equal, so any way of sorting them is stable.
 template <typename Key>
@@ -128,10 +128,10 @@ struct Sorter {
   // Sees a long chunk as kFolds lines. The k least items lie in the k columns whose own least items are the least, so
   // one short sort finds those columns, and this leaves their items for another.
   INLINE void fold_chunk(Item (&items)[P::kEach], const T* row, u32 start, u32 lane) const {
-#pragma unroll
-    for (u32 i = 0; i < P::kEach; ++i) {
 #pragma unroll 8
-      for (u32 line = 1; line < P::kFolds; ++line) {
+    for (u32 line = 1; line < P::kFolds; ++line) {
+#pragma unroll
+      for (u32 i = 0; i < P::kEach; ++i) {
         const Item other = get(row, start + line * P::kWidth + i * kSorters + lane);
         if (other < items[i]) items[i] = other;
       }
@@ -165,7 +165,8 @@ struct Sorter {
 
   // ---- The later stages ----
 
-  // An item's rank among kWays runs is the sum of its ranks in each. The binary searches advance together.
+  // For few items, which would wait for each of many stages. An item's rank among kWays runs is the sum of its ranks in
+  // each, and the binary searches advance together.
   template <int Stage>
   INLINE void merge_item(i64 row, u32 index) const {
     using From = Runs<Stage - 1>;
@@ -187,12 +188,75 @@ struct Sorter {
     put<Stage>(row, merged, rank, item);
   }
 
+  // How many of the `count` least items of two runs are in the first. A warp tries 32 answers at a time.
+  static INLINE u32 split_of(const Item* a, u32 a_length, const Item* b, u32 b_length, u32 count) {
+    u32 low = count - min(count, b_length), high = min(count, a_length);
+    while (low < high) {
+      const u32 step = (high - low + 31) / 32, tried = low + threadIdx.x % 32 * step;
+      const u32 taken = __popc(__ballot_sync(~0u, tried < high && a[tried] < b[count - 1 - tried]));
+      high = min(high, low + taken * step);
+      if (taken > 0) low += (taken - 1) * step + 1;
+    }
+    return low;
+  }
+
+  // Makes one tile of the run that two runs merge into. Its items are searched in shared memory.
+  template <int Stage>
+  INLINE void merge_tile(u32 block) const {
+    using From = Runs<Stage - 1>;
+    using To = Runs<Stage>;
+    constexpr u32 kTile = P::kThreads * P::kEach, kTiles = (To::kFull + kTile - 1) / kTile;
+    constexpr u32 kRowTiles = (To::kCount - 1) * kTiles + (To::kLast + kTile - 1) / kTile;
+    const u32 row = block / kRowTiles, run = block % kRowTiles / kTiles, first = block % kRowTiles % kTiles * kTile;
+    const u32 count = min(To::length(run) - first, kTile);
+    const Item* const a = run_at<Stage - 1>(row, 2 * run);
+    const Item* const b = a + From::kFull;
+
+    u32* const splits = reinterpret_cast<u32*>(shared_memory());
+    if (const u32 warp = threadIdx.x / 32; warp < 2) {
+      const u32 split = split_of(a, From::length(2 * run), b, From::length(2 * run + 1), first + warp * count);
+      if (threadIdx.x % 32 == 0) splits[warp] = split;
+    }
+    __syncthreads();
+    const u32 a_first = splits[0], of_a = splits[1] - a_first;
+    __syncthreads();
+
+    Item* const tile = reinterpret_cast<Item*>(shared_memory());
+    Item items[P::kEach];
+#pragma unroll
+    for (u32 i = 0; i < P::kEach; ++i) {
+      const u32 place = min(i * P::kThreads + threadIdx.x, count - 1);
+      items[i] = *(place < of_a ? a + a_first + place : b + (first - a_first) + (place - of_a));
+      tile[i * P::kThreads + threadIdx.x] = items[i];
+    }
+    __syncthreads();
+
+    // Each item counts those of the other run that are less, as a place in the tile.
+    u32 found[P::kEach];
+#pragma unroll
+    for (u32 i = 0; i < P::kEach; ++i) found[i] = i * P::kThreads + threadIdx.x < of_a ? of_a : 0;
+#pragma unroll 1
+    for (u32 step = kTile / 2; step > 0; step /= 2) {
+#pragma unroll
+      for (u32 i = 0; i < P::kEach; ++i) {
+        const u32 probe = found[i] + step;
+        if (probe <= (i * P::kThreads + threadIdx.x < of_a ? count : of_a) && tile[probe - 1] < items[i]) found[i] = probe;
+      }
+    }
+#pragma unroll
+    for (u32 i = 0; i < P::kEach; ++i) {
+      const u32 place = i * P::kThreads + threadIdx.x;
+      if (place < count) put<Stage>(row, run, first + place + found[i] - of_a, items[i]);
+    }
+  }
+
   template <int Stage>
   INLINE void merge_runs(u32 block) const {
-    constexpr u32 kItems = Runs<Stage - 1>::kItems;
-#pragma unroll 1
-    for (u32 i = 0; i < P::kMergedEach; ++i) {
-      const u64 index = (u64(block) * P::kMergedEach + i) * P::kThreads + threadIdx.x;
+    if constexpr (P::kMergesTiles) {
+      merge_tile<Stage>(block);
+    } else {
+      constexpr u32 kItems = Runs<Stage - 1>::kItems;
+      const u64 index = u64(block) * P::kThreads + threadIdx.x;
       if (index < P::kRows * kItems) merge_item<Stage>(index / kItems, index % kItems);
     }
   }

@@ -49,8 +49,8 @@ void write_sort_problem(Writer& out, const Graph& graph, const Node& node, const
   out.blank();
   out.line("static constexpr u32 kThreads = {}, kWidth = {}, kEach = {}, kFolds = {};", SortTiling::kThreads,
            tiling.width, tiling.each, tiling.folds);
-  out.line("static constexpr u32 kMerges = {}, kWays = {}, kMergedEach = {};", tiling.merged.size(),
-           tiling.ways, tiling.merged_each);
+  out.line("static constexpr u32 kMerges = {}, kWays = {}, kMergesTiles = {};", tiling.merged.size(),
+           tiling.ways, int{tiling.merges_tiles});
   const Writer::Block first_block(out, "static INLINE constexpr u32 first_block(int stage)");
   out.line("constexpr u32 kFirst[]{{0, {}}};", fmt::join(ends, ", "));
   out.line("return kFirst[stage];");

@@ -47,19 +47,22 @@ std::int64_t ways_to_merge(std::int64_t runs, std::int64_t most) {
 }
 
 void choose_merges(SortTiling& sort) {
-  const auto items_after = [&](std::int64_t span) {
-    return sort.rows *
-           (sort.length / span * std::min(span, sort.wanted) + std::min(sort.length % span, sort.wanted));
+  // Of the runs that cover `span` elements each, in all rows.
+  const auto pieces = [&](std::int64_t span, std::int64_t piece) {
+    const auto in_run = [&](std::int64_t length) { return ceil_div(std::min(length, sort.wanted), piece); };
+    return sort.rows * (sort.length / span * in_run(span) + in_run(sort.length % span));
   };
   const std::int64_t chunk = sort.width * sort.folds;
   const std::int64_t runs = ceil_div(sort.length, chunk);
-  const std::int64_t items = items_after(chunk);
-  sort.ways = ways_to_merge(runs, items > kItemsToFillGpu ? 4 : 16);
-  sort.merged_each = std::clamp<std::int64_t>(items / kItemsToFillGpu, 1, 8);
+  const std::int64_t tile = SortTiling::kThreads * sort.each;
+  const bool is_large = pieces(chunk, 1) > kItemsToFillGpu;
+  sort.merges_tiles = is_large && 4 * sort.wanted >= tile;
+  sort.ways = sort.merges_tiles ? 2 : ways_to_merge(runs, is_large ? 4 : 16);
   sort.blocks = {ceil_div(sort.rows * runs * (sort.width / sort.each), SortTiling::kThreads)};
   for (std::int64_t span = chunk; span < sort.length; span *= sort.ways) {
-    sort.merged.push_back(items_after(span));
-    sort.blocks.push_back(ceil_div(sort.merged.back(), sort.merged_each * SortTiling::kThreads));
+    sort.merged.push_back(pieces(span, 1));
+    sort.blocks.push_back(sort.merges_tiles ? pieces(2 * span, tile)
+                                            : ceil_div(pieces(span, 1), SortTiling::kThreads));
   }
 }
 

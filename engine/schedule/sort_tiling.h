@@ -20,8 +20,9 @@ struct SortTiling {
   std::int64_t each = 0;   ///< Of those, in one thread.
   std::int64_t folds = 1;  ///< A chunk has this many times `width` elements.
 
-  std::int64_t ways = 2;         ///< The runs that a merge joins.
-  std::int64_t merged_each = 1;  ///< The items that a thread of a merge places.
+  std::int64_t ways = 2;  ///< The runs that a merge joins.
+  /// A block merges a tile of two runs in shared memory. Otherwise a thread places one item.
+  bool merges_tiles = false;
   /// The items that each merge reads, of all rows.
   std::vector<std::int64_t> merged;
 

@@ -193,10 +193,54 @@ Results scaled_mm_with_recipes(GraphBuilder& b, const Arguments& a) {
   return biased_scaled_product(b, a, left_scale, scale("scale_b", "recipe_b"));
 }
 
+// ---- Groups with scales ----
+
+/// An operand's scale for each element of a grouped product. `axis`, the product's last or last but one, is
+/// the one that the operand has too.
+NodeId scale_of_groups(GraphBuilder& b, const Arguments& a, std::string_view name, NodeId matrix,
+                       const Shape& product, int axis) {
+  const NodeId scale = a.tensor(name);
+  if (b.dtype(scale) != DType::F32) throw Unsupported();  // MX formats, whose scales are swizzled
+  const bool has_groups = product.size() == 3 || b.rank(matrix) == 3;
+  const Shape shape{product.size() == 3 ? product[0] : has_groups ? b.shape(matrix)[0] : 1, product[axis]};
+  if (element_count(b.type(scale)) != element_count(shape))
+    throw UserError(
+        fmt::format("{} is {}, but needs {} scales", name, to_string(b.type(scale)), to_string(shape)));
+  const NodeId table = b.reshape(scale, shape);
+  if (product.size() == 3) return b.unsqueeze(table, 3 - axis);
+  const NodeId by_group = axis == 0 ? b.transpose(table, 0, 1) : table;
+  if (!has_groups) return by_group;
+  // The groups divide the product's other axis.
+  const Term group(b, sorted_position(b, a.tensor("offs"), b.iota(DType::I32, product[1 - axis]), true));
+  const NodeId inside = b.unsqueeze(group.apply(Pointwise::Minimum, shape[0] - 1).node(), axis);
+  return b.gather(by_group, 1 - axis, b.expand(inside, product));
+}
+
+// Bf16 holds every FP8 value. The product is rounded before its scales too, as the kernel has no epilogue.
+Results scaled_grouped_mm(GraphBuilder& b, const Arguments& a) {
+  const NodeId left = a.tensor();
+  const NodeId right = a.tensor("mat2");
+  if (!is_fp8(b.dtype(left)) || !is_fp8(b.dtype(right)))
+    throw product_refusal(b, left, right, "both must have 8-bit floats");
+  if (a.has("bias") || a.has("scale_result") || a.dtype("out_dtype", DType::BF16) != DType::BF16)
+    throw Unsupported();
+  const NodeId rows = b.cast(left, DType::BF16);
+  const NodeId product = b.with_role(grouped_product(b, rows, b.cast(right, DType::BF16), a), "product");
+  if (element_count(b.type(left)) == 0 || element_count(b.type(right)) == 0) return product;
+  const Shape shape = b.shape(product);
+  const int last = static_cast<int>(shape.size()) - 1;
+  const Term scaled(
+      b, b.pointwise(Pointwise::Mul, {product, scale_of_groups(b, a, "scale_a", left, shape, last - 1)}));
+  return b.pointwise(Pointwise::Mul, {scaled, scale_of_groups(b, a, "scale_b", right, shape, last)},
+                     DType::BF16);
+}
+
 }  // namespace
 
 const OpRows kScaledMatmulRows{
     {"_grouped_mm", "self mat2 offs bias out_dtype", grouped_mm},
+    {"_scaled_grouped_mm", "self mat2 scale_a scale_b offs bias scale_result out_dtype use_fast_accum",
+     scaled_grouped_mm},
     {"_scaled_mm", "self mat2 scale_a scale_b bias scale_result out_dtype use_fast_accum", scaled_mm},
     {"_scaled_mm_v2",
      "self mat2 scale_a recipe_a swizzle_a scale_b recipe_b swizzle_b bias out_dtype contraction_dim "
