@@ -59,6 +59,20 @@ bool copies_itself(const Graph& graph, NodeId node, NodeId target) {
   return from && to && from->base == to->base && from->offset == to->offset && from->type == to->type;
 }
 
+// Inductor turns a cross-entropy gradient's scatter into a choice between two f32 constants, whatever type
+// the scatter had, and leaves the annotation of the product that follows as it was.
+bool has_stale_annotation(const Graph& graph, const Node& result, const std::optional<StatedType>& stated) {
+  const auto is = [](const Node& node, Pointwise op) {
+    return node.op == Op::Pointwise && node.pointwise == op;
+  };
+  const auto is_constant = [&](NodeId node) { return graph[node].op == Op::Full; };
+  const auto chooses_constant = [&](NodeId node) {
+    return is(graph[node], Pointwise::Where) && std::ranges::count_if(graph[node].inputs, is_constant) == 2;
+  };
+  return stated && is_half(stated->type.dtype) && result.type.dtype == DType::F32 &&
+         is(result, Pointwise::Mul) && std::ranges::any_of(result.inputs, chooses_constant);
+}
+
 std::optional<Shape> shape_in(const Value& value) {
   const Value::List* list = value.as<Value::List>();
   if (!list) return std::nullopt;
@@ -205,7 +219,9 @@ Value Importer::keep_results(const Results& results, const OpCall& call, const O
     return are_views ? viewed_tensor(call, position) : nullptr;
   };
   if (const NodeId* made = std::get_if<NodeId>(&results)) {
-    const NodeId node = as_returned(*made, call, target);
+    NodeId node = as_returned(*made, call, target);
+    if (has_stale_annotation(builder_.graph(), builder_.graph()[node], call.stated))
+      node = builder_.cast(node, call.stated->type.dtype);
     Value result = name_result(written ? keep_in_place(node, *written) : keep(node, viewed(0)),
                                call.call.name, call.stated);
     if (!written) lay_out_result(result, call, target);
