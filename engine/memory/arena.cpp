@@ -1,6 +1,7 @@
 #include "engine/memory/arena.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/memory/donations.h"
 #include "engine/memory/occupancy.h"
@@ -51,6 +52,81 @@ IdVector<BufferId, Buffer> with_overwrites(IdVector<BufferId, Buffer> buffers, c
   return buffers;
 }
 
+/// Where each chain lies.
+struct Packing {
+  std::vector<Address> addresses;
+  std::int64_t arena_bytes = 0;
+};
+
+/// Packs chains in a given order, each at the first place that has room.
+class Packer {
+ public:
+  Packer(const std::vector<Chain>& chains, const std::vector<Donation>& donated, int launches)
+      : chains_(chains), donated_(donated), launches_(launches) {}
+
+  // The largest go first. While the arena is well above the live bytes, a chain that ended above them moves
+  // to the front, and the rest are packed around it.
+  Packing best() const {
+    constexpr std::size_t kMostRetries = 12;
+    constexpr std::size_t kMostRepackedChains = 8192;  // so that a large graph is planned as quickly
+    std::vector<std::size_t> order(chains_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater<>(),
+                             [&](std::size_t chain) { return chains_[chain].bytes; });
+    Packing latest = pack(order);
+    Packing least = latest;
+    const std::int64_t live = most_live_bytes();
+    const std::int64_t enough = live + std::max<std::int64_t>(live / 64, 1 << 20);
+    const auto sticks_out = [&](std::size_t chain) {
+      const Address& address = latest.addresses[chain];
+      return !address.storage && address.offset + chains_[chain].bytes > enough;
+    };
+    const std::size_t retries = std::min(kMostRetries, kMostRepackedChains / (chains_.size() + 1));
+    for (auto moved = order.begin(); moved != order.begin() + std::min(retries, order.size()); ++moved) {
+      const auto next = std::find_if(moved, order.end(), sticks_out);
+      if (next == order.end() || least.arena_bytes <= enough) break;
+      std::rotate(order.begin(), next, next + 1);
+      latest = pack(order);
+      if (latest.arena_bytes < least.arena_bytes) least = latest;
+    }
+    return least;
+  }
+
+ private:
+  Packing pack(const std::vector<std::size_t>& order) const {
+    Packing packing{std::vector<Address>(chains_.size())};
+    Donations donations(donated_, launches_);
+    Occupancy arena(launches_);
+    for (const std::size_t index : order) {
+      const Chain& chain = chains_[index];
+      if (const std::optional<Address> address = donations.take(chain.span, chain.bytes)) {
+        packing.addresses[index] = *address;
+        continue;
+      }
+      const std::int64_t offset = packing.addresses[index].offset = arena.find_room(chain.span, chain.bytes);
+      arena.take(chain.span, offset, round_up(chain.bytes, kBufferAlignment));
+      packing.arena_bytes = std::max(packing.arena_bytes, offset + chain.bytes);
+    }
+    return packing;
+  }
+
+  // Less the donated inputs that are dead by then. No arena is smaller.
+  std::int64_t most_live_bytes() const {
+    std::vector<std::int64_t> live(launches_ + 1);
+    for (const Chain& chain : chains_) {
+      live[chain.span.first] += chain.bytes;
+      live[chain.span.last + 1] -= chain.bytes;
+    }
+    for (const Donation& donation : donated_) live[donation.last + 1] -= donation.bytes;
+    std::partial_sum(live.begin(), live.end(), live.begin());
+    return std::max<std::int64_t>(std::ranges::max(live), 0);
+  }
+
+  const std::vector<Chain>& chains_;
+  const std::vector<Donation>& donated_;
+  int launches_;
+};
+
 }  // namespace
 
 Arena place_buffers(const Graph& graph, const Decisions& decisions, const Lifetimes& lifetimes,
@@ -71,21 +147,9 @@ Arena place_buffers(const Graph& graph, const Decisions& decisions, const Lifeti
     }
   }
 
-  std::ranges::stable_sort(unplaced, std::greater<>(), &Chain::bytes);
-  Donations donations(std::move(donated), launches);
-  Occupancy arena(launches);
-  std::int64_t arena_bytes = 0;
-  for (const Chain& chain : unplaced) {
-    if (const std::optional<Address> address = donations.take(chain.span, chain.bytes)) {
-      settle(chain, *address, buffers);
-      continue;
-    }
-    const std::int64_t offset = arena.find_room(chain.span, chain.bytes);
-    arena.take(chain.span, offset, round_up(chain.bytes, kBufferAlignment));
-    settle(chain, {.offset = offset}, buffers);
-    arena_bytes = std::max(arena_bytes, offset + chain.bytes);
-  }
-  return {std::move(buffers), arena_bytes};
+  const Packing packing = Packer(unplaced, donated, launches).best();
+  for (std::size_t i = 0; i < unplaced.size(); ++i) settle(unplaced[i], packing.addresses[i], buffers);
+  return {std::move(buffers), packing.arena_bytes};
 }
 
 }  // namespace fusescope

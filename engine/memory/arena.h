@@ -10,7 +10,8 @@ struct Arena {
 };
 
 /// Buffers whose lifetimes do not meet share bytes. The largest go first, into a donated input's storage
-/// where they fit and the arena otherwise. Throws UserError if their sizes could overflow.
+/// where they fit and the arena otherwise. If that leaves gaps, a few other orders are tried. Throws
+/// UserError if their sizes could overflow.
 Arena place_buffers(const Graph& graph, const Decisions& decisions, const Lifetimes& lifetimes,
                     const Overwrites& overwrites);
 

@@ -1,0 +1,177 @@
+#include "engine/graph/batch_splits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "engine/graph/partial_write.h"
+#include "engine/graph/renumber.h"
+#include "engine/support/text.h"
+
+namespace fusescope {
+namespace {
+
+// A smaller result is not worth another launch.
+constexpr std::int64_t kLeastSplitBytes = std::int64_t{16} << 20;
+constexpr std::int64_t kMostBatchParts = 4;
+constexpr std::int64_t kPartAlignment = 256;
+
+// Operands come in the order x, w, y.
+std::size_t batched_position(const Node& convolution) {
+  return convolution.convolution.value().result == ConvolutionResult::Output ? 0 : 1;
+}
+
+/// Decides from the file's order alone, so that a graph's nodes do not depend on its schedule.
+class BatchSplitter {
+ public:
+  explicit BatchSplitter(const Graph& graph)
+      : graph_(graph), last_use_(graph.nodes.size()), is_needed_whole_(graph.nodes.size(), false) {
+    const auto end = static_cast<NodeId>(graph.nodes.size());
+    for (const NodeId id : graph.nodes.ids()) {
+      const Node& node = graph[id];
+      if (!node.inputs.empty() && !is_view(node.op) &&
+          dense_bytes(node.type) * kMostBatchParts >= kLeastSplitBytes)
+        large_.push_back(id);
+      const bool is_call =
+          is_barrier(node.op) || node.write_steps > 0 || (node.call && graph.calls[*node.call].composite);
+      for (const NodeId input : node.inputs) use(input, id, is_call);
+    }
+    for (const std::optional<NodeId>& output : graph.outputs) {
+      if (output) use(*output, end, true);
+    }
+  }
+
+  /// The number of parts for each convolution that is split.
+  std::map<NodeId, std::int64_t> run() && {
+    std::int64_t arena_bytes = 0;
+    for (const NodeId id : large_) {
+      const std::int64_t bytes = dense_bytes(graph_[id].type);
+      if (!is_barrier(graph_[id].op) || bytes < kLeastSplitBytes || last_use_[id] < id || fits(id, 1))
+        continue;
+      std::int64_t parts = 2;
+      while (parts <= kMostBatchParts && !(may_split(id, parts) && fits(id, parts))) parts *= 2;
+      if (parts <= kMostBatchParts) {
+        parts_[id] = parts;
+      } else {
+        arena_bytes = std::max(arena_bytes, arena_with(id));
+        in_arena_.push_back(id);
+      }
+    }
+    // One that fits in the arena which the others need anyway stays whole.
+    for (const auto& [id, parts] : std::exchange(parts_, {})) {
+      if (arena_with(id) <= arena_bytes) {
+        in_arena_.push_back(id);
+      } else {
+        parts_[id] = parts;
+      }
+    }
+    return std::move(parts_);
+  }
+
+ private:
+  void use(NodeId operand, NodeId reader, bool needs_whole) {
+    const NodeId base = base_of(graph_, operand);
+    last_use_[base] = reader;
+    if (needs_whole) is_needed_whole_[base] = true;
+  }
+
+  // Its bytes, and those in the arena whose lifetimes meet its own.
+  std::int64_t arena_with(NodeId id) const {
+    std::int64_t bytes = dense_bytes(graph_[id].type);
+    for (const NodeId other : in_arena_) {
+      if (other <= last_use_[id] && id <= last_use_[other]) bytes += dense_bytes(graph_[other].type);
+    }
+    return bytes;
+  }
+
+  bool may_split(NodeId id, std::int64_t parts) const {
+    const Node& node = graph_[id];
+    if (!node.convolution || node.convolution->result == ConvolutionResult::WeightGradient ||
+        is_needed_whole_[id])
+      return false;
+    const TensorType& operand = graph_[node.inputs[batched_position(node)]].type;
+    const std::int64_t batch = operand.shape[0];
+    return batch % parts == 0 &&
+           batch / parts * operand.strides[0] * size_of(operand.dtype) % kPartAlignment == 0;
+  }
+
+  // Whether the dead donated inputs have places for the parts, beside the tensors of that size that are
+  // alive.
+  bool fits(NodeId id, std::int64_t parts) const {
+    const std::int64_t bytes = dense_bytes(graph_[id].type) / parts;
+    std::int64_t places = 0;
+    for (const NodeId input : graph_.donated.value()) {
+      if (last_use_[input] < id) places += storage_bytes(graph_[input].type) / bytes;
+    }
+    for (const NodeId other : large_) {
+      if (other >= id) break;
+      const auto split = parts_.find(other);
+      const std::int64_t pieces = split == parts_.end() ? 1 : split->second;
+      // A wider tensor is usually a cast that no kernel stores.
+      const std::int64_t own = element_count(graph_[other].type) *
+                               std::min(size_of(graph_[other].type.dtype), size_of(graph_[id].type.dtype));
+      if (last_use_[other] >= id) places -= pieces * (own / pieces / bytes);
+    }
+    return places >= parts;
+  }
+
+  const Graph& graph_;
+  IdVector<NodeId, NodeId> last_use_;
+  IdVector<NodeId, bool> is_needed_whole_;
+  std::vector<NodeId> large_;
+  std::vector<NodeId> in_arena_;
+  std::map<NodeId, std::int64_t> parts_;
+};
+
+// The node becomes the cat of its parts, which are added to `order`.
+void split_batch(Graph& graph, NodeId id, std::int64_t parts, std::vector<NodeId>& order) {
+  const Node whole = graph[id];
+  const std::size_t position = batched_position(whole);
+  const NodeId operand = whole.inputs[position];
+  const std::int64_t batch = whole.type.shape[0] / parts;
+  const auto name = [&](std::string_view role, std::int64_t part) {
+    return fmt::format("{}{}{}_{}", whole.name, whole.name.find('#') == std::string::npos ? '#' : '_', role,
+                       part);
+  };
+  Node joined{.name = whole.name, .op = Op::Cat, .type = whole.type, .call = whole.call, .axes = {0}};
+  for (std::int64_t part = 0; part < parts; ++part) {
+    Node slice{.name = name("batch", part),
+               .op = Op::Slice,
+               .inputs = {operand},
+               .type = graph[operand].type,
+               .call = whole.call,
+               .axes = {0},
+               .start = part * batch};
+    slice.type.shape[0] = batch;
+    Node own = whole;
+    own.name = name("part", part);
+    own.type.shape[0] = batch;
+    own.inputs[position] = order.emplace_back(graph.nodes.add(std::move(slice)));
+    joined.inputs.push_back(order.emplace_back(graph.nodes.add(std::move(own))));
+  }
+  graph.nodes[id] = std::move(joined);
+}
+
+}  // namespace
+
+Graph with_batch_splits(Graph graph) {
+  if (!graph.donated || std::ranges::count(graph.nodes, Op::Convolution, &Node::op) == 0) return graph;
+  const std::map<NodeId, std::int64_t> splits = BatchSplitter(graph).run();
+  if (splits.empty()) return graph;
+  std::vector<NodeId> order;
+  for (const NodeId id : graph.nodes.ids()) {
+    if (const auto split = splits.find(id); split != splits.end())
+      split_batch(graph, id, split->second, order);
+    order.push_back(id);
+  }
+  graph.notes.push_back(
+      fmt::format("To fit in donated inputs, the results of {} are computed in parts of the batch.",
+                  counted(splits.size(), "convolution")));
+  graph = renumbered(std::move(graph), order);
+  mark_partial_writes(graph);
+  return graph;
+}
+
+}  // namespace fusescope
