@@ -51,6 +51,7 @@ class Needs {
       case Op::Pointwise:
         pass_sign(node.pointwise, reference::terms_of(node), need.positive);
         pass_mask(node.pointwise, reference::terms_of(node));
+        pass_to_offsets(node);
         if (need.index) pass_index(node.pointwise, reference::terms_of(node), *need.index);
         return;
       case Op::Gather:
@@ -138,6 +139,16 @@ class Needs {
     if (op != Pointwise::Mul) return;
     if (!x[0].node) std::swap(x[0], x[1]);
     if (!x[1].node && x[1].literal <= reference::kHidesAScore) ask(x[0].node, {SeedRange{0, 1}});
+  }
+
+  /// A table in which positions are searched has the ends of runs of them, as an embedding bag's offsets do.
+  /// Out of order, they would put nearly everything in one run.
+  void pass_to_offsets(const Node& node) {
+    if (node.pointwise != Pointwise::Gt || node.inputs.size() != 2) return;
+    const Node& probe = graph_[node.inputs[0]];
+    const Node& sought = graph_[node.inputs[1]];
+    if (probe.op != Op::Gather || sought.op != Op::Iota || sought.start != 0 || sought.step != 1) return;
+    ask(probe.inputs[0], {.index = SeedRange{0, size_along(node.inputs[1], 0)}, .are_group_ends = true});
   }
 
   void pass_index(Pointwise op, std::vector<reference::Term> x, SeedRange range) {
