@@ -1,5 +1,7 @@
 // Chooses and sizes the kernels of assets/kernels/convolution_*.cuh, and writes the constants that they read.
 
+#include "engine/codegen/convolution.h"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -46,6 +48,8 @@ class ConvolutionWriter {
       return strips ? depthwise_weights(*strips) : tiled_weights();
     return {{strips ? depthwise(*strips) : tiled()}};
   }
+
+  bool is_depthwise() const { return depthwise_strips().has_value(); }
 
  private:
   using Place = std::array<std::int64_t, 3>;
@@ -309,6 +313,8 @@ class ConvolutionWriter {
 };
 
 }  // namespace
+
+bool has_depthwise_kernels(const ConvolutionCall& call) { return ConvolutionWriter(call, {}).is_depthwise(); }
 
 CallKernels kernels_for(const ConvolutionCall& call, const Target& target) {
   return ConvolutionWriter(call, target).run();

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 #include <ranges>
+#include <set>
 #include <tuple>
 #include <unordered_set>
 #include <utility>
@@ -60,23 +61,6 @@ std::optional<TensorType> layout_under_views(const Graph& graph, NodeId id, Tens
   return dense(wanted.dtype, wanted.shape, axis_order(wanted));
 }
 
-/// Whether it is a backward graph whose forward left it row-major activations. Its norms reduce those
-/// together with the gradients, which is slow unless both lie alike.
-bool has_row_major_activations(const Graph& graph) {
-  std::int64_t balance = 0;
-  for (const Node& node : graph.nodes) {
-    if (!node.convolution || node.convolution->result != ConvolutionResult::InputGradient) continue;
-    const auto is_like_result = [&](NodeId input) {
-      return graph[input].type.shape == node.type.shape && !is_channels_last(graph[input].type);
-    };
-    balance += (std::ranges::any_of(graph.inputs, is_like_result) ? 1 : -1) * dense_bytes(node.type);
-  }
-  const auto is_weight_gradient = [](const Node& node) {
-    return node.convolution && node.convolution->result == ConvolutionResult::WeightGradient;
-  };
-  return balance > 0 && std::ranges::any_of(graph.nodes, is_weight_gradient);
-}
-
 class LayoutChooser {
  public:
   explicit LayoutChooser(Graph graph)
@@ -94,7 +78,9 @@ class LayoutChooser {
     find_promises();
     choose_formats();
     find_neighbours();
+    find_saved_activations();
     for (const NodeId id : ids_) {
+      read_copies_of_saved(id);
       if (is_view(graph_[id].op)) {
         follow_operand(id);
       } else if (graph_[id].op == Op::Convolution) {
@@ -157,6 +143,14 @@ class LayoutChooser {
     return keeps_promises(id, StridedView{.type = stored_type(graph_[id])}, StridedView{.type = layout});
   }
 
+  /// Whether `reader` may take a copy in place of its operand.
+  bool may_read(NodeId reader, const TensorType& operand, const TensorType& copy) const {
+    const Node& node = graph_[reader];
+    if (promise_to(reader) != Promise::None) return false;
+    return !is_view(node.op) ||
+           keeps_promises(reader, apply_view(node, {.type = operand}), apply_view(node, {.type = copy}));
+  }
+
   /// Whether the activation could become channels-last only by a copy that no other kernel makes in passing.
   bool is_stuck(NodeId convolution, NodeId activation) const {
     const TensorType& type = graph_[activation].type;
@@ -167,21 +161,20 @@ class LayoutChooser {
   }
 
   // Tensor cores read channels-last, and cuDNN transposes whatever is not, before and after each call.
-  bool runs_channels_last(NodeId id, bool keeps_formats) const {
+  bool runs_channels_last(NodeId id) const {
     const Node& node = graph_[id];
     const ConvolutionResult result = node.convolution.value().result;
     const auto [x, w, y] = by_role(result, node.inputs[0], node.inputs[1], id);
-    if (is_half(node.type.dtype) && !keeps_formats) return !is_stuck(id, x) || !is_stuck(id, y);
+    if (is_half(node.type.dtype)) return !is_stuck(id, x) || !is_stuck(id, y);
     const TensorType& leader = graph_[result == ConvolutionResult::Output ? y : x].type;
     const TensorType& other = graph_[result == ConvolutionResult::Output ? x : y].type;
     return is_only_channels_last(leader) || (is_channels_last(leader) && is_only_channels_last(other));
   }
 
   void choose_formats() {
-    const bool keeps_formats = has_row_major_activations(graph_);
     for (const NodeId id : ids_) {
       if (graph_[id].op != Op::Convolution) continue;
-      if (runs_channels_last(id, keeps_formats)) channels_last_.insert(id);
+      if (runs_channels_last(id)) channels_last_.insert(id);
       for (const NodeId operand : graph_[id].inputs) {
         if (const std::optional<TensorType> layout = layout_under_views(graph_, operand, format(id, operand)))
           wanted_.emplace(base_of(graph_, operand), *layout);
@@ -207,6 +200,32 @@ class LayoutChooser {
       follows[id] =
           channels_last_.contains(id) || (passes(id) && std::ranges::any_of(graph_[id].inputs, is_followed));
       if (follows[id]) is_near_[id] = true;
+    }
+  }
+
+  /// A backward's norms reduce its saved activations together with the gradients, which is slow unless both
+  /// lie alike.
+  void find_saved_activations() {
+    std::set<Shape> shapes;
+    for (const NodeId id : channels_last_) {
+      if (graph_[id].convolution.value().result != ConvolutionResult::WeightGradient) continue;
+      for (const NodeId operand : graph_[id].inputs) shapes.insert(graph_[operand].type.shape);
+    }
+    for (const NodeId input : graph_.inputs) {
+      const TensorType& type = graph_[input].type;
+      if (shapes.contains(type.shape) && is_row_major(type) && !is_channels_last(type)) saved_.insert(input);
+    }
+  }
+
+  void read_copies_of_saved(NodeId id) {
+    if (!is_near_[id] || graph_[id].op == Op::Convolution) return;
+    for (std::size_t i = 0; i < graph_[id].inputs.size(); ++i) {
+      const NodeId input = graph_[id].inputs[i];
+      if (!saved_.contains(input)) continue;
+      const TensorType layout = channels_last(graph_[input].type.dtype, graph_[input].type.shape);
+      if (!may_read(id, graph_[input].type, layout)) continue;
+      const NodeId copy = copy_as(input, layout, id, "channels_last");
+      graph_.nodes[id].inputs[i] = copy;
     }
   }
 
@@ -276,15 +295,20 @@ class LayoutChooser {
             .literals = {std::nullopt}};
   }
 
+  /// One copy serves all who ask for it, and is named after the first.
+  NodeId copy_as(NodeId x, const TensorType& layout, NodeId reader, std::string_view role) {
+    const auto [copy, is_new] = copies_.try_emplace({x, layout.strides});
+    if (is_new) copy->second = insert(copy_of(x, layout), reader, role);
+    return copy->second;
+  }
+
   NodeId operand_for(NodeId convolution, NodeId operand, std::string_view role) {
     constexpr std::int64_t kAlignment = 16;
     const TensorType layout = format(convolution, operand);
     const std::optional<StridedView> window = strided_view(graph_, operand);
     if (window && lie_alike(window->type, layout) && window->offset * size_of(layout.dtype) % kAlignment == 0)
       return operand;
-    const auto [copy, is_new] = copies_.try_emplace({operand, layout.strides});
-    if (is_new) copy->second = insert(copy_of(operand, layout), convolution, role);
-    return copy->second;
+    return copy_as(operand, layout, convolution, role);
   }
 
   void lay_out_convolution(NodeId id) {
@@ -304,20 +328,14 @@ class LayoutChooser {
   /// The node becomes a copy of the convolution, for the readers that were promised its layout.
   void copy_result(NodeId id) {
     Node own = graph_[id];
-    const StridedView before{.type = own.type};
-    const StridedView after{.type = format(id, id)};
-    own.type = after.type;
+    const TensorType before = std::exchange(own.type, format(id, id));
     const NodeId convolution = insert(own, id, "convolution");
-    Node copy = copy_of(convolution, before.type);
+    Node copy = copy_of(convolution, before);
     copy.name = own.name;
     copy.call = own.call;
     graph_.nodes[id] = std::move(copy);
     for (const NodeId user : users_[id]) {
-      Node& reader = graph_.nodes[user];
-      const bool needs_copy = promise_to(user) != Promise::None ||
-                              (is_view(reader.op) &&
-                               !keeps_promises(user, apply_view(reader, before), apply_view(reader, after)));
-      if (!needs_copy) std::ranges::replace(reader.inputs, id, convolution);
+      if (may_read(user, before, own.type)) std::ranges::replace(graph_.nodes[user].inputs, id, convolution);
     }
   }
 
@@ -330,6 +348,7 @@ class LayoutChooser {
   IdVector<NodeId, LayoutSource> sources_;
   std::unordered_set<NodeId> channels_last_;  ///< Convolutions.
   std::map<NodeId, TensorType> wanted_;       ///< By the first convolution that reads the node.
+  std::unordered_set<NodeId> saved_;          ///< Inputs that are read through channels-last copies.
   std::map<std::pair<NodeId, Shape>, NodeId> copies_;
   std::unordered_set<std::string> names_;
   std::map<std::string, int> repeats_;

@@ -40,6 +40,14 @@ bool is_channels_last(const TensorType& type) {
 
 bool is_only_channels_last(const TensorType& type) { return is_channels_last(type) && !is_row_major(type); }
 
+bool changes_memory_format(const Graph& graph, const Node& node) {
+  if (node.op != Op::Pointwise || node.pointwise != Pointwise::Copy || node.type.shape.size() < 3)
+    return false;
+  const Node& source = graph[node.inputs[0]];
+  if (source.op == Op::Convolution) return is_only_channels_last(source.type) && is_row_major(node.type);
+  return source.op == Op::Input && is_row_major(source.type) && is_only_channels_last(node.type);
+}
+
 NodeId convolve(GraphBuilder& builder, const Convolution& convolution, NodeId first, NodeId second,
                 const TensorType& result) {
   if (element_count(result) == 0 || element_count(builder.shape(first)) == 0 ||

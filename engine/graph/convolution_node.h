@@ -35,6 +35,9 @@ bool is_channels_last(const TensorType& type);
 /// Whether it is channels-last and not row-major.
 bool is_only_channels_last(const TensorType& type);
 
+/// Whether the node only copies a row-major input to channels-last, or a convolution's result back.
+bool changes_memory_format(const Graph& graph, const Node& node);
+
 /// The tensor of this type that `convolution` computes from the other two, whose shapes the caller has
 /// checked. They come in the order x, w, y.
 NodeId convolve(GraphBuilder& builder, const Convolution& convolution, NodeId first, NodeId second,

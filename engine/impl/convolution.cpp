@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/codegen/call_kernels.h"
+#include "engine/codegen/convolution.h"
 #include "engine/graph/convolution_node.h"
 #include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
@@ -24,6 +25,14 @@ constexpr double kGeneratedRate = 1.8e5;
 /// Tensor cores take channels in multiples of this.
 constexpr std::int64_t kChannelStep = 8;
 
+/// cuDNN's frontend has no f64. Its depthwise kernels are slower than ours, once there is enough work to
+/// tell.
+bool suits_library(const ConvolutionCall& call) {
+  constexpr std::int64_t kLeastElements = 1 << 16;
+  if (call.x.type.dtype == DType::F64) return false;
+  return element_count(call.x.type) < kLeastElements || !has_depthwise_kernels(call);
+}
+
 ConvolutionCall call_of(const Graph& graph, const Task& task, const std::array<BufferId, 3>& buffers = {}) {
   const Node& node = graph[task.calls[0]];
   const Convolution& convolution = node.convolution.value();
@@ -32,7 +41,9 @@ ConvolutionCall call_of(const Graph& graph, const Task& task, const std::array<B
               window_on(graph, node.inputs[1], buffers[1]), window_on(graph, task.calls[0], buffers[2]));
   ConvolutionCall call{convolution, x, w, y};
   if (task.asked.contains(Knob::Engine)) call.engine = task.asked.at(Knob::Engine);
-  call.by_library = static_cast<Word>(task.asked.at(Knob::Impl)) == Word::Cudnn;
+  call.by_library = task.asked.contains(Knob::Impl)
+                        ? static_cast<Word>(task.asked.at(Knob::Impl)) == Word::Cudnn
+                        : suits_library(call);
   return call;
 }
 
@@ -46,19 +57,19 @@ bool uses_tensor_cores(const ConvolutionCall& call) {
          (call.convolution.groups == 1 || call.w.type.shape[1] > 1);
 }
 
-/// The copies that cuDNN makes of tensors that its tensor cores cannot read as they lie.
+/// The copies that cuDNN makes of tensors that its kernels cannot read as they lie.
 std::int64_t converted_bytes(const ConvolutionCall& call) {
+  const bool is_narrow = is_half(call.x.type.dtype);
   const std::array<const TensorType*, 3> types{&call.x.type, &call.w.type, &call.y.type};
-  const bool is_aligned =
-      call.x.type.shape[1] % kChannelStep == 0 && call.y.type.shape[1] % kChannelStep == 0;
-  if (!is_half(call.x.type.dtype) || (is_aligned && std::ranges::all_of(types, [](const TensorType* type) {
-                                        return is_channels_last(*type);
-                                      })))
-    return 0;
+  const auto is_awkward = [&](const TensorType* type) {
+    if (!is_narrow) return is_only_channels_last(*type);
+    return !is_channels_last(*type) || type->shape[1] % kChannelStep != 0 || call.convolution.groups > 1;
+  };
+  const bool converts_all = is_narrow && call.x.type.shape[1] == 1;
   std::int64_t bytes = 0;
   for (const TensorType* type : types) {
-    if (type == &call.w.type || !is_channels_last(*type) || type->shape[1] % kChannelStep != 0)
-      bytes += dense_bytes(*type) / type->shape[1] * round_up(type->shape[1], kChannelStep);
+    if (converts_all || is_awkward(type))
+      bytes += dense_bytes(*type) / type->shape[1] * round_up(type->shape[1], is_narrow ? kChannelStep : 1);
   }
   return bytes;
 }
@@ -111,11 +122,13 @@ class ConvolutionLaunch final : public Implementation {
     const Region& region = problem.regions[0];
     const NodeId node = region.stored[0];
     Task task = call_task(problem.flow.graph, region, {node});
-    const Setting* impl = problem.knobs.find(node, Knob::Impl);
-    const bool is_generated = impl != nullptr && impl->is(Word::Generated);
-    task.asked[Knob::Impl] = static_cast<int>(is_generated ? Word::Generated : Word::Cudnn);
-    if (const Setting* engine = problem.knobs.find(node, Knob::Engine); engine != nullptr && !is_generated)
-      task.asked[Knob::Engine] = engine->number();
+    const Setting* engine = problem.knobs.find(node, Knob::Engine);
+    if (engine != nullptr) task.asked[Knob::Engine] = engine->number();
+    if (const Setting* impl = problem.knobs.find(node, Knob::Impl)) {
+      task.asked[Knob::Impl] = static_cast<int>(impl->is(Word::Generated) ? Word::Generated : Word::Cudnn);
+    } else if (engine != nullptr && engine->is_named()) {
+      task.asked[Knob::Impl] = static_cast<int>(Word::Cudnn);
+    }
     return std::vector{std::move(task)};
   }
 
@@ -124,14 +137,14 @@ class ConvolutionLaunch final : public Implementation {
     const Traffic traffic = traffic_of(graph, task);
     const double busy_us =
         std::max(memory_us(traffic, target.multiprocessors, target), arithmetic_us(call, target));
-    const double copies_us = uses_tensor_cores(call)
-                                 ? 2 * static_cast<double>(converted_bytes(call)) / target.copy_bytes_per_us
-                                 : 0;
+    const bool converts = call.by_library && call.convolution.groups == 1;
+    const double copies_us =
+        converts ? 2 * static_cast<double>(converted_bytes(call)) / target.copy_bytes_per_us : 0;
     return {traffic.bytes, kLaunchUs + busy_us + copies_us, flops_of(call)};
   }
 
-  void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes,
-             const LaunchContext& /*context*/, Launch& launch) const override {
+  void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes, const LaunchContext& context,
+             Launch& launch) const override {
     const Graph& graph = flow.graph;
     const Node& node = graph[task.calls[0]];
     const auto buffer = [&](NodeId operand) { return lifetimes.ids.at({base_of(graph, operand)}); };
@@ -141,7 +154,7 @@ class ConvolutionLaunch final : public Implementation {
                     .impl = call.by_library ? "cudnn" : "generated",
                     .summary = summary_of(call),
                     .calls = task.calls,
-                    .workspace_bytes = workspace_bytes(call, {}),
+                    .workspace_bytes = workspace_bytes(call, context.target),
                     .uses_tensor_cores = uses_tensor_cores(call)};
     if (call.by_library) {
       launch.facts.library = "cuDNN";

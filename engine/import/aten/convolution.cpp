@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/graph/convolution_node.h"
+#include "engine/import/aten/convolution_unfolding.h"
 #include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -137,7 +137,8 @@ TensorType result_type(const GraphBuilder& b, const Operands& o, const Shape& sh
 NodeId apply_weight(GraphBuilder& b, const Operands& o, NodeId activation, bool against, const Shape& shape) {
   Convolution convolution = o.convolution;
   const TensorType type = result_type(b, o, shape);
-  if (o.transposed == against) return convolve(b, convolution, activation, o.weight, type);
+  if (!o.transposed && !against) return convolve_unfolded(b, convolution, activation, o.weight, type);
+  if (o.transposed && against) return convolve(b, convolution, activation, o.weight, type);
   convolution.result = ConvolutionResult::InputGradient;
   return convolve(b, convolution, o.weight, activation, type);
 }
@@ -208,8 +209,9 @@ Results backward(GraphBuilder& b, const Arguments& a) {
   if (is_asked_for(a, 1)) {
     Convolution convolution = o.convolution;
     convolution.result = ConvolutionResult::WeightGradient;
-    const auto [x, y] = o.transposed ? std::pair(shared, o.input) : std::pair(o.input, shared);
-    results[1] = convolve(b, convolution, x, y, result_type(b, o, b.shape(o.weight)));
+    const TensorType type = result_type(b, o, b.shape(o.weight));
+    results[1] = o.transposed ? convolve(b, convolution, shared, o.input, type)
+                              : convolve_unfolded(b, convolution, o.input, shared, type);
   }
   if (is_asked_for(a, 2))
     results[2] = b.reduce(Reduction::Sum, grad, axes_but(b, grad, {1}), false, output.dtype);
