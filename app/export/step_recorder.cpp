@@ -37,7 +37,7 @@ class Initialiser {
   STEP(FinishStep, items, parts, length, reduction, accumulator, partials, result)
   STEP(ScanStep, items, lines, line_count, length, each, source_stride, result_stride, reduction, compute,
        source, result, totals)
-  STEP(LinkStep, items, loops, index, axis_size, axis_stride, heads, links, fault)
+  STEP(LinkStep, items, loops, index, axis_size, first, count, axis_stride, heads, links, fault)
   STEP(ScatterStep, items, base_loops, value_loops, reduction, replaces, base, values, result, heads, links)
   STEP(MatmulStep, items, m, n, k, a, b, result)
   STEP(GroupedStep, items, whole, groups, cuts_rows, ends, a, b, result)

@@ -115,7 +115,7 @@ Value NodeComputer::compute(NodeId id, const Node& node, const std::vector<Value
     case Op::Reduce: return reduced(node, in[0], node.axes, type.shape, compute_type(type.dtype));
     case Op::ListReduce: return list_reduced(node, in);
     case Op::Scan: return scan(machine_, node.reduction, in[0], node.axes[0], type.dtype);
-    case Op::Scatter: return scattered(node, in);
+    case Op::Scatter: return scattered(node, graph_[id].type, in);
     case Op::Matmul:
       if (is_fp8(in[0].type.dtype)) return scaled_product(machine_, node, in, adds_bias_);
       if (attention_.products.contains(id)) return attention_product(machine_, graph_, node, in[0], in[1]);
@@ -169,9 +169,11 @@ Value NodeComputer::slice_scattered(const Node& node, const std::vector<Value>& 
   return result;
 }
 
-Value NodeComputer::scattered(const Node& node, const std::vector<Value>& in) {
+Value NodeComputer::scattered(const Node& node, const TensorType& whole, const std::vector<Value>& in) {
   const std::optional<Reduction> reduction = node.replaces ? std::nullopt : std::optional(node.reduction);
-  return checked(node, scatter(machine_, reduction, in[0], node.axes[0], in[1], in[2]), node.type);
+  const int axis = node.axes[0];
+  return checked(node, scatter(machine_, reduction, in[0], axis, in[1], in[2], node.start, whole.shape[axis]),
+                 whole);
 }
 
 Value NodeComputer::checked(const Node& node, const Indexed& made, const TensorType& indexed) const {

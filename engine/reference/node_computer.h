@@ -29,7 +29,7 @@ class NodeComputer {
   Value reshaped(const Value& x, const Shape& shape);
   Value concatenated(const TensorType& type, int axis, const std::vector<Value>& parts);
   Value slice_scattered(const Node& node, const std::vector<Value>& in);
-  Value scattered(const Node& node, const std::vector<Value>& in);
+  Value scattered(const Node& node, const TensorType& whole, const std::vector<Value>& in);
   Value checked(const Node& node, const Indexed& made, const TensorType& indexed) const;
   Value reduced(const Node& node, const Value& x, const std::vector<int>& axes, const Shape& shape,
                 DType accumulator);

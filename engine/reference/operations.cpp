@@ -210,7 +210,7 @@ Indexed gather(ReferenceMachine& machine, const Value& x, int axis, const Value&
 }
 
 Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, const Value& base, int axis,
-                const Value& index, const Value& values) {
+                const Value& index, const Value& values, std::int64_t first, std::int64_t axis_size) {
   const DType dtype = base.type.dtype;
   const Shape& shape = base.type.shape;
   const Value result =
@@ -224,7 +224,9 @@ Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, c
   const LinkStep link{.items = element_count(index.type),
                       .loops = loops_over<2>(index.type.shape, {index.type.strides, strides}),
                       .index = elements_of(index),
-                      .axis_size = shape[axis],
+                      .axis_size = axis_size,
+                      .first = first,
+                      .count = shape[axis],
                       .axis_stride = result.type.strides[axis],
                       .heads = words(heads),
                       .links = words(links),

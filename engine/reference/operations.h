@@ -44,9 +44,10 @@ struct Indexed {
 };
 /// Waits for the machine.
 Indexed gather(ReferenceMachine& machine, const Value& x, int axis, const Value& index);
-/// `values` has index's shape and base's dtype. With no reduction they replace. Waits for the machine.
+/// `values` has index's shape and base's dtype. With no reduction they replace. `base` is the part from
+/// `first` of an axis of `axis_size`. Waits for the machine.
 Indexed scatter(ReferenceMachine& machine, std::optional<Reduction> reduction, const Value& base, int axis,
-                const Value& index, const Value& values);
+                const Value& index, const Value& values, std::int64_t first, std::int64_t axis_size);
 
 /// Sets the row-major `result`, allowing for partial results that are rounded to `accumulator`.
 void reduce(ReferenceMachine& machine, const Value& result, Reduction reduction, const Value& x,

@@ -159,8 +159,11 @@ Box computable_box(const Graph& graph, const Node& node, Box box) {
   if (shape.empty()) return whole;
   switch (node.op) {
     case Op::Scan:
-    case Op::Sort:
-    case Op::Scatter: return with_whole_axis(box, node.axes[0], shape);
+    case Op::Sort: return with_whole_axis(box, node.axes[0], shape);
+    // Each part of a line takes all of its indices, so only a line that is alone is cut.
+    case Op::Scatter:
+      return element_count(box.size) == box.size[node.axes[0]] ? box
+                                                               : with_whole_axis(box, node.axes[0], shape);
     case Op::Convolution: return has_batch_axis(node) ? with_run(whole, 0, box.start[0], box.size[0]) : whole;
     case Op::GroupedMatmul: {
       const std::size_t rows = shape.size() - 2;
@@ -197,10 +200,9 @@ std::vector<Box> operand_boxes(const Graph& graph, const Node& node, const Box& 
     case Op::Gather: return {with_whole_axis(before_broadcast(first, box), axis, first), box};
     case Op::Reduce: return {before_reduction(first, node.axes, box)};
     case Op::Scan:
-    case Op::Sort:
+    case Op::Sort: return {lines_within(first, axis, box)};
     case Op::Scatter:
-      for (Box& operand : boxes) operand = lines_within(operand.size, axis, box);
-      return boxes;
+      return {box, lines_within(boxes[1].size, axis, box), lines_within(boxes[2].size, axis, box)};
     case Op::Matmul:
     case Op::GroupedMatmul:
     case Op::Convolution: narrow_factors(node, box, boxes); return boxes;
@@ -212,6 +214,7 @@ std::vector<Box> operand_boxes(const Graph& graph, const Node& node, const Box& 
 
 Node node_for_part(const Graph& graph, const Node& node, const Box& box) {
   Node part = node;
+  if (node.op == Op::Scatter) part.start = box.start[node.axes[0]];
   if (box.size == node.type.shape) return part;
   part.type = contiguous(node.type.dtype, box.size);
   if (node.op == Op::Iota) part.start += box.start[0] * node.step;

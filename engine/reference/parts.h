@@ -14,7 +14,8 @@ Box computable_box(const Graph& graph, const Node& node, Box box);
 /// For a computable box, one for each of the node's inputs. It is empty for an input that is not needed.
 std::vector<Box> operand_boxes(const Graph& graph, const Node& node, const Box& box);
 
-/// The node that gives the elements of `box` from those operands. Not for a Reshape.
+/// The node that gives the elements of `box` from those operands. Not for a Reshape. A Scatter's `start` is
+/// the box's, on its axis.
 Node node_for_part(const Graph& graph, const Node& node, const Box& box);
 
 /// A Reshape's operand box may hold more than `box` needs. These are the shape to give it first, and the view

@@ -13,6 +13,8 @@ struct LinkStep {
   Loops<2> loops;  ///< The index, and the result without its scattered axis.
   Elements index;
   Int axis_size;
+  Int first;  ///< The result is `count` places of the axis from here. Values for any other are left out.
+  Int count;
   Int axis_stride;
   Int* heads;  ///< One for each element of the result.
   Int* links;  ///< One for each value.
@@ -37,8 +39,8 @@ ELEMENT void run_item(const LinkStep& step, Int item) {
   } else if (index.value < 0 || index.value >= step.axis_size) {
     step.fault[0] = 1;
     step.fault[1] = index.value;
-  } else {
-    step.links[item] = exchanged(step.heads + offsets.of[1] + index.value * step.axis_stride, item + 1);
+  } else if (const Int place = index.value - step.first; place >= 0 && place < step.count) {
+    step.links[item] = exchanged(step.heads + offsets.of[1] + place * step.axis_stride, item + 1);
   }
 }
 

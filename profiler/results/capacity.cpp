@@ -26,6 +26,7 @@ using Minutes = std::chrono::duration<double, std::ratio<60>>;
 constexpr Seconds kEmulatedInput{40e-9};
 constexpr Seconds kEmulatedOp{100e-9};
 constexpr Seconds kEmulatedProduct{4e-9};
+constexpr double kOpsAMerge = 6;  ///< For each element, in each of a sort's rounds.
 
 double elements_in(const Node& node) { return static_cast<double>(element_count(node.type)); }
 
@@ -34,7 +35,8 @@ Seconds emulation_of(const Graph& graph, const Node& node) {
   double elements = elements_in(node);
   if (node.op == Op::Sort) {
     const Node& operand = graph[node.inputs[0]];
-    elements = elements_in(operand) * std::log2(static_cast<double>(operand.type.shape.at(node.axes[0]) + 1));
+    elements = kOpsAMerge * elements_in(operand) *
+               std::log2(static_cast<double>(operand.type.shape.at(node.axes[0]) + 1));
   }
   if (node.op == Op::Reduce || node.op == Op::ListReduce) {
     for (const NodeId input : node.inputs) elements += elements_in(graph[input]);
@@ -51,7 +53,9 @@ Seconds emulation_of(const Graph& graph, const Program& program) {
   }
   std::set<std::string_view> seen;
   for (const Launch& launch : program.launches) {
-    for (const NodeId node : launch.nodes) time += emulation_of(graph, graph[node]);
+    Seconds once{};
+    for (const NodeId node : launch.nodes) once += emulation_of(graph, graph[node]);
+    time += once;
     // Each kernel is also tried on other inputs, which equal kernels need only once.
     if (launch.facts.communicates || !launch.facts.runs) continue;
     if (!seen.insert(launch.facts.library.empty() ? source_of(launch) : launch.facts.summary).second)
@@ -65,7 +69,7 @@ Seconds emulation_of(const Graph& graph, const Program& program) {
             graph, uses, reference::stress_sets(graph, launch, uses, reference::kEmulatorBudget))
             .size();
     const double cost = reference::stress_cost(graph, uses, reference::kEmulatorBudget);
-    time += static_cast<double>(sets) * cost * kEmulatedOp;
+    time += static_cast<double>(sets) * std::max(once, cost * kEmulatedOp);
   }
   return time;
 }

@@ -25,9 +25,8 @@ std::string_view bound_prefix(const Program& program) {
 std::string describe_opaque_work(const Graph& graph, const Program& program) {
   if (!has_opaque_launch(program)) return {};
   return fmt::format(
-      "Not run or checked, as opaque ops: {}. Their tensors come to {}. A measured total leaves them out, "
-      "and an "
-      "estimate counts only those bytes, so each total is a lower bound, and a change in percent is partial.",
+      "Each total is a lower bound, and each change is partial, because of opaque ops with {1} to move: {0}. "
+      "A measured total leaves them out, and an estimate counts only their bytes.",
       join(opaque_ops(graph), ", "), format_bytes(opaque_bytes(program)));
 }
 

@@ -73,15 +73,15 @@ TEST_F(Cli, AnOpaqueOpNeverCountsAsZero) {
 )");
   const Json run = json("run g --device emulator --store s");
   EXPECT_EQ(run.at("lower_bound"), true);
-  EXPECT_EQ(run.at("opaque_bytes"), 8192);
+  EXPECT_EQ(run.at("opaque_bytes"), 3 * 4096);  // it may also write to its operand
   EXPECT_EQ(run.at("launches").at(0).at("time_us"), nullptr);
   EXPECT_GT(run.at("launches").at(0).at("estimate_us"), 0);
   EXPECT_EQ(query(folder_.path() / "s",
                   "SELECT bytes, time_us, estimate_us > 0 FROM launches WHERE kind = 'opaque'"),
-            "8192|NULL|1");
+            "12288|NULL|1");
   for (const std::string command : {"plan g", "run g", "try g a.fuse=off", "tune g --trials 1"}) {
     EXPECT_THAT(fusescope(command + " --device emulator").out,
-                AllOf(HasSubstr("at least"), HasSubstr("8.0 KiB"), HasSubstr("lower bound")))
+                AllOf(HasSubstr("at least"), HasSubstr("12.0 KiB"), HasSubstr("lower bound")))
         << command;
   }
 }

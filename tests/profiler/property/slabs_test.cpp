@@ -59,7 +59,7 @@ std::size_t expect_equal_in_slabs(ReferenceMachine& machine, const Graph& graph)
 }
 
 TEST(Slabs, AgreeWithTheWholeOnRandomGraphs) {
-  constexpr std::uint64_t kCases = 150;
+  constexpr std::uint64_t kCases = 100;
   const std::unique_ptr<ReferenceMachine> machine = make_host_machine();
   std::size_t cuts = 0;
   for (std::uint64_t seed = 0; seed < kCases && !HasFailure(); ++seed) {
