@@ -140,8 +140,8 @@ void print_sweep_list(const std::vector<StoredSweep>& sweeps) {
                {"best", kRight},
                {"change", kRight},
                {"kind"},
-               {"check"},
                {"state"},
+               {"check"},
                {"graph"}});
   for (const StoredSweep& stored : sweeps) {
     const Sweep& sweep = stored.sweep;
@@ -151,8 +151,8 @@ void print_sweep_list(const std::vector<StoredSweep>& sweeps) {
                    sweep.setup.strategy, std::to_string(stored.trial_ids.size()),
                    (best.best_us && !sweep.setup.measured ? "~" : "") + time_cell(best.best_us),
                    change_from(best.baseline_us, best.best_us), kind_of(sweep.setup),
-                   sweep.best ? std::string(name_of(best.status)) : "",
-                   sweep.finished_at ? "finished" : "unfinished", sweep.setup.graph_file});
+                   sweep.finished_at ? "finished" : "unfinished",
+                   sweep.best ? std::string(name_of(best.status)) : "", sweep.setup.graph_file});
   }
   table.print();
 }

@@ -31,6 +31,7 @@ double tolerance_of(DType dtype) {
 struct Ancestry {
   double tolerance = 0;  ///< Of the coarsest float type on the way.
   bool seeded = false;   ///< An input that no file has, a random number, or an opaque result.
+  bool sorted = false;   ///< A sort's positions.
 };
 
 IdVector<NodeId, Ancestry> ancestries(const Graph& graph, const DataFile& data) {
@@ -48,6 +49,8 @@ IdVector<NodeId, Ancestry> ancestries(const Graph& graph, const DataFile& data) 
     for (const NodeId input : node.inputs) {
       own = {std::max(own.tolerance, all[input].tolerance), own.seeded || all[input].seeded};
     }
+    own.sorted = node.op == Op::Sort ||
+                 std::ranges::any_of(node.inputs, [&](NodeId input) { return all[input].sorted; });
     all.add(own);
   }
   return all;
@@ -236,6 +239,7 @@ void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
     if (unused.erase(input_key(input)) == 0 && ancestry[input.node].seeded) missing.push_back(input.name);
   }
   std::vector<std::string> seeded;
+  std::vector<std::string> after_sorts;
   for (const Result& result : as_stored(graph, results)) {
     if (unused.erase(result.key) == 0) continue;
     if (ancestry[result.node].seeded) {
@@ -243,12 +247,20 @@ void compare_with_data(Device& device, const Graph& graph, const Inputs& inputs,
     } else {
       const double tolerance = allowed_error(graph, result.node, ancestry[result.node]);
       report.comparisons.push_back(against_data(device, result, data.tensors().at(result.key), tolerance));
+      if (!report.comparisons.back().passed && ancestry[result.node].sorted)
+        after_sorts.push_back(result.key);
     }
   }
 
   if (!missing.empty())
     report.notes.push_back(
         fmt::format("Seeded, as {} does not have them: {}.", data.name(), some_of(missing)));
+  if (!after_sorts.empty()) {
+    report.notes.push_back(fmt::format(
+        "Ties may explain the differences in {}. Sorts and topk keep equal elements in order here, which "
+        "PyTorch promises only with stable=True, and rounding can swap elements that are nearly equal.",
+        some_of(after_sorts)));
+  }
   if (!seeded.empty()) {
     report.notes.push_back(fmt::format("Not compared with {}, as they depend on seeded values: {}.",
                                        data.name(), some_of(seeded)));

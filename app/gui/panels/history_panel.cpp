@@ -111,12 +111,17 @@ void draw_history_row(const Frame& frame, std::size_t index, const TableRow& row
 void HistoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
   const History& history = *frame.snapshot.history;
   const int count = static_cast<int>(history.entries().size());
-  strip_note(strip,
-             history.is_measured() ? "Click an entry to go back to it"
-                                   : "Times are estimates. Click an entry to go back to it",
-             palette.faint);
-  if (has_opaque_launch(frame.program))
-    strip_note(strip, "Opaque ops make each time a lower bound.", palette.warning);
+  if (has_opaque_launch(frame.program)) {
+    strip_note(strip,
+               fmt::format("{} are lower bounds: opaque ops do not run",
+                           history.is_measured() ? "Times" : "Estimates"),
+               palette.warning);
+  } else {
+    strip_note(strip,
+               history.is_measured() ? "Click an entry to go back to it"
+                                     : "Times are estimates. Click an entry to go back to it",
+               palette.faint);
+  }
   TableSpec spec{history_columns(history.is_measured()), count};
   if (revealed_ != history.current()) spec.reveal = count - 1 - static_cast<int>(history.current());
   revealed_ = history.current();

@@ -128,9 +128,9 @@ Readout time_readout(const Frame& frame) {
                                   format_time(measured.span.median, Basis::Measured));
   }
   if (has_opaque_launch(frame.program)) {
-    readout.caption = fmt::format("{}, at least", figures.basis == Basis::Estimate ? "Estimated"
-                                                  : figures.basis == Basis::Stale  ? "Stale"
-                                                                                   : "Measured");
+    readout.caption = fmt::format("{}, a lower bound", figures.basis == Basis::Estimate ? "Estimated"
+                                                       : figures.basis == Basis::Stale  ? "Stale"
+                                                                                        : "Measured");
     readout.value = "> " + readout.value;
     readout.details += "\n" + describe_opaque_work(frame.graph, frame.program);
   }

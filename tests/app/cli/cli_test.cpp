@@ -114,7 +114,7 @@ TEST_F(Cli, AnOpaqueOpIsNamedInEveryTotal) {
   const Json run = json("run g --device emulator");
   EXPECT_EQ(run.at("check"), "partial");
   EXPECT_EQ(run.at("opaque"), Json::array({"mystery"}));
-  EXPECT_THAT(fusescope("plan g").out, HasSubstr("as opaque ops: mystery"));
+  EXPECT_THAT(fusescope("plan g").out, HasSubstr("to move: mystery"));
 }
 
 TEST_F(Cli, AFileThatCannotBeWrittenDoesNotCostTheResult) {

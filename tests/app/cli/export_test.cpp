@@ -108,7 +108,9 @@ TEST_F(Cli, ACutOutKernelStillAnswersToItsLaunchsName) {
 }
 
 TEST_F(Cli, ALongPlanEndsWithWhatFillsMemoryAndWhatMovesTheMost) {
-  EXPECT_THAT(fusescope("plan " + source_path("tests/data/bench/decoder_block.fx.txt").string()).out,
+  EXPECT_THAT(fusescope("plan " + source_path("tests/data/bench/decoder_block.fx.txt").string() +
+                        " --set '*.impl=decomposed'")
+                  .out,
               ::testing::ContainsRegex(
                   "fullest in launch [0-9]+, with [^ ]+ .512.0 MiB.*most traffic: [^ ]+ .768.5 MiB"));
 }

@@ -48,8 +48,8 @@ TEST_F(LargeGraph, RunGivesAnEstimateThatIsMarkedEverywhere) {
 }
 
 TEST_F(LargeGraph, TryAndTuneRankByEstimates) {
-  const Json tried = json("try g --device emulator --set a.fuse=off a.fuse=on");
-  EXPECT_EQ(tried.at("best"), "a.fuse=on");
+  const Json tried = json("try g a.fuse=b --device emulator --set a.fuse=off");
+  EXPECT_EQ(tried.at("best"), "a.fuse=b");
   EXPECT_EQ(tried.at("trials").at(0).at("check"), "unchecked");
   const Json tuned = json("tune g --device emulator --trials 4");
   EXPECT_EQ(tuned.at("check"), "unchecked");

@@ -3,6 +3,8 @@
 #include <map>
 #include <regex>
 
+#include <algorithm>
+
 #include "engine/support/text.h"
 #include "tests/app/cli/fixture.h"
 #include "tests/support/query.h"
@@ -62,11 +64,27 @@ TEST_F(Released, StoreKeepsEveryRow) {
   for (const auto& [select, before] : rows) EXPECT_EQ(query(store, select), before) << select;
 }
 
+/// For a knob that the release did not have. The column is not the first.
+std::string without_column(const std::string& csv, const std::string& title) {
+  const std::string before = csv.substr(0, csv.find("," + title + ",") + 1);
+  const auto unwanted = std::ranges::count(before, ',');
+  std::string rest;
+  std::ptrdiff_t column = 0;
+  bool is_quoted = false;
+  for (const char c : csv) {
+    if (c == '"') is_quoted = !is_quoted;
+    if (c == ',' && !is_quoted) ++column;
+    if (c == '\n' && !is_quoted) column = 0;
+    if (column != unwanted) rest += c;
+  }
+  return rest;
+}
+
 TEST_F(Released, StoreExportsWhatTheReleaseDid) {
   expect_export("store.sqlite", 1, "model.sweep.json");
   expect_export("store.sqlite", 2, "num_stages.sweep.json");
   json("sweeps export 1 -o now.csv --store store.sqlite");
-  EXPECT_EQ(read("now.csv"), read("model.sweep.csv"));
+  EXPECT_EQ(without_column(read("now.csv"), "engine"), read("model.sweep.csv"));
 }
 
 TEST_F(Released, StoreGivesItsBestToTheSameGraphFile) {

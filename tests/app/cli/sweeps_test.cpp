@@ -174,7 +174,7 @@ TEST_F(Sweeps, NoTextInACsvBecomesAFormula) {
     EXPECT_EQ(
         csv.substr(csv.find('\n') + 1),
         fmt::format(
-            R"(0,{0},{0},"cold",1,0,{0},{0},{0},{0},"[3]",,4,,,,,,,,,"unchecked",{0},1.5,,,,{0},"[1,2]"{1})",
+            R"(0,{0},{0},"cold",1,0,{0},{0},{0},{0},"[3]",,4,,,,,,,,,,"unchecked",{0},1.5,,,,{0},"[1,2]"{1})",
             cell, '\n'));
   }
   sample_.trials[0].schedule = parse_decisions_text("@a.fuse=off");

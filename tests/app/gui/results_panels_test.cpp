@@ -252,7 +252,7 @@ TEST_F(ResultsWindowTest, WithNoGpuSaysHowToGetOneAndCallsEstimatesSo) {
   EXPECT_TRUE(driver_.shows("A timeline needs a GPU"));
   driver_.press("9");
   EXPECT_TRUE(driver_.shows("estimates, not measured") && driver_.shows("TB/s, assumed"));
-  EXPECT_FALSE(driver_.shows("nominal"));
+  EXPECT_TRUE(driver_.shows("nominal"));
 }
 
 TEST_F(ResultsWindowTest, ExportsFromTheMenuBesideTheGraph) {

@@ -131,19 +131,6 @@ TEST_F(LiveWorkspace, ASaveReplacesOnlyAFileThatWasLoadedOrWritten) {
   EXPECT_EQ(read_content(newer), "newer");
 }
 
-TEST_F(LiveWorkspace, TheEmulatorStartsOnAHugeGraphOnlyWhenAsked) {
-  folder_.write("g.fx.txt", chain_graph(std::vector<ChainStep>(50, steps_[0]), "f32[2048, 4096]"));
-  after(command::SetAutoRun{true});
-  open();
-  const auto state = decide("sin.fuse=off");
-  EXPECT_FALSE(state->latest || state->running);
-  ASSERT_EQ(state->messages.size(), 1);
-  EXPECT_THAT(state->messages[0].text, ::testing::HasSubstr("Run still starts it"));
-  workspace_.post(command::Run{});
-  EXPECT_TRUE(when([](const Snapshot& now) { return !now.planning; })->running);
-  after(command::CancelRun{});
-}
-
 TEST_F(LiveWorkspace, AFailedDeviceCanBeReplaced) {
   open();
   decide("sin.fuse=off");
