@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "engine/plan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -19,6 +20,7 @@ class SceneBuilder {
   SceneBuilder(const Graph& graph, const Program& program, bool with_views)
       : graph_(graph),
         program_(program),
+        flow_(program.plan->flow),
         with_views_(with_views),
         groups_of_(graph.nodes.size()),
         marks_(graph.nodes.size()),
@@ -74,7 +76,15 @@ class SceneBuilder {
       if (view) groups_of_[node] = stored_by[node];
       if (!view && !is_input(node)) groups_of_[node].merge(stored_by[node]);
       shown_as_[node] = view && groups_of_[node].empty() ? shown_as_[graph_[node].inputs[0]] : node;
+      if (const CompositeCall* call = flow_.whole_call_of(node); call != nullptr && !flow_.live[node])
+        shown_as_[node] = first_written(*call);
     }
+  }
+
+  /// A whole call is one box, which holds the results that it writes.
+  NodeId first_written(const CompositeCall& call) const {
+    const auto live = std::ranges::find_if(call.results, [&](NodeId node) { return flow_.live[node]; });
+    return live != call.results.end() ? *live : call.results[0];
   }
 
   void mark(NodeId node, Mark kind) { marks_[shown_as_[node]].set(static_cast<std::size_t>(kind)); }
@@ -119,6 +129,8 @@ class SceneBuilder {
   int box_for(NodeId id, int group) {
     const Node& node = graph_[id];
     const bool updates_member = node.op == Op::Update && is_foreach(shown_as_[node.inputs[0]]);
+    if (const CompositeCall* call = flow_.whole_call_of(id); call != nullptr && id != first_written(*call))
+      return scene_.box_of[first_written(*call)];
     if (!is_foreach(id) && !updates_member) return new_box(group);
     std::vector<int> sources;
     for (const NodeId operand : node.inputs)
@@ -146,7 +158,7 @@ class SceneBuilder {
     using Uses = std::set<std::pair<int, std::size_t>>;
     IdVector<NodeId, Uses> uses(graph_.nodes.size());
     for (const auto& [copy, box] : copies_) {
-      const std::vector<NodeId>& operands = graph_[copy.first].inputs;
+      const std::vector<NodeId>& operands = flow_.operands(copy.first);
       for (std::size_t i = 0; i < operands.size(); ++i) uses[shown_as_[operands[i]]].emplace(box, i);
     }
     std::map<Uses, int> stacks;
@@ -158,7 +170,9 @@ class SceneBuilder {
     }
   }
 
-  std::int64_t bytes_in(int box) const {
+  /// Of the producer, or of all that its stack holds.
+  std::int64_t bytes_from(NodeId producer, int box) const {
+    if (flow_.whole_call_of(producer) != nullptr) return dense_bytes(graph_[producer].type);
     std::int64_t bytes = 0;
     for (const NodeId node : scene_.boxes[box].nodes) bytes += dense_bytes(graph_[node].type);
     return bytes;
@@ -182,7 +196,7 @@ class SceneBuilder {
     std::set<std::pair<int, int>> joined;
     for (const auto& [copy, to] : copies_) {
       const auto [consumer, group] = copy;
-      for (const NodeId operand : graph_[consumer].inputs) {
+      for (const NodeId operand : flow_.operands(consumer)) {
         const int from = source_box(operand, group);
         Scene::Edge edge{.from = from,
                          .to = to,
@@ -191,7 +205,7 @@ class SceneBuilder {
                          .operand = operand,
                          .fused = scene_.boxes[from].group == group};
         if (!with_views_ && joined.contains({from, to})) continue;
-        edge.bytes = bytes_in(from);
+        edge.bytes = bytes_from(edge.producer, from);
         if (with_views_) edge.from = unfold(operand, group, edge);
         if (joined.emplace(edge.from, to).second) scene_.edges.push_back(edge);
       }
@@ -203,9 +217,12 @@ class SceneBuilder {
       if (!output || shown_as_[*output] == *output) continue;
       const NodeId base = shown_as_[*output];
       const int from = scene_.box_of[base];
-      unfold(
-          *output, kNoGroup,
-          {.from = from, .producer = base, .consumer = *output, .operand = *output, .bytes = bytes_in(from)});
+      unfold(*output, kNoGroup,
+             {.from = from,
+              .producer = base,
+              .consumer = *output,
+              .operand = *output,
+              .bytes = bytes_from(base, from)});
     }
   }
 
@@ -216,14 +233,19 @@ class SceneBuilder {
     box.op = !box.group && !is_input(first) && !box.is_view ? "unused" : op_label(graph_, first);
     box.shape = to_string(node.type);
     for (const NodeId member : box.nodes) box.marks |= marks_[member];
+    const CompositeCall* whole = flow_.whole_call_of(first);
+    if (whole != nullptr && box.group)
+      box.op =
+          graph_.calls[whole->call].composite.value().arguments.backward ? "attention_backward" : "attention";
     if (box.nodes.size() == 1) return;
     box.name = node.call && is_foreach(first) ? graph_.calls[*node.call].name
                                               : fmt::format("{} +{}", node.name, box.nodes.size() - 1);
-    box.shape = counted(box.nodes.size(), "tensor");
+    if (whole == nullptr) box.shape = counted(box.nodes.size(), "tensor");
   }
 
   const Graph& graph_;
   const Program& program_;
+  const Dataflow& flow_;
   bool with_views_;
   IdVector<NodeId, std::set<int>> groups_of_;
   IdVector<NodeId, Marks> marks_;

@@ -18,7 +18,8 @@ using Marks = std::bitset<kMarkCount>;
 /// it.
 struct Scene {
   struct Box {
-    /// One node, or a stack of them: the members of a foreach call, with their inputs and their updates.
+    /// One node, or a stack of them: the members of a foreach call, with their inputs and their updates, or
+    /// the results of a whole call.
     std::vector<NodeId> nodes;
     std::optional<int> group;  ///< Empty for inputs and for nodes that nothing needs.
     std::string name;

@@ -4,7 +4,6 @@
 
 #include "engine/codegen/call_kernels.h"
 #include "engine/graph/attention.h"
-#include "engine/graph/layout.h"
 #include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
 #include "engine/program/attention_tensors.h"
@@ -70,9 +69,11 @@ std::optional<std::string> why_not_cudnn(const AttentionCall& call, const Target
     if (!has_aligned_rows(tensor->type, tensor->offset))
       return "needs each row to start at a multiple of 16 bytes";
   }
-  if (call.log_sum_exp && !is_row_major(call.log_sum_exp->type)) return "needs a contiguous log-sum-exp";
-  if (call.mask && (call.mask->type.dtype != dtype || call.mask->type.strides.back() != 1))
-    return "takes only a bias of the query's type, with a value for each key";
+  if (call.log_sum_exp && sizes.queries > 1 && call.log_sum_exp->type.strides.back() != 1)
+    return "needs a log-sum-exp with contiguous rows";
+  if (call.mask && call.mask->type.dtype != dtype && call.mask->type.dtype != DType::F32)
+    return "takes a bias only in the query's type or in f32";
+  if (call.mask && call.mask->type.strides.back() != 1) return "needs a bias with a value for each key";
   if (call.causal == Causal::BottomRight && (call.mask || sizes.queries > sizes.keys))
     return "aligns a causal mask with the last key only without a bias, and with no more queries than keys";
   if (call.backward && call.backward->grad_mask)
@@ -83,19 +84,20 @@ std::optional<std::string> why_not_cudnn(const AttentionCall& call, const Target
 }
 
 // cuDNN splits the keys of a few queries over blocks. Its backward sums in f32, and writes every gradient.
-std::int64_t cudnn_attention_workspace(const AttentionCall& call) {
+std::int64_t cudnn_attention_workspace(const AttentionCall& call, const Target& target) {
   constexpr std::int64_t kFixed = 1 << 20;
   constexpr std::int64_t kFewQueries = 16;
   constexpr std::int64_t kMostSplits = 32;
   const AttentionSizes sizes(call);
-  const std::int64_t for_each_row = size_of(DType::F32) * sizes.batch * sizes.heads;
+  const std::int64_t heads = sizes.batch * sizes.heads;
   if (!call.backward) {
     const std::int64_t split_rows = sizes.queries <= kFewQueries ? sizes.queries * kMostSplits : 0;
-    return kFixed + for_each_row * split_rows * (sizes.value_width + 2);
+    return kFixed + heads * split_rows * (sizes.value_width + 2) * size_of(DType::F32);
   }
-  std::int64_t bytes = kFixed + for_each_row * in_whole_tiles(sizes.queries) * (sizes.width + 1);
+  const std::int64_t sum_rows = target.architecture == 90 ? sizes.queries : 2 * in_whole_tiles(sizes.queries);
+  std::int64_t bytes = kFixed + heads * sum_rows * (sizes.width + 1) * size_of(DType::F32);
   if (sizes.is_grouped)
-    bytes += for_each_row * in_whole_tiles(sizes.keys) * (sizes.width + sizes.value_width);
+    bytes += heads * sizes.keys * (sizes.width + sizes.value_width) * size_of(call.keys.type.dtype);
   if (!call.backward->grad_query) bytes += dense_bytes(call.queries.type);
   if (!call.backward->grad_key) bytes += dense_bytes(call.keys.type);
   if (!call.backward->grad_value) bytes += dense_bytes(call.values.type);
@@ -211,14 +213,15 @@ class WholeAttention final : public Implementation {
     AttentionCall call = call_of(flow.graph, task, &lifetimes);
     // They also stand in for cuDNN, on the emulator and wherever it is missing.
     const CallKernels kernels = kernels_for(call, context.target);
-    launch.facts = {.kind = call.by_library ? "library" : "generated",
-                    .impl = std::string(name_of(call.by_library ? Word::Cudnn : Word::Generated)),
-                    .summary = attention_summary(call),
-                    .library = call.by_library ? "cuDNN" : "",
-                    .calls = task.calls,
-                    .workspace_bytes = std::max(kernels.workspace_bytes,
-                                                call.by_library ? cudnn_attention_workspace(call) : 0),
-                    .uses_tensor_cores = is_half(call.queries.type.dtype)};
+    launch.facts = {
+        .kind = call.by_library ? "library" : "generated",
+        .impl = std::string(name_of(call.by_library ? Word::Cudnn : Word::Generated)),
+        .summary = attention_summary(call),
+        .library = call.by_library ? "cuDNN" : "",
+        .calls = task.calls,
+        .workspace_bytes = std::max(kernels.workspace_bytes,
+                                    call.by_library ? cudnn_attention_workspace(call, context.target) : 0),
+        .uses_tensor_cores = is_half(call.queries.type.dtype)};
     if (!call.by_library) launch.listing = listing_of(kernels);
     launch.work = std::move(call);
   }

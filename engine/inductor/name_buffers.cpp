@@ -69,6 +69,8 @@ class BufferNamer : MatchContext {
     if (call.kind != StepKind::Extern) return;
     for (const NodeId id : attributions_[index].nodes) {
       const Node& node = graph[id];
+      if (node.call && graph.calls[*node.call].composite)
+        continue;  // its matmuls' operands are not the call's
       const bool fits =
           node.op == Op::Matmul ? call.buffers.size() >= 2 : call.buffers.size() == node.inputs.size();
       if (!is_barrier(node.op) || node.op == Op::OpaqueItem || !fits) continue;

@@ -12,6 +12,9 @@ NodeLookup::NodeLookup(const Graph& graph) : graph_(graph) {
     if (!node.call) continue;
     const std::string& call = graph.calls[*node.call].name;
     nodes_[call].push_back(id);
+    // A call such as flex_attention is read as several, which are named "CALL.step".
+    if (const std::size_t dot = call.find('.'); dot != std::string::npos)
+      nodes_[std::string_view(call).substr(0, dot)].push_back(id);
     if (node.name != call) nodes_[node.name].push_back(id);
   }
 }

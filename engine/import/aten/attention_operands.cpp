@@ -114,7 +114,7 @@ class AttentionReader {
       sums = b_.slice(sums, static_cast<int>(rows.size()) - 2, 0, length(call_.query));
     sums = b_.cast(b_.reshape(sums, rows), compute_type(b_.dtype(call_.query)));
     return in_memory(sums, "log_sum_exp", [&](const TensorType& type, std::int64_t) {
-      return !suits_cudnn_ || is_row_major(type);
+      return !suits_cudnn_ || type.shape[2] == 1 || type.strides[2] == 1;
     });
   }
 

@@ -122,6 +122,8 @@ class Importer {
   /// An item of what `call` returned. Its node gets the name `name`.
   Value item(const std::string& name, const Value& tuple, std::int64_t index,
              const std::optional<StatedType>& stated);
+  /// Adds a sentence to the graph's notes, unless it is there.
+  void note(std::string sentence) { builder_.note(std::move(sentence)); }
   const Graph& graph() const { return builder_.graph(); }
   NodeId node_of(TensorId tensor) { return tensors_.read(tensor); }
   /// Empty for what is not a tensor of a known type.

@@ -1,10 +1,12 @@
 #include "engine/import/fx/interpreter.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <unordered_map>
 
 #include "engine/graph/inference.h"
+#include "engine/import/aten/flex_attention.h"
 #include "engine/import/fx/autocast.h"
 #include "engine/import/fx/complex_types.h"
 #include "engine/import/fx/constants.h"
@@ -68,9 +70,10 @@ struct Build : Context {
 /// One run through a function's lines.
 class Scope {
  public:
-  /// The names of its nodes start with `prefix`.
-  Scope(Build& build, const GraphText& text, const Function& function, std::string prefix)
-      : build_(build), text_(text), function_(function), prefix_(std::move(prefix)) {}
+  /// The names of its nodes start with `prefix`. With `mod`, it is a subgraph of flex_attention.
+  Scope(Build& build, const GraphText& text, const Function& function, std::string prefix,
+        aten::ScoreMod* mod = nullptr)
+      : build_(build), text_(text), function_(function), prefix_(std::move(prefix)), mod_(mod) {}
 
   void check_new(const Statement& statement) const {
     const auto earlier = names_.find(statement.name);
@@ -275,12 +278,40 @@ class Scope {
     if (!function.starts_with("torch.ops.higher_order.")) note_untyped_attributes(op.arguments);
     try {
       complete_call(op, function, statement.value.of_module);
-      return build_.numbers.call(op);
+      return make_call(op);
     } catch (const OverLimit&) {
       throw;
     } catch (const UserError& error) {
       throw UserError(fmt::format("'{}' ({}): {}", op.call.name, op.call.target, error.what()));
     }
+  }
+
+  Value make_call(const aten::OpCall& op) {
+    const auto make = [this](aten::OpCall call) { return build_.numbers.call(std::move(call)); };
+    if (mod_ != nullptr) return mod_->call(op, make);
+    std::optional<Value> flex =
+        aten::flex_attention(build_.importer, op, make, std::bind_front(&Scope::read_mod, this));
+    return flex ? std::move(*flex) : build_.numbers.call(op);
+  }
+
+  Value read_mod(const Value& graph, const std::string& prefix, const Value::List& arguments,
+                 aten::ScoreMod& mod) {
+    const GraphText* subgraph = subgraph_named(graph.word());
+    std::optional<Value> result = subgraph ? run_subgraph(*subgraph, prefix, arguments, &mod) : std::nullopt;
+    if (!result) throw aten::Unsupported();
+    return std::move(*result);
+  }
+
+  // Empty if it takes another number of arguments.
+  std::optional<Value> run_subgraph(const GraphText& subgraph, std::string prefix,
+                                    const Value::List& arguments, aten::ScoreMod* mod) {
+    const Function body = parse_function(subgraph, build_.file);
+    if (body.parameters.size() != arguments.size()) return std::nullopt;
+    // Subgraphs that call each other several times would multiply without end.
+    limits::kCalls.check(build_.inlined_statements += body.body.size() + 1);
+    Scope inner(build_, subgraph, body, std::move(prefix), mod);
+    for (std::size_t i = 0; i < arguments.size(); ++i) inner.define(body.parameters[i], arguments[i]);
+    return inner.run(parse_constants(subgraph.setup, build_.file));
   }
 
   // Gives the call its target, and the types and casts that the file leaves unsaid.
@@ -374,19 +405,12 @@ class Scope {
       }
     }
     if (!subgraph) return std::nullopt;
-    const Function body = parse_function(*subgraph, build_.file);
-    if (body.parameters.size() != passed.size()) return std::nullopt;
-    // Subgraphs that call each other several times would multiply without end.
-    limits::kCalls.check(build_.inlined_statements += body.body.size() + 1);
-
-    Scope inner(build_, *subgraph, body, node_name(statement) + '.');
-    for (std::size_t i = 0; i < passed.size(); ++i) inner.define(body.parameters[i], passed[i]);
     const bool sets_autocast = last_part(function) == "wrap_with_autocast";
     if (sets_autocast) build_.autocast.enter(arguments);
-    Value result = inner.run(parse_constants(subgraph->setup, build_.file));
+    std::optional<Value> result = run_subgraph(*subgraph, node_name(statement) + '.', passed, mod_);
     if (sets_autocast) build_.autocast.leave();
-    if (!result.as<aten::TensorId>()) return result;
-    return call_op(statement, "torch.ops.aten.alias.default", {std::move(result)});
+    if (!result || !result->as<aten::TensorId>()) return result;
+    return call_op(statement, "torch.ops.aten.alias.default", {std::move(*result)});
   }
 
   Value defined(std::string_view name) {
@@ -449,6 +473,7 @@ class Scope {
   const GraphText& text_;
   const Function& function_;
   std::string prefix_;
+  aten::ScoreMod* mod_;
   std::unordered_map<std::string_view, Definition> names_;
   std::unordered_map<std::string_view, Value> attributes_;
   std::unordered_map<std::string_view, std::string_view> untyped_attributes_;  ///< Their names, by path.

@@ -66,6 +66,9 @@ constexpr Signature kFunctionals[]{
     {"group_norm", "input num_groups weight bias eps", "", "input num_groups weight bias eps"},
     {"batch_norm", "input running_mean running_var weight bias training momentum eps", "",
      "input weight bias running_mean running_var training momentum eps"},
+    {"max_pool1d max_pool2d max_pool3d", "input kernel_size stride padding dilation ceil_mode return_indices",
+     "", "input kernel_size stride padding dilation ceil_mode return_indices"},
+    {"adaptive_avg_pool2d adaptive_avg_pool3d", "input output_size", "", "input output_size"},
     {"pad", "input pad mode value", "", "input pad mode value"},
     {"cross_entropy", "input target weight size_average ignore_index reduce reduction label_smoothing",
      "cross_entropy_loss", "input target weight reduction ignore_index label_smoothing"},
@@ -76,7 +79,8 @@ constexpr Signature kFunctionals[]{
 
 // Functions of torch.nn.functional that are the built-in ones themselves.
 constexpr std::string_view kBuiltInFunctionals =
-    "linear gelu softplus scaled_dot_product_attention one_hot conv1d conv2d conv3d";
+    "linear gelu softplus scaled_dot_product_attention one_hot conv1d conv2d conv3d "
+    "avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d";
 
 // size_average and reduce are deprecated, but they override `reduction`.
 void apply_legacy_reduction(std::map<std::string, Value>& given) {

@@ -19,7 +19,7 @@ Tensor with_past(const Step& s, std::size_t position, std::size_t past_position)
 }
 
 /// Which keys each query sees, by their positions: causality, a window, and each sequence's length.
-std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int64_t keys) {
+std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int64_t keys, bool is_causal) {
   std::optional<Tensor> visible;
   const auto require = [&](const Tensor& t) { visible = visible ? s.call("logical_and", {*visible, t}) : t; };
   const Tensor key = s.call("arange", {keys});
@@ -30,12 +30,18 @@ std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int
     query = s.call("add", {query, s.call("sub", {lengths, queries})});
     require(s.call("lt", {key, lengths}));
   }
-  if (s.flag("is_causal")) require(s.call("le", {key, query}));
+  if (is_causal) require(s.call("le", {key, query}));
   if (const std::int64_t left = s.integer("left_window_size", -1); left >= 0)
     require(s.call("le", {s.call("sub", {query, key}), left}));
   if (const std::int64_t right = s.integer("right_window_size", -1); right >= 0)
     require(s.call("le", {s.call("sub", {key, query}), right}));
   return visible;
+}
+
+/// Whether ATen's attention takes the causal mask as a flag, with which it skips the hidden keys.
+bool has_plain_causal_mask(const Step& s, const Tensor& q, const Tensor& k) {
+  return s.flag("is_causal") && !s.optional_input(4) && !s.optional_input(6) && s.output_count <= 3 &&
+         s.real("softcap", 0) <= 0 && element_count(q.shape) > 0 && element_count(k.shape) > 0;
 }
 
 /// What is added to the scores.
@@ -45,14 +51,15 @@ std::optional<Tensor> score_bias(const Step& s, const Tensor& q, const Tensor& k
   if (bias && s.opset >= 24 && bias->rank() > 0 && bias->size(-1) < k.size(2)) {
     bias = s.call("constant_pad_nd", {*bias, Shape{0, k.size(2) - bias->size(-1)}, kMasked});
   }
-  const std::optional<Tensor> visible = visible_keys(s, q.size(2), k.size(2));
+  const std::optional<Tensor> visible =
+      visible_keys(s, q.size(2), k.size(2), s.flag("is_causal") && !has_plain_causal_mask(s, q, k));
   return visible ? hiding(s, *visible, bias, q.dtype) : bias;
 }
 
 /// What ATen's attention cannot do: cap the scores, or return them. Gives the scores in the compute type, as
 /// they are when scaled, capped, biased and normalized, and then the result.
 Tensors attention_stages(const Step& s, const AttentionOperands& operands) {
-  const auto& [q, k, v, bias, scale, cap] = operands;
+  const auto& [q, k, v, bias, scale, cap, is_causal] = operands;
   const auto for_each_head = [&, heads = q.size(1)](const Tensor& x) {
     if (x.size(1) == 0 || x.size(1) == heads) return x;
     return s.call("repeat_interleave.self_int", {x, heads / x.size(1), 1});
@@ -77,7 +84,8 @@ Tensors attention(const Step& s) {
                                    s.tracer.cast(v, q.dtype),
                                    score_bias(s, q, k),
                                    s.real("scale", 1 / std::sqrt(static_cast<double>(q.size(3)))),
-                                   s.real("softcap", 0)};
+                                   s.real("softcap", 0),
+                                   has_plain_causal_mask(s, q, k)};
   const std::int64_t stage = s.integer("qk_matmul_output_mode", 0);
   if (s.output_count <= 3) return {join_heads(s, attend(s, operands)), k, v};
   if (stage < 0 || stage > 3) throw UserError("its 'qk_matmul_output_mode' must be from 0 to 3");
@@ -121,11 +129,12 @@ Tensor hiding(const Step& step, const Tensor& visible, const std::optional<Tenso
 }
 
 Tensor attend(const Step& step, const AttentionOperands& operands) {
-  const auto& [q, k, v, bias, scale, cap] = operands;
+  const auto& [q, k, v, bias, scale, cap, is_causal] = operands;
   if (cap > 0 || element_count(q.shape) == 0 || element_count(k.shape) == 0)
     return attention_stages(step, operands).back();
   return step.call("scaled_dot_product_attention",
-                   {q, k, v, bias, keyword("scale", scale), keyword("enable_gqa", q.size(1) != k.size(1))});
+                   {q, k, v, bias, keyword("is_causal", is_causal), keyword("scale", scale),
+                    keyword("enable_gqa", q.size(1) != k.size(1))});
 }
 
 Tensor rotated(const Step& step, const Tensor& x, const Tensor& cos, const Tensor& sin, std::int64_t width,

@@ -24,7 +24,8 @@ struct AttentionOperands {
   Tensor value;
   std::optional<Tensor> bias;  ///< It is added to the scores.
   double scale = 1;
-  double cap = 0;  ///< A soft limit of the scores, or 0.
+  double cap = 0;          ///< A soft limit of the scores, or 0.
+  bool is_causal = false;  ///< From the first key on. Only without a cap, and with some queries and keys.
 };
 
 /// The result has its heads split.

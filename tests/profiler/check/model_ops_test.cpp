@@ -122,7 +122,6 @@ TEST_P(ModelOps, AttentionsBackwardDropsWhatItsForwardDid) {
        "grad_v = backward[2]", "left = aten.mul.Tensor(out, grad)", "right = aten.mul.Tensor(v, grad_v)",
        "a = aten.sum.default(left)", "b = aten.sum.default(right)"},
       "a, b");
-  EXPECT_THAT(compiled(graph).notes, ::testing::Contains(::testing::HasSubstr("score buffer")));
   const StoredTensors results = results_of(graph);
   EXPECT_NE(float_output(results, 0), 0);
   EXPECT_NEAR(float_output(results, 0), float_output(results, 1), 1e-3);
