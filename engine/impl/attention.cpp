@@ -148,6 +148,15 @@ std::string attention_summary(const AttentionCall& call) {
   return text;
 }
 
+// Its results may be copies that other calls of the file make.
+const Call& composite_call_of(const Graph& graph, const Task& task) {
+  for (const NodeId node : task.nodes) {
+    const Call& call = graph.calls[graph[node].call.value()];
+    if (call.composite && std::ranges::count(call.composite->results, task.calls[0]) > 0) return call;
+  }
+  throw InternalError(fmt::format("'{}' is the result of no attention call", graph[task.calls[0]].name));
+}
+
 /// The call of a task, with its buffers if `lifetimes` is not null.
 AttentionCall call_of(const Graph& graph, const Task& task, const Lifetimes* lifetimes) {
   const auto buffer_of = [&](NodeId node) -> std::optional<BufferId> {
@@ -156,7 +165,7 @@ AttentionCall call_of(const Graph& graph, const Task& task, const Lifetimes* lif
       return std::nullopt;
     return lifetimes != nullptr ? lifetimes->ids.at(slot) : BufferId{};
   };
-  AttentionCall call = attention_call(graph, graph.calls[graph[task.calls[0]].call.value()], buffer_of);
+  AttentionCall call = attention_call(graph, composite_call_of(graph, task), buffer_of);
   call.by_library = !task.asked.contains(Knob::Impl);
   return call;
 }

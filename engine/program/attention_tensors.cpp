@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/attention.h"
+#include "engine/graph/attention_copies.h"
 #include "engine/graph/layout.h"
 #include "engine/support/error.h"
 
@@ -53,7 +54,8 @@ class AttentionDescriber {
   }
 
   TensorRef window(NodeId node) {
-    const std::optional<StridedView> view = strided_view(graph_, node);
+    std::optional<StridedView> view = strided_view(graph_, node);
+    if (std::ranges::count(results_, node) > 0) view = StridedView{node, 0, written_type(graph_, node)};
     const std::optional<TensorType> type = view ? with_one_batch_axis(view->type, batch_) : std::nullopt;
     require_of(node, type.has_value(), "does not lie as a batch of heads");
     if (!view || !type) return {.type = contiguous(graph_[node].type.dtype, {1, 1, 1, 1})};
@@ -110,7 +112,7 @@ class AttentionDescriber {
   std::optional<TensorRef> gradient(std::size_t position, NodeId of) {
     const std::optional<NodeId> result = stored_result(position);
     if (!result) return std::nullopt;
-    require_of(of, graph_[*result].type.shape == graph_[of].type.shape, "is broadcast");
+    require_of(of, written_type(graph_, *result).shape == graph_[of].type.shape, "is broadcast");
     return matrices(*result);
   }
 

@@ -140,12 +140,19 @@ std::optional<Refusal> why_never_implement(const Dataflow& flow, NodeId node, Wo
 }
 
 // addmm and linear are named after their last step, which is not the matmul, and a convolution likewise.
-std::vector<NodeId> launches_of_call(const Dataflow& flow, CallId call, Knob knob) {
-  const auto composite = std::ranges::find(flow.composites, call, &CompositeCall::call);
-  if (knob == Knob::Impl && composite != flow.composites.end()) return composite->results;
+std::vector<NodeId> launches_of_call(const Dataflow& flow, CallId call) {
   std::vector<NodeId> nodes = flow.nodes_of(call);
   std::erase_if(nodes, [&](NodeId node) { return !is_barrier(flow.graph[node].op); });
   return nodes.empty() ? flow.nodes_of(call) : nodes;
+}
+
+// An implementation is the whole call's, whichever of its nodes it is chosen on, but a matmul has its own.
+const CompositeCall* composite_called(const Dataflow& flow, const std::string& name) {
+  for (const NodeId node : flow.find(name)) {
+    if (flow.composite_of(node) != nullptr && flow.graph[node].op != Op::Matmul)
+      return flow.composite_of(node);
+  }
+  return nullptr;
 }
 
 // A number that no kernel takes is a mistake, even on "*".
@@ -247,8 +254,10 @@ void Decisions::add(const Setting& setting) {
     nodes = flow_->find(flow_->graph.calls[*flow_->graph[nodes[0]].call].name);
   }
   if (const std::optional<CallId> call = flow_->graph[nodes[0]].call; is_about_launches(knob) && call) {
-    if (flow_->graph.calls[*call].name == name) nodes = launches_of_call(*flow_, *call, knob);
+    if (flow_->graph.calls[*call].name == name) nodes = launches_of_call(*flow_, *call);
   }
+  if (const CompositeCall* call = knob == Knob::Impl ? composite_called(*flow_, name) : nullptr)
+    nodes = call->results;
   std::optional<Refusal> refusal;
   bool applied = false;
   for (const NodeId node : nodes) {

@@ -55,13 +55,15 @@ class CallDemands {
  private:
   struct Part {
     const CompositeCall* call = nullptr;
-    bool is_step = false;  ///< Otherwise it is a result, or the call itself.
+    bool is_step = false;    ///< Otherwise it is a result, or the call itself.
+    bool is_matmul = false;  ///< It has an implementation of its own.
   };
 
   void index(const std::vector<CompositeCall>& calls) {
     for (const CompositeCall& call : calls) {
       parts_[graph_.calls[call.call].name] = {&call};
-      for (const NodeId step : call.steps) parts_[graph_[step].name] = {&call, true};
+      for (const NodeId step : call.steps)
+        parts_[graph_[step].name] = {&call, true, graph_[step].op == Op::Matmul};
       for (const NodeId result : call.results) parts_[graph_[result].name] = {&call};
     }
   }
@@ -74,9 +76,10 @@ class CallDemands {
   void read(const Decision& decision) {
     const std::string& node = decision.key.node;
     const Part* part = part_called(node);
-    if (part != nullptr && (part->is_step || is_about_kernel(decision))) {
+    const bool is_about_call = decision.key.knob == Knob::Impl && part != nullptr && !part->is_matmul;
+    if (part != nullptr && !is_about_call && (part->is_step || is_about_kernel(decision))) {
       needs_steps.emplace(part->call->call, decision);
-    } else if (part != nullptr && decision.key.knob == Knob::Impl) {
+    } else if (is_about_call) {
       const Decision& first = impl.emplace(part->call->call, decision).first->second;
       if (first.value != decision.value) {
         throw Refused(to_string(decision),

@@ -16,7 +16,7 @@ struct CompositeCall {
   std::vector<NodeId> operands;  ///< They may be views.
   std::vector<NodeId> results;   ///< Sorted, and later than the operands.
   std::vector<NodeId> steps;     ///< The nodes between the two, but for views of the operands. Sorted.
-  /// A result that the launch writes even if only the others are read. It is the first.
+  /// A result that the launch writes even if only the others are read.
   std::optional<NodeId> always_written;
 };
 

@@ -7,10 +7,14 @@
 namespace fusescope::aten {
 namespace {
 
+bool is_activation(const OpRow* row) {
+  return std::ranges::any_of(kActivationRows, [&](const OpRow& each) { return &each == row; });
+}
+
 bool keeps_elements_apart(const OpName& target) {
   const OpRow* row = find_op(target);
   return row != nullptr && !target.in_place &&
-         (row->kind == OpKind::Elementwise ||
+         (row->kind == OpKind::Elementwise || is_activation(row) ||
           is_among(
               target.op,
               "alias detach clone to _to_copy convert_element_type masked_fill where ones_like zeros_like "
@@ -41,9 +45,24 @@ Value ScoreMod::call(OpCall op, const Make& make) {
   if (!keeps_elements_apart(target) ||
       !std::ranges::all_of(op.arguments, [&](const Value& argument) { return is_scalar(argument); }))
     throw Unsupported();
+  // An activation's backward does not broadcast.
+  for (Value& argument : op.arguments) {
+    if (target.op.ends_with("_backward") && argument.as<TensorId>())
+      argument.held = expanded(op, argument, make).held;
+  }
   Value result = make(std::move(op));
   if (result.as<TensorId>() && !target.op.starts_with("new_")) add_varying(result);
   return result;
+}
+
+OpCall ScoreMod::helper(const OpCall& owner, std::string target, Value::List arguments) {
+  Call call = owner.call;
+  call.name += fmt::format(".{}", helpers_++);
+  return op_call(std::move(call), std::move(target), std::move(arguments));
+}
+
+Value ScoreMod::expanded(const OpCall& owner, const Value& scalar, const Make& make) {
+  return make(helper(owner, "aten.expand.default", {{scalar.held}, list_of(scores_)}));
 }
 
 // x[i][j] becomes x[i, j].
@@ -72,18 +91,12 @@ Value ScoreMod::scatter_gradient(const OpCall& op, const Make& make) {
   const Value::List* indices = op.arguments.size() == 3 ? op.arguments[1].as<Value::List>() : nullptr;
   const std::optional<TensorType> type = indices ? importer_.type_of(op.arguments[2]) : std::nullopt;
   if (!type || !is_scalar(op.arguments[2])) throw Unsupported();
-  int helpers = 0;
-  const auto helper = [&](std::string target, Value::List arguments) {
-    Call call = op.call;
-    call.name += fmt::format(".{}", helpers++);
-    return make(op_call(std::move(call), std::move(target), std::move(arguments)));
-  };
   Value::List positions;
   for (const Value& index : *indices) {
     if (!is_scalar(index)) throw Unsupported();
-    positions.push_back(helper("aten.expand.default", {index, list_of(scores_)}));
+    positions.push_back(expanded(op, index, make));
   }
-  const Value zeros = helper("aten.zeros.default", {op.arguments[0], {type->dtype, "dtype"}});
+  const Value zeros = make(helper(op, "aten.zeros.default", {op.arguments[0], {type->dtype, "dtype"}}));
   return make(op_call(op.call, "aten.index_put.default", {zeros, {positions}, op.arguments[2], {true}}));
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <set>
+#include <string>
 
 #include "engine/import/aten/importer.h"
 
@@ -32,6 +33,8 @@ class ScoreMod {
   };
 
   bool is_scalar(const Value& value);
+  OpCall helper(const OpCall& owner, std::string target, Value::List arguments);
+  Value expanded(const OpCall& owner, const Value& scalar, const Make& make);
   Value index(OpCall op, const Make& make);
   Value scatter_gradient(const OpCall& op, const Make& make);
 
@@ -39,6 +42,7 @@ class ScoreMod {
   const Shape scores_;
   std::set<TensorId> varying_;
   std::map<TensorId, PartlyIndexed> partly_indexed_;
+  int helpers_ = 0;
 };
 
 }  // namespace fusescope::aten

@@ -208,6 +208,28 @@ TEST(WholeAttention, ACutKeepsTheCallWholeOrTakesOneOfItsKernels) {
   EXPECT_EQ(compile(kernel.graph, kernel.schedule, {}).launches.size(), 1U);
 }
 
+TEST(WholeAttention, NeedsNoCopyThatOnlyItReadsOrFills) {
+  const Graph graph = data_graph("attention/copies");
+  const Program program = compiled(graph);
+  ASSERT_EQ(program.launches.size(), 1U);
+  const AttentionCall& call = call_in(program, 0);
+  EXPECT_EQ(call.queries.type.strides, (Shape{96, 8, 32, 1}));
+  EXPECT_EQ(call.keys.type.shape, (Shape{2, 2, 5, 8}));
+  EXPECT_EQ(call.out.type, (TensorType{DType::BF16, {2, 4, 3, 8}, {96, 8, 32, 1}}));
+  EXPECT_EQ(program.buffers[call.out.buffer].name, "joined");
+  EXPECT_EQ(impls_of(compiled(graph, {"mixed.impl=generated"})), "generated");
+  EXPECT_NE(find_buffer(compiled(graph, {"repeated.block=128"}), "repeated"), nullptr);
+}
+
+TEST(WholeAttention, ReadsACopyThatIsStoredAnyway) {
+  const Graph graph = graph_of(R"(x: "bf16[2, 3, 4, 8]")",
+                               {"heads = aten.transpose.int(x, 1, 2)", "q = aten.clone.default(heads)",
+                                "y = aten.scaled_dot_product_attention.default(q, q, q)"},
+                               "y, q");
+  const Program program = compiled(graph);
+  EXPECT_EQ(program.buffers[call_in(program, 1).queries.buffer].name, "q");
+}
+
 TEST(WholeAttention, AScaleFromRunTimeLeavesTheCallDecomposed) {
   const Graph graph = graph_of(
       R"(q: "f32[1, 2, 8, 16]", s: "f32[]")",

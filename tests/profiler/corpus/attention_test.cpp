@@ -34,6 +34,18 @@ class RecordedAttention : public ::testing::TestWithParam<std::string> {
 
 TEST_P(RecordedAttention, BroadcastBatchesAndPackedHeadsAgreeWithPyTorch) { expect_agreement("forms", 3); }
 
+TEST_P(RecordedAttention, TheLowLevelOpsAndTheLastKeysCornerAgreeWithPyTorch) {
+  expect_agreement("back_ends", 5);
+}
+
+// The reference makes the copies.
+TEST_P(RecordedAttention, ACallThatDoesWithoutItsCopiesAgreesWithTheReference) {
+  Client& client = shared_client(GetParam());
+  const auto graph = std::make_shared<const Graph>(data_graph("attention/copies"));
+  const auto program = std::make_shared<const Program>(compile(*graph, {}, client.device().target));
+  EXPECT_TRUE(passed(client.run({.graph = graph, .program = program, .time = false}).check));
+}
+
 TEST_P(RecordedAttention, TheDecompositionAgreesWithPyTorch) {
   expect_agreement("forms", 0, {"*.impl=decomposed"});
 }
