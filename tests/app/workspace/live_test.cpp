@@ -131,6 +131,18 @@ TEST_F(LiveWorkspace, ASaveReplacesOnlyAFileThatWasLoadedOrWritten) {
   EXPECT_EQ(read_content(newer), "newer");
 }
 
+TEST_F(LiveWorkspace, TheEmulatorStartsOnAHugeGraphOnlyWhenAsked) {
+  folder_.write("g.fx.txt", chain_graph(std::vector<ChainStep>(50, steps_[0]), "f32[2048, 4096]"));
+  after(command::SetAutoRun{true});
+  open();
+  const auto state = decide("sin.fuse=off");
+  EXPECT_TRUE(state->latest->unchecked());
+  EXPECT_FALSE(state->running);
+  workspace_.post(command::Run{});
+  EXPECT_TRUE(when([](const Snapshot& now) { return !now.planning; })->running);
+  after(command::CancelRun{});
+}
+
 TEST_F(LiveWorkspace, AFailedDeviceCanBeReplaced) {
   open();
   decide("sin.fuse=off");
