@@ -4,8 +4,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "engine/graph/attention_copies.h"
+#include "engine/graph/batch_splits.h"
 #include "engine/graph/convolution_layouts.h"
 #include "engine/graph/groups.h"
+#include "engine/graph/staged_reductions.h"
 #include "engine/import/common/options.h"
 #include "engine/import/debug_folders.h"
 #include "engine/import/fx/reader.h"
@@ -146,7 +149,9 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
   check_dims(imported, options);
   apply_inputs(imported.graph, options);
   apply_groups(imported.graph, options);
-  imported.graph = with_convolution_layouts(std::move(imported.graph));
+  imported.graph = with_staged_reductions(with_convolution_layouts(std::move(imported.graph)));
+  imported.graph = with_batch_splits(std::move(imported.graph));
+  absorb_copies_into_attention(imported.graph);  // once the layouts are settled
   if (auto note = note_on_group_sizes(imported.graph)) report.notes.push_back(std::move(*note));
   note_default_symbols(report);
   imported.identity += identity_comments(imported, options);
