@@ -43,11 +43,6 @@ bool starts_down_rows(const Index& address) {
   return address.substitute(Variable::Row, 1) - address.substitute(Variable::Row, 0) == 1;
 }
 
-// Whether neighbouring points are far apart in memory.
-bool is_strided(const Index& address) {
-  return (address.substitute(Variable::Column, 1) - address.substitute(Variable::Column, 0)).min() > 1;
-}
-
 // Every way to cut the first result's axes into rows and columns, from the longest rows down.
 std::vector<Body> cuts_of(const Graph& graph, const Body& flat) {
   const TensorType layout = stored_type(graph[flat.stores[0].slot.node]);
@@ -110,6 +105,10 @@ std::optional<Body> in_rows(const Graph& graph, const Body& body) {
 Body choose_pointwise_loops(const Graph& graph, Body body) {
   if (auto tiled = in_tiles(graph, body)) return *std::move(tiled);
   return in_rows(graph, body).value_or(std::move(body));
+}
+
+bool is_strided(const Index& address) {
+  return (address.substitute(Variable::Column, 1) - address.substitute(Variable::Column, 0)).min() > 1;
 }
 
 bool runs_down_rows(const Body& body, const Index& address, int width) {

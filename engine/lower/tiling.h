@@ -11,4 +11,7 @@ Body choose_pointwise_loops(const Graph& graph, Body body);
 /// Whether `width` rows from an aligned one have neighbouring addresses, the first of them aligned.
 bool runs_down_rows(const Body& body, const Index& address, int width);
 
+/// Whether neighbouring columns are far apart in memory.
+bool is_strided(const Index& address);
+
 }  // namespace fusescope

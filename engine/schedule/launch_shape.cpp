@@ -68,6 +68,11 @@ class ShapeChooser {
 
   // The widest vector that lets the most streams use wide accesses: 16 bytes of the narrowest type.
   int natural_vector() const {
+    // Partial statistics are several words each, and combining them is slow enough to want more threads.
+    const auto is_statistic = [](const Value& value) {
+      return value.kind == ValueKind::Load && value.statistic != Statistic::None;
+    };
+    if (std::ranges::any_of(body_.values, is_statistic)) return 1;
     int longest = 1;
     int most_lanes = 16;
     for (const Stream& stream : draft_.streams) {
@@ -241,6 +246,11 @@ std::optional<std::string> why_shape_is_slow(const Body& body, const Target& tar
   if (family == Family::Mixed && is_large && body.columns < 128) {
     return fmt::format("would give a whole warp to each row of only {} elements", body.columns);
   }
+  const auto transposes = [](const StoreOp& store) {
+    return store.level == Level::Full && !store.changes_part && is_strided(store.address);
+  };
+  if (is_large && std::ranges::any_of(body.stores, transposes))
+    return "would also transpose a result, for which neighbouring threads write distant addresses";
   if (can_split(body)) return std::nullopt;
   // Narrower tiles than this waste half of each sector.
   if (family == Family::Column && (is_large || body.rows >= 2048) &&
