@@ -256,7 +256,7 @@ std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Outline& bod
       }
       if (body.why_shape_is_slow)
         return slow(root, fmt::format("the kernel of '{}' {}", root_name, *body.why_shape_is_slow));
-    } else if (!contains(region.stored, root) && roots_.cost[root] > kCheapCost && count != body.rows &&
+    } else if (!contains(region.stored, root) && roots_.is_costly[root] && count != body.rows &&
                !(body.reduces_columns && count == body.columns) && 4 * count <= body.rows * body.columns) {
       return slow(root, fmt::format("'{}' is costly, and each element would be computed {} times", root_name,
                                     body.rows * body.columns / count));

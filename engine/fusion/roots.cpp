@@ -7,6 +7,29 @@ namespace {
 constexpr int kLongestChain = 128;
 // A transposition between reshapes can double the length of an index, so it counts as this many ops.
 constexpr int kPermuteLength = 16;
+// In instructions for one element: above the first a node is not worth computing twice, and below the second
+// it takes no longer than loading it.
+constexpr int kCheapCost = 48;
+constexpr int kFreeCost = 8;
+// A large GPU runs about this many in the time that a small launch takes.
+constexpr double kInstructionsInLaunch = 6e7;
+constexpr double kInstructionsForByte = 10;  // and this many in the time that it moves one
+constexpr int kLookupCost = 12;              // of a gather whose index differs from lane to lane
+constexpr std::int64_t kShortestRow = 48;    // that a pointwise kernel goes along to keep its vectors whole
+
+int inner_axis(const TensorType& type) {
+  std::vector<int> order = axis_order(type);
+  std::erase_if(order, [&](int axis) { return type.shape[axis] == 1; });
+  return order.empty() ? 0 : order.back();
+}
+
+int own_cost(const Graph& graph, const Node& node) {
+  if (node.op == Op::Pointwise) return info_of(node.pointwise).cost;
+  if (node.op != Op::Gather || node.type.shape.empty()) return static_cast<int>(!is_view(node.op));
+  const int inner = inner_axis(node.type);
+  const bool takes_rows = graph[node.inputs[1]].type.strides[inner] == 0 && node.type.shape[inner] % 8 == 0;
+  return takes_rows ? 1 : kLookupCost;
+}
 
 class RootChooser {
  public:
@@ -17,9 +40,9 @@ class RootChooser {
         decisions_(decisions),
         asked_by_(graph_.nodes.size(), nullptr),
         sources_(graph_.nodes.size()),
-        depth_(graph_.nodes.size(), 0) {
-    roots_.is_root = roots_.is_loaded = IdVector<NodeId, bool>(graph_.nodes.size(), false);
-    roots_.cost = IdVector<NodeId, int>(graph_.nodes.size(), 0);
+        depth_(graph_.nodes.size(), 0),
+        cost_(graph_.nodes.size(), 0) {
+    roots_.is_root = roots_.is_loaded = roots_.is_costly = IdVector<NodeId, bool>(graph_.nodes.size(), false);
   }
 
   Roots run() && {
@@ -101,27 +124,78 @@ class RootChooser {
 
   void measure(NodeId id) {
     const Node& node = graph_[id];
-    std::int64_t cost =
-        node.op == Op::Pointwise ? info_of(node.pointwise).cost : static_cast<int>(!is_view(node.op));
+    std::int64_t cost = own_cost(graph_, node);
     for (const NodeId input : node.inputs) {
       if (roots_.is_loaded[input]) {
         insert(sources_[id], input);
         continue;
       }
-      cost += roots_.cost[input];
+      cost += cost_[input];
       depth_[id] = std::max(depth_[id], depth_[input] + (node.op == Op::Permute ? kPermuteLength : 1));
       for (const NodeId source : sources_[input]) insert(sources_[id], source);
     }
-    roots_.cost[id] = static_cast<int>(std::min<std::int64_t>(cost, 1 << 20));
+    cost_[id] = static_cast<int>(std::min<std::int64_t>(cost, 1 << 20));
+    roots_.is_costly[id] = cost > kCheapCost || is_repeated_too_often(id);
+  }
+
+  // Whether each lane of the reader's vectors takes another element of its broadcast operand.
+  bool differs_by_lane(NodeId operand, NodeId reader) const {
+    const TensorType& type = graph_[operand].type;
+    const TensorType& wide = graph_[reader].type;
+    const int inner = inner_axis(wide);
+    const std::ptrdiff_t axis = inner - std::ssize(wide.shape) + std::ssize(type.shape);
+    const bool straddles = wide.shape[inner] < kShortestRow && wide.shape[inner] % 8 != 0;
+    return straddles || (axis >= 0 && type.shape[axis] > 1 && type.strides[axis] != 0);
+  }
+
+  // How often the readers that take each element many times would compute it: a norm's scale for each
+  // channel, a rotation's cosine, or an image that is upsampled. `own` is how many elements there are.
+  double repeated_uses(NodeId id, std::int64_t own) const {
+    double uses = 0;
+    for (const NodeId user : flow_.users[id]) {
+      const Node& reader = graph_[user];
+      if (is_view(reader.op)) {
+        uses += repeated_uses(user, own);
+      } else if (reader.op == Op::Gather && reader.inputs[0] == id) {
+        // Gathers along several axes are a chain, of which the last is the widest.
+        uses += std::max(flow_.elements[user] > own ? static_cast<double>(flow_.elements[user]) : 0,
+                         repeated_uses(user, own));
+      } else if (reader.op == Op::Pointwise && flow_.elements[user] >= 4 * own && differs_by_lane(id, user)) {
+        uses += static_cast<double>(flow_.elements[user]);
+      }
+    }
+    return uses;
+  }
+
+  bool is_repeated_too_often(NodeId id) const {
+    if (cost_[id] <= kFreeCost || is_view(graph_[id].op)) return false;
+    const auto is_input = [&](NodeId source) { return graph_[source].op == Op::Input; };
+    // Every layer's kernel for its parameters shares one launch.
+    const double launch = kInstructionsInLaunch / (std::ranges::all_of(sources_[id], is_input) ? 4 : 1);
+    const double traffic = 2 * kInstructionsForByte * static_cast<double>(dense_bytes(graph_[id].type));
+    return cost_[id] * repeated_uses(id, flow_.elements[id]) > launch + traffic;
+  }
+
+  // A cast to a wider type is left to each of its readers, so they count as readers of its operand.
+  int reads_through_widening(NodeId id) const {
+    int reads = flow_.reads[id];
+    for (const NodeId user : flow_.users[id]) {
+      const Node& reader = graph_[user];
+      const bool widens = reader.op == Op::Pointwise && reader.pointwise == Pointwise::Cast &&
+                          size_of(reader.type.dtype) > size_of(graph_[id].type.dtype);
+      if (widens && !flow_.pinned[user]) reads += flow_.reads[user] - 1;
+    }
+    return reads;
   }
 
   // Storing a node costs a write and a read for each reader. Repeating it costs each reader the node's
   // sources.
   bool is_worth_storing(NodeId id) const {
-    const int reads = flow_.reads[id];
+    const int reads = reads_through_widening(id);
     const std::int64_t count = flow_.elements[id];
-    if (roots_.cost[id] > kCheapCost)
+    if (cost_[id] > kCheapCost)
       return reads > 1 || (reads == 1 && flow_.elements[flow_.readers(id)[0]] >= 4 * count);
+    if (roots_.is_costly[id]) return true;
     if (reads <= 1) return false;
     std::int64_t source_bytes = 0;
     for (const NodeId source : sources_[id])
@@ -173,6 +247,7 @@ class RootChooser {
   IdVector<NodeId, const Setting*> asked_by_;
   IdVector<NodeId, std::vector<NodeId>> sources_;  // the loaded nodes that each is computed from
   IdVector<NodeId, int> depth_;
+  IdVector<NodeId, int> cost_;  // roughly the instructions that one element takes, back to the loaded nodes
   Roots roots_;
 };
 

@@ -22,14 +22,11 @@ struct Roots {
   IdVector<NodeId, bool> is_root;
   /// Other kernels take the node from memory. False for a root that is stored and also repeated.
   IdVector<NodeId, bool> is_loaded;
-  /// Roughly the instructions that one element takes, back to the nodes that are loaded.
-  IdVector<NodeId, int> cost;
+  /// It takes too many instructions to be computed again for each element that it is broadcast to.
+  IdVector<NodeId, bool> is_costly;
   std::multimap<NodeId, Cut> cuts;
   std::vector<ForcedMerge> forced_merges;
 };
-
-/// The cost above which a node is not worth computing twice.
-inline constexpr int kCheapCost = 48;
 
 /// The result points into `decisions`.
 Roots choose_roots(const Dataflow& flow, const Epilogues& epilogues, const Decisions& decisions);
