@@ -50,6 +50,7 @@ class GeneratedGroupedMatmul final : public Implementation {
                         "grouped matmul, {} x {} in {}, tiles of 128 x {}",
                         to_string(graph[operands[0]].type), to_string(graph[operands[1]].type),
                         counted(graph[operands[2]].type.shape[0], "group"), tiling ? tiling->columns : 128),
+                    .calls = task.calls,
                     .uses_tensor_cores = is_half(graph[node].type.dtype)};
     write_template_kernel(context, launch, [&](Writer& out) {
       return write_grouped_matmul(out, graph, node, lifetimes, tiling);

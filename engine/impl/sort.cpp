@@ -17,8 +17,8 @@ namespace {
 
 // For each multiprocessor and microsecond, with keys of 4 bytes.
 constexpr double kNetworkComparisonRate = 2.0e4;
-constexpr double kMergeComparisonRate = 1.0e4;
-constexpr double kLeastMergeUs = 4;  // its loads depend on each other
+constexpr double kMergeComparisonRate = 2.0e4;
+constexpr double kLeastMergeUs = 6;  // its loads depend on each other
 
 Cost sort_cost(const SortTiling& sort, const Traffic& traffic, const Target& target) {
   const auto as_real = [](std::int64_t count) { return static_cast<double>(count); };

@@ -9,6 +9,7 @@ namespace fusescope {
 namespace {
 
 constexpr std::int64_t kWidestNetwork = 2048;
+constexpr std::int64_t kQuickNetwork = 256;  // it spreads a few long rows over more multiprocessors
 /// With fewer items than this a GPU waits more than it works, so fewer stages beat less work.
 constexpr std::int64_t kItemsToFillGpu = 1 << 18;
 
@@ -26,6 +27,8 @@ void choose_network(SortTiling& sort) {
   if (folds_at(width) >= kLeastFolds) {
     sort.width = width;
     sort.folds = folds_at(width);
+  } else if (sort.rows * sort.length <= kItemsToFillGpu && sort.length > kWidestNetwork / 2) {
+    sort.width = kQuickNetwork;
   } else {
     sort.width =
         std::min<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(sort.length)), kWidestNetwork);
@@ -57,7 +60,7 @@ void choose_merges(SortTiling& sort) {
   const std::int64_t tile = SortTiling::kThreads * sort.each;
   const bool is_large = pieces(chunk, 1) > kItemsToFillGpu;
   sort.merges_tiles = is_large && 4 * sort.wanted >= tile;
-  sort.ways = sort.merges_tiles ? 2 : ways_to_merge(runs, is_large ? 4 : 16);
+  sort.ways = sort.merges_tiles ? 2 : ways_to_merge(runs, is_large ? 4 : 12);
   sort.blocks = {ceil_div(sort.rows * runs * (sort.width / sort.each), SortTiling::kThreads)};
   for (std::int64_t span = chunk; span < sort.length; span *= sort.ways) {
     sort.merged.push_back(pieces(span, 1));

@@ -48,7 +48,7 @@ TEST_P(Sorts, ShortRowsShareABlock) {
 }
 
 TEST_P(Sorts, LongRowsAreMerged) {
-  EXPECT_EQ(check(sort_graph("i64[4200]", "sort.stable(x, stable = True)")).ways, 3);
+  EXPECT_EQ(check(sort_graph("i64[4200]", "sort.stable(x, stable = True)")).merged.size(), 2U);
 }
 
 TEST_P(Sorts, FewOfManyAreFoundByFolding) {
@@ -58,7 +58,7 @@ TEST_P(Sorts, FewOfManyAreFoundByFolding) {
   EXPECT_EQ(vocabulary.merged.size(), 1U);
 }
 
-TEST_P(Sorts, SeveralMergesTakeTurnsWithTheScratch) {
+TEST_P(Sorts, ManyItemsAreMergedByTiles) {
   if (GetParam() == "emulator") GTEST_SKIP() << "these would take the emulator minutes";
   EXPECT_GT(check(sort_graph("bf16[3, 128003]", "sort.default(x, -1, True)")).merged.size(), 2U);
   EXPECT_TRUE(check(sort_graph("f64[5, 70001]", "topk.default(x, 3000)")).merges_tiles);
