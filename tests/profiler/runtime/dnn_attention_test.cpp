@@ -34,6 +34,8 @@ struct AttentionCase {
   std::string fallback;     ///< A part of the reason, where cuDNN must not run it.
 };
 
+void PrintTo(const AttentionCase& given, std::ostream* stream) { *stream << given.name; }
+
 class CudnnAttention : public testing::GpuTensors, public ::testing::WithParamInterface<AttentionCase> {
  protected:
   static constexpr std::int64_t kBatch = 2;
@@ -214,7 +216,7 @@ const AttentionCase kAttentionCases[] = {
 };
 
 INSTANTIATE_TEST_SUITE_P(Gpu, CudnnAttention, ::testing::ValuesIn(kAttentionCases),
-                         [](const auto& each) { return each.param.name; });
+                         ::testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace fusescope

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "engine/support/error.h"
 #include "profiler/support/process.h"
@@ -25,6 +26,8 @@ struct ConvolutionCase {
   bool mixed = false;
   std::int64_t offset = 0;
 };
+
+void PrintTo(const ConvolutionCase& given, std::ostream* stream) { *stream << given.name; }
 
 class CudnnConvolution : public testing::GpuTensors {
  protected:
@@ -129,7 +132,7 @@ const ConvolutionCase kConvolutionCases[] = {
 };
 
 INSTANTIATE_TEST_SUITE_P(Gpu, CudnnConvolutionForms, ::testing::ValuesIn(kConvolutionCases),
-                         [](const auto& each) { return each.param.name; });
+                         ::testing::PrintToStringParamName());
 
 TEST_F(CudnnConvolution, GeneratedKernelsRunF64AndSayWhy) {
   EXPECT_THAT(run(make_call({.dtype = DType::F64}, ConvolutionResult::Output)).fallback,

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
+#include <memory>
 #include <numeric>
 #include <random>
 #include <string>
@@ -43,7 +44,7 @@ class GpuTensors : public ::testing::Test {
   }
 
   /// As another process would begin.
-  void restart() { runtime_.reset(new CudaRuntime{target_}); }
+  void restart() { runtime_ = std::make_unique<CudaRuntime>(target_); }
 
   /// Random values that its type holds exactly.
   TensorRef operand(const TensorType& type, std::int64_t offset = 0) {
