@@ -5,7 +5,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
-from exported import CpuQueue, ExportTest, follow_heading, forward, needs_gpu
+from exported import CpuQueue, ExportTest, follow_heading, forward, load, needs_gpu
 
 
 def convolution(dtype, x, w, y, form):
@@ -76,9 +76,9 @@ class Calls(ExportTest):
     def assert_as_pytorch(self, graph, module, device):
         inputs = module.example_inputs(device)
         copies = [each.clone() for each in inputs]
-        exec(graph, names := {"torch": torch})
+        (eager := self.folder / f"eager_{self.exports}.py").write_text(f"import torch\n{graph}")
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            expected = (*names["forward"](None, *copies), *copies)
+            expected = (*load(eager).forward(None, *copies), *copies)
         for actual, wanted in zip((*module.run(*inputs), *inputs), expected, strict=True):
             tolerance = {torch.bfloat16: 2e-2, torch.float16: 3e-3, torch.float32: 1e-5}.get(wanted.dtype, 0)
             largest = wanted.double().abs().max().item()
