@@ -3,11 +3,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "engine/graph/builder.h"
 #include "engine/graph/layout.h"
-#include "engine/graph/partial_write.h"
+#include "engine/graph/write_marking.h"
 #include "engine/support/error.h"
 
 namespace fusescope {
@@ -23,44 +22,6 @@ bool lies_by_columns(const Graph& graph, NodeId x) {
   }
   const TensorType& type = graph[x].type;
   return axis_order(type).back() == std::ssize(type.shape) - 2;
-}
-
-// Where `copy` only brings a write to a part of `input` back there, and others read that write too, they can
-// read it in the input. Returns the node that is then the input's new value.
-NodeId earliest_new_value(Graph& graph, NodeId copy, NodeId input, const IdVector<NodeId, int>& reads,
-                          const std::set<NodeId>& taken) {
-  const auto is_copy = [&](NodeId id) {
-    return graph[id].op == Op::Pointwise && graph[id].pointwise == Pointwise::Copy && !taken.contains(id) &&
-           graph[id].type.shape == graph[input].type.shape && is_dense(graph[input].type) &&
-           axis_order(graph[id].type) == axis_order(graph[input].type);
-  };
-  if (!is_copy(copy)) return copy;
-  NodeId value = graph[copy].inputs[0];
-  bool is_shared = reads[value] > 1;
-  for (; graph[value].op == Op::Reshape; is_shared |= reads[value] > 1) value = graph[value].inputs[0];
-  if (!is_shared || !is_copy(value) || !comes_from_input(graph, value)) return copy;
-  Node& node = graph.nodes[copy];
-  node = {.name = node.name, .op = Op::Reshape, .inputs = node.inputs, .type = node.type, .call = node.call};
-  return value;
-}
-
-void move_updates_to_writes(Graph& graph, const std::vector<std::optional<NodeId>>& outputs,
-                            std::vector<GraphBuilder::FinalValue>& updated) {
-  IdVector<NodeId, int> reads(graph.nodes.size(), 0);
-  std::set<NodeId> taken;  // nodes that need memory of their own
-  for (const Node& node : graph.nodes) {
-    for (const NodeId operand : node.inputs) ++reads[operand];
-    if (node.overwrites) taken.insert(*node.overwrites);
-  }
-  for (const std::optional<NodeId>& output : outputs) {
-    if (output) taken.insert(base_of(graph, *output));
-  }
-  for (const GraphBuilder::FinalValue& change : updated) taken.insert(change.value);
-  for (GraphBuilder::FinalValue& change : updated) {
-    taken.erase(change.value);
-    change.value = earliest_new_value(graph, change.value, change.input, reads, taken);
-    taken.insert(change.value);
-  }
 }
 
 }  // namespace
@@ -172,8 +133,7 @@ NodeId GraphBuilder::stored_output(NodeId output) {
 
 Graph GraphBuilder::finish(std::vector<std::optional<NodeId>> outputs,
                            const std::vector<FinalValue>& changed) && {
-  std::vector<FinalValue> updated = resolve_overwrites(outputs, changed);
-  move_updates_to_writes(graph_, outputs, updated);
+  const std::vector<FinalValue> updated = resolve_overwrites(outputs, changed);
   IdVector<NodeId, bool> is_read(graph_.nodes.size(), false);
   IdVector<NodeId, bool> is_changed(graph_.nodes.size(), false);
   for (const Node& node : graph_.nodes) {

@@ -13,7 +13,6 @@
 
 #include "engine/graph/convolution_node.h"
 #include "engine/graph/layout.h"
-#include "engine/graph/partial_write.h"
 #include "engine/graph/renumber.h"
 
 namespace fusescope {
@@ -359,9 +358,7 @@ class LayoutChooser {
 
 Graph with_convolution_layouts(Graph graph) {
   if (std::ranges::count(graph.nodes, Op::Convolution, &Node::op) == 0) return graph;
-  graph = LayoutChooser(std::move(graph)).run();
-  mark_partial_writes(graph);
-  return graph;
+  return LayoutChooser(std::move(graph)).run();
 }
 
 }  // namespace fusescope

@@ -9,6 +9,7 @@
 #include "engine/graph/convolution_layouts.h"
 #include "engine/graph/groups.h"
 #include "engine/graph/staged_reductions.h"
+#include "engine/graph/write_marking.h"
 #include "engine/import/common/options.h"
 #include "engine/import/debug_folders.h"
 #include "engine/import/fx/reader.h"
@@ -152,6 +153,7 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
   imported.graph = with_staged_reductions(with_convolution_layouts(std::move(imported.graph)));
   imported.graph = with_batch_splits(std::move(imported.graph));
   absorb_copies_into_attention(imported.graph);  // once the layouts are settled
+  imported.graph = with_updates_in_place(std::move(imported.graph));
   if (auto note = note_on_group_sizes(imported.graph)) report.notes.push_back(std::move(*note));
   note_default_symbols(report);
   imported.identity += identity_comments(imported, options);

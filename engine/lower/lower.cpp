@@ -347,7 +347,9 @@ class Lowering {
   }
 
   std::int64_t longest_held_column() const {
-    const auto is_full = [&](NodeId node) { return places_.at(node).level == Level::Full; };
+    const auto is_full = [&](NodeId node) {
+      return graph_[node].write_steps > 0 || places_.at(node).level == Level::Full;
+    };
     return std::ranges::any_of(region_.stored, is_full) ? kLongestHeldColumn : kLongestReadColumn;
   }
 

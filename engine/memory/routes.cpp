@@ -77,7 +77,10 @@ class RouteFinder {
   bool may_overwrite(NodeId result, NodeId target) const {
     const bool wants_own =
         flow_.graph[result].op != Op::Update && decisions_.is(result, Knob::Reuse, Word::Off);
-    return !wants_own && !decisions_.is(result, Knob::Inplace, Word::Off) &&
+    const auto is_off = [&](NodeId node) { return decisions_.is(node, Knob::Inplace, Word::Off); };
+    const auto write = flow_.partial_writes.find(result);
+    if (write != flow_.partial_writes.end() && std::ranges::any_of(write->second.steps, is_off)) return false;
+    return !wants_own && !is_off(result) &&
            !rules_.why_not(lifetimes_.ids.at({result}), lifetimes_.ids.at({target}));
   }
 

@@ -36,6 +36,11 @@ def transposed_cache(cache, rows, new):
     return cache.sum(1)
 
 
+def slots_of_a_paged_cache(cache, slots, new):
+    cache.view(-1, 8)[slots] = new
+    return cache @ new.T
+
+
 def rows_read_and_put_back(table, rows):
     old = table[rows]
     table[rows] = old * 3
@@ -53,6 +58,7 @@ def cases():
         (each_sequence_at_its_own_position, floats(3, 2, 64, 8), torch.tensor([9, 9, -2]), floats(3, 2, 8)),
         (layers_of_one_cache, floats(2, 4, 64, 8), torch.tensor([11]), floats(4, 1, 8)),
         (transposed_cache, floats(2, 64, 8), torch.tensor([3, 40]), floats(2, 8, 2)),
+        (slots_of_a_paged_cache, floats(4, 32, 8), torch.tensor([3, 100]), floats(2, 8)),
         (rows_read_and_put_back, floats(64, 8), REPEATED),
     ]
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/graph/partial_write.h"
 #include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
 
@@ -87,8 +86,7 @@ Results slice_scatter(GraphBuilder& b, const Arguments& a) {
   const int axis = axis_of(b, base, a, 0);
   const Range range = range_of(a, size_along(b, base, axis));
   const Shape part = with_axes(b.shape(base), axis, {range.count});
-  return as_new_value(b,
-                      b.slice_scatter(base, b.expand(a.tensor("src"), part), axis, range.start, range.step));
+  return b.slice_scatter(base, b.expand(a.tensor("src"), part), axis, range.start, range.step);
 }
 
 Results select_scatter(GraphBuilder& b, const Arguments& a) {
@@ -96,8 +94,7 @@ Results select_scatter(GraphBuilder& b, const Arguments& a) {
   const int axis = axis_of(b, base, a);
   const std::int64_t index = position_in(a.integer("index"), size_along(b, base, axis));
   const Shape part = with_axes(b.shape(base), axis, {});
-  return as_new_value(b,
-                      b.slice_scatter(base, b.unsqueeze(b.expand(a.tensor("src"), part), axis), axis, index));
+  return b.slice_scatter(base, b.unsqueeze(b.expand(a.tensor("src"), part), axis), axis, index);
 }
 
 // The gradient of a slice or a select: zeros, with the incoming gradient in its place.

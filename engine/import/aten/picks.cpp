@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "engine/graph/partial_write.h"
+#include "engine/graph/write_marking.h"
 #include "engine/support/error.h"
 
 namespace fusescope::aten {

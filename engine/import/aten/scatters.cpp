@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "engine/graph/partial_write.h"
 #include "engine/import/aten/picks.h"
 #include "engine/support/error.h"
 
@@ -80,7 +79,7 @@ Results scatter(GraphBuilder& b, const Arguments& a) {
   ScatterMode how = scatter_mode(a, kAdds);
   how.options.is_distinct =
       is_sorting_along(b.graph(), index, axis) || never_repeats(b.graph(), index, b.shape(base)[axis]);
-  return as_new_value(b, b.reshape(joined(b, base, axis, index, values, how), b.shape(self)));
+  return b.reshape(joined(b, base, axis, index, values, how), b.shape(self));
 }
 
 // The reverse of `take`: `values` broadcast to the shape that it would give.
@@ -110,7 +109,7 @@ Results put_along_axis(GraphBuilder& b, const Arguments& a) {
     index = counted_from_start(b, index, b.shape(base)[axis]).node();  // only index_fill allows that
   ScatterMode how = scatter_mode(a, kAdds);
   how.options.is_distinct = never_repeats(b.graph(), index, b.shape(base)[axis]);
-  return as_new_value(b, b.reshape(put(b, base, axis, index, values, how), b.shape(self)));
+  return b.reshape(put(b, base, axis, index, values, how), b.shape(self));
 }
 
 // x[mask] = values, where the values are the same for each element that the mask picks.
@@ -148,7 +147,7 @@ NodeId put_by_indices(GraphBuilder& b, NodeId x, Indices indices, NodeId values,
                                never_repeats(b.graph(), *index, b.shape(x)[axis]);
   }
   const NodeId table = put(b, picks.table, picks.axis, picks.position, values, how);
-  if (std::ranges::is_sorted(picks.order)) return as_new_value(b, b.reshape(table, b.shape(x)));
+  if (std::ranges::is_sorted(picks.order)) return b.reshape(table, b.shape(x));
   Shape unmerged;
   std::vector<int> back(picks.order.size());
   for (const int axis : picks.order) {

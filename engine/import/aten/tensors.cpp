@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "engine/graph/layout.h"
-#include "engine/graph/partial_write.h"
 #include "engine/support/error.h"
 #include "engine/support/limits.h"
 
@@ -204,7 +203,7 @@ void Tensors::write(TensorId id, NodeId value) {
       storage.vector && tensor.layout && !(node == storage.present && is_dense(storage.layout.type));
   if (!needs_vector && !overlaps_itself(storage.layout.type)) {
     if (const std::optional<NodeId> whole = write_through(builder_, storage.present, node, value)) {
-      storage.present = storage.input ? as_new_value(builder_, *whole) : *whole;
+      storage.present = *whole;
       storage.vector.reset();
       return;
     }
