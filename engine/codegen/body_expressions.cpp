@@ -59,7 +59,10 @@ std::string BodyWriter::slots(ValueId reduction) const {
 
 std::string BodyWriter::index(const Index& index, bool per_lane) const {
   const bool by_lane = per_lane && shape_.vector > 1;
-  const std::string text = index.to_string([&](Variable variable) -> std::string {
+  const Index split = by_lane ? lanes_.with_lane_apart(index) : index;
+  const std::string text = split.to_string([&](Variable variable) -> std::string {
+    if (variable == Variable::Vector) return fmt::format("(col / {})", shape_.vector);
+    if (variable == Variable::Lane) return "lane";
     if (variable == Variable::Row) return "row";
     if (variable == Variable::Column) return by_lane ? "(col + lane)" : "col";
     return use(subscript_of(variable));
@@ -70,7 +73,9 @@ std::string BodyWriter::index(const Index& index, bool per_lane) const {
 // NVRTC 13.0 can move a constant out of an unsigned sum before it widens the rest to 64 bits, which is wrong
 // when that rest has wrapped below zero. Widening with the sign is right in any order.
 std::string BodyWriter::offset(const Index& at, bool per_lane) const {
-  const bool may_wrap = at.has_negative_term() || (lanes_.row_start() && at.depends_on(Variable::Column));
+  const bool may_wrap = at.has_negative_term() ||
+                        (per_lane && lanes_.with_lane_apart(at).has_negative_term()) ||
+                        (lanes_.row_start() && at.depends_on(Variable::Column));
   const std::string text = index(at, per_lane);
   return may_wrap && !bindings_.wide_index ? fmt::format("i32({})", text) : text;
 }

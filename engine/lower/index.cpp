@@ -140,6 +140,9 @@ Index Index::operator/(std::int64_t divisor) const {
 Index Index::operator%(std::int64_t modulus) const {
   Index low = in_base(modulus).low;
   if (low.max() < modulus) return low;
+  Index reduced = low;  // views of overlapping windows have factors just over the modulus
+  for (Term& term : reduced.terms_) term.factor %= modulus;
+  if (reduced.min() >= 0 && reduced.max() < modulus) return reduced;
   if (const std::int64_t base = low.exact_base(modulus); base > 1) {
     const Parts parts = low.in_base(base);
     return parts.high % (modulus / base) * base + parts.low;

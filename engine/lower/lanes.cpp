@@ -61,6 +61,18 @@ Index Lanes::by_lane(const Index& index) const {
   return index.substitute(Variable::Column, vector * width_ + Index::variable(Variable::Lane, width_));
 }
 
+Index Lanes::with_lane_apart(const Index& index) const {
+  if (ragged() || width_ == 1) return index;
+  const Index split = by_lane(index);
+  const auto uses = [](const Index& of, Variable variable) {
+    return std::ranges::count(of.variables(), variable);
+  };
+  const bool is_divided = index.term_count() > std::ssize(index.variables());
+  const bool gains = uses(split, Variable::Lane) < uses(index, Variable::Column) ||
+                     !(split - split.substitute(Variable::Lane, 0)).depends_on(Variable::Vector);
+  return is_divided && gains ? split : index;
+}
+
 bool Lanes::is_uniform(const Condition& condition) const {
   const Stride stride = stride_of(condition.index);
   if (stride == Stride::Uniform) return true;

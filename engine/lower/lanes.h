@@ -30,6 +30,9 @@ class Lanes {
   /// Whether a load is Scattered only because its vectors start misaligned, so two aligned vectors cover
   /// each.
   bool is_shifted(const Value& load) const;
+  /// The index in terms of Vector and Lane, if that takes the lane out of some of its divisions. All lanes
+  /// then share those, and the compiler folds the rest. Otherwise the index itself.
+  Index with_lane_apart(const Index& index) const;
   bool is_per_lane(ValueId value) const { return per_lane_[value]; }
 
  private:
