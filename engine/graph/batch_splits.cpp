@@ -6,7 +6,6 @@
 #include <map>
 #include <utility>
 
-#include "engine/graph/partial_write.h"
 #include "engine/graph/renumber.h"
 #include "engine/support/text.h"
 
@@ -170,7 +169,6 @@ Graph with_batch_splits(Graph graph) {
       fmt::format("To fit in donated inputs, the results of {} are computed in parts of the batch.",
                   counted(splits.size(), "convolution")));
   graph = renumbered(std::move(graph), order);
-  mark_partial_writes(graph);
   return graph;
 }
 

@@ -241,7 +241,10 @@ NodeId scattered(GraphBuilder& builder, NodeId base, int axis, NodeId index, Nod
   builder.check_index(base, axis, index);
   const Graph& graph = builder.graph();
   const bool is_in_memory = comes_from_input(graph, base) || is_barrier(graph[base_of(graph, base)].op);
-  if (extent[axis] > 1 || is_in_memory) {
+  // A few values for each row, as a router's top experts are, take fewer launches one after the other.
+  constexpr std::int64_t kMostCompared = 8;
+  const bool is_last_axis = axis + 1 == std::ssize(shape);
+  if (extent[axis] > (is_last_axis ? kMostCompared : 1) || is_in_memory) {
     if (!reduction) return overwritten(builder, base, axis, index, values, options.is_distinct);
     const bool may_round_each = options.may_round_each || options.is_distinct || extent[axis] == 1;
     return (is_sparse(builder, base, axis, index) ? combined_compactly : combined)(
@@ -253,8 +256,13 @@ NodeId scattered(GraphBuilder& builder, NodeId base, int axis, NodeId index, Nod
     return builder.slice_scatter(base, scattered(builder, reached, axis, index, values, reduction), other, 0);
   }
   values = builder.expand(builder.cast(values, builder.dtype(base)), extent);
-  const NodeId result =
-      placed_by_comparison(builder, base, axis, without_repeats(builder, index, axis), values, reduction);
+  index = without_repeats(builder, index, axis);
+  NodeId result = base;
+  for (std::int64_t item = 0; item < extent[axis]; ++item) {
+    const NodeId place = builder.slice(index, axis, item, 1);
+    result =
+        placed_by_comparison(builder, result, axis, place, builder.slice(values, axis, item, 1), reduction);
+  }
   builder.prefer_strides(result, builder.type(base).strides);
   return result;
 }

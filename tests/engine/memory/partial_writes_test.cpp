@@ -63,7 +63,7 @@ TEST(PartialWrites, CopyABaseThatMustStay) {
   EXPECT_EQ(overwritten_by(program, "y"), "y#start");
   EXPECT_EQ(program.arena_bytes, 50 * 24 * 2);
   EXPECT_THAT(explain(program, "x", "y").memory, HasSubstr("not donated"));
-  EXPECT_THAT(verdict(graph, {"y.inplace=x"}), HasSubstr("[not-donated]"));
+  EXPECT_THAT(verdict(graph, {"y.inplace=x"}), HasSubstr("rule: not-donated"));
   EXPECT_THAT(verdict(graph, {"y.inplace=g"}), HasSubstr("changes only a part of 'x'"));
 
   const Program donated = compiled(graph, {"x.donate=on"});
@@ -80,7 +80,7 @@ TEST(PartialWrites, OverwriteAComputedBaseThatIsDeadAfterwards) {
   const Program program = compiled(graph);
   EXPECT_EQ(overwritten_by(program, "added"), "m");
   EXPECT_EQ(overwritten_by(program, "y"), "added");
-  EXPECT_THAT(explain(program, "added", "y").kernel, HasSubstr("only"));
+  EXPECT_THAT(explain(program, "added", "y").kernel, HasSubstr("has to be in memory first"));
 }
 
 TEST(PartialWrites, RunAfterTheReadersOfTheOldValue) {
