@@ -16,8 +16,9 @@ bool comes_from_input(const Graph& graph, NodeId x);
 /// Sets `write_steps` in a finished graph: for every Scatter, and for a SliceScatter where it saves bytes.
 void mark_partial_writes(Graph& graph);
 
-/// The last pass over an imported graph. A write to a part of an input becomes that input's Update, so that
-/// its readers find it there, and the writes are marked anew for the layouts that the graph now has.
+/// Comes after the passes that add nodes or change layouts. A write to a part of an input becomes that
+/// input's Update, so that its readers find it there, and the writes are marked anew for the layouts that the
+/// graph now has.
 Graph with_updates_in_place(Graph graph);
 
 }  // namespace fusescope

@@ -152,8 +152,8 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
   apply_groups(imported.graph, options);
   imported.graph = with_staged_reductions(with_convolution_layouts(std::move(imported.graph)));
   imported.graph = with_batch_splits(std::move(imported.graph));
-  absorb_copies_into_attention(imported.graph);  // once the layouts are settled
   imported.graph = with_updates_in_place(std::move(imported.graph));
+  absorb_copies_into_attention(imported.graph);  // once the layouts are settled
   if (auto note = note_on_group_sizes(imported.graph)) report.notes.push_back(std::move(*note));
   note_default_symbols(report);
   imported.identity += identity_comments(imported, options);

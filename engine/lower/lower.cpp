@@ -6,6 +6,7 @@
 #include "engine/graph/layout.h"
 #include "engine/graph/partial_write.h"
 #include "engine/lower/division.h"
+#include "engine/lower/load_mask.h"
 #include "engine/lower/placement.h"
 #include "engine/lower/raw_bits.h"
 #include "engine/lower/statistics.h"
@@ -202,7 +203,7 @@ class Lowering {
                    .node = id,
                    .dtype = node.type.dtype,
                    .index = address,
-                   .mask = mask,
+                   .mask = mask_for_load(stored_type(node), address, mask),
                    .slot = {id}});
     }
     known_.emplace(Key{id, address, whole ? Mask{} : mask}, value);
