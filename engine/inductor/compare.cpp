@@ -120,7 +120,10 @@ class Comparer {
 
   // What is left of an extern call makes no difference while it rides in a kernel that runs anyway.
   void add_epilogue(const Step& step, Contrast& contrast) const {
-    const std::optional<int> home = program_.home[step.nodes.back()];
+    // Attention's seeds are constants that it returns, and no part of its work.
+    const auto last = std::find_if(step.nodes.rbegin(), step.nodes.rend(),
+                                   [&](NodeId node) { return graph_[node].op != Op::Full; });
+    const std::optional<int> home = last != step.nodes.rend() ? program_.home[*last] : std::nullopt;
     if (!is_opaque(step.kind) || !home || std::ranges::count(contrast.launches, *home) > 0) return;
     const auto group = groups_.find(program_.launches[*home].group);
     const bool is_extra = group != groups_.end() && group->second.nodes.empty();

@@ -249,7 +249,7 @@ const OpRows kAttentionRows{
      fused_attention<Standard, 4, 2>},
     {"_scaled_dot_product_cudnn_attention",
      "query key value attn_bias compute_log_sumexp dropout_p is_causal return_debug_mask scale",
-     fused_attention<Standard, 9, 6>},
+     fused_attention<Cudnn, 9, 6>},
     {"_flash_attention_forward",
      "query key value cum_seq_q cum_seq_k max_q max_k dropout_p is_causal return_debug_mask scale",
      fused_attention<LowLevelFlash, 5, 2>},
@@ -271,7 +271,7 @@ const OpRows kAttentionRows{
     {"_scaled_dot_product_cudnn_attention_backward",
      "grad_out query key value out logsumexp philox_seed philox_offset attn_bias cum_seq_q cum_seq_k max_q "
      "max_k dropout_p is_causal scale",
-     attention_backward<Standard>},
+     attention_backward<Cudnn>},
     {"_flash_attention_backward",
      "grad_out query key value out logsumexp cum_seq_q cum_seq_k max_q max_k dropout_p is_causal "
      "philox_seed philox_offset scale",

@@ -11,6 +11,11 @@
 namespace fusescope::aten {
 namespace {
 
+// cuDNN scales the biased scores, so a type's lowest number becomes -inf, and a row that has nothing else
+// gives zeros where other back ends give the mean of the values. This is as far below any score, and scales
+// exactly.
+constexpr double kLowestBias = -0x1p100;
+
 class AttentionReader {
  public:
   AttentionReader(GraphBuilder& builder, const Arguments& arguments, AttentionApi api)
@@ -56,7 +61,7 @@ class AttentionReader {
     const Causal last = length(call_.query) == length(call_.key) ? Causal::TopLeft : Causal::BottomRight;
     if (api_ != AttentionApi::LowLevelEfficient) {
       if (!a_.flag("is_causal")) return Causal::No;
-      return api_ == AttentionApi::Standard ? Causal::TopLeft : last;
+      return api_ == AttentionApi::Standard || api_ == AttentionApi::Cudnn ? Causal::TopLeft : last;
     }
     switch (a_.integer("custom_mask_type")) {
       case 0: return Causal::No;
@@ -95,12 +100,44 @@ class AttentionReader {
     return x;
   }
 
-  NodeId mask(NodeId x) {
-    if (suits_cudnn_ && b_.dtype(x) == DType::Bool) {
-      const NodeId bias =
-          b_.pointwise(Pointwise::Where, {unexpanded(x), 0.0, -kInfinity}, b_.dtype(call_.query));
-      x = with_memory_format(b_, bias, "torch.contiguous_format");
+  // The second operand is kLowestBias, but for an x of -inf.
+  NodeId not_below_lowest(NodeId x, std::string_view role) {
+    const NodeId least = b_.pointwise(Pointwise::Fma, {x, 0x1p-100, kLowestBias});
+    return b_.with_role(b_.pointwise(Pointwise::Maximum, {x, least}), role);
+  }
+
+  // Layers mostly share one mask, and so they share the bias that is made from it.
+  std::optional<NodeId> earlier_bias(NodeId mask, DType dtype) const {
+    const Graph& graph = b_.graph();
+    const std::optional<StridedView> wanted = strided_view(graph, mask);
+    for (const Call& call : graph.calls) {
+      if (!wanted || !call.composite || !call.composite->arguments.mask) continue;
+      const Node& bias = graph[*call.composite->arguments.mask];
+      if (bias.op != Op::Pointwise || bias.type.dtype != dtype || !graph.calls[bias.call.value()].composite ||
+          (bias.pointwise != Pointwise::Where && bias.pointwise != Pointwise::Maximum))
+        continue;
+      const std::optional<StridedView> source = strided_view(graph, bias.inputs[0]);
+      if (source && source->base == wanted->base && source->offset == wanted->offset &&
+          source->type == wanted->type)
+        return call.composite->arguments.mask;
     }
+    return std::nullopt;
+  }
+
+  NodeId bias_for_cudnn(NodeId x) {
+    const bool is_bool = b_.dtype(x) == DType::Bool;
+    const DType dtype = b_.dtype(is_bool ? call_.query : x);
+    if (const std::optional<NodeId> earlier = earlier_bias(x, dtype)) return *earlier;
+    const NodeId bias =
+        is_bool ? b_.pointwise(Pointwise::Where, {x, 0.0, -kInfinity}, dtype) : not_below_lowest(x, "bias");
+    return with_memory_format(b_, bias, "torch.contiguous_format");
+  }
+
+  NodeId mask(NodeId x) {
+    const DType dtype = b_.dtype(x);
+    limits_bias_ =
+        suits_cudnn_ && api_ != AttentionApi::Cudnn && (dtype == DType::BF16 || dtype == DType::F32);
+    if (limits_bias_ || (suits_cudnn_ && dtype == DType::Bool)) x = bias_for_cudnn(unexpanded(x));
     return in_memory(x, "mask",
                      [](const TensorType& type, std::int64_t) { return type.strides.back() <= 1; });
   }
@@ -113,6 +150,7 @@ class AttentionReader {
     if (b_.rank(sums) + 1 == rows.size())
       sums = b_.slice(sums, static_cast<int>(rows.size()) - 2, 0, length(call_.query));
     sums = b_.cast(b_.reshape(sums, rows), compute_type(b_.dtype(call_.query)));
+    if (limits_bias_) sums = not_below_lowest(sums, "limited_sums");  // the forward may have been PyTorch's
     return in_memory(sums, "log_sum_exp", [&](const TensorType& type, std::int64_t) {
       return !suits_cudnn_ || type.shape[2] == 1 || type.strides[2] == 1;
     });
@@ -135,6 +173,7 @@ class AttentionReader {
   AttentionOperands call_;
   Shape batch_;
   bool suits_cudnn_ = false;
+  bool limits_bias_ = false;
 };
 
 }  // namespace

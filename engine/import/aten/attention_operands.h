@@ -9,6 +9,7 @@ namespace fusescope::aten {
 /// The families of attention ops.
 enum class AttentionApi : std::uint8_t {
   Standard,
+  Cudnn,
   Flash,  ///< Its causal mask is aligned with the last key, not the first.
   /// These two take and give [batch, length, heads, width].
   LowLevelFlash,

@@ -199,6 +199,21 @@ TEST(WholeAttention, BoolsBecomeABiasWithoutTheirBroadcastAxes) {
   EXPECT_EQ(call_in(compiled(floats), 0).mask->type.dtype, DType::Bool);
 }
 
+TEST(WholeAttention, LayersShareOneBiasThatCudnnCannotOverflow) {
+  const Graph graph =
+      graph_of(R"(q: "bf16[2, 4, 64, 16]", m: "bf16[2, 1, 1, 64]")",
+               {"a = aten.scaled_dot_product_attention.default(q, q, q, m)",
+                "b = aten.scaled_dot_product_attention.default(a, q, q, m)",
+                "own = aten._scaled_dot_product_cudnn_attention.default(b, q, q, m, False)", "y = own[0]"},
+               "y");
+  const Program program = compiled(graph);
+  ASSERT_EQ(program.launches.size(), 4U);
+  const auto bias_of = [&](std::size_t launch) {
+    return program.buffers[call_in(program, launch).mask->buffer].name;
+  };
+  EXPECT_THAT((std::vector{bias_of(1), bias_of(2), bias_of(3)}), ElementsAre("a#bias", "a#bias", "m"));
+}
+
 TEST(WholeAttention, ACutKeepsTheCallWholeOrTakesOneOfItsKernels) {
   const Graph graph = attention_gradients("dv");
   const CutOut whole = cut_out(compiled(graph, {"dv.impl=generated"}), "all");

@@ -32,7 +32,9 @@ class RecordedAttention : public ::testing::TestWithParam<std::string> {
   }
 };
 
-TEST_P(RecordedAttention, BroadcastBatchesAndPackedHeadsAgreeWithPyTorch) { expect_agreement("forms", 3); }
+TEST_P(RecordedAttention, BroadcastBatchesPackedHeadsAndPaddedRowsAgreeWithPyTorch) {
+  expect_agreement("forms", 4);
+}
 
 TEST_P(RecordedAttention, TheLowLevelOpsAndTheLastKeysCornerAgreeWithPyTorch) {
   expect_agreement("back_ends", 5);
