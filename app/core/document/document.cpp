@@ -2,6 +2,7 @@
 
 #include "app/core/document/schedule_file.h"
 #include "engine/cut/cut_out.h"
+#include "engine/graph/batch_splits.h"
 #include "engine/import/import.h"
 #include "engine/inductor/folder.h"
 #include "engine/inductor/follow.h"
@@ -94,7 +95,13 @@ Document open_document(const OpenOptions& options) {
   if (!document.data.empty()) importing.data = view_safetensors(document.data, options.data);
   Imported imported = import_file(options.graph, importing);
   if (auto findings = inductor::read_debug_folder(imported.graph, imported.report.symbols, options.log)) {
+    const bool had_donations = imported.graph.donated.has_value();
+    const std::size_t nodes = imported.graph.nodes.size();
     inductor::apply_donations(*findings, imported);
+    // The import does this for a file that names them itself.
+    if (!had_donations) imported.graph = with_batch_splits(std::move(imported.graph));
+    if (imported.graph.nodes.size() != nodes)
+      findings = inductor::read_debug_folder(imported.graph, imported.report.symbols, options.log).value();
     document.debug = std::make_shared<const inductor::Findings>(std::move(*findings));
   } else if (!options.log.empty()) {
     document.warnings.push_back(options.log +
