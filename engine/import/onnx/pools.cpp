@@ -91,8 +91,7 @@ Tensor norm_pool(const Step& s) {
   return s.call("pow", {averaged(s, powers, keyword("divisor_override", 1)), 1 / order});
 }
 
-// The indices count through the smallest image that the pool could have had. A larger one is padded at its
-// ends.
+// Without output_shape, the result is the smallest image that the pool could have had.
 Tensor max_unpool(const Step& s) {
   const Tensor& x = s.input(0);
   if (x.rank() < 3) throw UserError("it needs a tensor with at least 3 axes");
@@ -105,16 +104,8 @@ Tensor max_unpool(const Step& s) {
     check_shape({shape[i + 2], strides[i]});
     shape[i + 2] = (shape[i + 2] - 1) * strides[i] + kernel[i] - pads[i] - pads[axes + i];
   }
-  check_shape(shape);
-  const Tensor image = s.call("put", {s.call("new_zeros", {x, shape}), s.input(1), x});
-  if (!s.optional_input(2)) return image;
-  const Shape wanted = s.tracer.integers(s.input(2));
-  check_shape(wanted);
-  if (wanted.size() != shape.size()) throw UserError("its output_shape must have a size for each axis");
-  Shape amounts;
-  for (std::size_t axis = shape.size(); axis-- > 0;)
-    amounts.insert(amounts.end(), {0, wanted[axis] - shape[axis]});
-  return s.call("constant_pad_nd", {image, amounts, false});
+  if (s.optional_input(2)) shape = s.tracer.integers(s.input(2));
+  return s.call("put", {s.call("new_zeros", {x, shape}), s.input(1), x});
 }
 
 }  // namespace
