@@ -80,9 +80,16 @@ std::int64_t workspace_bytes(const ConvolutionCall& call, const Target& target) 
   constexpr std::int64_t kPartialBytesAWeight = 16;
   const std::int64_t generated = kernels_for(call, target).workspace_bytes;
   if (!call.by_library) return generated;
-  const bool has_partials = call.convolution.result == ConvolutionResult::WeightGradient;
-  return std::max(generated, kAnyEngine + converted_bytes(call) +
-                                 (has_partials ? kPartialBytesAWeight * element_count(call.w.type) : 0));
+  std::int64_t partials = 0;
+  if (call.convolution.result == ConvolutionResult::WeightGradient) {
+    const bool is_depthwise = call.convolution.groups > 1 && call.w.type.shape[1] == 1;
+    partials = kPartialBytesAWeight * element_count(call.w.type);
+    // Those of a depthwise one are kept for each image.
+    if (is_depthwise)
+      partials =
+          std::min(3 * partials, (std::int64_t{1} << 40) / call.x.type.shape[0]) * call.x.type.shape[0];
+  }
+  return std::max(generated, kAnyEngine + converted_bytes(call) + partials);
 }
 
 double arithmetic_us(const ConvolutionCall& call, const Target& target) {

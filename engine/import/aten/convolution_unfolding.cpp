@@ -11,6 +11,8 @@
 namespace fusescope::aten {
 namespace {
 
+constexpr std::int64_t kChannelAlignment = 8;
+
 struct Unfolding {
   int first_axis = 0;         ///< The taps along this axis and the later ones become channels.
   std::int64_t channels = 0;  ///< With the zeros that align them.
@@ -25,37 +27,49 @@ bool is_training(const Graph& graph) {
   return !graph.inputs.empty() && graph[graph.inputs[0]].name.starts_with("primals_");
 }
 
+/// The elements that the copy may have. cuDNN would make a padded one itself, and a greater one must not set
+/// the graph's peak.
+double room_for_copy(const Graph& graph, ConvolutionResult result, const Shape& x, const Shape& y) {
+  const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
+  const double room = std::max(count(x) / static_cast<double>(x[1]) * kChannelAlignment,
+                               count(y) / (is_training(graph) ? 1 : 2));
+  if (result != ConvolutionResult::WeightGradient) return room;
+  double freed = 0;  // it should fit where a saved tensor was
+  for (const NodeId input : graph.inputs) freed = std::max(freed, count(graph[input].type.shape));
+  return std::min(room, freed);
+}
+
 std::optional<Unfolding> unfolding_for(const Graph& graph, const Convolution& c,
                                        const ConvolutionTensors<Shape>& shapes) {
-  constexpr std::int64_t kAlignment = 8;
   constexpr std::int64_t kFastAlignment = 32;
   constexpr double kLeastProducts = 0x1p27;  // with fewer, it saves less than the copies' launches take
   const auto& [x, w, y] = shapes;
   const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
-  if (c.groups > 1 || x[1] >= kAlignment || count(y) * static_cast<double>(count_from(w, 1)) < kLeastProducts)
+  if (c.groups > 1 || x[1] >= kChannelAlignment ||
+      count(y) * static_cast<double>(count_from(w, 1)) < kLeastProducts)
     return std::nullopt;
-  // cuDNN would make a padded copy of x itself. A greater one must not set the graph's peak.
-  const double room =
-      std::max(count(x) / static_cast<double>(x[1]) * kAlignment, count(y) / (is_training(graph) ? 1 : 2));
+  const double room = room_for_copy(graph, c.result, x, y);
   for (int axis = 2; axis < std::ssize(x) && count_from(w, axis) > 1; ++axis) {
     const double positions =
         count(x) / static_cast<double>(x[1] * count_from(x, axis)) * static_cast<double>(count_from(y, axis));
     const std::int64_t channels =
-        round_up(x[1] * count_from(w, axis), axis == 2 ? kAlignment : kFastAlignment);
+        round_up(x[1] * count_from(w, axis), axis == 2 ? kChannelAlignment : kFastAlignment);
     if (positions * static_cast<double>(channels) <= room) return Unfolding{axis, channels};
   }
   return std::nullopt;
 }
 
-/// x with `axis` replaced by two: the windows, and the taps of each.
+/// x with `axis` replaced by two: the windows, and the taps of each. The zeros after it reach to `spare` more
+/// taps, which shows the index of a channel that only aligns the others to be in range.
 NodeId windows_along(GraphBuilder& b, NodeId x, int axis, const Convolution& c, int spatial,
-                     std::int64_t count, std::int64_t taps) {
+                     std::int64_t count, std::int64_t taps, std::int64_t spare) {
   const std::int64_t stride = c.stride[spatial];
   const std::int64_t padding = c.padding[spatial];
   const std::int64_t dilation = c.dilation[spatial];
-  x = zero_padded(b, x, axis, padding, padding);
+  const bool are_adjacent = dilation == 1 && stride == taps;
+  x = zero_padded(b, x, axis, padding, padding + (are_adjacent ? 0 : spare * dilation));
   const Shape shape = b.shape(x);
-  if (dilation == 1 && stride == taps)
+  if (are_adjacent)
     return b.reshape(b.slice(x, axis, 0, count * taps), with_axes(shape, axis, {count, taps}));
   // Repeated end to end and cut into longer rows, the axis starts one tap later in each. A gather would check
   // every index.
@@ -85,7 +99,12 @@ NodeId unfolded_input(GraphBuilder& b, NodeId x, const Convolution& c,
   std::vector<int> taps;
   for (int axis = unfolding.first_axis; axis < std::ssize(shape); ++axis) {
     shape[axis] = shapes.y[axis];
-    x = windows_along(b, x, axis + static_cast<int>(taps.size()), c, axis - 2, shape[axis], shapes.w[axis]);
+    const std::int64_t spare =
+        taps.empty()
+            ? ceil_div(unfolding.channels, shapes.w[1] * count_from(shapes.w, axis + 1)) - shapes.w[axis]
+            : 0;
+    x = windows_along(b, x, axis + static_cast<int>(taps.size()), c, axis - 2, shape[axis], shapes.w[axis],
+                      spare);
     taps.push_back(axis + static_cast<int>(taps.size()) + 1);
   }
   const NodeId unfolded = b.with_role(b.copy(with_taps_as_channels(b, x, taps, shape, unfolding)), "windows");
