@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/fusion/region_key.h"
+#include "engine/graph/convolution_node.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -256,6 +257,10 @@ std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Outline& bod
       }
       if (body.why_shape_is_slow)
         return slow(root, fmt::format("the kernel of '{}' {}", root_name, *body.why_shape_is_slow));
+    } else if (changes_memory_format(graph_, graph_[root]) && has_reduction(graph_, kernel.roots)) {
+      return slow(
+          root,
+          fmt::format("'{}' transposes, and a reduction's threads would use addresses far apart", root_name));
     } else if (!contains(region.stored, root) && roots_.is_costly[root] && count != body.rows &&
                !(body.reduces_columns && count == body.columns) && 4 * count <= body.rows * body.columns) {
       return slow(root, fmt::format("'{}' is costly, and each element would be computed {} times", root_name,

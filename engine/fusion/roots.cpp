@@ -1,4 +1,5 @@
 #include "engine/fusion/roots.h"
+#include "engine/graph/convolution_node.h"
 
 namespace fusescope {
 namespace {
@@ -191,6 +192,7 @@ class RootChooser {
   // Storing a node costs a write and a read for each reader. Repeating it costs each reader the node's
   // sources.
   bool is_worth_storing(NodeId id) const {
+    if (changes_memory_format(graph_, graph_[id])) return true;  // only a kernel of its own may be tiled
     const int reads = reads_through_widening(id);
     const std::int64_t count = flow_.elements[id];
     if (cost_[id] > kCheapCost)

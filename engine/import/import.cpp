@@ -8,6 +8,7 @@
 #include "engine/graph/batch_splits.h"
 #include "engine/graph/convolution_layouts.h"
 #include "engine/graph/groups.h"
+#include "engine/graph/matmul_layouts.h"
 #include "engine/graph/staged_reductions.h"
 #include "engine/graph/write_marking.h"
 #include "engine/import/common/options.h"
@@ -150,7 +151,8 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
   check_dims(imported, options);
   apply_inputs(imported.graph, options);
   apply_groups(imported.graph, options);
-  imported.graph = with_staged_reductions(with_convolution_layouts(std::move(imported.graph)));
+  imported.graph =
+      with_staged_reductions(with_convolution_layouts(with_matmul_layouts(std::move(imported.graph))));
   imported.graph = with_batch_splits(std::move(imported.graph));
   imported.graph = with_updates_in_place(std::move(imported.graph));
   absorb_copies_into_attention(imported.graph);  // once the layouts are settled

@@ -127,7 +127,7 @@ class RowShapeChooser {
     const bool fits = shape_.split == 1 && needed <= std::min(usual, kMostHeld / shape_.vector);
     shape_.persistent = draft_.asked_or(Knob::Persistent, static_cast<int>(fits || is_mixed_)) == 1;
     if (!shape_.persistent) {
-      shape_.unroll = draft_.asked_or(Knob::Unroll, std::min<std::int64_t>(needed, 4));
+      shape_.unroll = draft_.asked_or(Knob::Unroll, std::min(needed, draft_.vectors_in_registers(4)));
       if (has_passes_) choose_staging(ceil_div(needed, shape_.unroll));
       return std::nullopt;
     }

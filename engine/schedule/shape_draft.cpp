@@ -15,6 +15,21 @@ std::int64_t ShapeDraft::loaded_bytes() const {
   return bytes;
 }
 
+std::int64_t ShapeDraft::vectors_in_registers(std::int64_t wanted) const {
+  constexpr std::int64_t kMostRegisters = 128;
+  const Lanes lanes = lanes_of(body, shape);
+  std::int64_t registers = 0;
+  for (const ValueId id : live_values(body)) {
+    const Value& value = body.values[id];
+    if (!is_direct_load(value) || !lanes.is_per_lane(id) || !value.by_row) continue;
+    const bool is_packed =
+        lanes.stride_of(value.index, value.mask) == Stride::Contiguous || lanes.is_shifted(value);
+    registers += is_packed ? std::max(size_of(value.dtype) * shape.vector / 4, 1) : shape.vector;
+  }
+  while (wanted > 1 && wanted * registers > kMostRegisters) wanted /= 2;
+  return wanted;
+}
+
 int power_of_two(std::int64_t at_least, int most) {
   return static_cast<int>(
       std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(at_least, 1, most))));

@@ -24,6 +24,8 @@ struct ShapeDraft {
   std::int64_t load_streams() const;
   /// What the streams load for one vector.
   std::int64_t loaded_bytes() const;
+  /// `wanted`, or fewer if the loads of that many vectors would spill, as a pool's many taps do.
+  std::int64_t vectors_in_registers(std::int64_t wanted) const;
   /// Enough threads to keep the memory busy.
   std::int64_t resident_threads() const { return std::int64_t{target.multiprocessors} * kLargestBlock; }
 };
