@@ -241,11 +241,9 @@ std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Outline& bod
                             region.nodes.size(), region.leaves.size() + region.stored.size(),
                             graph_[kernel.roots.back()].name));
   }
-  if (body.needs_base_copy) {
-    return slow(
-        kernel.roots.back(),
-        fmt::format("the kernel of '{}' would read a tensor that it changes, and so need a copy of it",
-                    graph_[kernel.roots.back()].name));
+  if (body.why_writes_are_slow) {
+    const NodeId last = kernel.roots.back();
+    return slow(last, fmt::format("the kernel of '{}' {}", graph_[last].name, *body.why_writes_are_slow));
   }
   for (const NodeId root : kernel.roots) {
     const std::string& root_name = graph_[root].name;

@@ -11,6 +11,7 @@
 #include "engine/impl/implementations.h"
 #include "engine/lower/lower.h"
 #include "engine/lower/tiling.h"
+#include "engine/support/text.h"
 
 namespace fusescope {
 namespace {
@@ -66,6 +67,23 @@ struct Footprint {
     }
   }
 };
+
+std::optional<std::string> why_writes_are_slow(const Graph& graph, const Body& body, const Target& target) {
+  if (reads_what_others_change(graph, body))
+    return "would read a tensor that it changes, and so need a copy of it";
+  int count = 0;
+  std::int64_t bytes = 0;
+  for (const StoreOp& store : body.stores) {
+    if (!store.changes_part) continue;
+    const Node& base = graph[partial_write(graph, store.slot.node).base];
+    if (base.op == Op::Input || base.write_steps > 0) continue;
+    ++count;
+    bytes += dense_bytes(base.type);
+  }
+  if (count < 2 || bytes <= target.l2_bytes) return std::nullopt;
+  return fmt::format("would need {} tensors to write into at once, {} in all, which L2 cannot hold", count,
+                     format_bytes(bytes));
+}
 
 Refused blame(const Setting& setting, Refusal why) { return {to_string(setting.decision), std::move(why)}; }
 
@@ -376,7 +394,7 @@ std::variant<Outline, Refusal> outline_kernel(const Graph& graph, const Region& 
   const Body& body = std::get<Body>(lowered);
   if (auto refusal = why_no_shape(graph, body)) return *refusal;
   return Outline{body.rows, body.columns, reduces_columns(body), why_shape_is_slow(body, target),
-                 reads_what_others_change(graph, body)};
+                 why_writes_are_slow(graph, body, target)};
 }
 
 const Body& shaped_body(const Task& task) {

@@ -12,7 +12,8 @@ struct Outline {
   std::int64_t columns = 1;
   bool reduces_columns = false;
   std::optional<std::string> why_shape_is_slow;
-  bool needs_base_copy = false;  ///< It reads elements of a tensor that its other threads change.
+  /// About its partial writes, continuing "the kernel of NODE ...".
+  std::optional<std::string> why_writes_are_slow;
 };
 
 /// Copies the base of the partial write that a region stores.

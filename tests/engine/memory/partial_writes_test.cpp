@@ -118,6 +118,15 @@ TEST(PartialWrites, NeedNoWideTableForAFewRowsAmongZeros) {
   EXPECT_LT(program.peak_bytes, 32000 * 256 * 2 + (1 << 20));
 }
 
+TEST(PartialWrites, FillLargeTablesOneAtATime) {
+  const Graph graph =
+      graph_of(R"(g: "f32[65536, 128]", a: "i64[65536]", b: "i64[65536]")",
+               {"zeros = aten.full.default([100000, 128], 0, dtype = torch.float32)",
+                "x = aten.index_add.default(zeros, 0, a, g)", "y = aten.index_add.default(zeros, 0, b, g)"},
+               "x, y");
+  EXPECT_THAT(explain(compiled(graph), "x", "y").kernel, HasSubstr("which L2 cannot hold"));
+}
+
 TEST(PartialWrites, AreRefusedByTheVerifierAwayFromTheirBase) {
   const Graph graph = added_rows_graph("f32");
   Program program = compiled(graph);
