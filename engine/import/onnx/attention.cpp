@@ -19,7 +19,7 @@ Tensor with_past(const Step& s, std::size_t position, std::size_t past_position)
 }
 
 /// Which keys each query sees, by their positions: causality, a window, and each sequence's length.
-std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int64_t keys, bool is_causal) {
+std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int64_t keys) {
   std::optional<Tensor> visible;
   const auto require = [&](const Tensor& t) { visible = visible ? s.call("logical_and", {*visible, t}) : t; };
   const Tensor key = s.call("arange", {keys});
@@ -30,7 +30,7 @@ std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int
     query = s.call("add", {query, s.call("sub", {lengths, queries})});
     require(s.call("lt", {key, lengths}));
   }
-  if (is_causal) require(s.call("le", {key, query}));
+  if (s.flag("is_causal")) require(s.call("le", {key, query}));
   if (const std::int64_t left = s.integer("left_window_size", -1); left >= 0)
     require(s.call("le", {s.call("sub", {query, key}), left}));
   if (const std::int64_t right = s.integer("right_window_size", -1); right >= 0)
@@ -38,10 +38,9 @@ std::optional<Tensor> visible_keys(const Step& s, std::int64_t queries, std::int
   return visible;
 }
 
-/// Whether ATen's attention takes the causal mask as a flag, with which it skips the hidden keys.
-bool has_plain_causal_mask(const Step& s, const Tensor& q, const Tensor& k) {
-  return s.flag("is_causal") && !s.optional_input(4) && !s.optional_input(6) && s.output_count <= 3 &&
-         s.real("softcap", 0) <= 0 && element_count(q.shape) > 0 && element_count(k.shape) > 0;
+bool is_only_causal(const Step& s) {
+  return s.flag("is_causal") && !s.optional_input(3) && !s.optional_input(4) && !s.optional_input(6) &&
+         s.integer("left_window_size", -1) < 0 && s.integer("right_window_size", -1) < 0;
 }
 
 /// What is added to the scores.
@@ -51,8 +50,7 @@ std::optional<Tensor> score_bias(const Step& s, const Tensor& q, const Tensor& k
   if (bias && s.opset >= 24 && bias->rank() > 0 && bias->size(-1) < k.size(2)) {
     bias = s.call("constant_pad_nd", {*bias, Shape{0, k.size(2) - bias->size(-1)}, kMasked});
   }
-  const std::optional<Tensor> visible =
-      visible_keys(s, q.size(2), k.size(2), s.flag("is_causal") && !has_plain_causal_mask(s, q, k));
+  const std::optional<Tensor> visible = visible_keys(s, q.size(2), k.size(2));
   return visible ? hiding(s, *visible, bias, q.dtype) : bias;
 }
 
@@ -85,7 +83,7 @@ Tensors attention(const Step& s) {
                                    score_bias(s, q, k),
                                    s.real("scale", 1 / std::sqrt(static_cast<double>(q.size(3)))),
                                    s.real("softcap", 0),
-                                   has_plain_causal_mask(s, q, k)};
+                                   is_only_causal(s)};
   const std::int64_t stage = s.integer("qk_matmul_output_mode", 0);
   if (s.output_count <= 3) return {join_heads(s, attend(s, operands)), k, v};
   if (stage < 0 || stage > 3) throw UserError("its 'qk_matmul_output_mode' must be from 0 to 3");

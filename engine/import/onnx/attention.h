@@ -25,7 +25,7 @@ struct AttentionOperands {
   std::optional<Tensor> bias;  ///< It is added to the scores.
   double scale = 1;
   double cap = 0;          ///< A soft limit of the scores, or 0.
-  bool is_causal = false;  ///< From the first key on. Only without a cap, and with some queries and keys.
+  bool is_causal = false;  ///< The bias does nothing but hide the keys after each query's own position.
 };
 
 /// The result has its heads split.

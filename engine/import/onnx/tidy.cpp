@@ -74,10 +74,12 @@ Graph tidied(Graph traced, Outline outline) {
   }
   for (const Call& call : traced.calls) {
     if (!call.composite) continue;
-    const std::optional<Composite> composite =
+    std::optional<Composite> composite =
         renumbered(call.composite.value(), [&](NodeId id) { return new_ids[id]; });
-    if (composite && composite->results[0])
-      graph.calls[graph[*composite->results[0]].call.value()].composite = composite;
+    if (!composite || !composite->results[0]) continue;
+    // attend() sets the flag only beside a bias that says the same, so one launch needs no bias.
+    if (composite->arguments.causal != Causal::No) composite->arguments.mask.reset();
+    graph.calls[graph[*composite->results[0]].call.value()].composite = composite;
   }
   return graph;
 }

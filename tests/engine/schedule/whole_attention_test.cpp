@@ -253,9 +253,12 @@ TEST(WholeAttention, AScaleFromRunTimeLeavesTheCallDecomposed) {
   EXPECT_THAT(verdict(graph, {"y.impl=generated"}), HasSubstr("known only at run time"));
 }
 
-TEST(WholeAttention, OnnxAttentionIsOneLaunch) {
+TEST(WholeAttention, OnnxsCausalAttentionIsOneLaunchWithNoBias) {
   const Graph graph = load_graph(source_path("tests/data/formats/opset23.onnx"));
-  EXPECT_NE(impls_of(compiled(graph)), "");
+  const Program program = compiled(graph);
+  const AttentionCall& call = call_in(program, program.home[node(graph, "attended#exp")].value());
+  EXPECT_EQ(call.causal, Causal::TopLeft);
+  EXPECT_FALSE(call.mask);
 }
 
 TEST(FlexAttention, ASubgraphThatReducesARowLeavesTheCallOpaque) {
