@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "engine/graph/attention.h"
 #include "engine/graph/renumber.h"
 #include "engine/support/text.h"
 
@@ -17,9 +18,11 @@ constexpr std::int64_t kLeastSplitBytes = std::int64_t{16} << 20;
 constexpr std::int64_t kMostBatchParts = 4;
 constexpr std::int64_t kPartAlignment = 256;
 
-// Operands come in the order x, w, y.
-std::size_t batched_position(const Node& convolution) {
-  return convolution.convolution.value().result == ConvolutionResult::Output ? 0 : 1;
+// The positions of the operands that have the result's batch axis. Empty if there is no such axis.
+std::vector<std::size_t> batched_operands(const Node& node) {
+  if (node.op == Op::Matmul && node.type.shape.size() == 3 && node.inputs.size() == 2) return {0, 1};
+  if (!node.convolution || node.convolution->result == ConvolutionResult::WeightGradient) return {};
+  return {node.convolution->result == ConvolutionResult::Output ? 0U : 1U};  // they come in the order x, w, y
 }
 
 /// Decides from the file's order alone, so that a graph's nodes do not depend on its schedule.
@@ -37,12 +40,24 @@ class BatchSplitter {
           is_barrier(node.op) || node.write_steps > 0 || (node.call && graph.calls[*node.call].composite);
       for (const NodeId input : node.inputs) use(input, id, is_call);
     }
+    // Attention may read past a copy, to what the copy reads.
+    for (const Call& call : graph.calls) {
+      if (!call.composite) continue;
+      for (const NodeId operand : operands_of(call.composite->arguments))
+        is_needed_whole_[base_of(graph, operand)] = true;
+    }
     for (const std::optional<NodeId>& output : graph.outputs) {
       if (output) use(*output, end, true);
     }
+    // The steps of a composite call are not stored.
+    std::erase_if(large_, [&](NodeId id) {
+      const std::optional<CallId> call = graph[id].call;
+      return call && graph.calls[*call].composite && last_use_[id] != end &&
+             graph[last_use_[id]].call == call;
+    });
   }
 
-  /// The number of parts for each convolution that is split.
+  /// The number of parts for each node that is split.
   std::map<NodeId, std::int64_t> run() && {
     std::int64_t arena_bytes = 0;
     for (const NodeId id : large_) {
@@ -87,13 +102,13 @@ class BatchSplitter {
 
   bool may_split(NodeId id, std::int64_t parts) const {
     const Node& node = graph_[id];
-    if (!node.convolution || node.convolution->result == ConvolutionResult::WeightGradient ||
-        is_needed_whole_[id])
-      return false;
-    const TensorType& operand = graph_[node.inputs[batched_position(node)]].type;
-    const std::int64_t batch = operand.shape[0];
-    return batch % parts == 0 &&
-           batch / parts * operand.strides[0] * size_of(operand.dtype) % kPartAlignment == 0;
+    const std::vector<std::size_t> operands = batched_operands(node);
+    const auto stays_aligned = [&](std::size_t position) {
+      const TensorType& type = graph_[node.inputs[position]].type;
+      return type.shape[0] / parts * type.strides[0] * size_of(type.dtype) % kPartAlignment == 0;
+    };
+    return !operands.empty() && !is_needed_whole_[id] && node.type.shape[0] % parts == 0 &&
+           std::ranges::all_of(operands, stays_aligned);
   }
 
   // Whether the dead donated inputs have places for the parts, beside the tensors of that size that are
@@ -127,28 +142,27 @@ class BatchSplitter {
 // The node becomes the cat of its parts, which are added to `order`.
 void split_batch(Graph& graph, NodeId id, std::int64_t parts, std::vector<NodeId>& order) {
   const Node whole = graph[id];
-  const std::size_t position = batched_position(whole);
-  const NodeId operand = whole.inputs[position];
   const std::int64_t batch = whole.type.shape[0] / parts;
-  const auto name = [&](std::string_view role, std::int64_t part) {
-    return fmt::format("{}{}{}_{}", whole.name, whole.name.find('#') == std::string::npos ? '#' : '_', role,
-                       part);
+  const auto add = [&](Node node, std::string_view role, std::int64_t part) {
+    node.name = fmt::format("{}{}{}_{}", whole.name, whole.name.find('#') == std::string::npos ? '#' : '_',
+                            role, part);
+    node.call = whole.call;
+    node.type.shape[0] = batch;
+    return order.emplace_back(graph.nodes.add(std::move(node)));
   };
   Node joined{.name = whole.name, .op = Op::Cat, .type = whole.type, .call = whole.call, .axes = {0}};
   for (std::int64_t part = 0; part < parts; ++part) {
-    Node slice{.name = name("batch", part),
-               .op = Op::Slice,
-               .inputs = {operand},
-               .type = graph[operand].type,
-               .call = whole.call,
-               .axes = {0},
-               .start = part * batch};
-    slice.type.shape[0] = batch;
     Node own = whole;
-    own.name = name("part", part);
-    own.type.shape[0] = batch;
-    own.inputs[position] = order.emplace_back(graph.nodes.add(std::move(slice)));
-    joined.inputs.push_back(order.emplace_back(graph.nodes.add(std::move(own))));
+    for (const std::size_t position : batched_operands(whole)) {
+      const NodeId operand = whole.inputs[position];
+      const Node slice{.op = Op::Slice,
+                       .inputs = {operand},
+                       .type = graph[operand].type,
+                       .axes = {0},
+                       .start = part * batch};
+      own.inputs[position] = add(slice, position == 0 ? "first" : "second", part);
+    }
+    joined.inputs.push_back(add(std::move(own), "part", part));
   }
   graph.nodes[id] = std::move(joined);
 }
@@ -156,7 +170,7 @@ void split_batch(Graph& graph, NodeId id, std::int64_t parts, std::vector<NodeId
 }  // namespace
 
 Graph with_batch_splits(Graph graph) {
-  if (!graph.donated || std::ranges::count(graph.nodes, Op::Convolution, &Node::op) == 0) return graph;
+  if (!graph.donated) return graph;
   const std::map<NodeId, std::int64_t> splits = BatchSplitter(graph).run();
   if (splits.empty()) return graph;
   std::vector<NodeId> order;
@@ -167,7 +181,7 @@ Graph with_batch_splits(Graph graph) {
   }
   graph.notes.push_back(
       fmt::format("To fit in donated inputs, the results of {} are computed in parts of the batch.",
-                  counted(splits.size(), "convolution")));
+                  counted(splits.size(), "call")));
   graph = renumbered(std::move(graph), order);
   return graph;
 }

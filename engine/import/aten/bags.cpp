@@ -101,12 +101,29 @@ std::optional<std::int64_t> even_length(const Graph& graph, NodeId offsets, std:
   return is_even ? std::optional(node.step) : std::nullopt;
 }
 
+// Tables often share their offsets, and then one search serves them all.
+std::optional<NodeId> earlier_search(const Graph& graph, NodeId offsets, std::int64_t entries,
+                                     std::int64_t bags) {
+  std::optional<CallId> searcher;
+  for (const NodeId id : graph.nodes.ids()) {
+    const Node& node = graph[id];
+    if (node.op == Op::Slice && node.inputs[0] == offsets && node.type.shape[0] == bags - 1 &&
+        node.name.ends_with("#ends"))
+      searcher = node.call;
+    if (searcher && node.call == searcher && node.name.ends_with("#bags") && node.type.shape[0] == entries)
+      return id;
+  }
+  return std::nullopt;
+}
+
 // The bag of each entry of the indices.
 NodeId bags_of_entries(GraphBuilder& b, NodeId offsets, std::int64_t entries, std::int64_t bags) {
   if (const auto length = even_length(b.graph(), offsets, entries, bags))
     return b.reshape(b.expand(b.unsqueeze(b.iota(counting_type(bags), bags), 1), {bags, *length}), {entries});
   if (bags == 1) return b.full(DType::I32, {entries}, false);
-  return sorted_position(b, b.slice(offsets, 0, 1, bags - 1), b.iota(b.dtype(offsets), entries), true);
+  if (const auto earlier = earlier_search(b.graph(), offsets, entries, bags)) return *earlier;
+  const NodeId ends = b.with_role(b.slice(offsets, 0, 1, bags - 1), "ends");
+  return b.with_role(sorted_position(b, ends, b.iota(b.dtype(offsets), entries), true), "bags");
 }
 
 // `otherwise` in place of the values of entries that name padding_idx. They have one row for each entry.
@@ -130,7 +147,7 @@ class Bags {
         entries_(entries),
         count_(count),
         length_(even_length(b.graph(), offsets, entries, count)),
-        of_entries_(b.with_role(bags_of_entries(b, offsets, entries, count), "bags")) {}
+        of_entries_(bags_of_entries(b, offsets, entries, count)) {}
 
   NodeId of_entries() const { return of_entries_; }
 
