@@ -106,14 +106,24 @@ class CallDemands {
       needs_steps.emplace(part->call->call, decision);
   }
 
-  const Part* under_view(const std::string& name) const {
-    const auto view = std::ranges::find(graph_.nodes, name, &Node::name);
-    if (view == graph_.nodes.end() || !is_view(view->op)) return nullptr;
-    return part_called(graph_[base_of(graph_, view->inputs[0])].name);
+  const Part* under_view(const std::string& name) {
+    if (!has_views_) index_views();
+    const auto found = views_.find(name);
+    return found != views_.end() ? found->second : nullptr;
+  }
+
+  void index_views() {
+    has_views_ = true;
+    for (const NodeId id : graph_.nodes.ids()) {
+      if (!is_view(graph_[id].op)) continue;
+      if (const Part* part = part_called(graph_[base_of(graph_, id)].name)) views_[graph_[id].name] = part;
+    }
   }
 
   const Graph& graph_;
   std::unordered_map<std::string_view, Part> parts_;
+  std::unordered_map<std::string_view, const Part*> views_;  ///< Of those, once a fusion is decided.
+  bool has_views_ = false;
 };
 
 }  // namespace

@@ -80,6 +80,7 @@ constexpr Signature kFunctionals[]{
 // Functions of torch.nn.functional that are the built-in ones themselves.
 constexpr std::string_view kBuiltInFunctionals =
     "linear gelu softplus scaled_dot_product_attention one_hot conv1d conv2d conv3d "
+    "conv_transpose1d conv_transpose2d conv_transpose3d conv_tbc "
     "avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d";
 
 // size_average and reduce are deprecated, but they override `reduction`.

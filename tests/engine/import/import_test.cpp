@@ -188,12 +188,12 @@ TEST(Calls, ThatCannotBeExpressedAreOpaque) {
     EXPECT_EQ(named(graph, "z").type, contiguous(DType::F16, {5})) << call;
     EXPECT_THAT(named(graph, "z").inputs, ::testing::Not(IsEmpty())) << call;
   }
-  EXPECT_THAT(listing(parse("x: f32[2, 2]", R"(m = @median.dim(x, 1)
+  EXPECT_THAT(listing(parse("x: f32[2, 2]", R"(m = @geqrf.default(x)
       where: i64[2] = m[1]
       put = @igamma_.default(x, [where], x)
       z = @neg.default(x)
       return z)")),
-              ElementsAre("m = median(x)", "where = getitem(m)", "put = igamma_(x, where, x)", "z = neg(put)",
+              ElementsAre("m = geqrf(x)", "where = getitem(m)", "put = igamma_(x, where, x)", "z = neg(put)",
                           "put#update = copy_(put)"));
 }
 
