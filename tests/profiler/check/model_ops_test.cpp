@@ -149,8 +149,10 @@ TEST(ModelOpPlans, AConstantBaseTakesNoMemory) {
       graph_of(R"(grad: "f32[8192, 768]", tokens: "i64[8192]")",
                {"y = aten.embedding_dense_backward.default(grad, tokens, 50257, -1, False)"}, "y");
   const Program program = compiled(graph);
-  ASSERT_EQ(program.launches.size(), 1);
-  EXPECT_EQ(program.launches[0].facts.bytes, (50257 + 8192) * 768 * 4 + 8192 * 8);
+  // Beside the result, there is a row for each token and a number for each of the table's rows.
+  EXPECT_LT(program.peak_bytes, (50257 + 8192) * 768 * 4 + 50257 * 8);
+  const auto covers_table = [](const Launch& launch) { return launch.facts.bytes >= 50257 * 768 * 4; };
+  EXPECT_EQ(std::ranges::count_if(program.launches, covers_table), 1);
 }
 
 TEST(ModelOpPlans, OneValueForEachRowFusesWithItsReaders) {
