@@ -72,9 +72,9 @@ void add_gradient(DnnBinding& binding, DnnRole role, const std::optional<TensorR
   binding.unused_bytes += round_up(dense_bytes(type), kBufferAlignment);
 }
 
-/// cuDNN reads it faster with axes of size 1 than with strides of 0.
+/// The queries' axis keeps its stride of 0: with a size of 1 there, cuDNN's backward gives wrong gradients.
 TensorRef before_broadcast(TensorRef mask) {
-  for (const int axis : {0, 1, 2}) {
+  for (const int axis : {0, 1}) {
     if (mask.type.strides[axis] == 0) mask.type.shape[axis] = 1;
   }
   return with_plain_unit_strides(mask);
@@ -103,7 +103,7 @@ void add_backward(DnnBinding& binding, const AttentionCall& call) {
   if (backward.grad_mask) {
     add_tensor(binding, DnnRole::GradBias, with_plain_unit_strides(*backward.grad_mask));
     if (!call.mask || backward.grad_mask->type.shape != before_broadcast(*call.mask).type.shape)
-      binding.refusal = "cuDNN sums a mask's gradient only over the axes that the mask is broadcast along";
+      binding.refusal = "cuDNN sums a mask's gradient only over batches and heads that share the mask";
   }
   if (!call.log_sum_exp) binding.refusal = "cuDNN's backward needs the forward's log-sum-exp";
 }

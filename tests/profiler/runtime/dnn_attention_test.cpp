@@ -204,7 +204,6 @@ const AttentionCase kAttentionCases[] = {
     {.name = "MaskGradientFull", .mask = {2, 4, 72, 72}, .mask_gradient = true},
     {.name = "MaskGradientOdd", .queries = 49, .keys = 49, .mask = {1, 4, 49, 49}, .mask_gradient = true},
     {.name = "MaskGradientOfBatch", .mask = {2, 1, 72, 72}, .mask_gradient = true},
-    {.name = "MaskGradientOfKeys", .mask = {2, 1, 1, 72}, .mask_gradient = true},
     {.name = "KeysSharedByBatch", .shared_axis = 0},
     {.name = "KeysSharedByHeads", .shared_axis = 1},
     {.name = "GradSharedByRows", .broadcast_grad = 2},

@@ -82,6 +82,18 @@ TEST(DnnBinding, GradientsThatTheGraphDoesNotTakeLieApartInTheWorkspace) {
   EXPECT_EQ(binding.problem.workspace_bytes, kAllowedBytes - binding.unused_bytes);
 }
 
+TEST(DnnBinding, AMaskOfKeysKeepsItsQueriesAndItsGradientIsRefused) {
+  AttentionCall call = attention_of(8, 8);
+  call.log_sum_exp = {.type = contiguous(DType::F32, {2, 4, 8})};
+  call.mask = {.type = {DType::BF16, {2, 4, 8, 8}, {8, 0, 0, 1}}};
+  call.backward = {.grad_out = call.out};
+  const DnnBinding binding = bind_to_cudnn(call, kAllowedBytes);
+  EXPECT_EQ(binding.refusal, "");
+  EXPECT_THAT(binding.problem.tensors[4].shape, ElementsAre(2, 1, 8, 8));
+  call.backward->grad_mask = row_major({2, 1, 1, 8});
+  EXPECT_THAT(bind_to_cudnn(call, kAllowedBytes).refusal, HasSubstr("mask's gradient"));
+}
+
 TEST(DnnBinding, WhatCudnnCannotBeGivenHasAReason) {
   const auto refusal = [](const auto& change) {
     AttentionCall call = attention_of(8, 8);
