@@ -245,6 +245,7 @@ std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Outline& bod
     const NodeId last = kernel.roots.back();
     return slow(last, fmt::format("the kernel of '{}' {}", graph_[last].name, *body.why_writes_are_slow));
   }
+  const auto is_gather = [&](NodeId node) { return graph_[node].op == Op::Gather; };
   for (const NodeId root : kernel.roots) {
     const std::string& root_name = graph_[root].name;
     const std::int64_t count = flow_.elements[root];
@@ -259,6 +260,9 @@ std::optional<Refusal> Fusion::why_slow(const Kernel& kernel, const Outline& bod
       return slow(
           root,
           fmt::format("'{}' transposes, and a reduction's threads would use addresses far apart", root_name));
+    } else if (changes_memory_format(graph_, graph_[root]) && std::ranges::any_of(region.nodes, is_gather)) {
+      return slow(root, fmt::format("'{}' transposes, and a square of lookups would not fit in registers",
+                                    root_name));
     } else if (!contains(region.stored, root) && roots_.is_costly[root] && count != body.rows &&
                !(body.reduces_columns && count == body.columns) && 4 * count <= body.rows * body.columns) {
       return slow(root, fmt::format("'{}' is costly, and each element would be computed {} times", root_name,

@@ -139,14 +139,15 @@ class RootChooser {
     roots_.is_costly[id] = cost > kCheapCost || is_repeated_too_often(id);
   }
 
-  // Whether each lane of the reader's vectors takes another element of its broadcast operand.
+  // Whether each lane of the reader's vectors takes another element of its broadcast operand, and would find
+  // it beside the last one's if that were stored.
   bool differs_by_lane(NodeId operand, NodeId reader) const {
     const TensorType& type = graph_[operand].type;
     const TensorType& wide = graph_[reader].type;
     const int inner = inner_axis(wide);
     const std::ptrdiff_t axis = inner - std::ssize(wide.shape) + std::ssize(type.shape);
     const bool straddles = wide.shape[inner] < kShortestRow && wide.shape[inner] % 8 != 0;
-    return straddles || (axis >= 0 && type.shape[axis] > 1 && type.strides[axis] != 0);
+    return straddles || (axis >= 0 && type.shape[axis] > 1 && type.strides[axis] == 1);
   }
 
   // How often the readers that take each element many times would compute it: a norm's scale for each
