@@ -11,7 +11,7 @@ namespace {
 
 // With few bins, atomic additions would queue for the same addresses, so each bin looks at every element.
 NodeId bin_totals(GraphBuilder& b, const Term& bin, const Term& weights, std::int64_t bins, DType dtype) {
-  constexpr std::int64_t kMostComparedBins = 128;
+  constexpr std::int64_t kMostComparedBins = 512;
   if (bins > kMostComparedBins)
     return summed_at(b, b.expand(weights.to(dtype), b.shape(bin.node())), 0, bin.node(), bins);
   const Term is_own = bin.apply(Pointwise::Eq, b.unsqueeze(b.iota(b.dtype(bin.node()), bins), 1));
@@ -46,7 +46,9 @@ Results histc(GraphBuilder& b, const Arguments& a) {
   const Term is_inside = x.apply(Le, high).apply(LogicalAnd, is_over_low);
   const Term span = high - low;
   const Term place = (is_inside.where(x - low, false) * bins).apply(is_float(dtype) ? Div : TruncDiv, span);
-  const Term bin = Term(b, place.to(counting_type(bins))).clamp(false, bins - 1);
+  // The limits themselves move to the middle of their bins, where the check is sure of them.
+  const Term inner = is_float(dtype) ? place.clamp(0.5, static_cast<double>(bins) - 0.5) : place;
+  const Term bin = Term(b, inner.to(counting_type(bins))).clamp(false, bins - 1);
   return b.cast(bin_totals(b, bin, is_inside, bins, counting_type(count)), dtype);
 }
 

@@ -105,10 +105,7 @@ OpaqueTypes grid_sample(const Query& q) {
 }
 
 OpaqueTypes selection(const Query& q) {
-  Shape shape = q.type().shape;
-  if (q.has("k") && !shape.empty())
-    shape[normalized_axis(q.integer("dim", -1), shape.size())] = q.integer("k");
-  const TensorType values = Query::resized(q.type(), shape);
+  const TensorType values = Query::resized(q.type(), q.type().shape);
   return ItemTypes{values, with_dtype(values, DType::I64)};
 }
 
@@ -137,7 +134,7 @@ OpaqueTypes attention_backward(const Query& q) {
 }
 
 OpaqueTypes product(const Query& q) {
-  const DType dtype = q.op == "_int_mm" ? DType::I32 : q.dtype("out_dtype", q.type().dtype);
+  const DType dtype = q.dtype("out_dtype", q.type().dtype);
   return Query::resized(contiguous(dtype, {}), {size_of_axis(q.type(), 0), size_of_axis(q.type("mat2"), 1)});
 }
 
@@ -181,9 +178,8 @@ constexpr Rule kRules[]{
      "self size align_corners scale_factor", resample},
     {"pad reflection_pad#d replication_pad#d", "self pad", pad},
     {"grid_sample grid_sampler grid_sampler_#d", "self grid", grid_sample},
-    {"argsort bucketize", "self", indices_like_self},
-    {"topk", "self k dim", selection},
-    {"sort cummax cummin", "self", selection},
+    {"bucketize", "self", indices_like_self},
+    {"cummax cummin", "self", selection},
     {"normalize alpha_dropout feature_alpha_dropout index_put _unsafe_index_put "
      "index_reduce scatter scatter_add scatter_reduce masked_scatter as_strided_scatter diagonal_scatter "
      "broadcast",
@@ -197,7 +193,7 @@ constexpr Rule kRules[]{
      "_scaled_dot_product_cudnn_attention_backward _scaled_dot_product_flash_attention_for_cpu_backward",
      "grad_out query key value", attention_backward},
     {"flex_attention_backward", "query key value", attention_backward},
-    {"mm _int_mm", "self mat2 out_dtype", product},
+    {"mm", "self mat2 out_dtype", product},
     {"_scaled_mm", "self mat2 scale_a scale_b bias scale_result out_dtype", product},
     {"all_to_all_single", "self output_split_sizes", all_to_all},
     {"multi_head_attention_forward", "self", first_like_self},

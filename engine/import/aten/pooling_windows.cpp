@@ -132,6 +132,11 @@ Windows::Windows(GraphBuilder& builder, std::vector<Sweep> sweeps, std::size_t r
   counter_ = counting_type(4 * element_count(padded));
 }
 
+bool Windows::goes_by_axis() const {
+  const auto overlaps = [](const Sweep& sweep) { return sweep.count > 1 && sweep.width > sweep.step; };
+  return !is_unrolled_ && sweeps_.size() > 1 && std::ranges::any_of(sweeps_, overlaps);
+}
+
 std::int64_t Windows::tap_of(std::size_t piece, std::size_t sweep) const {
   const std::int64_t inner = element_count(Shape(taps_.begin() + static_cast<int>(sweep) + 1, taps_.end()));
   return static_cast<std::int64_t>(piece) / inner % taps_[sweep];
@@ -198,8 +203,7 @@ Term Windows::combined(Reduction reduction, const std::vector<Term>& pieces, DTy
 }
 
 Term Windows::reduced(Reduction reduction, NodeId x, const Operand& identity, DType dtype) const {
-  const auto overlaps = [](const Sweep& sweep) { return sweep.count > 1 && sweep.width > sweep.step; };
-  if (!is_unrolled_ && sweeps_.size() > 1 && std::ranges::any_of(sweeps_, overlaps)) {
+  if (goes_by_axis()) {
     for (const Sweep& sweep : sweeps_) {
       Windows line(builder_, {sweep}, rank_);
       line.is_unrolled_ = false;  // or the axes would fuse again

@@ -41,6 +41,8 @@ class Windows {
   const std::vector<Sweep>& sweeps() const { return sweeps_; }
   std::int64_t taps() const { return element_count(taps_); }
   bool is_unrolled() const { return is_unrolled_; }
+  /// Whether `reduced` takes one axis at a time, as it does with large windows that overlap.
+  bool goes_by_axis() const;
   /// Wide enough for any position in an image or a window.
   DType counter() const { return counter_; }
 
@@ -53,7 +55,7 @@ class Windows {
   Term masked(std::size_t piece, const Term& values, const Operand& otherwise, bool in_image = false) const;
   /// The sum or the maximum of each window's taps, computed in `dtype`.
   Term combined(Reduction reduction, const std::vector<Term>& pieces, DType dtype) const;
-  /// The same for x itself. Large windows that overlap are reduced one axis at a time.
+  /// The same for x itself.
   Term reduced(Reduction reduction, NodeId x, const Operand& identity, DType dtype) const;
 
  private:
