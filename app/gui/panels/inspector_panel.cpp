@@ -11,6 +11,7 @@
 #include "app/gui/panels/styles.h"
 #include "app/gui/widgets/chart.h"
 #include "app/gui/widgets/controls.h"
+#include "engine/plan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -100,14 +101,18 @@ void draw_node(const Frame& frame, NodeId id) {
   const Node& node = graph[id];
   paragraph(node.name, font::kLarge);
   const Call* call = node.call ? &graph.calls[*node.call] : nullptr;
-  field("Op",
-        call != nullptr ? fmt::format("{}, from {}", op_label(graph, id), call->target) : "graph input");
+  const Dataflow& flow = frame.program.plan->flow;
+  const std::string op = flow.whole_call_of(id) != nullptr ? "attention" : op_label(graph, id);
+  field("Op", call != nullptr ? fmt::format("{}, from {}", op, call->target) : "graph input");
   field("Shape", fmt::format("{}, {}", to_string(node.type), format_size(dense_bytes(node.type))));
   if (node.op == Op::Input) field("Strides", to_string(node.type.strides));
 
   std::vector<NodeId> readers = graph.nodes.ids();
-  std::erase_if(readers, [&](NodeId other) { return std::ranges::count(graph[other].inputs, id) == 0; });
-  draw_links(frame, "Reads", node.inputs);
+  std::erase_if(readers, [&](NodeId other) {
+    const bool is_step = flow.whole_call_of(other) != nullptr && !flow.live[other];
+    return is_step || std::ranges::count(flow.operands(other), id) == 0;
+  });
+  draw_links(frame, "Reads", flow.operands(id));
   draw_links(frame, "Read by", readers);
 
   if (call == nullptr) return;
