@@ -21,6 +21,7 @@ namespace {
 constexpr int kMatmulTile = 64;  // rows and columns of the results that a block of the tiled matmul computes
 constexpr const char* kTiledMatmul = "reference_tiled_matmul";
 constexpr const char* kTiledGroups = "reference_tiled_groups";
+constexpr const char* kLongMatmul = "reference_long_matmul";
 
 // Each in the order of its enum.
 constexpr std::array kDTypeNames{"Bool", "U8",  "I8",   "U16", "I16", "U32",    "I32",   "U64",
@@ -93,10 +94,19 @@ std::string amalgamated_headers() {
   return text;
 }
 
+/// Too few for tiles or single threads to fill a GPU. A block reads along a sum, which is slow if it is
+/// strided.
+bool has_few_long_sums(const MatmulStep& step) {
+  constexpr Int kLong = 4096;
+  const Int few = step.a.inner_stride == 1 && step.b.inner_stride == 1 ? 16384 : 1024;
+  return !step.a.elements.bounded && !step.b.elements.bounded && step.k >= kLong && step.items <= few;
+}
+
 }  // namespace
 
 StepLaunch gpu_launch(Step step) {
   if (const auto* matmul = std::get_if<const MatmulStep*>(&step)) {
+    if (has_few_long_sums(**matmul)) return {kLongMatmul, (*matmul)->items};
     if (const Int tiles = tiles_of(**matmul); tiles > 0) return {kTiledMatmul, tiles};
   }
   if (const auto* grouped = std::get_if<const GroupedStep*>(&step)) {
@@ -109,7 +119,7 @@ StepLaunch gpu_launch(Step step) {
 }
 
 std::vector<std::string> gpu_kernel_names() {
-  std::vector<std::string> names{kTiledMatmul, kTiledGroups};
+  std::vector<std::string> names{kTiledMatmul, kTiledGroups, kLongMatmul};
   for (const StepKernel& kernel : kStepKernels) names.emplace_back(kernel.name);
   return names;
 }
@@ -122,7 +132,7 @@ std::string gpu_source(const std::set<std::string>& kernels) {
   for (const auto& [name, step, bytes] : kStepKernels) {
     if (kernels.contains(name)) source += fmt::format(kStepKernel, name, step, bytes);
   }
-  if (kernels.contains(kTiledMatmul) || kernels.contains(kTiledGroups))
+  if (kernels.contains(kTiledMatmul) || kernels.contains(kTiledGroups) || kernels.contains(kLongMatmul))
     source += fmt::format("\n{}", embedded::reference_tiled_matmul);
   return source + '\n';
 }

@@ -83,3 +83,32 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2)
   const Int tile = blockIdx.x % tiles;
   if (tile / ((product.n + kTile - 1) / kTile) * kTile < product.m) multiply_tile(product, tile);
 }
+
+// For a few very long sums, as a convolution's weight gradient has. A block takes one element of the result.
+extern "C" __global__ void __launch_bounds__(kThreads, 2)
+    reference_long_matmul(const __grid_constant__ MatmulStep step) {
+  __shared__ double sums[kThreads];
+  __shared__ double sizes[kThreads];
+  const Int item = blockIdx.x;
+  const Int batch = item / step.n / step.m;
+  const Int row = batch * step.a.batch_stride + item / step.n % step.m * step.a.outer_stride;
+  const Int column = batch * step.b.batch_stride + item % step.n * step.b.outer_stride;
+  double sum = 0;
+  double size = 0;
+#pragma unroll 4
+  for (Int i = threadIdx.x; i < step.k; i += kThreads) {
+    const double term = plain_float(step.a.elements, row + i * step.a.inner_stride) *
+                        plain_float(step.b.elements, column + i * step.b.inner_stride);
+    sum += term;
+    size += fabs(term);
+  }
+  sums[threadIdx.x] = sum;
+  sizes[threadIdx.x] = size;
+  for (unsigned half = kThreads / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x >= half) continue;
+    sums[threadIdx.x] += sums[threadIdx.x + half];
+    sizes[threadIdx.x] += sizes[threadIdx.x + half];
+  }
+  if (threadIdx.x == 0) store_product(step, item, sums[0], sizes[0], 0);
+}
