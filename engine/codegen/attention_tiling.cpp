@@ -52,6 +52,8 @@ AttentionTiling fitted_tiling(const AttentionProblem& problem, const Target& tar
   const auto half_is_enough = [&] { return tiling.own() / 2 >= problem.own_length(); };
   halve_while(tiling.streamed, fewest_streamed,
               [&] { return tiling.streamed / 2 >= problem.streamed_length(); });
+  const auto padded = [&](int step) { return round_up(problem.streamed_length(), step); };
+  if (!tensor_cores) halve_while(tiling.streamed, 32, [&] { return padded(32) * 10 < padded(64) * 9; });
   halve_while(tiling.thread_rows, fewest_rows, half_is_enough);
   halve_while(tiling.warps, 1, half_is_enough);
   halve_while(tiling.thread_rows, 2,
@@ -62,13 +64,19 @@ AttentionTiling fitted_tiling(const AttentionProblem& problem, const Target& tar
   halve_while(tiling.streamed, 32, spills);
   halve_while(tiling.thread_rows, fewest_rows, spills);
 
-  const auto exceeds = [&](std::int64_t bytes) {
-    return [&, bytes] { return lay_out_tiles(problem, tiling).shared_bytes > bytes; };
+  const auto shared_bytes = [&](const AttentionTiling& of) {
+    return lay_out_tiles(problem, of).shared_bytes;
   };
-  const auto leaves_no_room = exceeds(target.shared_bytes_per_block / 2 - 1024);
-  halve_while(tiling.streamed, 32, leaves_no_room);
-  if (tensor_cores) halve_while(tiling.thread_rows, 2, leaves_no_room);
-  const auto does_not_fit = exceeds(target.shared_bytes_per_block);
+  // Smaller tiles are worth a second block on a multiprocessor, except in a forward without tensor cores.
+  const std::int64_t half = target.shared_bytes_per_block / 2 - 1024;
+  AttentionTiling smaller = tiling;
+  halve_while(smaller.streamed, 32, [&] { return shared_bytes(smaller) > half; });
+  if (tensor_cores) halve_while(smaller.thread_rows, 2, [&] { return shared_bytes(smaller) > half; });
+  if (shared_bytes(smaller) <= half && (tensor_cores || problem.pass != AttentionPass::Forward))
+    return smaller;
+
+  const auto does_not_fit = [&] { return shared_bytes(tiling) > target.shared_bytes_per_block; };
+  halve_while(tiling.streamed, 32, does_not_fit);
   halve_while(tiling.thread_rows, 2, does_not_fit);
   halve_while(tiling.streamed, 16, does_not_fit);
   halve_while(tiling.warps, 2, does_not_fit);
@@ -88,13 +96,14 @@ std::int64_t split_count(const AttentionProblem& problem, const AttentionTiling&
 std::int64_t resident_blocks(const AttentionProblem& problem, const AttentionTiling& tiling,
                              const Target& target) {
   constexpr std::int64_t kRegisters = 65536;
+  const bool drops = problem.call.dropout > 0;
   // For a thread's operands and addresses. A pass by key needs few, as its sums are not all live at once.
-  const int others = tiling.tensor_cores && problem.by_key() ? 40 : 64;
+  const int others = tiling.tensor_cores && problem.by_key() && !drops ? 40 : 64;
   const std::int64_t by_registers =
       kRegisters / 32 / tiling.warps / (sum_registers(problem, tiling) + others);
   const std::int64_t by_memory =
       target.shared_bytes_per_block / (lay_out_tiles(problem, tiling).shared_bytes + 1024);
-  return std::clamp<std::int64_t>(std::min(by_registers, by_memory), 1, 4);
+  return std::clamp<std::int64_t>(std::min(by_registers, by_memory), 1, drops ? 3 : 4);
 }
 
 }  // namespace
