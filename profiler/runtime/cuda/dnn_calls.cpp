@@ -1,10 +1,12 @@
 // Attention and convolution on a GPU: by cuDNN where it can, and otherwise by generated kernels.
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <functional>
 
 #include "engine/support/error.h"
+#include "engine/support/numbers.h"
 #include "profiler/runtime/common/fallback.h"
 #include "profiler/runtime/common/generated_call.h"
 #include "profiler/runtime/cuda/dnn_binding.h"
@@ -18,16 +20,50 @@ namespace {
 using GeneratedLoader = std::function<std::unique_ptr<LoadedLaunch>()>;
 
 #ifdef FUSESCOPE_HAS_CUDNN
+constexpr const char* kClearHiddenRows =
+    R"(extern "C" __global__ void {entry}(float* sums, void* workspace) {{
+  const i64 row = (i64)blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= {rows}) return;
+  float& sum = sums[row / {queries} / {heads} * {0} + row / {queries} % {heads} * {1} + row % {queries} * {2}];
+  if (sum == -INF) sum = 0;
+}}
+)";
+
+/// What follows cuDNN's kernels. For a row that a mask hides wholly, its log-sum-exp is -inf, and ours is 0.
+std::unique_ptr<LoadedLaunch> load_epilogue(CudaRuntime& runtime, const Launch& launch,
+                                            const AttentionCall& call) {
+  if (call.backward || !call.mask || !call.log_sum_exp) return std::make_unique<LoadedLaunch>();
+  constexpr int kBlock = 256;
+  TensorRef sums = *call.log_sum_exp;
+  const auto& [dtype, shape, strides] = sums.type;
+  const std::int64_t rows = element_count(shape);
+  const KernelCall kernel{
+      .source = fmt::format(fmt::runtime(kClearHiddenRows), strides[0], strides[1], strides[2],
+                            fmt::arg("entry", kKernelEntry), fmt::arg("rows", rows),
+                            fmt::arg("heads", shape[1]), fmt::arg("queries", shape[2])),
+      .grid = ceil_div(rows, kBlock),
+      .block = kBlock};
+  return load_call_kernels(launch, std::array{&sums}, {{kernel}}, [&](std::span<const KernelLaunch> kernels) {
+    return load_kernels(runtime, kernels);
+  });
+}
+
+std::unique_ptr<LoadedLaunch> load_epilogue(CudaRuntime& /*runtime*/, const Launch& /*launch*/,
+                                            const ConvolutionCall& /*call*/) {
+  return std::make_unique<LoadedLaunch>();
+}
+
 /// Whether cuDNN takes the call is known only when its plan has been built, so the workspace has room for
 /// either answer.
 class DnnLaunch final : public LoadedLaunch {
  public:
   DnnLaunch(DnnPlans& plans, const Launch& launch, DnnBinding binding, std::int64_t workspace_bytes,
-            GeneratedLoader load_generated)
+            std::unique_ptr<LoadedLaunch> epilogue, GeneratedLoader load_generated)
       : plans_(plans),
         launch_(launch),
         binding_(std::move(binding)),
         workspace_bytes_(workspace_bytes),
+        epilogue_(std::move(epilogue)),
         load_generated_(std::move(load_generated)),
         request_(plans.request(binding_.problem)) {}
 
@@ -35,16 +71,21 @@ class DnnLaunch final : public LoadedLaunch {
 
   bool is_compiling() const override {
     if (fallback_) return fallback_->is_compiling();
-    return request_.answer.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+    return epilogue_->is_compiling() ||
+           request_.answer.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   }
 
   CompiledKernel finish_compiling() override {
     const DnnAnswer& answer = settle();
     if (fallback_) return fallback_->finish_compiling();
+    epilogue_->finish_compiling();
     return {{.cached = answer.cached || request_.is_repeat}, request_.is_repeat ? 0 : answer.milliseconds};
   }
 
-  void bind(const Addresses& addresses, cudaStream_t /*stream*/) override { addresses_ = addresses; }
+  void bind(const Addresses& addresses, cudaStream_t stream) override {
+    addresses_ = addresses;
+    epilogue_->bind(addresses, stream);
+  }
 
   void enqueue(cudaStream_t stream) override {
     const DnnAnswer& answer = settle();
@@ -58,6 +99,7 @@ class DnnLaunch final : public LoadedLaunch {
     } catch (const DeviceError& error) {
       throw DeviceError(fmt::format("cuDNN cannot run '{}': {}", launch_.name, error.what()));
     }
+    epilogue_->enqueue(stream);
   }
 
  private:
@@ -76,6 +118,7 @@ class DnnLaunch final : public LoadedLaunch {
   const Launch& launch_;
   DnnBinding binding_;
   std::int64_t workspace_bytes_;
+  std::unique_ptr<LoadedLaunch> epilogue_;
   GeneratedLoader load_generated_;
   DnnPlans::Request request_;
   std::unique_ptr<LoadedLaunch> fallback_;
@@ -94,7 +137,8 @@ std::unique_ptr<LoadedLaunch> load_dnn_call(CudaRuntime& runtime, const Launch& 
   if (!runtime.dnn) runtime.dnn = std::make_shared<DnnPlans>(runtime.target);
   const std::int64_t workspace_bytes =
       std::max(launch.facts.workspace_bytes, kernels_for(call, runtime.target).workspace_bytes);
-  return std::make_unique<DnnLaunch>(*runtime.dnn, launch, std::move(binding), workspace_bytes, generated);
+  return std::make_unique<DnnLaunch>(*runtime.dnn, launch, std::move(binding), workspace_bytes,
+                                     load_epilogue(runtime, launch, call), generated);
 #else
   return as_fallback(generated(), "Fusescope was built without cuDNN; ./run.sh installs it");
 #endif

@@ -95,7 +95,7 @@ class CudnnAttention : public testing::GpuTensors, public ::testing::WithParamIn
     const double most = std::ranges::max(weights);
     double sum = 0;
     for (double& weight : weights) sum += weight = most == kMasked ? 0 : std::exp(weight - most);
-    if (call.log_sum_exp) at(*call.log_sum_exp, query) = most + std::log(sum);
+    if (call.log_sum_exp) at(*call.log_sum_exp, query) = sum > 0 ? most + std::log(sum) : 0;
     double* out = row(call.out, query, query[2]);
     std::fill_n(out, given.value_width, 0);
     for (std::int64_t key = 0; key < given.keys && sum > 0; ++key)
@@ -199,6 +199,7 @@ const AttentionCase kAttentionCases[] = {
     {.name = "MaskAndCausal", .causal = Causal::TopLeft, .mask = {2, 1, 72, 72}},
     {.name = "MaskInF32", .mask = {2, 1, 72, 72}, .mask_dtype = DType::F32},
     {.name = "HiddenRow", .mask = {2, 1, 72, 72}, .hidden_row = true},
+    {.name = "HiddenRowAndPaddedSums", .mask = {2, 1, 72, 72}, .hidden_row = true, .padded_sums = true},
     {.name = "HiddenRowOfFew", .queries = 6, .keys = 1024, .mask = {2, 1, 6, 1024}, .hidden_row = true},
     {.name = "MaskGradient", .mask = {1, 4, 72, 72}, .mask_gradient = true},
     {.name = "MaskGradientFull", .mask = {2, 4, 72, 72}, .mask_gradient = true},
