@@ -67,6 +67,37 @@ class ShapeChooser {
   }
 
   // The widest vector that lets the most streams use wide accesses: 16 bytes of the narrowest type.
+  // A thread of a tiled kernel has a square of elements, and each of these loads takes a register for each.
+  std::int64_t scattered_loads() const {
+    const Lanes lanes = lanes_of(body_, {.family = shape_.family, .vector = 2});
+    std::int64_t count = 0;
+    for (const ValueId id : live_values(body_)) {
+      const Value& value = body_.values[id];
+      if (value.kind != ValueKind::Load || !value.by_row ||
+          lanes.stride_of(value.index, value.mask) != Stride::Scattered)
+        continue;
+      if (!is_direct_load(value)) {
+        count += 2;  // with its address
+      } else if (!runs_down_rows(body_, value.index, 2)) {
+        ++count;
+      }
+    }
+    return count;
+  }
+
+  // Overlapping windows read each element several times, so their loads are no streams, but they want vectors
+  // too.
+  std::vector<Stream> leading_accesses() const {
+    std::vector<Stream> accesses = draft_.streams;
+    if (!accesses.empty() || shape_.family != Family::Column) return accesses;
+    for (const ValueId id : live_values(body_)) {
+      const Value& value = body_.values[id];
+      if (is_direct_load(value) && value.by_row && value.by_column)
+        accesses.push_back({value.index, value.mask, value.dtype, true});
+    }
+    return accesses;
+  }
+
   int natural_vector() const {
     // Partial statistics are several words each, and combining them is slow enough to want more threads.
     const auto is_statistic = [](const Value& value) {
@@ -74,8 +105,9 @@ class ShapeChooser {
     };
     if (std::ranges::any_of(body_.values, is_statistic)) return 1;
     int longest = 1;
-    int most_lanes = 16;
-    for (const Stream& stream : draft_.streams) {
+    int most_lanes = shape_.family == Family::Tiled && scattered_loads() > 4 ? 4 : 16;
+    const std::vector<Stream> accesses = leading_accesses();
+    for (const Stream& stream : accesses) {
       longest = std::max(longest, 16 / size_of(stream.dtype));
       // A wider store would take two instructions that each fill half of every sector.
       most_lanes = std::min(most_lanes, (stream.is_load ? 32 : 16) / size_of(stream.dtype));
@@ -86,7 +118,7 @@ class ShapeChooser {
       if (!vectors_fit(width) || body_.columns < width || (shape_.family == Family::Tiled && width > 8))
         continue;
       const Lanes lanes = lanes_of(body_, {.family = shape_.family, .vector = width});
-      const std::int64_t vectorised = std::ranges::count_if(draft_.streams, [&](const Stream& stream) {
+      const std::int64_t vectorised = std::ranges::count_if(accesses, [&](const Stream& stream) {
         return lanes.stride_of(stream.address, stream.mask) == Stride::Contiguous;
       });
       if (vectorised > most) std::tie(best, most) = std::pair(width, vectorised);
