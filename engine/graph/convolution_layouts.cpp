@@ -263,15 +263,20 @@ class LayoutChooser {
   }
 
   void lay_out_generated(NodeId id) {
-    if (const auto wanted = wanted_.find(id); wanted != wanted_.end() && move(id, wanted->second)) {
+    const auto wanted = wanted_.find(id);
+    if (wanted != wanted_.end() && move(id, wanted->second)) {
       sources_[id] = LayoutSource::Convolution;
       return;
     }
     const auto [order, source] = natural_order(graph_[id]);
-    const TensorType type = graph_[id].type;
-    const bool follows = source != LayoutSource::Nothing && is_near_[id];
-    const bool is_held = follows && !move(id, dense(type.dtype, type.shape, order));
-    sources_[id] = is_held ? LayoutSource::Memory : source;
+    sources_[id] = source;
+    if (source == LayoutSource::Nothing || !is_near_[id]) return;
+    const TensorType natural = dense(graph_[id].type.dtype, graph_[id].type.shape, order);
+    if (move(id, natural)) return;
+    sources_[id] = LayoutSource::Memory;
+    // A kernel's loops follow its first result, which should be the one that lies as its operands do.
+    if (wanted != wanted_.end() && lie_alike(wanted->second, natural) && graph_[id].op != Op::Scatter)
+      compute_then_copy(id, natural, "channels_last");
   }
 
   /// Adds a node named after `owner`, which goes before the node in hand.
@@ -320,21 +325,22 @@ class LayoutChooser {
     if (move(id, format(id, id))) {
       sources_[id] = LayoutSource::Convolution;
     } else {
-      copy_result(id);
+      compute_then_copy(id, format(id, id), "convolution");
     }
   }
 
-  /// The node becomes a copy of the convolution, for the readers that were promised its layout.
-  void copy_result(NodeId id) {
+  /// A new node computes the value in `layout`. The old one becomes a copy, for the readers that were
+  /// promised its strides.
+  void compute_then_copy(NodeId id, const TensorType& layout, std::string_view role) {
     Node own = graph_[id];
-    const TensorType before = std::exchange(own.type, format(id, id));
-    const NodeId convolution = insert(own, id, "convolution");
-    Node copy = copy_of(convolution, before);
+    const TensorType before = std::exchange(own.type, layout);
+    const NodeId computed = insert(own, id, role);
+    Node copy = copy_of(computed, before);
     copy.name = own.name;
     copy.call = own.call;
     graph_.nodes[id] = std::move(copy);
     for (const NodeId user : users_[id]) {
-      if (may_read(user, before, own.type)) std::ranges::replace(graph_.nodes[user].inputs, id, convolution);
+      if (may_read(user, before, own.type)) std::ranges::replace(graph_.nodes[user].inputs, id, computed);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 
+#include "engine/graph/convolution_node.h"
 #include "engine/graph/inference.h"
 #include "engine/graph/layout.h"
 #include "engine/import/model/weights.h"
@@ -20,7 +21,8 @@ constexpr std::int64_t kMostWork = 1L << 26;  // elements and products, which is
 constexpr std::int64_t kMostBytesToSet = 1L << 20;
 
 std::int64_t work_of(const Graph& graph, const Node& node) {
-  const std::int64_t terms = node.op == Op::Matmul ? graph[node.inputs[0]].type.shape.back() : 1;
+  std::int64_t terms = node.op == Op::Matmul ? graph[node.inputs[0]].type.shape.back() : 1;
+  if (node.op == Op::Convolution) terms = convolution_depth(graph, node);
   return is_view(node.op) ? 1
                           : std::min(element_count(node.type), kMostWork) * std::min(terms, kMostWork) + 1;
 }
