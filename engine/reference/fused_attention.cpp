@@ -86,9 +86,9 @@ std::int64_t heads_summed(const Graph& graph, const Node& node) {
   return call.backward && heads * rows == inner ? heads : 1;
 }
 
-/// cuDNN rounds each head's gradient before it sums those that share a key.
+/// cuDNN rounds each head's gradient, which may be a denormal, before it sums those that share a key.
 Value with_rounded_heads(ReferenceMachine& machine, Value units, const Factor& a, const Factor& b,
-                         std::int64_t heads) {
+                         std::int64_t heads, DType stored) {
   const int inner = static_cast<int>(a.value.type.shape.size()) - 1;
   const std::int64_t rows = a.value.type.shape[inner] / heads;
   const Shape shape = units.type.shape;
@@ -98,7 +98,7 @@ Value with_rounded_heads(ReferenceMachine& machine, Value units, const Factor& a
                                      sliced(b.value, inner - 1, head * rows, rows));
     units = plain(Pointwise::Add, {units, plain(Pointwise::Abs, {part})});
   }
-  return units;
+  return plain(Pointwise::Add, {units, static_cast<double>(heads) * format_of(stored).least_normal});
 }
 
 }  // namespace
@@ -145,7 +145,7 @@ Value attention_product(ReferenceMachine& machine, const Graph& graph, const Nod
   if (is_half(stored)) {
     Value units = rounded_terms(machine, left, right, range_fields(product).value);
     if (const std::int64_t heads = heads_summed(graph, node); heads > 1)
-      units = with_rounded_heads(machine, units, left, right, heads);
+      units = with_rounded_heads(machine, units, left, right, heads, stored);
     margin = PlainOps{machine, shape}(Pointwise::Fma, {units, format_of(stored).ulp / 2, margin});
   }
   add_margin(machine, product, margin);

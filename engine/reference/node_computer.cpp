@@ -11,6 +11,7 @@
 #include "engine/reference/ranges.h"
 #include "engine/reference/scaled_matmul.h"
 #include "engine/reference/sorting.h"
+#include "engine/reference/split_sums.h"
 
 namespace fusescope::reference {
 namespace {
@@ -120,7 +121,11 @@ Value NodeComputer::compute(NodeId id, const Node& node, const std::vector<Value
       if (is_fp8(in[0].type.dtype)) return scaled_product(machine_, node, in, adds_bias_);
       if (attention_.products.contains(id)) return attention_product(machine_, graph_, node, in[0], in[1]);
       return matmul(machine_, in[0], in[1], adds_bias_ ? in[0].type.dtype : type.dtype);
-    case Op::Convolution: return convolved(machine_, node, in);
+    case Op::Convolution: {
+      Value result = convolved(machine_, node, in);
+      allow_rounded_parts(machine_, graph_, node, in, result, scratch_bytes_);
+      return result;
+    }
     case Op::Sort: return sorted_positions(machine_, node, in);
     case Op::GroupedMatmul: return grouped_product(machine_, node, in);
     case Op::AllReduce: return all_reduced(node, in[0]);

@@ -115,8 +115,24 @@ ELEMENT double sample(const Real& x, int index) {
   return index == 2 ? -0.0 : 0.0;
 }
 
+/// The commonest ops need no samples, if every end is finite.
+ELEMENT bool is_plain_arithmetic(Pointwise op, const Real& a, const Real& b) {
+  return (op == Pointwise::Add || op == Pointwise::Sub || op == Pointwise::Mul) &&
+         is_finite(fabs(a.low) + fabs(a.high) + fabs(b.low) + fabs(b.high));
+}
+ELEMENT Real plain_arithmetic(Pointwise op, const Real& a, const Real& b) {
+  if (op == Pointwise::Add) return {a.value + b.value, a.low + b.low, a.high + b.high};
+  if (op == Pointwise::Sub) return {a.value - b.value, a.low - b.high, a.high - b.low};
+  const double p = a.low * b.low;
+  const double q = a.low * b.high;
+  const double r = a.high * b.low;
+  const double s = a.high * b.high;
+  return {a.value * b.value, lesser(lesser(p, q), lesser(r, s)), greater(greater(p, q), greater(r, s))};
+}
+
 /// The range of an op that is monotonic in each operand on either side of zero.
 ELEMENT_OUTLINED Real sampled(Pointwise op, Real a, Real b) {
+  if (is_plain_arithmetic(op, a, b)) return plain_arithmetic(op, a, b);
   const double value = evaluate(op, a.value, b.value);
   const int a_count = sample_count(a);
   const int b_count = sample_count(b);

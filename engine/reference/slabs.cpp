@@ -1,6 +1,7 @@
 #include "engine/reference/slabs.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <tuple>
 #include <utility>
@@ -64,14 +65,38 @@ std::vector<std::pair<Jobs, Jobs>> cuts_of(const Jobs& jobs) {
   }
 }
 
+/// Each part of the work lives until its last user, or its views' last.
+double peak_of(const Graph& graph, const std::vector<Part>& work, const std::vector<Part>& wanted) {
+  std::map<NodeId, std::size_t> until;
+  for (const Part& part : wanted) until[part.node] = work.size();
+  for (std::size_t i = work.size(); i-- > 0;) {
+    const Node& node = graph[work[i].node];
+    const std::size_t end = is_view(node.op) || node.op == Op::Update ? until[work[i].node] : i;
+    for (const NodeId input : node.inputs) until[input] = std::max(until[input], end);
+  }
+  std::vector<double> freed(work.size() + 1);
+  double live = 0;
+  double peak = 0;
+  for (std::size_t i = 0; i < work.size(); ++i) {
+    const Node& node = graph[work[i].node];
+    const double bytes = bytes_to_compute(node, work[i].box.size);
+    // A product of computed operands makes plain copies of them, and some steps take a result's room again.
+    peak = std::max(peak, (node.op == Op::Matmul ? 2 : 1) * live + 2 * bytes);
+    freed[until[work[i].node]] += bytes;
+    live += bytes - freed[i];
+  }
+  return peak;
+}
+
 /// Cuts jobs until each piece fits the budget, and computes those.
 class Cutter {
  public:
   Cutter(Interpreter& interpreter, double budget) : interpreter_(interpreter), budget_(budget) {}
 
   void run(const Jobs& jobs, const Expectation::Visitor& visit) {
+    const double peak = peak_for(jobs);
+    if (peak <= budget_) return compute(jobs, visit);
     const double bytes = bytes_for(jobs);
-    if (bytes <= budget_) return compute(jobs, visit);
     const std::vector<std::pair<Jobs, Jobs>> cuts = cuts_of(jobs);
     auto cut = std::ranges::find_if(cuts, [&](const auto& halves) {
       return bytes_for(halves.first) + bytes_for(halves.second) <= kCheapCut * bytes;
@@ -81,7 +106,7 @@ class Cutter {
       if (hold_a_reduction(jobs[0].part)) return run(jobs, visit);
       if (is_foldable(jobs[0].part)) return fold(jobs[0], visit);
       cut = std::ranges::find_if(cuts, [&](const auto& halves) {
-        return std::max(bytes_for(halves.first), bytes_for(halves.second)) <= kUsefulCut * bytes;
+        return std::max(peak_for(halves.first), peak_for(halves.second)) <= kUsefulCut * peak;
       });
     }
     if (cut == cuts.end()) return compute(jobs, visit);
@@ -90,6 +115,12 @@ class Cutter {
   }
 
  private:
+  double peak_for(const Jobs& jobs) const {
+    const std::vector<Part> wanted = parts_in(jobs);
+    return peak_of(graph_, interpreter_.work_for(wanted), wanted);
+  }
+
+  /// Of all that is computed, which stands for the time that it takes.
   double bytes_for(const Jobs& jobs) const {
     double bytes = 0;
     for (const Part& part : interpreter_.work_for(parts_in(jobs)))

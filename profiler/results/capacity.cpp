@@ -77,7 +77,7 @@ Seconds emulation_of(const Graph& graph, const Program& program) {
 constexpr double kMiB = 1 << 20;
 /// Smaller slabs would spend their time on launches, and larger ones gain nothing.
 constexpr double kLeastSlabBytes = 256 * kMiB;
-constexpr double kGpuSlabBytes = 6144 * kMiB;
+constexpr double kGpuSlabBytes = 18432 * kMiB;
 constexpr double kHostSlabBytes = 1024 * kMiB;
 /// For a GPU's context, the libraries' code and the timing's own buffers.
 constexpr double kGpuReserveBytes = 1024 * kMiB;
@@ -156,8 +156,9 @@ Requirements requirements_of(const Graph& graph, const Program& program, const D
 }
 
 CheckMemory check_memory(const Graph& graph, const Program& program, const DeviceInfo& device) {
-  const double ample = device.is_gpu ? kGpuSlabBytes : kHostSlabBytes;
-  if (device.memory_bytes == 0) return {.slab_bytes = ample};
+  const double most = device.is_gpu ? kGpuSlabBytes : kHostSlabBytes;
+  if (device.memory_bytes == 0) return {.slab_bytes = most};
+  const double ample = std::clamp(static_cast<double>(device.memory_bytes) / 4, kLeastSlabBytes, most);
   const Requirements needs = requirements_of(graph, program, device);
   const double room =
       static_cast<double>(device.memory_bytes) - needs.bytes() - (device.is_gpu ? kGpuReserveBytes : 0);

@@ -102,6 +102,38 @@ TEST_P(SlabBudget, HoldsAndTheSameElementIsWrong) {
 INSTANTIATE_TEST_SUITE_P(Ops, SlabBudget, ::testing::ValuesIn(kSlabCases),
                          [](const auto& each) { return each.param.name; });
 
+TEST(WeightGradients, MayRoundTheirPartsButNotLoseOne) {
+  constexpr int kBatch = 32;
+  const Graph graph = testing::graph_of(
+      fmt::format(R"(g: "bf16[{0}, 8, 16, 16]", x: "bf16[{0}, 8, 16, 16]", w: "bf16[8, 8, 1, 1]")", kBatch),
+      {"r = aten.convolution_backward.default(g, x, w, [0], [1, 1], [0, 0], [1, 1], False, [0, 0], 1, "
+       "[False, True, False])",
+       "y = r[1]"},
+      "y");
+  const auto device = open_emulator();
+  ReferenceMachine& machine = device->reference();
+  const Inputs inputs(*device, graph, 0);
+  const auto input = [&](NodeId id) { return reference::Value{inputs.original(id), graph[id].type}; };
+  const auto known = [&](NodeId id) {
+    return graph[id].op == Op::Input ? std::optional(input(id)) : std::nullopt;
+  };
+  const auto image = [&](int operand, int index) {
+    return reshaped_in_place(sliced(input(graph.inputs[operand]), 0, index, 1), {8, 256}).value();
+  };
+  const reference::Expectation expected(machine, graph, {graph.outputs[0].value()}, known);
+  const auto wrong_after = [&](int images) {
+    const reference::Value total =
+        reference::packed(machine, reference::full(machine, DType::BF16, {8, 8}, 0.0), false);
+    for (int i = 0; i < images; ++i) {
+      const reference::Value part = reference::matmul(machine, image(0, i), permuted(image(1, i), {1, 0}));
+      reference::assign(machine, total, Pointwise::Add, DType::BF16, {total, part});
+    }
+    return expected.compare({reshaped_in_place(total, {8, 8, 1, 1}).value()})[0].wrong;
+  };
+  EXPECT_EQ(wrong_after(kBatch), 0);
+  EXPECT_GT(wrong_after(kBatch - 1), 64 / 4);
+}
+
 /// A check with small slabs, no copies, and inputs that are seeded again.
 class TightCheck : public ::testing::Test {
  protected:
