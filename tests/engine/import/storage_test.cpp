@@ -40,7 +40,7 @@ TEST(InputStorage, IsOneInputOnlyWhenAWriteReachesAnother) {
   const Graph shared = on_one_storage(4, writes);
   EXPECT_THAT(passed_as(shared), ElementsAre("a@0", "other", "b@16"));
   EXPECT_EQ(shown_type(shared, "a#storage"), "f32[16]");
-  EXPECT_THAT(passed_as(cut_out(compile(shared, {}, {}), "y").graph), ::testing::Contains("b@16"));
+  EXPECT_THAT(passed_as(cut_out(compile(shared, {}, {}), "w").graph), ::testing::Contains("b@16"));
   EXPECT_THAT(passed_as(on_one_storage(8, writes)), ElementsAre("a", "other", "b"));
   const Graph read = on_one_storage(4, "y = @add.Tensor(a, b)\nreturn y");
   EXPECT_THAT(passed_as(read), ElementsAre("a", "other", "b"));

@@ -122,4 +122,30 @@ void Generator::matmul(const Tensor& x) {
   draft_.call("aten.matmul.default", {x.name, with_shape(other, x.dtype).name});
 }
 
+void Generator::grouped_matmul(const Tensor& x) {
+  const bool suits = x.shape.size() == 2 && is_half(x.dtype) && x.shape[1] % 8 == 0 && x.shape[1] <= 256;
+  const Tensor rows = suits ? x : draft_.input(DType::BF16, {small_size(), 16});
+  const std::int64_t groups = dice_.between(1, 3);
+  const Tensor weights = draft_.input(rows.dtype, {groups, rows.shape[1], 8});
+  const Tensor ends = draft_.input(DType::I32, {groups}, true);
+  draft_.call("aten._grouped_mm.default", {rows.name, weights.name, ends.name});
+}
+
+void Generator::convolve(const Tensor& x) {
+  if (x.shape.size() < 3 || !is_float(x.dtype) || x.shape[1] > 40) return;
+  const std::size_t axes = x.shape.size() - 2;
+  Shape filter{dice_.between(1, 4), x.shape[1]};
+  filter.insert(filter.end(), axes, dice_.between(1, 3));
+  const Tensor weights = draft_.input(x.dtype, filter);
+  const std::string stride = to_string(Shape(axes, dice_.between(1, 2)));
+  const std::string ones = to_string(Shape(axes, 1));
+  draft_.call("aten.convolution.default",
+              {x.name, weights.name, "None", stride, ones, ones, "False", to_string(Shape(axes, 0)), "1"});
+}
+
+void Generator::sort(const Tensor& x) {
+  draft_.call_for_tuple("aten.sort.default", {x.name, to_string(any_axis(x)), dice_.pick({"True", "False"})},
+                        2);
+}
+
 }  // namespace fusescope::testing

@@ -53,6 +53,9 @@ class Generator {
   void quantize(const Tensor& x);
   void ramp(const Tensor& x);
   void matmul(const Tensor& x);
+  void grouped_matmul(const Tensor& x);
+  void convolve(const Tensor& x);
+  void sort(const Tensor& x);
 
   // Steps that rearrange elements.
   void reshape(const Tensor& x);

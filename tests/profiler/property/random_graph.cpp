@@ -32,7 +32,8 @@ RandomGraph Generator::generate() {
       {5, &Generator::update},    {3, &Generator::list_ops}, {4, &Generator::collective},
       {4, &Generator::both_ways}, {4, &Generator::mirror},   {3, &Generator::scan},
       {4, &Generator::put},       {2, &Generator::argmax},   {2, &Generator::random},
-      {2, &Generator::quantize},  {2, &Generator::window},   {5, &Generator::write_part}};
+      {2, &Generator::quantize},  {2, &Generator::window},   {5, &Generator::write_part},
+      {1, &Generator::sort},      {2, &Generator::convolve}, {2, &Generator::grouped_matmul}};
   std::vector<Step> steps;
   // Most graphs use only a few kinds of step, so that those meet each other often.
   const int kept_percent = dice_.pick({100, 50, 25});
