@@ -202,13 +202,14 @@ class WriteMarker {
   }
 
   // A Scatter is made with a copy of its base. That stays for a constant, for a value that is cheaper to
-  // compute again than to store for its other readers too, and for a view that is never put back.
+  // compute again than to store for its other readers too, and for a view that is never put back. The copy
+  // may also be the result of the write before it.
   void mark_scatter(NodeId id) {
     const NodeId own = graph_[id].inputs[0];
     const NodeId given = graph_[own].inputs[0];
     const NodeId base = base_of(graph_, given);
-    const bool may_serve =
-        graph_[base].op != Op::Full && (is_stored_anyway(base) || reading_of(base).readers == 1);
+    const bool may_serve = !is_step_.contains(own) && graph_[base].op != Op::Full &&
+                           (is_stored_anyway(base) || reading_of(base).readers == 1);
     Node& copy = graph_.nodes[own];
     if (may_serve && mark(longest_write(id, given))) {
       copy.op = Op::Reshape;

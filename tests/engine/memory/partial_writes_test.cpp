@@ -83,6 +83,13 @@ TEST(PartialWrites, OverwriteAComputedBaseThatIsDeadAfterwards) {
   EXPECT_THAT(explain(program, "added", "y").kernel, HasSubstr("has to be in memory first"));
 }
 
+TEST(PartialWrites, FollowEachOtherInOneCall) {
+  const Graph graph =
+      graph_of(R"(x: "f32[64, 8]", at: "i64[4, 8]", v: "f32[4, 8]")",
+               {"y = aten.scatter_reduce_.two(x, 0, at, v, 'amax', include_self = False)"}, "");
+  EXPECT_LT(compiled(graph).peak_bytes, 64 * 8 * 4);
+}
+
 TEST(PartialWrites, RunAfterTheReadersOfTheOldValue) {
   const Graph graph = rows_put_back_graph();
   EXPECT_EQ(copy_launches(compiled(graph)), 0);
