@@ -1,8 +1,11 @@
 #include "engine/import/aten/flex_attention.h"
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <numbers>
+
+#include "engine/support/numbers.h"
 
 namespace fusescope::aten {
 namespace {
@@ -168,16 +171,56 @@ class FlexAttention {
     return result;
   }
 
-  // The block mask's lists only repeat what its last item, the mask's subgraph, says.
+  // Whether each score lies in a block that its row of blocks lists. `sides` are a block's rows and columns.
+  Value listed(const std::string& role, const Value& counts, const Value& lists, const Shape& sides) {
+    const Shape shape = type_of(lists).shape;
+    if (shape.size() != 4 || shape[2] * sides[0] < scores_[2]) throw Unsupported();
+    const std::int64_t across = ceil_div(scores_[3], sides[1]);
+    const auto part = [&](std::string_view name, std::string_view op, Value::List arguments) {
+      return step(fmt::format("{}_{}", role, name), op, std::move(arguments));
+    };
+    const Value slots = part("slots", "arange", {{shape[3]}});
+    const Value is_used =
+        part("used", "lt", {slots, part("counts", "unsqueeze", {counts, {std::int64_t{3}}})});
+    const Value named = part("named", "where", {is_used, lists, {std::int64_t{-1}}});
+    const Value matches =
+        part("matches", "eq",
+             {part("each", "unsqueeze", {named, {std::int64_t{4}}}), part("columns", "arange", {{across}})});
+    Value all = part("blocks", "any", {matches, {std::int64_t{3}}});
+    all = part("corners", "reshape", {all, list_of({shape[0], shape[1], shape[2], 1, across, 1})});
+    all =
+        part("filled", "expand", {all, list_of({shape[0], shape[1], shape[2], sides[0], across, sides[1]})});
+    all = part("matrix", "reshape",
+               {all, list_of({shape[0], shape[1], shape[2] * sides[0], across * sides[1]})});
+    all = part("rows", "slice", {all, {std::int64_t{2}}, {std::int64_t{0}}, {scores_[2]}});
+    return part("scores", "slice", {all, {std::int64_t{3}}, {std::int64_t{0}}, {scores_[3]}});
+  }
+
+  // PyTorch's kernels visit only the listed blocks, and ask the mask's subgraph only about those that are not
+  // listed as full. The mask has lengths, then the lists, and last a block's sides and that subgraph.
+  Value visible_scores(const Value::List& block_mask) {
+    const auto first =
+        std::ranges::find_if(block_mask, [](const Value& item) { return item.as<TensorId>() != nullptr; });
+    if (block_mask.end() - first < 7) throw Unsupported();
+    Shape sides;
+    for (const std::size_t axis : {2, 3}) {
+      const std::int64_t* side = block_mask[block_mask.size() - 5 + axis].as<std::int64_t>();
+      if (side == nullptr || *side < 1) throw Unsupported();
+      sides.push_back(std::min(*side, scores_[axis]));
+    }
+    const Value wanted = only_result(run(block_mask.back(), "mask_mod", {}, {}, list_at(at_.block_mask + 4)));
+    Value partly = step("partly", "logical_and", {listed("partial", first[0], first[1], sides), wanted});
+    if (first[2].is_none()) return partly;
+    return step("visible", "logical_or", {partly, listed("full", first[2], first[3], sides)});
+  }
+
   Value modified_scores() {
-    const Value::List block_mask = list_at(at_.block_mask);
-    if (block_mask.empty()) throw Unsupported();
     for (std::size_t axis = 0; axis < scores_.size(); ++axis) positions_.push_back(positions(axis));
     const Value products = grouped_product("scores", argument(0), transposed("key_columns", argument(1)));
     scaled_ = step("scaled", "mul", {products, argument(at_.block_mask + 1)});
     const Value modified =
         only_result(run(argument(at_.score_mod), "score_mod", {scaled_}, {}, list_at(at_.block_mask + 3)));
-    visible_ = only_result(run(block_mask.back(), "mask_mod", {}, {}, list_at(at_.block_mask + 4)));
+    visible_ = visible_scores(list_at(at_.block_mask));
     const Value each = step("modified", "expand",
                             {converted("wide", modified, compute_type(query_.dtype)), list_of(scores_)});
     return step("masked", "where", {visible_, each, {kHiddenScore}});
@@ -253,7 +296,7 @@ class FlexAttention {
   ScoreMod mod_;
   Value::List positions_;
   Value scaled_;   ///< The scores that the subgraph is given.
-  Value visible_;  ///< What the mask's subgraph says.
+  Value visible_;  ///< Those that the block mask lets through.
 };
 
 }  // namespace
@@ -267,8 +310,7 @@ std::optional<Value> flex_attention(Importer& importer, const OpCall& op, const 
     Value results = is_backward ? call.backward() : call.forward();
     importer.note(
         "flex_attention is run as matmuls around a softmax, with a score buffer and with no blocks skipped: "
-        "its time "
-        "and memory do not compare with PyTorch's");
+        "its time and memory do not compare with PyTorch's");
     return results;
   } catch (const Unsupported&) {  // the steps so far are unused
     return std::nullopt;
