@@ -31,7 +31,8 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fusescope ${sources})
 target_link_libraries(fusescope PRIVATE fusescope_core CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS FUSESCOPE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(cli/arguments.cpp core/document/schedule_file.cpp
+                            PROPERTIES COMPILE_DEFINITIONS FUSESCOPE_VERSION="${PROJECT_VERSION}")
 
 fusescope_unite_folders(fusescope_layout)
 fusescope_unite_folders(fusescope_export)

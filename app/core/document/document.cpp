@@ -59,6 +59,7 @@ void take_decisions(const OpenOptions& options, Planner& planner, Document& docu
     remapped = {std::move(followed.schedule), std::move(followed.gaps)};
   } else if (!options.schedule.empty()) {
     remapped = load_schedule(options.schedule, *document.graph);
+    if (remapped.is_from_other_version) remapped = without_refused(planner, std::move(remapped));
   }
   for (const std::string& text : options.decisions) {
     const Decision decision = parse_decision(text);

@@ -35,6 +35,7 @@ SourceLine shareable_source(SourceLine source) {
 struct Named {
   std::string name;
   NodeSignature signature;
+  bool is_node = false;  ///< Not only the name of a call with tuple results.
 };
 using Group = std::vector<const Named*>;
 
@@ -96,6 +97,7 @@ class SignatureIndex {
         if (!exact.contains(name)) names_[position->second].signature = signature;
       }
       exact.insert(node.name);
+      if (find(node.name) != nullptr) names_[positions_.at(node.name)].is_node = true;
     }
   }
 
@@ -172,6 +174,10 @@ NameMatch find_again(const SignatureIndex& index, const std::string& name, const
   if (unmoved && has_code) return {namesake->name};
   if (const Named* found = by_neighbours(equals, saved.neighbours)) return {found->name};
   if (const Named* found = by_order(equals, saved.among_equals)) return {found->name};
+  // While a call was opaque, its own name was not counted with its last result's.
+  Group nodes = equals;
+  std::erase_if(nodes, [](const Named* named) { return !named->is_node; });
+  if (namesake != nullptr && by_order(nodes, saved.among_equals) == namesake) return {namesake->name};
   const Group alike = index.alike(saved);
   if (const Named* found = alike != equals ? by_order_or_line(alike, saved) : nullptr) return {found->name};
   if (!alike.empty()) {

@@ -23,6 +23,9 @@ struct RemappedSchedule {
   /// What is not in force. It has signatures only for the nodes that were not found, whose names end in "~N"
   /// so that they are not taken for the graph's own.
   AnchoredSchedule dropped;
+  /// Another version may have planned the graph in another way, so what is refused now is not the user's
+  /// fault.
+  bool is_from_other_version = false;
 };
 
 /// `schedule`, which is in force on `graph`, with the `dropped` decisions that it does not override.

@@ -114,6 +114,7 @@ Schedule decode_decisions(const std::string& path, const ParsedJson& decisions) 
 std::string schedule_text(const Graph& graph, const AnchoredSchedule& decisions) {
   Json file{{"format", kScheduleFormat},
             {"version", kVersion},
+            {"saved_by", FUSESCOPE_VERSION},
             {"graph", shareable_path(graph.file)},
             {"decisions", encode(decisions.schedule)}};
   if (!decisions.refused.decisions.empty()) file["refused"] = encode(decisions.refused);
@@ -137,6 +138,9 @@ RemappedSchedule load_schedule(const std::string& path, const Graph& graph) {
     for (const auto& [name, node] : nodes.items()) saved.signatures[name] = decode_signature(node);
     RemappedSchedule remapped = remap_schedule(graph, saved);
     for (std::string& change : remapped.changes) change.insert(0, path + ": ");
+    // One that was typed has no signatures, and 0.1 did not name itself.
+    remapped.is_from_other_version =
+        file.contains("nodes") && file.value("saved_by", "") != FUSESCOPE_VERSION;
     return remapped;
   } catch (const Json::exception& error) {
     throw UserError(fmt::format("{}: the schedule is damaged: {}", path, cause_of(error)));

@@ -23,5 +23,16 @@ TEST(Released, KeptDecisionsAreFoundFromTheGraphsPath) {
   EXPECT_THAT(kept.changes, ::testing::IsEmpty());
 }
 
+// It has the format of 0.1, and comes from a build in which, as there, a scatter wrote its whole result.
+TEST(Released, AScheduleOpensThoughADecisionIsRefusedNow) {
+  const std::string folder = source_path("tests/data/earlier/");
+  const Document document =
+      open_document({.graph = folder + "routing.fx.txt", .schedule = folder + "routing.schedule.json"});
+  EXPECT_THAT(document.warnings, ::testing::ElementsAre(::testing::HasSubstr("dropped added.memory")));
+  EXPECT_EQ(document.dropped.refused.decisions.size(), 1);
+  // The sort was opaque then, which gave its results other signatures.
+  EXPECT_EQ(document.schedule.decisions.count({"order", Knob::Reuse}), 1);
+}
+
 }  // namespace
 }  // namespace fusescope::testing
