@@ -310,25 +310,31 @@ class UpdateMover {
     return (window && has_same_addresses(window->type, graph_[update].type)) || !is_read_by_call(value);
   }
 
+  std::string helper_name(const std::string& owner, std::string_view role) {
+    const std::string stem = fmt::format("{}#{}", owner.substr(0, owner.find('#')), role);
+    std::string name = stem;
+    for (int repeat = 1; !names_.insert(name).second; ++repeat) name = fmt::format("{}_{}", stem, repeat);
+    return name;
+  }
+
   void move(NodeId update) {
     const NodeId value = graph_[update].inputs[0];
     const Node late = graph_[update];
     Node inner = graph_[value];
     const std::string name = inner.name;
-    const std::string stem = fmt::format("{}#{}", name.substr(0, name.find('#')), op_label(graph_, value));
-    inner.name = stem;
-    for (int repeat = 1; !names_.insert(inner.name).second; ++repeat)
-      inner.name = fmt::format("{}_{}", stem, repeat);
-    const std::optional<CallId> call = inner.call;
+    inner.name = helper_name(name, op_label(graph_, value));
     const NodeId made = made_for_[value] = graph_.nodes.add(std::move(inner));
     graph_.nodes[value] = {.name = name,
                            .op = Op::Update,
                            .inputs = {made},
                            .type = late.type,
-                           .call = call,
+                           .call = late.call,
                            .updates = late.updates};
+    // The new Update belongs to the old one's call, so a decision under that name still reaches it.
+    const bool is_read = !users_[update].empty() || fixed_.contains(update);
+    const std::string late_name = is_read ? late.name : helper_name(late.name, "view");
     graph_.nodes[update] = {
-        .name = late.name, .op = Op::Reshape, .inputs = {value}, .type = late.type, .call = late.call};
+        .name = late_name, .op = Op::Reshape, .inputs = {value}, .type = late.type, .call = late.call};
   }
 
   Graph graph_;

@@ -38,7 +38,23 @@ std::optional<Refusal> OverwriteRules::why_kept(BufferId result_id, BufferId tar
         Rule::Boundary, result,
         fmt::format("is the new value of '{}', and belongs there", flow_.graph[node.updates].name));
   }
-  return why_not_free(result_id, target_id);
+  if (auto why = why_not_free(result_id, target_id)) return why;
+  const std::optional<NodeId> write = partial_write_over(target_id);
+  if (!write) return std::nullopt;
+  return Refusal{Rule::Decided,
+                 {*write},
+                 fmt::format("'{}' already overwrites '{}'", flow_.graph[*write].name, target.name)};
+}
+
+// A partial write takes its base, or its copy of that, before any other result chooses.
+std::optional<NodeId> OverwriteRules::partial_write_over(BufferId target) const {
+  const Slot slot = lifetimes_.slots[target];
+  if (slot.part == Part::Start) return slot.node;
+  if (slot.part != Part::Value || !flow_.written_bases.contains(slot.node)) return std::nullopt;
+  for (const auto& [result, write] : flow_.partial_writes) {
+    if (write.base == slot.node && !lifetimes_.ids.contains({result, Part::Start})) return result;
+  }
+  return std::nullopt;
 }
 
 // Those that hold for any result but an input's new value in that input.

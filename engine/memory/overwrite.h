@@ -22,6 +22,7 @@ class OverwriteRules {
   std::optional<Refusal> why_not_part_of(const PartialWrite& write, BufferId target) const;
   std::optional<Refusal> why_kept(BufferId result, BufferId target) const;
   std::optional<Refusal> why_not_free(BufferId result, BufferId target) const;
+  std::optional<NodeId> partial_write_over(BufferId target) const;
   std::optional<Refusal> why_still_read(BufferId result, BufferId target) const;
   Hazard hazard_in_launch(BufferId result, BufferId target) const;
   static Hazard hazard_of(const Body& body, const LaunchShape& shape, const StoreOp& store,

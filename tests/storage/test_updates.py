@@ -112,6 +112,17 @@ class Updates(unittest.TestCase):
         rows = torch.randint(40, (100,)) * 50
         self.assert_agrees(*self.record(gradient_of_a_large_table, [rows, torch.randn(100, 64)]))
 
+    def test_many_16_bit_terms_for_one_row_all_count(self):
+        def added(table, rows, ones):
+            return table.index_add_(0, rows, ones)[:4].float()
+
+        for length in (200, 8000):
+            with self.subTest(length=length):
+                table, ones = torch.zeros(length, 8).bfloat16(), torch.ones(2000, 8).bfloat16()
+                graph, data = self.record(added, [table, torch.zeros(2000).long(), ones])
+                data["output.0"][0] = data["mutated.table_1"][0] = 2000
+                self.assert_agrees(graph, data)
+
     def test_a_row_that_mixes_two_candidates_is_wrong(self):
         function, *inputs = cases()[0]
         graph, data = self.record(function, inputs)

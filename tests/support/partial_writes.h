@@ -18,11 +18,13 @@ inline Graph decode_graph() {
       "a, b");
 }
 
-/// Weighted rows are added to a tensor that the graph does not change.
+/// Weighted rows are added to a tensor that the graph does not change, two to each of its rows.
 inline Graph added_rows_graph(const std::string& dtype) {
-  return graph_of(
-      fmt::format(R"(x: "{0}[50, 24]", rows: "i64[70]", g: "{0}[70, 24]", w: "{0}[70, 1]")", dtype),
-      {"weighted = aten.mul.Tensor(g, w)", "y = aten.index_add.default(x, 0, rows, weighted)"}, "y");
+  return graph_of(fmt::format(R"(x: "{0}[50, 24]", g: "{0}[100, 24]", w: "{0}[100, 1]")", dtype),
+                  {"choices = aten.arange.default(100)",
+                   "rows = aten.div.Tensor_mode(choices, 2, rounding_mode = 'floor')",
+                   "weighted = aten.mul.Tensor(g, w)", "y = aten.index_add.default(x, 0, rows, weighted)"},
+                  "y");
 }
 
 /// Rows of a table are read, changed and put back, and their old sum is added to the new table's.

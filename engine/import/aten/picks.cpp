@@ -9,6 +9,11 @@
 namespace fusescope::aten {
 namespace {
 
+// So many roundings cost a 16-bit sum little.
+constexpr std::int64_t kFewRepeats = 16;
+// An axis this many times as long as the index is mostly left alone.
+constexpr std::int64_t kSparseRatio = 4;
+
 void check_index_count(const Shape& shape, const Indices& indices) {
   if (indices.size() > shape.size())
     throw UserError(fmt::format("too many indices for {}", to_string(shape)));
@@ -73,43 +78,80 @@ NodeId overwritten(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId 
   return add_scatter(b, std::nullopt, base, axis, index, values);
 }
 
+bool is_in_memory(const Graph& graph, NodeId x) {
+  return comes_from_input(graph, x) || is_barrier(graph[base_of(graph, x)].op);
+}
+
+// A 16-bit sum that is rounded after each of many terms stops growing. So it is made in f32, unless few terms
+// are known to meet.
 NodeId combined(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values, Reduction reduction,
-                bool may_round_each) {
-  // Where many values meet in each element, a wide copy of the base costs little beside them.
-  constexpr std::int64_t kFewValuesEach = 16;
-  const bool rounds_each = may_round_each && is_half(b.dtype(base)) &&
-                           b.shape(index)[axis] / kFewValuesEach <= b.shape(base)[axis];
-  return rounds_each ? add_scatter(b, reduction, base, axis, index, values)
-                     : b.scatter(reduction, base, axis, index, values);
+                std::int64_t most_repeats) {
+  const TensorType whole = b.type(base);
+  const Shape extent = b.shape(index);
+  if (!is_half(whole.dtype) || reduction == Reduction::Max || reduction == Reduction::Min)
+    return b.scatter(reduction, base, axis, index, values);
+  if (most_repeats <= kFewRepeats || extent[axis] == 1)
+    return add_scatter(b, reduction, base, axis, index, values);
+  if (!is_in_memory(b.graph(), base) || extent[axis] > whole.shape[axis] / kSparseRatio)
+    return b.scatter(reduction, base, axis, index, values);
+  // Only the elements that change are widened. Those for one place meet in the last of them.
+  const NodeId last =
+      b.expand(last_equals(b, without_repeats(b, index, axis), axis, whole.shape[axis]), extent);
+  const NodeId sums = b.scatter(reduction, b.gather(base, axis, index), axis, last, values);
+  return add_scatter(b, std::nullopt, base, axis, index, b.gather(sums, axis, last));
 }
 
 // Whether a few whole rows go into a large constant.
 bool is_sparse(GraphBuilder& b, NodeId base, int axis, NodeId index) {
   constexpr std::int64_t kLeastBytes = 8 << 20;
   constexpr std::int64_t kShortestRow = 32;
-  constexpr std::int64_t kLeastRatio = 4;
   const TensorType whole = b.type(base);
   const TensorType places = b.type(index);
   const int last = static_cast<int>(whole.shape.size()) - 1;
   return b.graph()[base_of(b.graph(), base)].op == Op::Full && dense_bytes(whole) >= kLeastBytes &&
          places.shape == with_axes(whole.shape, axis, {places.shape[axis]}) &&
-         places.shape[axis] <= whole.shape[axis] / kLeastRatio && axis != last && places.strides[last] == 0 &&
-         whole.shape[last] >= kShortestRow;
+         places.shape[axis] <= whole.shape[axis] / kSparseRatio && axis != last &&
+         places.strides[last] == 0 && whole.shape[last] >= kShortestRow;
 }
 
 // The rows meet in a table with one for each index. The result picks from that, so its readers can compute it
 // and it is never filled first.
 NodeId combined_compactly(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId values,
-                          Reduction reduction, bool may_round_each) {
+                          Reduction reduction, std::int64_t most_repeats) {
   const Shape shape = b.shape(base);
   const Shape extent = b.shape(index);
   const NodeId line = without_repeats(b, index, axis);
   const Term writer = last_writers(b, line, axis, shape[axis]);
   const NodeId rows = b.expand(b.gather(writer.node(), axis, line), extent);
   const NodeId start = b.slice(base, axis, 0, extent[axis]);
-  const NodeId table = b.with_role(combined(b, start, axis, rows, values, reduction, may_round_each), "rows");
+  const NodeId table = b.with_role(combined(b, start, axis, rows, values, reduction, most_repeats), "rows");
   const NodeId picked = b.gather(table, axis, b.expand(writer.apply(Pointwise::Relu).node(), shape));
   return (writer < std::int64_t{0}).where(base, picked).node();
+}
+
+// Whether all of an index's elements are known to name different positions of an axis of this size.
+bool never_repeats(const Graph& graph, NodeId index, std::int64_t size) {
+  for (NodeId next = index;;) {
+    const Node& node = graph[next];
+    if (is_float(node.type.dtype) || size_of(node.type.dtype) < 4) return false;
+    // Positions that count from the end could meet others in a longer run.
+    if (node.op == Op::Iota)
+      return node.step != 0 && node.step >= -size && node.step <= size &&
+             node.type.shape[0] <= size / std::abs(node.step);
+    if (node.op == Op::Sort)
+      return element_count(node.type) == node.type.shape[node.axes[0]] &&
+             graph[node.inputs[0]].type.shape[node.axes[0]] <= size;
+    if (node.op == Op::Expand || !(is_view(node.op) || node.op == Op::Pointwise)) return false;
+    if (node.inputs.empty()) return false;
+    next = node.inputs[0];
+    if (is_view(node.op)) continue;
+    const bool shifts = node.pointwise == Pointwise::Add || node.pointwise == Pointwise::Sub;
+    if (!shifts && node.pointwise != Pointwise::Cast && node.pointwise != Pointwise::Copy) return false;
+    if (node.inputs.size() == 1) continue;
+    const auto is_single = [&](NodeId input) { return element_count(graph[input].type) == 1; };
+    if (!is_single(node.inputs[0]) && !is_single(node.inputs[1])) return false;
+    next = node.inputs[is_single(node.inputs[0]) ? 1 : 0];
+  }
 }
 
 }  // namespace
@@ -209,46 +251,32 @@ Indices clamped_indices(GraphBuilder& builder, NodeId x, Indices indices) {
   return indices;
 }
 
-bool never_repeats(const Graph& graph, NodeId index, std::int64_t size) {
-  for (NodeId next = index;;) {
-    const Node& node = graph[next];
-    if (is_float(node.type.dtype) || size_of(node.type.dtype) < 4) return false;
-    // Positions that count from the end could meet others in a longer run.
-    if (node.op == Op::Iota)
-      return node.step != 0 && node.step >= -size && node.step <= size &&
-             node.type.shape[0] <= size / std::abs(node.step);
-    if (node.op == Op::Sort)
-      return element_count(node.type) == node.type.shape[node.axes[0]] &&
-             graph[node.inputs[0]].type.shape[node.axes[0]] <= size;
-    if (node.op == Op::Expand || !(is_view(node.op) || node.op == Op::Pointwise)) return false;
-    if (node.inputs.empty()) return false;
-    next = node.inputs[0];
-    if (is_view(node.op)) continue;
-    const bool shifts = node.pointwise == Pointwise::Add || node.pointwise == Pointwise::Sub;
-    if (!shifts && node.pointwise != Pointwise::Cast && node.pointwise != Pointwise::Copy) return false;
-    if (node.inputs.size() == 1) continue;
-    const auto is_single = [&](NodeId input) { return element_count(graph[input].type) == 1; };
-    if (!is_single(node.inputs[0]) && !is_single(node.inputs[1])) return false;
-    next = node.inputs[is_single(node.inputs[0]) ? 1 : 0];
-  }
+std::int64_t most_repeats_in(const Graph& graph, NodeId index, std::int64_t size) {
+  if (never_repeats(graph, index, size)) return 1;
+  while (graph[index].op == Op::Reshape) index = graph[index].inputs[0];
+  // A router's tokens are the sorted positions of their choices, divided by the choices that each has.
+  const Node& node = graph[index];
+  if (node.op != Op::Pointwise || node.pointwise != Pointwise::FloorDiv || node.inputs.size() != 1 ||
+      !node.literals[1])
+    return kAnyRepeats;
+  const std::int64_t* divisor = std::get_if<std::int64_t>(&node.literals[1].value());
+  if (divisor == nullptr || *divisor < 1 || *divisor > kFewRepeats) return kAnyRepeats;
+  return never_repeats(graph, node.inputs[0], size * *divisor) ? *divisor : kAnyRepeats;
 }
 
 NodeId scattered(GraphBuilder& builder, NodeId base, int axis, NodeId index, NodeId values,
-                 std::optional<Reduction> reduction, const ScatterOptions& options) {
+                 std::optional<Reduction> reduction, std::int64_t most_repeats) {
   const Shape shape = builder.shape(base);
   const Shape extent = builder.shape(index);
   if (element_count(extent) == 0) return builder.copy(base);
   builder.check_index(base, axis, index);
-  const Graph& graph = builder.graph();
-  const bool is_in_memory = comes_from_input(graph, base) || is_barrier(graph[base_of(graph, base)].op);
   // A few values for each row, as a router's top experts are, take fewer launches one after the other.
   constexpr std::int64_t kMostCompared = 8;
   const bool is_last_axis = axis + 1 == std::ssize(shape);
-  if (extent[axis] > (is_last_axis ? kMostCompared : 1) || is_in_memory) {
-    if (!reduction) return overwritten(builder, base, axis, index, values, options.is_distinct);
-    const bool may_round_each = options.may_round_each || options.is_distinct || extent[axis] == 1;
+  if (extent[axis] > (is_last_axis ? kMostCompared : 1) || is_in_memory(builder.graph(), base)) {
+    if (!reduction) return overwritten(builder, base, axis, index, values, most_repeats == 1);
     return (is_sparse(builder, base, axis, index) ? combined_compactly : combined)(
-        builder, base, axis, index, values, *reduction, may_round_each);
+        builder, base, axis, index, values, *reduction, most_repeats);
   }
   for (int other = 0; other < std::ssize(shape); ++other) {
     if (other == axis || extent[other] == shape[other]) continue;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "engine/import/aten/formula.h"
 
 // What the ops that read through an index share with those that write through one.
@@ -45,18 +47,14 @@ NodeId zero_padded(GraphBuilder& builder, NodeId x, int axis, std::int64_t befor
 /// The index as i64. A value outside an axis of this size stops the kernel.
 NodeId checked_index(GraphBuilder& builder, NodeId index, std::int64_t size);
 
-/// Whether all of an index's elements are known to name different positions of an axis of this size.
-bool never_repeats(const Graph& graph, NodeId index, std::int64_t size);
+inline constexpr std::int64_t kAnyRepeats = std::numeric_limits<std::int64_t>::max();
 
-struct ScatterOptions {
-  bool is_distinct = false;  ///< No two values go to one element.
-  bool may_round_each =
-      false;  ///< PyTorch rounds a 16-bit result after each value, so no wider one is needed.
-};
+/// How many of an index's elements can name one position of an axis of this size, as far as the graph shows.
+std::int64_t most_repeats_in(const Graph& graph, NodeId index, std::int64_t size);
 
 /// base with `values` put where `index` says along `axis`, as torch.scatter does. They are combined with what
 /// is there by `reduction`. Without one they replace it, and of those that go to one element the last stays.
 NodeId scattered(GraphBuilder& builder, NodeId base, int axis, NodeId index, NodeId values,
-                 std::optional<Reduction> reduction, const ScatterOptions& options = {});
+                 std::optional<Reduction> reduction, std::int64_t most_repeats = kAnyRepeats);
 
 }  // namespace fusescope::aten

@@ -13,13 +13,12 @@ namespace {
 struct ScatterMode {
   std::optional<Reduction> reduction;
   bool includes_self = true;
-  ScatterOptions options;
+  std::int64_t most_repeats = kAnyRepeats;
 };
 
 ScatterMode scatter_mode(const Arguments& a, bool adds) {
   using enum Reduction;
-  if (!a.has("reduce"))
-    return {.reduction = adds ? std::optional(Sum) : std::nullopt, .options = {.may_round_each = true}};
+  if (!a.has("reduce")) return {.reduction = adds ? std::optional(Sum) : std::nullopt};
   constexpr std::pair<std::string_view, Reduction> kNames[]{
       {"add", Sum},   {"sum", Sum},  {"multiply", Prod}, {"prod", Prod},
       {"mean", Mean}, {"amax", Max}, {"amin", Min}};
@@ -35,9 +34,9 @@ NodeId joined(GraphBuilder& b, NodeId base, int axis, NodeId index, NodeId value
   if (!how.includes_self) {
     const bool picks_one = how.reduction == Max || how.reduction == Min;
     base = scattered(b, base, axis, index, picks_one ? values : b.full(dtype, {}, how.reduction == Prod),
-                     std::nullopt, how.options);
+                     std::nullopt, how.most_repeats);
   }
-  if (how.reduction != Mean) return scattered(b, base, axis, index, values, how.reduction, how.options);
+  if (how.reduction != Mean) return scattered(b, base, axis, index, values, how.reduction, how.most_repeats);
   const Term sum(b, scattered(b, base, axis, index, values, Sum));
   const NodeId own = b.full(DType::I32, b.shape(base), how.includes_self);
   const Term count(b, scattered(b, own, axis, index, b.full(DType::I32, {}, true), Sum));
@@ -77,8 +76,8 @@ Results scatter(GraphBuilder& b, const Arguments& a) {
   }
   const int axis = axis_of(b, self, a);
   ScatterMode how = scatter_mode(a, kAdds);
-  how.options.is_distinct =
-      is_sorting_along(b.graph(), index, axis) || never_repeats(b.graph(), index, b.shape(base)[axis]);
+  how.most_repeats =
+      is_sorting_along(b.graph(), index, axis) ? 1 : most_repeats_in(b.graph(), index, b.shape(base)[axis]);
   return b.reshape(joined(b, base, axis, index, values, how), b.shape(self));
 }
 
@@ -108,7 +107,7 @@ Results put_along_axis(GraphBuilder& b, const Arguments& a) {
   if (a.has("value"))
     index = counted_from_start(b, index, b.shape(base)[axis]).node();  // only index_fill allows that
   ScatterMode how = scatter_mode(a, kAdds);
-  how.options.is_distinct = never_repeats(b.graph(), index, b.shape(base)[axis]);
+  how.most_repeats = most_repeats_in(b.graph(), index, b.shape(base)[axis]);
   return b.reshape(put(b, base, axis, index, values, how), b.shape(self));
 }
 
@@ -138,13 +137,11 @@ NodeId put_by_indices(GraphBuilder& b, NodeId x, Indices indices, NodeId values,
     if (dtype == DType::Bool || dtype == DType::U8) return put_by_mask(b, x, indices, values, accumulates);
   }
   const Picks picks = merged_picks(b, x, indices);
-  ScatterMode how{.reduction = accumulates ? std::optional(Reduction::Sum) : std::nullopt,
-                  .options = {.may_round_each = true}};
+  ScatterMode how{.reduction = accumulates ? std::optional(Reduction::Sum) : std::nullopt};
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     const std::optional<NodeId> index = indices[axis];
-    how.options.is_distinct |= index &&
-                               element_count(b.shape(*index)) == element_count(b.shape(picks.position)) &&
-                               never_repeats(b.graph(), *index, b.shape(x)[axis]);
+    if (index && element_count(b.shape(*index)) == element_count(b.shape(picks.position)))
+      how.most_repeats = std::min(how.most_repeats, most_repeats_in(b.graph(), *index, b.shape(x)[axis]));
   }
   const NodeId table = put(b, picks.table, picks.axis, picks.position, values, how);
   if (std::ranges::is_sorted(picks.order)) return b.reshape(table, b.shape(x));

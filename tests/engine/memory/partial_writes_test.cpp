@@ -90,6 +90,12 @@ TEST(PartialWrites, FollowEachOtherInOneCall) {
   EXPECT_LT(compiled(graph).peak_bytes, 64 * 8 * 4);
 }
 
+TEST(PartialWrites, WidenOnlyTheRowsThatChange) {
+  const Graph graph = graph_of(R"(table: "bf16[500000, 128]", rows: "i64[64]", g: "bf16[64, 128]")",
+                               {"y = aten.index_add_.default(table, 0, rows, g)"}, "");
+  EXPECT_LT(generated_bytes(compiled(graph)), 16 * 64 * 128 * 2);
+}
+
 TEST(PartialWrites, RunAfterTheReadersOfTheOldValue) {
   const Graph graph = rows_put_back_graph();
   EXPECT_EQ(copy_launches(compiled(graph)), 0);
@@ -103,6 +109,7 @@ TEST(PartialWrites, LeaveAnInputAloneWhenToldTo) {
   const Program program = compiled(graph, {"new_keys.inplace=off"});
   EXPECT_EQ(copy_launches(program), 2);
   EXPECT_EQ(overwritten_by(program, "new_keys#landed"), "keys");
+  EXPECT_EQ(overwritten_by(compiled(graph, {"copy_.inplace=off"}), "new_keys#landed"), "keys");
   EXPECT_EQ(overwritten_by(program, "new_values"), "values");
 }
 
