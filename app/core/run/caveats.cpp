@@ -1,5 +1,6 @@
 #include "app/core/run/caveats.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <map>
 #include <utility>

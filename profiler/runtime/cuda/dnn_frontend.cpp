@@ -22,10 +22,14 @@
 #define cudnnBackendFinalize LOADED(cudnnBackendFinalize)
 #define cudnnBackendGetAttribute LOADED(cudnnBackendGetAttribute)
 #define cudnnBackendSetAttribute LOADED(cudnnBackendSetAttribute)
+#define cudnnCreateFilterDescriptor LOADED(cudnnCreateFilterDescriptor)
+#define cudnnDestroyFilterDescriptor LOADED(cudnnDestroyFilterDescriptor)
 #define cudnnGetErrorString LOADED(cudnnGetErrorString)
 #define cudnnGetLastErrorString LOADED(cudnnGetLastErrorString)
 #define cudnnGetStream LOADED(cudnnGetStream)
 #define cudnnGetVersion LOADED(cudnnGetVersion)
+#define cudnnReorderFilterAndBias LOADED(cudnnReorderFilterAndBias)
+#define cudnnSetFilterNdDescriptor LOADED(cudnnSetFilterNdDescriptor)
 #define cudnnSetStream LOADED(cudnnSetStream)
 #include <cudnn_frontend.h>
 

@@ -1,6 +1,7 @@
 // Attention's generated kernels against the formula in doubles, in forms that no importer need make.
 
 #include <gtest/gtest.h>
+#include <algorithm>
 
 #include <array>
 #include <cmath>
