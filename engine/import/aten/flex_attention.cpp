@@ -176,6 +176,11 @@ class FlexAttention {
     const Shape shape = type_of(lists).shape;
     if (shape.size() != 4 || shape[2] * sides[0] < scores_[2]) throw Unsupported();
     const std::int64_t across = ceil_div(scores_[3], sides[1]);
+    const TensorId* counted = counts.as<TensorId>();
+    if (counted == nullptr || lists.as<TensorId>() == nullptr) throw Unsupported();
+    // Other seeds would hide nearly every score, and leave the check nothing to compare.
+    importer_.seed_between(*counted, role == "full" ? 0 : 1, std::max<std::int64_t>(shape[3], 1));
+    importer_.seed_between(*lists.as<TensorId>(), 0, across - 1);
     const auto part = [&](std::string_view name, std::string_view op, Value::List arguments) {
       return step(fmt::format("{}_{}", role, name), op, std::move(arguments));
     };

@@ -381,12 +381,19 @@ void Importer::collect_outputs(const Value& value, std::vector<std::optional<Nod
   if (const Untyped* untyped = value.as<Untyped>()) output = *unknown_.insert(untyped->call).first;
 }
 
+void Importer::seed_between(TensorId tensor, std::int64_t low, std::int64_t high) {
+  const NodeId base = base_of(builder_.graph(), node_of(tensor));
+  if (builder_.graph()[base].op == Op::Input && std::ranges::count(ranges_, base, &InputRange::input) == 0)
+    ranges_.push_back({base, static_cast<double>(low), static_cast<double>(high)});
+}
+
 Graph Importer::finish(const Value& returned) && {
   std::vector<std::optional<NodeId>> outputs;
   collect_outputs(returned, outputs);
   const std::vector<GraphBuilder::FinalValue> changed = tensors_.changed_inputs();
   require_whole_storages(changed);
   Graph graph = std::move(builder_).finish(std::move(outputs), changed);
+  graph.ranges = std::move(ranges_);
   describe_inputs(graph);
   describe_unknowns(graph);
   return graph;

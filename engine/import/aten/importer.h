@@ -124,6 +124,8 @@ class Importer {
              const std::optional<StatedType>& stated);
   /// Adds a sentence to the graph's notes, unless it is there.
   void note(std::string sentence) { builder_.note(std::move(sentence)); }
+  /// Has the tensor seeded from `low` to `high`, if it is an input or a view of one.
+  void seed_between(TensorId tensor, std::int64_t low, std::int64_t high);
   const Graph& graph() const { return builder_.graph(); }
   NodeId node_of(TensorId tensor) { return tensors_.read(tensor); }
   /// Empty for what is not a tensor of a known type.
@@ -199,6 +201,7 @@ class Importer {
 
   WholeStorages whole_;
   bool is_functional_ = false;
+  std::vector<InputRange> ranges_;
   GraphBuilder builder_;
   Tensors tensors_{builder_};
   std::map<std::string, InputStorage> input_storages_;

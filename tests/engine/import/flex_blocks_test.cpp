@@ -36,5 +36,12 @@ TEST(FlexAttention, VisitsOnlyTheListedBlocksAndMasksNoFullOne) {
   EXPECT_THAT(means, ::testing::ElementsAre(2, 2, 4));
 }
 
+TEST(FlexAttention, ListsAreSeededWithBlocksThatExist) {
+  const Graph graph = parse_graph(kBlockSparse, "flex.fx.txt");
+  const auto lists = std::ranges::find(graph.ranges, nodes_named(graph, "lists").at(0), &InputRange::input);
+  ASSERT_NE(lists, graph.ranges.end());
+  EXPECT_EQ(std::pair(lists->low, lists->high), std::pair(0.0, 1.0));
+}
+
 }  // namespace
 }  // namespace fusescope::testing
