@@ -112,9 +112,12 @@ NodeValues BufferHistory::values_in(const std::vector<BufferId>& buffers,
     if (snapshot == values_.end()) continue;
     const NodeId node = program_.buffers[id].node;
     values.insert_or_assign(node, snapshot->second);
-    if (graph_[node].op == Op::Update && !computed.contains(graph_[node].inputs[0])) {
-      values.emplace(graph_[node].inputs[0], snapshot->second);
-    }
+    if (graph_[node].op != Op::Update) continue;
+    // It stands for its operand too, unless that has a buffer of its own here, which may get other values.
+    const NodeId operand = graph_[node].inputs[0];
+    const auto holds_operand = [&](BufferId other) { return program_.buffers[other].node == operand; };
+    if (!computed.contains(operand) && std::ranges::none_of(buffers, holds_operand))
+      values.emplace(operand, snapshot->second);
   }
   return values;
 }
