@@ -120,6 +120,14 @@ std::string summary_of(const ConvolutionCall& call) {
   return text;
 }
 
+// A backward's results are called getitem_N in the file, which would not tell what their launches do.
+std::string convolution_launch_name(const Graph& graph, const Node& node) {
+  const std::string& call = graph.calls[node.call.value()].name;
+  if (node.name.starts_with(call)) return node.name;
+  const bool is_weights = node.convolution.value().result == ConvolutionResult::WeightGradient;
+  return call + (is_weights ? "_weight" : "_input");
+}
+
 class ConvolutionLaunch final : public Implementation {
   bool accepts(const Dataflow& flow, const Region& region) const override {
     return flow.graph[region.stored[0]].op == Op::Convolution;
@@ -129,6 +137,7 @@ class ConvolutionLaunch final : public Implementation {
     const Region& region = problem.regions[0];
     const NodeId node = region.stored[0];
     Task task = call_task(problem.flow.graph, region, {node});
+    task.name = convolution_launch_name(problem.flow.graph, problem.flow.graph[node]);
     const Setting* engine = problem.knobs.find(node, Knob::Engine);
     if (engine != nullptr) task.asked[Knob::Engine] = engine->number();
     if (const Setting* impl = problem.knobs.find(node, Knob::Impl)) {

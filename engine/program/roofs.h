@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "engine/program/program.h"
+#include "engine/program/target.h"
 
 namespace fusescope {
 

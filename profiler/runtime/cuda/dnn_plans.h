@@ -11,6 +11,8 @@
 #include "engine/program/target.h"
 #include "profiler/runtime/cuda/dnn_frontend.h"
 
+struct CUstream_st;
+
 namespace fusescope {
 
 /// cuDNN's plans for the current GPU. Each is built once, in the background, and kept here and on disk.

@@ -181,13 +181,14 @@ bool is_stored_by_a_reduction(const Graph& graph, const Program& program, NodeId
 }
 
 TEST(ConvolutionLayouts, ABackwardTransposesEachSavedActivationOnce) {
-  const Graph graph = graph_of(
-      R"(x: "bf16[2, 16, 8, 8]", w: "bf16[16, 16, 3, 3]", g: "bf16[2, 16, 1, 1]")",
-      {"dy = aten.mul.Tensor(x, g)",
-       "all = aten.convolution_backward.default(dy, x, w, None, [1], [1], [1], False, [0], 1, [True, True, "
-       "False])",
-       "dx = all[0]", "dw = all[1]", "m = aten.mul.Tensor(dx, x)", "s = aten.sum.dim_IntList(m, [0, 2, 3])"},
-      "s, dw");
+  const std::string backward =
+      "all = aten.convolution_backward.default(dy, x, w, None, [1], [1], [1], False, [0], 1, [True, True, "
+      "False])";
+  const Graph graph = graph_of(R"(x: "bf16[2, 16, 8, 8]", w: "bf16[16, 16, 3, 3]", g: "bf16[2, 16, 1, 1]")",
+                               {"dy = aten.mul.Tensor(x, g)", backward, "dx = all[0]", "dw = all[1]",
+                                "m = aten.mul.Tensor(dx, x)", "s = aten.sum.dim_IntList(m, [0, 2, 3])"},
+                               "s, dw");
+  EXPECT_EQ(std::ranges::count(compiled(graph).launches, "all_weight", &Launch::name), 1);
   const Program program = compiled(graph);
   EXPECT_THAT(formats_of(program), ElementsAre(true, true));
   const NodeId copy = node(graph, "dy#channels_last");
