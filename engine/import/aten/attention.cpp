@@ -160,7 +160,8 @@ Results fused_attention(GraphBuilder& b, const Arguments& a) {
   results[0] = returned_item(b, call, made.output);
   if (sums) results[1] = returned_sums(b, a, *sums);
   for (const auto& [item, stated] : a.used_items()) {
-    if (item < 2 || item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
+    if (item < 2) continue;
+    if (item >= kResults || !(stated || item == kSeedItem || item == kSeedItem + 1)) continue;
     const TensorType type = stated.value_or(contiguous(DType::I64, {}));
     results[item] = b.full(type.dtype, type.shape, item == kSeedItem ? call.seed : 0);
   }

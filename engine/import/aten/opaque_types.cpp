@@ -72,7 +72,7 @@ OpaqueTypes resample(const Query& q) {
   const auto sizes = std::span(shape).last(axes);
   if (q.has("size")) {
     std::ranges::copy(q.each_axis("size", axes, {}), sizes.begin());
-    const TensorType values = Query::resized(q.type(), shape);
+    TensorType values = Query::resized(q.type(), shape);
     if (q.flag("return_indices")) return ItemTypes{values, with_dtype(values, DType::I64)};
     return values;
   }

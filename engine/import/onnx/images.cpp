@@ -94,7 +94,7 @@ Tensor transposed_convolution(const Step& s) {
 // Sums of products of bytes are exact in f64.
 Tensor integer_convolution(const Step& s) {
   const auto centered = [&](std::size_t position) {
-    const Tensor x = s.tracer.cast(s.input(position), DType::F64);
+    Tensor x = s.tracer.cast(s.input(position), DType::F64);
     const std::optional<Tensor> zero = s.optional_input(position + 2);
     if (!zero) return x;
     return s.call("sub", {x, zero->rank() == 1 ? along_axis(s, *zero, 0, x.rank()) : *zero});
