@@ -1,5 +1,6 @@
 #include "engine/fusion/roots.h"
 #include "engine/graph/convolution_node.h"
+#include "engine/lower/tiling.h"
 
 namespace fusescope {
 namespace {
@@ -16,7 +17,6 @@ constexpr int kFreeCost = 8;
 constexpr double kInstructionsInLaunch = 6e7;
 constexpr double kInstructionsForByte = 10;  // and this many in the time that it moves one
 constexpr int kLookupCost = 12;              // of a gather whose index differs from lane to lane
-constexpr std::int64_t kShortestRow = 48;    // that a pointwise kernel goes along to keep its vectors whole
 
 int inner_axis(const TensorType& type) {
   std::vector<int> order = axis_order(type);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/graph/attention.h"
+#include "engine/graph/node_names.h"
 #include "engine/graph/renumber.h"
 #include "engine/support/text.h"
 
@@ -144,8 +145,7 @@ void split_batch(Graph& graph, NodeId id, std::int64_t parts, std::vector<NodeId
   const Node whole = graph[id];
   const std::int64_t batch = whole.type.shape[0] / parts;
   const auto add = [&](Node node, std::string_view role, std::int64_t part) {
-    node.name = fmt::format("{}{}{}_{}", whole.name, whole.name.find('#') == std::string::npos ? '#' : '_',
-                            role, part);
+    node.name = name_within(whole.name, fmt::format("{}_{}", role, part));
     node.call = whole.call;
     node.type.shape[0] = batch;
     return order.emplace_back(graph.nodes.add(std::move(node)));

@@ -1,7 +1,5 @@
 #include "engine/graph/convolution_layouts.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -13,6 +11,7 @@
 
 #include "engine/graph/convolution_node.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/node_names.h"
 #include "engine/graph/renumber.h"
 
 namespace fusescope {
@@ -69,9 +68,7 @@ class LayoutChooser {
         promises_(ids_.size(), Promise::None),
         is_near_(ids_.size(), false),
         is_moved_(ids_.size(), false),
-        sources_(ids_.size(), LayoutSource::Memory) {
-    for (const Node& node : graph_.nodes) names_.insert(node.name);
-  }
+        sources_(ids_.size(), LayoutSource::Memory) {}
 
   Graph run() && {
     find_promises();
@@ -281,10 +278,7 @@ class LayoutChooser {
 
   /// Adds a node named after `owner`, which goes before the node in hand.
   NodeId insert(Node node, NodeId owner, std::string_view role) {
-    const std::string& name = graph_[owner].name;
-    const std::string stem = fmt::format("{}#{}", name.substr(0, name.find('#')), role);
-    node.name = stem;
-    while (!names_.insert(node.name).second) node.name = fmt::format("{}_{}", stem, ++repeats_[stem]);
+    node.name = namer_.name_beside(graph_[owner].name, role);
     node.call = graph_[owner].call;
     is_moved_.add(true);
     sources_.add(LayoutSource::Convolution);
@@ -355,8 +349,7 @@ class LayoutChooser {
   std::map<NodeId, TensorType> wanted_;       ///< By the first convolution that reads the node.
   std::unordered_set<NodeId> saved_;          ///< Inputs that are read through channels-last copies.
   std::map<std::pair<NodeId, Shape>, NodeId> copies_;
-  std::unordered_set<std::string> names_;
-  std::map<std::string, int> repeats_;
+  NodeNamer namer_{graph_};
   std::vector<NodeId> order_;
 };
 

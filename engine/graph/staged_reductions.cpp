@@ -1,11 +1,10 @@
 #include "engine/graph/staged_reductions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
 #include <set>
 
+#include "engine/graph/node_names.h"
 #include "engine/graph/renumber.h"
 
 namespace fusescope {
@@ -58,8 +57,7 @@ class ReductionStager {
 
  private:
   NodeId add(Node node, NodeId owner, std::string_view role) {
-    const std::string& name = graph_[owner].name;
-    node.name = fmt::format("{}{}{}", name, name.find('#') == std::string::npos ? '#' : '_', role);
+    node.name = name_within(graph_[owner].name, role);
     node.call = graph_[owner].call;
     return order_.emplace_back(graph_.nodes.add(std::move(node)));
   }

@@ -1,14 +1,12 @@
 #include "engine/graph/write_marking.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
-#include <unordered_set>
 
 #include "engine/graph/layout.h"
+#include "engine/graph/node_names.h"
 #include "engine/graph/partial_write.h"
 #include "engine/graph/renumber.h"
 
@@ -53,12 +51,7 @@ bool shows_same(const Graph& graph, NodeId first, NodeId second) {
 }
 
 bool has_same_addresses(const TensorType& a, const TensorType& b) {
-  if (is_row_major(a) && is_row_major(b)) return true;
-  if (a.shape != b.shape) return false;
-  for (std::size_t axis = 0; axis < a.shape.size(); ++axis) {
-    if (a.shape[axis] > 1 && a.strides[axis] != b.strides[axis]) return false;
-  }
-  return true;
+  return (is_row_major(a) && is_row_major(b)) || (a.shape == b.shape && lie_alike(a, b));
 }
 
 /// Given that `part` is a new value for the view `target`, the view that its reader `id` is a new value for.
@@ -261,7 +254,6 @@ class UpdateMover {
  public:
   explicit UpdateMover(Graph graph) : graph_(std::move(graph)), users_(users_of(graph_)) {
     for (const Node& node : graph_.nodes) {
-      names_.insert(node.name);
       if (node.overwrites) fixed_.insert(*node.overwrites);
     }
     for (const std::optional<NodeId>& output : graph_.outputs) {
@@ -310,19 +302,12 @@ class UpdateMover {
     return (window && has_same_addresses(window->type, graph_[update].type)) || !is_read_by_call(value);
   }
 
-  std::string helper_name(const std::string& owner, std::string_view role) {
-    const std::string stem = fmt::format("{}#{}", owner.substr(0, owner.find('#')), role);
-    std::string name = stem;
-    for (int repeat = 1; !names_.insert(name).second; ++repeat) name = fmt::format("{}_{}", stem, repeat);
-    return name;
-  }
-
   void move(NodeId update) {
     const NodeId value = graph_[update].inputs[0];
     const Node late = graph_[update];
     Node inner = graph_[value];
     const std::string name = inner.name;
-    inner.name = helper_name(name, op_label(graph_, value));
+    inner.name = namer_.name_beside(name, op_label(graph_, value));
     const NodeId made = made_for_[value] = graph_.nodes.add(std::move(inner));
     graph_.nodes[value] = {.name = name,
                            .op = Op::Update,
@@ -332,7 +317,7 @@ class UpdateMover {
                            .updates = late.updates};
     // The new Update belongs to the old one's call, so a decision under that name still reaches it.
     const bool is_read = !users_[update].empty() || fixed_.contains(update);
-    const std::string late_name = is_read ? late.name : helper_name(late.name, "view");
+    const std::string late_name = is_read ? late.name : namer_.name_beside(late.name, "view");
     graph_.nodes[update] = {
         .name = late_name, .op = Op::Reshape, .inputs = {value}, .type = late.type, .call = late.call};
   }
@@ -340,7 +325,7 @@ class UpdateMover {
   Graph graph_;
   IdVector<NodeId, std::vector<NodeId>> users_;
   std::set<NodeId> fixed_;  // returned, or overwritten by an opaque call, and so in memory of their own
-  std::unordered_set<std::string> names_;
+  NodeNamer namer_{graph_};
   std::map<NodeId, NodeId> made_for_;
 };
 

@@ -9,10 +9,15 @@
 namespace fusescope {
 namespace {
 
-std::optional<HopperTiling> hopper_tiling_of(const Graph& graph, const Task& task, const Target& target) {
-  const MatmulProblem problem = grouped_problem(graph, task.calls[0]);
+std::optional<HopperTiling> hopper_tiling_of(const Graph& graph, NodeId node, const Target& target) {
+  const MatmulProblem problem = grouped_problem(graph, node);
   if (target.architecture != 90 || !suits_hopper(problem)) return std::nullopt;
   return hopper_tiling(problem, target.multiprocessors);
+}
+
+std::optional<TensorType> tensor_maps(const std::optional<HopperTiling>& tiling) {
+  if (!tiling) return std::nullopt;
+  return contiguous(DType::U8, {tiling->blocks, kTensorMapsBytes});
 }
 
 class GeneratedGroupedMatmul final : public Implementation {
@@ -22,20 +27,16 @@ class GeneratedGroupedMatmul final : public Implementation {
 
   TasksOrRefusal make_tasks(const Problem& problem) const override {
     const Graph& graph = problem.flow.graph;
-    Task task = call_task(graph, problem.regions[0], problem.regions[0].stored);
-    task.name = kernel_name(graph, task);
-    if (const std::optional<HopperTiling> tiling = hopper_tiling_of(graph, task, problem.target)) {
-      task.writes.push_back({task.calls[0], Part::Partial});
-      task.scratch[task.writes.back()] = contiguous(DType::U8, {tiling->blocks, kTensorMapsBytes});
-    }
-    return std::vector{std::move(task)};
+    const Region& region = problem.regions[0];
+    return std::vector{
+        one_op_task(graph, region, tensor_maps(hopper_tiling_of(graph, region.stored[0], problem.target)))};
   }
 
   Cost cost(const Graph& graph, const Task& task, const Target& target) const override {
     constexpr double kPortableEfficiency = 0.4;
     const MatmulProblem problem = grouped_problem(graph, task.calls[0]);
     return product_cost(graph, task, problem.flops(), problem.dtype, target,
-                        hopper_tiling_of(graph, task, target) ? 1 : kPortableEfficiency);
+                        hopper_tiling_of(graph, task.calls[0], target) ? 1 : kPortableEfficiency);
   }
 
   void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes, const LaunchContext& context,
@@ -43,7 +44,7 @@ class GeneratedGroupedMatmul final : public Implementation {
     const Graph& graph = flow.graph;
     const NodeId node = task.calls[0];
     const std::vector<NodeId>& operands = graph[node].inputs;
-    const std::optional<HopperTiling> tiling = hopper_tiling_of(graph, task, context.target);
+    const std::optional<HopperTiling> tiling = hopper_tiling_of(graph, node, context.target);
     launch.facts = {.kind = "generated",
                     .impl = "generated",
                     .summary = fmt::format(

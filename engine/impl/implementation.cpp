@@ -59,6 +59,16 @@ Task call_task(const Graph& graph, const Region& region, std::vector<NodeId> cal
   return task;
 }
 
+Task one_op_task(const Graph& graph, const Region& region, const std::optional<TensorType>& scratch) {
+  Task task = call_task(graph, region, region.stored);
+  task.name = kernel_name(graph, task);
+  if (scratch) {
+    task.writes.push_back({task.calls[0], Part::Partial});
+    task.scratch[task.writes.back()] = *scratch;
+  }
+  return task;
+}
+
 TensorRef window_on(const Graph& graph, NodeId node, BufferId buffer) {
   if (element_count(graph[node].type) == 0) return {buffer, 0, graph[node].type};
   const std::optional<StridedView> view = strided_view(graph, node);

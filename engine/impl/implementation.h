@@ -71,6 +71,9 @@ TasksOrRefusal implement(const Implementation& implementation, const Problem& pr
 /// A task that runs `calls`, reads the region's leaves and writes what the region stores.
 Task call_task(const Graph& graph, const Region& region, std::vector<NodeId> calls);
 
+/// The same for a generated kernel that computes the region's one op, with the scratch buffer that it needs.
+Task one_op_task(const Graph& graph, const Region& region, const std::optional<TensorType>& scratch);
+
 /// The strides that `node`, which may be a view, has in `buffer`.
 TensorRef window_on(const Graph& graph, NodeId node, BufferId buffer);
 

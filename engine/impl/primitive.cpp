@@ -47,13 +47,8 @@ class GeneratedPrimitive final : public Implementation {
 
   TasksOrRefusal make_tasks(const Problem& problem) const override {
     const Graph& graph = problem.flow.graph;
-    Task task = call_task(graph, problem.regions[0], problem.regions[0].stored);
-    task.name = kernel_name(graph, task);
-    if (const std::optional<TensorType> partial = partial_results_of(graph, task.calls[0])) {
-      task.writes.push_back({task.calls[0], Part::Partial});
-      task.scratch[task.writes.back()] = *partial;
-    }
-    return std::vector{std::move(task)};
+    const Region& region = problem.regions[0];
+    return std::vector{one_op_task(graph, region, partial_results_of(graph, region.stored[0]))};
   }
 
   Cost cost(const Graph& graph, const Task& task, const Target& target) const override {

@@ -48,6 +48,13 @@ std::string sort_summary(const SortTiling& sort) {
   return summary;
 }
 
+// The stages write two halves in turn, and the second stage writes no more than the first.
+std::optional<TensorType> merge_scratch(const SortTiling& sort) {
+  if (sort.merged.empty()) return std::nullopt;
+  const std::int64_t items = sort.merged[0] + (sort.merged.size() > 1 ? sort.merged[1] : 0);
+  return contiguous(DType::U8, {items, sort.item_bytes});
+}
+
 class GeneratedSort final : public Implementation {
   bool accepts(const Dataflow& flow, const Region& region) const override {
     return flow.graph[region.stored[0]].op == Op::Sort;
@@ -55,16 +62,8 @@ class GeneratedSort final : public Implementation {
 
   TasksOrRefusal make_tasks(const Problem& problem) const override {
     const Graph& graph = problem.flow.graph;
-    Task task = call_task(graph, problem.regions[0], problem.regions[0].stored);
-    task.name = kernel_name(graph, task);
-    const SortTiling sort = sort_tiling(graph, task.calls[0]);
-    if (!sort.merged.empty()) {
-      // The stages write two halves in turn, and the second stage writes no more than the first.
-      const std::int64_t items = sort.merged[0] + (sort.merged.size() > 1 ? sort.merged[1] : 0);
-      task.writes.push_back({task.calls[0], Part::Partial});
-      task.scratch[task.writes.back()] = contiguous(DType::U8, {items, sort.item_bytes});
-    }
-    return std::vector{std::move(task)};
+    const Region& region = problem.regions[0];
+    return std::vector{one_op_task(graph, region, merge_scratch(sort_tiling(graph, region.stored[0])))};
   }
 
   Cost cost(const Graph& graph, const Task& task, const Target& target) const override {

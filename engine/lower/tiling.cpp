@@ -12,7 +12,6 @@ namespace {
 constexpr std::int64_t kLeastSide = 8;
 constexpr int kUsualVectorWidth = 8;
 constexpr std::int64_t kLeastForRows = 1 << 16;  // elements; fewer take no longer than the launch
-constexpr std::int64_t kShortestRow = 48;
 // One block goes through a row, so long rows fill the GPU only if there are many.
 constexpr std::int64_t kLongRow = 8192;
 constexpr std::int64_t kManyRows = 1024;
