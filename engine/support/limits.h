@@ -48,6 +48,13 @@ inline constexpr Limit kLines{8'000'000, "the file has too many lines"};
 inline constexpr Limit kGraphs{100'000, "the file has too many graphs"};
 inline constexpr Limit kFolderEntries{50'000, "the folder has too many files to search"};
 
+// Traces, which are read as a stream.
+inline constexpr Limit kTraceBytes{8L << 30, "the trace is too large", true};
+inline constexpr Limit kTraceEvents{20'000'000, "the trace has too many events"};
+inline constexpr Limit kTraceValueBytes{16L << 20, "a value in the trace is too large", true};
+inline constexpr Limit kTraceTextBytes{512L << 20, "the trace has too many different names", true};
+inline constexpr Limit kRanks{4096, "the capture has too many traces"};
+
 // Archives.
 inline constexpr Limit kProgramBytes{256L << 20, "the archive's JSON is too large", true};
 inline constexpr Limit kExpandedBytes{512L << 20, "the archive expands too far", true};

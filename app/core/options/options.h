@@ -35,6 +35,8 @@ struct OpenOptions {
   std::vector<std::string> workers;  ///< As WorkerOptions::commands.
   std::vector<std::string> kernels;  ///< Each "NAME=FILE": a launch, and the user's source for it.
   std::vector<std::string> groups;   ///< Each "tp=2": a process group, and its number of ranks.
+  std::string trace;                 ///< A torch.profiler trace, in place of the capture's own.
+  std::optional<int> rank;           ///< Whose step to report. The default is the slowest rank's.
 
   bool operator==(const OpenOptions&) const = default;
 };
