@@ -137,6 +137,9 @@ class Parser {
     app.callback([this] { arguments_.command = capture_command; });
     app.add_option("-o,--output", capture.folder, "A new folder; the default is capture-DATE-TIME")
         ->type_name("FOLDER");
+    app.add_option("--steps", capture.steps, "Profiles this many steps, not 3, and then ends the command")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1000).description(""));
     app.add_flag("--open", capture.open, "Opens the graphs in the GUI, if the command succeeds");
     app.add_flag("--json", arguments_.json, "Prints one JSON document; the command's output goes to stderr")
         ->excludes("--open");

@@ -30,6 +30,7 @@ struct CaptureArguments {
   std::vector<std::string> command;
   std::string folder;
   bool open = false;
+  int steps = 0;  ///< If not 0, the command is ended once this many steps are profiled.
 };
 
 /// The command line, parsed.

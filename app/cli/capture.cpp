@@ -123,7 +123,7 @@ int capture_into(const std::string& folder, const Arguments& arguments) {
     if (is_ours) std::filesystem::remove(folder, ignored);
   };
   try {
-    const int status = run_captured(arguments.capture.command, folder, arguments.json);
+    const int status = run_captured(arguments.capture, folder, arguments.json);
     for (const char* written : {"/torch_logs.txt", "/torch_compile_debug"}) make_private(folder + written);
     tidy();
     return status;

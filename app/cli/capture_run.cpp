@@ -108,7 +108,8 @@ class OutliveInterrupt {
 
 }  // namespace
 
-int run_captured(const std::vector<std::string>& command, const std::string& folder, bool keep_stdout_clear) {
+int run_captured(const CaptureArguments& capture, const std::string& folder, bool keep_stdout_clear) {
+  const std::vector<std::string>& command = capture.command;
   const std::filesystem::path place = std::filesystem::absolute(folder);
   const LogSettings logs = settings_for_capture(environment("TORCH_LOGS"));
   const LogFilter filter(logs.hidden);
