@@ -10,7 +10,7 @@ target_link_libraries(fusescope_support PUBLIC fusescope_engine Threads::Threads
 
 # What the command line and the GUI link: no CUDA, so they start on any machine.
 file(GLOB sources CONFIGURE_DEPENDS client/*.cpp diagnose/*.cpp measure/*.cpp results/*.cpp store/*.cpp tune/*.cpp
-     protocol/*.cpp)
+     protocol/*.cpp trace/*.cpp)
 add_library(fusescope_profiler STATIC ${sources})
 target_link_libraries(fusescope_profiler PUBLIC fusescope_support
                       PRIVATE Boost::headers SQLite::SQLite3 ZLIB::ZLIB nlohmann_json::nlohmann_json)

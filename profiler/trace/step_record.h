@@ -1,0 +1,44 @@
+// What `capture` notes of a process besides its trace: a rankR.step.json. docs/capture.md describes it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/graph/graph.h"
+
+namespace fusescope::trace {
+
+struct RecordedGraph {
+  std::string folder;  ///< Within the capture.
+  /// Its symbols' values in the measured steps. Absent if they varied.
+  std::optional<std::map<std::string, std::int64_t>> dims;
+};
+
+/// A graph break or a recompilation.
+struct CompileEvent {
+  std::string reason;
+  SourceLine source;
+  int count = 1;
+  double seconds = 0;  ///< That the recompilations took. 0 when unknown.
+};
+
+struct StepRecord {
+  int rank = 0;
+  int world_size = 1;
+  double memory_bytes_per_s = 0;  ///< The GPU's nominal bandwidth. 0 when unknown.
+  std::vector<double> step_us;    ///< Of warm steps, with the profiler off.
+  std::vector<RecordedGraph> graphs;
+  std::map<std::string, std::int64_t> resident;  ///< Bytes of "weights", "optimizer" and so on.
+  std::map<std::string, std::string> code;       ///< By "FILE:LINE".
+  std::vector<CompileEvent> graph_breaks;
+  std::vector<CompileEvent> recompilations;
+  std::vector<std::string> notes;
+};
+
+/// Throws UserError.
+StepRecord read_step_record(const std::string& path);
+
+}  // namespace fusescope::trace
