@@ -22,6 +22,11 @@ void set_size(GuiOptions& options, std::string_view text) {
                               kLargestSide, text));
 }
 
+int parse_index(std::string_view flag, std::string_view text) {
+  if (int index = 0; read_number(text, index) && index >= 0) return index;
+  throw UserError(fmt::format("{} takes a number from 0, not '{}'", flag, text));
+}
+
 CacheMode parse_cache_mode(std::string_view text) {
   for (const CacheMode mode : {CacheMode::Cold, CacheMode::Warm}) {
     if (text == name_of(mode)) return mode;
@@ -48,6 +53,8 @@ std::vector<OptionInfo> option_table(GuiOptions& options) {
   const OptionInfo::Parsed graph{
       [&open](const std::string& text) { open.graph_index = parse_graph_index(text); },
       open.graph_index ? std::to_string(*open.graph_index) : ""};
+  const OptionInfo::Parsed rank{[&open](const std::string& text) { open.rank = parse_index("--rank", text); },
+                                open.rank ? std::to_string(*open.rank) : ""};
   const OptionInfo::Parsed cache{[&open](const std::string& text) { open.cache = parse_cache_mode(text); },
                                  std::string(open.cache == CacheMode::Cold ? "" : name_of(open.cache))};
   const OptionInfo::Parsed size{
@@ -63,6 +70,8 @@ std::vector<OptionInfo> option_table(GuiOptions& options) {
       {"--schedule", "FILE", "Starts from the decisions in a schedule file", &open.schedule},
       {"--from-inductor", "", "Starts from Inductor's schedule, for a debug folder", &open.from_inductor},
       {"--log", "FILE", "A TORCH_LOGS=fusion log to go with a debug folder", &open.log},
+      {"--trace", "FILE", "A torch.profiler trace of the graphs, in place of the capture's own", &open.trace},
+      {"--rank", "N", "Whose step to show; the default is the slowest rank's", rank},
       {"--data", "FILE", "Inputs and expected results, as safetensors", &open.data},
       {"--device", "auto|cuda:N|emulator", "Where to run, and what to plan for", &open.device},
       {"--ranks", "N", "Worker processes, one for each rank of the collectives", &open.ranks},
@@ -73,7 +82,7 @@ std::vector<OptionInfo> option_table(GuiOptions& options) {
       {"--force", "", "Lets an output replace an input, or a file of another kind", &options.force},
       {"--screenshot", "FILE", "The PNG file to write", &options.screenshot},
       {"--panel", "NAME",
-       "The panel to show: graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
+       "The panel to show: step, graph, launches, inspector, memory, code, ptx, diff, sweeps, history, "
        "suggestions, profile, timeline, roofline, inductor, saved, sizes, menu or device; or with no "
        "graph, start, dialog or help",
        &options.panel},
@@ -97,10 +106,7 @@ std::vector<std::string> to_arguments(GuiOptions options) {
   return arguments;
 }
 
-int parse_graph_index(std::string_view text) {
-  if (int index = 0; read_number(text, index) && index >= 0) return index;
-  throw UserError(fmt::format("--graph takes a number from 0, not '{}'", text));
-}
+int parse_graph_index(std::string_view text) { return parse_index("--graph", text); }
 
 void add_option(CLI::App& app, const OptionInfo& option) {
   const std::string help = option.help;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "app/core/document/document.h"
+#include "profiler/trace/step_record.h"
 
 namespace fusescope::step {
 
@@ -58,7 +59,8 @@ enum class WorkKind : std::uint8_t {
 /// "generated", "library" and so on.
 std::string_view name_of(WorkKind kind);
 
-/// One launch of a graph, or all the calls of an eager op from one line. A library call may run several kernels.
+/// One launch of a graph, or all the calls of an eager op from one line. A library call may run several
+/// kernels.
 struct Work {
   WorkKind kind = WorkKind::Unattributed;
   std::string name;  ///< Inductor's kernel, or the op.
@@ -165,12 +167,12 @@ struct Finding {
   std::vector<int> work;  ///< What the evidence is made of, slowest first.
 };
 
-/// A graph break or a recompilation.
-struct CompileEvent {
-  std::string reason;
-  SourceLine source;
-  int count = 1;
-  double seconds = 0;  ///< That the recompilations took. 0 when unknown.
+/// Several of Inductor's kernels that are one launch in our plan.
+struct Merge {
+  std::vector<int> work;
+  std::string node;  ///< One that it stores.
+  double time_us = 0;
+  bool is_measured = false;
 };
 
 struct Report {
@@ -180,6 +182,7 @@ struct Report {
   std::string device;  ///< "NVIDIA H100 80GB HBM3", or "CPU".
   bool on_gpu = true;
   Target target;  ///< What the limits are for.
+  bool uses_cuda_graphs = false;
   int steps = 0;  ///< How many were measured.
 
   std::optional<double> step_us;  ///< Wall-clock time. Only PyTorch's figures have one.
@@ -198,8 +201,9 @@ struct Report {
   int slowest_rank = 0;            ///< The one that the others wait for.
   std::vector<RankSummary> ranks;  ///< Empty with one.
 
-  std::vector<CompileEvent> graph_breaks;
-  std::vector<CompileEvent> recompilations;
+  std::vector<trace::CompileEvent> graph_breaks;
+  std::vector<trace::CompileEvent> recompilations;
+  std::vector<Merge> merges;
   std::vector<Finding> findings;  ///< By what they could win.
   std::vector<std::string> notes;
   std::string ours_device;  ///< Where `ours_us` were measured. Empty when they were not.
@@ -210,5 +214,11 @@ std::vector<Row> rows_of(const Report& report, Grouping grouping);
 
 /// The file's names for the origin's nodes.
 std::vector<std::string> node_names(const Report& report, const Origin& origin);
+
+/// "model.py:12", or nothing.
+std::string place_of(const SourceLine& source);
+
+/// "87.3 us", "16.12 ms".
+std::string format_duration(double microseconds);
 
 }  // namespace fusescope::step

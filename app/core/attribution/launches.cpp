@@ -1,0 +1,64 @@
+#include "app/core/attribution/launches.h"
+
+#include "engine/inductor/folder.h"
+#include "engine/lower/region.h"
+#include "engine/support/scan.h"
+
+namespace fusescope::step {
+namespace {
+
+Family family_of_op(std::string_view callee, std::string_view op) {
+  if (has(callee, "c10d")) return Family::Collective;
+  if (has(op, "attention")) return Family::Attention;
+  if (has(op, "convolution")) return Family::Convolution;
+  return op.ends_with("mm") || has(op, "mm_") || has(op, "linear") ? Family::Matmul : Family::Other;
+}
+
+GraphLaunch launch_of(const inductor::Step& step, int index) {
+  if (step.kind != inductor::StepKind::Extern)
+    return {.name = std::string(before(step.name, " loop ")), .family = Family::Generated, .step = index};
+  const std::string op = bare_op(step.name);
+  return {.name = op, .family = family_of_op(step.name, op), .step = index};
+}
+
+std::set<std::int64_t> sizes_near(const Graph& graph, const std::vector<NodeId>& nodes) {
+  std::set<std::int64_t> sizes;
+  for (const NodeId node : nodes) {
+    sizes.insert(element_count(graph[node].type));
+    for (const NodeId input : graph[node].inputs)
+      sizes.insert({element_count(graph[input].type), element_count(graph[base_of(graph, input)].type)});
+  }
+  return sizes;
+}
+
+}  // namespace
+
+std::string bare_op(std::string_view name) {
+  if (name.starts_with("torch.ops.")) name = after(name, "torch.ops.");
+  std::string_view op = has(name, "::")  ? after(name, "::")
+                        : has(name, ".") ? before(after(name, "."), ".")
+                                         : name;
+  if (op.ends_with('_')) op.remove_suffix(1);
+  return std::string(op == "bias_addmm" ? "addmm" : op);
+}
+
+std::vector<GraphLaunch> launches_of(const Document* document) {
+  if (document == nullptr || !document->debug) return {};
+  const std::vector<inductor::Step>& steps = document->debug->record.steps;
+  std::vector<GraphLaunch> launches;
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    if (index == 0 || steps[index].line != steps[index - 1].line)
+      launches.push_back(launch_of(steps[index], index));
+    for (const NodeId node : steps[index].nodes) insert(launches.back().nodes, node);
+  }
+  std::vector<std::vector<NodeId>> nodes;
+  for (const GraphLaunch& launch : launches) nodes.push_back(launch.nodes);
+  const std::vector<Demand> demands = demands_of(*document->graph, nodes);
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    launches[i].demand = demands[i];
+    launches[i].sizes = sizes_near(*document->graph, launches[i].nodes);
+  }
+  return launches;
+}
+
+}  // namespace fusescope::step

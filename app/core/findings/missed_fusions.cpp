@@ -1,0 +1,100 @@
+// Kernels that could be fewer.
+#include <algorithm>
+
+#include "app/core/findings/search.h"
+#include "engine/support/scan.h"
+
+namespace fusescope::step {
+namespace {
+
+constexpr double kLeastFusionShare = 0.03;
+constexpr double kFewestEagerKernels = 3;
+
+bool is_eager_pointwise(const Work& work) {
+  if (work.kind != WorkKind::Eager || has(work.name, "_fused_")) return false;
+  const auto streams = [](const KernelTime& kernel) {
+    return has(kernel.name, "elementwise") || has(kernel.name, "multi_tensor_apply") ||
+           has(kernel.name, "reduce_kernel") || kernel.name.starts_with("Memset");
+  };
+  return std::ranges::all_of(work.kernels, streams) || work.region.starts_with("Optimizer.step#");
+}
+
+double calls_in(const Search& search, const WorkSet& work) {
+  double count = 0;
+  for (const int index : work) count += search.report.work[index].count;
+  return count;
+}
+
+// An optimizer's separate ops move about three times the bytes of one fused pass.
+Finding optimizer_finding(std::string_view region, double time_us) {
+  const std::string_view name = before(after(region, "#"), ".");
+  const bool has_fused = is_among(name, "Adam AdamW SGD Adagrad");
+  return {.title = fmt::format("{} updates the weights in many passes", name),
+          .remedy = has_fused ? fmt::format("torch.optim.{}(model.parameters(), fused=True)", name)
+                              : "step = torch.compile(optimizer.step)",
+          .advice = has_fused ? "Keep its other arguments." : "Call step() in place of optimizer.step().",
+          .gain_us = time_us * 2 / 3};
+}
+
+void find_eager_runs(Search& search) {
+  for (const auto& [line, work] : search.by_line(is_eager_pointwise)) {
+    if (calls_in(search, work) < kFewestEagerKernels) continue;
+    const std::string& region = search.report.work[*work.begin()].region;
+    Finding finding = region.starts_with("Optimizer.step#")
+                          ? optimizer_finding(region, search.time_of(work))
+                          : Finding{.title = "Ops outside the compiled graphs each run a kernel of their own",
+                                    .remedy = "@torch.compile",
+                                    .advice = "Put it on a function that has this line.",
+                                    .gain_us = search.time_of(work) / 2};
+    finding.kind = "missed-fusion";
+    finding.evidence = search.describe_time(work) + ".";
+    if (search.matters(finding.gain_us.value(), kLeastFusionShare)) search.add(std::move(finding), work);
+  }
+}
+
+struct MergeGroup {
+  const Merge* first = nullptr;
+  WorkSet work;
+  double ours_us = 0;
+  bool is_measured = true;
+};
+
+void find_merges(Search& search) {
+  WorkSet open;
+  for (auto& [line, work] : search.by_line([](const Work&) { return true; })) open.merge(work);
+  std::map<std::string, MergeGroup> groups;
+  for (const Merge& merge : search.report.merges) {
+    if (!std::ranges::all_of(merge.work, [&](int index) { return open.contains(index); })) continue;
+    const Work& last = search.report.work[merge.work.back()];
+    MergeGroup& group = groups[fmt::format("{} {}", last.origin.graph.value(), line_key(last.origin.source))];
+    if (group.first == nullptr) group.first = &merge;
+    group.work.insert(merge.work.begin(), merge.work.end());
+    group.ours_us += merge.time_us;
+    group.is_measured = group.is_measured && merge.is_measured;
+  }
+  for (const auto& [key, group] : groups) {
+    const double gain = search.time_of(group.work) - group.ours_us;
+    if (!search.matters(gain, kLeastFusionShare)) continue;
+    const int graph = search.report.work[group.first->work.back()].origin.graph.value();
+    search.add({.kind = "missed-fusion",
+                .title = fmt::format("{} of Inductor's kernels could be one", group.first->work.size()),
+                .evidence = fmt::format("{}. Fused, our kernels {} {}.", search.describe_time(group.work),
+                                        group.is_measured ? "take" : "would take about",
+                                        format_duration(group.ours_us)),
+                .remedy = search.export_command(graph, group.first->node, false),
+                .advice = "It writes our fused kernel as a PyTorch op. `fusescope why` says what kept "
+                          "Inductor from fusing them.",
+                .gain_us = gain,
+                .gain_is_measured = group.is_measured},
+               group.work);
+  }
+}
+
+}  // namespace
+
+void find_missed_fusions(Search& search) {
+  find_eager_runs(search);
+  find_merges(search);
+}
+
+}  // namespace fusescope::step

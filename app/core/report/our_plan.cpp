@@ -1,0 +1,153 @@
+#include "app/core/report/our_plan.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "app/core/run/caveats.h"
+#include "app/core/step/origin.h"
+#include "engine/explain/work.h"
+#include "engine/inductor/compare.h"
+#include "engine/inductor/folder.h"
+#include "engine/program/roofs.h"
+
+namespace fusescope::step {
+namespace {
+
+Work work_of_launch(const Report& report, int graph, const Outcome& outcome, int index) {
+  const Launch& launch = outcome.program->launches[index];
+  const LaunchFacts& facts = launch.facts;
+  const bool is_call = !facts.library.empty() || !facts.calls.empty() || facts.uses_tensor_cores;
+  Work work{.kind = facts.communicates ? WorkKind::Collective
+                    : is_call          ? WorkKind::Library
+                                       : WorkKind::Generated,
+            .name = launch.name,
+            .what = describe_nodes(*report.graphs[graph].document->graph, launch.nodes, is_call),
+            .origin = origin_of(report, graph, launch.nodes),
+            .launch = index,
+            .count = 1,
+            .time_us = report.figures == Figures::Ours ? outcome.launch_time_us(index) : facts.estimate_us};
+  const double least =
+      roofs_of(report.target, 0)
+          .least_us(facts.flops, static_cast<double>(facts.bytes), pipe_of(*outcome.program, launch));
+  if (!facts.communicates) work.limit_us = std::min(least, work.time_us);
+  work.kernels = {{launch.name, 1, work.time_us}};
+  return work;
+}
+
+// Where the arena is fullest. What is left of the peak is gaps and kernels' tables.
+Memory memory_of_plan(const Report& report, int graph, const Program& program) {
+  std::vector<std::int64_t> changes(program.launches.size() + 1);
+  const auto is_counted = [](const Buffer& buffer) { return !buffer.storage; };
+  for (const Buffer& buffer : program.buffers) {
+    if (!is_counted(buffer)) continue;
+    changes[buffer.first + (buffer.inplace_of ? 1 : 0)] += buffer.bytes;
+    changes[buffer.last + 1] -= buffer.bytes;
+  }
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  const int at = static_cast<int>(std::ranges::max_element(changes) - changes.begin());
+  Memory memory{.peak_bytes = program.peak_bytes};
+  if (at == std::ssize(program.launches)) return memory;
+  memory.peak_at = program.launches[at].name;
+  memory.origin = origin_of(report, graph, program.launches[at].nodes);
+  for (const Buffer& buffer : program.buffers) {
+    if (is_counted(buffer) && buffer.first + (buffer.inplace_of ? 1 : 0) <= at && at <= buffer.last)
+      memory.alive.push_back({fmt::format("{} {}", buffer.name, to_string(buffer.type)),
+                              origin_of(report, graph, {buffer.node}), buffer.bytes, 1});
+  }
+  if (program.peak_bytes > changes[at])
+    memory.alive.push_back({.name = "gaps between buffers", .bytes = program.peak_bytes - changes[at]});
+  std::ranges::stable_sort(memory.alive, std::greater(), &Holder::bytes);
+  return memory;
+}
+
+/// For each set of our launches, the graph's work that those launches alone stand for.
+std::map<std::vector<int>, std::vector<int>> work_by_launches(int graph, const Program& program,
+                                                              const Report& report) {
+  const Document& document = *report.graphs[graph].document;
+  const inductor::Differences differences =
+      inductor::compare(*document.graph, document.debug->record, program);
+  std::map<int, std::set<std::vector<int>>> sets_of_launch;
+  for (const inductor::Contrast& step : differences.steps) {
+    for (const int launch : step.launches) sets_of_launch[launch].insert(step.launches);
+  }
+  std::map<std::vector<int>, std::vector<int>> found;
+  for (int index = 0; index < std::ssize(report.work); ++index) {
+    const Work& work = report.work[index];
+    if (work.origin.graph != graph || !work.launch) continue;
+    const std::vector<int>& launches = differences.steps[*work.launch].launches;
+    const auto is_comparable = [&](int launch) {
+      const LaunchFacts& facts = program.launches[launch].facts;
+      return sets_of_launch[launch].size() == 1 && facts.runs && !facts.communicates;
+    };
+    if (!launches.empty() && std::ranges::all_of(launches, is_comparable)) found[launches].push_back(index);
+  }
+  return found;
+}
+
+double time_of(const Outcome& outcome, const std::vector<int>& launches) {
+  double time = 0;
+  for (const int launch : launches) time += outcome.launch_time_us(launch);
+  return time;
+}
+
+}  // namespace
+
+void fill_from_plans(const std::vector<std::shared_ptr<const Outcome>>& outcomes, Report& report) {
+  const bool is_measured =
+      std::ranges::all_of(outcomes, [](const auto& outcome) { return !outcome || outcome->measured(); });
+  report.figures =
+      is_measured && std::ranges::any_of(outcomes, [](const auto& outcome) { return outcome != nullptr; })
+          ? Figures::Ours
+          : Figures::Estimate;
+  report.work.clear();
+  report.memory.reset();
+  report.kernels_us = 0;
+  for (int graph = 0; graph < std::ssize(outcomes); ++graph) {
+    if (!outcomes[graph]) continue;
+    const Program& program = *outcomes[graph]->program;
+    report.graphs[graph].calls = 1;
+    for (int launch = 0; launch < std::ssize(program.launches); ++launch) {
+      if (!program.launches[launch].facts.runs) continue;
+      report.work.push_back(work_of_launch(report, graph, *outcomes[graph], launch));
+      report.kernels_us += report.work.back().time_us;
+    }
+    if (!report.memory || program.peak_bytes > report.memory->peak_bytes)
+      report.memory = memory_of_plan(report, graph, program);
+    const std::string left_out = describe_opaque_work(*report.graphs[graph].document->graph, program);
+    if (!left_out.empty() && std::ranges::count(report.notes, left_out) == 0)
+      report.notes.push_back(left_out);
+  }
+  report.busy_us = report.kernels_us;
+}
+
+void add_merges(int graph, const Outcome& outcome, Report& report) {
+  std::erase_if(report.merges,
+                [&](const Merge& merge) { return report.work[merge.work[0]].origin.graph == graph; });
+  const auto is_generated = [&](int work) { return report.work[work].kind == WorkKind::Generated; };
+  for (const auto& [launches, work] : work_by_launches(graph, *outcome.program, report)) {
+    const Launch& last = outcome.program->launches[launches.back()];
+    if (work.size() <= launches.size() || !std::ranges::all_of(work, is_generated) || last.writes.empty())
+      continue;
+    const NodeId stored = outcome.program->buffers[last.writes.back()].node;
+    report.merges.push_back({.work = work,
+                             .node = (*report.graphs[graph].document->graph)[stored].name,
+                             .time_us = time_of(outcome, launches) * report.work[work[0]].count,
+                             .is_measured = outcome.measured()});
+  }
+}
+
+// Where Inductor splits a reduction over two kernels, our time is shared between them as theirs is.
+void add_our_times(int graph, const Outcome& outcome, Report& report) {
+  for (const auto& [launches, work] : work_by_launches(graph, *outcome.program, report)) {
+    double theirs = 0;
+    for (const int index : work) theirs += report.work[index].time_us;
+    for (const int index : work) {
+      Work& each = report.work[index];
+      if (theirs > 0) each.ours_us = time_of(outcome, launches) * each.count * each.time_us / theirs;
+    }
+  }
+}
+
+}  // namespace fusescope::step

@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "app/core/step/step_report.h"
+
+namespace fusescope::step {
+namespace {
+
+class RowTable {
+ public:
+  /// `count` runs of a kernel that take `time_us` of the work. Rows with another `key` stay apart.
+  void add(const std::string& name, const std::string& what, const std::string& key, const Work& work,
+           int index, double count, double time_us) {
+    const auto [entry, is_new] = positions_.try_emplace({name, key}, rows_.size());
+    if (is_new) rows_.push_back({.name = name, .what = what, .limit_us = 0, .ours_us = 0});
+    Row& row = rows_[entry->second];
+    const double share = work.time_us > 0 ? time_us / work.time_us : 1;
+    const auto add_share = [&](std::optional<double>& sum, const std::optional<double>& part) {
+      sum = sum && part ? std::optional(*sum + share * *part) : std::nullopt;
+    };
+    row.count += count;
+    row.time_us += time_us;
+    add_share(row.limit_us, work.limit_us);
+    add_share(row.ours_us, work.ours_us);
+    if (row.work.empty() || row.work.back() != index) row.work.push_back(index);
+  }
+
+  std::vector<Row> sorted(const Report& report) && {
+    for (Row& row : rows_)
+      std::ranges::stable_sort(row.work, std::greater(), [&](int work) { return report.work[work].time_us; });
+    std::ranges::stable_sort(rows_, std::greater(), &Row::time_us);
+    return std::move(rows_);
+  }
+
+ private:
+  std::vector<Row> rows_;
+  std::map<std::pair<std::string, std::string>, std::size_t> positions_;
+};
+
+// One of cuBLAS's kernels serves many shapes, which a reader wants apart. Layers that share a kernel are
+// together.
+void add_by_kernel(RowTable& table, const Work& work, int index) {
+  for (const KernelTime& kernel : work.kernels) {
+    const bool only_clears = kernel.name.starts_with("Memset");
+    const std::string what = only_clears ? "" : work.what;
+    const std::string key = fmt::format("{} {}", only_clears ? -1 : work.origin.graph.value_or(-1),
+                                        work.kind == WorkKind::Generated ? "" : what);
+    table.add(kernel.name, what, key, work, index, kernel.count, kernel.time_us);
+  }
+}
+
+// For work whose module or line is not known.
+std::string stand_in_name(const Report& report, const Work& work, std::string_view missing) {
+  if (work.kind == WorkKind::Unattributed) return "(unattributed)";
+  if (!work.region.empty()) return fmt::format("({})", work.region);
+  if (!work.origin.graph) return "(outside the graphs)";
+  return fmt::format("(no {} in {})", missing, report.graphs[*work.origin.graph].title);
+}
+
+}  // namespace
+
+std::vector<Row> rows_of(const Report& report, Grouping grouping) {
+  RowTable table;
+  for (int index = 0; index < std::ssize(report.work); ++index) {
+    const Work& work = report.work[index];
+    const Origin& origin = work.origin;
+    double count = 0;
+    for (const KernelTime& kernel : work.kernels) count += kernel.count;
+    if (grouping == Grouping::Kernel) {
+      add_by_kernel(table, work, index);
+    } else if (grouping == Grouping::Module) {
+      const std::string name = origin.module.empty() ? stand_in_name(report, work, "module") : origin.module;
+      table.add(name, "", "", work, index, count, work.time_us);
+    } else {
+      const std::string name =
+          origin.source.file.empty() ? stand_in_name(report, work, "line") : place_of(origin.source);
+      table.add(name, origin.source.code, origin.source.file, work, index, count, work.time_us);
+    }
+  }
+  return std::move(table).sorted(report);
+}
+
+}  // namespace fusescope::step
