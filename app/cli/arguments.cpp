@@ -55,8 +55,9 @@ class Parser {
     app_.require_subcommand(0, 1);
     app_.add_option("GRAPH", arguments_.open.graph, "Opens it in the GUI; with no display, prints its plan");
     add_shared_options(app_);
-    add_options(app_, arguments_, {"--theme", "--scale"});
+    add_options(app_, arguments_, {"--trace", "--rank", "--theme", "--scale"});
     add_capture();
+    add_report();
     add_questions();
     add_runs();
     add_tune();
@@ -133,7 +134,7 @@ class Parser {
   void add_capture() {
     CaptureArguments& capture = arguments_.capture;
     CLI::App& app =
-        *app_.add_subcommand("capture", "Runs a command, and keeps what torch.compile does in it");
+        *app_.add_subcommand("capture", "Runs a command, and measures what torch.compile does in it");
     app.callback([this] { arguments_.command = capture_command; });
     app.add_option("-o,--output", capture.folder, "A new folder; the default is capture-DATE-TIME")
         ->type_name("FOLDER");
@@ -144,6 +145,20 @@ class Parser {
     app.add_flag("--json", arguments_.json, "Prints one JSON document; the command's output goes to stderr")
         ->excludes("--open");
     app.add_option("COMMAND", capture.command, "After --, as in `fusescope capture -- python train.py`");
+  }
+
+  void add_report() {
+    CLI::App& app =
+        *app_.add_subcommand("report", "Where a step's time and memory go, and what to do about it");
+    app.callback([this] { arguments_.command = report_command; });
+    app.add_option("SOURCE", arguments_.open.graph, "A capture, a debug folder or a graph")->required();
+    app.add_option("--by", arguments_.report.by, "What the rows are; the default is kernel")
+        ->check(CLI::IsMember({"kernel", "module", "line"}));
+    app.add_flag("--all", arguments_.report.every_row, "Every row, not only the slowest");
+    add_options(app, arguments_,
+                {"--trace", "--rank", "--set", "--graph", "--dim", "--group", "--input", "--schedule",
+                 "--log", "--device", "--worker", "--cache"});
+    add_store_and_json(app);
   }
 
   void add_questions() {
@@ -212,7 +227,8 @@ class Parser {
         ->type_name("FILE")
         ->required();
     app.get_option("GRAPH")->required(false);
-    add_options(app, arguments_, {"--panel", "--theme", "--scale", "--select", "--size"});
+    add_options(app, arguments_,
+                {"--trace", "--rank", "--panel", "--theme", "--scale", "--select", "--size"});
   }
 
   void add_sweeps() {
@@ -280,7 +296,7 @@ class Parser {
     add_hidden("man-sections", man_sections_command);
   }
 
-  CLI::App app_{"See how a PyTorch graph fuses and uses memory, change any decision, and measure the effect.",
+  CLI::App app_{"See where a PyTorch step's time and memory go, change any decision, and measure the effect.",
                 "fusescope"};
   Arguments arguments_;
 };

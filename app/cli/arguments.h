@@ -33,6 +33,11 @@ struct CaptureArguments {
   int steps = 0;  ///< If not 0, the command is ended once this many steps are profiled.
 };
 
+struct ReportArguments {
+  std::string by = "kernel";
+  bool every_row = false;
+};
+
 /// The command line, parsed.
 struct Arguments : GuiOptions {
   ExitStatus (*command)(const Arguments&) = nullptr;
@@ -42,6 +47,7 @@ struct Arguments : GuiOptions {
   bool best = false;  ///< Whether to start from the stored best.
   SweepsArguments sweeps;
   CaptureArguments capture;
+  ReportArguments report;
   CommandUsage usage;  ///< For the commands that describe the command line.
 
   std::string node;  ///< For decisions and why.

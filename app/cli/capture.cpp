@@ -7,8 +7,11 @@
 #include "app/cli/commands.h"
 #include "app/cli/gui_program.h"
 #include "app/cli/json.h"
+#include "app/cli/step_json.h"
+#include "app/cli/step_text.h"
 #include "app/cli/terminal.h"
 #include "app/core/document/document.h"
+#include "app/core/report/make_report.h"
 #include "engine/compile.h"
 #include "engine/import/debug_folders.h"
 #include "engine/inductor/folder.h"
@@ -87,16 +90,32 @@ void print_captured(const std::string& folder, const std::vector<CapturedGraph>&
                    graph.saved_bytes ? format_bytes(*graph.saved_bytes) : ""});
   }
   table.print();
+}
+
+// A report that cannot be made loses nothing of the capture.
+std::optional<step::Report> report_on(const std::string& folder) {
+  try {
+    print_progress("reading the step");
+    return step::make_report({.graph = folder});
+  } catch (const UserError& error) {
+    print_warning(error.what());
+    return std::nullopt;
+  }
+}
+
+void print_ways_on(const std::string& folder) {
   print();
   Table next({{"to see"}, {"command"}});
   const std::string graph = shell_quoted(folder) + " --graph 0";
-  next.add_row({"a graph in the GUI", "fusescope " + graph});
+  next.add_row({"the step in the GUI", "fusescope " + shell_quoted(folder)});
+  next.add_row({"every kernel, and the remedies", "fusescope report " + shell_quoted(folder)});
   next.add_row({"Inductor's kernels, and the saved tensors", "fusescope plan " + graph});
   next.add_row({"why two ops did not fuse", "fusescope why " + graph + " NODE NODE"});
   next.print();
 }
 
-void print_captured_json(const std::string& folder, int status, const std::vector<CapturedGraph>& graphs) {
+void print_captured_json(const std::string& folder, int status, const std::vector<CapturedGraph>& graphs,
+                         const std::optional<step::Report>& report) {
   Json entries = Json::array();
   for (const CapturedGraph& graph : graphs) {
     Json entry{{"title", graph.folder.title}, {"folder", graph.folder.path.string()}};
@@ -111,7 +130,10 @@ void print_captured_json(const std::string& folder, int status, const std::vecto
     }
     entries.push_back(std::move(entry));
   }
-  print_document({{"folder", folder}, {"exit_status", status}, {"graphs", entries}});
+  print_document({{"folder", folder},
+                  {"exit_status", status},
+                  {"graphs", entries},
+                  {"report", report ? encode_step(*report, step::Grouping::Kernel) : Json()}});
 }
 
 // Returns the command's exit status. A folder that stays empty is not left behind.
@@ -155,8 +177,13 @@ ExitStatus capture_command(const Arguments& arguments) {
         "nothing was compiled: the command must run a function or a module from torch.compile, with "
         "the Inductor back end");
   }
-  if (arguments.json) print_captured_json(folder, status, graphs);
-  if (!arguments.json && !graphs.empty()) print_captured(folder, graphs);
+  const std::optional<step::Report> report = graphs.empty() ? std::nullopt : report_on(folder);
+  if (arguments.json) print_captured_json(folder, status, graphs, report);
+  if (!arguments.json && !graphs.empty()) {
+    print_captured(folder, graphs);
+    if (report) print_step_summary(*report);
+    print_ways_on(folder);
+  }
   if (capture.open && status == 0 && !graphs.empty()) {
     const std::optional<std::string> no_window = why_no_window();
     std::fflush(stdout);

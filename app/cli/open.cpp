@@ -1,7 +1,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/gui_program.h"
 #include "app/cli/json.h"
+#include "app/cli/step_text.h"
 #include "app/cli/terminal.h"
+#include "app/core/report/make_report.h"
 
 namespace fusescope::cli {
 namespace {
@@ -41,7 +43,10 @@ ExitStatus open_command(const Arguments& arguments) {
     return plan_command(arguments);
   }
   const std::optional<std::string> no_window = why_no_window();
-  if (has_graph) {
+  if (has_graph && no_window && !arguments.open.graph_index && step::has_trace(arguments.open)) {
+    print_step(step::make_report(arguments.open), {});
+    print();
+  } else if (has_graph) {
     // Even with a window to come, bad input belongs in the terminal and the exit status.
     const Session session(arguments, "plan", Session::Device::IfNamed);
     if (no_window) {
