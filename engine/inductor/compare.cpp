@@ -201,6 +201,7 @@ std::string summarise(const Differences& differences) {
 }
 
 std::vector<NodeId> significant_nodes(const Graph& graph, const Step& step) {
+  if (step.assists) return {};
   const auto is_call = [&](NodeId node) { return is_barrier(graph[node].op); };
   const bool calls_only = is_opaque(step.kind) && std::ranges::any_of(step.nodes, is_call);
   std::vector<NodeId> nodes = step.nodes;

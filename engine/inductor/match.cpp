@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/inductor/sources.h"
+#include "engine/inductor/trim.h"
 #include "engine/lower/region.h"
 #include "engine/support/text.h"
 
@@ -23,11 +24,14 @@ class Matcher : MatchContext {
         if (!has_name(group.writes, buffer)) handed_on_.insert(buffer);
       }
     }
+    for (std::size_t call = 0; call < calls_.size(); ++call) {
+      if (!is_opaque(sources.wrapper.calls[call].kind)) continue;
+      for (const NodeId node : calls_[call].nodes) extern_call_of_.emplace(node, call);
+    }
   }
 
   void run() {
     for (std::size_t call = 0; call < calls_.size(); ++call) add_steps(call);
-    drop_extern_calls();
     add_handovers();
     add_mutations();
     std::ranges::stable_sort(record_.reuses, {}, [](const Reuse& each) {
@@ -114,14 +118,14 @@ class Matcher : MatchContext {
     const std::vector<const IrGroup*>& groups = alignment.groups[index];
     first_step_.push_back(static_cast<int>(record_.steps.size()));
     if (groups.size() == 1)
-      return add_step(call, call.name, groups, of_group(call, *groups[0], calls_[index]));
+      return add_step(index, call.name, groups, of_group(call, *groups[0], calls_[index]));
     std::vector<Attribution> loops;
     for (const IrGroup* group : groups) loops.push_back(of_group(call, *group, {}));
     if (loops.empty() ||
         std::ranges::any_of(loops, [](const Attribution& loop) { return loop.nodes.empty(); }))
-      return add_step(call, call.name, groups, calls_[index]);
+      return add_step(index, call.name, groups, calls_[index]);
     for (std::size_t i = 0; i < loops.size(); ++i)
-      add_step(call, fmt::format("{} loop {}", call.name, i + 1), {groups[i]}, loops[i]);
+      add_step(index, fmt::format("{} loop {}", call.name, i + 1), {groups[i]}, loops[i]);
   }
 
   // The division after a variance's sum is a part of the same call, and may run in a later kernel.
@@ -146,16 +150,57 @@ class Matcher : MatchContext {
     std::erase_if(nodes, [&](NodeId node) { return is_view(graph[node].op); });
   }
 
+  // Whether the groups write some of the call's operands, and the node of each of those is known.
+  bool names_operands(const std::vector<const IrGroup*>& groups, const WrapperCall& call) const {
+    Names operands = call.buffers;
+    std::erase_if(operands, [&](const std::string& buffer) {
+      return std::ranges::none_of(groups, [&](const IrGroup* each) { return has_name(each->writes, buffer); });
+    });
+    return !operands.empty() &&
+           std::ranges::all_of(operands, [&](const std::string& buffer) { return holdings_.contains(buffer); });
+  }
+
+  std::vector<NodeId> held_in(const std::vector<const IrGroup*>& groups, Names IrGroup::* buffers) const {
+    std::set<NodeId> nodes;
+    for (const IrGroup* group : groups) {
+      for (const std::string& buffer : group->*buffers) {
+        if (const std::optional<NodeId> node = storage(buffer).node) nodes.insert(*node);
+      }
+    }
+    return {nodes.begin(), nodes.end()};
+  }
+
   // A kernel that adds a convolution's bias, or lays out an operand, has the call among its origins.
-  void drop_extern_calls() {
-    std::set<NodeId> called;
-    for (const Step& step : record_.steps) {
-      if (is_opaque(step.kind)) called.insert(step.nodes.begin(), step.nodes.end());
-    }
-    for (Step& step : record_.steps) {
-      if (!is_opaque(step.kind))
-        std::erase_if(step.nodes, [&](NodeId node) { return called.contains(node); });
-    }
+  std::vector<NodeId> computed_in(std::size_t index, const std::vector<const IrGroup*>& groups,
+                                  const std::vector<NodeId>& origins) const {
+    const std::vector<NodeId> written = held_in(groups, &IrGroup::writes);
+    const std::vector<NodeId> read = held_in(groups, &IrGroup::reads);
+    const auto is_loaded = [&](NodeId node) {
+      const auto call = extern_call_of_.find(node);
+      if (call != extern_call_of_.end()) return call->second < index;
+      return contains(read, node) && !contains(written, node);
+    };
+    const auto is_served = [&](NodeId node) {
+      const auto call = extern_call_of_.find(node);
+      return call != extern_call_of_.end() && names_operands(groups, sources.wrapper.calls[call->second]);
+    };
+    std::vector<NodeId> nodes = trim_origins(graph, origins, {written, is_loaded, is_served});
+    std::erase_if(nodes, [&](NodeId node) { return extern_call_of_.contains(node) || !does_work(node); });
+    if (!groups.empty() && std::ranges::none_of(groups, &IrGroup::reduces)) drop_reductions(nodes);
+    return nodes;
+  }
+
+  bool does_work(NodeId node) const { return !is_view(graph[node].op) && graph[node].call; }
+
+  // The last extern call among a step's origins, or else the last of them.
+  std::vector<NodeId> assisted_by(std::vector<NodeId> origins) const {
+    std::erase_if(origins, [&](NodeId node) { return !graph[node].call; });
+    if (origins.empty()) return {};
+    const auto called = std::find_if(origins.rbegin(), origins.rend(),
+                                     [&](NodeId node) { return extern_call_of_.contains(node); });
+    const std::optional<CallId> call = graph[called != origins.rend() ? *called : origins.back()].call;
+    std::erase_if(origins, [&](NodeId node) { return graph[node].call != call; });
+    return origins;
   }
 
   // The log's ops that are made of these nodes alone.
@@ -167,15 +212,16 @@ class Matcher : MatchContext {
     return ops;
   }
 
-  void add_step(const WrapperCall& call, std::string name, const std::vector<const IrGroup*>& groups,
-                Attribution found) {
-    const Names logged_ops = ir_.groups.empty() && !is_opaque(call.kind) ? ops_within(found.nodes) : Names();
-    std::erase_if(found.nodes, [&](NodeId node) { return is_view(graph[node].op) || !graph[node].call; });
-    if (!groups.empty() && std::ranges::none_of(groups, &IrGroup::reduces)) drop_reductions(found.nodes);
-    placed_.insert(found.nodes.begin(), found.nodes.end());
+  void add_step(std::size_t index, std::string name, const std::vector<const IrGroup*>& groups,
+                const Attribution& found) {
+    const WrapperCall& call = sources.wrapper.calls[index];
     Step step{.name = std::move(name), .kind = call.kind, .line = call.line, .evidence = found.evidence};
-    step.nodes = std::move(found.nodes);
-    step.ops = logged_ops;
+    step.nodes = is_opaque(call.kind) ? found.nodes : computed_in(index, groups, found.nodes);
+    std::erase_if(step.nodes, [&](NodeId node) { return !does_work(node); });
+    placed_.insert(step.nodes.begin(), step.nodes.end());
+    step.assists = step.nodes.empty();
+    if (step.assists) step.nodes = assisted_by(found.nodes);
+    if (ir_.groups.empty() && !is_opaque(call.kind)) step.ops = ops_within(found.nodes);
     step.loops = std::max(1, static_cast<int>(groups.size()));
     for (const IrGroup* group : groups) {
       step.ops.insert(step.ops.end(), group->ops.begin(), group->ops.end());
@@ -239,6 +285,7 @@ class Matcher : MatchContext {
   const Holdings holdings_;
   std::map<std::string, std::vector<NodeId>> logged_origins_;  // by op
   std::set<std::string> handed_on_;                            // buffers that another group reads
+  std::map<NodeId, std::size_t> extern_call_of_;
   std::set<NodeId> placed_;                                    // nodes that an earlier step has
   std::vector<int> first_step_;                                // by call
   std::map<std::string, Writer> writers_;

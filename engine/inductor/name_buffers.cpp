@@ -12,7 +12,7 @@ namespace {
 class BufferNamer : MatchContext {
  public:
   BufferNamer(const MatchContext& context, const std::vector<Attribution>& calls)
-      : MatchContext(context), flow_(graph), attributions_(calls) {
+      : MatchContext(context), flow_(graph), users_(users_of(graph)), attributions_(calls) {
     for (const Attribution& call : calls) {
       for (const NodeId node : call.nodes) ++times_computed_[node];
     }
@@ -26,6 +26,7 @@ class BufferNamer : MatchContext {
     for_each_call(&BufferNamer::read_fragment);
     read_log();
     for_each_call(&BufferNamer::name_extern_operands);
+    for_each_call(&BufferNamer::name_attention_operands);
     name_returned();
     for_each_call(&BufferNamer::name_by_size);
     for_each_call(&BufferNamer::name_finished_in_place);
@@ -78,6 +79,37 @@ class BufferNamer : MatchContext {
       for (std::size_t i = 0; i < node.inputs.size(); ++i)
         hold(call.buffers[skipped + i], base_of(graph, node.inputs[i]));
     }
+  }
+
+  // Each of PyTorch's attention ops begins with these. A backward's later operands differ from op to op.
+  void name_attention_operands(const WrapperCall& call, std::size_t index) {
+    if (call.kind != StepKind::Extern || attributions_[index].nodes.empty()) return;
+    const std::optional<Composite>& composite =
+        graph.calls[*graph[attributions_[index].nodes[0]].call].composite;
+    if (!composite) return;
+    const AttentionArguments& given = composite->arguments;
+    std::vector<NodeId> operands{given.query, given.key, given.value};
+    if (given.backward) {
+      operands.insert(operands.begin(), given.backward->grad_output);
+    } else if (given.mask) {
+      operands.push_back(*given.mask);
+    }
+    for (std::size_t i = 0; i < std::min(operands.size(), call.buffers.size()); ++i) {
+      const NodeId node = base_of(graph, operands[i]);
+      hold(call.buffers[i], fits(call.buffers[i], node) ? node : copy_that_fits(call.buffers[i], node));
+    }
+  }
+
+  // A call's arguments have shared heads once, where Inductor passes the copy that repeats them.
+  std::optional<NodeId> copy_that_fits(const std::string& buffer, NodeId node) const {
+    for (std::vector<NodeId> pending = users_[node]; !pending.empty();) {
+      const NodeId user = pending.back();
+      pending.pop_back();
+      const Node& each = graph[user];
+      if (each.op == Op::Pointwise && each.pointwise == Pointwise::Copy && fits(buffer, user)) return user;
+      if (is_view(each.op)) pending.insert(pending.end(), users_[user].begin(), users_[user].end());
+    }
+    return std::nullopt;
   }
 
   void read_fragment(const WrapperCall& call, std::size_t index) {
@@ -168,6 +200,7 @@ class BufferNamer : MatchContext {
   }
 
   const Dataflow flow_;
+  const IdVector<NodeId, std::vector<NodeId>> users_;
   const std::vector<Attribution>& attributions_;
   Holdings holdings_;
   std::set<NodeId> held_;

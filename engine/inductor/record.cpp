@@ -31,6 +31,7 @@ std::string_view describe(Evidence evidence) {
 IdVector<NodeId, std::vector<int>> steps_by_node(const Graph& graph, const Record& record) {
   IdVector<NodeId, std::vector<int>> steps(graph.nodes.size());
   for (int step = 0; step < std::ssize(record.steps); ++step) {
+    if (record.steps[step].assists) continue;
     for (const NodeId node : record.steps[step].nodes) steps[node].push_back(step);
   }
   return steps;

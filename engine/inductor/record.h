@@ -41,6 +41,9 @@ struct Step {
   std::vector<NodeId> nodes;     ///< Sorted, without views. A recomputed node is in several steps.
   std::vector<std::string> ops;  ///< The scheduler's names for its parts, which the fusion log uses.
   int loops = 1;                 ///< More for a C++ kernel that could not be taken apart.
+  /// It computes no node: it lays out an operand of a call, adds its bias, waits, or copies a view. `nodes` are
+  /// then that call's or that view's.
+  bool assists = false;
 };
 
 /// One of Inductor's buffers.

@@ -155,6 +155,47 @@ TEST_F(DebugRun, LeavesACallToItsExternKernel) {
   EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: provenance", "sum_1 div: buffers", "mm_1: order"));
 }
 
+TEST_F(DebugRun, EndsAKernelsOriginsAtWhatItLoads) {
+  folder_.write(forward_ + kProvenanceFile, R"({"cppCodeToPost": {"triton_poi_fused_sin_0:2": ["sin"],
+    "triton_per_fused_div_sum_1:3": ["mm", "sin", "sum_1", "div", "mm_1"]}})");
+  open(forward_);
+  EXPECT_THAT(steps(), ElementsAre("mm: order", "sin: provenance", "sum_1 div: provenance", "mm_1: order"));
+}
+
+TEST_F(DebugRun, TellsApartTheKernelsThatPrepareACallsOperands) {
+  write_in(folder_, "prepared/fx_graph_transformed.py",
+           R"(def forward(self, x: "f32[1, 2, 8, 8]", v: "f32[1, 2, 8, 8]"):
+    sin: "f32[1, 2, 8, 8]" = torch.ops.aten.sin.default(x)
+    cos: "f32[1, 2, 8, 8]" = torch.ops.aten.cos.default(x)
+    attend = torch.ops.aten._scaled_dot_product_efficient_attention.default(sin, cos, v, None, False)
+    getitem: "f32[1, 2, 8, 8]" = attend[0]
+    return (getitem,)
+)");
+  write_in(folder_, "prepared/output_code.py", R"(
+triton_0 = async_compile.triton('triton_', '')
+triton_1 = async_compile.triton('triton_', '')
+triton_2 = async_compile.triton('triton_', '')
+def call(args):
+    x, v = args
+    triton_0.run(x, buf0)
+    triton_1.run(x, buf1)
+    triton_2.run(v, buf2)
+    buf3 = torch.ops.aten._scaled_dot_product_efficient_attention.default(buf0, buf1, buf2, None, False)
+)");
+  std::string ir;
+  for (int op = 0; op < 3; ++op)
+    ir += fmt::format("op{0}: SchedulerNode(ComputedBuffer)\nop{0}.writes = [MemoryDep('buf{0}', c0)]\n", op);
+  write_in(folder_, "prepared/ir_post_fusion.txt", ir);
+  write_in(folder_, std::string("prepared") + kProvenanceFile, R"({"cppCodeToPost": {
+    "triton_0": ["sin", "cos", "attend"], "triton_1": ["sin", "cos", "attend"], "triton_2": ["sin", "cos", "attend"]}})");
+  open("prepared");
+  EXPECT_THAT(steps(),
+              ElementsAre("sin: provenance", "cos: provenance", "attend: provenance", "attend: order"));
+  EXPECT_TRUE(record().steps[2].assists);
+  EXPECT_FALSE(record().steps[3].assists);
+  EXPECT_EQ(differences().steps[2].verdict, Verdict::Unknown);
+}
+
 TEST_F(DebugRun, MarksWhatStaysUnknown) {
   for (const std::string& name : {forward_ + kProvenanceFile, forward_ + "/ir_post_fusion.txt"}) remove(name);
   open(forward_);
@@ -291,6 +332,7 @@ TEST(DebugCorpus, EveryKernelIsKnownAndFollowed) {
     const Graph graph = load_graph(folder.path);
     const Record record = read_debug_folder(graph).value().record;
     EXPECT_THAT(record.notes, IsEmpty()) << folder.title;
+    EXPECT_THAT(record.steps, Each(Field(&Step::nodes, ::testing::Not(IsEmpty())))) << folder.title;
     EXPECT_THAT(follow(graph, record, {}).gaps, Each(::testing::Not(HasSubstr("unknown")))) << folder.title;
   }
 }
