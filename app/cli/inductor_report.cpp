@@ -1,6 +1,9 @@
 #include "app/cli/inductor_report.h"
 
+#include <span>
+
 #include "app/cli/terminal.h"
+#include "engine/explain/residency.h"
 #include "engine/inductor/compare.h"
 #include "engine/inductor/folder.h"
 #include "engine/inductor/reasons.h"
@@ -10,6 +13,7 @@ namespace fusescope::cli {
 namespace {
 
 constexpr std::size_t kStepNodesShown = 12;
+constexpr std::size_t kAliveShown = 8;
 constexpr std::size_t kSavedShown = 20;
 constexpr std::size_t kWidestStepName = 48;
 
@@ -35,7 +39,8 @@ void print_steps(const Graph& graph, const inductor::Record& record,
       table.add_detail("  nodes: unknown");
     } else if (!step.nodes.empty()) {
       const bool is_inferred = step.evidence >= inductor::Evidence::Buffers;
-      table.add_detail(fmt::format("  nodes{}: {}", is_inferred ? " (inferred)" : "",
+      table.add_detail(fmt::format("  {}{}: {}", step.assists ? "assists" : "nodes",
+                                   is_inferred ? " (inferred)" : "",
                                    abridged(inductor::names_of(graph, step.nodes), kStepNodesShown)));
     }
   }
@@ -61,6 +66,42 @@ void print_reuses(const Session& session, const inductor::Record& record,
   }
   table.print();
   print();
+}
+
+void print_alive_at_peak(const Graph& graph, const inductor::MemoryPlan& plan) {
+  const std::vector<const inductor::Block*> alive = blocks_at(plan, plan.peak_step);
+  if (alive.empty()) return;
+  const IdVector<NodeId, const SourceLine*> lines = line_of_each_node(graph);
+  Table table({{"size", kRight}, {"alive at Inductor's peak"}, {"line"}, {""}});
+  for (const inductor::Block* block : std::span(alive).first(std::min(alive.size(), kAliveShown))) {
+    const inductor::Tenant& tenant = block->tenant_at(plan.peak_step);
+    const SourceLine* source = tenant.buffer.node ? lines[*tenant.buffer.node] : nullptr;
+    const bool is_idle = tenant.last < plan.peak_step && &tenant != &block->tenants.back();
+    table.add_row({format_bytes(block->bytes), describe(graph, tenant.buffer),
+                   source != nullptr ? inductor::place_of(*source) : "",
+                   is_idle           ? "dead, and kept for reuse"
+                   : block->is_input ? "in a donated input"
+                                     : ""});
+  }
+  if (alive.size() > kAliveShown)
+    table.add_detail(fmt::format("and {} more, which --json lists", alive.size() - kAliveShown));
+  table.print();
+}
+
+void print_peaks(const Session& session, const inductor::Record& record) {
+  const inductor::MemoryPlan& plan = record.memory;
+  print();
+  print(
+      fmt::format("Peak memory beyond the inputs, as planned and not measured: Inductor {}{}, Fusescope {}.",
+                  plan.unsized.empty() ? "" : "at least ", format_bytes(plan.peak_bytes),
+                  format_bytes(session.program().peak_bytes)));
+  if (!plan.unsized.empty())
+    print(fmt::format("Inductor's is a lower bound, as these have no known size: {}.",
+                      abridged(plan.unsized, kAliveShown)));
+  if (plan.peak_bytes == 0) return;
+  print(fmt::format("Inductor's is in its kernel {}, {}.", plan.peak_step,
+                    short_step_name(record.steps[plan.peak_step].name)));
+  print_alive_at_peak(session.graph(), plan);
 }
 
 void print_saved(const inductor::Findings& findings) {
@@ -103,7 +144,21 @@ Json encode_step(const Graph& graph, const inductor::Step& step) {
           {"line", step.line},
           {"evidence", name_of(step.evidence)},
           {"nodes", inductor::names_of(graph, step.nodes)},
+          {"assists", step.assists},
           {"ops", step.ops}};
+}
+
+Json encode_block(const Graph& graph, const inductor::Block& block) {
+  Json holds = Json::array();
+  for (const inductor::Tenant& tenant : block.tenants) {
+    holds.push_back({{"buffer", tenant.buffer.name},
+                     {"node", nullable(tenant.buffer.node ? graph[*tenant.buffer.node].name : "")},
+                     {"first", tenant.first},
+                     {"last", tenant.last},
+                     {"in_place", tenant.in_place}});
+  }
+  return {{"bytes", block.bytes},      {"first", block.first},      {"last", block.last},
+          {"donated", block.is_input}, {"output", block.is_output}, {"holds", holds}};
 }
 
 Json encode_reuse(const Graph& graph, const inductor::Reuse& reuse) {
@@ -134,6 +189,7 @@ void print_inductor_plan(const Session& session) {
   if (!record.steps.empty() && !session.options().from_inductor)
     print("--from-inductor starts from its schedule.");
   for (const std::string& note : record.notes) print("Note: " + note);
+  if (!record.steps.empty()) print_peaks(session, record);
   print_saved(*session.document().debug);
 }
 
@@ -162,10 +218,18 @@ Json inductor_plan_json(const Session& session) {
     reuses.push_back(with_contrast(encode_reuse(graph, record.reuses[i]), differences.reuses[i]));
   Json only_ours = Json::array();
   for (const BufferId id : differences.only_ours) only_ours.push_back(session.program().buffers[id].name);
+  const inductor::MemoryPlan& plan = record.memory;
+  Json buffers = Json::array();
+  for (const inductor::Block& block : plan.blocks) buffers.push_back(encode_block(graph, block));
   return {{"folder", record.folder},
           {"log", nullable(record.log)},
           {"kernels", kernels},
           {"reuses", reuses},
+          {"peak_bytes", record.steps.empty() ? Json() : Json(plan.peak_bytes)},
+          {"peak_at", record.steps.empty() ? Json() : Json(plan.peak_step)},
+          {"live_bytes", plan.live_bytes},
+          {"buffers", buffers},
+          {"unsized", plan.unsized},
           {"inplace_only_here", only_ours},
           {"donated", inductor::names_of(graph, record.donated)},
           {"donation_source", nullable(record.donation_source)},

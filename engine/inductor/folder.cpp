@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/import/fx/dump_text.h"
+#include "engine/inductor/allocations.h"
 #include "engine/inductor/sources.h"
 #include "engine/support/json_limits.h"
 #include "engine/support/read_content.h"
@@ -70,6 +71,8 @@ class FolderReader {
     }
     if (findings_.is_backward && record_.donation_source.empty()) infer_donation();
     match(graph_, sources_, record_);
+    record_.memory = plan_memory(graph_, symbols, sources_, record_,
+                                 findings_.is_backward ? findings_.saved : std::vector<SavedTensor>());
     return std::move(findings_);
   }
 

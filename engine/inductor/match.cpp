@@ -32,6 +32,7 @@ class Matcher : MatchContext {
 
   void run() {
     for (std::size_t call = 0; call < calls_.size(); ++call) add_steps(call);
+    record_.holdings = holdings_;
     add_handovers();
     add_mutations();
     std::ranges::stable_sort(record_.reuses, {}, [](const Reuse& each) {
@@ -154,10 +155,12 @@ class Matcher : MatchContext {
   bool names_operands(const std::vector<const IrGroup*>& groups, const WrapperCall& call) const {
     Names operands = call.buffers;
     std::erase_if(operands, [&](const std::string& buffer) {
-      return std::ranges::none_of(groups, [&](const IrGroup* each) { return has_name(each->writes, buffer); });
+      return std::ranges::none_of(groups,
+                                  [&](const IrGroup* each) { return has_name(each->writes, buffer); });
     });
-    return !operands.empty() &&
-           std::ranges::all_of(operands, [&](const std::string& buffer) { return holdings_.contains(buffer); });
+    return !operands.empty() && std::ranges::all_of(operands, [&](const std::string& buffer) {
+      return holdings_.contains(buffer);
+    });
   }
 
   std::vector<NodeId> held_in(const std::vector<const IrGroup*>& groups, Names IrGroup::* buffers) const {
@@ -286,8 +289,8 @@ class Matcher : MatchContext {
   std::map<std::string, std::vector<NodeId>> logged_origins_;  // by op
   std::set<std::string> handed_on_;                            // buffers that another group reads
   std::map<NodeId, std::size_t> extern_call_of_;
-  std::set<NodeId> placed_;                                    // nodes that an earlier step has
-  std::vector<int> first_step_;                                // by call
+  std::set<NodeId> placed_;      // nodes that an earlier step has
+  std::vector<int> first_step_;  // by call
   std::map<std::string, Writer> writers_;
 };
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/graph/graph.h"
+#include "engine/inductor/memory_plan.h"
 
 // What Inductor decided for a graph, in terms of that graph's nodes. docs/json.md says how it is known.
 namespace fusescope::inductor {
@@ -41,15 +43,9 @@ struct Step {
   std::vector<NodeId> nodes;     ///< Sorted, without views. A recomputed node is in several steps.
   std::vector<std::string> ops;  ///< The scheduler's names for its parts, which the fusion log uses.
   int loops = 1;                 ///< More for a C++ kernel that could not be taken apart.
-  /// It computes no node: it lays out an operand of a call, adds its bias, waits, or copies a view. `nodes` are
-  /// then that call's or that view's.
+  /// It computes no node: it lays out an operand of a call, adds its bias, waits, or copies a view. `nodes`
+  /// are then that call's or that view's.
   bool assists = false;
-};
-
-/// One of Inductor's buffers.
-struct Storage {
-  std::string name;            ///< "buf3", or an input's.
-  std::optional<NodeId> node;  ///< Whose value it holds, if that is known.
 };
 
 struct Reuse {
@@ -67,11 +63,16 @@ struct LoggedRefusal {
   int line = 0;
 };
 
+/// The node that each buffer holds, for those that can be told.
+using Holdings = std::map<std::string, NodeId>;
+
 struct Record {
   std::string folder;
   std::vector<Step> steps;  ///< In the order they run.
   std::vector<Reuse> reuses;
   std::vector<Storage> ops;  ///< The scheduler's ops, each with the node that it computes.
+  Holdings holdings;
+  MemoryPlan memory;
 
   std::vector<NodeId> donated;
   std::string donation_source;      ///< Empty when it is not a backward, or nothing says.

@@ -68,6 +68,7 @@ class IrParser {
     } else if (field == "mutations" && has(line, "'")) {
       ir_.mutates[name] = before(after(line, "'"), "'");
     } else if (field == "layout" && has(line, "size=[")) {
+      ir_.layouts[name] = line;
       if (const auto count = elements_in(line)) ir_.elements[name] = *count;
     }
   }

@@ -23,6 +23,7 @@ struct SchedulerIr {
   std::map<std::string, Names> writes;           ///< By op.
   std::map<std::string, std::string> mutates;    ///< Buffers that are only a new name for another's bytes.
   std::map<std::string, std::int64_t> elements;  ///< By buffer, where its sizes are numbers.
+  std::map<std::string, std::string> layouts;    ///< By buffer, as the file spells them.
 
   /// The buffer that has the bytes.
   std::string storage_of(std::string buffer) const;

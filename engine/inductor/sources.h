@@ -28,7 +28,7 @@ struct Alignment {
 /// The result points into `sources`.
 Alignment align(const Sources& sources);
 
-/// Fills in a record's steps, reuses and ops, and notes what stays unknown.
+/// Fills in a record's steps, reuses, ops and holdings, and notes what stays unknown.
 void match(const Graph& graph, const Sources& sources, Record& record);
 
 /// In the name of the op that calls a user's Triton kernel.
@@ -52,8 +52,6 @@ struct Attribution {
 /// say.
 std::vector<Attribution> attribute_calls(const MatchContext& context, std::vector<std::string>& notes);
 
-/// The node that each buffer holds, for those that can be told.
-using Holdings = std::map<std::string, NodeId>;
 Holdings name_buffers(const MatchContext& context, const std::vector<Attribution>& calls);
 
 }  // namespace fusescope::inductor

@@ -88,6 +88,12 @@ class WrapperParser {
     if (!partition) return;
     std::ranges::move(partition.mapped().calls, std::back_inserter(wrapper_.calls));
     std::ranges::move(partition.mapped().handovers, std::back_inserter(wrapper_.handovers));
+    // call() drops its own names for the arguments first, while their list still holds them.
+    std::vector<WrapperStatement>& statements = wrapper_.statements;
+    const auto listed = static_cast<std::ptrdiff_t>(after_arguments_.value_or(statements.size()));
+    statements.insert(statements.begin() + listed, partition.mapped().statements.begin(),
+                      partition.mapped().statements.end());
+    after_arguments_.reset();
   }
 
   void define(std::string_view name, StepKind kind) {
@@ -121,11 +127,18 @@ class WrapperParser {
   }
 
   void read_statement(std::string_view line) {
-    if (line.starts_with("return ")) return read_return(trim(line.substr(7)));
     const bool assigns = has(before(line.substr(1), "("), " = ");  // the targets may be in brackets
     const std::string_view targets = assigns ? before(line, " = ") : "";
     const std::string_view value = assigns ? after(line, " = ") : line;
-    if (value == "args") {
+    if (scope_ == Scope::Call && (value.starts_with("self.partitions[") || value.starts_with("partition_")))
+      return run_partition(trailing_number(value.substr(0, value.find_first_of("]("))));
+    body_->statements.push_back(
+        {std::string(targets), std::string(value), line_, scope_ == Scope::Partition});
+    if (line.starts_with("return ")) {
+      read_return(trim(line.substr(7)));
+    } else if (scope_ == Scope::Call && targets.starts_with("partition") && targets.ends_with("_args")) {
+      after_arguments_ = wrapper_.statements.size();
+    } else if (value == "args") {
       const Names names = words_in(targets);
       inputs_.insert(names.begin(), names.end());
       if (scope_ == Scope::Call) wrapper_.inputs = names;
@@ -133,9 +146,6 @@ class WrapperParser {
       const Names to = buffers_in(targets);
       const Names from = buffers_in(value);
       if (!to.empty() && !from.empty()) body_->handovers.push_back({to[0], from[0]});
-    } else if (scope_ == Scope::Call &&
-               (value.starts_with("self.partitions[") || value.starts_with("partition_"))) {
-      run_partition(trailing_number(value.substr(0, value.find_first_of("]("))));
     } else {
       read_call(targets, before(value, "("), after(value, "("));
     }
@@ -176,7 +186,8 @@ class WrapperParser {
   }
 
   Wrapper wrapper_;
-  std::map<int, Wrapper> partitions_;  // only their calls and handovers
+  std::map<int, Wrapper> partitions_;           // only their statements, calls and handovers
+  std::optional<std::size_t> after_arguments_;  // the statement after a partition's list of arguments
   Wrapper* body_ = &wrapper_;
   std::map<std::string, Definition> definitions_;
   std::set<std::string> inputs_;

@@ -29,10 +29,19 @@ struct Handover {
   std::string from;
 };
 
+/// A line of call(), or of a partition.
+struct WrapperStatement {
+  std::string targets;  ///< Empty unless it assigns.
+  std::string value;    ///< The rest, with any comment.
+  int line = 0;
+  bool in_partition = false;
+};
+
 /// What output_code.py does when it is called.
 struct Wrapper {
   Names inputs;
   std::vector<WrapperCall> calls;
+  std::vector<WrapperStatement> statements;  ///< In the order they run, without those that call partitions.
   std::vector<Handover> handovers;
   Names returned;                             ///< Empty where the item is no buffer.
   std::map<std::string, Fragment> fragments;  ///< By kernel.

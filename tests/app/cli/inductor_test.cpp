@@ -31,6 +31,33 @@ TEST_F(InductorCli, PlanSetsInductorBesideUs) {
   expect_error("plan g --from-inductor", 2, "TORCH_COMPILE_DEBUG");
 }
 
+TEST_F(InductorCli, PlanGivesInductorsPeakBesideOurs) {
+  using ::testing::HasSubstr;
+  const std::string partial = fusescope("plan run").out;
+  EXPECT_THAT(partial, HasSubstr("as planned and not measured: Inductor at least 128 B, Fusescope "));
+  EXPECT_THAT(partial, HasSubstr("no known size: buf2, buf3, buf4."));
+
+  write_in(folder_, kForwardFolder + std::string("/output_code.py"), R"(def call(args):
+    primals_1, primals_2 = args
+    buf0 = empty_strided_cuda((8, 4), (4, 1), torch.float32)
+    extern_kernels.mm(primals_1, primals_2, out=buf0)
+    buf4 = empty_strided_cuda((8, 4), (4, 1), torch.float32)
+    extern_kernels.mm(buf0, primals_2, out=buf4)
+    return (buf4, )
+)");
+  const std::string text = fusescope("plan run").out;
+  EXPECT_THAT(text, HasSubstr("Inductor 256 B, Fusescope "));
+  EXPECT_THAT(text, HasSubstr("in its kernel 1, extern_kernels.mm."));
+  EXPECT_THAT(text, ::testing::ContainsRegex("128 B +mm_1 .buf4. +net.py:4"));
+  const Json plan = json("plan run").at("inductor");
+  EXPECT_EQ(plan.at("peak_bytes"), 256);
+  EXPECT_EQ(plan.at("peak_at"), 1);
+  EXPECT_EQ(plan.at("live_bytes"), Json({128, 256}));
+  EXPECT_EQ(plan.at("unsized"), Json::array());
+  EXPECT_EQ(plan.at("buffers").at(1), Json::parse(R"({"bytes": 128, "first": 1, "last": 1, "donated": false,
+    "output": true, "holds": [{"buffer": "buf4", "node": "mm_1", "first": 1, "last": 1, "in_place": false}]})"));
+}
+
 TEST_F(InductorCli, WhyQuotesTheLog) {
   fs::rename(folder_.path() / "run/torch_logs.txt", folder_.path() / "fusion.log");
   EXPECT_THAT(fusescope("why run sin div").out, ::testing::HasSubstr("--log"));
