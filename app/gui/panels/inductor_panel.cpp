@@ -113,7 +113,11 @@ void InductorPanel::draw_step(const Frame& frame, int index, const TableRow& row
   }
   row.text(0, std::to_string(index), palette.dim);
   paint_name(row.cell(1), step.name, font::kSmall, palette.text);
-  row.text(2, step.evidence == inductor::Evidence::Unknown ? "unknown" : nodes, palette.dim);
+  row.text(2,
+           step.evidence == inductor::Evidence::Unknown ? "unknown"
+           : step.assists && !nodes.empty()             ? "assists " + nodes
+                                                        : nodes,
+           palette.dim);
   draw_verdict(row, 3, contrast.verdict);
   row.text(4, contrast.ours);
 }

@@ -227,6 +227,12 @@ void MemoryPanel::draw(const Frame& frame, Rect strip, Rect area) {
     if (strip_button(strip, kSaved, shows_saved_ ? Look::Current : Look::Plain)) shows_saved_ = !shows_saved_;
     if (shows_saved_) return draw_saved_tensors(frame, area);
   }
+  if (MemoryComparison::is_possible(frame)) {
+    if (strip_button(strip, "Beside Inductor", compares_ ? Look::Current : Look::Plain))
+      compares_ = !compares_;
+    explain_on_hover("Draw Inductor's memory plan beside ours", "Turn it off to see our buffers by address.");
+    if (compares_) return comparison_.draw(frame, strip, area);
+  }
   draw_strip(frame, strip);
   follow_program(frame);
   if (frame.program.launches.empty() || map_.blocks.empty())

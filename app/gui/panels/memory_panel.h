@@ -1,10 +1,12 @@
 #pragma once
 
+#include "app/gui/panels/memory_comparison.h"
 #include "app/gui/panels/memory_plot.h"
 
 namespace fusescope::gui {
 
-/// The plot of the buffers, beside a ranking of what is alive at the peak.
+/// The plot of the buffers, beside a ranking of what is alive at the peak. A debug folder's graph opens on
+/// our plan beside Inductor's.
 class MemoryPanel {
  public:
   /// `strip` is the room beside the tabs, in the current window.
@@ -24,6 +26,8 @@ class MemoryPanel {
   Residency residency_;
   IdVector<NodeId, const SourceLine*> sources_;
   MemoryPlot plot_;
+  MemoryComparison comparison_;
+  bool compares_ = true;
   bool shows_saved_ = false;
   std::optional<bool> all_inputs_;  ///< Empty until the user chooses.
 
