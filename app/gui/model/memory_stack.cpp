@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "app/gui/model/figures.h"
 #include "engine/explain/residency.h"
 
 namespace fusescope::gui {
@@ -59,11 +60,20 @@ const MemoryStack::Tensor* MemoryStack::Block::tensor_at(int step) const {
   return found != tensors.rend() ? &*found : nullptr;
 }
 
+// Two peaks that differ by 50 MiB should not read the same.
+std::string peak_text(const MemoryStack& stack) {
+  const double gibibytes = static_cast<double>(stack.peak_bytes) / 0x1p30;
+  return (stack.is_lower_bound ? "at least " : "") +
+         (gibibytes >= 1 ? fmt::format("{:.2f} GiB", gibibytes) : format_size(stack.peak_bytes));
+}
+
 MemoryStack stack_of(const Program& program) {
   if (program.launches.empty()) return {};
   std::map<BufferId, std::vector<const Buffer*>> in_input;
+  std::map<BufferId, const Buffer*> last_overwrite;  // by one that has no launch to itself
   for (const Buffer& buffer : program.buffers) {
     if (buffer.storage) in_input[*buffer.storage].push_back(&buffer);
+    if (buffer.inplace_of && buffer.first == buffer.last) last_overwrite[*buffer.inplace_of] = &buffer;
   }
   const Residency residency = residency_of(program);
   MemoryStack stack{.live_bytes = residency.arena_bytes, .peak_bytes = program.peak_bytes};
@@ -75,6 +85,7 @@ MemoryStack stack_of(const Program& program) {
         stack.blocks.emplace_back(MemoryStack::Block{buffer.bytes, first, last, buffer.donated});
     if (!buffer.donated) {
       block.tensors.push_back(tensor_of(program, buffer, last));
+      if (last_overwrite.contains(id)) block.tensors.push_back(tensor_of(program, *last_overwrite[id], last));
       continue;
     }
     // Of several that share the input at one time, the largest is shown.

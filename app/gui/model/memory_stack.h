@@ -43,6 +43,9 @@ struct MemoryStack {
   bool is_lower_bound = false;
 };
 
+/// "648 MiB", or "at least 1.54 GiB".
+std::string peak_text(const MemoryStack& stack);
+
 /// Its peak is the program's, which has the arena's gaps too, and so may lie above the stack.
 MemoryStack stack_of(const Program& program);
 MemoryStack stack_of(const Graph& graph, const inductor::MemoryPlan& plan);

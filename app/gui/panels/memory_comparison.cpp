@@ -22,10 +22,8 @@ const inductor::Record& inductors_record(const Frame& frame) {
 
 void draw_plan_heading(Rect row, std::string_view whose, const MemoryStack& stack, std::string_view step) {
   take_left(row, paint_text(row, whose, font::kHeading, palette.text) + px(8));
-  paint_text(row,
-             fmt::format("peak {}{} beyond the inputs, in {} {}", stack.is_lower_bound ? "at least " : "",
-                         format_size(stack.peak_bytes), step, stack.peak_step),
-             font::kFine, palette.dim);
+  paint_text(row, fmt::format("peak {}, in {} {}", peak_text(stack), step, stack.peak_step), font::kFine,
+             palette.dim);
 }
 
 void draw_plan_headings(const Frame& frame, const MemoryStack& ours, const MemoryStack& theirs, Rect left,
@@ -87,10 +85,18 @@ void point_at_theirs(const Frame& frame, const MemoryStack& stack, const StackHi
 
 void draw_swatch(Rect& strip, std::string_view name, Colour colour) {
   if (width_of(name, font::kFine) + px(44) > strip.size().x) return;
-  take_right(strip, px(12));
   take_right(strip, paint_text(strip, name, font::kFine, palette.dim, Align::Right));
   const Point at = take_right(strip, px(20)).centre();
+  take_right(strip, px(12));
   fill(Rect{at, at}.grown(px(5)), colour, px(2));
+}
+
+void draw_stack_legend(Rect row, bool has_donated) {
+  draw_swatch(row, "kept for reuse", idle_block_colour());
+  draw_swatch(row, "output", role_colour(MemoryStack::Role::Output));
+  draw_swatch(row, "intermediate", role_colour(MemoryStack::Role::Intermediate));
+  if (has_donated) draw_swatch(row, "donated input", role_colour(MemoryStack::Role::Donated));
+  paint_text(row, "Memory beyond the inputs, as planned and not measured", font::kFine, palette.faint);
 }
 
 }  // namespace
@@ -105,15 +111,6 @@ void MemoryComparison::follow_plans(const Frame& frame) {
   stacked_ = frame.snapshot.program;
   ours_ = stack_of(frame.program);
   theirs_ = stack_of(frame.graph, inductors_record(frame).memory);
-}
-
-void MemoryComparison::draw_strip(Rect strip) {
-  if ((steps_.width < 1 || bytes_.width < 1) && strip_button(strip, "Zoom out")) steps_ = bytes_ = {};
-  draw_swatch(strip, "kept for reuse", idle_block_colour());
-  draw_swatch(strip, "output", role_colour(MemoryStack::Role::Output));
-  draw_swatch(strip, "intermediate", role_colour(MemoryStack::Role::Intermediate));
-  if (ours_.donated_bytes > 0 || theirs_.donated_bytes > 0)
-    draw_swatch(strip, "donated", role_colour(MemoryStack::Role::Donated));
 }
 
 void MemoryComparison::follow_mouse(const PlotMouse& mouse, Rect plot) {
@@ -137,18 +134,19 @@ StackAxes MemoryComparison::axes_for(const MemoryStack& stack, Rect plot) const 
 
 void MemoryComparison::draw(const Frame& frame, Rect strip, Rect area) {
   follow_plans(frame);
-  draw_strip(strip);
-  if (area.size().x < px(240) || area.size().y < px(90))
+  if ((steps_.width < 1 || bytes_.width < 1) && strip_button(strip, "Zoom out")) steps_ = bytes_ = {};
+  if (area.size().x < px(240) || area.size().y < px(110))
     return hint(area, "Drag the divider up for more room.");
   const Pane pane("memory plans", area, palette.panel, kNoScrolling);
   take_right(area, px(16));
   const Rect gutter = take_left(area, px(kByteScaleWidth));
+  draw_stack_legend(take_bottom(area, px(22)), ours_.donated_bytes > 0 || theirs_.donated_bytes > 0);
   Rect right = area;
   Rect left = take_left(right, std::round((area.size().x - px(24)) / 2));
   take_left(right, px(24));
   draw_plan_headings(frame, ours_, theirs_, take_top(left, px(24)), take_top(right, px(24)));
-  const Rect left_numbers = take_bottom(left, px(22));
-  const Rect right_numbers = take_bottom(right, px(22));
+  const Rect left_numbers = take_bottom(left, px(18));
+  const Rect right_numbers = take_bottom(right, px(18));
 
   const PlotMouse mouse = plot_hotspot("plots", {left.min, right.max});
   follow_mouse(mouse, mouse.position.x < right.min.x ? left : right);

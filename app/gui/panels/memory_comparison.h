@@ -16,7 +16,7 @@ class MemoryComparison {
 
  private:
   void follow_plans(const Frame& frame);
-  void draw_strip(Rect strip);
+
   void follow_mouse(const PlotMouse& mouse, Rect plot);
   StackAxes axes_for(const MemoryStack& stack, Rect plot) const;
 

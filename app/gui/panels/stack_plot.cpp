@@ -22,6 +22,7 @@ struct Piece {
   Rect place;
   const MemoryStack::Block* block = nullptr;
   const MemoryStack::Tensor* tensor = nullptr;
+  bool continues = false;  ///< The piece before it has the same tensor.
 };
 
 /// Steps that share a pixel show as the fullest of them, and a block thinner than a pixel may get none.
@@ -44,12 +45,13 @@ std::vector<Piece> pieces_of(const MemoryStack& stack, const StackAxes& axes) {
       if (place.size().y == 0 || !place.overlaps(axes.area)) continue;
       const MemoryStack::Tensor* tensor = block.tensor_at(shown);
       Piece* before = latest[index] ? &pieces[*latest[index]] : nullptr;
-      if (before != nullptr && before->tensor == tensor && before->place.max.x == left &&
-          before->place.min.y == place.min.y && before->place.max.y == place.max.y) {
+      const bool continues = before != nullptr && before->tensor == tensor;
+      if (continues && before->place.max.x == left && before->place.min.y == place.min.y &&
+          before->place.max.y == place.max.y) {
         before->place.max.x = right;
       } else {
         latest[index] = pieces.size();
-        pieces.push_back({place, &block, tensor});
+        pieces.push_back({place, &block, tensor, continues});
       }
     }
   }
@@ -107,8 +109,7 @@ void mark_stack_peak(const MemoryStack& stack, const StackAxes& axes) {
   if (x < axes.area.min.x || x > axes.area.max.x) return;
   ImGui::GetWindowDrawList()->AddTriangleFilled({x - px(4), y - px(9)}, {x + px(4), y - px(9)},
                                                 {x, y - px(2)}, palette.text);
-  const std::string text =
-      (stack.is_lower_bound ? "peak, at least " : "peak ") + format_size(stack.peak_bytes);
+  const std::string text = "peak " + peak_text(stack);
   const float width = width_of(text, font::kFine) + 1;
   const float left = x + px(8) + width > axes.area.max.x ? x - px(8) - width : x + px(8);
   const Rect label{{left, y - px(16)}, {left + width, y - px(2)}};
@@ -181,6 +182,7 @@ std::optional<StackHit> paint_stack(const MemoryStack& stack, const StackAxes& a
   for (const Piece& piece : pieces) {
     Rect place = piece.place;
     if (place.size().y > px(4)) place.min.y += 1;
+    if (!piece.continues && axes.pitch() > px(8)) place.min.x += 1;
     const bool is_lit = hit && hit->block == piece.block && hit->tensor == piece.tensor;
     fill(place, mix(colour_of(stack, piece), palette.text, is_lit ? 0.25F : 0));
   }

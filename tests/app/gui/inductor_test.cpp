@@ -43,8 +43,7 @@ TEST_F(InductorGui, MarksDifferencesQuotesTheLogAndFollows) {
 TEST_F(InductorGui, DrawsItsMemoryPlanBesideOurs) {
   Driver driver(options_);
   EXPECT_THAT(driver.text(), HasSubstr("Fusescope's plan"));
-  EXPECT_THAT(driver.text(),
-              HasSubstr("Inductor's plan\npeak at least 128 B beyond the inputs, in kernel 0"));
+  EXPECT_THAT(driver.text(), HasSubstr("Inductor's plan\npeak at least 128 B, in kernel 0"));
   const Point heading = driver.position_of("Inductor's plan");
   const auto theirs = [&](std::string_view name) {
     std::vector<Rect> places = driver.find(name);
