@@ -34,6 +34,9 @@ class Comparer {
     for (const Step& step : record.steps) {
       const std::vector<NodeId> nodes = significant_nodes(graph, step);
       placed_.insert(nodes.begin(), nodes.end());
+      for (const NodeId node : nodes) {
+        if (is_reduction(graph, node)) first_stage_.emplace(node, &step);
+      }
     }
     for (int index = 0; index < std::ssize(program.launches); ++index) {
       const Launch& launch = program.launches[index];
@@ -103,7 +106,11 @@ class Comparer {
       result.launches.insert(result.launches.end(), group->launches.begin(), group->launches.end());
     std::ranges::sort(result.launches);
     result.ours = launch_list(result.launches);
-    const std::vector<NodeId> extra = without(groups[0]->nodes, nodes);
+    std::vector<NodeId> extra = without(groups[0]->nodes, nodes);
+    // We keep the stages of a split reduction in one group.
+    for (const NodeId node : nodes) {
+      if (first_stage_.contains(node)) extra = without(extra, first_stage_.at(node)->nodes);
+    }
     if (groups.size() > 1) {
       result.ours =
           fmt::format("split over {}: {} elsewhere", result.ours, listed(without(nodes, groups[0]->nodes)));
@@ -169,6 +176,7 @@ class Comparer {
   const Record& record_;
   const Program& program_;
   std::set<NodeId> placed_;
+  std::map<NodeId, const Step*> first_stage_;  // by reduction
   std::map<int, OurGroup> groups_;
   IdVector<NodeId, std::set<int>> groups_of_;
   std::map<NodeId, BufferId> buffers_;

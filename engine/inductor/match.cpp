@@ -173,6 +173,13 @@ class Matcher : MatchContext {
     return {nodes.begin(), nodes.end()};
   }
 
+  // The partial results of a split reduction are no node's value.
+  bool reduces_unnamed(const IrGroup& group) const {
+    return group.reduces && std::ranges::any_of(group.reads, [&](const std::string& buffer) {
+             return !holdings_.contains(buffer) && !has_name(group.writes, buffer);
+           });
+  }
+
   // A kernel that adds a convolution's bias, or lays out an operand, has the call among its origins.
   std::vector<NodeId> computed_in(std::size_t index, const std::vector<const IrGroup*>& groups,
                                   const std::vector<NodeId>& origins) const {
@@ -187,7 +194,12 @@ class Matcher : MatchContext {
       const auto call = extern_call_of_.find(node);
       return call != extern_call_of_.end() && names_operands(groups, sources.wrapper.calls[call->second]);
     };
-    std::vector<NodeId> nodes = trim_origins(graph, origins, {written, is_loaded, is_served});
+    const bool may_continue =
+        std::ranges::any_of(groups, [&](const IrGroup* group) { return reduces_unnamed(*group); });
+    const auto is_continued = [&](NodeId node) {
+      return may_continue && is_reduction(graph, node) && placed_.contains(node);
+    };
+    std::vector<NodeId> nodes = trim_origins(graph, origins, {written, is_loaded, is_served, is_continued});
     std::erase_if(nodes, [&](NodeId node) { return extern_call_of_.contains(node) || !does_work(node); });
     if (!groups.empty() && std::ranges::none_of(groups, &IrGroup::reduces)) drop_reductions(nodes);
     return nodes;

@@ -24,6 +24,7 @@ std::vector<NodeId> trim_origins(const Graph& graph, const std::vector<NodeId>& 
   while (!roots.empty()) {
     const NodeId node = roots.back();
     roots.pop_back();
+    if (edges.is_continued(node)) continue;
     for (const NodeId input : graph[node].inputs) {
       const bool is_inside =
           !edges.is_loaded(input) && (is_view(graph[input].op) || contains(origins, input));

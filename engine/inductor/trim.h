@@ -14,6 +14,8 @@ struct KernelEdges {
   std::function<bool(NodeId)> is_loaded;
   /// Whether the node is of a later call, and `written` has all that the kernel makes for that call.
   std::function<bool(NodeId)> is_served;
+  /// Whether the node is a reduction that the kernel continues from partial results.
+  std::function<bool(NodeId)> is_continued;
 };
 
 /// Inductor's origins for a kernel run on past the tensors that it loads, and take in every operand of a call

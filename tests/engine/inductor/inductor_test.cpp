@@ -196,6 +196,37 @@ def call(args):
   EXPECT_EQ(differences().steps[2].verdict, Verdict::Unknown);
 }
 
+TEST_F(DebugRun, StartsTheSecondStageOfASplitReductionAtTheReduction) {
+  write_in(folder_, "split/fx_graph_transformed.py", R"(def forward(self, x: "f32[4096]"):
+    sin: "f32[4096]" = torch.ops.aten.sin.default(x)
+    sum_1: "f32[]" = torch.ops.aten.sum.default(sin)
+    return (sum_1,)
+)");
+  write_in(folder_, "split/output_code.py", R"(
+triton_0 = async_compile.triton('triton_', '')
+triton_1 = async_compile.triton('triton_', '')
+def call(args):
+    x, = args
+    triton_0.run(x, buf0)
+    triton_1.run(buf0, buf1)
+    return (buf1, )
+)");
+  write_in(folder_, "split/ir_post_fusion.txt", R"(op0: SchedulerNode(ComputedBuffer)
+op0.writes = [MemoryDep('buf0', c0)]
+    buf0.layout = FixedLayout('cuda:0', torch.float32, size=[8], stride=[1])
+    reduction = ops.reduction(torch.float32, torch.float32, 'sum', sin)
+op1: SchedulerNode(ComputedBuffer)
+op1.writes = [MemoryDep('buf1', 0)]
+op1.unmet_dependencies = [MemoryDep('buf0', c0)]
+    reduction = ops.reduction(torch.float32, torch.float32, 'sum', load)
+)");
+  write_in(folder_, std::string("split") + kProvenanceFile,
+           R"({"cppCodeToPost": {"triton_0": ["sin", "sum_1"], "triton_1": ["sin", "sum_1"]}})");
+  open("split");
+  EXPECT_THAT(steps(), ElementsAre("sin sum_1: provenance", "sum_1: provenance"));
+  EXPECT_THAT(differences().steps, Each(Field(&Contrast::verdict, Verdict::Same)));
+}
+
 TEST_F(DebugRun, MarksWhatStaysUnknown) {
   for (const std::string& name : {forward_ + kProvenanceFile, forward_ + "/ir_post_fusion.txt"}) remove(name);
   open(forward_);
