@@ -7,6 +7,7 @@
 #include "app/workspace/parts/documents.h"
 #include "app/workspace/parts/exports.h"
 #include "app/workspace/parts/queries.h"
+#include "app/workspace/parts/steps.h"
 #include "app/workspace/parts/stored_sweeps.h"
 #include "app/workspace/parts/suggester.h"
 #include "app/workspace/parts/tuner.h"
@@ -45,7 +46,7 @@ class Workspace::Router {
   /// Holds the command back, and asks, if it would replace a file.
   void dispatch(const Command& command) {
     const auto to_parts = [this](const auto& request) {
-      route(request, editor_, documents_, runs_, own_kernels_, tuner_, suggester_, queries_, sweeps_,
+      route(request, steps_, editor_, documents_, runs_, own_kernels_, tuner_, suggester_, queries_, sweeps_,
             exports_, schedule_files_, *this);
     };
     try {
@@ -101,6 +102,7 @@ class Workspace::Router {
   Queries queries_{shared};
   StoredSweeps sweeps_{shared};
   Exports exports_{shared};
+  Steps steps_{shared};
   ScheduleFiles schedule_files_{shared, editor_};  // after those, as its autosave waits for the disk
   Documents documents_{shared, schedule_files_, own_kernels_};
   std::optional<Command> held_back_;  // until Snapshot::endangered is answered

@@ -177,6 +177,7 @@ void Documents::replace_graph(const OpenOptions& options, const std::shared_ptr<
                     .program = program,
                     .target = builder.planner.target(),
                     .device = keep_device ? next.device : std::nullopt,
+                    .step = next.step,
                     .schedule_file = next.schedule_file,
                     .baseline = baseline,
                     .own_kernels = kernels,

@@ -186,6 +186,15 @@ struct LoadSchedule {
   std::string path;
 };
 
+/// Fills Snapshot::step, or makes its report again. Opening a capture does this by itself.
+struct ReportStep {
+  std::optional<int> rank;  ///< By default, the one that it was about.
+};
+
+/// Adds the times of our kernels to the report in Snapshot::step. Other runs wait for it.
+struct TimeOurKernels {};
+struct StopTimingOurKernels {};
+
 /// Answers Snapshot::endangered: the command that was held back is carried out, or dropped.
 struct AnswerReplace {
   bool replace = false;
@@ -204,16 +213,15 @@ struct ExpireNotices {
 
 namespace fusescope {
 
-using Command =
-    std::variant<command::Open, command::Reload, command::WatchFile, command::KeepDecisions,
-                 command::SetDecision, command::ToggleEdge, command::Preview, command::SetSchedule,
-                 command::ResetSchedule, command::Undo, command::Redo, command::GoTo, command::PinBaseline,
-                 command::Run, command::CancelRun, command::SetAutoRun, command::SetCache, command::SetDevice,
-                 command::SetData, command::SaveResults, command::SaveCode, command::ShowPtx,
-                 command::Suggest, command::StopSuggesting, command::Tune, command::StopTuning,
-                 command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule,
-                 command::LoadSchedule, command::DismissMessage, command::FollowInductor,
-                 command::SetDecisions, command::Profile, command::Export, command::EditKernel,
-                 command::DropKernel, command::ExpireNotices, command::AnswerReplace, command::DeleteSweep>;
+using Command = std::variant<
+    command::Open, command::Reload, command::WatchFile, command::KeepDecisions, command::SetDecision,
+    command::ToggleEdge, command::Preview, command::SetSchedule, command::ResetSchedule, command::Undo,
+    command::Redo, command::GoTo, command::PinBaseline, command::Run, command::CancelRun, command::SetAutoRun,
+    command::SetCache, command::SetDevice, command::SetData, command::SaveResults, command::SaveCode,
+    command::ShowPtx, command::Suggest, command::StopSuggesting, command::Tune, command::StopTuning,
+    command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule, command::LoadSchedule,
+    command::DismissMessage, command::FollowInductor, command::SetDecisions, command::Profile,
+    command::Export, command::EditKernel, command::DropKernel, command::ExpireNotices, command::AnswerReplace,
+    command::DeleteSweep, command::ReportStep, command::TimeOurKernels, command::StopTimingOurKernels>;
 
 }  // namespace fusescope

@@ -44,6 +44,7 @@ void SharedState::close() {
     if (!next.graph) return;
     for (Part* part : parts) part->invalidate(Change::Graph, next);
   });
+  for (Part* part : parts) part->close();
   pool.wait_until_idle();
 }
 

@@ -90,6 +90,8 @@ class Part {
   virtual void invalidate(Change /*change*/, Snapshot& /*next*/) {}
   /// Starts the work that the change calls for.
   virtual void resume(Change /*change*/) {}
+  /// Cancels the jobs that outlive a graph.
+  virtual void close() {}
 
  protected:
   /// Posts a job whose errors become messages about `topic`. Unless it is cancelled, `done` is then

@@ -19,6 +19,10 @@ namespace fusescope {
 struct OwnKernel;  // app/workspace/shared/own_kernel.h
 struct Sweep;      // profiler/store/sweep.h
 
+namespace step {
+struct Report;  // app/core/step/step_report.h
+}
+
 struct Message {
   enum class Kind : std::uint8_t {
     Info,         ///< "Saved 3 decisions to ...".
@@ -98,6 +102,18 @@ struct Tuning {
   bool stopping = false;
 };
 
+/// The step that the open graph is part of.
+struct StepState {
+  std::uint64_t id = 0;  ///< Another capture has another.
+  OpenOptions source;    ///< What the report is made from.
+  bool has_trace = false;
+  bool comes_first = false;  ///< The user opened a measured step, and asked for no graph of it.
+  bool reading = false;
+  std::shared_ptr<const step::Report> report;
+  std::string error;   ///< Why there is no report.
+  std::string timing;  ///< What a command::TimeOurKernels is doing; empty when there is none.
+};
+
 /// A Workspace at one moment. The large parts are shared between snapshots, so a changed pointer means
 /// changed content: compare `graph` or `program` to know when to lay a view out again.
 struct Snapshot {
@@ -110,6 +126,9 @@ struct Snapshot {
   std::shared_ptr<const Program> program;  ///< Always `schedule`'s.
   Target target;                           ///< What `program` was planned for: the device's, once known.
   std::optional<DeviceInfo> device;        ///< Empty until the worker has answered.
+
+  /// Set for a capture, a trace or a command::ReportStep. It stays while another of its graphs is opened.
+  std::optional<StepState> step;
 
   std::shared_ptr<const UntypedInputs> untyped;  ///< Null again after the next Open.
   std::optional<EndangeredFile> endangered;
