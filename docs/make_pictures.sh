@@ -29,6 +29,7 @@ picture() {
   done
 }
 
+picture step assets/examples/step
 block=assets/examples/rmsnorm_mlp.fx.txt
 picture workbench $block --select add
 picture inspector assets/examples/global_intermediate.fx.txt --panel inspector --select exp --set exp.memory=global

@@ -47,6 +47,8 @@ constexpr auto kBindings = std::to_array<Binding>({
     {Shortcut::Timeline, "Tabs", "Timeline", "8", "", Tab::Timeline},
     {Shortcut::Roofline, "Tabs", "Roofline", "9", "", Tab::Roofline},
     {Shortcut::HideTabs, "Tabs", "Hide or show the tabs", "0", ""},
+    {Shortcut::Step, "Step", "Show the step, or the graph", "S", ""},
+    {Shortcut::PyTorchColours, "Step", "Colour by PyTorch's time", "T", ""},
     {Shortcut::Theme, "Window", "Dark or light theme", "Ctrl+Shift+T", ""},
     {Shortcut::Larger, "Window", "Larger text", "Ctrl+=", "Ctrl++"},
     {Shortcut::Smaller, "Window", "Smaller text", "Ctrl+-", ""},

@@ -27,7 +27,7 @@ std::optional<Camera> minimap_camera(const Layout& layout, const Camera& main) {
   return Camera{.viewport = area, .centre = layout.size * 0.5F, .zoom = zoom};
 }
 
-void draw_minimap(const Picture& picture, const Camera& minimap, const std::vector<bool>& marked,
+void draw_minimap(const Picture& picture, const Camera& minimap, const Overlay& overlay,
                   Navigator& navigator) {
   const Rect area = minimap.viewport;
   hotspot("minimap", area);
@@ -39,9 +39,15 @@ void draw_minimap(const Picture& picture, const Camera& minimap, const std::vect
   const Layout& layout = picture.layout;
   for (int group = 0; group < std::ssize(layout.clusters); ++group)
     fill(no_smaller_than(1, minimap.to_window(layout.clusters[group])),
-         mix(palette.panel, tint(group), 0.55F));
-  for (std::size_t box = 0; box < marked.size(); ++box)
-    if (marked[box]) fill(no_smaller_than(px(3), minimap.to_window(layout.boxes[box])), palette.warning);
+         mix(palette.panel, overlay.times != nullptr ? palette.hover : tint(group), 0.55F));
+  for (std::size_t box = 0; overlay.times != nullptr && box < layout.boxes.size(); ++box) {
+    if (const std::optional<double> time = overlay.times->slowest_us(picture.scene.boxes[box].nodes))
+      fill(no_smaller_than(1, minimap.to_window(layout.boxes[box])),
+           warmth(overlay.times->place_on_scale(*time)));
+  }
+  for (std::size_t box = 0; box < overlay.found.size(); ++box)
+    if (overlay.found[box])
+      fill(no_smaller_than(px(3), minimap.to_window(layout.boxes[box])), palette.warning);
 
   const Rect view = no_smaller_than(px(6), minimap.to_window(navigator.camera().visible()));
   outline({area.nearest(view.min), area.nearest(view.max)}, palette.text, px(1), px(1.5F));

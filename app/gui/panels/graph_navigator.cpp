@@ -114,6 +114,23 @@ void Navigator::make_legible(Point about) {
   if (!is_legible()) zoom(about, px(kReadingZoom) / camera_.zoom);
 }
 
+void Navigator::close_in_on(Rect area, std::vector<Rect> others) {
+  constexpr float kFarthest = 0.7F;
+  const Point room = fitted_area(camera_.viewport).size();
+  const auto zoom_for = [&](const Rect& rect) {
+    const Point size = rect.grown(kTitleHeight).size();
+    return std::min(room.x / size.x, room.y / size.y);
+  };
+  std::ranges::sort(others, {}, [&](const Rect& other) { return length(other.centre() - area.centre()); });
+  others.push_back({{}, picture_->layout.size});
+  for (const Rect& other : others) {
+    const Rect both = bounds_of({area.min, area.max, other.min, other.max});
+    if (zoom_for(both) >= px(kFarthest)) area = both;
+  }
+  camera_.zoom = std::clamp(zoom_for(area), px(kFarthest), px(1));
+  centre_on(area.centre());
+}
+
 void Navigator::reveal(const Rect& area, const Rect& part) {
   if (is_legible() && camera_.visible().contains(area)) return;
   make_legible(camera_.viewport.centre());

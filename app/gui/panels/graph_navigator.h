@@ -31,6 +31,9 @@ class Navigator {
   void centre_on(Point point);
   /// Brings `area` into view, or at least `part` of it, at a zoom where names can be read.
   void reveal(const Rect& area, const Rect& part);
+  /// Centres on `area` and on as many of the `others` as can be read together with it; or on the whole
+  /// graph, if all of it can.
+  void close_in_on(Rect area, std::vector<Rect> others);
   /// It holds for as long as it is in sight. Else the box in the middle of the view is the anchor.
   void anchor_at(Anchor anchor) { anchor_ = anchor; }
 

@@ -71,6 +71,13 @@ class Painter {
     return {{std::round(r.min.x), std::round(r.min.y)}, {std::round(r.max.x), std::round(r.max.y)}};
   }
 
+  /// Groups are grey where colour stands for time.
+  Colour hue_of(int group) const { return overlay_.times != nullptr ? palette.faint : tint(group); }
+  std::optional<double> pytorch_us(const Scene::Box& box) const {
+    return overlay_.times != nullptr ? overlay_.times->slowest_us(box.nodes) : std::nullopt;
+  }
+  Colour warmth_of(double us) const { return warmth(overlay_.times->place_on_scale(us)); }
+
   bool holds(int box, std::optional<NodeId> node) const {
     return node && (scene_.box_of[*node] == box || scene_.boxes[box].nodes.front() == *node);
   }
@@ -104,7 +111,7 @@ class Painter {
   /// Takes what it needs from the right of `area`.
   void paint_time(const Scene::Group& group, Rect& area, float font_size) const {
     const std::optional<double> time = time_of(group);
-    if (!time) return;
+    if (!time || overlay_.times != nullptr) return;
     const Basis basis = frame_.figures.basis;
     const float width = paint_text(area, format_time(*time, basis), {Face::Regular, font_size},
                                    colour_of(basis), Align::Right);
@@ -112,9 +119,8 @@ class Painter {
   }
 
   /// Paints the group's arrow and name on the left of `area`.
-  void paint_title(int index, Rect area, Font font) const {
+  void paint_title(int index, Rect area, Font font, Colour ink) const {
     const Scene::Group& group = scene_.groups[index];
-    const Colour ink = mix(tint(index), palette.text, 0.3F);
     const Point middle = take_left(area, box_style::kHandleWidth * zoom_).centre() + Point{zoom_, 0};
     const auto corner = [&](float along, float across) {
       return to_imgui(middle + (group.collapsed ? Point{along, across} : Point{-across, along}) * zoom_);
@@ -131,18 +137,18 @@ class Painter {
     Rect area = snapped(layout_.clusters[index]);
     if (detail_ < kFramedZoom) {
       const float strength = detail_ < kBoxedZoom ? 0.6F : 0.3F;
-      return fill(area, mix(palette.canvas, tint(index), chosen ? 1 : strength));
+      return fill(area, mix(palette.canvas, hue_of(index), chosen ? 1 : strength));
     }
     const float rounding = is_labelled() ? 7 * zoom_ : 0;
-    fill(area, mix(palette.canvas, tint(index), is_labelled() ? 0.13F : 0.25F), rounding);
-    outline(area, mix(palette.canvas, tint(index), chosen || hovered_.group == index ? 1 : 0.5F), rounding,
+    fill(area, mix(palette.canvas, hue_of(index), is_labelled() ? 0.13F : 0.25F), rounding);
+    outline(area, mix(palette.canvas, hue_of(index), chosen || hovered_.group == index ? 1 : 0.5F), rounding,
             stroke(chosen ? 1.8F : 1));
     if (!is_labelled()) return;
     Rect title = take_top(area, (kTitleHeight - 4) * zoom_);  // clear of the badges of the top boxes
     take_right(title, 9 * zoom_);
     const Font font = at_least(box_style::kTitle, std::min(10.0F, kTitleHeight * detail_));
     if (title.size().x > 7 * px(font.size)) paint_time(scene_.groups[index], title, font.size);
-    paint_title(index, title, font);
+    paint_title(index, title, font, mix(hue_of(index), palette.text, 0.3F));
   }
 
   /// Where boxes have no labels, a group that is large enough still has its name, over its top left corner.
@@ -153,15 +159,15 @@ class Painter {
         elided(title_of(scene_.groups[index], frame_.program), kFarTitleFont, area.size().x - px(6));
     const Point corner = area.min - Point{0, px(5)};
     const Rect tag{corner, corner + Point{width_of(title, kFarTitleFont) + px(6), px(kFarTitleFont.size)}};
-    fill(tag, mix(palette.canvas, tint(index), 0.25F));
+    fill(tag, mix(palette.canvas, hue_of(index), 0.25F));
     paint_text(tag, title, kFarTitleFont, palette.text, Align::Centre);
   }
 
   void paint_edge(int index, bool lit) {
     const Scene::Edge& edge = scene_.edges[index];
     const std::optional<int> group = scene_.boxes[edge.to].group;
-    Colour colour = edge.fused && group ? mix(tint(*group), palette.dim, 0.3F) : palette.memory;
-    if (!is_labelled()) colour = mix(colour, palette.canvas, 0.45F);
+    Colour colour = edge.fused && group ? mix(hue_of(*group), palette.dim, 0.3F) : palette.memory;
+    if (!is_labelled() || overlay_.times != nullptr) colour = mix(colour, palette.canvas, 0.45F);
     if (lit) colour = hovered_.edge ? palette.accent : mix(colour, palette.text, 0.6F);
     const float width =
         (edge.fused ? 1.3F : memory_edge_width(edge.bytes)) + (lit && hovered_.edge ? 1.2F : 0);
@@ -214,12 +220,17 @@ class Painter {
   void paint_box(int index) const {
     const Scene::Box& box = scene_.boxes[index];
     const Rect area = snapped(layout_.boxes[index]);
-    const Colour hue = box.group ? tint(*box.group) : palette.faint;
+    const Colour hue = box.group ? hue_of(*box.group) : palette.faint;
+    const std::optional<double> time = pytorch_us(box);
+    const bool marked = !overlay_.marked.empty() && overlay_.marked[index];
     const bool found = !overlay_.found.empty() && overlay_.found[index];
     const bool chosen = holds(index, frame_.focus.node) || holds(index, frame_.focus.other) ||
                         (box.collapsed && box.group && is_chosen(*box.group));
     if (!is_labelled()) {
       if (chosen || found) return fill(area.grown(px(1)), chosen ? palette.text : palette.warning);
+      if (marked) return fill(area.grown(px(1)), palette.accent);
+      if (time) return fill(area, warmth_of(*time));
+      if (overlay_.times != nullptr) return fill(area, palette.control);
       if (detail_ >= kBoxedZoom || box.collapsed || !box.group) fill(area, mix(palette.canvas, hue, 0.7F));
       return;
     }
@@ -227,8 +238,15 @@ class Painter {
     // From afar a rounded corner is less than a pixel, and costs more than all the rest.
     const float rounding = is_legible(box_style::kName) ? (box.group && !box.is_view ? 5 : 11) * zoom_ : 0;
     const bool hovered = hovered_.box == index || (box.collapsed && hovered_.group == box.group);
-    const Colour face = box.group && !box.is_view ? mix(palette.bar, hue, 0.16F) : palette.panel;
-    const Colour rim = mix(face, hue, hovered ? 1 : box.collapsed ? 0.75F : 0.55F);
+    const bool is_tinted = box.group && !box.is_view && overlay_.times == nullptr;
+    const Colour face = time ? warmth_of(*time) : is_tinted ? mix(palette.bar, hue, 0.16F) : palette.panel;
+    const Colour rim = time ? mix(face, palette.text, hovered ? 0.7F : 0.2F)
+                            : mix(face, hue,
+                                  hovered         ? 1
+                                  : box.collapsed ? 0.75F
+                                                  : 0.55F);
+    if (marked)
+      outline(area.grown(std::max(3 * zoom_, px(2))), palette.accent, 1.5F * rounding, stroke(2.2F));
     if (found) fill(area.grown(std::max(2.5F * zoom_, px(2))), palette.warning, 1.6F * rounding);
     if (box.nodes.size() > 1) {
       const Point shift = Point{3, 3} * zoom_;
@@ -236,12 +254,14 @@ class Painter {
     }
     fill(area, face, rounding);
     outline(area, chosen ? palette.text : rim, rounding, stroke(chosen ? 2 : 1));
-    if (box.collapsed && box.group) {
+    if (time) {
+      paint_timed_labels(box, *time, area, ink_on(face));
+    } else if (box.collapsed && box.group) {
       paint_collapsed_labels(box, *box.group, area);
     } else {
       paint_labels(box, area);
     }
-    paint_marks(box, area);
+    if (overlay_.times == nullptr) paint_marks(box, area);
     paint_badges(box, area);
   }
 
@@ -291,11 +311,35 @@ class Painter {
       return;
     }
     take_right(area, box_style::kPadding * zoom_);
-    paint_title(group, take_top(area, (kTitleHeight - 3) * zoom_), zoomed(box_style::kTitle));
+    paint_title(group, take_top(area, (kTitleHeight - 3) * zoom_), zoomed(box_style::kTitle),
+                mix(hue_of(group), palette.text, 0.3F));
     take_left(area, box_style::kPadding * zoom_);
     Rect details = take_top(area, 15 * zoom_);
     paint_time(scene_.groups[group], details, zoomed(box_style::kDetail).size);
     paint_text(details, box.shape, zoomed(box_style::kDetail), palette.dim);
+  }
+
+  void paint_timed_labels(const Scene::Box& box, double us, Rect area, Colour ink) const {
+    if (!is_legible(box_style::kDetail)) {
+      const Rect inside = area.grown(-2 * zoom_);
+      paint_text(inside, shortened(brief_name(box.name), far_font(), inside.size().x), far_font(), ink,
+                 Align::Centre);
+      return;
+    }
+    take_right(area, (box_style::kPadding - 3) * zoom_);
+    take_top(area, box.collapsed ? 0 : 3 * zoom_);
+    Rect top = take_top(area, (box.collapsed ? kTitleHeight - 3 : 17) * zoom_);
+    take_left(area, (box_style::kPadding - 1) * zoom_);
+    if (box.collapsed && box.group) {
+      paint_title(*box.group, top, zoomed(box_style::kTitle), ink);
+    } else {
+      top.min.x = area.min.x;
+      paint_name(top, box.name, zoomed(box_style::kName), ink);
+    }
+    const Font font = zoomed(box_style::kDetail);
+    const std::string time = format_time(us, Basis::Measured);
+    const std::string owned = "PyTorch " + time;
+    paint_text(take_top(area, 15 * zoom_), width_of(owned, font) <= area.size().x ? owned : time, font, ink);
   }
 
   void paint_labels(const Scene::Box& box, Rect area) const {
@@ -315,7 +359,7 @@ class Painter {
     Rect name = top;
     if (!op.empty()) take_right(name, std::min(width_of(op, detail) + 7 * zoom_, top.size().x * 0.6F));
     take_left(top, paint_name(name, box.name, zoomed(box_style::kName), ink) + 5 * zoom_);
-    paint_text(top, op, detail, box.group ? mix(tint(*box.group), palette.text, 0.35F) : palette.faint);
+    paint_text(top, op, detail, box.group ? mix(hue_of(*box.group), palette.text, 0.35F) : palette.faint);
     paint_text(area, box.shape, detail, palette.dim);
   }
 

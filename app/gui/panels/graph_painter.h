@@ -17,8 +17,11 @@ struct Hit {
 /// What is drawn over a picture.
 struct Overlay {
   Hit hovered;
-  const std::vector<bool>& found;  ///< For each box, whether a search found it. It may be empty.
-  const Badges& badges;            ///< Besides the picture's own.
+  const std::vector<bool>& found;   ///< For each box, whether a search found it. It may be empty.
+  const Badges& badges;             ///< Besides the picture's own.
+  const std::vector<bool>& marked;  ///< For each box, whether the step's selection has it. It may be empty.
+  /// When set, boxes have PyTorch's time and its colour, and no time of ours is drawn.
+  const PyTorchTimes* times = nullptr;
 };
 
 /// Draws what the camera sees, with less detail from afar.

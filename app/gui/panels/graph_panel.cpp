@@ -6,6 +6,7 @@
 #include "app/gui/panels/graph_minimap.h"
 #include "app/gui/panels/graph_pointer.h"
 #include "app/gui/panels/styles.h"
+#include "app/gui/widgets/chart.h"
 #include "app/gui/widgets/controls.h"
 #include "app/layout/geometry.h"
 #include "app/layout/scene.h"
@@ -52,6 +53,31 @@ void draw_graph_legend(const Marks& marks, Rect area) {
   }
 }
 
+void draw_time_legend(const PyTorchTimes& times, Rect area) {
+  constexpr std::string_view kTitle = "PyTorch's measured time";
+  const std::string least = format_time(times.least_us, Basis::Measured);
+  const std::string most = format_time(times.most_us, Basis::Measured);
+  Rect scale = take_left(area, width_of(kTitle, font::kFine) + width_of(least + most, font::kFine) + px(112));
+  hotspot("scale", scale);
+  explain_on_hover(
+      kTitle,
+      "Each box has the time in one step of the slowest of PyTorch's kernels that computes any of it, "
+      "so boxes that share a kernel show the same time. The scale is logarithmic. The boxes are "
+      "grouped as Fusescope would fuse them.");
+  take_left(scale, paint_text(scale, kTitle, font::kFine, palette.text) + px(10));
+  heat_legend(scale, least, most, warmth);
+  take_left(area, px(16));
+  const Point middle =
+      take_legend_entry(area, "not measured", "No kernel in the trace is known to compute it.", 0).centre();
+  const Rect sample{middle - Point{px(8), px(5)}, middle + Point{px(8), px(5)}};
+  fill(sample, palette.panel, px(2));
+  outline(sample, palette.faint, px(2), 1);
+  take_right(area, px(12));
+  if (constexpr std::string_view kNote = "grouped by our kernels";
+      width_of(kNote, font::kFine) < area.size().x)
+    paint_text(area, kNote, font::kFine, palette.faint, Align::Right);
+}
+
 constexpr float kGraphLegendHeight = 26;
 constexpr float kWidestSearch = 380;
 constexpr float kZoomPerNotch = 1.2F;
@@ -90,7 +116,13 @@ Point GraphPanel::room_in(Rect area) {
   return {std::max(room.x, 200.0F), std::max(room.y, 200.0F)};
 }
 
-void GraphPanel::draw(const Frame& frame, Presenter& presenter, Rect area) {
+void GraphPanel::mark(std::vector<NodeId> nodes) {
+  marked_ = std::move(nodes);
+  requests_.marked = !marked_.empty();
+}
+
+void GraphPanel::draw(const Frame& frame, Presenter& presenter, Rect area, GraphLook look) {
+  look_ = look == GraphLook::PyTorchTimes && frame.pytorch == nullptr ? GraphLook::Groups : look;
   GraphAreas areas = divide_graph_panel(area);
   const bool is_new_picture = navigator_.follow(presenter.shared_picture(), areas.canvas);
   if (is_new_picture) {
@@ -104,6 +136,8 @@ void GraphPanel::draw(const Frame& frame, Presenter& presenter, Rect area) {
 
   const Pane pane("legend", areas.legend, palette.canvas, kNoScrolling);
   take_left(areas.legend, px(14));
+  if (look != GraphLook::Groups && frame.pytorch != nullptr)
+    return draw_time_legend(*frame.pytorch, areas.legend);
   draw_graph_legend(presenter.picture().marks, areas.legend);
 }
 
@@ -125,6 +159,11 @@ void GraphPanel::draw_toolbar(const Frame& frame, Presenter& presenter, Rect are
   if (toolbar_button(strip, "Views", presenter.folding().views ? Look::Chosen : Look::Flat)) toggle_views();
   explain_on_hover("Show views",
                    "Reshapes, permutes and slices move no data, so they are folded into edges.");
+  if (frame.pytorch != nullptr && look_ != GraphLook::InStep) {
+    if (toolbar_button(strip, "PyTorch's time", look_ == GraphLook::Groups ? Look::Flat : Look::Chosen))
+      frame.requests.shortcut = Shortcut::PyTorchColours;
+    explain_on_hover("Colour by PyTorch's measured time (T)");
+  }
 
   take_left(strip, px(4));
   take_right(strip, px(8));
@@ -143,13 +182,54 @@ void GraphPanel::apply_requests(const Frame& frame, Presenter& presenter) {
       folding.open = IdVector<NodeId, bool>(folding.open.size(), !has_open_group(picture.scene));
     presenter.fold(std::move(folding), true);
   }
+  if (std::exchange(requests_.marked, false)) open_marked(frame.graph, presenter);
   if (presenter.is_busy() || !std::exchange(requests_.reveal, false) || !seen_.node) return;
   std::optional<int> group;
   if (seen_.launch) group = frame.program.launches[*seen_.launch].group;
   const int box = selected_box(picture.scene, *seen_.node, group);
   const Rect& part = picture.layout.boxes[box];
+  if (!marked_.empty()) return reveal_marked(frame.graph, picture, part);
   group = picture.scene.boxes[box].group;
   navigator_.reveal(group ? picture.layout.clusters[*group] : part, part);
+}
+
+void GraphPanel::open_marked(const Graph& graph, Presenter& presenter) {
+  constexpr std::ptrdiff_t kMostOpened = 6;  // a finding may have nodes in every layer
+  if (marked_.empty() || !seen_.node) return;
+  requests_.reveal = true;
+  const Scene& scene = presenter.picture().scene;
+  const std::vector<bool> marked = marked_boxes(graph, scene);
+  const bool opens_all = std::ranges::count(marked, true) <= kMostOpened;
+  const std::vector<std::vector<NodeId>> deciding = deciding_nodes(scene);
+  Folding folding = presenter.folding();
+  bool opens = false;
+  for (int index = 0; index < std::ssize(scene.boxes); ++index) {
+    const Scene::Box& box = scene.boxes[index];
+    const bool is_wanted = marked[index] && (opens_all || index == scene.box_of[*seen_.node]);
+    const bool is_one_call = box.nodes.size() < 2 || box.marks[static_cast<std::size_t>(Mark::Library)];
+    if (!is_wanted || !box.collapsed || !box.group || is_one_call) continue;
+    for (const NodeId node : deciding[*box.group]) folding.open[node] = true;
+    opens = true;
+  }
+  if (opens) presenter.fold(std::move(folding), false);
+}
+
+void GraphPanel::reveal_marked(const Graph& graph, const Picture& picture, const Rect& part) {
+  const std::vector<bool> marked = marked_boxes(graph, picture.scene);
+  std::vector<Rect> others;
+  for (std::size_t box = 0; box < marked.size(); ++box)
+    if (marked[box]) others.push_back(picture.layout.boxes[box]);
+  navigator_.close_in_on(part, std::move(others));
+}
+
+std::vector<bool> GraphPanel::marked_boxes(const Graph& graph, const Scene& scene) const {
+  std::vector<bool> boxes(marked_.empty() ? 0 : scene.boxes.size());
+  for (const NodeId node : marked_) {
+    const int box = scene.box_of[node];
+    // A folded view's box is its base's, which is not meant.
+    if (!is_view(graph[node].op) || std::ranges::count(scene.boxes[box].nodes, node) > 0) boxes[box] = true;
+  }
+  return boxes;
 }
 
 void GraphPanel::follow_selection(const Frame& frame, Presenter& presenter, bool is_new_picture) {
@@ -157,7 +237,8 @@ void GraphPanel::follow_selection(const Frame& frame, Presenter& presenter, bool
   // A new program renumbers the launches, which is no new selection.
   const bool is_new = focus.node != seen_.node || (focus.launch != seen_.launch && !is_new_picture);
   seen_ = focus;
-  if (!is_new || !focus.node) return;
+  if (!focus.node || !std::ranges::binary_search(marked_, *focus.node)) marked_.clear();
+  if (!is_new || !focus.node || requests_.marked) return;
   const bool is_of_launch = focus.launch && focus_on_launch(frame.program, *focus.launch).node == focus.node;
   reveal(presenter, focus, !is_of_launch);
 }
@@ -182,7 +263,12 @@ void GraphPanel::draw_canvas(const Frame& frame, Presenter& presenter, Rect area
   ImGui::PushClipRect(to_imgui(area.min), to_imgui(area.max), false);
   const std::optional<Camera> minimap = minimap_camera(picture.layout, camera());
   const Point mouse = from_imgui(ImGui::GetMousePos());
-  Overlay overlay{.found = search_.found_boxes(), .badges = badges_};
+  const Badges none;
+  const std::vector<bool> marked = marked_boxes(frame.graph, picture.scene);
+  Overlay overlay{.found = search_.found_boxes(),
+                  .badges = look_ == GraphLook::Groups ? badges_ : none,
+                  .marked = marked,
+                  .times = look_ == GraphLook::Groups ? nullptr : frame.pytorch};
 
   // The first of two widgets that overlap gets the mouse, and the minimap is drawn last.
   const bool on_minimap = minimap && minimap->viewport.contains(mouse) && !is_panning_;
@@ -193,13 +279,14 @@ void GraphPanel::draw_canvas(const Frame& frame, Presenter& presenter, Rect area
     if (ImGui::IsItemActivated()) is_second_click_ = ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left);
     if (ImGui::IsItemHovered() && !(is_panning_ && was_dragged())) {
       overlay.hovered = hit_test(picture, camera(), mouse);
+      if (look_ == GraphLook::InStep) overlay.hovered.edge.reset();
       describe_hovered(frame, picture, overlay);
       if (clicked) click(frame, presenter, overlay.hovered);
     }
   }
   preview(frame, picture.scene, overlay.hovered);
   paint_graph(frame, picture, camera(), overlay);
-  if (minimap) draw_minimap(picture, *minimap, overlay.found, navigator_);
+  if (minimap) draw_minimap(picture, *minimap, overlay, navigator_);
   if (picture.scene.boxes.empty()) hint(area, "This graph has no nodes.");
   ImGui::PopClipRect();
 }

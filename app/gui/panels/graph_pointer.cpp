@@ -80,13 +80,29 @@ std::string notes_on(const Scene::Box& box, const Picture& picture, const Overla
   return text;
 }
 
+/// A line for each of PyTorch's launches that computes some of the box.
+std::string pytorch_lines(const Frame& frame, const Scene::Box& box) {
+  if (frame.pytorch == nullptr) return {};
+  const std::vector<int> launches = frame.pytorch->work_of(box.nodes);
+  std::string text;
+  for (std::size_t i = 0; i < std::min(launches.size(), kMostBadgeLines); ++i) {
+    const step::Work& work = frame.pytorch->report().work[launches[i]];
+    text += fmt::format("\nPyTorch measured {} a step in {}.", format_time(work.time_us, Basis::Measured),
+                        work.name);
+  }
+  if (launches.size() > kMostBadgeLines)
+    text += fmt::format("\nAnd {} more.", launches.size() - kMostBadgeLines);
+  return text;
+}
+
 void describe_box(const Frame& frame, const Scene::Box& box, const std::string& notes) {
   std::string text = fmt::format("{}, {}", box.op, box.shape);
   if (const std::optional<CallId> call = frame.graph[box.nodes.front()].call) {
     const std::string& code = frame.graph.calls[*call].source.code;
     if (!code.empty()) text += "\n" + code;
   }
-  tooltip(box.name, text + notes, box.nodes.size() > 1 ? "Each click selects the next tensor." : "");
+  tooltip(box.name, text + pytorch_lines(frame, box) + notes,
+          box.nodes.size() > 1 ? "Each click selects the next tensor." : "");
 }
 
 void describe_collapsed_group(const Frame& frame, const Picture& picture, const Overlay& overlay, int index) {
@@ -96,8 +112,8 @@ void describe_collapsed_group(const Frame& frame, const Picture& picture, const 
   std::string text = box->shape;
   if (const std::string& summary = frame.program.launches[group.first_launch].facts.summary; !summary.empty())
     text += "\n" + summary;
-  tooltip(title_of(group, frame.program), text + notes_on(*box, picture, overlay),
-          "Double-click to open it.");
+  tooltip(title_of(group, frame.program),
+          text + pytorch_lines(frame, *box) + notes_on(*box, picture, overlay), "Double-click to open it.");
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ bool draw_help_sheet() {
   for (const char* group : {"Graph", "Tabs"}) help_keys(column, group, pitch);
   column = next_column();
   help_gestures(column, pitch);
-  help_keys(column, "Window", pitch);
+  for (const char* group : {"Step", "Window"}) help_keys(column, group, pitch);
   return !modal.is_dismissed();
 }
 

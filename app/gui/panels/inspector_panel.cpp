@@ -6,6 +6,7 @@
 
 #include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
+#include "app/gui/model/step_words.h"
 #include "app/gui/panels/diagnosis_view.h"
 #include "app/gui/panels/frame.h"
 #include "app/gui/panels/styles.h"
@@ -123,6 +124,33 @@ void draw_node(const Frame& frame, NodeId id) {
   if (!source.code.empty()) paragraph(source.code, font::kCode, palette.accent);
 }
 
+/// What the user's own run measured for the node.
+void draw_pytorch_launches(const Frame& frame, NodeId node) {
+  constexpr std::size_t kLaunchesShown = 3;
+  if (frame.pytorch == nullptr) return;
+  const step::Report& report = frame.pytorch->report();
+  const std::vector<int> launches = frame.pytorch->work_of({&node, 1});
+  section("MEASURED IN PYTORCH");
+  if (launches.empty())
+    paragraph("No kernel in the trace is known to compute this node.", font::kSmall, palette.dim);
+  for (std::size_t i = 0; i < std::min(launches.size(), kLaunchesShown); ++i) {
+    const step::Work& work = report.work[launches[i]];
+    const ScopedId id(launches[i]);
+    const auto slowest = std::ranges::max_element(work.kernels, {}, &step::KernelTime::time_us);
+    const std::string& kernel = slowest != work.kernels.end() ? slowest->name : work.name;
+    const Rect name = next_line(font::kLabel.size);
+    hotspot("kernel", name);
+    explain_on_hover(fmt::format("{:.300}", kernel), work.what);
+    paint_kernel_name(name, kernel, font::kLabel, palette.text);
+    field("Time", fmt::format("{} a step, {} of all", step_time(report, work.time_us),
+                              format_fine_share(work.time_us / report.kernels_us)));
+    if (work.limit_us) field("Roofline", format_share(*work.limit_us / work.time_us) + " of the limit");
+    if (!work.origin.module.empty()) field("Module", work.origin.module);
+  }
+  if (launches.size() > kLaunchesShown)
+    paragraph(fmt::format("and {} more", launches.size() - kLaunchesShown), font::kSmall, palette.dim);
+}
+
 void draw_comparison(const Frame& frame, NodeId other) {
   section("COMPARED WITH");
   paragraph(frame.graph[other].name, font::kStrong);
@@ -160,7 +188,7 @@ void draw_launch(const Frame& frame, int index) {
   const Launch& launch = frame.program.launches[index];
   const LaunchFigures& figures = frame.figures.launches[index];
   const Basis basis = frame.figures.basis;
-  section(fmt::format("LAUNCH {}", index));
+  section(fmt::format("{}LAUNCH {}", frame.snapshot.step ? "OUR " : "", index));
   field("Name", launch.name, tint(launch.group));
   field("Kind", launch.facts.summary.empty() ? launch.facts.kind : launch.facts.summary);
   if (launch.facts.block > 0)
@@ -257,6 +285,7 @@ void InspectorPanel::draw(const Frame& frame, Rect area) {
   const Focus& focus = frame.focus;
   if (focus.node) {
     draw_node(frame, *focus.node);
+    draw_pytorch_launches(frame, *focus.node);
     draw_failure(frame);
     if (focus.other) draw_comparison(frame, *focus.other);
     draw_selected_diagnosis(frame);

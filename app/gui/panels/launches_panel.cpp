@@ -130,11 +130,14 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
                                                          : launch_change_label(figures, basis));
 }
 
-void draw_launches_heading(Basis basis, const LaunchLayout& layout, Rect area, SortOrder& order) {
+void draw_launches_heading(const Frame& frame, const LaunchLayout& layout, Rect area, SortOrder& order) {
+  const Basis basis = frame.figures.basis;
   const Pane pane("launches heading", area, palette.panel, kNoScrolling);
   Rect title = take_top(area, px(kStripHeight - 4));
   take_left(title, px(12));
-  take_left(title, paint_text(title, "LAUNCHES", font::kHeading, palette.faint) + px(8));
+  take_left(title, paint_text(title, frame.snapshot.step ? "OUR LAUNCHES" : "LAUNCHES", font::kHeading,
+                              palette.faint) +
+                       px(8));
   paint_text(title,
              basis == Basis::Estimate ? "estimates"
              : basis == Basis::Stale  ? "stale"
@@ -189,8 +192,7 @@ std::vector<int> LaunchesPanel::order(const Program& program, const Figures& fig
 
 void LaunchesPanel::draw(const Frame& frame, Rect area) {
   const LaunchLayout layout = launch_layout(frame.figures, area.size().x);
-  draw_launches_heading(frame.figures.basis, layout, take_top(area, px(kStripHeight - 4) + layout.height()),
-                        order_);
+  draw_launches_heading(frame, layout, take_top(area, px(kStripHeight - 4) + layout.height()), order_);
   const Pane pane("launches", area, palette.panel, kNoPadding);
   if (frame.program.launches.empty()) return hint(area, "This graph needs no kernel.");
 

@@ -45,12 +45,12 @@ std::optional<Shortcut> draw_start_buttons(bool has_graph) {
   return pressed;
 }
 
-void draw_how_to_dump() {
-  start_heading("TO GET A GRAPH");
+void draw_how_to_capture() {
+  start_heading("TO SEE YOUR OWN STEP");
   paragraph("Run a program that calls torch.compile like this:", font::kSmall, palette.dim);
-  paragraph("TORCH_COMPILE_DEBUG=1 python train.py", font::kCode, palette.accent);
+  paragraph("fusescope capture -o step -- python train.py", font::kCode, palette.accent);
   paragraph(
-      "Then drop an fx_graph_readable.py from under torch_compile_debug/ on this window. A TORCH_LOGS log, "
+      "Then open the step folder, or drop it on this window. A TORCH_COMPILE_DEBUG folder, a TORCH_LOGS log, "
       "a .pt2 archive or an ONNX model opens too.",
       font::kSmall, palette.dim);
 }
@@ -86,8 +86,8 @@ Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<st
     const Pane pane("yours", take_left(page, page.size().x * 0.47F), palette.canvas);
     paragraph("Fusescope", {Face::Bold, 44});
     paragraph(
-        "See which ops of a PyTorch graph share a kernel and which tensors share memory. Click a decision, "
-        "and see what it does to the time.",
+        "See where a PyTorch step's time and memory go, and which ops share a kernel. Click a decision, and "
+        "see what it does to the time.",
         font::kBody, palette.dim);
     ImGui::Dummy({0, px(10)});
     pick.shortcut = draw_start_buttons(snapshot.graph != nullptr);
@@ -97,7 +97,7 @@ Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<st
       paragraph(snapshot.messages.back().text, font::kSmall);
       quote_.draw(snapshot.messages.back());
     } else {
-      draw_how_to_dump();
+      draw_how_to_capture();
     }
     pick.file = draw_recent_files(recent);
   }
@@ -106,6 +106,10 @@ Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<st
   start_heading("EXAMPLES");
   if (examples_.empty())
     paragraph("They are in the assets/examples folder of Fusescope's source.", font::kSmall, palette.dim);
+  if (capture_ &&
+      file_card(-1, "step",
+                "A recorded training step: PyTorch's measured kernels, its peak, and what to change."))
+    pick.file = capture_->string();
   for (int id = 0; const Example& example : examples_)
     if (file_card(id++, example.name, example.summary)) pick.file = example.path;
   return pick;

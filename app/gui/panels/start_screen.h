@@ -13,6 +13,7 @@ class StartScreen {
 
  private:
   std::vector<Example> examples_ = bundled_examples();
+  std::optional<std::filesystem::path> capture_ = bundled_folder("examples/step");
   FaultQuote quote_;
 };
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "app/gui/model/step_words.h"
 #include "app/gui/widgets/controls.h"
 
 namespace fusescope::gui {
@@ -26,6 +27,23 @@ const MarkStyle& style_of(Mark mark) {
 Colour colour_of(Basis basis) {
   if (basis == Basis::Estimate) return palette.estimate;
   return basis == Basis::Measured ? palette.text : palette.faint;
+}
+
+Colour tint_of(step::WorkKind kind) {
+  switch (kind) {
+    case step::WorkKind::Generated: return tint(2);
+    case step::WorkKind::Library: return tint(0);
+    case step::WorkKind::Collective: return tint(4);
+    case step::WorkKind::Copy: return tint(1);
+    case step::WorkKind::Eager: return tint(3);
+    case step::WorkKind::Unattributed: break;
+  }
+  return palette.faint;
+}
+
+float paint_kernel_name(Rect area, std::string_view name, Font font, Colour colour) {
+  if (name.find_first_of("<(") == std::string_view::npos) return paint_name(area, name, font, colour);
+  return paint_text(area, brief_kernel_name(name), font, colour);
 }
 
 Label time_change_label(double ratio, Verdict verdict, Basis basis) {

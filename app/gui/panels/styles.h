@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "app/core/step/step_report.h"
 #include "app/gui/model/figures.h"
 #include "app/gui/widgets/paint.h"
 #include "app/gui/widgets/strip.h"
@@ -20,6 +21,10 @@ struct MarkStyle {
 const MarkStyle& style_of(Mark mark);
 
 Colour colour_of(Basis basis);
+Colour tint_of(step::WorkKind kind);
+
+/// As paint_name, but a C++ signature loses its scopes and its end, which say least.
+float paint_kernel_name(Rect area, std::string_view name, Font font, Colour colour);
 
 struct Label {
   std::string text;

@@ -8,6 +8,7 @@
 #include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
 #include "app/gui/panels/no_gpu.h"
+#include "app/gui/panels/time_axis.h"
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/strip.h"
 
@@ -18,35 +19,6 @@ constexpr float kLaneGutter = 92;
 constexpr float kRankHeadHeight = 24;
 constexpr float kLeastLaneHeight = 22;
 constexpr float kMostLaneHeight = 40;
-constexpr float kTimeTickGap = 90;
-constexpr double kNarrowestViewUs = 1;
-constexpr float kNarrowestView = 1e-4F;  ///< Of the run. A Span's floats resolve no less.
-
-/// Where times are, from left to right.
-struct TimeScale {
-  Rect plot;
-  double start_us = 0;
-  double width_us = 0;
-
-  /// Far outside the plot, it is only just outside.
-  float x(double us) const {
-    const double share = std::clamp((us - start_us) / width_us, -0.02, 1.02);
-    return std::round(plot.min.x + plot.size().x * static_cast<float>(share));
-  }
-  Rect place(Period period, Rect row) const {
-    const float left = x(period.start_us);
-    return {{left, row.min.y}, {std::max(x(period.end_us), left + 1), row.max.y}};
-  }
-  double step_us() const { return round_step(width_us * px(kTimeTickGap) / plot.size().x); }
-  std::vector<double> ticks() const {
-    std::vector<double> times;
-    const double step = step_us();
-    for (auto i = std::llround(std::ceil(start_us / step));
-         static_cast<double>(i) * step <= start_us + width_us; ++i)
-      times.push_back(static_cast<double>(i) * step);
-    return times;
-  }
-};
 
 /// What the lanes of one frame share.
 struct LanePainter {
@@ -123,20 +95,6 @@ struct LanePainter {
   }
 };
 
-void paint_time_axis(const TimeScale& scale, Rect axis) {
-  const double step = scale.step_us();
-  const bool milliseconds = step >= 100 && scale.start_us + scale.width_us >= 2000;
-  const double unit = milliseconds ? 1000 : 1;
-  const int decimals = std::max(static_cast<int>(std::ceil(-std::log10(step / unit) - 1e-6)), 0);
-  for (const double tick : scale.ticks()) {
-    const float x = scale.x(tick);
-    const std::string text = fmt::format("{:.{}f} {}", tick / unit, decimals, milliseconds ? "ms" : "µs");
-    fill({{x, axis.min.y + px(3)}, {x + 1, axis.max.y}}, palette.hover);
-    const Rect place{{x + px(5), axis.min.y}, axis.max};
-    if (width_of(text, font::kFine) <= place.size().x) paint_text(place, text, font::kFine, palette.dim);
-  }
-}
-
 void paint_rank_head(const Program& program, const RankLanes& rank, bool stale, Rect line) {
   const auto time = [](double us) { return format_time(us, Basis::Measured); };
   const auto say = [&](const std::string& text, Colour ink) {
@@ -193,14 +151,6 @@ void TimelinePanel::follow_focus(std::optional<int> launch) {
   }
 }
 
-void TimelinePanel::follow_mouse(const PlotMouse& mouse, Rect plot) {
-  view_.pan(-mouse.drag.x / plot.size().x);
-  if (mouse.drag.y != 0) ImGui::SetScrollY(ImGui::GetScrollY() - mouse.drag.y);
-  if (mouse.zoom == 1) return;
-  view_.zoom(mouse.zoom, std::max(static_cast<float>(kNarrowestViewUs / end_us_), kNarrowestView),
-             std::clamp((mouse.position.x - plot.min.x) / plot.size().x, 0.0F, 1.0F));
-}
-
 void TimelinePanel::draw_strip(const Frame& frame, Rect strip) {
   if (view_.width < 1 && strip_button(strip, "Zoom out", "Show the whole run")) view_ = {};
   if (frame.snapshot.stale()) return strip_note(strip, "Stale: from before the last change", palette.warning);
@@ -219,7 +169,7 @@ void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {
 
   const PlotMouse mouse =
       plot_hotspot("lanes", {rows.min, {rows.max.x, std::max(rows.max.y, corner.y + area.size().y)}});
-  follow_mouse(mouse, axis);
+  move_view(view_, end_us_, mouse, axis);
   const Program& ran = *run_->program;
   LanePainter painter{ran,
                       {axis, view_.start * end_us_, view_.width * end_us_},

@@ -15,7 +15,6 @@ class TimelinePanel {
  private:
   void follow_run(const Frame& frame);
   void follow_focus(std::optional<int> launch);
-  void follow_mouse(const PlotMouse& mouse, Rect plot);
   void draw_strip(const Frame& frame, Rect strip);
   void draw_ranks(const Frame& frame, Rect axis, Rect area);
 

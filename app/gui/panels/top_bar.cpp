@@ -4,8 +4,9 @@
 
 #include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
+#include "app/gui/panels/readouts.h"
 #include "app/gui/panels/run_menus.h"
-#include "app/gui/panels/styles.h"
+#include "app/gui/panels/step_bar.h"
 #include "app/gui/widgets/controls.h"
 #include "engine/support/text.h"
 
@@ -59,19 +60,6 @@ void draw_top_buttons(const Frame& frame, Rect& bar) {
         command::PinBaseline{});
 }
 
-/// A figure under its caption.
-struct Readout {
-  std::string caption;
-  std::string value;
-  Colour colour = palette.text;
-  Label change;
-  std::string details;
-  float usual_width = 0;  ///< Where there is room, so that its neighbours stay put when it changes.
-  void (*menu)(const Frame&, bool open, Rect anchor) = nullptr;
-};
-
-constexpr Font kValueFont{Face::Bold, 20};
-
 bool has_failed_at(const Snapshot& snapshot, Message::Topic topic) {
   return std::ranges::any_of(snapshot.messages, [&](const Message& message) {
     return message.topic == topic && message.kind >= Message::Kind::Refusal;
@@ -86,7 +74,8 @@ Readout file_readout(const Frame& frame) {
   return {.caption = is_old ? "Changed, and not reloaded" : size + (snapshot.unsaved ? ", unsaved" : ""),
           .value = graph_name(snapshot),
           .colour = is_old ? palette.warning : palette.text,
-          .details = frame.graph.file};
+          .details = frame.graph.file,
+          .menu = has_other_graphs(snapshot) ? draw_graphs_menu : nullptr};
 }
 
 Readout device_readout(const Snapshot& snapshot) {
@@ -194,61 +183,43 @@ Readout check_readout(const Snapshot& snapshot) {
   return readout;
 }
 
-float needed_width(const Readout& readout, Font value_font) {
-  const float change = readout.change.text.empty() ? 0 : px(6) + width_of(readout.change.text, font::kSmall);
-  const float caret = readout.menu != nullptr ? px(14) : 0;
-  return std::max(width_of(readout.caption, font::kFine) + caret,
-                  width_of(readout.value, value_font) + change) +
-         px(26);
+/// Beside a capture, a figure that names no owner would be taken for PyTorch's.
+void name_as_ours(const Frame& frame, Readout& time, Readout& memory, Readout& launches) {
+  time.caption = has_opaque_launch(frame.program) ? "Ours: " + time.caption
+                                                  : "Ours" + time.caption.substr(time.caption.find(','));
+  memory.caption = "Our peak";
+  launches.caption = "Our launches";
+  memory.usual_width = time.usual_width = 100;
+  memory.optional = launches.optional = true;
 }
 
-void draw_readout(const Frame& frame, const Readout& readout, Rect area, Font value_font) {
-  const Rect whole = area;
-  const bool clicked = hotspot("readout", area);
-  if (readout.menu != nullptr && ImGui::IsItemHovered()) fill(area, palette.control);
-  if (!readout.details.empty()) explain_on_hover(readout.caption, trim(readout.details));
-  take_top(area, px(8));
-  take_bottom(area, px(7));
-  fill(take_right(area, 1), palette.line);
-  take_left(area, px(12));
-  take_right(area, px(8));
-  Rect caption = take_top(area, px(14));
-  take_left(caption, paint_text(caption, readout.caption, font::kFine, palette.dim) + px(6));
-  take_left(area, paint_text(area, readout.value, value_font, readout.colour) + px(6));
-  paint_text(area, readout.change.text, font::kSmall, readout.change.colour);
-  if (readout.menu == nullptr) return;
-  paint_text(caption, glyph(Icon::CaretDown), font::kFine, palette.dim);
-  readout.menu(frame, clicked || (readout.menu == draw_device_menu && frame.requests.device_menu), whole);
+Readout pytorch_readout(const PyTorchTimes& times) {
+  return {.caption = "PyTorch, measured",
+          .value = format_time(times.call_us.value_or(0), Basis::Measured),
+          .details = fmt::format("PyTorch's kernels in one call of this graph, in your run on {}.",
+                                 times.report().device),
+          .usual_width = 100};
 }
 
 }  // namespace
 
 void draw_top_bar(const Frame& frame, Rect area) {
   const Pane pane("top bar", area, palette.bar, kNoScrolling);
+  if (frame.snapshot.step) draw_page_switch(frame, false, area);
   draw_top_buttons(frame, area);
   Readout device = device_readout(frame.snapshot);
   device.menu = draw_device_menu;
+  device.opens_menu = frame.requests.device_menu;
   Readout check = check_readout(frame.snapshot);
   check.menu = draw_check_menu;
-  const std::vector readouts{file_readout(frame),     device, time_readout(frame), memory_readout(frame),
-                             launches_readout(frame), check};
-
-  const Font font = area.size().x >= px(1000) ? kValueFont : font::kStrong;
-  const auto width_for = [&](const Readout& readout) {
-    const float usual = px(readout.usual_width) * (0.3F + 0.7F * font.size / kValueFont.size);
-    return std::max(needed_width(readout, font), usual);
-  };
-  // The names give way first, and then the room that the figures have to spare.
-  float excess = -area.size().x;
-  for (const Readout& readout : readouts) excess += width_for(readout);
-  for (int i = 0; i < std::ssize(readouts); ++i) {
-    const float width = width_for(readouts[i]);
-    const float least = readouts[i].usual_width == 0 ? px(110) : needed_width(readouts[i], font);
-    const float cut = std::max(std::min(width - least, excess), 0.0F);
-    excess -= cut;
-    const ScopedId id(i);
-    draw_readout(frame, readouts[i], take_left(area, width - cut), font);
+  std::vector readouts{file_readout(frame),     device, time_readout(frame), memory_readout(frame),
+                       launches_readout(frame), check};
+  if (frame.snapshot.step) {
+    name_as_ours(frame, readouts[2], readouts[3], readouts[4]);
+    if (frame.pytorch != nullptr && frame.pytorch->call_us)
+      readouts.insert(readouts.begin() + 1, pytorch_readout(*frame.pytorch));
   }
+  draw_readouts(frame, std::move(readouts), area);
 }
 
 }  // namespace fusescope::gui

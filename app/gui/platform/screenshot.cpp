@@ -65,6 +65,10 @@ bool shows_steps(const std::string& panel) {
 /// Does what the panel needs in order to have something to show.
 void fill_panel(Workbench& workbench, const GuiOptions& options) {
   Workspace& workspace = workbench.workspace();
+  if (workbench.shows_step()) {  // no run of ours is in the picture
+    workspace.post(command::SetAutoRun{false});
+    workspace.post(command::CancelRun{});
+  }
   wait_for_device(workspace);
   if (shows_steps(options.panel)) {
     for (const std::string& decision : options.open.decisions) {
@@ -140,6 +144,7 @@ bool save_screenshot(const GuiOptions& options) {
   outputs.write(options.screenshot, OutputKind::Screenshot, png_of(width, height, offscreen.pixels()));
   const Snapshot& shown = workbench.presenter().snapshot();
   throw_failures(shown);
+  if (workbench.shows_step() && !shown.step->error.empty()) throw UserError(shown.step->error);
   return !has_failed(shown.latest) &&
          std::ranges::none_of(shown.own_kernels, has_failed, &OwnKernel::outcome);
 }

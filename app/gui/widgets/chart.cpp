@@ -140,13 +140,13 @@ std::optional<int> heat_map(Rect area, const HeatGrid& grid, const std::function
   return row * grid.columns + column;
 }
 
-void heat_legend(Rect area, std::string_view low, std::string_view high) {
+void heat_legend(Rect area, std::string_view low, std::string_view high, Colour (*scale)(float)) {
   constexpr int kSteps = 32;
   take_left(area, paint_text(area, low, font::kFine, palette.dim) + px(6));
   take_right(area, paint_text(area, high, font::kFine, palette.dim, Align::Right) + px(6));
   const Rect bar{{area.min.x, area.centre().y - px(3)}, {area.max.x, area.centre().y + px(3)}};
   for (int step = 0; step < kSteps; ++step)
-    fill(grid_part(bar, step, kSteps, 0, 1), heat(static_cast<float>(step) / (kSteps - 1)));
+    fill(grid_part(bar, step, kSteps, 0, 1), scale(static_cast<float>(step) / (kSteps - 1)));
 }
 
 }  // namespace fusescope::gui

@@ -38,7 +38,7 @@ struct HeatGrid {
 std::optional<int> heat_map(Rect area, const HeatGrid& grid,
                             const std::function<HeatCell(int cell)>& cell_at);
 
-/// The colours of heat() from `low` to `high`.
-void heat_legend(Rect area, std::string_view low, std::string_view high);
+/// The colours of `scale` from `low` to `high`.
+void heat_legend(Rect area, std::string_view low, std::string_view high, Colour (*scale)(float) = heat);
 
 }  // namespace fusescope::gui

@@ -73,6 +73,10 @@ std::string FileDialog::path_of(int row) const {
   return rows_[row].is_folder ? as_folder(path) : path.string();
 }
 
+bool FileDialog::offers_folder() const {
+  return request_->takes_folders && row_ < 0 && typed_.ends_with('/') && folder_.error.empty();
+}
+
 void FileDialog::follow_keys() {
   if (rows_.empty()) return;
   if (key_pressed(ImGuiKey_Tab)) return set_path(path_of(std::max(row_, 0)));
@@ -129,8 +133,9 @@ bool FileDialog::draw_list(Rect area) {
 bool FileDialog::draw_footer(Rect area) {
   const std::string_view verb = replacing_                                  ? "Replace"
                                 : request_->mode == FileRequest::Mode::Save ? "Save"
+                                : offers_folder()                           ? "Open this folder"
                                                                             : "Open";
-  const bool chosen = button(take_right(area, px(84)), verb, Look::Chosen);
+  const bool chosen = button(take_right(area, std::max(px(84), button_width(verb))), verb, Look::Chosen);
   take_right(area, px(6));
   if (!request_->endings.empty() && button(take_right(area, button_width("All files")), "All files",
                                            all_files_ ? Look::Current : Look::Plain)) {
@@ -148,6 +153,10 @@ bool FileDialog::draw_footer(Rect area) {
 }
 
 std::optional<std::string> FileDialog::choose() {
+  if (offers_folder()) {
+    request_.reset();
+    return folder_.path;
+  }
   const bool saving = request_->mode == FileRequest::Mode::Save;
   fs::path path = row_ >= 0 ? fs::path(path_of(row_)) : resolve_typed(typed_, start_);
   if (!saving && !fs::exists(status_of(path)) && rows_.size() == 1) path = path_of(0);

@@ -16,6 +16,7 @@ struct FileRequest {
   std::string title;
   std::string path;  ///< The folder to start in, or the name to suggest. Empty for the current folder.
   std::vector<std::string> endings;  ///< Such as ".json". Other files are hidden at first. Empty for all.
+  bool takes_folders = false;        ///< Whether the folder that is listed may be chosen itself.
 };
 
 /// Asks for a file. The typed path leads: the list shows the names in its folder that contain its last part.
@@ -33,6 +34,7 @@ class FileDialog {
   void filter();
   void follow_keys();
   std::string path_of(int row) const;
+  bool offers_folder() const;
   void draw_places(Rect area);
   /// These return whether the user chose what is highlighted or typed.
   bool draw_list(Rect area);

@@ -64,6 +64,13 @@ float luminance(Colour colour) {
   return 0.2126F * linear(c.x) + 0.7152F * linear(c.y) + 0.0722F * linear(c.z);
 }
 
+Colour along(const std::array<Colour, 5>& stops, float share) {
+  const float at =
+      (share > 0 ? std::min(share, 1.0F) : 0) * static_cast<float>(stops.size() - 1);  // NaN is 0
+  const std::size_t stop = std::min(static_cast<std::size_t>(at), stops.size() - 2);
+  return mix(stops[stop], stops[stop + 1], at - static_cast<float>(stop));
+}
+
 }  // namespace
 
 const Palette& palette_of(Theme theme) { return theme == Theme::Dark ? kDarkPalette : kLightPalette; }
@@ -71,10 +78,13 @@ const Palette& palette_of(Theme theme) { return theme == Theme::Dark ? kDarkPale
 Colour tint(int group) { return palette.tints[static_cast<std::size_t>(group) % palette.tints.size()]; }
 
 Colour heat(float share) {
-  constexpr std::array kStops{rgb(0x0b2a5b), rgb(0x2f5f8f), rgb(0x6c8f9c), rgb(0xbdb877), rgb(0xfde74c)};
-  const float at = (share > 0 ? std::min(share, 1.0F) : 0) * (kStops.size() - 1);  // NaN counts as 0
-  const std::size_t stop = std::min(static_cast<std::size_t>(at), kStops.size() - 2);
-  return mix(kStops[stop], kStops[stop + 1], at - static_cast<float>(stop));
+  return along({rgb(0x0b2a5b), rgb(0x2f5f8f), rgb(0x6c8f9c), rgb(0xbdb877), rgb(0xfde74c)}, share);
+}
+
+Colour warmth(float share) {
+  if (applied_theme == Theme::Dark)
+    return along({rgb(0x45262e), rgb(0x6e2f31), rgb(0xa3422d), rgb(0xdf7a35), rgb(0xffc978)}, share);
+  return along({rgb(0xfff0cf), rgb(0xfed9a0), rgb(0xfbb068), rgb(0xe8753a), rgb(0xa82c10)}, share);
 }
 
 Colour ink_on(Colour background) {

@@ -33,6 +33,9 @@ Colour tint(int group);
 /// A heat map's colour, from dark blue at 0 to yellow at 1. Its lightness rises all the way.
 Colour heat(float share);
 
+/// The colour of a time that PyTorch measured, from faint at 0 to strong at 1. None of them is grey.
+Colour warmth(float share);
+
 /// Black or white, whichever reads better on `background`.
 Colour ink_on(Colour background);
 

@@ -15,6 +15,15 @@ bool was_double_clicked() {
   return ImGui::IsItemHovered() && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left);
 }
 
+/// Takes the top bar from `window`.
+Arrangement start_arrangement(Rect& window) {
+  Arrangement areas{.window = window};
+  areas.top = take_top(window, px(kTopBarHeight));
+  areas.menu = take_left(areas.top, px(kMenuWidth));
+  take_top(window, 1);
+  return areas;
+}
+
 }  // namespace
 
 Arrangement arrange(Rect window, const Shares& shares) {
@@ -23,10 +32,7 @@ Arrangement arrange(Rect window, const Shares& shares) {
     return std::min(std::max(share * size.x, px(least)), kLargestSide * size.x);
   };
   const float bottom = shares.bottom_hidden ? 0 : std::min(shares.bottom, kLargestBottom) * size.y;
-  Arrangement areas{.window = window};
-  areas.top = take_top(window, px(kTopBarHeight));
-  areas.menu = take_left(areas.top, px(kMenuWidth));
-  take_top(window, 1);
+  Arrangement areas = start_arrangement(window);
   areas.right = take_right(window, side(shares.right, 280));
   areas.right_gap = take_right(window, px(kSplitterWidth));
   areas.bottom = take_bottom(window, std::max(bottom, px(kStripHeight)));
@@ -35,6 +41,29 @@ Arrangement arrange(Rect window, const Shares& shares) {
   areas.left_gap = take_left(window, px(kSplitterWidth));
   areas.centre = window;
   return areas;
+}
+
+Arrangement arrange_step(Rect window, const StepShares& shares) {
+  const Point size = window.size();
+  Arrangement areas = start_arrangement(window);
+  areas.left = take_left(window, shares.summary * size.x);
+  areas.left_gap = take_left(window, px(kSplitterWidth));
+  areas.right = take_top(window, shares.lists * (size.y - px(kTopBarHeight)));
+  areas.bottom_gap = take_top(window, px(kSplitterWidth));
+  areas.bottom = take_top(window, px(kStripHeight - 3));
+  areas.centre = window;
+  return areas;
+}
+
+void drag_step_splitters(const Arrangement& areas, StepShares& shares) {
+  const Point size = areas.window.size();
+  if (const float by = splitter("summary", areas.left_gap); by != 0)
+    shares.summary = std::clamp((areas.left.size().x + by) / size.x, 0.2F, 0.6F);
+  if (was_double_clicked()) shares.summary = StepShares().summary;
+
+  if (const float by = splitter("lists", areas.bottom_gap); by != 0)
+    shares.lists = std::clamp((areas.right.size().y + by) / (size.y - px(kTopBarHeight)), 0.15F, 0.8F);
+  if (was_double_clicked()) shares.lists = StepShares().lists;
 }
 
 void drag_splitters(const Arrangement& areas, Shares& shares) {

@@ -47,9 +47,12 @@ std::optional<FileAction> file_action_for(Shortcut shortcut, const Snapshot& sna
   };
   const std::string& schedule = snapshot.schedule_file;
   switch (shortcut) {
-    case Shortcut::Open:
-      return ask(Open, graph, {".py", ".txt", ".log", ".pt2", ".onnx"},
-                 [current](const std::string& path) { return command_for_file(path, current); });
+    case Shortcut::Open: {
+      FileAction action = ask(Open, graph, {".py", ".txt", ".log", ".pt2", ".onnx"},
+                              [current](const std::string& path) { return command_for_file(path, current); });
+      action.request.takes_folders = true;
+      return action;
+    }
     case Shortcut::SaveAs: return ask(Save, schedule, {".json"}, command_with<command::SaveSchedule>);
     case Shortcut::LoadSchedule: return ask(Open, schedule, {".json"}, command_with<command::LoadSchedule>);
     case Shortcut::SaveCode:

@@ -21,6 +21,7 @@ std::optional<Tab> tab_holding(std::string_view panel) {
 
 std::optional<Shortcut> shortcut_showing(std::string_view panel) {
   if (panel == "start") return Shortcut::StartScreen;
+  if (panel == "step") return Shortcut::Step;
   if (panel == "sizes") return Shortcut::Sizes;
   if (panel == "dialog") return Shortcut::Open;
   if (panel == "help") return Shortcut::Help;
@@ -53,6 +54,7 @@ FirstView choose_first_view(const GuiOptions& options, Settings& settings) {
   const std::string panel = options.panel.empty() && !options.open.kernels.empty() ? "code" : options.panel;
   FirstView view{.node = options.select,
                  .shortcut = shortcut_showing(panel),
+                 .names_view = !panel.empty() || !options.select.empty(),
                  .saved_tensors = panel == "saved",
                  .menu = panel == "menu",
                  .device_menu = panel == "device"};
@@ -60,10 +62,10 @@ FirstView choose_first_view(const GuiOptions& options, Settings& settings) {
   if (panel == "diff") view.code = CodePanel::View::Diff;
   const bool is_panel = make_room_for(panel, settings);
   if (is_panel || panel.empty() || view.shortcut || view.menu || view.device_menu) return view;
-  throw UserError(
-      fmt::format("there is no panel '{}'; choose graph, launches, inspector, {}, ptx, diff, saved, start, "
-                  "menu, device, dialog, sizes or help",
-                  panel, join({kTabNames.begin(), kTabNames.end()}, ", ")));
+  throw UserError(fmt::format(
+      "there is no panel '{}'; choose step, graph, launches, inspector, {}, ptx, diff, saved, start, "
+      "menu, device, dialog, sizes or help",
+      panel, join({kTabNames.begin(), kTabNames.end()}, ", ")));
 }
 
 }  // namespace fusescope::gui

@@ -12,6 +12,7 @@ struct FirstView {
   std::string node;                  ///< To select.
   std::optional<Shortcut> shortcut;  ///< To press.
   CodePanel::View code = CodePanel::View::Cuda;
+  bool names_view = false;  ///< So a capture does not open on its step, unless that is the view.
   bool saved_tensors = false;
   bool menu = false;
   bool device_menu = false;

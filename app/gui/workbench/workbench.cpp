@@ -69,6 +69,7 @@ void Workbench::ask_for(FileAction action) {
 void Workbench::show_tab(Tab tab) {
   settings_.tab = tab;
   settings_.shares.bottom_hidden = false;
+  if (wants_step_) show_step(false);
 }
 
 void Workbench::step_launch(int by) {
@@ -106,6 +107,8 @@ void Workbench::press(Shortcut shortcut) {
     case Shortcut::Search: return panels_.graph.start_search();
     case Shortcut::Collapse: return panels_.graph.toggle_groups();
     case Shortcut::ShowViews: return panels_.graph.toggle_views();
+    case Shortcut::Step: return show_step(!shows_step());
+    case Shortcut::PyTorchColours: step_.colours_by_pytorch = !step_.colours_by_pytorch; break;
     case Shortcut::PreviousLaunch: return step_launch(-1);
     case Shortcut::NextLaunch: return step_launch(1);
     case Shortcut::Larger: return zoom(kZoomStep);
@@ -134,16 +137,23 @@ void Workbench::take(const Pick& pick) {
 std::string Workbench::title() const {
   const Snapshot& snapshot = presenter_.snapshot();
   if (!snapshot.graph) return "Fusescope";
+  if (shows_step()) return fmt::format("{} - Fusescope", file_name(snapshot.step->source.graph));
   return fmt::format("{} - {} - Fusescope", graph_name(snapshot),
                      counted(snapshot.program->launches.size(), "launch", "launches"));
 }
 
 bool Workbench::is_settled() const {
   const Snapshot& shown = presenter_.snapshot();
+  if ((shown.step && shown.step->reading) || step_.selection.is_on_its_way()) return false;
   return !presenter_.is_busy() && !shown.planning && shown.revision == workspace_.snapshot()->revision;
 }
 
 void Workbench::set_focus(const Focus& focus) {
+  if (focus.node != focus_.node) step_.selection.follow_node(focus.node);
+  select_nodes(focus);
+}
+
+void Workbench::select_nodes(const Focus& focus) {
   if (focus.node != focus_.node || focus.other != focus_.other) {
     const auto name = [&](std::optional<NodeId> node) {
       return node ? (*presenter_.snapshot().graph)[*node].name : std::string();
@@ -153,13 +163,18 @@ void Workbench::set_focus(const Focus& focus) {
   focus_ = focus;
 }
 
-void Workbench::on_graph_opened(const Snapshot& now) {
+void Workbench::on_graph_opened(const Snapshot& now, bool stays_in_capture) {
   const bool is_reload = std::exchange(opened_with_, now.options) == now.options;
   panels_ = {};
   focus_ = {};
   shows_start_screen_ = false;
-  add_recent(settings_, now.options.graph);
-  if (prompt_.is_open() || (prompts_by_itself_ && !is_reload && OpenPrompt::is_needed(now))) prompt_.ask(now);
+  if (!stays_in_capture) {
+    add_recent(settings_, now.options.graph);
+    step_ = {};
+    wants_step_ = now.step && now.step->comes_first && !first_view_.names_view;
+  }
+  const bool is_told = is_reload || wants_step_ || first_view_.shortcut == Shortcut::Step;
+  if (prompt_.is_open() || (prompts_by_itself_ && !is_told && OpenPrompt::is_needed(now))) prompt_.ask(now);
   show_first_view(std::exchange(first_view_, {}), now);
 }
 
@@ -169,7 +184,7 @@ void Workbench::show_first_view(const FirstView& view, const Snapshot& now) {
   if (view.shortcut) press(*view.shortcut);
   if (view.node.empty()) return;
   if (const std::vector<NodeId> nodes = nodes_named(*now.graph, view.node); !nodes.empty()) {
-    set_focus(focus_on_node(*now.program, nodes.back()));
+    select_nodes(focus_on_node(*now.program, nodes.back()));
   } else {
     selection_error_ = fmt::format("{} has no node called '{}'", now.graph->file, view.node);
   }
@@ -179,10 +194,11 @@ void Workbench::follow_workspace(Point room) {
   const std::shared_ptr<const Graph> graph = presenter_.snapshot().graph;
   const std::shared_ptr<const Program> program = presenter_.snapshot().program;
   const bool had_device = presenter_.snapshot().device.has_value();
+  const std::uint64_t capture = presenter_.snapshot().step ? presenter_.snapshot().step->id : 0;
   presenter_.update(workspace_.snapshot(), room, panels_.graph.is_fitted() && !ImGui::IsAnyItemActive());
   const Snapshot& now = presenter_.snapshot();
   if (now.graph != graph) {
-    on_graph_opened(now);
+    on_graph_opened(now, now.step && now.step->id == capture);
   } else if (now.program != program) {
     const std::optional<NodeId> other = focus_.other;
     focus_ = focus_.node ? focus_on_node(*now.program, *focus_.node) : Focus{};
@@ -190,6 +206,7 @@ void Workbench::follow_workspace(Point room) {
   }
   if (now.device && !had_device) add_recent_workers(settings_, now.options.workers);
   if (std::exchange(untyped_, now.untyped) != now.untyped && now.untyped) prompt_.ask(*now.untyped);
+  follow_step(now);
 }
 
 void Workbench::draw_tabs(const Frame& frame, Rect area) {
@@ -212,29 +229,49 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
     case Tab::Suggestions: return panels_.suggestions.draw(frame, strip, area);
     case Tab::Inductor: return panels_.inductor.draw(frame, strip, area);
     case Tab::Profile: return panels_.profile.draw(frame, strip, area);
-    case Tab::Timeline: return panels_.timeline.draw(frame, strip, area);
+    case Tab::Timeline: return draw_timeline(frame, strip, area);
     case Tab::Roofline: return panels_.roofline.draw(frame, strip, area);
   }
+}
+
+void Workbench::draw_plan(const Frame& frame, const Arrangement& areas) {
+  draw_top_bar(frame, areas.top);
+  if (panels_.inductor.follow(frame)) panels_.graph.set_badges(panels_.inductor.badges(frame));
+  panels_.launches.draw(frame, areas.left);
+  panels_.graph.draw(frame, presenter_, areas.centre,
+                     step_.colours_by_pytorch ? GraphLook::PyTorchTimes : GraphLook::Groups);
+  panels_.inspector.draw(frame, areas.right);
+  draw_tabs(frame, areas.bottom);
+  drag_splitters(areas, settings_.shares);
 }
 
 void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& commands) {
   const Snapshot& snapshot = presenter_.snapshot();
   Focus next_focus = focus_;
-  const Frame frame{
-      snapshot,   *snapshot.graph, *snapshot.program, presenter_.figures(), presenter_.profiles(), focus_,
-      next_focus, commands,        requests_,         settings_.workers,    typed_worker_};
-  draw_top_bar(frame, areas.top);
-  if (panels_.inductor.follow(frame)) panels_.graph.set_badges(panels_.inductor.badges(frame));
-  panels_.launches.draw(frame, areas.left);
-  panels_.graph.draw(frame, presenter_, areas.centre);
-  panels_.inspector.draw(frame, areas.right);
-  draw_tabs(frame, areas.bottom);
-  drag_splitters(areas, settings_.shares);
+  const Frame frame{snapshot,
+                    *snapshot.graph,
+                    *snapshot.program,
+                    presenter_.figures(),
+                    presenter_.profiles(),
+                    focus_,
+                    next_focus,
+                    commands,
+                    requests_,
+                    settings_.workers,
+                    typed_worker_,
+                    step_.selection.times()};
+  if (shows_step()) {
+    draw_step(frame, areas);
+  } else {
+    draw_plan(frame, areas);
+  }
   set_focus(next_focus);
 
   WindowRequests requests = std::exchange(requests_, {});
   if (requests.file) ask_for(std::move(*requests.file));
   if (requests.shortcut) press(*requests.shortcut);
+  if (requests.pick) step_.selection.select(std::move(*requests.pick));
+  if (requests.step_graph) commands.emplace_back(open_step_graph(snapshot, *requests.step_graph));
   if (requests.tune) {
     show_tab(Tab::Sweeps);
     panels_.sweeps.start(frame);
@@ -269,8 +306,11 @@ void Workbench::draw(std::string_view chord) {
     press(*shortcut);
   if (settings_.theme != current_theme()) apply_theme(settings_.theme, px(1));
   const Rect window{{}, from_imgui(ImGui::GetIO().DisplaySize)};
-  const Arrangement areas = arrange(window, settings_.shares);
-  follow_workspace(GraphPanel::room_in(areas.centre));
+  const auto arranged = [&] {
+    return shows_step() ? arrange_step(window, step_shares_) : arrange(window, settings_.shares);
+  };
+  follow_workspace(GraphPanel::room_in(arranged().centre));
+  const Arrangement areas = arranged();
   const Snapshot& snapshot = presenter_.snapshot();
 
   std::vector<Command> commands;

@@ -13,12 +13,14 @@
 #include "app/gui/panels/profile_panel.h"
 #include "app/gui/panels/roofline_panel.h"
 #include "app/gui/panels/start_screen.h"
+#include "app/gui/panels/step_panel.h"
 #include "app/gui/panels/suggestions_panel.h"
 #include "app/gui/panels/sweeps_panel.h"
 #include "app/gui/panels/timeline_panel.h"
 #include "app/gui/widgets/file_dialog.h"
 #include "app/gui/workbench/arrangement.h"
 #include "app/gui/workbench/first_view.h"
+#include "app/gui/workbench/step_selection.h"
 #include "app/workspace/workspace.h"
 
 namespace fusescope::gui {
@@ -60,6 +62,9 @@ class Workbench {
   const Camera& camera() const { return panels_.graph.camera(); }
   const Focus& focus() const { return focus_; }
   const Settings& settings() const { return settings_; }
+  bool shows_step() const { return wants_step_ && presenter_.snapshot().step; }
+  /// The nodes of what is selected in the step.
+  const std::vector<NodeId>& marked_nodes() const { return panels_.graph.marked(); }
 
  private:
   /// What is forgotten when another graph is opened.
@@ -78,21 +83,38 @@ class Workbench {
     RooflinePanel roofline;
   };
 
+  /// What is forgotten when another capture is opened.
+  struct StepView {
+    StepSelection selection;
+    StepPanel panel;
+    bool shows_our_run = false;  ///< In the Timeline tab.
+    bool colours_by_pytorch = false;
+  };
+
   const OpenOptions& current_options() const;
   void ask_for(FileAction action);
   void post_file_command(Command command);
   void show_tab(Tab tab);
   void step_launch(int by);
+  /// The step's selection follows the first of these, and leads the second.
   void set_focus(const Focus& focus);
+  void select_nodes(const Focus& focus);
   void take(const Pick& pick);
 
   void follow_workspace(Point room);
-  void on_graph_opened(const Snapshot& now);
+  void on_graph_opened(const Snapshot& now, bool stays_in_capture);
   void show_first_view(const FirstView& view, const Snapshot& now);
   void draw_panels(const Arrangement& areas, std::vector<Command>& commands);
+  void draw_plan(const Frame& frame, const Arrangement& areas);
   void draw_tabs(const Frame& frame, Rect area);
   void draw_dialogs();
   void save_settings_if_changed();
+
+  // In workbench_step.cpp.
+  void show_step(bool shown);
+  void follow_step(const Snapshot& now);
+  void draw_step(const Frame& frame, const Arrangement& areas);
+  void draw_timeline(const Frame& frame, Rect strip, Rect area);
 
   OpenOptions options_;
   bool prompts_by_itself_;  ///< A screenshot has nobody to ask.
@@ -108,6 +130,8 @@ class Workbench {
   Presenter presenter_;
   Focus focus_;
   Panels panels_;
+  StepView step_;
+  StepShares step_shares_;
   WindowRequests requests_;
   OpenOptions opened_with_;  ///< What the graph on show was opened with.
   std::shared_ptr<const UntypedInputs> untyped_;
@@ -118,6 +142,7 @@ class Workbench {
   OpenPrompt prompt_;
   FileDialog file_dialog_;
   std::function<Command(const std::string&)> file_command_;
+  bool wants_step_ = false;
   bool opens_menu_ = false;
   bool shows_start_screen_ = false;  ///< Though a graph is open.
   bool shows_help_ = false;
