@@ -19,4 +19,10 @@ struct Convolution {
   std::int64_t groups = 1;
 };
 
+/// A call's arguments as its file has them. The nodes may differ, as thin channels are unfolded.
+struct ConvolutionArguments {
+  Convolution convolution;
+  Shape weight;
+};
+
 }  // namespace fusescope

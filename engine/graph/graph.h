@@ -34,6 +34,7 @@ struct Call {
   /// It is opaque and its result's type is not known, so its node has no elements.
   bool shape_unknown = false;
   std::optional<Composite> composite;
+  std::optional<ConvolutionArguments> convolution;  ///< Of one that is not transposed, or of its backward.
   std::string module;  ///< "layers.0.mlp": the nn.Module that made the call. Empty when it is not known.
 };
 

@@ -136,6 +136,7 @@ NodeId convolve_unfolded(GraphBuilder& builder, const Convolution& convolution, 
                          const TensorType& result) {
   const ConvolutionTensors<Shape> shapes =
       by_role(convolution.result, builder.shape(first), builder.shape(second), result.shape);
+  builder.call().convolution = {convolution, shapes.w};
   const bool may_gain = is_half(result.dtype) && convolution.result != ConvolutionResult::InputGradient &&
                         element_count(shapes.x) > 0;
   const std::optional<Unfolding> unfolding =
