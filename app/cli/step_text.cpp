@@ -2,6 +2,7 @@
 
 #include <utf8.h>
 #include <algorithm>
+#include <set>
 
 #include "app/cli/terminal.h"
 #include "engine/support/text.h"
@@ -117,6 +118,14 @@ void print_step_findings(const step::Report& report) {
   }
 }
 
+// The line of its slowest launch, and how many others it has.
+std::string lines_of_row(const step::Report& report, const step::Row& row) {
+  std::set<std::string> places;
+  for (const int work : row.work) places.insert(place_of(report.work[work].origin.source));
+  const std::string first = place_of(report.work[row.work[0]].origin.source);
+  return places.size() > 1 ? fmt::format("{} +{}", first, places.size() - 1) : first;
+}
+
 void print_step_rows(const step::Report& report, const ReportArguments& options) {
   const step::Grouping grouping = grouping_named(options.by);
   const std::vector<step::Row> rows = rows_of(report, grouping);
@@ -144,7 +153,7 @@ void print_step_rows(const step::Report& report, const ReportArguments& options)
          row.ours_us ? format_duration(*row.ours_us) : "",
          shortened(row.name, grouping == step::Grouping::Kernel ? width * 3 / 4 : width),
          shortened(row.what, grouping == step::Grouping::Line ? 2 * width : width),
-         grouping == step::Grouping::Kernel ? place_of(report.work[row.work[0]].origin.source) : ""});
+         grouping == step::Grouping::Kernel ? lines_of_row(report, row) : ""});
   }
   if (shown < rows.size()) {
     table.add_row({format_duration(rest_us), percent_of(rest_us, report.kernels_us), "", "", "",

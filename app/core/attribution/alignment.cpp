@@ -178,7 +178,7 @@ class Aligner {
     int same = 0;
     int other = 0;
     for (int at = 0; at < std::ssize(found_); ++at) {
-      if (found_[at] == kNoLaunch || !dispatch(at).is_op() || launches_[found_[at]].nodes.empty()) continue;
+      if (found_[at] == kNoLaunch || !dispatch(at).is_op() || launches_[found_[at]].sizes.empty()) continue;
       const GraphLaunch& launch = launches_[found_[at]];
       std::vector<std::int64_t> sizes;
       for (const TensorType& operand :

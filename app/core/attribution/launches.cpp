@@ -1,5 +1,7 @@
 #include "app/core/attribution/launches.h"
 
+#include <utility>
+
 #include "engine/inductor/folder.h"
 #include "engine/lower/region.h"
 #include "engine/support/scan.h"
@@ -49,14 +51,18 @@ std::vector<GraphLaunch> launches_of(const Document* document) {
   for (int index = 0; index < std::ssize(steps); ++index) {
     if (index == 0 || steps[index].line != steps[index - 1].line)
       launches.push_back(launch_of(steps[index], index));
-    for (const NodeId node : steps[index].nodes) insert(launches.back().nodes, node);
+    GraphLaunch& launch = launches.back();
+    if (steps[index].assists && !launch.nodes.empty()) continue;
+    if (std::exchange(launch.assists, steps[index].assists)) launch.nodes.clear();
+    for (const NodeId node : steps[index].nodes) insert(launch.nodes, node);
   }
   std::vector<std::vector<NodeId>> nodes;
-  for (const GraphLaunch& launch : launches) nodes.push_back(launch.nodes);
+  for (const GraphLaunch& launch : launches)
+    nodes.push_back(launch.assists ? std::vector<NodeId>() : launch.nodes);
   const std::vector<Demand> demands = demands_of(*document->graph, nodes);
   for (std::size_t i = 0; i < launches.size(); ++i) {
     launches[i].demand = demands[i];
-    launches[i].sizes = sizes_near(*document->graph, launches[i].nodes);
+    launches[i].sizes = sizes_near(*document->graph, nodes[i]);
   }
   return launches;
 }

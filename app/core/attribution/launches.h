@@ -16,6 +16,7 @@ struct GraphLaunch {
   Family family = Family::Other;
   int step = 0;  ///< The first of Inductor's steps that it runs. A C++ kernel's loops are several.
   std::vector<NodeId> nodes;
+  bool assists = false;          ///< As in inductor::Step. It then has no demand.
   std::set<std::int64_t> sizes;  ///< The element counts of the tensors that it could be passed.
   Demand demand;
 };

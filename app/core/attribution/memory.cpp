@@ -130,7 +130,7 @@ class PeakFinder {
     return work == kNoWork ? nullptr : &report_.work[work];
   }
 
-  Holder holder_of(const Allocation& block, const Allocation&) const {
+  Holder holder_of(const Allocation& block, const Allocation& peak) const {
     const trace::Context context = activity_.host.at(block.thread, block.time);
     const Work* work = work_at(block);
     if (work == nullptr) {
@@ -139,7 +139,31 @@ class PeakFinder {
           context.op == kNoRange ? "a compiled graph" : activity_.trace[activity_.trace.ranges[range].name];
       return {.name = range == kNoRange ? "outside any op" : op, .origin = attribution_.origin_of(context)};
     }
-    return {.name = work->name, .origin = work->origin};
+    if (!work->launch) return {.name = work->name, .origin = work->origin};
+    const bool is_same_call = activity_.host.at(peak.thread, peak.time).call == context.call;
+    const Work* at_peak = is_same_call ? work_at(peak) : nullptr;
+    return buffer_holder(*work, block.bytes, at_peak != nullptr ? at_peak->launch : std::nullopt);
+  }
+
+  // Inductor hands a buffer from tensor to tensor, and its plan says whose it is at `step`, or in the end.
+  Holder buffer_holder(const Work& work, std::int64_t bytes, std::optional<int> step) const {
+    const int graph = work.origin.graph.value();
+    const Document& document = *report_.graphs[graph].document;
+    const inductor::Record& record = document.debug->record;
+    for (const inductor::Block& block : record.memory.blocks) {
+      if (block.is_input || block.bytes > bytes ||
+          bytes - block.bytes > std::min(kMostRounding, block.bytes + 512) ||
+          block.first >= std::ssize(record.steps) ||
+          record.steps[block.first].line != record.steps[*work.launch].line)
+        continue;
+      const std::optional<NodeId> node = block.tenant_at(step.value_or(block.last)).buffer.node;
+      if (!node) break;
+      const Node& held = (*document.graph)[*node];
+      Origin origin = origin_of(report_, graph, {*node});
+      if (origin.source.file.empty()) origin.source = work.origin.source;
+      return {.name = fmt::format("{} {}", held.name, to_string(held.type)), .origin = std::move(origin)};
+    }
+    return {.name = work.name, .origin = work.origin};
   }
 
   const Attribution& attribution_;

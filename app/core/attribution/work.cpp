@@ -73,38 +73,19 @@ class WorkTable {
              !has_limit ? std::nullopt : std::optional(is_first ? launched.demand : Demand()));
   }
 
-  // A kernel with no nodes of its own lays out the operand of the call that it is named after, or finishes
-  // the reduction before it.
-  static std::vector<NodeId> borrowed_nodes(const std::vector<GraphLaunch>& launches, int launch) {
-    constexpr int kReach = 4;
-    const std::string& name = launches[launch].name;
-    for (int next = launch + 1; next < std::min<int>(launch + kReach, static_cast<int>(launches.size()));
-         ++next) {
-      if (launches[next].family != Family::Generated && has(name, launches[next].name))
-        return launches[next].nodes;
-    }
-    return launch > 0 && launches[launch - 1].family == Family::Generated ? launches[launch - 1].nodes
-                                                                          : std::vector<NodeId>();
-  }
-
   Work work_for(int graph, int launch) const {
-    const std::vector<GraphLaunch>& launches = attribution_.candidates[graph].launches;
-    const GraphLaunch& launched = launches[launch];
-    const Document& document = *report_.graphs[graph].document;
+    const GraphLaunch& launched = attribution_.candidates[graph].launches[launch];
     const bool is_generated = launched.family == Family::Generated;
-    Work work{.kind = is_generated ? WorkKind::Generated : WorkKind::Library,
-              .name = launched.name,
-              .what = describe_nodes(*document.graph, launched.nodes, !is_generated),
-              .origin = origin_of(report_, graph,
-                                  launched.nodes.empty() ? borrowed_nodes(launches, launch) : launched.nodes),
-              .launch = launched.step,
-              .limit_us = 0};
-    if (launched.family == Family::Collective) work.kind = WorkKind::Collective;
-    if (work.what.empty())
-      work.what = is_generated ? "a part of " + describe_nodes(*document.graph, work.origin.nodes, false)
-                               : launched.name;
-    if (work.what == "a part of ") work.what.clear();
-    return work;
+    const std::string what =
+        describe_nodes(*report_.graphs[graph].document->graph, launched.nodes, !is_generated);
+    return {.kind = is_generated                            ? WorkKind::Generated
+                    : launched.family == Family::Collective ? WorkKind::Collective
+                                                            : WorkKind::Library,
+            .name = launched.name,
+            .what = launched.assists && !what.empty() ? "a copy or bias for " + what : what,
+            .origin = origin_of(report_, graph, launched.nodes),
+            .launch = launched.step,
+            .limit_us = 0};
   }
 
   // Before its first launch, a call copies its inputs: to a CUDA graph's, or to align them.

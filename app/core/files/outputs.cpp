@@ -110,6 +110,7 @@ Outputs::Outputs(const OpenOptions& options, const Document* document, bool forc
   }
   protect(options.data, "the data file");
   protect(options.log, "the log");
+  protect(options.trace, "the trace");
   for (const KernelFile& kernel : parse_kernel_options(options)) protect(kernel.path, "your kernel");
   for (const std::string& file : files_of_store(options.store)) protect(file, "the store");
 }

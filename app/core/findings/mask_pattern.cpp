@@ -18,7 +18,7 @@ constexpr float kMasked = -9000;
 
 Region cone_of(const Graph& graph, NodeId node) {
   const auto is_source = [&](NodeId each) {
-    return graph[each].op == Op::Input || is_barrier(graph[each].op);
+    return graph[each].op == Op::Input || (is_barrier(graph[each].op) && graph[each].op != Op::Scan);
   };
   return is_source(node) ? Region{.leaves = {node}} : region_of(graph, {node}, is_source);
 }

@@ -19,8 +19,9 @@ constexpr double kTimesTheLimit = 4;
 // The side of its square windows, if they tile the image.
 std::optional<std::int64_t> patch_side(const Graph& graph, const Node& node) {
   if (node.op != Op::Convolution) return std::nullopt;
-  const Convolution& call = node.convolution.value();
-  const Shape weights = convolution_types(graph, node).w.shape;
+  const std::optional<ConvolutionArguments>& arguments = graph.calls[node.call.value()].convolution;
+  if (!arguments) return std::nullopt;
+  const auto& [call, weights] = *arguments;
   if (weights.size() != 4 || weights[2] < 2 || call.groups != 1) return std::nullopt;
   const Shape side{weights[2], weights[2]};
   const bool tiles = weights[3] == weights[2] && call.stride == side && call.padding == Shape{0, 0} &&
@@ -70,8 +71,9 @@ void add_slow(Search& search, Finding finding, const WorkSet& work, double reach
 void find_slow_scatters(Search& search) {
   const auto adds_halves = [&](const Work& work) {
     const Node* scatter = first_node(search, work, Op::Scatter);
-    return scatter != nullptr && !scatter->replaces && is_half(scatter->type.dtype) &&
-           work.kind == WorkKind::Library && is_far_from_limit(work, kTimesTheLimit);
+    if (scatter == nullptr || scatter->replaces || work.kind != WorkKind::Library) return false;
+    const Node& result = search.graph(work.origin.graph.value())[work.origin.nodes.back()];
+    return is_half(result.type.dtype) && is_far_from_limit(work, kTimesTheLimit);
   };
   for (const auto& [line, work] : search.by_line(adds_halves)) {
     const std::string& op = search.report.work[*work.begin()].name;
@@ -174,7 +176,7 @@ void find_patch_convolutions(Search& search) {
     const std::optional<std::int64_t> side = patch_side(graph, node);
     if (!side) return;
     const ConvolutionTensors<TensorType> types = convolution_types(graph, node);
-    PatchGroup& group = groups[types.w.shape];
+    PatchGroup& group = groups[graph.calls[node.call.value()].convolution.value().weight];
     group.side = *side;
     group.has_forward = group.has_forward || node.convolution.value().result == ConvolutionResult::Output;
     add_to_origin(search.report, at, group.origin);

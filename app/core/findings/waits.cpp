@@ -9,7 +9,7 @@ namespace {
 
 // Of the step. The profiler's own cost is in the host's time, so a profiled step needs more.
 constexpr double kLeastWaitShare = 0.1;
-constexpr double kLeastProfiledWaitShare = 0.25;
+constexpr double kLeastProfiledWaitShare = 0.35;
 
 // The line that calls the busiest graph is not always known, and then a line of that graph stands for it.
 Origin origin_of_wait(const Report& report, const Idle& idle) {
@@ -69,7 +69,9 @@ void find_host_waits(Search& search, double step_us) {
     for (const KernelTime& kernel : work.kernels) kernels += kernel.count;
   }
   for (const Idle& idle : host_waits(report)) {
-    if (!report.on_gpu && idle.cause != IdleCause::DataLoading) continue;
+    // The profiler makes the launch of a CUDA graph many times slower.
+    const bool may_be_the_profilers = report.step_is_profiled && report.uses_cuda_graphs;
+    if ((!report.on_gpu || may_be_the_profilers) && idle.cause != IdleCause::DataLoading) continue;
     if (idle.time_us < step_us * (report.step_is_profiled ? kLeastProfiledWaitShare : kLeastWaitShare))
       continue;
     Finding finding = wait_finding(report, idle.cause);

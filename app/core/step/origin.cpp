@@ -71,13 +71,19 @@ std::string describe_nodes(const Graph& graph, const std::vector<NodeId>& nodes,
   std::vector<std::string> parts;
   if (is_call) {
     for (const NodeId operand : main_operands(graph, nodes)) parts.push_back(to_string(graph[operand].type));
-    return fmt::format("{} {}", op_of(*heaviest), join(parts, ", "));
+    const Composite* attention = attention_in(graph, nodes);
+    const std::string op = attention == nullptr            ? op_of(*heaviest)
+                           : attention->arguments.backward ? "attention backward"
+                                                           : "attention";
+    return fmt::format("{} {}", op, join(parts, ", "));
   }
   for (const NodeId node : nodes) {
     if (!graph[node].call || is_view(graph[node].op)) continue;
     const std::string op = op_of(graph.calls[*graph[node].call]);
     if (std::ranges::count(parts, op) == 0) parts.push_back(op);
   }
+  const auto is_plumbing = [](const std::string& op) { return is_among(op, "cast clone full iota"); };
+  if (!std::ranges::all_of(parts, is_plumbing)) std::erase_if(parts, is_plumbing);
   return abridged(std::move(parts), kOpsInDescription);
 }
 

@@ -8,6 +8,7 @@
 #include "app/core/step/origin.h"
 #include "engine/graph/arithmetic.h"
 #include "engine/graph/attention.h"
+#include "engine/graph/partial_write.h"
 #include "engine/lower/region.h"
 
 namespace fusescope::step {
@@ -16,8 +17,6 @@ namespace {
 double elements_of(const Graph& graph, NodeId node) {
   return static_cast<double>(element_count(graph[node].type));
 }
-
-bool changes_a_part(const Node& node) { return node.op == Op::Scatter || node.op == Op::SliceScatter; }
 
 class Traffic {
  public:
@@ -40,15 +39,13 @@ class Traffic {
   /// A node that an earlier launch stored is loaded, even if it is listed again. So call it in launch order.
   double bytes_of(const std::vector<NodeId>& nodes) {
     std::map<NodeId, double> asked;  // elements, as a slice or a gather needs only some
+    std::set<NodeId> results;
     double bytes = 0;
     for (const NodeId node : nodes) {
       if (!stored_.contains(node) || !written_.insert(node).second) continue;
-      const NodeId changed =
-          graph_[node].write_steps > 0 && changes_a_part(graph_[node]) ? graph_[node].inputs.back() : node;
-      asked[node] = elements_of(graph_, changed);
-      bytes += std::min(asked[node], elements_of(graph_, node)) * size_of(graph_[node].type.dtype);
+      results.insert(node);
+      bytes += ask_for_result(node, asked) * size_of(graph_[node].type.dtype);
     }
-    const std::set<NodeId> results(std::views::keys(asked).begin(), std::views::keys(asked).end());
     while (!asked.empty()) {
       const auto [id, wanted] = *asked.rbegin();
       asked.erase(id);
@@ -64,14 +61,19 @@ class Traffic {
   }
 
  private:
+  // Returns how many elements are written. A partial write touches only the new ones.
+  double ask_for_result(NodeId result, std::map<NodeId, double>& asked) const {
+    if (graph_[result].write_steps == 0) return asked[result] = elements_of(graph_, result);
+    const std::vector<NodeId>& operands = graph_[partial_write(graph_, result).scatter].inputs;
+    for (const NodeId operand : operands | std::views::drop(1))
+      asked[operand] += elements_of(graph_, operand);
+    return std::min(elements_of(graph_, operands.back()), elements_of(graph_, result));
+  }
+
   void ask_inputs(NodeId id, double needed, std::map<NodeId, double>& asked) const {
     const Node& node = graph_[id];
-    const bool takes_all = node.op == Op::Reduce || changes_a_part(node) || is_barrier(node.op);
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      // What is changed in place is not copied.
-      if (i == 0 && changes_a_part(node) && node.write_steps > 0) continue;
-      asked[node.inputs[i]] += takes_all ? elements_of(graph_, node.inputs[i]) : needed;
-    }
+    const bool takes_all = node.op == Op::Reduce || node.op == Op::Scatter || is_barrier(node.op);
+    for (const NodeId input : node.inputs) asked[input] += takes_all ? elements_of(graph_, input) : needed;
   }
 
   const Graph& graph_;
