@@ -3,9 +3,12 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 file(CREATE_LINK ../bin/fusescope-worker ${PROJECT_BINARY_DIR}/tests/fusescope-worker SYMBOLIC)
 
 find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 fusescope_tests(test_core core fusescope_core)
 add_dependencies(test_core fusescope-worker)
+
+fusescope_tests(test_report report fusescope_core ZLIB::ZLIB)
 
 fusescope_tests(test_workspace workspace fusescope_workspace)
 add_dependencies(test_workspace fusescope-worker)

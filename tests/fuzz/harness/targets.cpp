@@ -11,6 +11,7 @@ constexpr FuzzTarget kTargets[]{
     {"pt2_zip", Syntax::Bytes, feed_graph, pt2_zip_seeds},
     {"pt2_json", Syntax::Text, feed_pt2_json, pt2_json_seeds},
     {"inductor", Syntax::Text, feed_debug_folder, debug_folder_seeds},
+    {"trace", Syntax::Text, feed_trace, trace_seeds},
     {"safetensors", Syntax::Text, feed_safetensors, safetensors_seeds},
     {"schedule", Syntax::Text, feed_schedule, schedule_seeds},
     {"sweep", Syntax::Text, feed_sweep, sweep_seeds},

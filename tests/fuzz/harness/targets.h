@@ -43,6 +43,10 @@ Seeds pt2_json_seeds();
 void feed_debug_folder(std::string_view input);
 Seeds debug_folder_seeds();
 
+// traces.cpp
+void feed_trace(std::string_view input);
+Seeds trace_seeds();
+
 // saved_files.cpp
 void feed_safetensors(std::string_view input);
 void feed_schedule(std::string_view input);
