@@ -31,6 +31,23 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(fusescope ${sources})
 target_link_libraries(fusescope PRIVATE fusescope_core CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The Python that `capture` runs inside the user's process.
+file(GLOB_RECURSE recorder CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/assets/capture ${PROJECT_SOURCE_DIR}/assets/capture/*.py)
+foreach(file ${recorder})
+  string(MAKE_C_IDENTIFIER capture_${file} symbol)
+  fusescope_embed(fusescope ${symbol} ${PROJECT_SOURCE_DIR}/assets/capture/${file})
+  string(APPEND recorder_declarations "extern const char* const ${symbol};\n")
+  string(APPEND recorder_rows "{\"${file}\", ${symbol}},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/capture_files.cpp @ONLY CONTENT "#include <string_view>
+#include <vector>
+namespace fusescope::embedded {
+@recorder_declarations@
+std::vector<std::pair<std::string_view, std::string_view>> capture_files();
+std::vector<std::pair<std::string_view, std::string_view>> capture_files() { return {@recorder_rows@}; }
+}
+")
+target_sources(fusescope PRIVATE ${PROJECT_BINARY_DIR}/embedded/capture_files.cpp)
 set_source_files_properties(cli/arguments.cpp core/document/schedule_file.cpp
                             PROPERTIES COMPILE_DEFINITIONS FUSESCOPE_VERSION="${PROJECT_VERSION}")
 

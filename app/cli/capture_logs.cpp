@@ -49,6 +49,12 @@ bool is_launchers_label(std::string_view lead) {
   return is_one_word && std::ranges::any_of(lead, is_digit) && (lead.ends_with(':') || lead.ends_with(']'));
 }
 
+// Where the warning starts that the recorder's profile causes, when an older tensor on the CPU is freed.
+std::size_t profilers_warning(std::string_view line) {
+  const std::size_t text = line.find("] Memory block of unknown size was allocated before the profiling");
+  return text == std::string_view::npos ? text : line.rfind("[W", text);
+}
+
 }  // namespace
 
 LogSettings settings_for_capture(std::string_view users_value) {
@@ -77,8 +83,12 @@ bool LogFilter::is_hidden(std::string_view log_line) const {
 
 // A log line may start where the user's own text has not ended its line.
 std::string_view LogFilter::users_part(std::string_view line) const {
+  const auto before_log = [&](std::size_t at) {
+    return is_launchers_label(line.substr(0, at)) ? std::string_view() : line.substr(0, at);
+  };
+  if (const std::size_t at = profilers_warning(line); at != std::string_view::npos) return before_log(at);
   for (std::size_t at = next_log_start(line); at < line.size(); at = next_log_start(line, at + 1)) {
-    if (is_hidden(line.substr(at))) return is_launchers_label(line.substr(0, at)) ? "" : line.substr(0, at);
+    if (is_hidden(line.substr(at))) return before_log(at);
   }
   return line;
 }

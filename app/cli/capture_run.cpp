@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "app/cli/capture_logs.h"
+#include "app/cli/capture_recorder.h"
 #include "app/cli/terminal.h"
 #include "engine/support/error.h"
 #include "profiler/support/process.h"
@@ -121,6 +122,7 @@ int run_captured(const CaptureArguments& capture, const std::string& folder, boo
           std::filesystem::weakly_canonical(place / kLogName, unknown))
     users_log.emplace(place / kLogName, users_path, filter);
   turn_debugging_on(place, logs.value);
+  const InstalledRecorder recorder(place, capture.steps);
   const OutliveInterrupt outlive;
   try {
     std::array<int, 2> ends{};

@@ -1,3 +1,6 @@
 fusescope_pytorch_test(PyTorch.Training test_training)
 fusescope_pytorch_test(PyTorch.Triton test_triton)
 fusescope_pytorch_test(PyTorch.Families test_families)
+fusescope_pytorch_test(PyTorch.RecorderParts test_recorder_parts)
+fusescope_pytorch_test(PyTorch.Measuring test_measuring)
+fusescope_pytorch_test(PyTorch.MeasuringOnGpu test_measuring_gpu)

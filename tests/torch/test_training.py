@@ -1,5 +1,8 @@
 """A training script on the CPU, from `capture` to a passed check."""
 
+import json
+import re
+
 import captured
 
 FORWARD, BACKWARD, SYMBOLIC_FORWARD, SYMBOLIC_BACKWARD = range(4)
@@ -36,6 +39,39 @@ class Training(captured.Captured):
         for graph, batch in ((FORWARD, 12), (SYMBOLIC_FORWARD, 20)):
             tensors = self.answer("plan", graph)["saved_for_backward"]["tensors"]
             self.assertEqual(next(each["shape"] for each in tensors if each["name"] == "addmm"), [batch, 32])
+
+    def test_each_cpp_kernel_has_a_range_in_each_step(self):
+        count = self.count()
+        for graph in (SYMBOLIC_FORWARD, SYMBOLIC_BACKWARD):
+            kernels = re.findall(r"^(cpp_\w+) = ", self.graph_file(graph, "output_code.py"), re.MULTILINE)
+            self.assertEqual({count[kernel] for kernel in kernels}, {3})
+
+    def test_the_allocators_history_has_inductors_buffers(self):
+        events = self.events()
+        call = next(event for event in events if re.match("fusescope::graph .*forward", event["name"]))
+        inside = [event for event in events if call["ts"] <= event.get("ts", 0) <= call["ts"] + call["dur"]]
+        self.assertIn(24 * 32 * 4, [event["args"]["Bytes"] for event in inside if event["name"] == "[memory]"])
+
+    def test_symbols_have_the_values_that_were_measured(self):
+        dims = [graph["dims"] for graph in self.record()["graphs"]]
+        self.assertEqual([set(each.values()) for each in dims], [set(), set(), {24}, {24}])
+        for symbol in dims[SYMBOLIC_FORWARD]:
+            self.assertIn(f"Sym({symbol})", self.graph_file(SYMBOLIC_FORWARD, "fx_graph_transformed.py"))
+
+    def test_every_graph_has_the_provenance_of_its_own_kernels(self):
+        for graph in range(4):
+            listed = json.loads(self.graph_file(graph, "inductor_provenance_tracking_node_mappings.json"))
+            code = self.graph_file(graph, "output_code.py")
+            self.assertTrue(listed["cppCodeToPost"])
+            for handle in listed["cppCodeToPost"]:
+                self.assertIn(handle.partition(":")[0], code)
+            self.assertLessEqual(set(re.findall(r"debug handles\] (\S+)", code)), set(listed["cppCodeToPost"]))
+
+    def test_nodes_have_their_modules(self):
+        forward, backward = (json.loads(self.graph_file(graph, "modules.json")) for graph in (FORWARD, BACKWARD))
+        self.assertEqual([forward[node] for node in ("addmm", "rsqrt", "tanh", "addmm_1")], ["0", "1", "2", "3"])
+        self.assertNotIn("amax", forward)  # the loss is in no module
+        self.assertEqual([backward[node] for node in ("mm", "mm_1", "mm_2")], ["3", "3", "0"])
 
     def test_the_checks_pass(self):
         fused = self.answer("plan", FORWARD)["launches"]

@@ -14,6 +14,6 @@ def loss_of(x, labels):
     return nn.functional.cross_entropy(net(x), labels)
 
 
-for batch in (12, 20):
+for batch in (12, 20, *[24] * 8):
     loss_of(torch.randn(batch, 16), torch.randint(8, (batch,))).backward()
     print("stepped with", batch, file=sys.stderr)

@@ -65,6 +65,22 @@ TEST_F(Capture, KeepsAllOfTheUsersOwnText) {
   EXPECT_EQ(shown_of({quoting}), quoting);
 }
 
+TEST_F(Capture, HidesTheWarningThatItsProfileCauses) {
+  const std::string warning =
+      "[W101 00:00:00.1 CPUAllocator.cpp:1] Memory block of unknown size was allocated before the "
+      "profiling\n";
+  const std::string other = "[W101 00:00:00.1 CPUAllocator.cpp:1] Out of memory\n";
+  EXPECT_EQ(shown_of({"[rank1]:" + warning + "epoch 1 " + warning + other}), "epoch 1 " + other);
+}
+
+TEST_F(Capture, PutsTheRecorderFirstOnPythonsPathAndRemovesIt) {
+  const std::string script = "ls \"${PYTHONPATH%%:*}\"; echo \"${PYTHONPATH#*:}\"; touch out/kept";
+  EXPECT_EQ(capture(script, "PYTHONPATH=a:b").out, "fusescope_recorder\nsitecustomize.py\na:b\n");
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_.path() / "out"), {}), 1);
+  // An empty entry would put the working folder on the path.
+  EXPECT_THAT(capture("echo \"$PYTHONPATH\"", "PYTHONPATH=").out, ::testing::Not(::testing::HasSubstr(":")));
+}
+
 TEST_F(Capture, FillsTheUsersOwnLogFile) {
   folder_.write("mine.log", "earlier\n");
   folder_.write("lines", kFusionLine + kGraphLine);

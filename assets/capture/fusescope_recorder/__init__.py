@@ -1,0 +1,17 @@
+"""Measures a script's step from inside its process. Nothing happens until the script imports Dynamo."""
+
+import os
+
+from .on_import import after_import
+
+
+def start() -> None:
+    try:
+        from . import startup
+    except ImportError:  # this process has outlived the capture, and the recorder's files with it
+        return
+    startup.start()
+
+
+if "FUSESCOPE_CAPTURE_DIR" in os.environ:
+    after_import("torch._dynamo", start)

@@ -1,0 +1,3 @@
+import sys
+
+TORCH_WAS_LOADED = "torch" in sys.modules
