@@ -104,7 +104,7 @@ class Workspace::Router {
   Exports exports_{shared};
   Steps steps_{shared};
   ScheduleFiles schedule_files_{shared, editor_};  // after those, as its autosave waits for the disk
-  Documents documents_{shared, schedule_files_, own_kernels_};
+  Documents documents_{shared, schedule_files_, own_kernels_, steps_};
   std::optional<Command> held_back_;  // until Snapshot::endangered is answered
 };
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/import/debug_folders.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -58,8 +59,9 @@ std::vector<AnchoredEntry> remap_history(const Snapshot& before, std::vector<Anc
 }  // namespace
 
 void Documents::apply(const command::Open& open) {
-  const OpenOptions& options = open.options;
-  const auto document = std::make_shared<const Document>(open_or_ask_for_types(options));
+  OpenOptions options = open.options;
+  const auto document = std::make_shared<const Document>(
+      steps_.opens_step() ? open_any_of_step(options) : open_or_ask_for_types(options));
   HistoryBuilder builder{{*document->graph, keeps_device(options) ? shared_.current()->target : Target{}}};
   builder.add("Opened", document->schedule);
 
@@ -89,6 +91,23 @@ Document Documents::open_or_ask_for_types(const OpenOptions& options) {
   } catch (const MissingTypes& error) {
     const auto untyped = std::make_shared<const UntypedInputs>(UntypedInputs{options, error.inputs});
     shared_.publish([&](Snapshot& next) { next.untyped = untyped; });
+    throw;
+  }
+}
+
+Document Documents::open_any_of_step(OpenOptions& options) {
+  try {
+    return open_or_ask_for_types(options);
+  } catch (const UserError&) {
+    const auto count = std::ssize(list_graph_folders(options.graph));
+    for (int index = 1; index < count; ++index) {
+      options.graph_index = index;
+      try {
+        return open_document(options);
+      } catch (const UserError&) {
+        continue;  // the report's notes say why
+      }
+    }
     throw;
   }
 }

@@ -8,6 +8,7 @@
 #include "app/core/document/remap.h"
 #include "app/workspace/parts/own_kernels.h"
 #include "app/workspace/parts/schedule_files.h"
+#include "app/workspace/parts/steps.h"
 #include "app/workspace/shared/snapshot.h"
 
 namespace fusescope {
@@ -34,8 +35,8 @@ struct AnchoredEntry {
 /// Opens the graph and its data, and reads them again when they change.
 class Documents : public Part {
  public:
-  Documents(SharedState& shared, ScheduleFiles& files, OwnKernels& kernels)
-      : Part(shared), files_(files), kernels_(kernels) {}
+  Documents(SharedState& shared, ScheduleFiles& files, OwnKernels& kernels, const Steps& steps)
+      : Part(shared), files_(files), kernels_(kernels), steps_(steps) {}
 
   void apply(const command::Open& open);
   void apply(const command::Reload&);
@@ -45,6 +46,8 @@ class Documents : public Part {
 
  private:
   Document open_or_ask_for_types(const OpenOptions& options);
+  /// A step's first graph may be one that cannot be opened. Then `options` are changed to name another.
+  Document open_any_of_step(OpenOptions& options);
   /// Returns false, and changes nothing, if the graph and the data are what they were.
   bool reload(const OpenOptions& options);
   bool keeps_device(const OpenOptions& options) const;
@@ -54,6 +57,7 @@ class Documents : public Part {
 
   ScheduleFiles& files_;
   OwnKernels& kernels_;
+  const Steps& steps_;
   std::vector<AnchoredEntry> pending_;  ///< As in remap_history().
   bool watches_ = false;
 };

@@ -92,9 +92,10 @@ void Steps::apply(const command::ReportStep& report) {
 void Steps::invalidate(Change change, Snapshot& next) {
   if (resets_device(change) && shared_.device != timed_on_) stop_timing(next);
   if (change != Change::Graph) return;
-  if (std::exchange(opening_, std::nullopt) != next.options) {  // the files have changed
+  const std::optional<OpenOptions> asked = std::exchange(opening_, std::nullopt);
+  if (!asked || asked->graph != next.options.graph) {  // the files have changed
     if (next.step && !next.step->reading) replace(next, next.step);
-  } else if (!next.step || !stays_in_capture(*next.step, next.options, *next.document)) {
+  } else if (!next.step || !stays_in_capture(*next.step, *asked, *next.document)) {
     if (upcoming_) upcoming_->id = ++captures_;
     replace(next, upcoming_);
   }

@@ -18,6 +18,8 @@ class Steps : public Part {
   void apply(const command::ReportStep& report);
   void apply(const command::TimeOurKernels&);
   void apply(const command::StopTimingOurKernels&);
+  /// Whether what is being opened is a step, for which any of its graphs will do.
+  bool opens_step() const { return upcoming_ && upcoming_->comes_first; }
   void invalidate(Change change, Snapshot& next) override;
   void resume(Change change) override;
   void close() override;

@@ -56,6 +56,16 @@ TEST_F(WorkspaceStep, ATruncatedTraceLeavesTheGraphOpenAndIsReadAgainOnReload) {
   EXPECT_EQ(mended->step->error, "");
 }
 
+TEST_F(WorkspaceStep, AFirstGraphThatCannotBeOpenedDoesNotHideTheStep) {
+  testing::write_in(folder_, std::string(testing::kForwardFolder) + "/fx_graph_transformed.py",
+                    "not a graph");
+  const State opened = open_capture();
+  ASSERT_TRUE(opened->step && opened->step->report);
+  EXPECT_TRUE(opened->step->comes_first);
+  EXPECT_EQ(position_in(*opened->step->report, *opened->document), 1);
+  EXPECT_THAT(opened->step->report->notes, ::testing::Contains(::testing::HasSubstr("forward")));
+}
+
 TEST_F(WorkspaceStep, APlainGraphGetsEstimatesOnlyWhenAsked) {
   EXPECT_FALSE(open()->step);
   const State asked = after(command::ReportStep{});
