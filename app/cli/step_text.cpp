@@ -5,6 +5,7 @@
 #include <set>
 
 #include "app/cli/terminal.h"
+#include "engine/support/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -18,15 +19,15 @@ constexpr std::size_t kStepRows = 20;
 constexpr std::size_t kStepHolders = 8;
 constexpr std::size_t kStepNameWidth = 56;
 
+// The end of a generated kernel's name tells it from the others.
 std::string shortened(std::string_view text, std::size_t width) {
   std::string line = plain_line(text.starts_with("void ") ? text.substr(5) : text);
   if (std::cmp_less_equal(utf8::distance(line.begin(), line.end()), width)) return line;
-  // The end of a generated kernel's name tells it from the others.
-  constexpr std::size_t kKeptEnd = 8;
+  const std::size_t kept_end = has(line, " ") ? 0 : 8;
   auto head = line.begin();
   auto tail = line.end();
-  utf8::advance(head, width - kKeptEnd - 3, line.end());
-  for (std::size_t i = 0; i < kKeptEnd; ++i) utf8::prior(tail, line.begin());
+  utf8::advance(head, width - kept_end - 3, line.end());
+  for (std::size_t i = 0; i < kept_end; ++i) utf8::prior(tail, line.begin());
   return std::string(line.begin(), head) + "..." + std::string(tail, line.end());
 }
 
@@ -168,9 +169,9 @@ void print_step_memory(const step::Report& report, bool every_row) {
   const step::Memory& memory = *report.memory;
   const std::string place = describe_origin(memory.origin);
   print();
-  print(plain_line(fmt::format("Alive at the peak, which comes with {}{}",
-                               shortened(memory.peak_at, kStepNameWidth),
-                               place.empty() ? "" : " at " + place)));
+  const std::string cause = fmt::format(", which comes with {}{}", shortened(memory.peak_at, kStepNameWidth),
+                                        place.empty() ? "" : " at " + place);
+  print(plain_line("Alive at the peak" + (memory.peak_at.empty() ? "" : cause)));
   Table table({{"bytes", kRight}, {"share", kRight}, {"tensor"}, {"from"}});
   const auto add = [&](std::int64_t bytes, const std::string& name, const std::string& from) {
     table.add_row({format_bytes(bytes),
@@ -194,7 +195,7 @@ void print_step_memory(const step::Report& report, bool every_row) {
 void print_step_ranks(const step::Report& report) {
   if (report.ranks.empty()) return;
   Table table({{"rank", kRight},
-               {"wall", kRight},
+               {"profiled step", kRight},
                {"compute", kRight},
                {"communication", kRight},
                {"not hidden", kRight},

@@ -72,13 +72,14 @@ Context Host::within(Context outer, int range) {
     }
   } else if (is_op(name) || name.starts_with("gloo:")) {
     if (outer.op == kNoRange) context.op = range;
-    // The ops that make no autograd node have the number of the next that does.
-    if (opened.sequence >= 0 && outer.call == kNoRange) forward_ops_[opened.sequence] = context;
+
   } else if (!opened.is_annotation) {
     context.function = range;
   } else if (!name.starts_with("ProfilerStep#") && !name.starts_with("nccl:")) {
     context.region = range;
   }
+  // The ops that make no autograd node have the number of the next that does, so the last one counts.
+  if (opened.sequence >= 0 && outer.call == kNoRange) forward_ops_[opened.sequence] = context;
   return context;
 }
 

@@ -53,6 +53,7 @@ StepRecord decode_record(const json& from) {
                     .world_size = count_of(from, "world_size", 1),
                     .memory_bytes_per_s = amount(field<double>(from, "memory_bytes_per_s")),
                     .step_us = field<std::vector<double>>(from, "step_us"),
+                    .allocated_bytes = whole(amount(field<double>(from, "allocated_bytes"))),
                     .resident = whole_numbers(from, "resident"),
                     .code = field<std::map<std::string, std::string>>(from, "code"),
                     .graph_breaks = compile_events(from, "graph_breaks"),
@@ -62,6 +63,7 @@ StepRecord decode_record(const json& from) {
   for (const json& each : field<std::vector<json>>(from, "graphs")) {
     RecordedGraph& graph = record.graphs.emplace_back();
     graph.folder = field<std::string>(each, "folder");
+    graph.module = field<std::string>(each, "module");
     if (!field<json>(each, "dims").is_null()) graph.dims = whole_numbers(each, "dims");
   }
   return record;

@@ -13,6 +13,7 @@ namespace fusescope::trace {
 
 struct RecordedGraph {
   std::string folder;  ///< Within the capture.
+  std::string module;  ///< The eager one in whose call it was compiled. Other layers may share the graph.
   /// Its symbols' values in the measured steps. Absent if they varied.
   std::optional<std::map<std::string, std::int64_t>> dims;
 };
@@ -28,8 +29,9 @@ struct CompileEvent {
 struct StepRecord {
   int rank = 0;
   int world_size = 1;
-  double memory_bytes_per_s = 0;  ///< The GPU's nominal bandwidth. 0 when unknown.
-  std::vector<double> step_us;    ///< Of warm steps, with the profiler off.
+  double memory_bytes_per_s = 0;     ///< The GPU's nominal bandwidth. 0 when unknown.
+  std::vector<double> step_us;       ///< Of warm steps, with the profiler off.
+  std::int64_t allocated_bytes = 0;  ///< On the GPU, as the first step began.
   std::vector<RecordedGraph> graphs;
   std::map<std::string, std::int64_t> resident;  ///< Bytes of "weights", "optimizer" and so on.
   std::map<std::string, std::string> code;       ///< By "FILE:LINE".

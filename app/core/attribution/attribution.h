@@ -21,6 +21,10 @@ struct Attribution {
   int step_of(const KernelRun& run) const { return steps.of_dispatch[run.dispatch]; }
 };
 
+/// Layers that are compiled one by one share a graph, whose nodes have the modules of the first. This gives
+/// an origin in the graph the module that it has when `caller` calls it.
+void move_to_caller(const StepGraph& graph, const std::string& caller, Origin& origin);
+
 /// Fills in the report's work and its sums, and returns Attribution::work_of_dispatch. In work.cpp.
 std::vector<int> add_work(const Attribution& attribution, Report& report);
 

@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "app/core/attribution/attribution.h"
 #include "app/core/attribution/intervals.h"
@@ -12,7 +13,7 @@ namespace {
 
 // A queued kernel starts within this of the one before.
 constexpr double kQueuedGapUs = 3;
-constexpr std::size_t kCauses = 5;
+constexpr std::size_t kCauses = 6;
 
 struct Gaps {
   std::array<double, kCauses> by_cause{};
@@ -133,12 +134,15 @@ std::optional<double> unprofiled_time(const trace::StepRecord& record) {
   return times[(times.size() - 1) / 2];
 }
 
-// The profiler slows the host and not the GPU, so what it added is taken from the host's causes alike.
+// The profiler slows the host and not the GPU, so what it added is taken from the host's causes alike. No
+// cause is given more than the trace shows.
 void fit_to(double idle_us, Gaps& gaps) {
-  const double on_host = gaps.total() - gaps[IdleCause::BetweenKernels];
-  const double queued = on_host > kQueuedGapUs ? std::min(gaps[IdleCause::BetweenKernels], idle_us) : idle_us;
-  for (double& time : gaps.by_cause) time *= on_host > kQueuedGapUs ? (idle_us - queued) / on_host : 0;
+  const double queued = std::min(std::exchange(gaps[IdleCause::BetweenKernels], 0), idle_us);
+  const double on_host = gaps.total();
+  const double kept = std::min(on_host, idle_us - queued);
+  for (double& time : gaps.by_cause) time *= on_host > 0 ? kept / on_host : 0;
   gaps[IdleCause::BetweenKernels] = queued;
+  gaps[IdleCause::Unexplained] = idle_us - queued - kept;
 }
 
 }  // namespace
@@ -169,7 +173,7 @@ RankSummary summarise_rank(const Attribution& attribution) {
   const double busy = busy_time(attribution);
   const double compute =
       time_covered(attribution, [](std::string_view kernel) { return !is_communication(kernel); });
-  return {.step_us = unprofiled_time(attribution.record).value_or(busy + steps[typical_step(steps)].total()),
+  return {.step_us = busy + steps[typical_step(steps)].total(),
           .compute_us = compute,
           .communication_us = time_covered(attribution, is_communication),
           .exposed_us = std::max(0.0, busy - compute)};

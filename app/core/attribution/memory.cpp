@@ -6,7 +6,6 @@
 #include "app/core/attribution/attribution.h"
 #include "app/core/step/origin.h"
 #include "engine/inductor/folder.h"
-#include "engine/support/text.h"
 
 namespace fusescope::step {
 namespace {
@@ -46,7 +45,7 @@ class PeakFinder {
       const double time = each.time - timeline_start;
       if (time >= 0 && time <= report_.timeline.length_us) memory.samples.push_back({time, each.total});
     }
-    if (peak == nullptr) return std::nullopt;
+    if (peak == nullptr) return without_allocations();
     const Holder last = holder_of(*peak, *peak);
     memory.peak_bytes = peak->total;
     memory.peak_at = last.name;
@@ -56,6 +55,12 @@ class PeakFinder {
   }
 
  private:
+  // A step that only replays a CUDA graph allocates nothing.
+  std::optional<Memory> without_allocations() const {
+    const std::int64_t bytes = attribution_.record.allocated_bytes;
+    return bytes == 0 ? std::nullopt : std::optional(Memory{.peak_bytes = bytes, .alive = residents(bytes)});
+  }
+
   std::int64_t resident(const char* name) const {
     const auto bytes = attribution_.record.resident.find(name);
     return bytes == attribution_.record.resident.end() ? 0 : bytes->second;
@@ -95,7 +100,7 @@ class PeakFinder {
     }
     std::vector<Holder> alive = residents(rest);
     for (auto& [key, holder] : holders) alive.push_back(std::move(holder));
-    std::ranges::stable_sort(alive, std::greater(), &Holder::bytes);
+
     return alive;
   }
 
@@ -142,7 +147,10 @@ class PeakFinder {
     if (!work->launch) return {.name = work->name, .origin = work->origin};
     const bool is_same_call = activity_.host.at(peak.thread, peak.time).call == context.call;
     const Work* at_peak = is_same_call ? work_at(peak) : nullptr;
-    return buffer_holder(*work, block.bytes, at_peak != nullptr ? at_peak->launch : std::nullopt);
+    Holder holder = buffer_holder(*work, block.bytes, at_peak != nullptr ? at_peak->launch : std::nullopt);
+    move_to_caller(report_.graphs[work->origin.graph.value()], attribution_.origin_of(context).module,
+                   holder.origin);
+    return holder;
   }
 
   // Inductor hands a buffer from tensor to tensor, and its plan says whose it is at `step`, or in the end.
@@ -174,23 +182,27 @@ class PeakFinder {
   std::unordered_map<int, std::vector<int>> by_call_;  // likewise
 };
 
-// The allocator counts a CUDA graph's buffers as free, though nothing else can use them.
-void add_graph_pools(const Attribution& attribution, Report& report) {
-  const auto& resident = attribution.record.resident;
-  const auto pools = resident.find("cuda_graphs");
-  if (pools == resident.end() || pools->second == 0) return;
-  report.notes.push_back(
-      fmt::format("CUDA graphs also keep {} for their buffers. The allocator counts those as free, so the "
-                  "peak lacks them.",
-                  format_bytes(pools->second)));
+// The allocator counts a CUDA graph's buffers as free, though nothing else can use them. What it does count
+// of the pools must not count twice.
+void add_graph_pools(const trace::StepRecord& record, Memory& memory) {
+  const auto pools = record.resident.find("cuda_graphs");
+  if (pools == record.resident.end()) return;
+  const std::int64_t bytes = memory.reserved_bytes > 0
+                                 ? std::min(pools->second, memory.reserved_bytes - memory.peak_bytes)
+                                 : pools->second;
+  if (bytes <= 0) return;
+  memory.peak_bytes += bytes;
+  for (MemorySample& sample : memory.samples) sample.bytes += bytes;
+  memory.alive.push_back({.name = "CUDA graphs' pools", .bytes = bytes, .is_resident = true});
 }
 
 }  // namespace
 
 void add_memory(const Attribution& attribution, double timeline_start, Report& report) {
   report.memory = PeakFinder(attribution, report).run(timeline_start);
-  add_graph_pools(attribution, report);
   if (!report.memory) return;
+  add_graph_pools(attribution.record, *report.memory);
+  std::ranges::stable_sort(report.memory->alive, std::greater(), &Holder::bytes);
   for (const trace::Gpu& gpu : attribution.activity.trace.gpus) {
     if (gpu.id == attribution.activity.device) report.memory->device_bytes = gpu.bytes;
   }

@@ -64,8 +64,15 @@ class WorkTable {
   }
 
   void add_launch(int dispatch, int graph, int launch, bool is_first) {
-    const auto [entry, is_new] = by_launch_.try_emplace({graph, launch}, report_.work.size());
-    if (is_new) report_.work.push_back(work_for(graph, launch));
+    const int caller = activity_.dispatches[dispatch].context.module;
+    const auto [entry, is_new] = by_launch_.try_emplace(
+        {graph, launch, caller == kNoRange ? trace::TextId() : trace_.ranges[caller].name},
+        report_.work.size());
+    if (is_new) {
+      report_.work.push_back(work_for(graph, launch));
+      move_to_caller(report_.graphs[graph], attribution_.origin_of({.module = caller}).module,
+                     report_.work.back().origin);
+    }
     const GraphLaunch& launched = attribution_.candidates[graph].launches[launch];
     const bool has_limit = report_.graphs[graph].sizes_are_known && launched.family != Family::Collective &&
                            launched.demand.bytes + launched.demand.flops > 0;
@@ -193,12 +200,22 @@ class WorkTable {
   Report& report_;
   const Roofs roofs_;
   std::vector<int> work_of_;
-  std::map<std::pair<int, int>, std::size_t> by_launch_;
+  std::map<std::tuple<int, int, trace::TextId>, std::size_t> by_launch_;  // and by the calling module
   std::map<std::string, std::size_t> by_key_;
   std::map<std::pair<std::size_t, trace::TextId>, std::size_t> kernels_;
 };
 
 }  // namespace
+
+void move_to_caller(const StepGraph& graph, const std::string& caller, Origin& origin) {
+  std::string& module = origin.module;
+  if (caller.empty()) return;
+  if (module.empty()) {
+    module = caller;
+  } else if (!graph.module.empty() && (module + '.').starts_with(graph.module + '.')) {
+    module.replace(0, graph.module.size(), caller);
+  }
+}
 
 Origin Attribution::origin_of(const trace::Context& context) const {
   const auto text_after = [&](int range, std::string_view mark) {

@@ -49,13 +49,37 @@ Finding recompile_remedy(const trace::CompileEvent& event) {
     return {.remedy = "x.contiguous()", .advice = "Pass the input in the same layout each time."};
   if (mentions(event, {"dtype mismatch"}))
     return {.remedy = "x.to(dtype)", .advice = "Pass the input with the same dtype each time."};
-  if (mentions(event, {"grad_mode", "requires_grad", ".training"}))
-    return {.remedy = "torch.compile(evaluate)",
+  if (mentions(event, {"requires_grad mismatch"}))
+    return {.remedy = "x.requires_grad_()",
+            .advice = "Pass the input in the same way each time. A first layer's often needs no gradient."};
+  if (mentions(event, {"grad_mode", ".training"})) {
+    return {.remedy = "with torch.compiler.set_stance(\"force_eager\"):",
             .advice =
-                "Training and evaluation each need a graph. That is expected once; a function for each keeps "
-                "them apart."};
+                "Training and evaluation each need a graph. Run a short evaluation under this, and it is not "
+                "compiled."};
+  }
   return {.remedy = "torch.as_tensor(value)",
           .advice = "A Python value that changes is a constant in the graph. Pass it as a tensor."};
+}
+
+// The parts of a function on either side of a break fail their guards together, and the first names the
+// input.
+std::vector<trace::CompileEvent> without_echoes(const std::vector<trace::CompileEvent>& events) {
+  std::vector<trace::CompileEvent> kept;
+  std::map<std::string, std::size_t> positions;
+  for (const trace::CompileEvent& event : events) {
+    const std::string_view cause =
+        event.reason.starts_with("tensor '") ? after(event.reason, "' ") : event.reason;
+    const auto [first, is_new] =
+        positions.try_emplace(fmt::format("{} {}", line_key(event.source), cause), kept.size());
+    if (is_new) {
+      kept.push_back(event);
+    } else {
+      kept[first->second].count = std::max(kept[first->second].count, event.count);
+      kept[first->second].seconds += event.seconds;
+    }
+  }
+  return kept;
 }
 
 }  // namespace
@@ -69,7 +93,7 @@ void find_compile_events(Search& search) {
     finding.evidence = "Nothing fuses across this line, and Python runs between the two graphs.";
     search.add(std::move(finding), {});
   }
-  for (const trace::CompileEvent& event : search.report.recompilations) {
+  for (const trace::CompileEvent& event : without_echoes(search.report.recompilations)) {
     Finding finding = recompile_remedy(event);
     finding.kind = "recompile";
     finding.title = "It was compiled again: " + event.reason;

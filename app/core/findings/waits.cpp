@@ -55,7 +55,7 @@ std::vector<Idle> host_waits(const Report& report) {
     const auto earlier = std::ranges::find_if(waits, launches);
     if (launches(idle) && earlier != waits.end()) {
       earlier->time_us += idle.time_us;
-    } else if (idle.cause != IdleCause::BetweenKernels) {
+    } else if (idle.cause != IdleCause::BetweenKernels && idle.cause != IdleCause::Unexplained) {
       waits.push_back(idle);
     }
   }
@@ -86,7 +86,7 @@ void find_host_waits(Search& search, double step_us) {
   }
 }
 
-void find_rank_waits(Search& search, double step_us) {
+void find_rank_waits(Search& search) {
   const std::vector<RankSummary>& ranks = search.report.ranks;
   WorkSet collectives;
   for (auto& [line, work] :
@@ -94,20 +94,26 @@ void find_rank_waits(Search& search, double step_us) {
     collectives.merge(work);
   // Any other rank's collectives also hold its wait for the slowest.
   const RankSummary& slowest = *std::ranges::find(ranks, search.report.slowest_rank, &RankSummary::rank);
-  if (slowest.exposed_us >= kLeastWaitShare * step_us) {
-    search.add({.kind = "exposed-communication",
-                .title = "Nothing runs beside the collectives",
-                .evidence = fmt::format(
-                    "On the slowest rank they take {}, and no other kernel hides {} of that.",
-                    format_duration(slowest.communication_us), format_duration(slowest.exposed_us)),
-                .remedy = "torch._inductor.config.reorder_for_compute_comm_overlap = True",
-                .advice = "That moves the collectives within a graph. With DDP, a smaller bucket_cap_mb "
-                          "starts them sooner.",
-                .gain_us = std::min(slowest.exposed_us, slowest.compute_us)},
-               collectives);
+  const bool is_in_graph =
+      std::ranges::any_of(collectives, [&](int work) { return search.report.work[work].launch.has_value(); });
+  if (slowest.exposed_us > kLeastWaitShare * slowest.step_us) {
+    search.add(
+        {.kind = "exposed-communication",
+         .title = "Other kernels do not hide the collectives",
+         .evidence =
+             fmt::format("On the slowest rank they take {}, and no other kernel hides {} of that.",
+                         format_duration(slowest.communication_us), format_duration(slowest.exposed_us)),
+         .remedy = is_in_graph
+                       ? "torch._inductor.config.reorder_for_compute_comm_overlap = True"
+                       : "DistributedDataParallel(model, bucket_cap_mb=8, gradient_as_bucket_view=True)",
+         .advice = is_in_graph ? "Inductor then moves independent kernels beside the collectives."
+                               : "Smaller buckets start sooner. With FSDP, prefetch the next layer. A larger "
+                                 "batch a rank also lowers the share.",
+         .gain_us = std::min(slowest.exposed_us, slowest.compute_us)},
+        collectives);
   }
   const double wait = std::ranges::max(ranks, {}, &RankSummary::exposed_us).exposed_us - slowest.exposed_us;
-  if (wait < kLeastWaitShare * step_us) return;
+  if (wait <= kLeastWaitShare * slowest.step_us) return;
   search.add({.kind = "slow-rank",
               .title = fmt::format("The other ranks wait for rank {}", slowest.rank),
               .evidence = fmt::format("One spends {} longer in its collectives than rank {} does.",
@@ -126,7 +132,7 @@ void find_waits(Search& search) {
   const double step_us = search.report.step_us.value_or(0);
   if (step_us <= 0) return;
   find_host_waits(search, step_us);
-  if (!search.report.ranks.empty()) find_rank_waits(search, step_us);
+  if (!search.report.ranks.empty()) find_rank_waits(search);
 }
 
 }  // namespace fusescope::step

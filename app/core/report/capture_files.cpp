@@ -129,6 +129,7 @@ std::vector<StepGraph> open_graphs(const OpenOptions& options, const trace::Step
   parallel_for(graphs.size(), [&](std::size_t i) {
     std::vector<std::string> dims;
     const trace::RecordedGraph* recorded = recorded_graph(record, chosen[i]->path);
+    if (recorded != nullptr) graphs[i].module = recorded->module;
     if (recorded != nullptr && recorded->dims) {
       for (const auto& [symbol, value] : *recorded->dims) dims.push_back(fmt::format("{}={}", symbol, value));
     }

@@ -21,6 +21,7 @@ struct Process {
     if (!is_recorded) {
       record.step_us.clear();
       record.resident.clear();
+      record.allocated_bytes = 0;
       record.notes.clear();
     }
     rank = is_recorded && !files.record.empty() ? record.rank : trace.rank.value_or(0);
@@ -138,7 +139,7 @@ void add_notes(const Attribution& attribution, Report& report) {
   std::vector<std::string>& notes = report.notes;
   notes.insert(notes.end(), attribution.record.notes.begin(), attribution.record.notes.end());
   if (!attribution.steps.note.empty()) notes.push_back(attribution.steps.note);
-  if (attribution.activity.trace.allocations.empty() && !report.uses_cuda_graphs)
+  if (!report.memory)
     notes.emplace_back(
         "The trace has no allocations, so the peak is not known. `capture` records them, as "
         "profile_memory=True does.");

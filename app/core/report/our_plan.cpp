@@ -11,6 +11,7 @@
 #include "engine/inductor/compare.h"
 #include "engine/inductor/folder.h"
 #include "engine/program/roofs.h"
+#include "engine/support/text.h"
 
 namespace fusescope::step {
 namespace {
@@ -115,9 +116,11 @@ void fill_from_plans(const std::vector<std::shared_ptr<const Outcome>>& outcomes
     }
     if (!report.memory || program.peak_bytes > report.memory->peak_bytes)
       report.memory = memory_of_plan(report, graph, program);
-    const std::string left_out = describe_opaque_work(*report.graphs[graph].document->graph, program);
-    if (!left_out.empty() && std::ranges::count(report.notes, left_out) == 0)
-      report.notes.push_back(left_out);
+    const std::vector<std::string> opaque = opaque_ops(*report.graphs[graph].document->graph);
+    const std::string note =
+        fmt::format("The times leave out ops that Fusescope cannot run: {}.", join(opaque, ", "));
+    if (has_opaque_launch(program) && std::ranges::count(report.notes, note) == 0)
+      report.notes.push_back(note);
   }
   report.busy_us = report.kernels_us;
 }

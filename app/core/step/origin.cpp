@@ -1,6 +1,7 @@
 #include "app/core/step/origin.h"
 
 #include <algorithm>
+#include <ranges>
 #include <tuple>
 
 #include "engine/lower/region.h"
@@ -41,14 +42,26 @@ std::string op_of(const Call& call) {
   return std::string(op.substr(std::min(op.find_first_not_of('_'), op.size())));
 }
 
-std::vector<NodeId> main_operands(const Graph& graph, const std::vector<NodeId>& nodes) {
-  if (const Composite* attention = attention_in(graph, nodes))
-    return {attention->arguments.query, attention->arguments.key};
+// The first two that the call was passed. Its own nodes may have unfolded or widened them.
+std::vector<std::string> operand_types(const Graph& graph, const std::vector<NodeId>& nodes) {
+  std::vector<NodeId> operands;
   const NodeId heaviest =
       *std::ranges::max_element(nodes, {}, [&](NodeId node) { return weight_of(graph, node); });
-  std::vector<NodeId> operands = graph[heaviest].inputs;
-  operands.resize(std::min<std::size_t>(operands.size(), 2));
-  return operands;
+  if (const Composite* attention = attention_in(graph, nodes)) {
+    operands = {attention->arguments.query, attention->arguments.key};
+  } else if (graph[heaviest].op == Op::Matmul) {
+    operands = graph[heaviest].inputs;
+  } else {
+    operands = region_of(graph, {heaviest}, [&](NodeId node) {
+                 return graph[node].call != graph[heaviest].call;
+               }).leaves;
+    std::ranges::stable_sort(operands, std::greater(),
+                             [&](NodeId node) { return element_count(graph[node].type); });
+  }
+  std::vector<std::string> types;
+  for (const NodeId operand : operands | std::views::take(2)) types.push_back(to_string(graph[operand].type));
+  types.erase(std::ranges::unique(types).begin(), types.end());
+  return types;
 }
 
 }  // namespace
@@ -70,7 +83,7 @@ std::string describe_nodes(const Graph& graph, const std::vector<NodeId>& nodes,
   if (heaviest == nullptr) return {};
   std::vector<std::string> parts;
   if (is_call) {
-    for (const NodeId operand : main_operands(graph, nodes)) parts.push_back(to_string(graph[operand].type));
+    parts = operand_types(graph, nodes);
     const Composite* attention = attention_in(graph, nodes);
     const std::string op = attention == nullptr            ? op_of(*heaviest)
                            : attention->arguments.backward ? "attention backward"

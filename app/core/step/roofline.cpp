@@ -8,6 +8,7 @@
 #include "app/core/step/origin.h"
 #include "engine/graph/arithmetic.h"
 #include "engine/graph/attention.h"
+#include "engine/graph/convolution_node.h"
 #include "engine/graph/partial_write.h"
 #include "engine/lower/region.h"
 
@@ -81,6 +82,16 @@ class Traffic {
   std::set<NodeId> written_;
 };
 
+// An unfolded convolution's weight is padded with zeros, which PyTorch does not multiply.
+double products_as_written(const Graph& graph, const Node& node) {
+  const double products = products_in(graph, node);
+  if (products == 0 || node.op != Op::Convolution) return products;
+  const std::optional<ConvolutionArguments>& written = graph.calls[node.call.value()].convolution;
+  if (!written) return products;
+  return products * static_cast<double>(element_count(written->weight)) /
+         static_cast<double>(element_count(convolution_types(graph, node).w));
+}
+
 Demand attention_demand(const Graph& graph, const Composite& attention) {
   Demand demand{.flops = attention_flops(graph, attention.arguments),
                 .dtype = graph[attention.arguments.query].type.dtype};
@@ -103,7 +114,7 @@ std::vector<Demand> demands_of(const Graph& graph, const std::vector<std::vector
   for (const std::vector<NodeId>& nodes : launches) {
     Demand& demand = demands.emplace_back(Demand{.bytes = traffic.bytes_of(nodes)});
     for (const NodeId node : nodes) {
-      const double products = products_in(graph, graph[node]);
+      const double products = products_as_written(graph, graph[node]);
       demand.flops += 2 * products;
       if (products > 0) demand.dtype = graph[graph[node].inputs[0]].type.dtype;
     }

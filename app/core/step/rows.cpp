@@ -16,25 +16,31 @@ class RowTable {
     if (is_new) rows_.push_back({.name = name, .what = what, .limit_us = 0, .ours_us = 0});
     Row& row = rows_[entry->second];
     const double share = work.time_us > 0 ? time_us / work.time_us : 1;
-    const auto add_share = [&](std::optional<double>& sum, const std::optional<double>& part) {
-      sum = sum && part ? std::optional(*sum + share * *part) : std::nullopt;
-    };
+
     row.count += count;
     row.time_us += time_us;
-    add_share(row.limit_us, work.limit_us);
-    add_share(row.ours_us, work.ours_us);
+    row.limit_us = row.limit_us.value_or(0) + share * work.limit_us.value_or(work.time_us);
+    row.ours_us =
+        row.ours_us && work.ours_us ? std::optional(*row.ours_us + share * *work.ours_us) : std::nullopt;
+    unlimited_us_.resize(rows_.size());
+    if (!work.limit_us) unlimited_us_[entry->second] += time_us;
     if (row.work.empty() || row.work.back() != index) row.work.push_back(index);
   }
 
   std::vector<Row> sorted(const Report& report) && {
-    for (Row& row : rows_)
+    constexpr double kMostUnlimited = 0.1;
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      Row& row = rows_[i];
+      if (unlimited_us_[i] >= kMostUnlimited * row.time_us) row.limit_us.reset();
       std::ranges::stable_sort(row.work, std::greater(), [&](int work) { return report.work[work].time_us; });
+    }
     std::ranges::stable_sort(rows_, std::greater(), &Row::time_us);
     return std::move(rows_);
   }
 
  private:
   std::vector<Row> rows_;
+  std::vector<double> unlimited_us_;  // by row
   std::map<std::pair<std::string, std::string>, std::size_t> positions_;
 };
 

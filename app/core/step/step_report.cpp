@@ -20,16 +20,19 @@ std::string_view name_of(WorkKind kind) {
 }
 
 std::string_view name_of(IdleCause cause) {
-  constexpr std::array<std::string_view, 5> kNames{"graph-launches", "eager-launches", "synchronise",
-                                                   "data-loading", "between-kernels"};
+  constexpr std::array<std::string_view, 6> kNames{"graph-launches", "eager-launches",  "synchronise",
+                                                   "data-loading",   "between-kernels", "unexplained"};
   return kNames[static_cast<std::size_t>(cause)];
 }
 
 std::string_view describe(IdleCause cause) {
-  constexpr std::array<std::string_view, 5> kPhrases{
-      "the host launches the graphs' kernels too slowly", "the host runs Python and ops outside the graphs",
-      "the host waited for the GPU, and then had nothing queued", "the host waits for data",
-      "gaps between kernels that were already queued"};
+  constexpr std::array<std::string_view, 6> kPhrases{
+      "the host launches the graphs' kernels too slowly",
+      "the host runs Python and ops outside the graphs",
+      "the host waited for the GPU, and then had nothing queued",
+      "the host waits for data",
+      "gaps between kernels that were already queued",
+      "not seen in the profiled steps; a GPU that stays busy may lower its clock"};
   return kPhrases[static_cast<std::size_t>(cause)];
 }
 

@@ -30,6 +30,7 @@ struct StepGraph {
   std::shared_ptr<const Document> document;
   bool sizes_are_known = true;  ///< False if it has symbolic sizes whose values in the step are not known.
   double calls = 0;
+  std::string module;  ///< As in trace::RecordedGraph.
 };
 
 /// What a piece of work or of memory belongs to. Any part may be unknown.
@@ -82,10 +83,10 @@ struct Row {
   std::string what;  ///< A kernel's ops, or a line's code.
   double count = 0;
   double time_us = 0;
-  /// Each is set only if all of the row's work has it.
+  /// Set if nearly all of the row's time has one. The rest counts as it is.
   std::optional<double> limit_us;
-  std::optional<double> ours_us;
-  std::vector<int> work;  ///< Positions in the report's work, slowest first.
+  std::optional<double> ours_us;  ///< Set only if all of the row's work has it.
+  std::vector<int> work;          ///< Positions in the report's work, slowest first.
 };
 
 enum class IdleCause : std::uint8_t {
@@ -94,6 +95,7 @@ enum class IdleCause : std::uint8_t {
   Synchronise,    ///< The host had waited for the GPU, and so had nothing queued.
   DataLoading,
   BetweenKernels,  ///< The next kernel was already queued.
+  Unexplained,     ///< The profiled steps were that much shorter than the others.
 };
 
 /// "graph-launches" and so on.
@@ -131,6 +133,7 @@ struct Memory {
   std::vector<MemorySample> samples;
 };
 
+/// Of the profiled steps.
 struct RankSummary {
   int rank = 0;
   double step_us = 0;

@@ -38,6 +38,7 @@ std::string_view brief_cause(step::IdleCause cause) {
     case step::IdleCause::EagerLaunches: return "Python and eager ops";
     case step::IdleCause::Synchronise: return "after synchronising";
     case step::IdleCause::DataLoading: return "loading data";
+    case step::IdleCause::Unexplained: return "not in the profiled steps";
     case step::IdleCause::BetweenKernels: break;
   }
   return "between queued kernels";

@@ -36,6 +36,23 @@ TEST_F(Attribution, TakesModulesFromTheCapture) {
   EXPECT_THAT(rows, ElementsAre("second 200", "first 120", "(no module in model__0_forward_1.0) 30"));
 }
 
+TEST_F(Attribution, LayersThatShareAGraphKeepTheirOwnModules) {
+  folder_.write(std::string(kForwardFolder) + "/modules.json", R"({"mm_1": "layers.0.out"})");
+  trace_.mark_step();
+  for (const char* layer : {"layers.0", "layers.1"}) {
+    trace_.begin(fmt::format("fusescope::module {}", layer), "cpu_op");
+    call_forward(trace_);
+    trace_.end();
+  }
+  trace_.mark_step();
+  std::vector<std::string> rows;
+  const step::Report made =
+      report(R"("graphs": [{"folder": "run/model__0_forward_1.0", "module": "layers.0"}])");
+  for (const step::Row& row : rows_of(made, step::Grouping::Module))
+    rows.push_back(fmt::format("{} {:g}", row.name, row.time_us));
+  EXPECT_THAT(rows, ElementsAre("layers.0.out 200", "layers.1.out 200", "layers.0 150", "layers.1 150"));
+}
+
 TEST_F(Attribution, FollowsACudaGraphByItsKernelsNames) {
   for (int step = 0; step < 2; ++step) {
     trace_.begin(kGraphCall);

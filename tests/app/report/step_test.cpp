@@ -49,6 +49,23 @@ TEST_F(Step, TheWallTimeIsThatWithoutTheProfiler) {
               ::testing::Not(::testing::Contains("host-bound")));
 }
 
+TEST_F(Step, TimeThatTheTraceDoesNotShowIsNotBlamedOnTheHost) {
+  run_steps([&] { call_forward(trace_); });
+  const step::Report made = report(R"("step_us": [500])");
+  ASSERT_EQ(made.idle.size(), 1U);
+  EXPECT_EQ(made.idle[0].cause, step::IdleCause::Unexplained);
+  EXPECT_DOUBLE_EQ(made.idle[0].time_us, 150);
+  EXPECT_THAT(finding_kinds(made), ::testing::Not(::testing::Contains("host-bound")));
+}
+
+TEST_F(Step, ThePeakOfACudaGraphHasItsPool) {
+  run_steps([&] { trace_.replay(forward_kernels()); });
+  const step::Memory memory =
+      report(R"("allocated_bytes": 700, "resident": {"weights": 700, "cuda_graphs": 2000})").memory.value();
+  EXPECT_EQ(memory.peak_bytes, 2700);
+  EXPECT_EQ(memory.alive.at(0).name, "CUDA graphs' pools");
+}
+
 TEST_F(Step, IdleTimeAfterAWaitBelongsToItsLineAndToTheLoader) {
   run_steps([&] {
     call_forward(trace_);
@@ -145,7 +162,8 @@ TEST_F(Step, CommunicationBesideOtherKernelsIsHidden) {
 TEST_F(Step, WithNoTraceTheFiguresAreEstimatesAndTheBreaksAreStillTold) {
   folder_.write("rank0.step.json", R"json({"version": 1,
     "graph_breaks": [{"reason": "Failed to trace builtin operator print", "file": "net.py", "line": 5, "code": "print(y)"}],
-    "recompilations": [{"reason": "tensor 'x' size mismatch at index 1. expected 8, actual 24", "file": "net.py", "line": 2}]})json");
+    "recompilations": [{"reason": "tensor 'x' size mismatch at index 1. expected 8, actual 24", "file": "net.py", "line": 2},
+                       {"reason": "tensor 'y' size mismatch at index 1. expected 8, actual 24", "file": "net.py", "line": 2}]})json");
   EXPECT_FALSE(step::has_trace({.graph = folder_.path()}));
   const step::Report made = step::make_report({.graph = folder_.path()});
   EXPECT_EQ(made.figures, step::Figures::Estimate);
