@@ -106,6 +106,12 @@ class Endings(captured.Captured):
         self.assertEqual((self.record(5)["steps"], self.record(5)["notes"]), (3, []))
         self.assertEqual((self.count(5)["aten::mm"], self.count(5)["aten::add"]), (3, 0))
 
+    def test_a_training_step_replaces_an_evaluation(self):
+        self.assertEqual(self.count(6)["Optimizer.step#SGD.step"], 3)
+
+    def test_steps_ends_the_main_thread_from_another(self):
+        self.assertEqual((self.record(7)["steps"], len(self.record(7)["step_us"])), (1, 20))
+
 
 class TwoRanks(captured.Captured):
     script = "measured/endless.py"

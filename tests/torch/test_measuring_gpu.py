@@ -19,7 +19,7 @@ class CudaGraphs(captured.Captured):
 
     def test_the_record_has_the_card_and_its_memory(self):
         record = self.record()
-        self.assertEqual((record["device"], record["steps"], len(record["step_us"])), ("cuda", 3, 24))
+        self.assertEqual((record["device"], record["steps"], len(record["step_us"])), ("cuda", 3, 3))
         self.assertGreater(record["memory_bytes_per_s"], 1e10)
         self.assertEqual((record["resident"]["weights"], record["resident"]["optimizer"]), (256 * 256 * 4,) * 2)
         self.assertGreater(record["resident"]["cuda_graphs"], 0)

@@ -20,10 +20,6 @@ class StepClock:
     def __len__(self) -> int:
         return len(self._step_us) + len(self._pending)
 
-    @property
-    def finished(self) -> int:
-        return len(self._step_us)
-
     def lap(self) -> None:
         """Ends the step that is being timed, if any, and starts the next."""
         if self._device.type == "cuda":
@@ -40,18 +36,13 @@ class StepClock:
     def discard_step(self) -> None:
         self._start = None
 
-    def collect(self, wait: bool) -> bool:
-        """Reads the events. Returns False if the GPU has yet to reach some."""
-        while self._pending:
-            start, end = self._pending[0]
-            if wait:
-                start.synchronize()
-                end.synchronize()
-            elif not (start.query() and end.query()):
-                return False
+    def collect(self) -> None:
+        """Waits for the events, and reads them."""
+        for start, end in self._pending:
+            start.synchronize()
+            end.synchronize()
             self._step_us.append(start.elapsed_time(end) * 1e3)
-            del self._pending[0]
-        return True
+        self._pending.clear()
 
     @property
     def step_us(self) -> list[float]:

@@ -43,6 +43,7 @@ class State:
     recorder: Recorder | None = None  # made at the first compilation, so that other processes write nothing
     failure: str | None = None
     is_users_profile_on: bool = False
+    has_user_profiled: bool = False
     compile_started: float = 0.0
     capturing: CudaGraph | None = None
     cuda_graphs: weakref.WeakKeyDictionary[Any, CudaGraph] = field(default_factory=weakref.WeakKeyDictionary)
@@ -65,6 +66,7 @@ def claimed() -> Recorder | None:
     if state.recorder is None and torch.utils.data.get_worker_info() is None:
         recorder = state.recorder = Recorder(FOLDER, int(os.environ.get("FUSESCOPE_CAPTURE_STEPS", "0")))
         recorder.is_users_profile_on = state.is_users_profile_on
+        recorder.process.has_been_profiled = state.is_users_profile_on or state.has_user_profiled
         recorder.save()
         atexit.register(finish)
         multiprocessing.util.Finalize(None, finish, exitpriority=100)  # a forked child runs no atexit function
@@ -211,7 +213,7 @@ def users_profile_starts() -> None:
 
 
 def users_profile_ended() -> None:
-    state.is_users_profile_on = False
+    state.is_users_profile_on, state.has_user_profiled = False, True
     if state.recorder:
         state.recorder.is_users_profile_on = False
 

@@ -18,9 +18,8 @@ from .resident import live, resident_bytes
 from .window import Window
 
 DEFAULT_STEPS = 3
-TIMED_FIRST = 2  # few, as the script may be short
-TIMED_FIRST_IN_A_LONG_JOB = 12
-TIMED_IN_ALL = 24
+TIMED_FIRST = {"cpu": 2, "cuda": 3}  # few, as the script may be short
+TIMED_IN_ALL = 20
 MOST_ATTEMPTS = 5
 
 
@@ -34,17 +33,19 @@ class Process:
     paths: ModulePaths = field(default_factory=ModulePaths)
     graphs: dict[str, Graph] = field(default_factory=dict)
     has_cuda_graphs: bool = False
+    attempts: int = 0  # at any kind of step
+    has_been_profiled: bool = False  # by us or by the user
 
 
 class Measurement:
-    """Of one kind of step: a few are timed, a few profiled, and some more timed if the script goes on."""
+    """Of one kind of step: a few are timed, then a few profiled. On the CPU more are timed afterwards."""
 
     def __init__(self, process: Process, step: str, device: Any) -> None:
         self.process, self.step, self.device = process, step, device
         self.wanted = process.asked_steps or DEFAULT_STEPS
         self.clock = StepClock(device)
         self.window: Window | None = None
-        self._timed_first = 0  # of the clock's steps, those before any profile
+        self.was_timed_after_a_profile = False
         self.attempts = 0
         self.steps = 0  # in the trace
         self.has_lines = True
@@ -61,20 +62,28 @@ class Measurement:
 
     @property
     def is_complete(self) -> bool:
-        return self.has_profiled and self.clock.finished >= TIMED_IN_ALL
+        return self.has_profiled and not self._wants_timing
+
+    @property
+    def _wants_timing(self) -> bool:
+        # CUPTI stays attached, and slows each later launch. Detaching it is unsafe with CUDA graphs.
+        return len(self.clock) < TIMED_IN_ALL and not (self.device.type == "cuda" and self.attempts)
 
     def describe(self) -> dict[str, Any]:
-        timed = {"step_us": self.clock.step_us, "timed_before_profile": self._timed_first}
-        return {"steps": self.steps, **timed, **self._results}
+        return {"steps": self.steps, "step_us": self.clock.step_us, **self._results}
 
     def start_step(self) -> bool:
-        """The step that ends here was whole and warm, unless `disturb` was called. Returns whether there is news."""
+        """The step that ends here was whole and warm, unless `disturb` was called. Returns whether a profile ended."""
         now = time.monotonic()
         if self._started is not None and not self.window:
             self.step_s = max(self.step_s, now - self._started)
-        has_news = self._profile_step(self.window) if self.window else self._time_step()
+        was_profiling = self.window is not None
+        if self.window:
+            self._profile_step(self.window)
+        else:
+            self._time_step()
         self._started = time.monotonic()
-        return has_news
+        return was_profiling and self.window is None
 
     def disturb(self) -> None:
         """The step under way does not count. Any thread may say so, but `close` must follow."""
@@ -87,7 +96,7 @@ class Measurement:
         if window is None:
             return
         window.stop()
-        self._steps_to_skip = 1  # after the pause, the GPU and the other ranks start from rest
+        self._steps_to_skip = 1  # the other ranks may still be writing their traces
         if window.steps > self.steps:
             window.save(self.process.trace, is_cut_short)
             self.steps, self.has_lines = window.steps, window.has_lines
@@ -96,28 +105,25 @@ class Measurement:
             for graph in self.process.graphs.values():
                 graph.dims = window.sizes.get(graph, {})
 
-    def _time_step(self) -> bool:
+    def _time_step(self) -> None:
         if self._steps_to_skip:
             self._steps_to_skip -= 1
-            return False
-        if self.has_profiled and len(self.clock) >= TIMED_IN_ALL:
-            return self.clock.finished < len(self.clock) and self.clock.collect(wait=False)
-        was_warm = self._started is not None
-        self.clock.lap()
-        enough = TIMED_FIRST_IN_A_LONG_JOB if self.process.asked_steps else TIMED_FIRST
-        if self.has_profiled:
-            return self.device.type == "cpu" and len(self.clock) == TIMED_IN_ALL
-        if was_warm and len(self.clock) >= enough:
+            return
+        if self._wants_timing:
+            self.clock.lap()
+            self.was_timed_after_a_profile |= self.process.has_been_profiled and self.device.type == "cuda"
+        enough = TIMED_IN_ALL if self.process.asked_steps else TIMED_FIRST[self.device.type]
+        if not self.has_profiled and self._started is not None and len(self.clock) >= enough:
             self._open()
-        return False
 
     def _open(self) -> None:
         self.clock.discard_step()
-        self.clock.collect(wait=True)
+        self.clock.collect()
         self.attempts += 1
+        self.process.attempts += 1
         self.process.paths.refresh(live(torch.nn.Module))
         self._at_start = {"resident": resident_bytes(self.device, self.process.has_cuda_graphs)}
-        self._timed_first = self._timed_first or len(self.clock)
+        self.process.has_been_profiled = True
         lines = LineRanges(self.process.paths, self.process.overdue)
         self.window = Window(self.device, lines, longest_step_s=10 + 20 * self.step_s)
         if self.device.type == "cpu":
@@ -128,7 +134,7 @@ class Measurement:
             self._at_start["allocated_bytes"] = torch.cuda.memory_allocated(self.device)
         window.start(self.process.graphs.values())
 
-    def _profile_step(self, window: Window) -> bool:
+    def _profile_step(self, window: Window) -> None:
         if self._started is None:
             self.close()
         elif not window.is_recording:
@@ -137,4 +143,3 @@ class Measurement:
             window.end_step()
             if window.steps == self.wanted:
                 self.close(is_cut_short=False)
-        return self.window is None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .measurement import MOST_ATTEMPTS, Measurement
+from .measurement import MOST_ATTEMPTS, TIMED_IN_ALL, Measurement
 
 NO_GRAPH = "No compiled graph ran, so no step was measured."
 USERS_PROFILER = (
@@ -23,6 +23,11 @@ INTERRUPTED = (
     "steps in a row, on shapes that do not cause recompilation."
 )
 NO_LINES = "A debugger or a coverage tool was tracing the script, so eager work has no lines or modules."
+TIMED_LATE = (
+    "The steps were timed after a profiler had run, which leaves every launch slower. If the step waits for the host, "
+    "its wall time is too long."
+)
+WIDEST_SPREAD = 1.15  # between the slowest and the fastest of a few timed steps
 
 
 def why_nothing(has_run: bool, met_profiler: bool, waits_for_optimizer: bool) -> str:
@@ -31,6 +36,18 @@ def why_nothing(has_run: bool, met_profiler: bool, waits_for_optimizer: bool) ->
     if waits_for_optimizer:
         return NO_OPTIMIZER_STEP
     return USERS_PROFILER if met_profiler else TOO_FEW_STEPS
+
+
+def doubts_about_timing(measurement: Measurement) -> list[str]:
+    times = measurement.clock.step_us
+    found = [TIMED_LATE] if times and measurement.was_timed_after_a_profile else []
+    is_rough = measurement.steps and len(times) < TIMED_IN_ALL and max(times) > WIDEST_SPREAD * min(times)
+    if is_rough and measurement.device.type == "cuda":
+        found.append(
+            f"The wall time is rough: {len(times)} steps were timed, and took from {min(times) / 1e3:.3g} to "
+            f"{max(times) / 1e3:.3g} ms. `capture --steps 3` times {TIMED_IN_ALL} before it profiles."
+        )
+    return found
 
 
 def shortcomings(measurement: Measurement) -> list[str]:

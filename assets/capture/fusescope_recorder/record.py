@@ -56,7 +56,6 @@ def blank_record(torch_version: str) -> dict[str, Any]:
         "memory_bytes_per_s": None,
         "steps": 0,
         "step_us": [],
-        "timed_before_profile": 0,
         "graphs": [],
         "resident": {"weights": 0, "buffers": 0, "optimizer": 0, "cuda_graphs": 0},
         "code": {},

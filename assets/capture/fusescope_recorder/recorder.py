@@ -17,7 +17,7 @@ from .compilations import Compilations
 from .ending import Ending, exit_process
 from .graphs import Graph, is_optimizers, write_modules
 from .guard import guarded
-from .measurement import Measurement, Process
+from .measurement import MOST_ATTEMPTS, Measurement, Process
 from .record import RankFiles, blank_record, write_json
 from .resident import live
 from .steps import BACKWARD, UPDATE, Place, StepFinder
@@ -134,7 +134,7 @@ class Recorder:
             self.window.lines.deadline = 0
 
     def yield_to_users_profile(self) -> None:
-        self.is_users_profile_on = True
+        self.is_users_profile_on = self.process.has_been_profiled = True
         self._met_profiler |= self._measurement is not None
         self.interrupt()
         deadline = time.monotonic() + LONGEST_YIELD_S
@@ -149,7 +149,7 @@ class Recorder:
         try:
             self.interrupt()
             if self._measurement and not note:
-                self._measurement.clock.collect(wait=True)
+                self._measurement.clock.collect()
         finally:
             self.save()
 
@@ -173,7 +173,7 @@ class Recorder:
             "graphs": [graph.describe(self.folder) for graph in inside],
             "graph_breaks": list(self.compilations.breaks.values()),
             "recompilations": list(self.compilations.recompilations.values()),
-            "notes": found,
+            "notes": found + (notes.doubts_about_timing(measurement) if measurement else []),
         }
 
     def _finder(self) -> StepFinder:
@@ -244,6 +244,9 @@ class Recorder:
             was_training = UPDATE in self._kept.step
             if (was_training and not finder.trains) or (self._kept.has_profiled and was_training == finder.trains):
                 return None
+        if self.process.attempts >= 2 * MOST_ATTEMPTS:  # the script keeps changing its step
+            self.stop(None if self._kept else notes.NO_PERIOD)
+            return None
         if self._device.type not in ("cpu", "cuda"):
             self.stop(f"Steps are measured on CUDA and on the CPU, and this one ran on {self._device.type}.")
             return None
@@ -251,7 +254,5 @@ class Recorder:
         return self._measurement
 
     def _end(self) -> None:
-        if self._measurement:
-            self._measurement.clock.collect(wait=True)
         self.save()
         exit_process()

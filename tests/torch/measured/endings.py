@@ -1,8 +1,10 @@
 """Processes that end in different ways, one after another. Each is forked, so that PyTorch is imported once."""
 
 import multiprocessing
+import os
 import sys
 import threading
+import time
 
 import torch
 import torch._inductor.compile_fx
@@ -50,7 +52,26 @@ def compiles_in_the_profile():
             other(x)
 
 
+def evaluates_first():
+    weight = torch.nn.Parameter(x.clone())
+    optimizer, step = torch.optim.SGD([weight]), torch.compile(lambda x: x @ x)
+    for number in range(40):
+        result = step(x)
+        if number >= 28:
+            (result * weight).sum().backward()
+            optimizer.step()
+
+
+def ended_from_a_thread():
+    os.environ["FUSESCOPE_CAPTURE_STEPS"] = "1"
+    threading.Thread(target=loop, args=(1000,)).start()
+    for _ in range(6000):
+        time.sleep(0.1)
+    sys.exit("it was not ended")
+
+
 CASES = [too_short, ends_in_the_profile, in_a_thread, always_profiles, recorder_fails, compiles_in_the_profile]
+CASES += [evaluates_first, ended_from_a_thread]
 
 if __name__ == "__main__":
     for case in CASES:
