@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from statistics import median
+
 from .measurement import MOST_ATTEMPTS, TIMED_IN_ALL, Measurement
 
 NO_GRAPH = "No compiled graph ran, so no step was measured."
@@ -27,7 +29,7 @@ TIMED_LATE = (
     "The steps were timed after a profiler had run, which leaves every launch slower. If the step waits for the host, "
     "its wall time is too long."
 )
-WIDEST_SPREAD = 1.15  # between the slowest and the fastest of a few timed steps
+WIDEST_SPREAD = 1.05  # from the fastest of a few timed steps to their median; the first alone is often slow
 
 
 def why_nothing(has_run: bool, met_profiler: bool, waits_for_optimizer: bool) -> str:
@@ -41,7 +43,7 @@ def why_nothing(has_run: bool, met_profiler: bool, waits_for_optimizer: bool) ->
 def doubts_about_timing(measurement: Measurement) -> list[str]:
     times = measurement.clock.step_us
     found = [TIMED_LATE] if times and measurement.was_timed_after_a_profile else []
-    is_rough = measurement.steps and len(times) < TIMED_IN_ALL and max(times) > WIDEST_SPREAD * min(times)
+    is_rough = measurement.steps and len(times) < TIMED_IN_ALL and median(times) > WIDEST_SPREAD * min(times)
     if is_rough and measurement.device.type == "cuda":
         found.append(
             f"The wall time is rough: {len(times)} steps were timed, and took from {min(times) / 1e3:.3g} to "
