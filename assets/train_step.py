@@ -1,4 +1,4 @@
-"""One training step of a one-layer transformer, to try `fusescope capture -- python assets/train_step.py`.
+"""Trains a one-layer transformer for a few steps, to try `fusescope capture -- python assets/train_step.py`.
 
 It compiles the forward, the backward, gradient clipping and AdamW. It uses CUDA when there is a GPU.
 """
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 VOCABULARY, WIDTH, HEADS, BATCH, LENGTH = 512, 64, 4, 8, 128
-DROPOUT = 0.1
+DROPOUT, STEPS = 0.1, 12
 
 
 class TinyTransformer(nn.Module):
@@ -50,9 +50,12 @@ def main() -> None:
         optimizer.step()
 
     tokens = torch.randint(VOCABULARY, (BATCH, LENGTH), device=device)
-    loss = torch.compile(model)(tokens, tokens.roll(-1, 1))
-    loss.backward()
-    update()
+    compiled = torch.compile(model)
+    for _ in range(STEPS):
+        loss = compiled(tokens, tokens.roll(-1, 1))
+        loss.backward()
+        update()
+        optimizer.zero_grad()
     print(f"loss {loss.item():.3f} on {device}")
 
 

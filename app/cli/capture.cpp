@@ -11,6 +11,7 @@
 #include "app/cli/step_text.h"
 #include "app/cli/terminal.h"
 #include "app/core/document/document.h"
+#include "app/core/report/capture_files.h"
 #include "app/core/report/make_report.h"
 #include "engine/compile.h"
 #include "engine/import/debug_folders.h"
@@ -176,6 +177,11 @@ ExitStatus capture_command(const Arguments& arguments) {
     print_warning(
         "nothing was compiled: the command must run a function or a module from torch.compile, with "
         "the Inductor back end");
+  }
+  if (!graphs.empty() && step::find_process_files({.graph = folder}).empty()) {
+    print_warning(
+        "nothing was measured: the command must keep the PYTHONPATH that it is given, and run Python without "
+        "-E, -I or -S");
   }
   const std::optional<step::Report> report = graphs.empty() ? std::nullopt : report_on(folder);
   if (arguments.json) print_captured_json(folder, status, graphs, report);

@@ -17,6 +17,7 @@ sources_of() {
     onnx) echo engine/import/onnx/*.cpp ;;
     pt2_*) echo engine/import/{pt2/*,model/*,python/*,aten/{views,pointwise}}.cpp ;;
     inductor) echo engine/inductor/*.cpp ;;
+    trace) echo profiler/trace/*.cpp app/core/attribution/*.cpp ;;
     safetensors) echo profiler/{support/safetensors,data/data_file}.cpp ;;
     schedule) echo engine/knobs/knobs.{def,cpp} app/core/document/schedule_file.cpp tests/fuzz/harness/samples.cpp ;;
     sweep) echo profiler/store/sweep{,_import}.cpp engine/knobs/knobs.{def,cpp} ;;

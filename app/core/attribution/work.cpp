@@ -75,7 +75,7 @@ class WorkTable {
     }
     const GraphLaunch& launched = attribution_.candidates[graph].launches[launch];
     const bool has_limit = report_.graphs[graph].sizes_are_known && launched.family != Family::Collective &&
-                           launched.demand.bytes + launched.demand.flops > 0;
+                           !launched.nodes.empty() && !launched.assists;
     add_runs(dispatch, entry->second, is_first,
              !has_limit ? std::nullopt : std::optional(is_first ? launched.demand : Demand()));
   }

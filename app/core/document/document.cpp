@@ -1,6 +1,6 @@
 #include "app/core/document/document.h"
 
-#include "app/core/document/module_paths.h"
+#include "app/core/document/call_origins.h"
 #include "app/core/document/schedule_file.h"
 #include "engine/cut/cut_out.h"
 #include "engine/graph/batch_splits.h"
@@ -104,7 +104,7 @@ Document open_document(const OpenOptions& options) {
     if (!had_donations) imported.graph = with_batch_splits(std::move(imported.graph));
     if (imported.graph.nodes.size() != nodes)
       findings = inductor::read_debug_folder(imported.graph, imported.report.symbols, options.log).value();
-    read_module_paths(imported.graph, findings->record);
+    read_call_origins(imported.graph, findings->record);
     document.debug = std::make_shared<const inductor::Findings>(std::move(*findings));
   } else if (!options.log.empty()) {
     document.warnings.push_back(options.log +

@@ -90,7 +90,7 @@ Finding mask_finding(const Search& search, const MaskedCalls& group) {
                                          : "Attention is given a mask that masks nothing";
     finding.remedy = fmt::format("F.scaled_dot_product_attention(q, k, v, attn_mask=None{})",
                                  kind == Kind::Causal ? ", is_causal=True" : "");
-    finding.advice = "Make this call in place of the one on that line.";
+    finding.advice = "Drop the mask from the call, and keep its other arguments.";
   } else {
     finding.title = "Attention is given a whole mask tensor that is computed from positions";
     finding.remedy = "flex_attention(q, k, v, block_mask=create_block_mask(mask_mod, B, None, L, S))";

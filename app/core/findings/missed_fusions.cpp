@@ -32,7 +32,8 @@ Finding optimizer_finding(std::string_view region, double time_us) {
   return {.title = fmt::format("{} updates the weights in many passes", name),
           .remedy = has_fused ? fmt::format("torch.optim.{}(model.parameters(), fused=True)", name)
                               : "step = torch.compile(optimizer.step)",
-          .advice = has_fused ? "Keep its other arguments." : "Call step() in place of optimizer.step().",
+          .advice = has_fused ? "Add fused=True where the optimizer is made."
+                              : "Call step() in place of optimizer.step().",
           .gain_us = time_us * 2 / 3};
 }
 
@@ -44,7 +45,7 @@ void find_eager_runs(Search& search) {
                           ? optimizer_finding(region, search.time_of(work))
                           : Finding{.title = "Ops outside the compiled graphs each run a kernel of their own",
                                     .remedy = "@torch.compile",
-                                    .advice = "Put it on a function that has this line.",
+                                    .advice = "Compile a function that has this line.",
                                     .gain_us = search.time_of(work) / 2};
     finding.kind = "missed-fusion";
     finding.evidence = search.describe_time(work) + ".";

@@ -46,7 +46,9 @@ const Node* first_node(const Search& search, const Work& work, Op op) {
 }
 
 bool is_far_from_limit(const Work& work, double times) {
-  return work.limit_us && work.time_us > times * *work.limit_us && work.time_us > kLeastLaunchUs * work.count;
+  // The later kernels of a split reduction have a limit of 0, as the first has it all.
+  const double limit = work.limit_us.value_or(0);
+  return limit > 0 && work.time_us > times * limit && work.time_us > kLeastLaunchUs * work.count;
 }
 
 std::string slow_evidence(const Search& search, const WorkSet& work) {
@@ -108,7 +110,7 @@ void find_f32_products(Search& search) {
       {.title = "f32 matmuls do not use the tensor cores",
        .remedy = "torch.set_float32_matmul_precision(\"high\")",
        .advice =
-           "Put it before the first step. It lowers precision: the products keep 10 bits of each operand.",
+           "Set this before the first step. It lowers precision: the products keep 10 bits of each operand.",
        .gain_us = search.time_of(work) * (1 - 1 / (speed_up * kMatmulShare))},
       work, kMatmulShare);
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,9 @@ import torch
 from . import internals
 from .module_paths import ModulePaths
 from .record import write_json
-from .sources import OPTIMIZERS
+from .sources import OPTIMIZERS, is_plumbing, text_of
+
+FRAME = re.compile(r'^ *File "(.+)", line (\d+), in (.+)$', re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -70,3 +73,15 @@ def write_modules(graph: Graph, module: Any, paths: ModulePaths) -> None:
             if innermost:
                 found[node.name] = innermost
     write_json(graph.folder / "modules.json", found)
+
+
+def write_lines(graph: Graph, module: Any) -> None:
+    """Writes lines.json. A graph's comments quote the innermost frame, which may be PyTorch's and not the model's."""
+    found = {}
+    for node in module.graph.nodes:
+        frames = FRAME.findall(node.stack_trace or "")
+        own = [frame for frame in frames if not is_plumbing(frame[0])]
+        if own and own[-1] is not frames[-1]:
+            file, line, function = own[-1]
+            found[node.name] = {"file": file, "line": int(line), "function": function, "code": text_of(file, int(line))}
+    write_json(graph.folder / "lines.json", found)

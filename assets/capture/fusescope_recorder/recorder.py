@@ -15,7 +15,7 @@ import torch
 from . import internals, notes
 from .compilations import Compilations
 from .ending import Ending, exit_process
-from .graphs import Graph, is_optimizers, write_modules
+from .graphs import Graph, is_optimizers, write_lines, write_modules
 from .guard import guarded
 from .measurement import MOST_ATTEMPTS, Measurement, Process
 from .record import RankFiles, blank_record, write_json
@@ -85,6 +85,7 @@ class Recorder:
         graph = self.process.graphs[folder] = Graph(Path(folder), order, caller, internals.symbol_places(module))
         graph.updates_weights = is_optimizers(module)
         write_modules(graph, module, paths)
+        write_lines(graph, module)
 
     def graph_called(self, graph: Graph, inputs: Sequence[Any], is_nested: bool) -> None:
         is_first = not graph.has_run

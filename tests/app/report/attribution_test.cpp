@@ -36,6 +36,16 @@ TEST_F(Attribution, TakesModulesFromTheCapture) {
   EXPECT_THAT(rows, ElementsAre("second 200", "first 120", "(no module in model__0_forward_1.0) 30"));
 }
 
+TEST_F(Attribution, ALineOfTheUsersTakesThePlaceOfOneInsidePyTorch) {
+  folder_.write(
+      std::string(kForwardFolder) + "/lines.json",
+      R"({"sin": {"file": "/src/model.py", "line": 7, "function": "forward", "code": "y = self.norm"}})");
+  call_forward(trace_);
+  const step::Report made = report();
+  EXPECT_EQ(step::place_of(made.work[0].origin.source), "net.py:3");
+  EXPECT_EQ(step::place_of(made.work[1].origin.source), "model.py:7");
+}
+
 TEST_F(Attribution, LayersThatShareAGraphKeepTheirOwnModules) {
   folder_.write(std::string(kForwardFolder) + "/modules.json", R"({"mm_1": "layers.0.out"})");
   trace_.mark_step();

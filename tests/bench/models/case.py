@@ -19,6 +19,7 @@ class Case:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     trains: bool
+    net: nn.Module
 
 
 SUITE: dict[str, Callable[[bool], Case]] = {}
@@ -31,7 +32,7 @@ def model(build: Callable[[bool], Case]) -> Callable[[bool], Case]:
 
 def case(net: nn.Module, call: Callable[..., Any], *arguments: Any, train: bool = False) -> Case:
     net.to(DEVICE, torch.bfloat16).train(train).requires_grad_(train)
-    return Case(lambda *values: call(net, *values), arguments, train)
+    return Case(lambda *values: call(net, *values), arguments, train, net)
 
 
 def rand(*shape: int) -> Tensor:

@@ -1,4 +1,5 @@
-// A measured step: an input is a trace, its record and a modules.json, for the graphs of debug_folder.h.
+// A measured step: an input is a trace, its record, a modules.json and a lines.json, for the graphs of
+// debug_folder.h.
 
 #include "app/core/report/make_report.h"
 #include "tests/fuzz/harness/targets.h"
@@ -69,11 +70,12 @@ std::string cpu_trace() {
 
 void feed_trace(std::string_view input) {
   std::vector<std::string> files = split(input, kNextFile);
-  files.resize(3);
+  files.resize(4);
   const testing::TempDir& folder = traced_capture();
   folder.write("rank0.trace.json", files[0]);
   folder.write("rank0.step.json", files[1].empty() ? R"({"version": 1})" : files[1]);
   folder.write(std::string(testing::kForwardFolder) + "/modules.json", files[2]);
+  folder.write(std::string(testing::kForwardFolder) + "/lines.json", files[3]);
   const step::Report report = step::make_report({.graph = folder.path()});
   for (const step::Grouping grouping :
        {step::Grouping::Kernel, step::Grouping::Module, step::Grouping::Line}) {
@@ -83,7 +85,9 @@ void feed_trace(std::string_view input) {
 }
 
 Seeds trace_seeds() {
-  return {join({marked_trace(), kSeedRecord, R"({"mm": "first", "div": "norm"})"}, std::string(1, kNextFile)),
+  return {join({marked_trace(), kSeedRecord, R"({"mm": "first", "div": "norm"})",
+                R"({"sin": {"file": "a.py", "line": 2, "function": "f", "code": "x"}})"},
+               std::string(1, kNextFile)),
           replayed_trace(), cpu_trace()};
 }
 
