@@ -13,11 +13,11 @@ trap 'rm -rf "$scratch"' EXIT
 scrub() { sed -E "s|$example/||g; s|/tmp/[^\"' ]*/||g; s|torch_compile_debug/[^\"]*/||g; s|\"host_name\": \"[^\"]*\"|\"host_name\": \"\"|"; }
 
 cd "$example"
-"$program" capture -o "$scratch/step" --steps 3 -- python3 train.py
+"$program" capture -o "$scratch/step" -- python3 train.py
 rm -rf model__* rank0.*
 for graph in "$scratch"/step/torch_compile_debug/*/torchinductor/model__*; do
   mkdir "${graph##*/}"
-  for file in fx_graph_transformed.py output_code.py ir_post_fusion.txt modules.json lines.json inductor_provenance_tracking_node_mappings.json; do
+  for file in fx_graph_transformed.py output_code.py ir_post_fusion.txt modules.json inductor_provenance_tracking_node_mappings.json; do
     [[ ! -f $graph/$file ]] || scrub <"$graph/$file" >"${graph##*/}/$file"
   done
 done

@@ -9,6 +9,7 @@ fusescope_tests(test_core core fusescope_core)
 add_dependencies(test_core fusescope-worker)
 
 fusescope_tests(test_report report fusescope_core ZLIB::ZLIB)
+add_dependencies(test_report fusescope-worker)
 
 fusescope_tests(test_workspace workspace fusescope_workspace)
 add_dependencies(test_workspace fusescope-worker)

@@ -17,6 +17,7 @@ from models import SUITE, Case
 from remedies import REMEDIES
 
 ROUNDS, STEPS = 3, 10
+REST_S = 0.5
 
 
 def stepper(case: Case, mode: str | None) -> Callable[[], None]:
@@ -42,11 +43,17 @@ def wall_us(step: Callable[[], None]) -> float:
     return (time.perf_counter() - start) / STEPS * 1e6
 
 
-def gpu_us(step: Callable[[], None]) -> float:
-    """The sum of the kernels, copies and memsets, with no ops recorded on the host."""
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        wall_us(step)
-    return float(sum(event.self_device_time_total for event in profile.key_averages())) / STEPS
+def gpu_us(step: Callable[[], None], warm_up: int, steps: int) -> float:
+    """The sum of the kernels, copies and memsets, with no ops recorded on the host. The GPU starts from rest."""
+    time.sleep(REST_S)
+    schedule = torch.profiler.schedule(wait=0, warmup=1, active=1)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA], schedule=schedule) as profile:
+        for count in (warm_up, steps):
+            for _ in range(count):
+                step()
+            torch.cuda.synchronize()
+            profile.step()
+    return float(sum(event.self_device_time_total for event in profile.key_averages())) / steps
 
 
 def main() -> None:
@@ -68,7 +75,9 @@ def main() -> None:
         times = {"step_us": statistics.median(wall_us(step) for _ in range(ROUNDS))}
         if arguments.profile:
             torch.cuda.reset_peak_memory_stats()
-            times |= {"gpu_us": gpu_us(step), "peak_bytes": torch.cuda.max_memory_allocated()}
+            # First as `capture` takes them, and then as in a long run, when a busy GPU has lowered its clock.
+            times |= {"gpu_us": gpu_us(step, 1, 3), "sustained_us": gpu_us(step, ROUNDS * STEPS, STEPS)}
+            times["peak_bytes"] = torch.cuda.max_memory_allocated()
     print(json.dumps(times))
 
 

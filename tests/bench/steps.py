@@ -65,6 +65,7 @@ def model_row(model: str, report: Figures, plain: Figures) -> list[str]:
         f"{gpu:.0f}",
         change(gpu, trace_sum_us(report["trace"]) / report["steps"]),
         change(gpu, plain["gpu_us"]),
+        change(gpu, plain["sustained_us"]),
         f"{100 * report['unattributed_us'] / gpu:.1f}%",
         f"{report['step_us']:.0f}",
         change(report["step_us"], plain["step_us"]),
@@ -91,10 +92,7 @@ def measure(models: list[str], program: str, folder: Path) -> None:
     remedies = [name for name, remedy in REMEDIES.items() if remedy.model in models]
     commands = {model: script(folder, model, "--profile") for model in models}
     commands |= {name: script(folder, REMEDIES[name].model, "--profile", "--remedy", name) for name in remedies}
-    captures = [
-        [program, "capture", "-o", str(folder / model), "--steps", "3", "--", *script(folder, model)]
-        for model in models
-    ]
+    captures = [[program, "capture", "-o", str(folder / model), "--", *script(folder, model)] for model in models]
     with ThreadPoolExecutor(len(commands) + len(captures)) as threads:
         runs = {name: threads.submit(last_line, command) for name, command in commands.items()}
         list(threads.map(last_line, captures))
@@ -107,10 +105,11 @@ def measure(models: list[str], program: str, folder: Path) -> None:
         "GPU",
         "to the trace",
         "to no capture",
+        "to a long run",
         "unattributed",
         "wall",
-        "to no capture",
-        "peak to no capture",
+        "to a long run",
+        "peak to a long run",
     ]
     print_table([*titles, "findings"], [model_row(model, reports[model], plain[model]) for model in models])
     rows = []

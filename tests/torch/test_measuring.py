@@ -110,7 +110,7 @@ class Endings(captured.Captured):
         self.assertEqual(self.count(6)["Optimizer.step#SGD.step"], 3)
 
     def test_steps_ends_the_main_thread_from_another(self):
-        self.assertEqual((self.record(7)["steps"], len(self.record(7)["step_us"])), (1, 20))
+        self.assertEqual((self.record(7)["steps"], len(self.record(7)["step_us"])), (1, 2))
 
 
 class TwoRanks(captured.Captured):

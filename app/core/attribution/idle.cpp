@@ -37,7 +37,9 @@ class GapFinder {
       }
     }
     for (const trace::ApiCall& call : trace_.api_calls) {
-      if (has(trace_[call.name], "Synchronize") || trace_[call.name] == "cudaMemcpy") waits_.push_back(&call);
+      // A wait after the last launch only ends the profile.
+      const bool waits = has(trace_[call.name], "Synchronize") || trace_[call.name] == "cudaMemcpy";
+      if (waits && call.start < activity_.dispatches.back().time) waits_.push_back(&call);
     }
     // The GPU's clock is mapped to the host's only roughly, and no kernel starts before its launch.
     for (const KernelRun& run : activity_.runs) {
@@ -54,6 +56,7 @@ class GapFinder {
       if (step != kNoStep && last != nullptr && run.start > last->end) explain(*last, run, steps[step]);
       if (last == nullptr || run.end > last->end) last = &run;
     }
+    blame_waits(steps);
     return steps;
   }
 
@@ -65,9 +68,6 @@ class GapFinder {
       return add(gaps, IdleCause::BetweenKernels, gap, trace::kNoRange);
     const double loading = loading_.within(start, start + gap);
     add(gaps, IdleCause::DataLoading, loading, loading_line_);
-    if (const trace::ApiCall* wait = wait_between(last, run))
-      return add(gaps, IdleCause::Synchronise, gap - loading,
-                 activity_.host.at(wait->thread, wait->start).line);
     const double launching = std::min(gap - loading, in_graphs_.within(start, start + gap));
     const int line = activity_.dispatches[run.dispatch].context.line;
     add(gaps, IdleCause::GraphLaunches, launching, line);
@@ -79,11 +79,29 @@ class GapFinder {
            trace_.api_calls[run.api_call].end + skew_ + kQueuedGapUs < last.end;
   }
 
-  const trace::ApiCall* wait_between(const KernelRun& last, const KernelRun& run) const {
-    if (last.api_call < 0) return nullptr;
-    const auto wait =
-        std::ranges::lower_bound(waits_, trace_.api_calls[last.api_call].start, {}, &trace::ApiCall::start);
-    return wait != waits_.end() && (*wait)->start < trace_.api_calls[run.api_call].start ? *wait : nullptr;
+  // Had the host not waited for the GPU, it would have been that far ahead, and as much of its slowness
+  // hidden. A wait may end the step before.
+  void blame_waits(std::vector<Gaps>& steps) const {
+    std::vector<Gaps> waits(steps.size());
+    for (const trace::ApiCall* wait : waits_) {
+      const int step = attribution_.steps.at(wait->start);
+      if (step != kNoStep)
+        add(waits[step], IdleCause::Synchronise, wait->end - wait->start,
+            activity_.host.at(wait->thread, wait->start).line);
+    }
+    constexpr auto kCause = static_cast<std::size_t>(IdleCause::Synchronise);
+    for (std::size_t step = 0; step < steps.size(); ++step) {
+      const Gaps& waited =
+          step > 0 && waits[step - 1].total() > waits[step].total() ? waits[step - 1] : waits[step];
+      Gaps& gaps = steps[step];
+      const double launching = gaps[IdleCause::GraphLaunches] + gaps[IdleCause::EagerLaunches];
+      const double hidden = std::min(waited.total(), launching);
+      if (hidden <= 0) continue;
+      gaps[IdleCause::GraphLaunches] *= 1 - hidden / launching;
+      gaps[IdleCause::EagerLaunches] *= 1 - hidden / launching;
+      gaps.by_cause[kCause] = hidden;
+      gaps.by_line[kCause] = waited.by_line[kCause];
+    }
   }
 
   void add(Gaps& gaps, IdleCause cause, double time, int line) const {

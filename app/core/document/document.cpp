@@ -57,6 +57,11 @@ void take_decisions(const OpenOptions& options, Planner& planner, Document& docu
   RemappedSchedule remapped;
   if (options.from_inductor) {
     inductor::Followed followed = follow_inductor(document, {});
+    if (!options.only.empty() && followed.gaps.size() > 1) {
+      followed.gaps = {fmt::format(
+          "{} of Inductor's choices for the whole graph are not followed; they are listed without --only",
+          followed.gaps.size())};
+    }
     remapped = {std::move(followed.schedule), std::move(followed.gaps)};
   } else if (!options.schedule.empty()) {
     remapped = load_schedule(options.schedule, *document.graph);

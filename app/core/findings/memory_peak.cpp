@@ -38,7 +38,8 @@ void find_memory_peak(Search& search) {
   if (largest == memory.alive.end()) return;
   const std::int64_t each = largest->bytes / largest->tensors;
   if (static_cast<double>(largest->bytes) >= kLargeShareOfPeak * static_cast<double>(memory.peak_bytes) &&
-      each >= std::max(kLeastPeakBytes, kTimesTheInputs * largest_input(search))) {
+      each >= std::max(kLeastPeakBytes, kTimesTheInputs * largest_input(search)) &&
+      !search.is_explained(largest->origin)) {
     return search.add(
         {.kind = "memory-peak",
          .title = fmt::format("One tensor makes much of the peak: {}", largest->name),

@@ -78,7 +78,7 @@ void find_merges(Search& search) {
     if (!search.matters(gain, kLeastFusionShare)) continue;
     const int graph = search.report.work[group.first->work.back()].origin.graph.value();
     search.add({.kind = "missed-fusion",
-                .title = fmt::format("{} of Inductor's kernels could be one", group.first->work.size()),
+                .title = fmt::format("{} of Inductor's kernels could be one", group.first->kernels),
                 .evidence = fmt::format("{}. Fused, our kernels {} {}.", search.describe_time(group.work),
                                         group.is_measured ? "take" : "would take about",
                                         format_duration(group.ours_us)),

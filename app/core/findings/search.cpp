@@ -77,8 +77,18 @@ std::string Search::export_command(int graph, const std::string& node, bool from
   std::string command = "fusescope export " + shell_quoted(open.graph);
   if (open.graph_index) command += fmt::format(" --graph {}", *open.graph_index);
   for (const std::string& dim : open.dims) command += " --dim " + shell_quoted(dim);
-  return fmt::format("{}{} --only {} -o kernel.py", command, from_inductor ? " --from-inductor" : "",
-                     shell_quoted(node));
+  if (from_inductor) command += " --from-inductor";
+  return command +
+         (node.empty() ? " -o graph.py" : fmt::format(" --only {} -o kernel.py", shell_quoted(node)));
+}
+
+bool Search::is_explained(const Origin& origin) const {
+  WorkSet work;
+  for (const NodeId node : origin.nodes) add_work_of({origin.graph.value(), node}, work);
+  return std::ranges::any_of(findings_, [&](const Finding& finding) {
+    return finding.gain_bytes &&
+           std::ranges::any_of(finding.work, [&](int index) { return work.contains(index); });
+  });
 }
 
 void Search::add(Finding finding, const WorkSet& work) {

@@ -45,7 +45,9 @@ class Search {
   bool matters(double time_us, double share) const;
   /// "4 launches take 1.14 ms (7.1% of the GPU time)", or for estimates "would take about".
   std::string describe_time(const WorkSet& work) const;
-  /// The command that writes our kernel for a node as a PyTorch op.
+  /// Whether an earlier finding already saves the memory of those nodes.
+  bool is_explained(const Origin& origin) const;
+  /// The command that writes our kernel for a node, or with none the whole graph, as a PyTorch op.
   std::string export_command(int graph, const std::string& node, bool from_inductor) const;
 
   /// With no origin of its own, it takes that of its slowest work. That work then counts as explained.

@@ -56,13 +56,12 @@ std::string slow_evidence(const Search& search, const WorkSet& work) {
                      format_duration(search.limit_of(work)));
 }
 
-// Our kernel's time is the one remedy that is measured.
 void add_slow(Search& search, Finding finding, const WorkSet& work, double reachable_share) {
   finding.kind = "slow-kernel";
   finding.evidence = slow_evidence(search, work) + finding.evidence;
   if (!finding.gain_us) finding.gain_us = search.time_of(work) - search.limit_of(work) / reachable_share;
   if (!search.matters(*finding.gain_us, kLeastSlowShare)) return;
-  if (std::ranges::all_of(work, [&](int index) { return search.report.work[index].ours_us.has_value(); })) {
+  if (std::ranges::all_of(work, [&](int index) { return search.report.work[index].ours_us > 0; })) {
     double ours = 0;
     for (const int index : work) ours += search.report.work[index].ours_us.value_or(0);
     finding.evidence += fmt::format(" Our kernels for the same nodes take {}.", format_duration(ours));
@@ -140,31 +139,49 @@ void find_misaligned_products(Search& search) {
   }
 }
 
+const Work& slowest_of(const Search& search, const WorkSet& work) {
+  return search.report
+      .work[std::ranges::max(work, {}, [&](int index) { return search.report.work[index].time_us; })];
+}
+
+// A call may be several launches of ours, so only a generated kernel can be exported by itself.
+void find_faster_of_ours(Search& search) {
+  constexpr double kMostShareOfTheirs = 0.6;
+  const auto is_beaten = [](const Work& work) {
+    return work.ours_us > 0 && work.ours_us < kMostShareOfTheirs * work.time_us;
+  };
+  for (const auto& [line, work] : search.by_line(is_beaten)) {
+    const Work& slowest = slowest_of(search, work);
+    double ours = 0;
+    for (const int index : work) ours += search.report.work[index].ours_us.value_or(0);
+    const bool is_alone = slowest.kind == WorkKind::Generated;
+    add_slow(search,
+             {.title = fmt::format("Our kernel for {} is {:.1f} times as fast", slowest.what,
+                                   search.time_of(work) / ours),
+              .remedy = search.export_command(
+                  slowest.origin.graph.value(),
+                  is_alone ? node_names(search.report, slowest.origin).back() : "", true),
+              .advice = fmt::format("It writes our {} as a PyTorch op, to call in place of those ops.",
+                                    is_alone ? "kernel" : "kernels for the whole graph"),
+              .gain_us = search.time_of(work) - ours,
+              .gain_is_measured = true},
+             work, kStreamingShare);
+  }
+}
+
 void find_slow_generated(Search& search) {
   const auto is_slow = [](const Work& work) {
     return work.kind == WorkKind::Generated && is_far_from_limit(work, kTimesTheLimit);
   };
   for (const auto& [line, work] : search.by_line(is_slow)) {
-    const Work& slowest = search.report.work[*std::ranges::max_element(
-        work, {}, [&](int index) { return search.report.work[index].time_us; })];
-    Finding finding{.title = fmt::format("The kernel for {} runs at {:.0f}% of the roofline", slowest.what,
-                                         100 * search.limit_of(work) / search.time_of(work)),
-                    .remedy = "torch.compile(model, options={\"coordinate_descent_tuning\": True})",
-                    .advice =
-                        "It lets Inductor search for a better launch shape. The gain is the most that any "
-                        "kernel could win."};
-    double won = 0;
-    for (const int index : work)
-      won += search.report.work[index].time_us -
-             search.report.work[index].ours_us.value_or(search.report.work[index].time_us);
-    if (slowest.ours_us && search.matters(won, kLeastSlowShare)) {
-      finding.remedy = search.export_command(slowest.origin.graph.value(),
-                                             node_names(search.report, slowest.origin).back(), true);
-      finding.advice = "It writes our kernel as a PyTorch op, to call in place of those ops.";
-      finding.gain_us = won;
-      finding.gain_is_measured = true;
-    }
-    add_slow(search, std::move(finding), work, kStreamingShare);
+    add_slow(search,
+             {.title = fmt::format("The kernel for {} runs at {:.0f}% of the roofline",
+                                   slowest_of(search, work).what,
+                                   100 * search.limit_of(work) / search.time_of(work)),
+              .remedy = "torch.compile(model, options={\"coordinate_descent_tuning\": True})",
+              .advice = "It lets Inductor search for a better launch shape. The gain is the most that any "
+                        "kernel could win."},
+             work, kStreamingShare);
   }
 }
 
@@ -215,6 +232,7 @@ void find_slow_kernels(Search& search) {
   find_slow_scatters(search);
   find_f32_products(search);
   find_misaligned_products(search);
+  find_faster_of_ours(search);
   find_slow_generated(search);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "app/core/run/caveats.h"
@@ -63,28 +64,58 @@ Memory memory_of_plan(const Report& report, int graph, const Program& program) {
   return memory;
 }
 
+// A call may take us more launches than the one with its product, as to unfold its operand. It cannot be
+// timed by itself if a launch that stands for other work prepares it.
+std::optional<std::vector<int>> with_own_launches(std::vector<int> launches, const Work& work,
+                                                  const Graph& graph, const Program& program,
+                                                  const std::map<int, std::set<std::vector<int>>>& claims) {
+  bool has_called = false;
+  for (const NodeId node : work.origin.nodes | std::views::reverse) {
+    has_called = has_called || is_barrier(graph[node].op);
+    const std::optional<int> home = program.home[node];
+    if (!home || graph[node].inputs.empty() || std::ranges::count(launches, *home) > 0) continue;
+    if (!claims.contains(*home)) {
+      launches.push_back(*home);
+    } else if (has_called) {
+      return std::nullopt;
+    }
+  }
+  std::ranges::sort(launches);
+  return launches;
+}
+
 /// For each set of our launches, the graph's work that those launches alone stand for.
 std::map<std::vector<int>, std::vector<int>> work_by_launches(int graph, const Program& program,
                                                               const Report& report) {
   const Document& document = *report.graphs[graph].document;
   const inductor::Differences differences =
       inductor::compare(*document.graph, document.debug->record, program);
-  std::map<int, std::set<std::vector<int>>> sets_of_launch;
+  std::map<int, std::set<std::vector<int>>> claims;
   for (const inductor::Contrast& step : differences.steps) {
-    for (const int launch : step.launches) sets_of_launch[launch].insert(step.launches);
+    for (const int launch : step.launches) claims[launch].insert(step.launches);
   }
+  const auto is_shared = [&](int launch) { return claims.at(launch).size() > 1; };
+  const auto is_timed = [&](int launch) {
+    return program.launches[launch].facts.runs && !program.launches[launch].facts.communicates;
+  };
   std::map<std::vector<int>, std::vector<int>> found;
   for (int index = 0; index < std::ssize(report.work); ++index) {
     const Work& work = report.work[index];
     if (work.origin.graph != graph || !work.launch) continue;
-    const std::vector<int>& launches = differences.steps[*work.launch].launches;
-    const auto is_comparable = [&](int launch) {
-      const LaunchFacts& facts = program.launches[launch].facts;
-      return sets_of_launch[launch].size() == 1 && facts.runs && !facts.communicates;
-    };
-    if (!launches.empty() && std::ranges::all_of(launches, is_comparable)) found[launches].push_back(index);
+    std::optional<std::vector<int>> launches = differences.steps[*work.launch].launches;
+    if (launches->empty() || std::ranges::any_of(*launches, is_shared)) continue;
+    if (work.kind == WorkKind::Library)
+      launches = with_own_launches(*launches, work, *document.graph, program, claims);
+    if (launches && std::ranges::all_of(*launches, is_timed)) found[*launches].push_back(index);
   }
   return found;
+}
+
+/// Layers that share a graph each have their own work for one of Inductor's launches.
+std::map<int, double> runs_by_launch(const Report& report, const std::vector<int>& work) {
+  std::map<int, double> runs;
+  for (const int index : work) runs[report.work[index].launch.value()] += report.work[index].count;
+  return runs;
 }
 
 double time_of(const Outcome& outcome, const std::vector<int>& launches) {
@@ -131,24 +162,24 @@ void add_merges(int graph, const Outcome& outcome, Report& report) {
   const auto is_generated = [&](int work) { return report.work[work].kind == WorkKind::Generated; };
   for (const auto& [launches, work] : work_by_launches(graph, *outcome.program, report)) {
     const Launch& last = outcome.program->launches[launches.back()];
-    if (work.size() <= launches.size() || !std::ranges::all_of(work, is_generated) || last.writes.empty())
+    const std::map<int, double> runs = runs_by_launch(report, work);
+    if (runs.size() <= launches.size() || !std::ranges::all_of(work, is_generated) || last.writes.empty())
       continue;
     const NodeId stored = outcome.program->buffers[last.writes.back()].node;
     report.merges.push_back({.work = work,
+                             .kernels = static_cast<int>(runs.size()),
                              .node = (*report.graphs[graph].document->graph)[stored].name,
-                             .time_us = time_of(outcome, launches) * report.work[work[0]].count,
+                             .time_us = time_of(outcome, launches) * runs.begin()->second,
                              .is_measured = outcome.measured()});
   }
 }
 
-// Where Inductor splits a reduction over two kernels, our time is shared between them as theirs is.
 void add_our_times(int graph, const Outcome& outcome, Report& report) {
   for (const auto& [launches, work] : work_by_launches(graph, *outcome.program, report)) {
-    double theirs = 0;
-    for (const int index : work) theirs += report.work[index].time_us;
+    const int slowest = std::ranges::max(work, {}, [&](int index) { return report.work[index].time_us; });
     for (const int index : work) {
       Work& each = report.work[index];
-      if (theirs > 0) each.ours_us = time_of(outcome, launches) * each.count * each.time_us / theirs;
+      each.ours_us = each.launch == report.work[slowest].launch ? time_of(outcome, launches) * each.count : 0;
     }
   }
 }

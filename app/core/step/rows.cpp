@@ -11,7 +11,7 @@ class RowTable {
  public:
   /// `count` runs of a kernel that take `time_us` of the work. Rows with another `key` stay apart.
   void add(const std::string& name, const std::string& what, const std::string& key, const Work& work,
-           int index, double count, double time_us) {
+           int index, double count, double time_us, std::optional<double> ours_us) {
     const auto [entry, is_new] = positions_.try_emplace({name, key}, rows_.size());
     if (is_new) rows_.push_back({.name = name, .what = what, .limit_us = 0, .ours_us = 0});
     Row& row = rows_[entry->second];
@@ -20,8 +20,7 @@ class RowTable {
     row.count += count;
     row.time_us += time_us;
     row.limit_us = row.limit_us.value_or(0) + share * work.limit_us.value_or(work.time_us);
-    row.ours_us =
-        row.ours_us && work.ours_us ? std::optional(*row.ours_us + share * *work.ours_us) : std::nullopt;
+    row.ours_us = row.ours_us && ours_us ? std::optional(*row.ours_us + *ours_us) : std::nullopt;
     unlimited_us_.resize(rows_.size());
     if (!work.limit_us) unlimited_us_[entry->second] += time_us;
     if (row.work.empty() || row.work.back() != index) row.work.push_back(index);
@@ -32,6 +31,7 @@ class RowTable {
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       Row& row = rows_[i];
       if (unlimited_us_[i] >= kMostUnlimited * row.time_us) row.limit_us.reset();
+      if (row.ours_us == 0) row.ours_us.reset();
       std::ranges::stable_sort(row.work, std::greater(), [&](int work) { return report.work[work].time_us; });
     }
     std::ranges::stable_sort(rows_, std::greater(), &Row::time_us);
@@ -52,7 +52,10 @@ void add_by_kernel(RowTable& table, const Work& work, int index) {
     const std::string what = only_clears ? "" : work.what;
     const std::string key = fmt::format("{} {}", only_clears ? -1 : work.origin.graph.value_or(-1),
                                         work.kind == WorkKind::Generated ? "" : what);
-    table.add(kernel.name, what, key, work, index, kernel.count, kernel.time_us);
+    // Our time is for the whole call, and stands beside its main kernel.
+    const bool is_main = &kernel == work.kernels.data();
+    table.add(kernel.name, what, key, work, index, kernel.count, kernel.time_us,
+              is_main ? work.ours_us : std::nullopt);
   }
 }
 
@@ -77,11 +80,11 @@ std::vector<Row> rows_of(const Report& report, Grouping grouping) {
       add_by_kernel(table, work, index);
     } else if (grouping == Grouping::Module) {
       const std::string name = origin.module.empty() ? stand_in_name(report, work, "module") : origin.module;
-      table.add(name, "", "", work, index, count, work.time_us);
+      table.add(name, "", "", work, index, count, work.time_us, work.ours_us);
     } else {
       const std::string name =
           origin.source.file.empty() ? stand_in_name(report, work, "line") : place_of(origin.source);
-      table.add(name, origin.source.code, origin.source.file, work, index, count, work.time_us);
+      table.add(name, origin.source.code, origin.source.file, work, index, count, work.time_us, work.ours_us);
     }
   }
   return std::move(table).sorted(report);

@@ -72,7 +72,9 @@ struct Work {
   double count = 0;
   double time_us = 0;
   std::optional<double> limit_us;  ///< The least time that the roofline allows. Never above `time_us`.
-  std::optional<double> ours_us;   ///< Our kernels for the same nodes, as the worker measured them.
+  /// Our kernels for the same nodes, as the worker measured them. Of several launches that are one of ours,
+  /// the slowest has that time and the others have 0.
+  std::optional<double> ours_us;
   std::vector<KernelTime> kernels;
 };
 
@@ -173,6 +175,7 @@ struct Finding {
 /// Several of Inductor's kernels that are one launch in our plan.
 struct Merge {
   std::vector<int> work;
+  int kernels = 0;   ///< How many, in one call of the graph.
   std::string node;  ///< One that it stores.
   double time_us = 0;
   bool is_measured = false;

@@ -112,7 +112,7 @@ class Measurement:
         if self._wants_timing:
             self.clock.lap()
             self.was_timed_after_a_profile |= self.process.has_been_profiled and self.device.type == "cuda"
-        enough = TIMED_IN_ALL if self.process.asked_steps else TIMED_FIRST[self.device.type]
+        enough = min(max(self.process.asked_steps, TIMED_FIRST[self.device.type]), TIMED_IN_ALL)
         if not self.has_profiled and self._started is not None and len(self.clock) >= enough:
             self._open()
 

@@ -47,7 +47,7 @@ def doubts_about_timing(measurement: Measurement) -> list[str]:
     if is_rough and measurement.device.type == "cuda":
         found.append(
             f"The wall time is rough: {len(times)} steps were timed, and took from {min(times) / 1e3:.3g} to "
-            f"{max(times) / 1e3:.3g} ms. `capture --steps 3` times {TIMED_IN_ALL} before it profiles."
+            f"{max(times) / 1e3:.3g} ms. `capture --steps {TIMED_IN_ALL}` times more."
         )
     return found
 

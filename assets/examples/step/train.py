@@ -12,6 +12,15 @@ VOCABULARY, WIDTH, BATCH, LENGTH = (16384, 1024, 8, 2048) if DEVICE == "cuda" el
 HEADS, KV_HEADS, LAYERS, STEPS = 16, 4, 2, 30
 
 
+class Norm(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(WIDTH))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * torch.rsqrt(x.square().mean(-1, keepdim=True) + 1e-6) * self.weight
+
+
 class Attention(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -29,8 +38,8 @@ class Attention(nn.Module):
 class Layer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.attention_norm, self.attention = nn.RMSNorm(WIDTH), Attention()
-        self.mlp_norm = nn.RMSNorm(WIDTH)
+        self.attention_norm, self.attention = Norm(), Attention()
+        self.mlp_norm = Norm()
         self.up = nn.Linear(WIDTH, 4 * WIDTH, bias=False)
         self.down = nn.Linear(4 * WIDTH, WIDTH, bias=False)
 

@@ -185,7 +185,7 @@ TEST(Findings, SeveralKernelsThatOursFuses) {
       step_of(R"(x: "bf16[8192, 2048]")",
               {"a = torch.ops.aten.sin.default(x)", "b = torch.ops.aten.cos.default(a)", "return (b,)"},
               {{"a", WorkKind::Generated, 25}, {"b", WorkKind::Generated, 25}});
-  report.merges = {{.work = {0, 1}, .node = "b", .time_us = 26}};
+  report.merges = {{.work = {0, 1}, .kernels = 2, .node = "b", .time_us = 26}};
   const step::Finding finding = find_findings(report).at(0);
   EXPECT_EQ(finding.kind, "missed-fusion");
   EXPECT_DOUBLE_EQ(finding.gain_us.value(), 24);
