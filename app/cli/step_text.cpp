@@ -71,9 +71,11 @@ void print_step_totals(const step::Report& report) {
     remarks.push_back(format_duration(report.unattributed_us) + " of it is unattributed");
   if (report.busy_us < 0.99 * report.kernels_us)
     remarks.push_back("kernels overlap, and are done in " + format_duration(report.busy_us));
+  const bool is_longer = report.step_us && report.busy_us > wall;
+  if (is_longer) remarks.emplace_back("the profiled steps were slower than the timed ones");
   if (!report.step_us && report.graphs.size() > 1) remarks.emplace_back("one call of each graph");
   table.add_row({report.on_gpu ? "GPU" : "kernels", format_duration(report.kernels_us),
-                 percent_of(report.busy_us, wall), join(remarks, "; ")});
+                 is_longer ? "" : percent_of(report.busy_us, wall), join(remarks, "; ")});
   for (const step::Idle& idle : report.idle) {
     if (idle.time_us < 0.001 * wall) continue;
     const std::string place = place_of(idle.source);

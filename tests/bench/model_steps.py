@@ -7,6 +7,7 @@ import argparse
 import fcntl
 import json
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,7 @@ import torch
 
 from models import SUITE, Case
 from remedies import REMEDIES
+from traces import kernel_times
 
 ROUNDS, STEPS = 3, 10
 REST_S = 0.5
@@ -46,14 +48,14 @@ def wall_us(step: Callable[[], None]) -> float:
 def gpu_us(step: Callable[[], None], warm_up: int, steps: int) -> float:
     """The sum of the kernels, copies and memsets, with no ops recorded on the host. The GPU starts from rest."""
     time.sleep(REST_S)
-    schedule = torch.profiler.schedule(wait=0, warmup=1, active=1)
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA], schedule=schedule) as profile:
-        for count in (warm_up, steps):
-            for _ in range(count):
-                step()
-            torch.cuda.synchronize()
-            profile.step()
-    return float(sum(event.self_device_time_total for event in profile.key_averages())) / steps
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        for _ in range(warm_up + steps):
+            step()
+        torch.cuda.synchronize()
+    with tempfile.TemporaryDirectory() as folder:
+        profile.export_chrome_trace(f"{folder}/trace.json.gz")
+        times = kernel_times(Path(folder, "trace.json.gz"))
+    return sum(times[len(times) * warm_up // (warm_up + steps) :]) / steps
 
 
 def main() -> None:

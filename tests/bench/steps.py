@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import argparse
-import gzip
 import json
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from typing import Any
 from fusescope_cli import Fusescope, find_program
 from graph_file import ROOT, BenchError
 from remedies import REMEDIES
+from traces import kernel_times
 
 MODELS = ["llama_train", "llama_decode", "bert_infer", "vit_train", "resnet_train", "experts_infer", "unet_infer"]
 # One token at a time is run with CUDA graphs, as it is served.
@@ -48,12 +48,6 @@ def last_line(command: list[str]) -> str:
     return done.stdout.splitlines()[-1]
 
 
-def trace_sum_us(path: str) -> float:
-    with gzip.open(path) as file:
-        events = json.load(file)["traceEvents"]
-    return float(sum(each["dur"] for each in events if each.get("cat") in ("kernel", "gpu_memcpy", "gpu_memset")))
-
-
 def change(now: float, before: float) -> str:
     return f"{100 * (now / before - 1):+.1f}%"
 
@@ -63,7 +57,7 @@ def model_row(model: str, report: Figures, plain: Figures) -> list[str]:
     return [
         model,
         f"{gpu:.0f}",
-        change(gpu, trace_sum_us(report["trace"]) / report["steps"]),
+        change(gpu, sum(kernel_times(Path(report["trace"]))) / report["steps"]),
         change(gpu, plain["gpu_us"]),
         change(gpu, plain["sustained_us"]),
         f"{100 * report['unattributed_us'] / gpu:.1f}%",

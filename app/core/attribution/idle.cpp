@@ -145,11 +145,14 @@ int typical_step(const std::vector<Gaps>& steps) {
   return later[(later.size() - 1) / 2];
 }
 
+// A few steps are the first after compiling, when the host is still warming up, and then the fastest is
+// typical.
 std::optional<double> unprofiled_time(const trace::StepRecord& record) {
   if (record.step_us.empty()) return std::nullopt;
   std::vector<double> times = record.step_us;
   std::ranges::sort(times);
-  return times[(times.size() - 1) / 2];
+  constexpr std::size_t kFewestForMedian = 10;
+  return times[times.size() < kFewestForMedian ? 0 : (times.size() - 1) / 2];
 }
 
 // The profiler slows the host and not the GPU, so what it added is taken from the host's causes alike. No

@@ -142,15 +142,13 @@ void add_gradient_sums(const Search& search, RepeatedHeads& group) {
 
 void find_attention_masks(Search& search) {
   const std::vector<AttentionCallRef> calls = attention_calls(search);
-  std::map<std::pair<int, NodeId>, MaskPattern> patterns;
+  MaskPatterns patterns;
   std::map<std::string, MaskedCalls> groups;
   for (const AttentionCallRef& call : calls) {
     const Graph& graph = search.graph(call.at.graph);
     const AttentionArguments& arguments = call.composite->arguments;
     if (arguments.backward || !has_full_mask(graph, arguments)) continue;
-    const auto [known, is_new] = patterns.try_emplace({call.at.graph, *arguments.mask});
-    if (is_new) known->second = pattern_of(graph, *arguments.mask);
-    const MaskPattern& pattern = known->second;
+    const MaskPattern pattern = patterns.of(graph, *arguments.mask);
     if (pattern.kind == MaskPattern::Kind::Unknown && !pattern.compares_positions) continue;
     MaskedCalls& group = groups[line_key(graph.calls[graph[call.at.node].call.value()].source) +
                                 std::to_string(static_cast<int>(pattern.kind))];

@@ -1,8 +1,11 @@
 #include "app/core/findings/mask_pattern.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
+#include "engine/import/common/symbols.h"
 #include "engine/lower/region.h"
 #include "engine/reference/interpreter.h"
 #include "engine/reference/operations.h"
@@ -92,26 +95,51 @@ bool is_cheap(const Graph& graph, const Region& cone) {
   });
 }
 
-}  // namespace
+// Equal for two cones with no leaves that compute the same.
+std::string structure_of(const Graph& graph, const std::vector<NodeId>& cone) {
+  std::string key;
+  for (const NodeId id : cone) {
+    const Node& node = graph[id];
+    key += fmt::format("\n{} {} {} {} {} {} {} {}", op_label(graph, id), to_string(node.type),
+                       name_of(node.operand_type), name_of(node.reduction), fmt::join(node.axes, ","),
+                       node.start, node.step, node.replaces);
+    for (const NodeId input : node.inputs)
+      key += fmt::format(" %{}", std::ranges::lower_bound(cone, input) - cone.begin());
+    for (const std::optional<Scalar>& literal : node.literals)
+      key += " " + (literal ? number_text(*literal) : "%");
+  }
+  return key;
+}
 
-MaskPattern pattern_of(const Graph& graph, NodeId mask, bool true_is_masked) {
-  Region cone = cone_of(graph, mask);
-  MaskPattern pattern{.compares_positions = std::ranges::any_of(
-                          cone.nodes, [&](NodeId node) { return orders_positions(graph, node); }),
-                      .nodes = cone.nodes};
-  if (!cone.leaves.empty() || graph[mask].type.shape.size() < 2 || cone.nodes.empty() ||
-      !is_cheap(graph, cone))
-    return pattern;
+MaskPattern evaluated_pattern(const Graph& graph, NodeId mask, bool true_is_masked, bool compares_positions) {
+  using Kind = MaskPattern::Kind;
   try {
     const Tally tally = evaluate(graph, mask, true_is_masked);
-    if (tally.is_bias || tally.elements == 0) return {.nodes = cone.nodes};
-    pattern.masked_share = tally.masked / tally.elements;
-    pattern.kind = tally.masked == 0 ? MaskPattern::Kind::Open
-                   : tally.is_causal ? MaskPattern::Kind::Causal
-                                     : MaskPattern::Kind::Other;
+    if (tally.is_bias || tally.elements == 0) return {};
+    return {.kind = tally.masked == 0 ? Kind::Open
+                    : tally.is_causal ? Kind::Causal
+                                      : Kind::Other,
+            .masked_share = tally.masked / tally.elements,
+            .compares_positions = compares_positions};
   } catch (const reference::IndexError&) {
-    pattern.kind = MaskPattern::Kind::Unknown;
+    return {};
   }
+}
+
+}  // namespace
+
+MaskPattern MaskPatterns::of(const Graph& graph, NodeId mask, bool true_is_masked) {
+  const Region cone = cone_of(graph, mask);
+  MaskPattern pattern{.compares_positions = std::ranges::any_of(
+                          cone.nodes, [&](NodeId node) { return orders_positions(graph, node); })};
+  if (cone.leaves.empty() && !cone.nodes.empty() && graph[mask].type.shape.size() >= 2 &&
+      is_cheap(graph, cone)) {
+    const auto [known, is_new] =
+        evaluated_.try_emplace(fmt::format("{}{}", true_is_masked, structure_of(graph, cone.nodes)));
+    if (is_new) known->second = evaluated_pattern(graph, mask, true_is_masked, pattern.compares_positions);
+    pattern = known->second;
+  }
+  pattern.nodes = cone.nodes;
   return pattern;
 }
 

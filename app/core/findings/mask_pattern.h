@@ -1,6 +1,8 @@
 // What an attention mask lets through.
 #pragma once
 
+#include <map>
+
 #include "engine/graph/graph.h"
 
 namespace fusescope::step {
@@ -18,8 +20,15 @@ struct MaskPattern {
   std::vector<NodeId> nodes;        ///< Those that compute it, sorted.
 };
 
-/// Of a [..., queries, keys] tensor: bools that say which scores count, or a bias to add to them. A mask that
-/// the graph computes from nothing is evaluated, and a very large one only in some of its rows.
-MaskPattern pattern_of(const Graph& graph, NodeId mask, bool true_is_masked = false);
+/// Each layer may compute its mask again, so equal ones are evaluated once.
+class MaskPatterns {
+ public:
+  /// Of a [..., queries, keys] tensor: bools that say which scores count, or a bias to add to them. A mask
+  /// that the graph computes from nothing is evaluated, and a very large one only in some of its rows.
+  MaskPattern of(const Graph& graph, NodeId mask, bool true_is_masked = false);
+
+ private:
+  std::map<std::string, MaskPattern> evaluated_;  // with no nodes
+};
 
 }  // namespace fusescope::step

@@ -66,8 +66,9 @@ void find_merges(Search& search) {
   std::map<std::string, MergeGroup> groups;
   for (const Merge& merge : search.report.merges) {
     if (!std::ranges::all_of(merge.work, [&](int index) { return open.contains(index); })) continue;
-    const Work& last = search.report.work[merge.work.back()];
-    MergeGroup& group = groups[fmt::format("{} {}", last.origin.graph.value(), line_key(last.origin.source))];
+    std::string key;
+    for (const int index : merge.work) key += kernel_key(search.report.work[index]);
+    MergeGroup& group = groups[key];
     if (group.first == nullptr) group.first = &merge;
     group.work.insert(merge.work.begin(), merge.work.end());
     group.ours_us += merge.time_us;

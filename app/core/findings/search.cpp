@@ -41,6 +41,14 @@ std::map<std::string, WorkSet> Search::by_line(const std::function<bool(const Wo
   return groups;
 }
 
+std::map<std::string, WorkSet> Search::by_kernel(const std::function<bool(const Work&)>& test) const {
+  std::map<std::string, WorkSet> groups;
+  for (const auto& [line, found] : by_line(test)) {
+    for (const int index : found) groups[kernel_key(report.work[index])].insert(index);
+  }
+  return groups;
+}
+
 double Search::time_of(const WorkSet& work) const {
   double time = 0;
   for (const int index : work) time += report.work[index].time_us;
@@ -108,6 +116,11 @@ void Search::add(Finding finding, const WorkSet& work) {
 }
 
 std::string line_key(const SourceLine& source) { return fmt::format("{}:{}", source.file, source.line); }
+
+std::string kernel_key(const Work& work) {
+  return fmt::format("{} {} {}", work.origin.graph.value_or(-1), work.name,
+                     work.kind == WorkKind::Generated ? "" : work.what);
+}
 
 void add_to_origin(const Report& report, NodeRef node, Origin& origin) {
   if (!origin.graph) origin = origin_of(report, node.graph, {node.node});

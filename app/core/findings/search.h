@@ -38,6 +38,8 @@ class Search {
   void add_work_of(NodeRef node, WorkSet& work) const;
   /// The unexplained work that passes the test, by its line, or without one by its name.
   std::map<std::string, WorkSet> by_line(const std::function<bool(const Work&)>& test) const;
+  /// The same by graph and kernel, which is what one exported op replaces.
+  std::map<std::string, WorkSet> by_kernel(const std::function<bool(const Work&)>& test) const;
 
   double time_of(const WorkSet& work) const;
   double limit_of(const WorkSet& work) const;
@@ -62,6 +64,9 @@ class Search {
 
 /// "FILE:LINE".
 std::string line_key(const SourceLine& source);
+
+/// Equal for the layers' launches of one kernel, or of one library call on the same shapes.
+std::string kernel_key(const Work& work);
 
 /// Adds nodes of the origin's graph. The first also gives it its graph, module and line.
 void add_to_origin(const Report& report, NodeRef node, Origin& origin);

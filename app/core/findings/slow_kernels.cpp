@@ -4,6 +4,7 @@
 #include "app/core/findings/search.h"
 #include "engine/graph/arithmetic.h"
 #include "engine/graph/convolution_node.h"
+#include "engine/support/safe_text.h"
 #include "engine/support/scan.h"
 #include "engine/support/text.h"
 
@@ -72,7 +73,9 @@ void add_slow(Search& search, Finding finding, const WorkSet& work, double reach
 void find_slow_scatters(Search& search) {
   const auto adds_halves = [&](const Work& work) {
     const Node* scatter = first_node(search, work, Op::Scatter);
-    if (scatter == nullptr || scatter->replaces || work.kind != WorkKind::Library) return false;
+    if (scatter == nullptr || scatter->replaces || work.kind != WorkKind::Library ||
+        !is_among(work.name, "index_add index_put scatter_add"))
+      return false;
     const Node& result = search.graph(work.origin.graph.value())[work.origin.nodes.back()];
     return is_half(result.type.dtype) && is_far_from_limit(work, kTimesTheLimit);
   };
@@ -90,10 +93,11 @@ void find_slow_scatters(Search& search) {
   }
 }
 
+// The kernel for small 16-bit batches is called sgemmEx.
 bool runs_in_plain_f32(const Work& work) {
   const std::string& kernel = work.kernels.front().name;
-  return (has(kernel, "gemm_f32f32_f32f32") || has(kernel, "sgemm")) && !has(kernel, "tf32") &&
-         !has(kernel, "tensorop");
+  return (has(kernel, "gemm_f32f32_f32f32") || has(kernel, "sgemm")) && !has(kernel, "sgemmEx") &&
+         !has(kernel, "tf32") && !has(kernel, "tensorop");
 }
 
 void find_f32_products(Search& search) {
@@ -150,7 +154,7 @@ void find_faster_of_ours(Search& search) {
   const auto is_beaten = [](const Work& work) {
     return work.ours_us > 0 && work.ours_us < kMostShareOfTheirs * work.time_us;
   };
-  for (const auto& [line, work] : search.by_line(is_beaten)) {
+  for (const auto& [kernel, work] : search.by_kernel(is_beaten)) {
     const Work& slowest = slowest_of(search, work);
     double ours = 0;
     for (const int index : work) ours += search.report.work[index].ours_us.value_or(0);
@@ -182,6 +186,23 @@ void find_slow_generated(Search& search) {
               .advice = "It lets Inductor search for a better launch shape. The gain is the most that any "
                         "kernel could win."},
              work, kStreamingShare);
+  }
+}
+
+// Such as an embedding's gradient, which no setting of PyTorch's makes faster.
+void find_other_slow_scatters(Search& search) {
+  const auto is_slow = [&](const Work& work) {
+    return work.kind == WorkKind::Library && !work.ours_us &&
+           first_node(search, work, Op::Scatter) != nullptr && is_far_from_limit(work, kTimesTheLimit);
+  };
+  for (const auto& [kernel, work] : search.by_kernel(is_slow)) {
+    add_slow(search,
+             {.title = fmt::format("{} runs at {:.0f}% of the roofline", slowest_of(search, work).name,
+                                   100 * search.limit_of(work) / search.time_of(work)),
+              .remedy = "fusescope report " + shell_quoted(search.report.source),
+              .advice = "On a GPU like the trace's, that times our kernel for these nodes, and says how to "
+                        "export it if it is faster."},
+             work, kStreamingShare / 4);
   }
 }
 
@@ -234,6 +255,7 @@ void find_slow_kernels(Search& search) {
   find_misaligned_products(search);
   find_faster_of_ours(search);
   find_slow_generated(search);
+  find_other_slow_scatters(search);
 }
 
 }  // namespace fusescope::step

@@ -3,6 +3,7 @@
 
 #include "app/core/findings/mask_pattern.h"
 #include "app/core/findings/search.h"
+#include "engine/graph/layout.h"
 #include "engine/lower/region.h"
 #include "engine/support/scan.h"
 
@@ -64,14 +65,25 @@ DType dtype_before(const Graph& graph, NodeId node) {
 
 struct FoundMask {
   MaskPattern pattern;
-  bool is_expanded = false;  ///< Along the keys, which no fused kernel takes.
+  bool is_strided = false;  ///< Along the keys, as when it is expanded, which no fused kernel takes.
 };
 
-// The first tensor that is added to the scores, or that selects among them.
-std::optional<FoundMask> mask_of(const Graph& graph, const UnfusedAttention& attention) {
+// PyTorch turns a bool mask into a bias, so the tensor that was passed is under that.
+bool is_strided_along_keys(const Graph& graph, NodeId mask) {
+  while (graph[mask].op == Op::Pointwise && graph[mask].pointwise == Pointwise::Where &&
+         !graph[mask].inputs.empty())
+    mask = graph[mask].inputs[0];
+  const std::optional<StridedView> view = strided_view(graph, mask);
+  return view && !view->type.shape.empty() && view->type.shape.back() > 1 && view->type.strides.back() != 1;
+}
+
+// The tensor that is added to the scores, or that selects among them. Of several, nothing is known.
+std::optional<FoundMask> mask_of(const Graph& graph, const UnfusedAttention& attention,
+                                 MaskPatterns& patterns) {
   const auto is_scores = [&](NodeId node) {
     return node == attention.scores || contains(attention.between, node);
   };
+  std::optional<FoundMask> found;
   for (const NodeId id : attention.between) {
     const Node& node = graph[id];
     if (node.op == Op::Reduce) break;
@@ -79,21 +91,20 @@ std::optional<FoundMask> mask_of(const Graph& graph, const UnfusedAttention& att
       continue;
     const auto mask = std::ranges::find_if_not(node.inputs, is_scores);
     if (mask == node.inputs.end()) continue;
-    FoundMask found{pattern_of(
-        graph, *mask, node.inputs.size() > 1 && is_scores(node.inputs.back()) && !node.literals.back())};
-    found.is_expanded = std::ranges::any_of(found.pattern.nodes, [&](NodeId each) {
-      const Node& view = graph[each];
-      return view.op == Op::Expand && !graph[view.inputs[0]].type.shape.empty() &&
-             graph[view.inputs[0]].type.shape.back() < view.type.shape.back();
-    });
-    return found;
+    if (found) return FoundMask();
+    const bool true_is_masked =
+        is_scores(node.inputs.back()) && (node.literals.empty() || !node.literals.back());
+    found = {patterns.of(graph, *mask, true_is_masked), is_strided_along_keys(graph, *mask)};
   }
-  return std::nullopt;
+  return found;
 }
 
+/// The calls of one line that have one remedy.
 struct UnfusedGroup {
   int graph = 0;
   UnfusedAttention first;
+  std::optional<FoundMask> mask;
+  std::set<std::int64_t> sizes;  ///< Of the scores.
   Origin origin;
   std::set<std::string> lines;
   WorkSet work;
@@ -101,14 +112,15 @@ struct UnfusedGroup {
 };
 
 // The copies and casts on the call's lines, and there the backward's work on tensors as large as the scores.
-bool add_related_work(const Search& search, UnfusedGroup& group) {
-  const std::int64_t scores = element_count(search.graph(group.graph)[group.first.scores].type);
+bool add_related_work(const Search& search, UnfusedGroup& group, WorkSet& taken) {
   bool has_backward = false;
   for (int index = 0; index < std::ssize(search.report.work); ++index) {
     const Work& work = search.report.work[index];
-    if (work.origin.nodes.empty() || !group.lines.contains(line_key(work.origin.source))) continue;
+    if (work.origin.nodes.empty() || taken.contains(index) ||
+        !group.lines.contains(line_key(work.origin.source)))
+      continue;
     const Graph& graph = search.graph(work.origin.graph.value());
-    const auto is_scores = [&](NodeId node) { return element_count(graph[node].type) == scores; };
+    const auto is_scores = [&](NodeId node) { return group.sizes.contains(element_count(graph[node].type)); };
     const auto touches_scores = [&](NodeId node) {
       return is_scores(node) || std::ranges::any_of(graph[node].inputs, is_scores);
     };
@@ -119,6 +131,7 @@ bool add_related_work(const Search& search, UnfusedGroup& group) {
         !std::ranges::all_of(work.origin.nodes, only_prepares))
       continue;
     group.work.insert(index);
+    taken.insert(index);
     has_backward = has_backward || has(search.report.graphs[*work.origin.graph].title, "backward");
   }
   return has_backward;
@@ -134,21 +147,22 @@ double fused_time(const Search& search, const UnfusedGroup& group, DType dtype, 
   return products;
 }
 
+std::string_view mask_arguments(const std::optional<FoundMask>& mask) {
+  if (!mask || mask->pattern.kind == MaskPattern::Kind::Open) return "attn_mask=None";
+  if (mask->pattern.kind == MaskPattern::Kind::Causal) return "is_causal=True";
+  return mask->is_strided ? "attn_mask=mask.contiguous()" : "attn_mask=mask";
+}
+
 void add_remedy(const std::optional<FoundMask>& mask, bool fell_back, Finding& finding) {
-  using Kind = MaskPattern::Kind;
-  const Kind kind = mask ? mask->pattern.kind : Kind::Open;
-  const bool is_expanded = mask && mask->is_expanded;
-  const char* const arguments = kind == Kind::Causal ? "is_causal=True"
-                                : kind == Kind::Open ? "attn_mask=None"
-                                : is_expanded        ? "attn_mask=mask.contiguous()"
-                                                     : "attn_mask=mask";
-  finding.remedy = fmt::format("F.scaled_dot_product_attention(q, k, v, {})", arguments);
+  finding.remedy = fmt::format("F.scaled_dot_product_attention(q, k, v, {})", mask_arguments(mask));
   if (!fell_back) {
     finding.advice =
-        "Make this call in place of the two matmuls and the softmax, with any dropout as dropout_p.";
-  } else if (is_expanded) {
-    finding.advice = fmt::format("The mask is expanded along the keys, which no fused kernel takes{}.",
-                                 kind == Kind::Open ? ", and it masks nothing" : "");
+        "Make this call in place of the two matmuls and the softmax, with their scale and dropout_p. If the "
+        "scores are changed in another way, use flex_attention.";
+  } else if (mask && mask->is_strided) {
+    finding.advice =
+        fmt::format("The mask is not contiguous along the keys, which no fused kernel takes{}.",
+                    mask->pattern.kind == MaskPattern::Kind::Open ? ", and it masks nothing" : "");
   } else {
     finding.advice =
         "No fused kernel took the arguments. Run the call under "
@@ -156,9 +170,9 @@ void add_remedy(const std::optional<FoundMask>& mask, bool fell_back, Finding& f
   }
 }
 
-void report_group(Search& search, UnfusedGroup& group) {
+void report_group(Search& search, UnfusedGroup& group, WorkSet& taken) {
   const Graph& graph = search.graph(group.graph);
-  const bool has_backward = add_related_work(search, group);
+  const bool has_backward = add_related_work(search, group, taken);
   const Node& scores = graph[group.first.scores];
   const DType dtype = dtype_before(graph, scores.inputs[0]);
   const double gain = search.time_of(group.work) - fused_time(search, group, dtype, has_backward);
@@ -175,7 +189,7 @@ void report_group(Search& search, UnfusedGroup& group) {
                                           search.describe_time(group.work)),
                   .gain_us = gain,
                   .gain_bytes = dense_bytes(scores.type)};
-  add_remedy(mask_of(graph, group.first), fell_back, finding);
+  add_remedy(group.mask, fell_back, finding);
   search.add(std::move(finding), group.work);
 }
 
@@ -183,13 +197,18 @@ void report_group(Search& search, UnfusedGroup& group) {
 
 void find_unfused_attention(Search& search) {
   std::map<std::string, UnfusedGroup> groups;
+  MaskPatterns patterns;
   search.for_each_node([&](const Graph& graph, NodeRef at) {
     const std::optional<UnfusedAttention> attention = attention_ending_at(graph, at.node);
     if (!attention) return;
     const Node& scores = graph[attention->scores];
-    const std::string key = line_key(graph.calls[scores.call.value()].source) + to_string(scores.type);
+    const std::optional<FoundMask> mask = mask_of(graph, *attention, patterns);
+    const std::string key =
+        line_key(graph.calls[scores.call.value()].source) + std::string(mask_arguments(mask));
     UnfusedGroup& group =
-        groups.try_emplace(key, UnfusedGroup{.graph = at.graph, .first = *attention}).first->second;
+        groups.try_emplace(key, UnfusedGroup{.graph = at.graph, .first = *attention, .mask = mask})
+            .first->second;
+    group.sizes.insert(element_count(scores.type));
     std::vector<NodeId> nodes{attention->scores, attention->output};
     nodes.insert(nodes.end(), attention->between.begin(), attention->between.end());
     for (const NodeId node : nodes) {
@@ -204,7 +223,9 @@ void find_unfused_attention(Search& search) {
     group.flops +=
         2 * width * static_cast<double>(element_count(scores.type)) * search.report.graphs[at.graph].calls;
   });
-  for (auto& [key, group] : groups) report_group(search, group);
+  WorkSet taken;
+  for (const auto& [key, group] : groups) taken.insert(group.work.begin(), group.work.end());
+  for (auto& [key, group] : groups) report_group(search, group, taken);
 }
 
 }  // namespace fusescope::step

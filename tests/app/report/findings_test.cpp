@@ -19,6 +19,7 @@ struct Timed {
   WorkKind kind;
   double us;
   std::string kernel = "kernel";
+  std::string op;
 };
 
 /// A measured step of one graph, whose lines are `body`, each from a line of its own in net.py.
@@ -43,7 +44,7 @@ step::Report step_of(const std::string& inputs, const std::vector<std::string>& 
   for (std::size_t i = 0; i < launches.size(); ++i) {
     const Timed& launch = launches[i];
     report.work.push_back({.kind = launch.kind,
-                           .name = launch.calls,
+                           .name = launch.op,
                            .origin = origin_of(report, 0, nodes[i]),
                            .count = 1,
                            .time_us = launch.us,
@@ -142,7 +143,8 @@ TEST(Findings, ASlowConvolutionOverPatchesIsAMatmul) {
 
 step::Report one_launch(const std::string& inputs, const std::string& call, WorkKind kind, double us,
                         const std::string& kernel = "kernel") {
-  return step_of(inputs, {"y = torch.ops.aten." + call, "return (y,)"}, {{"y", kind, us, kernel}});
+  return step_of(inputs, {"y = torch.ops.aten." + call, "return (y,)"},
+                 {{"y", kind, us, kernel, std::string(before(call, "."))}});
 }
 
 TEST(Findings, AKernelIsSlowOnlyFarFromItsLimit) {

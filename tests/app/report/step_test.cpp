@@ -37,7 +37,7 @@ TEST_F(Step, TheWallTimeIsThatWithoutTheProfiler) {
   });
   EXPECT_TRUE(report().step_is_profiled);
   EXPECT_NEAR(report().step_us.value(), 2009, 1);
-  const step::Report made = report(R"("step_us": [5000, 990, 1000])");
+  const step::Report made = report(R"("step_us": [5000, 1200, 1000])");
   EXPECT_FALSE(made.step_is_profiled);
   EXPECT_DOUBLE_EQ(made.step_us.value(), 1000);
   EXPECT_EQ(made.idle.at(0).cause, step::IdleCause::GraphLaunches);
@@ -45,6 +45,8 @@ TEST_F(Step, TheWallTimeIsThatWithoutTheProfiler) {
   EXPECT_DOUBLE_EQ(made.findings[0].gain_us.value(), 650);
   EXPECT_FALSE(made.findings[0].gain_is_measured);
   EXPECT_THAT(made.findings[0].remedy, HasSubstr("reduce-overhead"));
+  EXPECT_DOUBLE_EQ(report(R"("step_us": [9, 1, 2, 3, 4, 500, 600, 700, 800, 900, 990])").step_us.value(),
+                   500);
   EXPECT_THAT(finding_kinds(report(R"("step_us": [355])")),
               ::testing::Not(::testing::Contains("host-bound")));
 }
