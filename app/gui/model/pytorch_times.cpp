@@ -22,6 +22,7 @@ std::optional<PyTorchTimes> PyTorchTimes::of(const std::shared_ptr<const step::R
   times.report_ = report;
   times.work_ = IdVector<NodeId, std::vector<int>>(graph.nodes.size(), {});
   for (const Node& node : graph.nodes) times.is_barrier_.add(is_barrier(node.op));
+  times.has_barrier_.resize(report->work.size());
   times.least_us = HUGE_VAL;
   double total_us = 0;
   for (int index = 0; index < std::ssize(report->work); ++index) {
@@ -32,6 +33,8 @@ std::optional<PyTorchTimes> PyTorchTimes::of(const std::shared_ptr<const step::R
       const auto ours = named.find((*measured.document->graph)[theirs].name);
       if (ours == named.end()) continue;
       times.work_[ours->second].push_back(index);
+      if (work.kind == step::WorkKind::Library && times.is_barrier_[ours->second])
+        times.has_barrier_[index] = true;
       times.least_us = std::min(times.least_us, work.time_us);
       times.most_us = std::max(times.most_us, work.time_us);
     }
@@ -54,8 +57,7 @@ std::optional<double> PyTorchTimes::slowest_us(std::span<const NodeId> nodes) co
   std::optional<std::pair<bool, double>> slowest;
   for (const NodeId node : nodes) {
     for (const int index : work_[node]) {
-      const step::Work& work = report_->work[index];
-      const std::pair rank(work.kind != step::WorkKind::Library || is_barrier_[node], work.time_us);
+      const std::pair rank(!has_barrier_[index] || is_barrier_[node], report_->work[index].time_us);
       slowest = std::max(slowest.value_or(rank), rank);
     }
   }

@@ -20,7 +20,7 @@ class PyTorchTimes {
   /// The launches that compute any of the nodes, as positions in the report's work. Slowest first.
   std::vector<int> work_of(std::span<const NodeId> nodes) const;
   /// The time of the first of those. A launch's time is never divided among its nodes: nobody measured that.
-  /// A library call counts for its lesser nodes, such as a bias, only where no other launch does.
+  /// A matmul or the like counts for its lesser nodes, such as a bias, only where no other launch does.
   std::optional<double> slowest_us(std::span<const NodeId> nodes) const;
   /// From 0 at `least_us` to 1 at `most_us`, by its logarithm.
   float place_on_scale(double us) const;
@@ -34,6 +34,7 @@ class PyTorchTimes {
   std::shared_ptr<const step::Report> report_;
   IdVector<NodeId, std::vector<int>> work_;
   IdVector<NodeId, bool> is_barrier_;
+  std::vector<bool> has_barrier_;  ///< For each of the report's work.
 };
 
 }  // namespace fusescope::gui

@@ -118,6 +118,54 @@ TEST_F(StepGui, TheGraphKeepsPyTorchsFiguresApartFromOurs) {
   EXPECT_TRUE(driver.shows("PyTorch measured 10.0 µs a step in triton_poi_fused_sin_0."));
 }
 
+TEST_F(StepGui, ABoxHasItsSlowestKernelsTimeUnlessItHoldsOnlyAMatmulsBias) {
+  const auto document = std::make_shared<const Document>(open_document(options_.open));
+  const auto node = [&](std::string_view name) { return nodes_named(*document->graph, name).at(0); };
+  const auto launch = [](step::WorkKind kind, std::vector<NodeId> nodes, double us) {
+    return step::Work{.kind = kind, .origin = {.graph = 0, .nodes = std::move(nodes)}, .time_us = us};
+  };
+  step::Report report{.figures = step::Figures::PyTorch, .graphs = {{.document = document, .calls = 2}}};
+  report.work = {launch(step::WorkKind::Library, {node("mm"), node("sin")}, 100),
+                 launch(step::WorkKind::Generated, {node("sum_1")}, 1),
+                 launch(step::WorkKind::Library, {node("div")}, 10)};
+  const auto times = PyTorchTimes::of(std::make_shared<const step::Report>(report), *document);
+  ASSERT_TRUE(times);
+  EXPECT_EQ(times->slowest_us(std::vector{node("sin")}), 100);
+  EXPECT_EQ(times->slowest_us(std::vector{node("sin"), node("sum_1"), node("div")}), 10);
+  EXPECT_EQ(times->slowest_us(std::vector{node("mm_1")}), std::nullopt);
+  EXPECT_FLOAT_EQ(times->place_on_scale(10), 0.5F);
+  EXPECT_EQ(times->call_us, 55.5);
+
+  report.figures = step::Figures::Estimate;
+  EXPECT_FALSE(PyTorchTimes::of(std::make_shared<const step::Report>(report), *document));
+}
+
+TEST_F(StepGui, TheStartScreenOffersTheShippedCaptureAndItsFindingsLeadToNodes) {
+  options_.open.graph.clear();
+  Driver driver(options_);
+  driver.click("step");
+  ASSERT_TRUE(driver.workbench().shows_step());
+  const auto report = driver.snapshot().step->report;
+  ASSERT_TRUE(report) << driver.snapshot().step->error;
+  int followed = 0;
+  for (const step::Finding& finding : report->findings) {
+    if (finding.origin.nodes.empty() || driver.find(finding.title).size() != 1) continue;
+    driver.click(finding.title);
+    EXPECT_EQ(driver.workbench().marked_nodes(), finding.origin.nodes) << finding.title;
+    EXPECT_TRUE(has_open(driver, report->graphs[*finding.origin.graph].title));
+    ++followed;
+  }
+  EXPECT_GT(followed, 0);
+
+  driver.click("PEAK");
+  ASSERT_TRUE(report->memory);
+  const auto has_nodes = [](const step::Holder& holder) { return !holder.origin.nodes.empty(); };
+  const auto holder = std::ranges::find_if(report->memory->alive, has_nodes);
+  ASSERT_NE(holder, report->memory->alive.end());
+  driver.click(driver.find(holder->name).at(0).centre());
+  EXPECT_EQ(driver.workbench().marked_nodes(), holder->origin.nodes);
+}
+
 TEST_F(StepGui, TheTimelineShowsTheRealStepAndLeadsToNodes) {
   options_.open.graph_index = 0;
   options_.panel = "timeline";
