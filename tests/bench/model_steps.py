@@ -18,7 +18,7 @@ from models import SUITE, Case
 from remedies import REMEDIES
 from traces import kernel_times
 
-ROUNDS, STEPS = 3, 10
+ROUNDS, STEPS, LONG_RUN = 3, 10, 40
 REST_S = 0.5
 
 
@@ -45,17 +45,22 @@ def wall_us(step: Callable[[], None]) -> float:
     return (time.perf_counter() - start) / STEPS * 1e6
 
 
-def gpu_us(step: Callable[[], None], warm_up: int, steps: int) -> float:
-    """The sum of the kernels, copies and memsets, with no ops recorded on the host. The GPU starts from rest."""
+def gpu_times(step: Callable[[], None]) -> dict[str, float]:
+    """A step's kernels, copies and memsets, with no ops recorded on the host.
+
+    First for the steps that `capture` takes, after a rest and one more, and then for the last of a long run, when a
+    busy GPU has lowered its clock.
+    """
     time.sleep(REST_S)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        for _ in range(warm_up + steps):
+        for _ in range(LONG_RUN):
             step()
         torch.cuda.synchronize()
     with tempfile.TemporaryDirectory() as folder:
         profile.export_chrome_trace(f"{folder}/trace.json.gz")
         times = kernel_times(Path(folder, "trace.json.gz"))
-    return sum(times[len(times) * warm_up // (warm_up + steps) :]) / steps
+    each = round(len(times) / LONG_RUN)
+    return {"gpu_us": sum(times[each : 4 * each]) / 3, "sustained_us": sum(times[-STEPS * each :]) / STEPS}
 
 
 def main() -> None:
@@ -74,11 +79,11 @@ def main() -> None:
         step()
         torch.cuda.synchronize()
         fcntl.flock(lock, fcntl.LOCK_EX)
+        time.sleep(REST_S)  # the process before this one is still ending
         times = {"step_us": statistics.median(wall_us(step) for _ in range(ROUNDS))}
         if arguments.profile:
             torch.cuda.reset_peak_memory_stats()
-            # First as `capture` takes them, and then as in a long run, when a busy GPU has lowered its clock.
-            times |= {"gpu_us": gpu_us(step, 1, 3), "sustained_us": gpu_us(step, ROUNDS * STEPS, STEPS)}
+            times |= gpu_times(step)
             times["peak_bytes"] = torch.cuda.max_memory_allocated()
     print(json.dumps(times))
 

@@ -49,7 +49,7 @@ def last_line(command: list[str]) -> str:
 
 
 def change(now: float, before: float) -> str:
-    return f"{100 * (now / before - 1):+.1f}%"
+    return f"{100 * (now / before - 1):+.1f}%" if before else "not measured"
 
 
 def model_row(model: str, report: Figures, plain: Figures) -> list[str]:
