@@ -30,6 +30,7 @@ picture() {
 }
 
 picture step assets/examples/step
+picture inductor_memory assets/examples/step --graph 0 --panel memory
 block=assets/examples/rmsnorm_mlp.fx.txt
 picture workbench $block --select add
 picture inspector assets/examples/global_intermediate.fx.txt --panel inspector --select exp --set exp.memory=global

@@ -26,6 +26,8 @@ ExitStatus examples_command(const Arguments& arguments) {
   print();
   print("The comment at the top of each file says what to try. Start with:");
   print(fmt::format("  fusescope plan {}", shell_quoted(examples.back().path)));
+  print("Or with a recorded training step:");
+  print(fmt::format("  fusescope report {}", shell_quoted(bundled_folder("examples").value_or("") / "step")));
   return ExitStatus::Fine;
 }
 
