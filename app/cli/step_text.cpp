@@ -38,7 +38,7 @@ std::string percent_of(double part, double whole) {
 std::string describe_origin(const step::Origin& origin) {
   const std::string place = place_of(origin.source);
   return origin.module.empty() ? place
-         : place.empty()       ? origin.module
+         : place.empty()       ? "module " + origin.module
                                : fmt::format("{} in {}", place, origin.module);
 }
 
@@ -72,7 +72,10 @@ void print_step_totals(const step::Report& report) {
   if (report.busy_us < 0.99 * report.kernels_us)
     remarks.push_back("kernels overlap, and are done in " + format_duration(report.busy_us));
   const bool is_longer = report.step_us && report.busy_us > wall;
-  if (is_longer) remarks.emplace_back("the profiled steps were slower than the timed ones");
+  if (is_longer)
+    remarks.emplace_back(report.busy_us > 2 * wall
+                             ? "the profiled steps were far slower; capture again on a quiet machine"
+                             : "the profiled steps were slower than the timed ones");
   if (!report.step_us && report.graphs.size() > 1) remarks.emplace_back("one call of each graph");
   table.add_row({report.on_gpu ? "GPU" : "kernels", format_duration(report.kernels_us),
                  is_longer ? "" : percent_of(report.busy_us, wall), join(remarks, "; ")});

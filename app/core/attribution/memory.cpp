@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "app/core/attribution/attribution.h"
@@ -46,7 +48,8 @@ class PeakFinder {
       if (time >= 0 && time <= report_.timeline.length_us) memory.samples.push_back({time, each.total});
     }
     if (peak == nullptr) return without_allocations();
-    const Holder last = holder_of(*peak, *peak);
+    Named named;
+    const Holder last = holder_of(*peak, *peak, named);
     memory.peak_bytes = peak->total;
     memory.peak_at = last.name;
     memory.origin = last.origin;
@@ -55,6 +58,9 @@ class PeakFinder {
   }
 
  private:
+  /// The blocks of Inductor's plan that have an allocation, each with the range of its graph's call.
+  using Named = std::set<std::pair<int, const inductor::Block*>>;
+
   // A step that only replays a CUDA graph allocates nothing.
   std::optional<Memory> without_allocations() const {
     const std::int64_t bytes = attribution_.record.allocated_bytes;
@@ -88,8 +94,9 @@ class PeakFinder {
     }
     std::map<std::string, Holder> holders;
     std::int64_t rest = peak.total;
+    Named named;
     for (const auto& [address, block] : blocks) {
-      Holder holder = holder_of(*block, peak);
+      Holder holder = holder_of(*block, peak, named);
       const Origin& origin = holder.origin;
       const std::string key = fmt::format("{}\n{}\n{}:{}\n{}", origin.graph.value_or(-1), holder.name,
                                           origin.source.file, origin.source.line, origin.module);
@@ -135,7 +142,7 @@ class PeakFinder {
     return work == kNoWork ? nullptr : &report_.work[work];
   }
 
-  Holder holder_of(const Allocation& block, const Allocation& peak) const {
+  Holder holder_of(const Allocation& block, const Allocation& peak, Named& named) const {
     const trace::Context context = activity_.host.at(block.thread, block.time);
     const Work* work = work_at(block);
     if (work == nullptr) {
@@ -147,14 +154,19 @@ class PeakFinder {
     if (!work->launch) return {.name = work->name, .origin = work->origin};
     const bool is_same_call = activity_.host.at(peak.thread, peak.time).call == context.call;
     const Work* at_peak = is_same_call ? work_at(peak) : nullptr;
-    Holder holder = buffer_holder(*work, block.bytes, at_peak != nullptr ? at_peak->launch : std::nullopt);
+    const auto claim = [&](const inductor::Block& planned) {
+      return named.emplace(context.call, &planned).second;
+    };
+    Holder holder =
+        buffer_holder(*work, block.bytes, at_peak != nullptr ? at_peak->launch : std::nullopt, claim);
     move_to_caller(report_.graphs[work->origin.graph.value()], attribution_.origin_of(context).module,
                    holder.origin);
     return holder;
   }
 
   // Inductor hands a buffer from tensor to tensor, and its plan says whose it is at `step`, or in the end.
-  Holder buffer_holder(const Work& work, std::int64_t bytes, std::optional<int> step) const {
+  Holder buffer_holder(const Work& work, std::int64_t bytes, std::optional<int> step,
+                       const std::function<bool(const inductor::Block&)>& claim) const {
     const int graph = work.origin.graph.value();
     const Document& document = *report_.graphs[graph].document;
     const inductor::Record& record = document.debug->record;
@@ -162,7 +174,7 @@ class PeakFinder {
       if (block.is_input || block.bytes > bytes ||
           bytes - block.bytes > std::min(kMostRounding, block.bytes + 512) ||
           block.first >= std::ssize(record.steps) ||
-          record.steps[block.first].line != record.steps[*work.launch].line)
+          record.steps[block.first].line != record.steps[*work.launch].line || !claim(block))
         continue;
       const std::optional<NodeId> node = block.tenant_at(step.value_or(block.last)).buffer.node;
       if (!node) break;

@@ -29,34 +29,48 @@ std::vector<double> marked_bounds(const trace::Trace& trace) {
   return bounds;
 }
 
-// A step may have several optimizers, so the last one's are counted.
-std::vector<double> optimizer_bounds(const trace::Trace& trace) {
-  const std::vector<const trace::Range*> steps = ranges_named(trace, "Optimizer.step#");
-  std::vector<double> bounds{-kForever};
-  for (const trace::Range* step : steps) {
-    if (step->name == steps.back()->name && step->start >= bounds.back()) bounds.push_back(step->end);
+/// A graph's call, or an optimizer's step.
+struct Landmark {
+  double start = 0;
+  bool is_optimizer = false;
+  std::size_t identity = 0;
+
+  bool is_like(const Landmark& other) const {
+    return is_optimizer == other.is_optimizer && identity == other.identity;
   }
-  return bounds;
+};
+
+std::vector<Landmark> landmarks_of(const trace::Trace& trace, const std::vector<GraphCall>& calls) {
+  std::vector<Landmark> landmarks;
+  for (const GraphCall& call : calls) landmarks.push_back({call.start, false, call.identity});
+  for (const trace::Range* step : ranges_named(trace, "Optimizer.step#"))
+    landmarks.push_back({step->start, true, static_cast<std::size_t>(step->name)});
+  std::ranges::stable_sort(landmarks, {}, &Landmark::start);
+  return landmarks;
 }
 
-// The shortest run of calls that the sequence repeats, by the Knuth-Morris-Pratt borders.
-std::size_t period_of(const std::vector<GraphCall>& calls) {
-  std::vector<std::size_t> border(calls.size());
-  for (std::size_t i = 1; i < calls.size(); ++i) {
+// The shortest run that the sequence repeats, by the Knuth-Morris-Pratt borders. With none, all of it.
+std::size_t period_of(const std::vector<Landmark>& landmarks) {
+  std::vector<std::size_t> border(landmarks.size());
+  for (std::size_t i = 1; i < landmarks.size(); ++i) {
     std::size_t length = border[i - 1];
-    while (length > 0 && calls[i].identity != calls[length].identity) length = border[length - 1];
-    border[i] = length + (calls[i].identity == calls[length].identity ? 1 : 0);
+    while (length > 0 && !landmarks[i].is_like(landmarks[length])) length = border[length - 1];
+    border[i] = length + (landmarks[i].is_like(landmarks[length]) ? 1 : 0);
   }
-  const std::size_t period = calls.size() - border.back();
-  return 2 * period <= calls.size() ? period : calls.size();
+  const std::size_t period = landmarks.size() - border.back();
+  return 2 * period <= landmarks.size() ? period : landmarks.size();
 }
 
-std::vector<double> call_bounds(const std::vector<GraphCall>& calls) {
+// Where nothing repeats, as when the sizes choose among graphs, a step ends with its optimizers.
+std::vector<double> counted_bounds(const std::vector<Landmark>& landmarks) {
   std::vector<double> bounds{-kForever};
-  if (calls.empty()) return {-kForever, kForever};
-  const std::size_t period = period_of(calls);
-  for (std::size_t next = period; next <= calls.size(); next += period)
-    bounds.push_back(next < calls.size() ? calls[next].start : kForever);
+  const std::size_t period = landmarks.empty() ? 0 : period_of(landmarks);
+  for (std::size_t next = 1; next < landmarks.size(); ++next) {
+    const bool follows_update = landmarks[next - 1].is_optimizer && !landmarks[next].is_optimizer;
+    if (period < landmarks.size() ? next % period == 0 : follows_update)
+      bounds.push_back(landmarks[next].start);
+  }
+  if (period == 0 || landmarks.size() % period == 0) bounds.push_back(kForever);
   return bounds;
 }
 
@@ -74,15 +88,39 @@ void drop_empty_steps(const Activity& activity, std::vector<double>& bounds) {
   bounds = std::move(kept);
 }
 
-// One optimizer step may follow several calls of the graphs. If all of those come before the last, the trace
-// ends on a whole step.
-std::vector<double> counted_bounds(const Activity& activity, const std::vector<GraphCall>& calls,
-                                   std::string& counted_from) {
-  std::vector<double> bounds = optimizer_bounds(activity.trace);
-  if (bounds.size() > 1 && (calls.empty() || calls.back().start < bounds.back())) bounds.back() = kForever;
-  drop_empty_steps(activity, bounds);
-  counted_from = bounds.empty() ? "the graphs' calls" : "the optimizer's steps";
-  return bounds.empty() ? call_bounds(calls) : bounds;
+void drop_compiling_steps(const trace::Trace& trace, Steps& steps) {
+  constexpr double kLeastCompilationUs = 10'000;
+  int last = kNoStep;
+  for (const trace::Range& range : trace.ranges) {
+    if (range.end - range.start > kLeastCompilationUs && trace[range.name].ends_with("(dynamo_timed)"))
+      last = std::max(last, steps.at(range.start));
+  }
+  if (last == kNoStep) return;
+  if (last + 1 == steps.count()) {
+    steps.notes.emplace_back(
+        "PyTorch was still compiling in the last step, so these times are far too long. Profile after a few "
+        "warm steps.");
+  } else {
+    steps.notes.push_back(fmt::format("PyTorch was still compiling, so the first {} left out.",
+                                      last == 0 ? "step is" : fmt::format("{} steps are", last + 1)));
+    steps.bounds.erase(steps.bounds.begin(), steps.bounds.begin() + last + 1);
+  }
+}
+
+// The ranks start their profilers at different times, and the early ones wait in their first collective.
+void drop_unsynchronised_step(const Activity& activity, Steps& steps) {
+  constexpr double kTimesTheOthers = 1.5;
+  if (steps.count() < 2) return;
+  std::vector<double> longest(steps.count());
+  for (const KernelRun& run : activity.runs) {
+    const int step = steps.at(activity.dispatches[run.dispatch].time);
+    if (step != kNoStep && is_communication(activity.trace[run.name]))
+      longest[step] = std::max(longest[step], run.end - run.start);
+  }
+  if (longest[0] <= kTimesTheOthers * *std::max_element(longest.begin() + 1, longest.end())) return;
+  steps.notes.emplace_back(
+      "The first step is left out, as it waited for the other ranks to start their profilers.");
+  steps.bounds.erase(steps.bounds.begin());
 }
 
 }  // namespace
@@ -97,11 +135,13 @@ Steps find_steps(const Activity& activity, const std::vector<GraphCall>& calls) 
   drop_empty_steps(activity, steps.bounds);
   const bool is_marked = !steps.bounds.empty();
   if (!is_marked) {
-    std::string counted_from;
-    steps.bounds = counted_bounds(activity, calls, counted_from);
-    steps.note = fmt::format("The trace marks no steps. From {}, it holds {}.", counted_from,
-                             counted(steps.count(), "step"));
+    steps.bounds = counted_bounds(landmarks_of(activity.trace, calls));
+    steps.notes.push_back(
+        fmt::format("The trace marks no steps. By the repeats of its graphs and optimizers, it holds {}.",
+                    counted(steps.count(), "step")));
   }
+  drop_compiling_steps(activity.trace, steps);
+  drop_unsynchronised_step(activity, steps);
   // What was launched before the first mark is the tail of an earlier step.
   const auto first = std::ranges::find_if(activity.dispatches, &Dispatch::was_launched);
   const double first_start =

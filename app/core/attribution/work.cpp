@@ -70,8 +70,11 @@ class WorkTable {
         report_.work.size());
     if (is_new) {
       report_.work.push_back(work_for(graph, launch));
-      move_to_caller(report_.graphs[graph], attribution_.origin_of({.module = caller}).module,
-                     report_.work.back().origin);
+      const Origin outside = attribution_.origin_of(activity_.dispatches[dispatch].context);
+      Origin& origin = report_.work.back().origin;
+      move_to_caller(report_.graphs[graph], outside.module, origin);
+      // A model of PyTorch's own modules has no line of the user's, but for the one that calls it.
+      if (origin.source.file.empty()) origin.source = outside.source;
     }
     const GraphLaunch& launched = attribution_.candidates[graph].launches[launch];
     const bool has_limit = report_.graphs[graph].sizes_are_known && launched.family != Family::Collective &&
@@ -83,8 +86,8 @@ class WorkTable {
   Work work_for(int graph, int launch) const {
     const GraphLaunch& launched = attribution_.candidates[graph].launches[launch];
     const bool is_generated = launched.family == Family::Generated;
-    const std::string what =
-        describe_nodes(*report_.graphs[graph].document->graph, launched.nodes, !is_generated);
+    const std::string what = describe_nodes(*report_.graphs[graph].document->graph, launched.nodes,
+                                            !is_generated && report_.graphs[graph].sizes_are_known);
     return {.kind = is_generated                            ? WorkKind::Generated
                     : launched.family == Family::Collective ? WorkKind::Collective
                                                             : WorkKind::Library,

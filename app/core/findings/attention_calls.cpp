@@ -77,9 +77,12 @@ Finding mask_finding(const Search& search, const MaskedCalls& group) {
   const char* const content = kind == Kind::Causal ? "it is causal"
                               : kind == Kind::Open ? "it masks nothing"
                                                    : "it compares positions";
+  const double share = group.pattern.evaluated_share;
+  const std::string sample =
+      share < 1 ? fmt::format(" in the {:.2g}% of its rows that were evaluated", 100 * share) : "";
   finding.evidence =
-      fmt::format("The mask is a {} tensor, and {}. The kernel loads it, and computes every score. {}.",
-                  to_string(group.mask), content, search.describe_time(group.calls));
+      fmt::format("The mask is a {} tensor, and {}{}. The kernel loads it, and computes every score. {}.",
+                  to_string(group.mask), content, sample, search.describe_time(group.calls));
   // Reading the mask costs about a tenth, and a kernel that knows the pattern skips the masked blocks.
   constexpr double kReadingShare = 0.1;
   const double skipped = kind == Kind::Unknown ? 0.5 : group.pattern.masked_share;

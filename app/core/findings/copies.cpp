@@ -23,15 +23,26 @@ void add_copies(Search& search, const std::function<bool(const Work&)>& test, co
   }
 }
 
-// cuDNN's fast kernels take channels last, and it converts whatever is not.
-void find_layout_changes(Search& search) {
+// 0 when it is not known.
+std::size_t spatial_axes(const Search& search, const Work& work) {
+  for (const NodeId node : work.origin.nodes) {
+    const std::optional<Convolution>& convolution = search.graph(work.origin.graph.value())[node].convolution;
+    if (convolution) return convolution->stride.size();
+  }
+  return has(work.name, "conv2d") ? 2 : has(work.name, "conv3d") ? 3 : 0;
+}
+
+// cuDNN's fast kernels take channels last, and it converts whatever is not. PyTorch has no such format for
+// one axis.
+void find_layout_changes(Search& search, std::size_t axes, std::string_view format) {
   WorkSet work;
   double time = 0;
   const auto converts = [](const KernelTime& kernel) {
     return has(kernel.name, "nchwToNhwc") || has(kernel.name, "nhwcToNchw");
   };
-  for (auto& [line, found] :
-       search.by_line([&](const Work& each) { return std::ranges::any_of(each.kernels, converts); }))
+  for (auto& [line, found] : search.by_line([&](const Work& each) {
+         return std::ranges::any_of(each.kernels, converts) && spatial_axes(search, each) == axes;
+       }))
     work.merge(found);
   for (const int index : work) {
     for (const KernelTime& kernel : search.report.work[index].kernels)
@@ -41,7 +52,7 @@ void find_layout_changes(Search& search) {
   search.add({.kind = "needless-copy",
               .title = "cuDNN copies tensors to channels-last and back around convolutions",
               .evidence = fmt::format("Its kernels for that take {}.", format_duration(time)),
-              .remedy = "model.to(memory_format=torch.channels_last)",
+              .remedy = fmt::format("model.to(memory_format=torch.{})", format),
               .advice = "Convert the images in the same way.",
               .gain_us = time},
              work);
@@ -64,7 +75,8 @@ bool is_explicit_copy(const Search& search, const Work& work) {
 }  // namespace
 
 void find_needless_copies(Search& search) {
-  find_layout_changes(search);
+  find_layout_changes(search, 2, "channels_last");
+  find_layout_changes(search, 3, "channels_last_3d");
   add_copies(
       search, [](const Work& work) { return runs_kernel(work, "Pageable -> Device"); },
       {.title = "Data comes to the GPU from pageable memory, and nothing runs meanwhile",

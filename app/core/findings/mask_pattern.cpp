@@ -13,7 +13,7 @@
 namespace fusescope::step {
 namespace {
 
-constexpr double kPieceElements = 1 << 18;
+constexpr double kPieceElements = 1 << 16;
 constexpr std::size_t kMostPieces = 32;
 constexpr std::int64_t kLargestMask = 1L << 36;
 // Models mask with -inf, with their type's least value, or with about this.
@@ -120,7 +120,8 @@ MaskPattern evaluated_pattern(const Graph& graph, NodeId mask, bool true_is_mask
                     : tally.is_causal ? Kind::Causal
                                       : Kind::Other,
             .masked_share = tally.masked / tally.elements,
-            .compares_positions = compares_positions};
+            .compares_positions = compares_positions,
+            .evaluated_share = tally.elements / static_cast<double>(element_count(graph[mask].type))};
   } catch (const reference::IndexError&) {
     return {};
   }

@@ -17,7 +17,8 @@ struct MaskPattern {
   Kind kind = Kind::Unknown;
   double masked_share = 0;
   bool compares_positions = false;  ///< Some part of it does, though the rest may depend on the inputs.
-  std::vector<NodeId> nodes;        ///< Those that compute it, sorted.
+  double evaluated_share = 1;
+  std::vector<NodeId> nodes;  ///< Those that compute it, sorted.
 };
 
 /// Each layer may compute its mask again, so equal ones are evaluated once.

@@ -8,7 +8,7 @@ namespace fusescope::step {
 namespace {
 
 constexpr double kNearlyFull = 0.8;
-constexpr double kLargeShareOfPeak = 0.25;
+constexpr double kLargeShareOfPeak = 0.2;
 constexpr std::int64_t kLeastPeakBytes = 32 << 20;
 // An MLP's hidden layer is four times its input, and is no fault.
 constexpr std::int64_t kTimesTheInputs = 5;
@@ -37,14 +37,18 @@ void find_memory_peak(Search& search) {
   const auto largest = std::ranges::find(memory.alive, false, &Holder::is_resident);
   if (largest == memory.alive.end()) return;
   const std::int64_t each = largest->bytes / largest->tensors;
-  if (static_cast<double>(largest->bytes) >= kLargeShareOfPeak * static_cast<double>(memory.peak_bytes) &&
+  if (largest->origin.graph &&
+      static_cast<double>(largest->bytes) >= kLargeShareOfPeak * static_cast<double>(memory.peak_bytes) &&
       each >= std::max(kLeastPeakBytes, kTimesTheInputs * largest_input(search)) &&
       !search.is_explained(largest->origin)) {
     return search.add(
         {.kind = "memory-peak",
-         .title = fmt::format("One tensor makes much of the peak: {}", largest->name),
+         .title = fmt::format(
+             "{} much of the peak: {}",
+             largest->tensors == 1 ? "One tensor makes" : fmt::format("{} tensors make", largest->tensors),
+             largest->name),
          .origin = largest->origin,
-         .evidence = fmt::format("It holds {}.", share_of_peak(largest->bytes, memory)),
+         .evidence = fmt::format("That is {}.", share_of_peak(largest->bytes, memory)),
          .remedy = fmt::format("[checkpoint(f, part, use_reentrant=False) for part in x.chunk({})]", kChunks),
          .advice = "Here f makes that tensor and reduces it, and checkpoint is torch.utils.checkpoint's. "
                    "Then only a part exists at a time.",

@@ -8,21 +8,38 @@ namespace fusescope::step {
 namespace {
 
 constexpr double kLeastFusionShare = 0.03;
-constexpr double kFewestEagerKernels = 3;
+constexpr std::size_t kFewestEagerOps = 3;
 
 bool is_eager_pointwise(const Work& work) {
-  if (work.kind != WorkKind::Eager || has(work.name, "_fused_")) return false;
+  if (work.kind != WorkKind::Eager) return false;
   const auto streams = [](const KernelTime& kernel) {
-    return has(kernel.name, "elementwise") || has(kernel.name, "multi_tensor_apply") ||
-           has(kernel.name, "reduce_kernel") || kernel.name.starts_with("Memset");
+    return has(kernel.name, "elementwise") || has(kernel.name, "reduce_kernel") ||
+           kernel.name.starts_with("Memset");
   };
-  return std::ranges::all_of(work.kernels, streams) || work.region.starts_with("Optimizer.step#");
+  std::string_view op = after(work.name, "aten::");
+  if (op.ends_with('_')) op.remove_suffix(1);
+  // On the CPU there are no kernels' names to go by.
+  return op.starts_with("_foreach_") ||
+         is_among(op, "add sub mul div sqrt pow lerp addcmul addcdiv maximum") ||
+         std::ranges::all_of(work.kernels, streams);
 }
 
-double calls_in(const Search& search, const WorkSet& work) {
-  double count = 0;
-  for (const int index : work) count += search.report.work[index].count;
-  return count;
+std::size_t ops_in(const Search& search, const WorkSet& work) {
+  std::set<std::string_view> ops;
+  for (const int index : work) ops.insert(search.report.work[index].name);
+  return ops.size();
+}
+
+// A closure runs the model inside the optimizer's step too, but only the update works on lists or in place.
+bool is_unfused_update(const Search& search, const WorkSet& work) {
+  const std::string& region = search.report.work[*work.begin()].region;
+  const auto is_fused = [&](const Work& each) { return each.region == region && has(each.name, "_fused_"); };
+  const auto updates = [&](int index) {
+    const std::string& op = search.report.work[index].name;
+    return has(op, "_foreach_") || op.ends_with('_');
+  };
+  return region.starts_with("Optimizer.step#") && std::ranges::none_of(search.report.work, is_fused) &&
+         std::ranges::any_of(work, updates);
 }
 
 // An optimizer's separate ops move about three times the bytes of one fused pass.
@@ -39,9 +56,9 @@ Finding optimizer_finding(std::string_view region, double time_us) {
 
 void find_eager_runs(Search& search) {
   for (const auto& [line, work] : search.by_line(is_eager_pointwise)) {
-    if (calls_in(search, work) < kFewestEagerKernels) continue;
+    if (ops_in(search, work) < kFewestEagerOps) continue;
     const std::string& region = search.report.work[*work.begin()].region;
-    Finding finding = region.starts_with("Optimizer.step#")
+    Finding finding = is_unfused_update(search, work)
                           ? optimizer_finding(region, search.time_of(work))
                           : Finding{.title = "Ops outside the compiled graphs each run a kernel of their own",
                                     .remedy = "@torch.compile",

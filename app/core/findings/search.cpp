@@ -35,8 +35,11 @@ std::map<std::string, WorkSet> Search::by_line(const std::function<bool(const Wo
   for (int index = 0; index < std::ssize(report.work); ++index) {
     const Work& work = report.work[index];
     if (explained_.contains(index) || !test(work)) continue;
-    const std::string place = work.origin.source.file.empty() ? work.name : line_key(work.origin.source);
-    groups[work.region.starts_with("Optimizer.") ? work.region : place].insert(index);
+    const bool has_line = !work.origin.source.file.empty();
+    groups[work.region + (has_line              ? line_key(work.origin.source)
+                          : work.region.empty() ? work.name
+                                                : "")]
+        .insert(index);
   }
   return groups;
 }
@@ -80,11 +83,16 @@ std::string Search::describe_time(const WorkSet& work) const {
                      report.on_gpu ? "GPU" : "kernels'");
 }
 
-std::string Search::export_command(int graph, const std::string& node, bool from_inductor) const {
+std::string Search::graph_arguments(int graph) const {
   const OpenOptions& open = report.graphs[graph].open;
-  std::string command = "fusescope export " + shell_quoted(open.graph);
-  if (open.graph_index) command += fmt::format(" --graph {}", *open.graph_index);
-  for (const std::string& dim : open.dims) command += " --dim " + shell_quoted(dim);
+  std::string text = shell_quoted(open.graph);
+  if (open.graph_index) text += fmt::format(" --graph {}", *open.graph_index);
+  for (const std::string& dim : open.dims) text += " --dim " + shell_quoted(dim);
+  return text;
+}
+
+std::string Search::export_command(int graph, const std::string& node, bool from_inductor) const {
+  std::string command = "fusescope export " + graph_arguments(graph);
   if (from_inductor) command += " --from-inductor";
   return command +
          (node.empty() ? " -o graph.py" : fmt::format(" --only {} -o kernel.py", shell_quoted(node)));

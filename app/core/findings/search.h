@@ -36,7 +36,7 @@ class Search {
   void for_each_node(const std::function<void(const Graph&, NodeRef)>& visit) const;
   /// Adds the work that computes the node.
   void add_work_of(NodeRef node, WorkSet& work) const;
-  /// The unexplained work that passes the test, by its line, or without one by its name.
+  /// The unexplained work that passes the test, by its line, or without one by its region or name.
   std::map<std::string, WorkSet> by_line(const std::function<bool(const Work&)>& test) const;
   /// The same by graph and kernel, which is what one exported op replaces.
   std::map<std::string, WorkSet> by_kernel(const std::function<bool(const Work&)>& test) const;
@@ -49,6 +49,8 @@ class Search {
   std::string describe_time(const WorkSet& work) const;
   /// Whether an earlier finding already saves the memory of those nodes.
   bool is_explained(const Origin& origin) const;
+  /// What names the graph in a command.
+  std::string graph_arguments(int graph) const;
   /// The command that writes our kernel for a node, or with none the whole graph, as a PyTorch op.
   std::string export_command(int graph, const std::string& node, bool from_inductor) const;
 

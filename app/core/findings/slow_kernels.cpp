@@ -196,13 +196,16 @@ void find_other_slow_scatters(Search& search) {
            first_node(search, work, Op::Scatter) != nullptr && is_far_from_limit(work, kTimesTheLimit);
   };
   for (const auto& [kernel, work] : search.by_kernel(is_slow)) {
-    add_slow(search,
-             {.title = fmt::format("{} runs at {:.0f}% of the roofline", slowest_of(search, work).name,
-                                   100 * search.limit_of(work) / search.time_of(work)),
-              .remedy = "fusescope report " + shell_quoted(search.report.source),
-              .advice = "On a GPU like the trace's, that times our kernel for these nodes, and says how to "
-                        "export it if it is faster."},
-             work, kStreamingShare / 4);
+    const Origin& origin = slowest_of(search, work).origin;
+    add_slow(
+        search,
+        {.title = fmt::format("{} runs at {:.0f}% of the roofline", slowest_of(search, work).name,
+                              100 * search.limit_of(work) / search.time_of(work)),
+         .remedy = fmt::format("fusescope run {} --only {}", search.graph_arguments(origin.graph.value()),
+                               shell_quoted(node_names(search.report, origin).back())),
+         .advice = "On a GPU, that times our kernel for this call. If it is faster, `export` writes it as a "
+                   "PyTorch op."},
+        work, kStreamingShare / 4);
   }
 }
 

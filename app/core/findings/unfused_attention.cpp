@@ -55,6 +55,19 @@ std::optional<UnfusedAttention> attention_ending_at(const Graph& graph, NodeId o
   return has_sum ? std::optional(found) : std::nullopt;
 }
 
+// The CPU has no fused attention with dropout, which multiplies the weights by another tensor.
+bool has_dropout(const Graph& graph, const UnfusedAttention& attention) {
+  return std::ranges::any_of(attention.between, [&](NodeId id) {
+    const Node& node = graph[id];
+    const auto is_other = [&](NodeId input) {
+      return input != attention.scores && !contains(attention.between, input) &&
+             graph[input].type.shape == node.type.shape;
+    };
+    return node.op == Op::Pointwise && node.pointwise == Pointwise::Mul &&
+           std::ranges::any_of(node.inputs, is_other);
+  });
+}
+
 // The type that the queries had before they were scaled, widened and laid out.
 DType dtype_before(const Graph& graph, NodeId node) {
   while ((is_view(graph[node].op) || graph[node].op == Op::Pointwise) && graph[node].inputs.size() == 1 &&
@@ -160,13 +173,14 @@ void add_remedy(const std::optional<FoundMask>& mask, bool fell_back, Finding& f
         "Make this call in place of the two matmuls and the softmax, with their scale and dropout_p. If the "
         "scores are changed in another way, use flex_attention.";
   } else if (mask && mask->is_strided) {
-    finding.advice =
-        fmt::format("The mask is not contiguous along the keys, which no fused kernel takes{}.",
-                    mask->pattern.kind == MaskPattern::Kind::Open ? ", and it masks nothing" : "");
+    finding.advice = fmt::format(
+        "The mask is not contiguous along the keys, which no fused kernel takes{}. Keep the call's other "
+        "arguments.",
+        mask->pattern.kind == MaskPattern::Kind::Open ? ", and it masks nothing" : "");
   } else {
-    finding.advice =
-        "No fused kernel took the arguments. Run the call under "
-        "torch.nn.attention.sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION), and PyTorch says why.";
+    finding.remedy =
+        "with torch.nn.attention.sdpa_kernel(torch.nn.attention.SDPBackend.EFFICIENT_ATTENTION):";
+    finding.advice = "No fused kernel took the arguments. Run the call under this, and PyTorch says why.";
   }
 }
 
@@ -200,7 +214,7 @@ void find_unfused_attention(Search& search) {
   MaskPatterns patterns;
   search.for_each_node([&](const Graph& graph, NodeRef at) {
     const std::optional<UnfusedAttention> attention = attention_ending_at(graph, at.node);
-    if (!attention) return;
+    if (!attention || (!search.report.on_gpu && has_dropout(graph, *attention))) return;
     const Node& scores = graph[attention->scores];
     const std::optional<FoundMask> mask = mask_of(graph, *attention, patterns);
     const std::string key =

@@ -21,8 +21,9 @@ Origin origin_of_wait(const Report& report, const Idle& idle) {
 
 Finding wait_finding(const Report& report, IdleCause cause) {
   if (cause == IdleCause::DataLoading) {
-    return {.title = "The GPU waits for the data loader",
-            .remedy = "DataLoader(dataset, num_workers=8, pin_memory=True, persistent_workers=True)",
+    return {.title = "The step waits for the data loader",
+            .remedy = fmt::format("DataLoader(dataset, num_workers=8, persistent_workers=True{})",
+                                  report.on_gpu ? ", pin_memory=True" : ""),
             .advice = "Workers prepare the next batches while the step runs."};
   }
   if (cause == IdleCause::Synchronise) {

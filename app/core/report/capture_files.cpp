@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <ranges>
+#include <utility>
 
 #include "engine/import/debug_folders.h"
 #include "engine/support/limits.h"
@@ -34,19 +37,34 @@ std::vector<std::string> files_under(const std::string& folder) {
   return files;
 }
 
+bool is_named_as_trace(std::string_view path) {
+  return path.ends_with(".trace.json") || path.ends_with(".trace.json.gz");
+}
+
+// Empty if it has none.
+std::string record_beside(const std::string& trace) {
+  if (!is_named_as_trace(trace)) return {};
+  const std::string record = trace.substr(0, trace.rfind(".trace.json")) + std::string(kRecordEnding);
+  std::error_code missing;
+  return fs::is_regular_file(record, missing) ? record : "";
+}
+
 std::vector<ProcessFiles> files_in_capture(const std::string& folder) {
-  const std::vector<std::string> files = files_under(folder);
   std::vector<ProcessFiles> recorded;
   std::vector<ProcessFiles> loose;
+  std::map<std::string, std::string> traces;  // by record
+  const std::vector<std::string> files = files_under(folder);
+  for (const std::string& file : files | std::views::filter(is_named_as_trace)) {
+    loose.push_back({.trace = file});
+    traces[record_beside(file)] = file;
+  }
   for (const std::string& file : files) {
-    if (is_trace_file(file)) loose.push_back({.trace = file});
     if (!file.ends_with(kRecordEnding)) continue;
-    const std::string stem = file.substr(0, file.size() - kRecordEnding.size());
-    const auto trace = std::ranges::find_if(files, [&](const std::string& each) {
-      return each == stem + ".trace.json.gz" || each == stem + ".trace.json";
-    });
-    recorded.push_back({trace == files.end() ? "" : *trace, file});
+    recorded.push_back({traces[file], file, true});
     limits::kRanks.check(recorded.size(), folder);
+    if (fs::path(file).parent_path() == fs::path(recorded[0].record).parent_path()) continue;
+    throw UserError(fmt::format("{}: it holds several captures; name one, such as {}", folder,
+                                fs::path(file).parent_path().string()));
   }
   limits::kRanks.check(loose.size(), folder);
   const auto is_measured = [](const ProcessFiles& each) { return !each.trace.empty(); };
@@ -93,8 +111,24 @@ void open_graph(StepGraph& graph, const std::string& folder, const std::vector<s
 
 }  // namespace
 
-bool is_trace_file(std::string_view path) {
-  return path.ends_with(".trace.json") || path.ends_with(".trace.json.gz");
+bool is_trace_file(std::string_view path) { return path.ends_with(".json") || path.ends_with(".json.gz"); }
+
+OpenOptions with_capture_of_trace(OpenOptions options) {
+  if (!options.trace.empty() || record_beside(options.graph).empty()) return options;
+  const fs::path folder = fs::path(options.graph).parent_path();
+  options.trace = std::exchange(options.graph, folder.empty() ? "." : folder.string());
+  return options;
+}
+
+std::string enclosing_capture(const std::string& folder) {
+  constexpr int kLevels = 5;
+  std::error_code missing;
+  fs::path above = fs::weakly_canonical(folder, missing);
+  for (int level = 0; level < kLevels; ++level) {
+    above = above.parent_path();
+    if (fs::is_regular_file(above / "rank0.step.json", missing)) return above;
+  }
+  return {};
 }
 
 std::vector<ProcessFiles> find_process_files(const OpenOptions& options) {
@@ -103,6 +137,8 @@ std::vector<ProcessFiles> find_process_files(const OpenOptions& options) {
   const bool is_folder = fs::is_directory(options.graph, missing);
   std::vector<ProcessFiles> found = is_folder ? files_in_capture(options.graph) : std::vector<ProcessFiles>();
   if (options.trace.empty()) return found;
+  if (const std::string record = record_beside(options.trace); !record.empty())
+    return {{options.trace, record, true}};
   return {{options.trace, found.size() == 1 ? found[0].record : ""}};
 }
 

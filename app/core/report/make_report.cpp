@@ -5,6 +5,7 @@
 #include "app/core/report/our_plan.h"
 #include "engine/compile.h"
 #include "engine/support/parallel.h"
+#include "engine/support/safe_text.h"
 
 namespace fusescope::step {
 namespace {
@@ -36,6 +37,11 @@ Report estimated_report(const OpenOptions& options, const std::vector<ProcessFil
     throw UserError(
         options.graph +
         ": it is a folder with no graph and no trace in it; `fusescope capture` makes one that has");
+  if (options.rank) throw UserError(options.graph + ": --rank needs a trace, and there is none");
+  if (const std::string capture = enclosing_capture(options.graph); !capture.empty() && processes.empty())
+    report.notes.push_back(
+        fmt::format("It is a part of a capture. For the measured step, run `fusescope report {}`.",
+                    shell_quoted(capture)));
   fill_from_plans(plan_graphs(report, [](const StepGraph&) { return true; }), report);
   return report;
 }
@@ -57,7 +63,8 @@ bool has_trace(const OpenOptions& options) {
   return !processes.empty() && !processes[0].trace.empty();
 }
 
-Report make_report(const OpenOptions& options) {
+Report make_report(const OpenOptions& named) {
+  const OpenOptions options = with_capture_of_trace(named);
   const std::vector<ProcessFiles> processes = find_process_files(options);
   const bool is_measured = !processes.empty() && !processes[0].trace.empty();
   Report report = is_measured ? measured_report(options, processes) : estimated_report(options, processes);

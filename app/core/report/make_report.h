@@ -12,7 +12,7 @@ bool has_trace(const OpenOptions& options);
 
 /// PyTorch's figures if there is a trace, and otherwise estimates for our plan of each graph. It starts no
 /// worker, and blocks for as long as the trace takes to read. Throws UserError.
-Report make_report(const OpenOptions& options);
+Report make_report(const OpenOptions& named);
 
 /// Times our kernels on the options' GPU: beside PyTorch's, or in place of the estimates. What could not be
 /// timed, as with no GPU, becomes a note. Blocks for seconds a graph.

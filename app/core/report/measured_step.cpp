@@ -17,14 +17,13 @@ struct Process {
         host(trace),
         activity(activity_of(trace, host)) {
     // The record's own times are of the steps that `capture` profiled.
-    const bool is_recorded = std::ranges::count(trace.texts, trace::kStepMark) > 0;
-    if (!is_recorded) {
+    if (!files.are_a_pair) {
       record.step_us.clear();
       record.resident.clear();
       record.allocated_bytes = 0;
       record.notes.clear();
     }
-    rank = is_recorded && !files.record.empty() ? record.rank : trace.rank.value_or(0);
+    rank = files.are_a_pair ? record.rank : trace.rank.value_or(0);
   }
 
   Attribution attribute(std::vector<Candidate> candidates) const {
@@ -48,9 +47,18 @@ double own_time(const RankSummary& rank) { return rank.step_us - rank.exposed_us
 std::unique_ptr<Process> choose_process(const OpenOptions& options,
                                         const std::vector<ProcessFiles>& processes, Report& report) {
   std::unique_ptr<Process> chosen;
-  double slowest = -1;
+  double slowest = 0;
+  std::size_t failures = 0;
   for (const ProcessFiles& files : processes) {
-    auto process = std::make_unique<Process>(files);
+    std::unique_ptr<Process> process;
+    try {
+      process = std::make_unique<Process>(files);
+    } catch (const UserError& error) {
+      // A rank that died leaves the others' traces worth reading.
+      if (++failures == processes.size()) throw;
+      report.notes.push_back(fmt::format("Left out: {}.", error.what()));
+      continue;
+    }
     if (std::ranges::count(report.ranks, process->rank, &RankSummary::rank) > 0) {
       report.notes.push_back(fmt::format("{} is another trace of rank {}, and is left out; --trace names it.",
                                          files.trace, process->rank));
@@ -59,12 +67,12 @@ std::unique_ptr<Process> choose_process(const OpenOptions& options,
     RankSummary summary = processes.size() > 1 ? summarise_rank(process->attribute({})) : RankSummary();
     summary.rank = process->rank;
     report.ranks.push_back(summary);
-    const bool is_slowest = !chosen && !options.rank ? true : own_time(summary) > slowest;
+    const bool is_slowest = report.ranks.size() == 1 || own_time(summary) > slowest;
     if (is_slowest) std::tie(slowest, report.slowest_rank) = std::pair(own_time(summary), summary.rank);
     if (options.rank ? summary.rank == *options.rank : is_slowest) chosen = std::move(process);
   }
   if (!chosen)
-    throw UserError(fmt::format("{}: --rank {}: there is no trace of that rank", options.graph,
+    throw UserError(fmt::format("{}: --rank {}: there is no readable trace of that rank", options.graph,
                                 options.rank.value_or(0)));
   std::ranges::sort(report.ranks, {}, &RankSummary::rank);
   if (report.ranks.size() == 1) report.ranks.clear();
@@ -138,7 +146,22 @@ void check_sizes(const Attribution& attribution, Report& report) {
 void add_notes(const Attribution& attribution, Report& report) {
   std::vector<std::string>& notes = report.notes;
   notes.insert(notes.end(), attribution.record.notes.begin(), attribution.record.notes.end());
-  if (!attribution.steps.note.empty()) notes.push_back(attribution.steps.note);
+  notes.insert(notes.end(), attribution.steps.notes.begin(), attribution.steps.notes.end());
+  constexpr double kUsuallyUnattributed = 0.03;
+  if (report.unattributed_us > kUsuallyUnattributed * report.kernels_us && !report.graphs.empty()) {
+    notes.push_back(
+        fmt::format("{:.0f}% of the time belongs to none of these graphs, and to no op. The trace may be "
+                    "from another run.",
+                    100 * report.unattributed_us / report.kernels_us));
+  }
+  const auto is_unchecked = [](const GraphCall& call) {
+    return call.graph && !call.alignment->has_same_sizes;
+  };
+  if (attribution.record.step_us.empty() && !attribution.calls.empty() &&
+      std::ranges::all_of(attribution.calls, is_unchecked))
+    notes.emplace_back(
+        "The trace has no shapes, so it is taken on trust that it ran the graphs' sizes. record_shapes=True "
+        "records them.");
   if (!report.memory)
     notes.emplace_back(
         "The trace has no allocations, so the peak is not known. `capture` records them, as "

@@ -100,7 +100,7 @@ Report with_our_times(Report report, const OpenOptions& options,
   } catch (const NoWorker& error) {
     report.notes.push_back(fmt::format("Our kernels were not timed: {}.", error.what()));
   }
-  report.findings = find_findings(report);
+  if (report.figures == Figures::Ours || !report.ours_device.empty()) report.findings = find_findings(report);
   return report;
 }
 

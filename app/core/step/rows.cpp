@@ -79,7 +79,8 @@ std::vector<Row> rows_of(const Report& report, Grouping grouping) {
     if (grouping == Grouping::Kernel) {
       add_by_kernel(table, work, index);
     } else if (grouping == Grouping::Module) {
-      const std::string name = origin.module.empty() ? stand_in_name(report, work, "module") : origin.module;
+      const std::string name =
+          origin.module.empty() ? stand_in_name(report, work, "submodule") : origin.module;
       table.add(name, "", "", work, index, count, work.time_us, work.ours_us);
     } else {
       const std::string name =

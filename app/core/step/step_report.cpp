@@ -32,7 +32,7 @@ std::string_view describe(IdleCause cause) {
       "the host waited for the GPU, and then had nothing queued",
       "the host waits for data",
       "gaps between kernels that were already queued",
-      "not seen in the profiled steps; a GPU that stays busy may lower its clock"};
+      "not seen in the profiled steps, which were faster"};
   return kPhrases[static_cast<std::size_t>(cause)];
 }
 

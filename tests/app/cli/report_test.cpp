@@ -60,6 +60,17 @@ TEST_F(ReportCommand, ABadTraceIsAnErrorThatNamesIt) {
   expect_error("report run --trace /dev/zero", 2, "not a regular file");
 }
 
+TEST_F(ReportCommand, AnOptionIsFollowedOrRefused) {
+  EXPECT_EQ(json("report run --device emulator")["graphs"].size(), 2U);
+  EXPECT_EQ(json("report run --graph 1 --device emulator")["gpu_us"],
+            json("plan run --graph 1")["estimate_us"]);
+  expect_error("report run --graph 9", 2, "graphs 0 to 1");
+  expect_error("report run --dim zz=3", 2, "no graph has that symbol");
+  expect_error("report run --rank 1", 2, "--rank needs a trace");
+  folder_.write("run/step.trace.json", trace_.json());
+  expect_error("report run --set sin.fuse=off", 2, "do not apply to a measured step");
+}
+
 TEST_F(ReportCommand, TheShippedCaptureNeedsNoGpu) {
   const Json report =
       json("report " + source_path("assets/examples/step").string() + " --by module --device emulator");

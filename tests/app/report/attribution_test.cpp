@@ -33,7 +33,7 @@ TEST_F(Attribution, TakesModulesFromTheCapture) {
   std::vector<std::string> rows;
   for (const step::Row& row : rows_of(report(), step::Grouping::Module))
     rows.push_back(fmt::format("{} {:g}", row.name, row.time_us));
-  EXPECT_THAT(rows, ElementsAre("second 200", "first 120", "(no module in model__0_forward_1.0) 30"));
+  EXPECT_THAT(rows, ElementsAre("second 200", "first 120", "(no submodule in model__0_forward_1.0) 30"));
 }
 
 TEST_F(Attribution, ALineOfTheUsersTakesThePlaceOfOneInsidePyTorch) {
@@ -121,6 +121,37 @@ TEST_F(Attribution, AStepWithAnOptimizerHasAllItsMicroBatches) {
   EXPECT_EQ(made.steps, 2);
   EXPECT_DOUBLE_EQ(made.kernels_us, 3 * 350 + 10);
   EXPECT_DOUBLE_EQ(made.work[0].count, 3);
+}
+
+TEST_F(Attribution, TwoOptimizersAreOneStep) {
+  for (int step = 0; step < 3; ++step) {
+    call_forward(trace_);
+    for (int optimizer = 0; optimizer < 2; ++optimizer) {
+      trace_.begin("Optimizer.step#SGD.step");
+      trace_.op("aten::add_", {{"add", 10}});
+      trace_.end();
+    }
+  }
+  EXPECT_DOUBLE_EQ(report().kernels_us, 370);
+}
+
+TEST_F(Attribution, AStepThatCompilesIsLeftOut) {
+  trace_.begin("compile_fx_inner (dynamo_timed)", "cpu_op");
+  trace_.op("aten::zero_", {{"fill", 9000}});
+  trace_.wait(1e6);
+  trace_.end();
+  for (int step = 0; step < 3; ++step) call_forward(trace_);
+  const step::Report made = report();
+  EXPECT_EQ(made.steps, 2);
+  EXPECT_DOUBLE_EQ(made.kernels_us, 350);
+  EXPECT_THAT(made.notes, Contains(HasSubstr("still compiling")));
+}
+
+TEST_F(Attribution, SizesThatCannotBeCheckedAreNoted) {
+  call_forward(trace_, "");
+  EXPECT_THAT(report().notes, Contains(HasSubstr("record_shapes=True")));
+  call_forward(trace_);
+  EXPECT_THAT(report().notes, ::testing::Not(Contains(HasSubstr("record_shapes=True"))));
 }
 
 TEST_F(Attribution, LeavesOutAPartOfAStepAndAnEmptyOne) {

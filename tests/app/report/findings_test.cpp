@@ -182,6 +182,23 @@ TEST(Findings, ProductsThatMissTheTensorCores) {
               HasSubstr("50304"));
 }
 
+TEST(Findings, ChannelsLastIsOnlyForConvolutionsThatHaveIt) {
+  const auto remedies = [](const std::string& sizes, const std::string& one, const std::string& zero) {
+    const std::string call =
+        fmt::format("convolution.default(x, w, None, [{0}], [{1}], [{0}], False, [{1}], 1)", one, zero);
+    std::string all;
+    for (const step::Finding& finding :
+         one_launch(fmt::format(R"(x: "bf16[8, 64, {0}]", w: "bf16[64, 64, {1}]")", sizes, one), call,
+                    WorkKind::Library, 100, "nchwToNhwcKernel")
+             .findings)
+      all += finding.remedy;
+    return all;
+  };
+  EXPECT_EQ(remedies("32", "1", "0"), "");
+  EXPECT_EQ(remedies("32, 32", "1, 1", "0, 0"), "model.to(memory_format=torch.channels_last)");
+  EXPECT_EQ(remedies("8, 8, 8", "1, 1, 1", "0, 0, 0"), "model.to(memory_format=torch.channels_last_3d)");
+}
+
 TEST(Findings, SeveralKernelsThatOursFuses) {
   step::Report report =
       step_of(R"(x: "bf16[8192, 2048]")",
@@ -197,10 +214,11 @@ TEST(Findings, SeveralKernelsThatOursFuses) {
 TEST(Findings, ATensorFarLargerThanTheInputsOrANearlyFullGpu) {
   step::Report report = one_launch(R"(x: "bf16[8192, 2048]")", "sin.default(x)", WorkKind::Generated, 25);
   const auto kinds_with = [&](std::int64_t tensor_mib, std::int64_t device_mib) {
-    report.memory = {.peak_bytes = (tensor_mib + 100) << 20,
-                     .device_bytes = device_mib << 20,
-                     .alive = {{.name = "logits", .bytes = tensor_mib << 20, .tensors = 1},
-                               {.bytes = 100 << 20, .is_resident = true}}};
+    report.memory = {
+        .peak_bytes = (tensor_mib + 100) << 20,
+        .device_bytes = device_mib << 20,
+        .alive = {{.name = "logits", .origin = {.graph = 0}, .bytes = tensor_mib << 20, .tensors = 1},
+                  {.bytes = 100 << 20, .is_resident = true}}};
     report.findings = find_findings(report);
     return finding_kinds(report);
   };
@@ -211,6 +229,21 @@ TEST(Findings, ATensorFarLargerThanTheInputsOrANearlyFullGpu) {
 }
 
 using EagerFindings = TracedRun;
+
+TEST_F(EagerFindings, AnOptimizerThatIsFusedOrOnePassOrMatmulsIsNoFault) {
+  for (const std::vector<const char*>& ops : std::vector<std::vector<const char*>>{
+           {"aten::_foreach_add_"},
+           {"aten::mm", "aten::addmm", "aten::linear"},
+           {"aten::_fused_adamw_", "aten::_foreach_add_", "aten::mul_", "aten::add_"}}) {
+    trace_ = {};
+    call_forward(trace_);
+    trace_.begin("Optimizer.step#AdamW.step");
+    for (const char* op : ops) trace_.op(op, {{"kernel", 300}});
+    trace_.end();
+    for (const step::Finding& finding : report().findings)
+      EXPECT_THAT(finding.remedy, ::testing::Not(HasSubstr("fused=True"))) << ops[0];
+  }
+}
 
 TEST_F(EagerFindings, AnOptimizersManyPassesAndAPageableCopyAreRanked) {
   call_forward(trace_);

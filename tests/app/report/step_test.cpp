@@ -143,6 +143,17 @@ TEST_F(Step, TheSlowestRankIsTheOneThatWaitsLeast) {
   EXPECT_THROW(step::make_report({.graph = folder_.path(), .rank = 2}), UserError);
 }
 
+TEST_F(Step, AWaitForTheOtherRanksProfilersIsNoCommunication) {
+  double collective = 90000;
+  run_steps([&] {
+    call_forward(trace_);
+    trace_.op("c10d::allreduce_", {{"ncclDevKernel_AllReduce", std::exchange(collective, 200)}});
+  });
+  const step::Report made = report();
+  EXPECT_EQ(made.steps, 2);
+  EXPECT_DOUBLE_EQ(made.kernels_us, 550);
+}
+
 TEST_F(Step, CommunicationBesideOtherKernelsIsHidden) {
   for (const int rank : {0, 1}) {
     trace_ = {};

@@ -75,6 +75,30 @@ TEST_F(TraceFiles, ADamagedOrLaterRecordIsNamed) {
   expect_refused("a later Fusescope wrote it");
 }
 
+TEST_F(TraceFiles, ATraceKeepsTheRecordBesideItAndNoOther) {
+  EXPECT_DOUBLE_EQ(report(R"("step_us": [9000])").step_us.value(), 9000);
+  const step::Report alone = step::make_report({.graph = folder_.path() / "rank0.trace.json"});
+  EXPECT_DOUBLE_EQ(alone.step_us.value(), 9000);
+  EXPECT_EQ(alone.graphs.size(), 2U);
+  const TempDir other;
+  other.write("rank0.step.json", R"({"version": 1, "step_us": [777]})");
+  EXPECT_DOUBLE_EQ(
+      step::make_report({.graph = folder_.path(), .trace = other.write("rank0.trace.json", trace_.json())})
+          .step_us.value(),
+      777);
+}
+
+TEST_F(TraceFiles, OneRanksTruncatedTraceLeavesTheOthers) {
+  folder_.write("rank1.trace.json", trace_.json(1).substr(0, 900));
+  EXPECT_THAT(report().notes, ::testing::Contains(::testing::HasSubstr("the trace is truncated")));
+}
+
+TEST_F(TraceFiles, AFolderOfCapturesIsRefused) {
+  for (const char* record : {"a/rank0.step.json", "b/rank0.step.json"})
+    write_in(folder_, record, R"({"version": 1})");
+  expect_refused("it holds several captures");
+}
+
 TEST_F(TraceFiles, ANamedTraceTakesThePlaceOfTheCapturesAndOfItsTimes) {
   EXPECT_DOUBLE_EQ(report(R"("step_us": [9000])").kernels_us, 350);
   const TempDir elsewhere;
