@@ -16,7 +16,7 @@ using nlohmann::json;
 constexpr int kRecordVersion = 1;
 
 template <typename T>
-T field(const json& object, const char* name, T absent = {}) {
+T field(const json& object, const char* name, const T& absent = {}) {
   const auto found = object.find(name);
   return found == object.end() || found->is_null() ? absent : found->get<T>();
 }

@@ -111,13 +111,13 @@ void drop_compiling_steps(const trace::Trace& trace, Steps& steps) {
 void drop_unsynchronised_step(const Activity& activity, Steps& steps) {
   constexpr double kTimesTheOthers = 1.5;
   if (steps.count() < 2) return;
-  std::vector<double> longest(steps.count());
+  std::vector<double> first(steps.count());
   for (const KernelRun& run : activity.runs) {
     const int step = steps.at(activity.dispatches[run.dispatch].time);
-    if (step != kNoStep && is_communication(activity.trace[run.name]))
-      longest[step] = std::max(longest[step], run.end - run.start);
+    if (step != kNoStep && first[step] == 0 && is_communication(activity.trace[run.name]))
+      first[step] = run.end - run.start;
   }
-  if (longest[0] <= kTimesTheOthers * *std::max_element(longest.begin() + 1, longest.end())) return;
+  if (first[0] <= kTimesTheOthers * *std::max_element(first.begin() + 1, first.end())) return;
   steps.notes.emplace_back(
       "The first step is left out, as it waited for the other ranks to start their profilers.");
   steps.bounds.erase(steps.bounds.begin());

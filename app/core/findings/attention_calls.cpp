@@ -85,7 +85,7 @@ Finding mask_finding(const Search& search, const MaskedCalls& group) {
                   to_string(group.mask), content, sample, search.describe_time(group.calls));
   // Reading the mask costs about a tenth, and a kernel that knows the pattern skips the masked blocks.
   constexpr double kReadingShare = 0.1;
-  const double skipped = kind == Kind::Unknown ? 0.5 : group.pattern.masked_share;
+  const double skipped = kind == Kind::Unknown || kind == Kind::Causal ? 0.5 : group.pattern.masked_share;
   finding.gain_us =
       search.time_of(group.calls) * std::max(skipped, kReadingShare) + search.time_of(group.makers);
   if (kind == Kind::Causal || kind == Kind::Open) {

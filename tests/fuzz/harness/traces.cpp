@@ -9,16 +9,13 @@
 namespace fusescope::fuzz {
 namespace {
 
-constexpr const char* kSeedRecord =
-    R"({"version": 1, "rank": 0, "world_size": 2, "memory_bytes_per_s": 3.3e12, "step_us": [900, 950],
-"graphs": [{"folder": "run/model__0_forward_1.0", "dims": {"s0": 8}}, {"folder": "run/model__0_backward_3.1", "dims": null}],
-"resident": {"weights": 64, "cuda_graphs": 4096}, "code": {"train.py:9": "optimizer.step()"
-}
-, "graph_breaks" : [ {"reason" : "print", "file" : "net.py", "line" : 3, "code" : "print(y)", "count" : 1} ],
-                   "recompilations"
-    : [ {"reason" : "tensor 'x' size mismatch at index 0.", "file" : "net.py", "line" : 2, "seconds" : 1.5} ],
-      "notes" : ["A note."]
-})";
+constexpr const char* kSeedRecord = R"json({"version": 1, "rank": 0, "world_size": 2, "step_us": [900, 950],
+"graphs": [{"folder": "run/model__0_forward_1.0", "dims": {"s0": 8}, "module": "first"},
+           {"folder": "run/model__0_backward_3.1", "dims": null}],
+"memory_bytes_per_s": 3.3e12, "allocated_bytes": 512, "resident": {"weights": 64, "cuda_graphs": 4096},
+"code": {"train.py:9": "optimizer.step()"}, "notes": ["A note."],
+"graph_breaks": [{"reason": "print", "file": "net.py", "line": 3, "code": "print(y)", "count": 1}],
+"recompilations": [{"reason": "tensor 'x' size mismatch at index 0.", "line": 2, "seconds": 1.5}]})json";
 
 const testing::TempDir& traced_capture() {
   static const testing::TempDir kFolder;
