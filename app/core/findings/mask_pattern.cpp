@@ -14,7 +14,7 @@ namespace fusescope::step {
 namespace {
 
 constexpr double kPieceElements = 1 << 16;
-constexpr std::size_t kMostPieces = 32;
+constexpr std::size_t kMostPieces = 64;
 constexpr std::int64_t kLargestMask = 1L << 36;
 // Models mask with -inf, with their type's least value, or with about this.
 constexpr float kMasked = -9000;
