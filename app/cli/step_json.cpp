@@ -5,15 +5,18 @@
 namespace fusescope::cli {
 namespace {
 
+Json source_json(const SourceLine& source) {
+  return source.file.empty() ? Json() : Json(fmt::format("{}:{}", source.file, source.line));
+}
+
 /// Adds "graph", "nodes", "module", "source" and "code".
 Json with_origin(Json fields, const step::Report& report, const step::Origin& origin) {
   const SourceLine& source = origin.source;
-  fields.update(
-      {{"graph", origin.graph ? Json(report.graphs[*origin.graph].title) : Json()},
-       {"nodes", step::node_names(report, origin)},
-       {"module", nullable(origin.module)},
-       {"source", source.file.empty() ? Json() : Json(fmt::format("{}:{}", source.file, source.line))},
-       {"code", nullable(source.code)}});
+  fields.update({{"graph", origin.graph ? Json(report.graphs[*origin.graph].title) : Json()},
+                 {"nodes", step::node_names(report, origin)},
+                 {"module", nullable(origin.module)},
+                 {"source", source_json(source)},
+                 {"code", nullable(source.code)}});
   return fields;
 }
 
@@ -92,10 +95,7 @@ Json encode_step_rank(const step::RankSummary& rank) {
 Json encode_step(const step::Report& report, step::Grouping grouping) {
   const auto idle = [](const step::Idle& each) {
     return Json{
-        {"cause", name_of(each.cause)},
-        {"time_us", each.time_us},
-        {"source",
-         each.source.file.empty() ? Json() : Json(fmt::format("{}:{}", each.source.file, each.source.line))}};
+        {"cause", name_of(each.cause)}, {"time_us", each.time_us}, {"source", source_json(each.source)}};
   };
   const auto graph = [](const step::StepGraph& each) {
     return Json{{"title", each.title}, {"index", each.open.graph_index.value_or(0)}, {"calls", each.calls}};

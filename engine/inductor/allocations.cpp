@@ -21,8 +21,7 @@ bool is_buffer_name(std::string_view name) {
 
 // Whether what is called gives its first argument, or a view of it.
 bool returns_operand(std::string_view callee) {
-  if (callee.starts_with("torch.ops.")) callee = after(callee, "torch.ops.");
-  const std::string_view op = has(callee, ".") ? before(after(callee, "."), ".") : callee;
+  const std::string_view op = op_name(callee);
   const bool is_in_place = op.ends_with('_') && !op.ends_with("__");
   return is_in_place || is_among(op,
                                  "reinterpret_tensor as_strided alloc_from_pool copy_if_misaligned "

@@ -10,8 +10,7 @@ namespace {
 // "mm" for both "extern_kernels.mm" and "aten.mm.default".
 std::string op_called(std::string_view callee) {
   if (has(callee, kUsersKernel)) return kUsersKernel;
-  if (callee.starts_with("torch.ops.")) callee = after(callee, "torch.ops.");
-  std::string_view op = has(callee, ".") ? before(after(callee, "."), ".") : callee;
+  std::string_view op = op_name(callee);
   if (op.ends_with('_')) op.remove_suffix(1);
   if (op == "bias_addmm") return "addmm";
   if (op == "inductor_seeds") return "randint";

@@ -40,6 +40,11 @@ std::vector<std::string_view> items_in(std::string_view text) {
   return items;
 }
 
+std::string_view op_name(std::string_view callee) {
+  if (callee.starts_with("torch.ops.")) callee = after(callee, "torch.ops.");
+  return has(callee, ".") ? before(after(callee, "."), ".") : callee;
+}
+
 int trailing_number(std::string_view name) {
   const std::string_view digits = name.substr(name.find_last_not_of("0123456789") + 1);
   int number = -1;

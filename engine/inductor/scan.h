@@ -19,6 +19,9 @@ Names words_in(std::string_view text);
 /// The comma-separated items up to the bracket that closes a list; `text` starts inside it.
 std::vector<std::string_view> items_in(std::string_view text);
 
+/// "add_" for "torch.ops.aten.add_.Tensor", and "mm" for "extern_kernels.mm".
+std::string_view op_name(std::string_view callee);
+
 /// The digits that a name ends in, or -1.
 int trailing_number(std::string_view name);
 

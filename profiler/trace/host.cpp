@@ -72,7 +72,6 @@ Context Host::within(Context outer, int range) {
     }
   } else if (is_op(name) || name.starts_with("gloo:")) {
     if (outer.op == kNoRange) context.op = range;
-
   } else if (!opened.is_annotation) {
     context.function = range;
   } else if (!name.starts_with("ProfilerStep#") && !name.starts_with("nccl:")) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/inductor/folder.h"
+#include "engine/inductor/scan.h"
 #include "engine/lower/region.h"
 #include "engine/support/scan.h"
 
@@ -36,10 +37,7 @@ std::set<std::int64_t> sizes_near(const Graph& graph, const std::vector<NodeId>&
 }  // namespace
 
 std::string bare_op(std::string_view name) {
-  if (name.starts_with("torch.ops.")) name = after(name, "torch.ops.");
-  std::string_view op = has(name, "::")  ? after(name, "::")
-                        : has(name, ".") ? before(after(name, "."), ".")
-                                         : name;
+  std::string_view op = has(name, "::") ? after(name, "::") : inductor::op_name(name);
   if (op.ends_with('_')) op.remove_suffix(1);
   return std::string(op == "bias_addmm" ? "addmm" : op);
 }

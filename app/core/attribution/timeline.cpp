@@ -6,7 +6,7 @@
 namespace fusescope::step {
 namespace {
 
-// The graphs' calls and the outermost annotations, and the eager ops that are in neither.
+// The graphs' calls, the eager ops outside them, and the waits for the data loader.
 std::vector<Span> host_spans(const Attribution& attribution, int step, const Report& report) {
   const trace::Trace& trace = attribution.activity.trace;
   std::map<int, Span> by_range;

@@ -13,7 +13,7 @@ namespace {
 
 using trace::kNoRange;
 
-// An eager product's, from the shapes in the trace. The last two operands before any `out` are its matrices.
+// An eager product's, from the shapes in the trace. Its matrices come first, or after the bias.
 std::optional<Demand> product_demand(std::string_view op, const std::vector<TensorType>& operands) {
   const std::size_t first = is_among(op, "addmm baddbmm") ? 1 : 0;
   if (!is_among(op, "mm bmm addmm baddbmm linear") || operands.size() < first + 2) return std::nullopt;
@@ -127,13 +127,10 @@ class WorkTable {
   }
 
   WorkKind outside_kind(const Dispatch& dispatch) const {
-    const auto all_are = [&](const auto& test) {
-      return std::ranges::all_of(dispatch.runs,
-                                 [&](int run) { return test(trace_[activity_.runs[run].name]); });
-    };
-    if (!all_are([](std::string_view kernel) { return !is_communication(kernel); }))
-      return WorkKind::Collective;
-    if (all_are([](std::string_view kernel) { return kernel.starts_with("Memcpy"); })) return WorkKind::Copy;
+    const auto kernel_of = [&](int run) -> std::string_view { return trace_[activity_.runs[run].name]; };
+    const auto is_copy = [](std::string_view kernel) { return kernel.starts_with("Memcpy"); };
+    if (std::ranges::any_of(dispatch.runs, is_communication, kernel_of)) return WorkKind::Collective;
+    if (std::ranges::all_of(dispatch.runs, is_copy, kernel_of)) return WorkKind::Copy;
     const std::string_view name = activity_.name_of(dispatch);
     const trace::Context& context = dispatch.context;
     const bool is_placed =

@@ -14,11 +14,14 @@ constexpr std::int64_t kLeastPeakBytes = 32 << 20;
 constexpr std::int64_t kTimesTheInputs = 5;
 constexpr std::int64_t kChunks = 8;
 
+// By its folder's name, as a graph that could not be opened has nothing else.
+bool is_backward(const StepGraph& graph) { return graph.title.find("backward") != std::string::npos; }
+
 std::int64_t largest_input(const Search& search) {
   std::int64_t largest = 0;
   for (int index = 0; index < std::ssize(search.report.graphs); ++index) {
     const StepGraph& each = search.report.graphs[index];
-    if (!each.document || each.calls == 0 || each.title.find("backward") != std::string::npos) continue;
+    if (!each.document || each.calls == 0 || is_backward(each)) continue;
     for (const NodeId input : search.graph(index).inputs)
       largest = std::max(largest, dense_bytes(search.graph(index)[input].type));
   }
@@ -60,9 +63,7 @@ void find_memory_peak(Search& search) {
     return;
   std::int64_t temporary = 0;
   for (const Holder& holder : memory.alive) temporary += holder.is_resident ? 0 : holder.bytes;
-  const bool is_trained = std::ranges::any_of(search.report.graphs, [](const StepGraph& graph) {
-    return graph.title.find("backward") != std::string::npos;
-  });
+  const bool is_trained = std::ranges::any_of(search.report.graphs, is_backward);
   search.add({.kind = "memory-peak",
               .title = fmt::format("The peak nearly fills the GPU's {}", format_bytes(memory.device_bytes)),
               .origin = largest->origin,

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <ranges>
 #include <set>
 
 #include "app/core/run/caveats.h"
 #include "app/core/step/origin.h"
+#include "engine/explain/residency.h"
 #include "engine/explain/work.h"
 #include "engine/inductor/compare.h"
 #include "engine/inductor/folder.h"
@@ -40,26 +40,20 @@ Work work_of_launch(const Report& report, int graph, const Outcome& outcome, int
 
 // Where the arena is fullest. What is left of the peak is gaps and kernels' tables.
 Memory memory_of_plan(const Report& report, int graph, const Program& program) {
-  std::vector<std::int64_t> changes(program.launches.size() + 1);
-  const auto is_counted = [](const Buffer& buffer) { return !buffer.storage; };
-  for (const Buffer& buffer : program.buffers) {
-    if (!is_counted(buffer)) continue;
-    changes[buffer.first + (buffer.inplace_of ? 1 : 0)] += buffer.bytes;
-    changes[buffer.last + 1] -= buffer.bytes;
-  }
-  std::partial_sum(changes.begin(), changes.end(), changes.begin());
-  const int at = static_cast<int>(std::ranges::max_element(changes) - changes.begin());
   Memory memory{.peak_bytes = program.peak_bytes};
-  if (at == std::ssize(program.launches)) return memory;
+  if (program.launches.empty()) return memory;
+  const Residency residency = residency_of(program);
+  const auto fullest = std::ranges::max_element(residency.arena_bytes);
+  const int at = static_cast<int>(fullest - residency.arena_bytes.begin());
   memory.peak_at = program.launches[at].name;
   memory.origin = origin_of(report, graph, program.launches[at].nodes);
   for (const Buffer& buffer : program.buffers) {
-    if (is_counted(buffer) && buffer.first + (buffer.inplace_of ? 1 : 0) <= at && at <= buffer.last)
-      memory.alive.push_back({fmt::format("{} {}", buffer.name, to_string(buffer.type)),
-                              origin_of(report, graph, {buffer.node}), buffer.bytes, 1});
+    if (buffer.storage || at < buffer.first + (buffer.inplace_of ? 1 : 0) || at > buffer.last) continue;
+    memory.alive.push_back({fmt::format("{} {}", buffer.name, to_string(buffer.type)),
+                            origin_of(report, graph, {buffer.node}), buffer.bytes, 1});
   }
-  if (program.peak_bytes > changes[at])
-    memory.alive.push_back({.name = "gaps between buffers", .bytes = program.peak_bytes - changes[at]});
+  if (program.peak_bytes > *fullest)
+    memory.alive.push_back({.name = "gaps between buffers", .bytes = program.peak_bytes - *fullest});
   std::ranges::stable_sort(memory.alive, std::greater(), &Holder::bytes);
   return memory;
 }

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "engine/inductor/scan.h"
 #include "engine/lower/region.h"
 #include "engine/support/scan.h"
 #include "engine/support/text.h"
@@ -36,8 +37,7 @@ const Call* heaviest_call(const Graph& graph, const std::vector<NodeId>& nodes, 
 
 // "mm" for "aten.mm.default".
 std::string op_of(const Call& call) {
-  std::string_view op =
-      has(call.target, ".") ? before(after(call.target, "."), ".") : std::string_view(call.target);
+  std::string_view op = inductor::op_name(call.target);
   if (op == "convert_element_type") op = "cast";
   return std::string(op.substr(std::min(op.find_first_not_of('_'), op.size())));
 }

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "app/gui/model/names.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -53,12 +52,8 @@ std::string brief_kernel_name(std::string_view name) {
   return brief;
 }
 
-std::string file_and_line(const SourceLine& source) {
-  return source.file.empty() ? "" : fmt::format("{}:{}", file_name(source.file), source.line);
-}
-
 std::string module_and_line(const step::Origin& origin) {
-  const std::string line = file_and_line(origin.source);
+  const std::string line = step::place_of(origin.source);
   return origin.module + (origin.module.empty() || line.empty() ? "" : ", ") + line;
 }
 

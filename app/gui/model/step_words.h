@@ -26,9 +26,6 @@ std::string_view brief_cause(step::IdleCause cause);
 /// A C++ kernel's name without its return type and PyTorch's namespaces.
 std::string brief_kernel_name(std::string_view name);
 
-/// "model.py:31". Empty when the line is not known.
-std::string file_and_line(const SourceLine& source);
-
 /// "layers.0.mlp, model.py:31", or as much of that as is known.
 std::string module_and_line(const step::Origin& origin);
 

@@ -91,7 +91,7 @@ void paint_card_text(const step::Finding& finding, int index, const CardLayout& 
   paint_text(layout.gain, format_gain(finding), font::kLabel, gain, Align::Right);
   paint_text(layout.basis, gain_basis(finding), font::kFine, gain, Align::Right);
   Rect line = layout.line;
-  const std::string place = file_and_line(finding.origin.source);
+  const std::string place = step::place_of(finding.origin.source);
   if (!place.empty()) take_left(line, paint_text(line, place, font::kFine, palette.accent) + px(8));
   paint_text(line, place.empty() ? finding.origin.module : finding.origin.source.code, font::kFine,
              palette.dim);

@@ -41,7 +41,7 @@ std::string describe_peak(const step::Report& report, const step::Memory& memory
 }
 
 void draw_compile_event(std::string_view what, const trace::CompileEvent& event) {
-  const std::string place = file_and_line(event.source);
+  const std::string place = step::place_of(event.source);
   std::string title = fmt::format("{}{}{}", what, place.empty() ? "" : " at ", place);
   if (event.count > 1) title += fmt::format(", {} times", event.count);
   if (event.seconds > 0) title += fmt::format(", which took {:.1f} s", event.seconds);

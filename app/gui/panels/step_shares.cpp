@@ -34,7 +34,7 @@ std::vector<StepShare> shares_of(const step::Report& report) {
                       .colour = tint_of(kind)});
   std::ranges::sort(shares, std::greater(), &StepShare::time_us);
   for (bool is_even = true; const step::Idle& idle : report.idle) {
-    const std::string line = file_and_line(idle.source);
+    const std::string line = step::place_of(idle.source);
     shares.push_back(
         {.name = fmt::format("Idle: {}", describe(idle.cause)),
          .brief_name = fmt::format("Idle: {}", brief_cause(idle.cause)),

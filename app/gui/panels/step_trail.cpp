@@ -74,7 +74,7 @@ void paint_whereabouts(const step::Report& report, const StepPick& pick, Rect st
     say(work != nullptr && !origin.graph ? "Outside the graphs" : "No nodes", palette.warning);
   if (work != nullptr) say(work->region, palette.text);
   say(origin.module, palette.text);
-  say(file_and_line(origin.source), palette.accent);
+  say(step::place_of(origin.source), palette.accent);
   say(origin.source.code.empty() ? first_line_of(pick.title) : origin.source.code, palette.dim);
 }
 
