@@ -1,5 +1,7 @@
 #include "engine/codegen/passes.h"
 
+#include <algorithm>
+
 #include "engine/schedule/shared_memory.h"
 
 namespace fusescope {
@@ -32,13 +34,31 @@ class PassPlanner {
   }
 
  private:
+  static bool only_converts(const Value& value) {
+    return value.kind == ValueKind::Apply && (value.op == Pointwise::Copy || value.op == Pointwise::Cast);
+  }
+
+  bool is_looked_up(ValueId id) const {
+    const Value& value = body_.values[id];
+    if (only_converts(value)) return is_looked_up(value.arguments[0]);
+    return value.kind == ValueKind::Load && value.by_column && !is_direct_load(value);
+  }
+
+  /// To compute it again would take a function, a lookup, or every part of a cat.
+  bool is_costly(const Value& value) const {
+    if (value.kind != ValueKind::Apply) return value.kind == ValueKind::Select;
+    const auto looked_up = [&](ValueId argument) { return is_looked_up(argument); };
+    return info_of(value.op).cost >= kWorthKeeping ||
+           (!only_converts(value) && std::ranges::any_of(value.arguments, looked_up));
+  }
+
   bool is_available(ValueId id) const {
     const Value& value = body_.values[id];
     if (value.kind == ValueKind::Reduce || is_invariant(value, shape_.family)) return true;
     if (!done_.contains(id)) return false;
-    const bool is_costly = value.kind == ValueKind::Apply && info_of(value.op).cost >= kWorthKeeping;
+
     if (value.shared) return shape_.persistent || shape_.family != Family::Column;
-    return shape_.persistent && (is_direct_load(value) || (is_costly && lanes_.is_per_lane(id)));
+    return shape_.persistent && (is_direct_load(value) || (is_costly(value) && lanes_.is_per_lane(id)));
   }
 
   void fill(Pass& pass, std::vector<ValueId>& loads) {
@@ -54,7 +74,7 @@ class PassPlanner {
       if (!needed[id]) continue;
       const Value& value = body_.values[id];
       if (is_available(id)) {
-        if (done_.contains(id) && value.kind == ValueKind::Apply && !value.shared) result_.kept.insert(id);
+        if (done_.contains(id) && value.kind != ValueKind::Load && !value.shared) result_.kept.insert(id);
         continue;
       }
       done_.insert(id);
