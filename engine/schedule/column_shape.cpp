@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/schedule/shape_draft.h"
+#include "engine/schedule/shared_memory.h"
 #include "engine/support/numbers.h"
 
 namespace fusescope {
@@ -11,6 +12,7 @@ namespace {
 // One block reads this many bytes of partial results sooner than a second kernel starts.
 constexpr int kMostCombinedBytes = 98304;
 constexpr int kMostHeldDown = 64;  // elements in one thread's registers
+constexpr int kRingStages = 4;
 
 bool has_statistic(const Body& body) {
   return std::ranges::any_of(body.values,
@@ -29,6 +31,24 @@ int widest_even_tile(std::int64_t vectors, int most) {
     if (round_up(vectors, std::int64_t{tile}) * 8 <= vectors * 9) return tile;
   }
   return power_of_two(vectors, std::min(most, 8));
+}
+
+// Registers for several rows of four or more tensors would leave too few threads to keep the memory busy.
+bool wants_ring(const ShapeDraft& draft) {
+  constexpr std::int64_t kLeastRows = 4096;
+  const Body& body = draft.body;
+  if (draft.asked(Knob::NumStages) || draft.asked(Knob::Unroll) || body.rows < kLeastRows) return false;
+  std::int64_t bytes = 0;
+  for (const ValueId id : ring_loads(body, draft.shape))
+    bytes += size_of(body.values[id].dtype) * draft.shape.vector;
+  const auto is_large = [&](ValueId id) {
+    return is_direct_load(body.values[id]) && body.values[id].by_row && body.values[id].by_column;
+  };
+  const auto tensors = std::ranges::count_if(live_values(body), is_large) +
+                       std::ranges::count(body.stores, Level::Full, &StoreOp::level);
+  const bool fits_twice =
+      bytes * kRingStages * draft.shape.block <= draft.target.shared_bytes_per_block * 2 / 5;
+  return tensors >= 4 && bytes >= 32 && fits_twice;
 }
 
 std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
@@ -53,11 +73,12 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
   while (!may_split && tile > 4 && draft.vectors / tile < draft.target.multiprocessors &&
          shape.block / tile < body.rows)
     tile /= 2;
-  shape.tile = draft.asked_or(Knob::Tile, tile);
+  const bool has_ring = may_split && wants_ring(draft);
+  shape.tile = draft.asked_or(Knob::Tile, has_ring ? std::min(tile, 16) : tile);
   if (auto why = why_tile_too_wide(shape)) return why;
 
   const std::int64_t rows_each = ceil_div(body.rows, shape.block / shape.tile);
-  const std::int64_t in_flight = may_split ? std::clamp(64 / vector_bytes, 2, 16) : 8;
+  const std::int64_t in_flight = has_ring ? 1 : may_split ? std::clamp(64 / vector_bytes, 2, 16) : 8;
   shape.unroll = draft.asked_or(Knob::Unroll, std::min(rows_each, draft.vectors_in_registers(in_flight)));
   const std::int64_t threads = draft.resident_threads() * (vector_bytes * in_flight < 64 ? 2 : 1);
   const std::int64_t wanted = threads / shape.block / ceil_div(draft.vectors, shape.tile);
@@ -66,6 +87,7 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
                                may_split ? std::clamp<std::int64_t>(std::min(wanted, useful), 1, 4096) : 1);
   shape.last_block_combines =
       shape.split > 1 && result_bytes(body) * shape.tile * shape.vector * shape.split <= kMostCombinedBytes;
+  if (has_ring) shape.stages = kRingStages;
   return std::nullopt;
 }
 

@@ -98,6 +98,22 @@ class ShapeChooser {
     return accesses;
   }
 
+  // In a small kernel, one thread's sines or logarithms in a row are all of its time.
+  bool has_too_few_threads(int lanes) const {
+    constexpr int kLeastFunctionCost = 16;
+    constexpr int kMostCost = 64;
+    if (shape_.family != Family::Pointwise && shape_.family != Family::Tiled) return false;
+    const std::int64_t each = shape_.family == Family::Tiled ? lanes * lanes : lanes;
+    if (body_.rows * body_.columns >= each * 256 * target_.multiprocessors) return false;
+    std::int64_t cost = 0;
+    for (const ValueId id : live_values(body_)) {
+      const Value& value = body_.values[id];
+      if (value.kind == ValueKind::Apply && value.by_column && info_of(value.op).cost >= kLeastFunctionCost)
+        cost += info_of(value.op).cost;
+    }
+    return each * cost > kMostCost;
+  }
+
   int natural_vector() const {
     // Partial statistics are several words each, and combining them is slow enough to want more threads.
     const auto is_statistic = [](const Value& value) {
@@ -106,11 +122,14 @@ class ShapeChooser {
     if (std::ranges::any_of(body_.values, is_statistic)) return 1;
     int longest = 1;
     int most_lanes = shape_.family == Family::Tiled && scattered_loads() > 4 ? 4 : 16;
+    while (most_lanes > 1 && has_too_few_threads(most_lanes)) most_lanes /= 2;
     const std::vector<Stream> accesses = leading_accesses();
     for (const Stream& stream : accesses) {
       longest = std::max(longest, 16 / size_of(stream.dtype));
       // A wider store would take two instructions that each fill half of every sector.
       most_lanes = std::min(most_lanes, (stream.is_load ? 32 : 16) / size_of(stream.dtype));
+      // Each lane has running results of its own, which are not worth doubling for a mask's sake.
+      if (shape_.family == Family::Column && size_of(stream.dtype) > 1) most_lanes = std::min(most_lanes, 8);
     }
     int best = 1;
     std::int64_t most = 0;

@@ -89,6 +89,19 @@ TEST(Shape, KnobsChangeTheKernelOrAreRefusedWithFigures) {
   EXPECT_EQ(verdict(softmax(), {"*.num_stages=2", "*.split=2"}), "accepted");
 }
 
+TEST(Shape, AColumnKernelWithManyLargeTensorsLoadsThroughARing) {
+  const auto summary = [](const std::string& results, const std::vector<std::string>& decisions = {}) {
+    const Graph graph = graph_of(
+        R"(a: "bf16[8192, 256]", b: "bf16[8192, 256]", c: "bf16[8192, 256]")",
+        {"p = aten.mul.Tensor(a, b)", "q = aten.add.Tensor(p, c)", "y = aten.sum.dim_IntList(q, [0])"},
+        results);
+    return compiled(graph, decisions).launches.at(0).facts.summary;
+  };
+  EXPECT_THAT(summary("y, q"), HasSubstr("4 stages"));
+  EXPECT_THAT(summary("y"), ::testing::Not(HasSubstr("stages")));
+  EXPECT_THAT(summary("y, q", {"y.unroll=2"}), ::testing::Not(HasSubstr("stages")));
+}
+
 TEST(Shape, ANumberThatNoKernelTakesIsRefusedOnEveryNodeToo) {
   EXPECT_THAT(verdict(softmax(), {"*.num_stages=9"}), HasSubstr("a number from 1 to 8"));
   EXPECT_THAT(verdict(softmax(), {"*.block=96"}), HasSubstr("a power of two from 32 to 1024"));
