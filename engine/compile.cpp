@@ -54,17 +54,57 @@ std::vector<std::string> notes_on(const Plan& plan) {
   return notes;
 }
 
-IdVector<NodeId, std::optional<int>> home_launches(const Graph& graph, const Tasks& tasks) {
-  IdVector<NodeId, std::optional<int>> home(graph.nodes.size());
+IdVector<NodeId, std::optional<int>> home_launches(const Plan& plan) {
+  const Tasks& tasks = plan.tasks;
+  IdVector<NodeId, std::optional<int>> home(plan.flow.graph.nodes.size());
   for (int index = 0; index < std::ssize(tasks); ++index) {
     for (const NodeId node : tasks[index].nodes) {
-      if (!home[node]) home[node] = index;
+      if (!home[node] && plan.placed.home[node] == tasks.group(index)) home[node] = index;
     }
     for (const Slot slot : tasks[index].writes) {
       if (slot.part == Part::Value) home[slot.node] = index;
     }
   }
   return home;
+}
+
+/// Those of the rewrite's nodes at which the plan makes it.
+std::vector<NodeId> rewritten_nodes(const Plan& plan, const Rewrite& rewrite) {
+  const auto& home = plan.placed.home;
+  std::vector<NodeId> nodes = rewrite.nodes;
+  if (rewrite.call && plan.flow.form.decomposed.contains(*rewrite.call)) return {};
+  if (rewrite.name != kSharedOperand) return home[nodes.back()] ? nodes : std::vector<NodeId>();
+  std::erase_if(nodes, [&](NodeId node) {
+    return !home[node] ||
+           std::ranges::count(rewrite.nodes, home[node], [&](NodeId each) { return home[each]; }) < 2;
+  });
+  return nodes;
+}
+
+void list_rewrites(const Plan& plan, Program& program) {
+  const Dataflow& flow = plan.flow;
+  for (std::size_t i = 0; i < flow.rewrites->size(); ++i) {
+    const Rewrite& rewrite = (*flow.rewrites)[i];
+    const bool is_on = flow.rewrite_is_on[i];
+    if (!is_on &&
+        (!rewrite.lowers_precision || plan.decisions.is(rewrite.nodes[0], Knob::Rewrite, Word::Off)))
+      continue;
+    std::vector<NodeId> nodes = rewritten_nodes(plan, rewrite);
+    if (nodes.empty()) continue;
+    (is_on ? program.rewrites : program.suggested)
+        .push_back({std::string(rewrite.name), std::move(nodes), rewrite.why, rewrite.lowers_precision});
+  }
+}
+
+void note_suggestions(const Graph& graph, Program& program) {
+  std::vector<std::string> names;
+  names.reserve(program.suggested.size());
+  for (const ListedRewrite& rewrite : program.suggested) names.push_back(graph[rewrite.nodes[0]].name);
+  if (names.empty()) return;
+  program.notes.push_back(
+      fmt::format("at {}, {}. That lowers precision, so it is only suggested: `try` with *.rewrite=inexact "
+                  "measures its gain and its error",
+                  abridged(std::move(names), 3), program.suggested[0].why));
 }
 
 std::int64_t total_peak_of(const Graph& graph, const Program& program) {
@@ -78,8 +118,10 @@ Program program_of(const Plan& plan) {
   Program program{.buffers = plan.arena.buffers,
                   .arena_bytes = plan.arena.bytes,
                   .peak_bytes = plan.arena.bytes,
-                  .home = home_launches(graph, plan.tasks),
+                  .home = home_launches(plan),
                   .notes = notes_on(plan)};
+  list_rewrites(plan, program);
+  note_suggestions(graph, program);
   program.launches.reserve(plan.tasks.size());
   for (std::size_t index = 0; index < plan.tasks.size(); ++index)
     program.peak_bytes += table_bytes(program.launches.emplace_back(launch_of(plan, index)).work);

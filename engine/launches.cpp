@@ -5,6 +5,7 @@
 
 #include "engine/graph/arithmetic.h"
 #include "engine/impl/cost.h"
+#include "engine/impl/matvec.h"
 #include "engine/support/parallel.h"
 
 namespace fusescope {
@@ -22,6 +23,21 @@ std::vector<std::string> unique_names(const Tasks& tasks) {
     names.push_back(std::move(name));
   }
   return names;
+}
+
+/// A matvec kernel is about as short as the gaps around it, and can fetch weights before its rows exist. So
+/// it starts early, as do the short launches that lead up to it.
+std::vector<bool> early_starts(const Plan& plan) {
+  constexpr double kShortUs = 20;
+  std::vector<bool> early(plan.tasks.size(), false);
+  if (plan.target.architecture < 90) return early;
+  for (std::size_t index = early.size(); index-- > 0;) {
+    const Task& task = plan.tasks[index];
+    early[index] = task.implementation == &generated_matvec() ||
+                   (index + 1 < early.size() && early[index + 1] &&
+                    task.implementation->cost(plan.flow.graph, task, plan.target).estimate_us < kShortUs);
+  }
+  return early;
 }
 
 LaunchContext context_of(const Plan& plan, int index, std::string name) {
@@ -43,6 +59,7 @@ std::string default_impl(const LaunchFacts& facts) {
 
 /// A split reduction's terms count in its first launch alone.
 double counted_flops(const Graph& graph, const Task& task) {
+  if (task.stages) return 0;
   std::vector<NodeId> nodes = task.nodes;
   for (const Slot slot : task.reads) {
     if (slot.part != Part::Value) std::erase(nodes, slot.node);
@@ -77,9 +94,11 @@ std::vector<std::shared_ptr<const WrittenLaunch>> write_launches(const Plan& pla
 
   std::vector<std::string> names = unique_names(plan.tasks);
   std::vector<std::shared_ptr<const WrittenLaunch>> written(names.size());
+  const std::vector<bool> early = early_starts(plan);
   std::vector<std::pair<int, LaunchContext>> missing;
   for (int index = 0; index < std::ssize(names); ++index) {
     LaunchContext context = context_of(plan, index, std::move(names[index]));
+    context.starts_early = early[index];
     const auto found = known.find(&plan.tasks[index]);
     if (found != known.end() && found->second->context == context) {
       written[index] = found->second;

@@ -3,6 +3,7 @@
 #include "engine/copies.h"
 #include "engine/fusion/lists.h"
 #include "engine/fusion/order.h"
+#include "engine/fusion/products.h"
 #include "engine/memory/totals.h"
 #include "engine/schedule/direction.h"
 
@@ -28,15 +29,28 @@ std::vector<NodeId> find_likely_donated(const Dataflow& flow) {
 
 std::shared_ptr<const Analysis> analysis_of(const Graph& graph, const Schedule& schedule,
                                             const Plan* earlier) {
-  if (earlier != nullptr && form_of(graph, earlier->flow.composites, schedule) == earlier->flow.form)
-    return earlier->analysis;
-  return std::make_shared<const Analysis>(graph, schedule);
+  if (earlier == nullptr) return std::make_shared<const Analysis>(graph, schedule);
+  if (earlier->flow.has_form_of(schedule)) return earlier->analysis;
+  return std::make_shared<const Analysis>(graph, schedule, earlier->flow.rewrites);
+}
+
+// A rewrite can change a task without changing its nodes.
+const Implemented* tasks_to_reuse(const Dataflow& flow, const Plan* earlier) {
+  return earlier != nullptr && earlier->flow.rewrite_is_on == flow.rewrite_is_on ? &earlier->implemented
+                                                                                 : nullptr;
+}
+
+std::vector<Group> launch_groups(const Fusion& fusion, const Decisions& decisions, const Schedule& schedule,
+                                 const Target& target) {
+  const Dataflow& flow = fusion.flow();
+  std::vector<Group> groups = fuse_products(flow, decisions, schedule, target, fusion.groups(decisions));
+  return order_groups(flow, decisions, gather_lists(flow, decisions, std::move(groups)));
 }
 
 }  // namespace
 
-Analysis::Analysis(const Graph& graph, const Schedule& schedule)
-    : flow(graph, schedule), epilogues(flow), likely_donated(find_likely_donated(flow)) {
+Analysis::Analysis(const Graph& graph, const Schedule& schedule, Rewrites known)
+    : flow(graph, schedule, std::move(known)), epilogues(flow), likely_donated(find_likely_donated(flow)) {
   check_total_bytes(graph);
 }
 
@@ -48,10 +62,8 @@ Plan::Plan(const Graph& graph, Schedule decided, Target for_target, const Plan* 
       decisions(flow, schedule),
       fusion(
           fuse(flow, analysis->epilogues, schedule, target, earlier != nullptr ? earlier->fusion : nullptr)),
-      placed(find_homes(
-          graph, order_groups(flow, decisions, gather_lists(flow, decisions, fusion->groups(decisions))))),
-      implemented(implement_groups(flow, decisions, target, placed,
-                                   earlier != nullptr ? &earlier->implemented : nullptr)),
+      placed(find_homes(graph, launch_groups(*fusion, decisions, schedule, target))),
+      implemented(implement_groups(flow, decisions, target, placed, tasks_to_reuse(flow, earlier))),
       // What may be overwritten depends on the order, and on which elements each kernel's threads load.
       tasks(with_copies(flow, decisions, target, implemented.tasks,
                         earlier != nullptr ? &earlier->tasks : nullptr)),

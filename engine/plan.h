@@ -9,7 +9,7 @@ namespace fusescope {
 /// What follows from the graph and its form alone.
 struct Analysis {
   /// Throws UserError for a graph whose sizes could overflow.
-  Analysis(const Graph& graph, const Schedule& schedule);
+  Analysis(const Graph& graph, const Schedule& schedule, Rewrites known = nullptr);
 
   const Dataflow flow;
   const Epilogues epilogues;

@@ -166,9 +166,12 @@ class Parser {
     add_command("decisions", "Each decision, its value, its choices and why any is refused",
                 decisions_command)
         .add_option("NODE", arguments_.node, "Only this node's");
-    CLI::App& why = add_command("why", "Why two nodes do or do not share a kernel, or a buffer", why_command);
+    CLI::App& why = add_command(
+        "why", "Why two nodes do or do not share a kernel or a buffer, and what is rewritten there",
+        why_command);
     why.add_option("NODE", arguments_.node, "A node's name")->required();
-    why.add_option("OTHER", arguments_.other_node, "Another's")->required();
+    why.add_option("OTHER", arguments_.other_node,
+                   "Another's. Without it, only the rewrites at NODE are explained");
     add_command("code", "The generated CUDA C++", code_command)
         .add_flag("--prelude", arguments_.prelude, "Starts with the helpers that the kernels call");
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "app/cli/commands.h"
@@ -86,6 +87,26 @@ void print_launches(const Graph& graph, const Program& program) {
   table.print();
 }
 
+/// A row for each kind, as a model has the same in every layer.
+void print_rewrites(const Graph& graph, const Program& program) {
+  if (program.rewrites.empty()) return;
+  std::map<std::string_view, std::vector<const ListedRewrite*>> by_name;
+  for (const ListedRewrite& rewrite : program.rewrites) by_name[rewrite.name].push_back(&rewrite);
+  Table table({{"rewrite"}, {"times", kRight}, {"at"}});
+  for (const auto& [name, rewrites] : by_name) {
+    std::vector<std::string> places;
+    for (const ListedRewrite* rewrite : rewrites) {
+      const std::string& place = graph[rewrite->nodes[0]].name;
+      if (std::ranges::count(places, place) == 0) places.push_back(place);
+    }
+    table.add_row(
+        {std::string(name), std::to_string(rewrites.size()), abridged(std::move(places), kLargestShown)});
+    table.add_detail("  " + rewrites[0]->why);
+  }
+  table.print();
+  print();
+}
+
 std::string place_of(const Program& program, const Buffer& buffer) {
   if (buffer.role == BufferRole::Input) return buffer.donated ? "donated" : "";
   const std::string storage = buffer.storage ? program.buffers[*buffer.storage].name : "arena";
@@ -166,6 +187,14 @@ Json encode_buffer(const Program& program, const Buffer& buffer) {
           {"offset", buffer.offset}};
 }
 
+Json encode_rewrites(const Graph& graph, const std::vector<ListedRewrite>& rewrites) {
+  return list(rewrites, [&](const ListedRewrite& rewrite) {
+    return Json{{"name", rewrite.name},
+                {"nodes", list(rewrite.nodes, [&](NodeId node) { return Json(graph[node].name); })},
+                {"why", rewrite.why}};
+  });
+}
+
 void print_plan_json(const Session& session) {
   const Graph& graph = session.graph();
   const Program& program = session.program();
@@ -176,6 +205,8 @@ void print_plan_json(const Session& session) {
                          {"total_peak_bytes", program.total_peak_bytes},
                          {"estimate_us", estimate_us(program)},
                          {"launches", list(program.launches, launch)},
+                         {"rewrites", encode_rewrites(graph, program.rewrites)},
+                         {"suggested_rewrites", encode_rewrites(graph, program.suggested)},
                          {"buffers", list(program.buffers, buffer)},
                          {"inductor", inductor_plan_json(session)},
                          {"saved_for_backward", saved_tensors_json(session)}});
@@ -188,6 +219,7 @@ void print_plan(const Session& session) {
   print_heading(session);
   print_launches(session.graph(), program);
   print();
+  print_rewrites(session.graph(), program);
   print_buffers(program);
   print();
   print(fmt::format("{}, peak memory {} beyond the inputs, {}{} by the cost model's estimate",

@@ -34,13 +34,30 @@ void require_node(const Document& document, const std::string& name) {
       fmt::format("{} has no node called '{}'{}", document.graph->file, name, hints_for(document, name)));
 }
 
+ExitStatus why_rewritten(const Session& session, const Arguments& arguments) {
+  const std::vector<std::string> sentences = explain_rewrites(session.program(), {arguments.node});
+  if (arguments.json) {
+    print_answer(session, {{"nodes", Json::array({arguments.node})}, {"rewrites", sentences}});
+    return ExitStatus::Fine;
+  }
+  print_heading(session);
+  for (const std::string& sentence : sentences) print(sentence + ".");
+  if (sentences.empty())
+    print(
+        fmt::format("No rewrite applies at '{}'. Name a second node to ask about their kernels and buffers.",
+                    arguments.node));
+  return ExitStatus::Fine;
+}
+
 }  // namespace
 
 ExitStatus why_command(const Arguments& arguments) {
   const Session session(arguments, "why", Session::Device::IfNamed);
   const std::string& a = arguments.node;
   const std::string& b = arguments.other_node;
-  for (const std::string& name : {a, b}) require_node(session.document(), name);
+  require_node(session.document(), a);
+  if (b.empty()) return why_rewritten(session, arguments);
+  require_node(session.document(), b);
   const Explanation answer = explain(session.program(), a, b);
   if (arguments.json) {
     print_answer(session, {{"nodes", Json::array({a, b})},
@@ -49,6 +66,7 @@ ExitStatus why_command(const Arguments& arguments) {
                            {"rule", encode_rule(answer.rule)},
                            {"same_memory", answer.same_memory},
                            {"memory_reason", answer.memory},
+                           {"rewrites", answer.rewrites},
                            {"inductor", inductor_why_json(session, a, b)}});
     return ExitStatus::Fine;
   }
@@ -57,6 +75,7 @@ ExitStatus why_command(const Arguments& arguments) {
   print("  " + answer.kernel + (answer.rule ? fmt::format(" [rule: {}]", name_of(*answer.rule)) : ""));
   print(fmt::format("They {} memory.", answer.same_memory ? "share" : "do not share"));
   print("  " + answer.memory);
+  for (const std::string& sentence : answer.rewrites) print(sentence + ".");
   print_inductor_why(session, a, b);
   return ExitStatus::Fine;
 }

@@ -174,6 +174,18 @@ class CudaLaunchWriter {
   Coverage add(const Launch& launch, const AttentionCall& call) { return add_generated(launch, call); }
   Coverage add(const Launch& launch, const ConvolutionCall& call) { return add_generated(launch, call); }
 
+  std::string matmul_epilogue(const MatmulCall& call) {
+    constexpr std::array kActivations{"", "_RELU", "_GELU"};
+    const std::string function =
+        fmt::format("{}{}{}", kActivations.at(static_cast<std::size_t>(call.activation)),
+                    call.before_activation ? "_AUX" : "", call.bias ? "_BIAS" : "");
+    const auto place = [&](const std::optional<TensorRef>& tensor) {
+      return tensor ? tensor_place(*tensor) : "{}";
+    };
+    return fmt::format("{{CUBLASLT_EPILOGUE{}, {}, {}, {}}}", function.empty() ? "_DEFAULT" : function,
+                       place(call.bias), place(call.addend), place(call.before_activation));
+  }
+
   Coverage add(const Launch& launch, const MatmulCall& call) {
     if (call.scales) return add_generated(launch, call);
     out_.link_flags.insert(" -lcublasLt");
@@ -183,12 +195,17 @@ class CudaLaunchWriter {
       return Coverage::Computed;
     }
     const Shape& shape = call.out.type.shape;
-    out_.statements += wrapped_call(
-        2, "add_matmul(",
-        {string_literal(launch.name), std::to_string(shape.size() == 3 ? shape[0] : 1),
-         matmul_operand(call.a), matmul_operand(call.b), matmul_operand(call.out),
-         call.bias ? tensor_place(*call.bias) : "{}", std::to_string(call.algorithm.value_or(0))},
-        ");");
+    for (const MatmulCall& each : call.one_by_one()) {
+      out_.statements +=
+          wrapped_call(2, "add_matmul(",
+                       {string_literal(launch.name), std::to_string(shape.size() == 3 ? shape[0] : 1),
+                        matmul_operand(each.a), matmul_operand(each.b), matmul_operand(each.out),
+                        matmul_epilogue(each), std::to_string(each.algorithm.value_or(0))},
+                       ");");
+    }
+    if (!call.siblings.empty())
+      out_.statements +=
+          fmt::format("  join_launches({}, {});\n", string_literal(launch.name), call.siblings.size() + 1);
     return Coverage::Computed;
   }
 

@@ -138,9 +138,10 @@ class TorchLaunchWriter {
   }
 
   std::string call(int index, const AttentionCall& attention) {
-    // PyTorch's op puts a causal mask's diagonal through the top left corner.
+    // PyTorch's op puts a causal mask's diagonal through the top left corner, and has no window.
     const bool is_square = attention.queries.type.shape[2] == attention.keys.type.shape[2];
-    if (!attention.by_library || (attention.causal == Causal::BottomRight && !is_square) ||
+    if (!attention.by_library || attention.window > 0 ||
+        (attention.causal == Causal::BottomRight && !is_square) ||
         (attention.backward && attention.backward->grad_mask))
       return generated(index, attention);
     out_.templates.insert(embedded::export_torch_attention);
@@ -167,14 +168,28 @@ class TorchLaunchWriter {
     out_.remarks.insert("PyTorch runs the convolutions, with its own choice of engine, but never in TF32.");
     constexpr std::array kResults{"\"y\"", "\"x\"", "\"w\""};
     const auto& [result, stride, padding, dilation, groups] = call.convolution;
-    return wrapped_call(4, "_convolution(",
-                        {kResults[static_cast<std::size_t>(result)], tensors_.window(call.x),
-                         tensors_.window(call.w), tensors_.window(call.y), python_tuple(stride),
-                         python_tuple(padding), python_tuple(dilation), std::to_string(groups)},
-                        ")");
+    std::string text = wrapped_call(4, "_convolution(",
+                                    {kResults[static_cast<std::size_t>(result)], tensors_.window(call.x),
+                                     tensors_.window(call.w), tensors_.window(call.y), python_tuple(stride),
+                                     python_tuple(padding), python_tuple(dilation), std::to_string(groups)},
+                                    ")");
+    if (!call.has_epilogue()) return text;
+    const auto window = [&](const std::optional<TensorRef>& tensor) {
+      return tensor ? tensors_.window(*tensor) : "None";
+    };
+    return text + wrapped_call(4, "_finish_convolution(",
+                               {tensors_.window(call.y), window(call.bias), window(call.addend),
+                                call.relu ? "True" : "False"},
+                               ")");
   }
 
   std::string call(int index, const MatmulCall& matmul) {
+    std::string text;
+    for (const MatmulCall& each : matmul.one_by_one()) text += product(index, each);
+    return text;
+  }
+
+  std::string product(int index, const MatmulCall& matmul) {
     out_.templates.insert(embedded::export_torch_matmul);
     out_.remarks.insert("PyTorch runs the matmuls, with its own choice of algorithm, but never in TF32.");
     std::vector<std::string> items{tensors_.window(matmul.out), tensors_.window(matmul.a),
@@ -183,11 +198,13 @@ class TorchLaunchWriter {
       items.insert(items.end(), {tensors_.window(scales->a), tensors_.window(scales->b),
                                  scales->fast_accumulation ? "True" : "False"});
     }
-    if (matmul.bias) {
-      TensorRef bias = *matmul.bias;
-      bias.type = contiguous(bias.type.dtype, {matmul.out.type.shape.back()});
-      items.push_back(tensors_.window(bias));
-    }
+    if (matmul.bias) items.push_back(tensors_.window(*matmul.bias));
+    if (matmul.addend) items.push_back("addend=" + tensors_.window(*matmul.addend));
+    if (matmul.activation != Activation::None)
+      items.emplace_back(matmul.activation == Activation::Relu ? "activation=\"relu\""
+                                                               : "activation=\"gelu\"");
+    if (matmul.before_activation)
+      items.push_back("before_activation=" + tensors_.window(*matmul.before_activation));
     if (matmul.scales)
       return generated(index, matmul, wrapped_call(4, "if not _scaled_matmul(", items, "):"));
     return wrapped_call(4, "_matmul(", items, ")");

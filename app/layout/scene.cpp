@@ -235,8 +235,7 @@ class SceneBuilder {
     for (const NodeId member : box.nodes) box.marks |= marks_[member];
     const CompositeCall* whole = flow_.whole_call_of(first);
     if (whole != nullptr && box.group)
-      box.op =
-          graph_.calls[whole->call].composite.value().arguments.backward ? "attention_backward" : "attention";
+      box.op = whole->whole.arguments.backward ? "attention_backward" : "attention";
     if (box.nodes.size() == 1) return;
     box.name = node.call && is_foreach(first) ? graph_.calls[*node.call].name
                                               : fmt::format("{} +{}", node.name, box.nodes.size() - 1);

@@ -53,8 +53,16 @@ std::uint32_t alignment_of(const MatmulOperand& x) {
   return bits & -bits;
 }
 
-// c = a b + bias. cuBLAS is column-major, so it is asked for c' = b' a'. `choice` counts the algorithms it offers.
-void add_matmul(const char* name, Int batch, MatmulOperand a, MatmulOperand b, MatmulOperand c, Place bias,
+// What is done to the product. Each place may be empty, and the last two lie as the result does.
+struct Epilogue {
+  cublasLtEpilogue_t function;
+  Place bias;
+  Place addend;
+  Place before_activation;
+};
+
+// c = epilogue(a b). cuBLAS is column-major, so it is asked for c' = b' a'. `choice` counts the algorithms it offers.
+void add_matmul(const char* name, Int batch, MatmulOperand a, MatmulOperand b, MatmulOperand c, Epilogue epilogue,
                 int choice) {
   constexpr std::uint64_t kWorkspaceBytes = 32 << 20;
   constexpr int kMaxCandidates = 16;
@@ -69,9 +77,11 @@ void add_matmul(const char* name, Int batch, MatmulOperand a, MatmulOperand b, M
   const auto describe = [&](auto attribute, auto value) { set(cublasLtMatmulDescSetAttribute, product, attribute, value); };
   describe(CUBLASLT_MATMUL_DESC_TRANSA, b.is_row_major() ? CUBLAS_OP_N : CUBLAS_OP_T);
   describe(CUBLASLT_MATMUL_DESC_TRANSB, a.is_row_major() ? CUBLAS_OP_N : CUBLAS_OP_T);
-  if (bias.address != nullptr) {
-    describe(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-    describe(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.address);
+  describe(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue.function);
+  if (epilogue.bias.address != nullptr) describe(CUBLASLT_MATMUL_DESC_BIAS_POINTER, epilogue.bias.address);
+  if (epilogue.before_activation.address != nullptr) {
+    describe(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, epilogue.before_activation.address);
+    describe(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, static_cast<std::int64_t>(c.columns));
   }
 
   cublasLtMatmulPreference_t preference = nullptr;
@@ -103,8 +113,10 @@ void add_matmul(const char* name, Int batch, MatmulOperand a, MatmulOperand b, M
     const float one = 1;
     const double wide_one = 1;
     const double zero = 0;  // in either width
+    const bool adds = epilogue.addend.address != nullptr;
     require(cublasLtMatmul(handle, product, wide ? static_cast<const void*>(&wide_one) : &one, b.data, left, a.data, right,
-                           &zero, c.data, result, c.data, result, &algorithm, workspace, kWorkspaceBytes, nullptr),
+                           adds ? static_cast<const void*>(&one) : &zero, adds ? epilogue.addend : c.data, result, c.data,
+                           result, &algorithm, workspace, kWorkspaceBytes, nullptr),
             name);
   }});
 }

@@ -58,3 +58,13 @@ def _convolution(
         w.copy_(of_w)
     else:
         x.copy_(of_x if is_even else torch.nn.functional.pad(of_x, [-end for end in ends]))
+
+
+def _finish_convolution(y: torch.Tensor, bias: torch.Tensor | None, addend: torch.Tensor | None, relu: bool) -> None:
+    """Makes y relu(y + bias + addend), and rounds only once."""
+    total = y.float()
+    if bias is not None:
+        total.movedim(1, -1).add_(bias)
+    if addend is not None:
+        total += addend
+    y.copy_(total.relu_() if relu else total)

@@ -34,14 +34,37 @@ def _full_precision(dtype: torch.dtype) -> Iterator[None]:
         yield
 
 
-def _matmul(result: torch.Tensor, a: torch.Tensor, b: torch.Tensor, bias: torch.Tensor | None = None) -> None:
+def _product(result: torch.Tensor, a: torch.Tensor, b: torch.Tensor, added: torch.Tensor | None) -> None:
+    if added is not None:
+        (torch.addmm if a.dim() == 2 else torch.baddbmm)(added, a, b, out=result)
+    elif result.dtype != a.dtype:
+        (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out_dtype=result.dtype, out=result)
+    else:
+        (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out=result)
+
+
+def _matmul(
+    result: torch.Tensor,
+    a: torch.Tensor,
+    b: torch.Tensor,
+    bias: torch.Tensor | None = None,
+    addend: torch.Tensor | None = None,
+    activation: str | None = None,
+    before_activation: torch.Tensor | None = None,
+) -> None:
+    """PyTorch offers only some of cuBLASLt's epilogues, so the others take ops of their own."""
+    total = result if before_activation is None else before_activation
     with _full_precision(a.dtype):
-        if bias is not None:
-            (torch.addmm if a.dim() == 2 else torch.baddbmm)(bias, a, b, out=result)
-        elif result.dtype != a.dtype:
-            (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out_dtype=result.dtype, out=result)
-        else:
-            (torch.mm if a.dim() == 2 else torch.bmm)(a, b, out=result)
+        if activation and bias is not None and addend is None and total is result and result.is_cuda:
+            torch._addmm_activation(bias, a, b, use_gelu=activation == "gelu", out=result)
+            return
+        _product(total, a, b, addend if bias is None else bias)
+    if bias is not None and addend is not None:
+        total.add_(addend)
+    if activation == "relu":
+        result.relu_()
+    elif activation == "gelu":
+        torch.ops.aten.gelu.out(total, approximate="tanh", out=result)
 
 
 def _scaled_matmul(

@@ -51,7 +51,7 @@ INLINE void attend(const Operands& all, Out out, Statistics statistics) {
   const Share share;
   const Operands own = all.of(share.batch, share.group);
   const Dropout dropout(all, share.batch, share.group);
-  int begin = 0, end = keys_seen(min(share.first + kOwn, kRows) - 1);
+  int begin = first_key_seen(share.first), end = keys_seen(min(share.first + kOwn, kRows) - 1);
   share.skip_hidden(own.shown, begin, end);
   share.take_split(begin, end);
 

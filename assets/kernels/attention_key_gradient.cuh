@@ -8,7 +8,8 @@ INLINE void key_gradient(const Operands& all, GradOut all_grad_out, Statistics a
   const GradOut grad_out = all_grad_out.of(share.batch, share.group);
   const Statistics own_statistics = all_statistics.of(share.batch, share.group);
   const Dropout dropout(all, share.batch, share.group);
-  int begin = kCausal ? min(max(share.first - kDiagonal, 0), kQueries) * kFold : 0, end = kRows;
+  int begin = kCausal ? min(max(share.first - kDiagonal, 0), kQueries) * kFold : 0;
+  int end = kWindow > 0 ? min(max(share.first + kOwn - 1 + kWindow - kDiagonal, 0), kQueries) * kFold : kRows;
   share.skip_hidden(own.shown, begin, end);
   share.take_split(begin, end);
 

@@ -48,7 +48,8 @@ INLINE void query_gradient(const Operands& all, Out out, GradOut all_grad_out, L
   const GradOut grad_out = all_grad_out.of(share.batch, share.group);
   const Dropout dropout(all, share.batch, share.group);
   // The mask's gradient needs its zeros too.
-  int begin = 0, end = kWantsMask ? kKeys : kWantsQuery ? keys_seen(min(share.first + kOwn, kRows) - 1) : 0;
+  int begin = first_key_seen(share.first);
+  int end = kWantsMask ? kKeys : kWantsQuery ? keys_seen(min(share.first + kOwn, kRows) - 1) : 0;
   if constexpr (!kWantsMask) share.skip_hidden(own.shown, begin, end);
   share.take_split(begin, end);
 

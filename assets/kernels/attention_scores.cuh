@@ -101,7 +101,8 @@ struct Share {
   }
 };
 
-// How many keys the row sees.
+// The row sees the keys from the first of these up to the second.
+INLINE int first_key_seen(int row) { return kWindow > 0 ? max(row / kFold + kDiagonal + 1 - kWindow, 0) : 0; }
 INLINE int keys_seen(int row) { return kCausal ? min(kKeys, row / kFold + kDiagonal + 1) : kKeys; }
 
 // A tile of scores, by its corner.
@@ -111,13 +112,16 @@ struct Corner {
   INLINE int warp_row() const { return row + (kByKey ? 0 : Warp::first_row()); }
   INLINE int warp_key() const { return key + (kByKey ? Warp::first_row() : 0); }
   INLINE int warp_last_row() const { return warp_row() + (kByKey ? kStreamed : Warp::kRows) - 1; }
+  INLINE int warp_key_end() const { return warp_key() + (kByKey ? Warp::kRows : kStreamed); }
   INLINE bool warp_sees_any() const {
     if (!kCausal && (kByKey ? kKeys : kRows) % kOwn == 0) return true;
-    return warp_row() < kRows && warp_key() < keys_seen(min(warp_last_row(), kRows - 1));
+    return warp_row() < kRows && warp_key() < keys_seen(min(warp_last_row(), kRows - 1)) &&
+           warp_key_end() > first_key_seen(warp_row());
   }
   INLINE bool warp_sees_all() const {
     if (!kCausal && kKeys % (kByKey ? kOwn : kStreamed) == 0 && kRows % (kByKey ? kStreamed : kOwn) == 0) return true;
-    return warp_last_row() < kRows && warp_key() + (kByKey ? Warp::kRows : kStreamed) <= keys_seen(warp_row());
+    return warp_last_row() < kRows && warp_key_end() <= keys_seen(warp_row()) &&
+           warp_key() >= first_key_seen(warp_last_row());
   }
 };
 
@@ -140,8 +144,8 @@ INLINE void compute_scores(Scores& scores, const QueryTile& queries, const KeyTi
   }
   if (corner.warp_sees_all()) return;
   EACH_OF(scores) {
-    const int row = corner.row + row_in_tile(i, j);
-    if (corner.key + key_in_tile(i, j) >= (row < kRows ? keys_seen(row) : 0)) scores[i][j] = -INF;
+    const int row = corner.row + row_in_tile(i, j), key = corner.key + key_in_tile(i, j);
+    if (key >= (row < kRows ? keys_seen(row) : 0) || (kWindow > 0 && key < first_key_seen(row))) scores[i][j] = -INF;
   }
 }
 

@@ -2,7 +2,7 @@
 // Going backward, a tile takes positions that are equal modulo the stride, since those meet the same taps.
 
 extern "C" __global__ void __launch_bounds__(kRows)
-    fused_kernel(T* __restrict__ x, const T* __restrict__ w, T* __restrict__ y, char*) {
+    fused_kernel(T* __restrict__ x, const T* __restrict__ w, T* __restrict__ y, EPILOGUE_TENSORS char*) {
   Index block = blockIdx.x;
   const Index first_column = take(block, (kToChannels + kColumns - 1) / kColumns) * kColumns;
   const Index group = take(block, kGroups);
@@ -45,11 +45,12 @@ extern "C" __global__ void __launch_bounds__(kRows)
     Place at = take(item, positions());
     if (kBackward) at = at * stride() + phase;
     if (item >= kBatch || !is_inside(at, to_size())) continue;
-    T* const row = to + item * kToBatch + offset_of(at, to_strides());
+    const Index row = item * kToBatch + offset_of(at, to_strides());
 #pragma unroll
     for (int j = 0; j < kEach; ++j) {
       const Index channel = first_column + Tile::column(j);
-      if (channel < kToChannels) row[channel * kToChannel] = tile.totals[i][j];
+      const Index offset = row + channel * kToChannel;
+      if (channel < kToChannels) to[offset] = FINISHED(tile.totals[i][j], offset, channel);
     }
   }
 }

@@ -90,6 +90,12 @@ INLINE void* cluster_peer(void* own, u32 rank) {
   return own;
 }
 
+// Lets the next launch start, and waits until the one before has ended and its writes can be seen. A kernel that
+// calls this before it touches what others write may be launched to start early. Needs sm_90.
+INLINE void follow_earlier_launch() {
+  asm volatile("griddepcontrol.launch_dependents;\n griddepcontrol.wait;" ::: "memory");
+}
+
 // An address from a table. Saying that it is in global memory spares the compiler a generic access.
 template <typename T>
 INLINE T* global_pointer(i64 address) {

@@ -151,6 +151,15 @@ INLINE T block_reduce(T value, T* slots) {
   return warp_reduce<Op, 1, Threads / 32>(slots[threadIdx.x % (Threads / 32)]);
 }
 
+// The same for each run of so many threads, in a block that has several.
+template <typename Op, int Threads, typename T>
+INLINE T run_reduce(T value, T* slots) {
+  value = warp_reduce<Op, 1, 32>(value);
+  if (threadIdx.x % 32 == 0) slots[threadIdx.x / 32] = value;
+  __syncthreads();
+  return warp_reduce<Op, 1, Threads / 32>(slots[threadIdx.x / Threads * (Threads / 32) + threadIdx.x % (Threads / 32)]);
+}
+
 // Combines one value from each block of a cluster, in the same order for every thread. `slots` has one T for each
 // block, and is used once. Blocks write to each other and read their own, so any may leave afterwards.
 template <typename Op, int Blocks, typename T>

@@ -96,8 +96,8 @@ class ScoreKernel : public AttentionSource {
          tiling.slice_of(problem.value_width));
     line("constexpr bool kByKey = {}, kHasMask = {}, kCausal = {};", problem.by_key(), call.mask.has_value(),
          call.causal != Causal::No);
-    line("constexpr int kDiagonal = {};",
-         call.causal == Causal::BottomRight ? problem.keys - problem.queries : 0);
+    line("constexpr int kDiagonal = {}, kWindow = {};",
+         call.causal == Causal::BottomRight ? problem.keys - problem.queries : 0, call.window);
     line("constexpr bool kSkipsCells = {};\nconstexpr int kCell = {};", shown_.has_value(), kMaskCell);
     line("constexpr double kScale = {};", constant_expression(call.scale));
   }

@@ -74,13 +74,15 @@ KernelCall AttentionSource::finish(std::string_view text, std::string_view state
     parameters += fmt::format("{}* {}, ", c_type(tensor->type.dtype), named.at(tensor));
   return {.source = fmt::format("{}\n{}\nconstexpr int kThreads = {};\nusing Real = {};\n{}\n{}\n"
                                 "extern \"C\" __global__ void __launch_bounds__(kThreads, {}) {}(\n"
-                                "    {}Real* workspace) {{\n  {};\n}}\n",
+                                "    {}Real* workspace) {{\n  {}{};\n}}\n",
                                 embedded::mma_cuh, embedded::attention_tiles_cuh, block,
                                 c_compute_type(call_.queries.type.dtype), declarations_, text,
-                                resident_blocks, kKernelEntry, parameters, statement),
+                                resident_blocks, kKernelEntry, parameters,
+                                call_.starts_early ? "follow_earlier_launch();\n  " : "", statement),
           .grid = grid,
           .block = block,
-          .shared_bytes = shared_bytes};
+          .shared_bytes = shared_bytes,
+          .starts_early = call_.starts_early};
 }
 
 }  // namespace fusescope

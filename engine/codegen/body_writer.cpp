@@ -38,6 +38,11 @@ BodyWriter::BodyWriter(Writer& out, const Graph& graph, const Body& body, const 
   }
 }
 
+std::string BodyWriter::before_store(const StoreOp& store) const {
+  const auto condition = bindings_.store_conditions.find(store.slot);
+  return condition != bindings_.store_conditions.end() ? fmt::format("if ({}) ", condition->second) : "";
+}
+
 void BodyWriter::declare(std::string_view name, const std::string& value) {
   out_.line("const {} {} = {};", index_type(), name, value);
 }
@@ -198,9 +203,10 @@ void BodyWriter::write_lanes(const Pass& pass, const LaneArrays& arrays) {
                     offset(store.address, true), use(store.value));
       continue;
     }
-    const std::string target = lanes != arrays.stores.end()
-                                   ? lanes->second + "[lane]"
-                                   : fmt::format("{}[{}]", pointer_for(store), offset(store.address, true));
+    const std::string target =
+        lanes != arrays.stores.end()
+            ? lanes->second + "[lane]"
+            : fmt::format("{}{}[{}]", before_store(store), pointer_for(store), offset(store.address, true));
     out_.line_for(store.slot.node, "{} = {};", target, use(store.value));
   }
 }
@@ -221,7 +227,7 @@ void BodyWriter::write_vector(const Pass& pass) {
     out_.line_for(body_.values[id].node, "{}.add({}{});", names_[id], terms, masks ? ", inside" : "");
   for (const StoreOp& store : pass.stores) {
     if (!arrays.stores.contains(store.slot)) continue;
-    out_.line_for(store.slot.node, "{}({}, {}{});", store_function(store),
+    out_.line_for(store.slot.node, "{}{}({}, {}{});", before_store(store), store_function(store),
                   address(pointer_for(store), store.address), arrays.stores.at(store.slot),
                   map_.length.empty() ? "" : ", col, " + map_.length);
   }
@@ -270,7 +276,7 @@ void BodyWriter::write_row_stores() {
   for (const StoreOp& store : body_.stores) {
     if (store.level != Level::Row) continue;
     const bool is_partial = store.slot.part == Part::Partial;
-    out_.line_for(store.slot.node, "{}[{}] = {};", pointer_for(store),
+    out_.line_for(store.slot.node, "{}{}[{}] = {};", before_store(store), pointer_for(store),
                   is_partial ? "blockIdx.x" : offset(store.address),
                   is_partial ? running_result(store.value) : use(store.value));
   }

@@ -23,7 +23,8 @@ struct ThreadMap {
 /// What a body refers to outside itself.
 struct Bindings {
   std::map<Slot, std::string> pointers;
-  std::map<ValueId, std::string> literals;  ///< Those that come from a table.
+  std::map<ValueId, std::string> literals;       ///< Those that come from a table or a variable.
+  std::map<Slot, std::string> store_conditions;  ///< For stores that not every block does.
   bool wide_index = false;
 };
 
@@ -74,6 +75,8 @@ class BodyWriter {
   std::string pointer_for(const auto& access) const {
     return access.as_bits ? "as_bits(" + pointer(access.slot) + ")" : pointer(access.slot);
   }
+  /// "if (...) ", or nothing.
+  std::string before_store(const StoreOp& store) const;
   DType stored_dtype(const StoreOp& store) const;
   Stride stride_of(const Value& load) const { return lanes_.stride_of(load.index, load.mask); }
   bool is_vector_load(ValueId id) const;

@@ -29,9 +29,19 @@ extern const char* const convolution_strips_cuh;
 extern const char* const convolution_depthwise_cuh;
 extern const char* const convolution_depthwise_weights_cuh;
 extern const char* const convolution_partials_cuh;
+extern const char* const convolution_epilogue_cuh;
 }  // namespace embedded
 
 namespace {
+
+/// The macros by which a kernel takes the epilogue's tensors, and finishes the total at an offset in y.
+std::string epilogue_of(const ConvolutionCall& call) {
+  const std::string sum = fmt::format("total{}{}", call.bias ? " + Total(bias[channel])" : "",
+                                      call.addend ? " + Total(addend[offset])" : "");
+  return fmt::format("#define EPILOGUE_TENSORS {}{}\n#define FINISHED(total, offset, channel) {}\n",
+                     call.bias ? "const T* bias, " : "", call.addend ? "const T* addend, " : "",
+                     call.relu ? fmt::format("({0} < 0 ? Total(0) : {0})", sum) : sum);
+}
 
 class ConvolutionWriter {
  public:
@@ -47,6 +57,15 @@ class ConvolutionWriter {
     if (call_.convolution.result == ConvolutionResult::WeightGradient)
       return strips ? depthwise_weights(*strips) : tiled_weights();
     return {{strips ? depthwise(*strips) : tiled()}};
+  }
+
+  KernelCall epilogue() const {
+    const std::int64_t elements = element_count(call_.y.type);
+    return {.source = fmt::format("{}{}{}\n{}", types(),
+                                  constants({{"kElements", elements}, {"kChannels", to_channels_}}),
+                                  epilogue_of(call_), embedded::convolution_epilogue_cuh),
+            .grid = ceil_div(elements, kThreads),
+            .block = kThreads};
   }
 
   bool is_depthwise() const { return depthwise_strips().has_value(); }
@@ -172,10 +191,10 @@ class ConvolutionWriter {
       positions[i] = ceil_div(to_size_[i], stride_[i]);
     }
     const std::int64_t vector = vector_in(from_, from_channels_, 16 / size_of(dtype_));
-    return tiled_kernel(
-        tile_for(batch_ * volume(positions), from_channels_), volume(phases),
-        constants({{"kVector", vector}}) + place("phases", phases) + place("positions", positions),
-        embedded::convolution_tiled_cuh);
+    return tiled_kernel(tile_for(batch_ * volume(positions), from_channels_), volume(phases),
+                        constants({{"kVector", vector}}) + place("phases", phases) +
+                            place("positions", positions) + epilogue_of(call_),
+                        embedded::convolution_tiled_cuh);
   }
 
   /// How many of `steps` each split of a weight gradient takes, so that its blocks fill the GPU.
@@ -315,6 +334,8 @@ class ConvolutionWriter {
 }  // namespace
 
 bool has_depthwise_kernels(const ConvolutionCall& call) { return ConvolutionWriter(call, {}).is_depthwise(); }
+
+KernelCall epilogue_kernel(const ConvolutionCall& call) { return ConvolutionWriter(call, {}).epilogue(); }
 
 CallKernels kernels_for(const ConvolutionCall& call, const Target& target) {
   return ConvolutionWriter(call, target).run();

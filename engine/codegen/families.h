@@ -18,6 +18,11 @@ void write_pointwise_block(BodyWriter& body, const std::string& block, const std
 /// A pointwise body that all threads of any kernel go through, one element at a time.
 void write_side_loop(BodyWriter& body);
 
+/// All of a pointwise or row body, by the threads of one block of any kernel. They end at a barrier.
+void write_in_one_block(BodyWriter& body);
+/// The same for a row body alone.
+void write_rows_in_one_block(BodyWriter& body);
+
 /// A loop over rows from `first` in strides of `stride`, with a cp.async ring if the shape has stages.
 /// It declares `step` and `variable`, and then calls `iteration`.
 void write_row_loop(BodyWriter& body, const std::string& variable, const std::string& first,

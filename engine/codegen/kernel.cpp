@@ -45,47 +45,20 @@ std::string signature_start(int block, int cluster) {
 
 // Partial results have the type of the reduction's running result.
 std::string element_type(const Task& task, Slot slot, const Buffer& buffer) {
+  if (slot.part != Part::Partial) return std::string(c_type(buffer.type.dtype));
   for (const Value& value : task.bodies[0].values) {
-    if (slot.part == Part::Partial && value.node == slot.node && value.statistic != Statistic::None)
-      return c_type(value);
+    if (value.node == slot.node && value.statistic != Statistic::None) return c_type(value);
   }
   return std::string(c_type(buffer.type.dtype));
 }
 
-// Writes all of the signature but its closing bracket.
-Bindings write_parameters(Writer& out, const Task& task, const Lifetimes& lifetimes,
-                          const LaunchContext& context) {
-  std::set<BufferId> aliased;
-  for (const Slot slot : task.writes) {
-    const BufferId id = lifetimes.ids.at(slot);
-    if (slot.part == Part::Partial && task.shape.last_block_combines)
-      aliased.insert(id);  // other blocks write it
-    const auto overwritten = context.overwrites.find(slot);
-    if (overwritten == context.overwrites.end()) continue;
-    const BufferId target = lifetimes.ids.at(overwritten->second);
-    aliased.insert({id, target});
-    out.comment(fmt::format("{} overwrites {}.", lifetimes.buffers[id].name, lifetimes.buffers[target].name));
-  }
-  out.line("{}", signature_start(task.shape.block, task.shape.cluster));
-  Bindings bindings{.wide_index = std::ranges::any_of(task.bodies, needs_wide_index)};
-  std::size_t left = task.reads.size() + task.writes.size();
-  for (const bool writes : {false, true}) {
-    for (const Slot slot : writes ? task.writes : task.reads) {
-      const BufferId id = lifetimes.ids.at(slot);
-      const Buffer& buffer = lifetimes.buffers[id];
-      bindings.pointers[slot] = out.symbol(buffer.name + (writes ? "_out" : ""));
-      out.line_for(buffer.node, "    {}{}* {}{}{}", writes ? "" : "const ", element_type(task, slot, buffer),
-                   aliased.contains(id) ? "" : "__restrict__ ", bindings.pointers[slot],
-                   --left > 0 ? "," : "");
-    }
-  }
-  return bindings;
-}
-
 KernelCall write_plain(Writer& out, const Graph& graph, const Task& task, const Lifetimes& lifetimes,
                        const LaunchContext& context) {
-  const Bindings bindings = write_parameters(out, task, lifetimes, context);
+  const Bindings bindings{.pointers = write_parameters(out, task, lifetimes, context,
+                                                       signature_start(task.shape.block, task.shape.cluster)),
+                          .wide_index = std::ranges::any_of(task.bodies, needs_wide_index)};
   const Writer::Block function(out, ")");
+  if (context.starts_early) out.line("follow_earlier_launch();");
   for (std::size_t i = 1; i < task.bodies.size(); ++i) {
     out.comment("An inspected value with a shape of its own.");
     BodyWriter side(out, graph, task.bodies[i], {}, bindings);
@@ -98,7 +71,8 @@ KernelCall write_plain(Writer& out, const Graph& graph, const Task& task, const 
   KernelCall kernel{.grid = block_count(task.bodies[0], task.shape),
                     .block = task.shape.block,
                     .cluster = task.shape.cluster,
-                    .shared_bytes = lay_out_shared(task.bodies[0], task.shape).bytes};
+                    .shared_bytes = lay_out_shared(task.bodies[0], task.shape).bytes,
+                    .starts_early = context.starts_early};
   switch (task.shape.family) {
     case Family::Pointwise: write_pointwise(body); break;
     case Family::Tiled: write_tiles(body); break;
@@ -139,6 +113,37 @@ std::string kernel_name(const Graph& graph, const Task& task) {
   std::string name = task.is_list ? "foreach" : "fused";
   for (const auto& [node, label] : chosen) name += "_" + label;
   return name;
+}
+
+std::map<Slot, std::string> write_parameters(Writer& out, const Task& task, const Lifetimes& lifetimes,
+                                             const LaunchContext& context,
+                                             const std::string& signature_start) {
+  std::set<BufferId> aliased;
+  for (const Slot slot : task.writes) {
+    const BufferId id = lifetimes.ids.at(slot);
+    if (slot.part == Part::Partial && task.shape.last_block_combines)
+      aliased.insert(id);  // other blocks write it
+    const auto overwritten = context.overwrites.find(slot);
+    if (overwritten == context.overwrites.end()) continue;
+    const BufferId target = lifetimes.ids.at(overwritten->second);
+    aliased.insert({id, target});
+    out.comment(fmt::format("{} overwrites {}.", lifetimes.buffers[id].name, lifetimes.buffers[target].name));
+  }
+  out.line("{}", signature_start);
+  std::map<Slot, std::string> pointers;
+  // A compiler may move a load through a restricted pointer to before the wait for the earlier launch.
+  std::size_t left = task.reads.size() + task.writes.size();
+  for (const bool writes : {false, true}) {
+    for (const Slot slot : writes ? task.writes : task.reads) {
+      const BufferId id = lifetimes.ids.at(slot);
+      const Buffer& buffer = lifetimes.buffers[id];
+      pointers[slot] = out.symbol(buffer.name + (writes ? "_out" : ""));
+      out.line_for(buffer.node, "    {}{}* {}{}{}", writes ? "" : "const ", element_type(task, slot, buffer),
+                   aliased.contains(id) || context.starts_early ? "" : "__restrict__ ", pointers[slot],
+                   --left > 0 ? "," : "");
+    }
+  }
+  return pointers;
 }
 
 void write_kernel(const Graph& graph, const Task& task, const Lifetimes& lifetimes,

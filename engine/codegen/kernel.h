@@ -15,6 +15,7 @@ struct LaunchContext {
   bool syncs_before_stores = false;  ///< As in Overwrites.
   std::map<Slot, Slot> overwrites;   ///< Each result that lies on an operand, with that operand.
   Target target;
+  bool starts_early = false;  ///< As in KernelCall, if its kernels can.
 
   bool operator==(const LaunchContext&) const = default;
 };
@@ -26,7 +27,13 @@ std::string kernel_name(const Graph& graph, const Task& task);
 void write_kernel(const Graph& graph, const Task& task, const Lifetimes& lifetimes,
                   const LaunchContext& context, Launch& launch);
 
-/// The same for a kernel whose one parameter is a table that it may write to. It needs the summary.
+/// Writes the parameters of a kernel that takes the task's reads and then its writes, but not the closing
+/// bracket. Returns their names.
+std::map<Slot, std::string> write_parameters(Writer& out, const Task& task, const Lifetimes& lifetimes,
+                                             const LaunchContext& context,
+                                             const std::string& signature_start);
+
+/// As write_kernel, for a kernel whose one parameter is a table that it may write to. It needs the summary.
 void write_table_kernel(const Task& task, const LaunchContext& context, int block, Launch& launch,
                         const std::function<KernelCall(Writer&)>& write_statements);
 

@@ -64,6 +64,20 @@ void write_tiles(BodyWriter& body) {
   body.write_pass(body.passes().passes[0], map);
 }
 
+void write_in_one_block(BodyWriter& body) {
+  const LaunchShape& shape = body.shape();
+  if (shape.family == Family::Row) return write_rows_in_one_block(body);
+  {
+    const Writer::Block loop(body.out(),
+                             fmt::format("for ({} col = {}; col < {}; col += {})", body.index_type(),
+                                         c_offset("", "threadIdx.x", shape.vector), body.body().columns,
+                                         shape.block * shape.vector));
+    body.write_invariants(0);
+    body.write_loads_and_pass(body.passes().passes[0], {});
+  }
+  body.out().line("__syncthreads();");
+}
+
 void write_side_loop(BodyWriter& body) {
   const Writer::Block loop(
       body.out(),

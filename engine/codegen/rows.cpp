@@ -36,6 +36,15 @@ class RowKernel {
     write_column_results();
   }
 
+  void write_in_one_block() {
+    const Writer::Block loop(out_, fmt::format("for ({} row = threadIdx.x / {}; row < {}; row += {})",
+                                               body_.index_type(), threads_, rows_, shape_.tile));
+    body_.declare_shared();
+    declare_thread();
+    write_row();
+    out_.line("__syncthreads();");
+  }
+
  private:
   std::string row_in_grid() const {
     if (shape_.tile == 1) return "blockIdx.x";
@@ -151,8 +160,8 @@ class RowKernel {
       const std::string& result = body_.result(id);
       const std::string op = c_reduction(value);
       if (in_block > 32) {
-        out_.line_for(value.node, "{0} = block_reduce<{1}, {2}>({0}, {3});", result, op, in_block,
-                      body_.slots(id));
+        out_.line_for(value.node, "{0} = {4}_reduce<{1}, {2}>({0}, {3});", result, op, in_block,
+                      body_.slots(id), shape_.tile > 1 ? "run" : "block");
       } else if (in_block > 1) {
         out_.line_for(value.node, "{0} = warp_reduce<{1}, 1, {2}>({0});", result, op, in_block);
       }
@@ -198,6 +207,8 @@ class RowKernel {
 };
 
 }  // namespace
+
+void write_rows_in_one_block(BodyWriter& body) { RowKernel(body, false).write_in_one_block(); }
 
 void write_rows(BodyWriter& body, bool syncs_before_stores) {
   RowKernel kernel(body, syncs_before_stores);

@@ -155,8 +155,9 @@ class GraphCutter {
     const auto id_of = [&](NodeId old) {
       return ids_.contains(old) ? std::optional(ids_.at(old)) : std::nullopt;
     };
-    part_.calls[calls_.at(whole_call_->call)].composite =
-        renumbered(whole_.calls[whole_call_->call].composite.value(), id_of);
+    // Where a rewrite made the call, it does so again.
+    if (const std::optional<Composite>& own = whole_.calls[whole_call_->call].composite)
+      part_.calls[calls_.at(whole_call_->call)].composite = renumbered(*own, id_of);
   }
 
   /// A storage is passed as the tensors that lie on it, after the other inputs.
@@ -233,7 +234,8 @@ bool carries_over(const Graph& whole, const Graph& part, const Decision& decisio
   if (knob == Knob::Donate) return false;
   if (name == kEveryNode) return true;
   // A kernel that is cut out of a decomposed call is no call any more.
-  if (knob == Knob::Impl && decision.value == name_of(Word::Decomposed) && composite_calls(part).empty())
+  if (knob == Knob::Impl && decision.value == name_of(Word::Decomposed) &&
+      std::ranges::none_of(part.calls, [](const Call& call) { return call.composite.has_value(); }))
     return false;
   const auto is_computed = [&](const std::string& wanted) {
     const std::vector<NodeId> here = nodes_named(part, wanted);

@@ -23,8 +23,8 @@ class Lister {
       : program_(program), plan_(*program.plan), flow_(plan_.flow), graph_(flow_.graph) {
     using enum Knob;
     knobs_ = knobs_where([&](Knob knob) { return std::ranges::count(wanted, knob) > 0; },
-                         {Donate, Impl, Fuse, Apart, Recompute, Rounding, Memory, Inplace, Reuse, Overlap,
-                          Algorithm, Engine, Foreach, Block, Vector, Unroll, Tile, Split});
+                         {Donate, Impl, Knob::Rewrite, Fuse, Apart, Recompute, Rounding, Memory, Inplace,
+                          Reuse, Overlap, Algorithm, Engine, Foreach, Block, Vector, Unroll, Tile, Split});
   }
 
   std::vector<DecisionInfo> run(const std::string& name) && {
@@ -32,8 +32,8 @@ class Lister {
     for_one_node_ = !name.empty() && nodes.size() <= kMostNamedChoices;
     for_long_call_ = !name.empty() && !for_one_node_;
     for (const NodeId node : nodes) {
-      if (!flow_.live[node] && graph_[node].op != Op::Input) continue;
       for (const Knob knob : knobs_) {
+        if (!flow_.live[node] && graph_[node].op != Op::Input && knob != Knob::Rewrite) continue;
         if (const std::optional<Offer> offer = offer_of(node, knob)) add(holder_of(node, knob), knob, *offer);
       }
     }
@@ -44,6 +44,7 @@ class Lister {
   std::optional<Offer> offer_of(NodeId id, Knob knob) {
     const Op op = graph_[id].op;
     const KnobInfo& info = info_of(knob);
+    if (knob == Knob::Rewrite) return rewrite_offer(id);
     if (info.operand == KnobOperand::Nodes) return readers_offer(id, knob);
     if (is_view(op) || (info.scope == KnobScope::Result && (op == Op::Input || !is_stored(id))))
       return std::nullopt;
@@ -165,6 +166,18 @@ class Lister {
     return Offer{facts_of(*plan_.placed.home[id]).impl};
   }
 
+  /// A list for many nodes has each rewrite under the first of its own.
+  std::optional<Offer> rewrite_offer(NodeId id) const {
+    const auto is_listed = [&](std::size_t index) {
+      return for_one_node_ || (*flow_.rewrites)[index].nodes[0] == id;
+    };
+    if (std::ranges::none_of(flow_.rewrites_at(id), is_listed)) return std::nullopt;
+    const auto made = std::ranges::find_if(
+        program_.rewrites, [&](const ListedRewrite& each) { return std::ranges::count(each.nodes, id) > 0; });
+    if (made == program_.rewrites.end()) return Offer{std::string(name_of(Word::Off))};
+    return Offer{std::string(name_of(made->lowers_precision ? Word::Inexact : Word::On))};
+  }
+
   std::optional<Offer> launch_offer(NodeId id, Knob knob) {
     const int group = *plan_.placed.home[id];
     const KnobValues values = facts_of(group).knobs();
@@ -199,6 +212,10 @@ class Lister {
   std::vector<std::string> values_for(NodeId node, Knob knob) const {
     if (knob == Knob::Memory && flow_.whole_call_of(node) != nullptr)
       return {std::string(name_of(Word::Global))};
+    if (knob == Knob::Rewrite) {
+      const bool is_inexact = (*flow_.rewrites)[flow_.rewrites_at(node)[0]].lowers_precision;
+      return {std::string(name_of(is_inexact ? Word::Inexact : Word::On)), std::string(name_of(Word::Off))};
+    }
     if (knob != Knob::Impl) return usual_values(knob);
     std::vector<std::string> values;
     for (const Word word : implementations_for(flow_, node)) values.emplace_back(name_of(word));
@@ -211,6 +228,10 @@ class Lister {
       for (const NodeId result : call->results) {
         if (const Setting* setting = plan_.decisions.find_named(result, knob)) return setting->decision.key;
       }
+      // A copy that the call writes is its result only while a rewrite is on.
+      const std::optional<Composite>& own = graph_.calls[call->call].composite;
+      if (own && contains(call->results, node) && std::ranges::count(own->results, node) == 0)
+        return {graph_.calls[call->call].name, knob};
     }
     return {graph_[node].name, knob};
   }

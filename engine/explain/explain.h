@@ -12,11 +12,16 @@ struct Explanation {
   std::string kernel;        ///< Why they do or do not share a kernel.
   std::optional<Rule> rule;  ///< What keeps them apart.
   bool same_memory = false;
-  std::string memory;  ///< Why their buffers do or do not share bytes.
+  std::string memory;                 ///< Why their buffers do or do not share bytes.
+  std::vector<std::string> rewrites;  ///< As explain_rewrites gives them, for both.
 };
 
 /// `a` and `b` are names from the file. Throws UserError for an unknown one.
 Explanation explain(const Program& program, const std::string& a, const std::string& b);
+
+/// A sentence for each rewrite that applies at one of the names, or does away with it: whether it is made,
+/// what proves it, and the decision that changes that. Throws UserError for an unknown name.
+std::vector<std::string> explain_rewrites(const Program& program, const std::vector<std::string>& names);
 
 struct Choice {
   std::string value;

@@ -16,6 +16,7 @@ std::string risk_of(const Plan& plan, NodeId node, const Setting& setting) {
   const Knob knob = setting.decision.key.knob;
   if (knob == Knob::Donate && setting.is(Word::On) && contains(plan.analysis->likely_donated, node))
     return fmt::format("this looks like a tensor saved for backward; {}", kDonationRisk);
+  if (setting.is(Word::Inexact)) return "it lowers precision; a run reports by how much";
   if (knob == Knob::Algorithm && setting.number() != 0)
     return "only the GPU's cuBLASLt can say whether it has this many; a run reports it if not";
   if (knob == Knob::Engine && setting.number() != 0)

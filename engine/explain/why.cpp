@@ -179,6 +179,7 @@ Explanation explain(const Program& program, const std::string& a, const std::str
           fmt::format(". That holds for their kernels as they are: {} regroups them", to_string(*decision));
   }
   explain_memory(plan, first, second, answer);
+  answer.rewrites = explain_rewrites(program, {a, b});
   return answer;
 }
 

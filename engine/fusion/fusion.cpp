@@ -16,6 +16,8 @@ constexpr std::size_t kSiblingWindow = 4;
 constexpr int kSiblingDistance = 64;
 constexpr std::size_t kMostNodes = 384;
 constexpr std::size_t kMostTensors = 48;
+constexpr std::int64_t kLeastHeldBytes = 16 << 20;
+constexpr std::int64_t kMostHeldForAByteSaved = 64;
 
 std::vector<NodeId> united(const std::vector<NodeId>& a, const std::vector<NodeId>& b) {
   std::vector<NodeId> all;
@@ -43,12 +45,19 @@ std::vector<std::string> decomposition_notes(const Dataflow& flow) {
   return notes;
 }
 
-// A whole call reads all of its operands, even those that its live results do not depend on.
-void add_operands(const Graph& graph, const CompositeCall& call, Region& region) {
+// A whole call reads all of its operands, even those that its live results do not depend on, and nothing
+// else.
+Region region_of_call(const Graph& graph, const CompositeCall& call, const std::vector<NodeId>& results) {
+  std::vector<NodeId> leaves;
+  std::vector<NodeId> views;
   for (NodeId node : call.operands) {
-    for (; is_view(graph[node].op); node = graph[node].inputs[0]) insert(region.nodes, node);
-    insert(region.leaves, node);
+    for (; is_view(graph[node].op); node = graph[node].inputs[0]) views.push_back(node);
+    insert(leaves, node);
   }
+  Region region = region_of(graph, results, [&](NodeId node) { return contains(leaves, node); });
+  for (const NodeId view : views) insert(region.nodes, view);
+  region.leaves = std::move(leaves);
+  return region;
 }
 
 // An opaque op's or a whole call's results, and a coalesced collective's tensors, come from one launch.
@@ -123,9 +132,12 @@ void Fusion::merge_all_greedily(OutlineCache& cache) {
 
 void Fusion::add_kernel(const std::vector<NodeId>& roots) {
   const bool call = flow_.is_barrier(roots[0]);
-  Region region = region_of(
-      graph_, roots, [&](NodeId node) { return roots_.is_loaded[node] || (call && roots_.is_root[node]); });
-  if (const CompositeCall* whole = flow_.whole_call_of(roots[0])) add_operands(graph_, *whole, region);
+  const CompositeCall* whole = flow_.whole_call_of(roots[0]);
+  const auto is_loaded = [&](NodeId node) {
+    return roots_.is_loaded[node] || (call && roots_.is_root[node]);
+  };
+  Region region =
+      whole != nullptr ? region_of_call(graph_, *whole, roots) : region_of(graph_, roots, is_loaded);
   region.stored = roots;
   std::set<int> producers;
   for (const NodeId leaf : region.leaves) {
@@ -311,9 +323,46 @@ std::optional<Refusal> Fusion::why_no_gain(int a, int b) const {
       fmt::format("are {} nodes apart, so joining them would hold a result in memory for long", gap));
 }
 
+// Apart, the earlier kernel's large operands could be freed before the next are made, as a loss in chunks
+// intends.
+std::optional<Refusal> Fusion::why_holds_memory(int a, int b) const {
+  const auto ready_at = [&](int kernel) {
+    const std::vector<NodeId>& leaves = kernels_[kernel].region.leaves;
+    return leaves.empty() ? 0 : static_cast<std::size_t>(leaves.back());
+  };
+  if (ready_at(a) > ready_at(b)) std::swap(a, b);
+  const Kernel& later = kernels_[b];
+  const auto is_done_by_then = [&](int reader) {
+    return dag_.find(reader) == a ||
+           static_cast<std::size_t>(kernels_[dag_.find(reader)].roots[0]) <= ready_at(a);
+  };
+  std::int64_t saved = 0;
+  std::int64_t held = 0;
+  for (const NodeId node : united(kernels_[a].region.leaves, kernels_[a].roots)) {
+    if (contains(later.region.leaves, node) || contains(later.roots, node)) {
+      saved += dense_bytes(graph_[node].type);
+    } else if (graph_[node].op != Op::Input && !flow_.returned[node] && !contains(kernels_[a].roots, node) &&
+               std::ranges::all_of(first_readers_[node], is_done_by_then)) {
+      held += dense_bytes(graph_[node].type);
+    }
+  }
+  const std::int64_t least = std::max(kLeastHeldBytes, saved * kMostHeldForAByteSaved);
+  for (std::size_t index = ready_at(a) + 1; held >= least && index <= ready_at(b); ++index) {
+    const auto made = static_cast<NodeId>(index);
+    if (!roots_.is_root[made] || contains(kernels_[a].roots, made) || dense_bytes(graph_[made].type) < least)
+      continue;
+    return Refusal{Rule::NoGain,
+                   {kernels_[a].roots.back(), later.roots.back()},
+                   fmt::format("one kernel for '{}' and '{}' would save little more than a launch, and hold "
+                               "{} while '{}' is made",
+                               name(a), name(b), format_bytes(held), graph_[made].name)};
+  }
+  return std::nullopt;
+}
+
 // For two kernels that are not calls, and have nothing between them.
 bool Fusion::try_merge(int a, int b, OutlineCache& cache) {
-  if (why_cut({a, b}, false)) return false;
+  if (why_cut({a, b}, false) || why_holds_memory(a, b)) return false;
   Kernel merged = combine({a, b});
   const std::optional<Outline>& body = outline(merged.region, cache);
   // A kernel that was forced to be transposed is no slower for taking in its neighbours.
@@ -434,6 +483,7 @@ Refusal Fusion::why_apart(NodeId a, NodeId b) const {
   const auto lowered = outline_kernel(graph_, merged.region, target_);
   if (const auto* refusal = std::get_if<Refusal>(&lowered)) return *refusal;
   if (auto refusal = why_no_gain(first, second)) return *refusal;
+  if (auto refusal = why_holds_memory(first, second)) return *refusal;
   if (auto refusal = why_slow(merged, std::get<Outline>(lowered)); refusal && !merged.region.transposed)
     return *refusal;
   return {

@@ -68,6 +68,7 @@ class Fusion {
   std::optional<Refusal> why_cut(const std::vector<int>& kernels, bool named_only) const;
   std::optional<Refusal> why_cycle(int a, int b) const;
   std::optional<Refusal> why_no_gain(int a, int b) const;
+  std::optional<Refusal> why_holds_memory(int a, int b) const;
   std::optional<Refusal> why_slow(const Kernel& kernel, const Outline& body) const;
 
   const Dataflow& flow_;

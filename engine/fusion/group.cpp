@@ -31,10 +31,14 @@ std::vector<std::set<int>> producers_of(const Graph& graph, const std::vector<Gr
 
 Placed find_homes(const Graph& graph, std::vector<Group> groups) {
   Placed placed{std::move(groups), IdVector<NodeId, std::optional<int>>(graph.nodes.size())};
-  for (int group = 0; group < std::ssize(placed.groups); ++group) {
-    for (const Region& region : placed.groups[group].regions) {
-      for (const NodeId node : region.nodes) {
-        if (!placed.home[node] || contains(region.stored, node)) placed.home[node] = group;
+  // A call also lists the nodes that a rewrite spares it, which belong to the kernel that does compute them.
+  for (const bool of_calls : {false, true}) {
+    for (int group = 0; group < std::ssize(placed.groups); ++group) {
+      if (is_call(placed.groups[group]) != of_calls) continue;
+      for (const Region& region : placed.groups[group].regions) {
+        for (const NodeId node : region.nodes) {
+          if (!placed.home[node] || contains(region.stored, node)) placed.home[node] = group;
+        }
       }
     }
   }

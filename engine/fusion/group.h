@@ -24,7 +24,7 @@ std::vector<std::set<int>> producers_of(const Graph& graph, const std::vector<Gr
 /// Groups in launch order, and where each node belongs.
 struct Placed {
   std::vector<Group> groups;
-  /// The group that stores each node, else the first that computes it.
+  /// The group that stores each node, else the first kernel that computes it, else the first call.
   IdVector<NodeId, std::optional<int>> home;
   std::vector<std::vector<NodeId>> residents;  ///< For each group, the nodes whose home it is.
 };

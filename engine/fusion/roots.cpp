@@ -32,6 +32,12 @@ int own_cost(const Graph& graph, const Node& node) {
   return takes_rows ? 1 : kLookupCost;
 }
 
+// Whether neighbouring lanes take elements of the operand that are not neighbours, as from a table's columns.
+bool reads_across(const Node& node, const TensorType& operand) {
+  return node.op == Op::Pointwise && !operand.shape.empty() && operand.shape == node.type.shape &&
+         operand.strides[inner_axis(node.type)] > 1;
+}
+
 class RootChooser {
  public:
   RootChooser(const Dataflow& flow, const Epilogues& epilogues, const Decisions& decisions)
@@ -42,7 +48,8 @@ class RootChooser {
         asked_by_(graph_.nodes.size(), nullptr),
         sources_(graph_.nodes.size()),
         depth_(graph_.nodes.size(), 0),
-        cost_(graph_.nodes.size(), 0) {
+        cost_(graph_.nodes.size(), 0),
+        has_gather_(graph_.nodes.size(), false) {
     roots_.is_root = roots_.is_loaded = roots_.is_costly = IdVector<NodeId, bool>(graph_.nodes.size(), false);
   }
 
@@ -126,12 +133,15 @@ class RootChooser {
   void measure(NodeId id) {
     const Node& node = graph_[id];
     std::int64_t cost = own_cost(graph_, node);
+    has_gather_[id] = node.op == Op::Gather;
     for (const NodeId input : node.inputs) {
       if (roots_.is_loaded[input]) {
         insert(sources_[id], input);
         continue;
       }
       cost += cost_[input];
+      has_gather_[id] = has_gather_[id] || has_gather_[input];
+      if (has_gather_[input] && reads_across(node, graph_[input].type)) cost += kLookupCost;
       depth_[id] = std::max(depth_[id], depth_[input] + (node.op == Op::Permute ? kPermuteLength : 1));
       for (const NodeId source : sources_[input]) insert(sources_[id], source);
     }
@@ -251,6 +261,7 @@ class RootChooser {
   IdVector<NodeId, std::vector<NodeId>> sources_;  // the loaded nodes that each is computed from
   IdVector<NodeId, int> depth_;
   IdVector<NodeId, int> cost_;  // roughly the instructions that one element takes, back to the loaded nodes
+  IdVector<NodeId, bool> has_gather_;  // likewise
   Roots roots_;
 };
 

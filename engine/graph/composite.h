@@ -26,6 +26,7 @@ struct AttentionArguments {
   NodeId value{};
   std::optional<NodeId> mask;  ///< Bools that say which scores count, or a bias to add to them.
   Causal causal = Causal::No;
+  std::int64_t window = 0;      ///< With a causal mask: the most keys that a query sees, or 0 for all.
   std::optional<double> scale;  ///< Empty when it is known only at run time.
   double dropout = 0;
   std::int64_t seed = 0;  ///< Of the dropout.

@@ -62,4 +62,11 @@ NodeId convolve(GraphBuilder& builder, const Convolution& convolution, NodeId fi
                       .convolution = convolution});
 }
 
+std::string convolution_launch_name(const Graph& graph, const Node& node) {
+  const std::string& call = graph.calls[node.call.value()].name;
+  if (node.name.starts_with(call)) return node.name;
+  const bool is_weights = node.convolution.value().result == ConvolutionResult::WeightGradient;
+  return call + (is_weights ? "_weight" : "_input");
+}
+
 }  // namespace fusescope

@@ -38,6 +38,9 @@ bool is_only_channels_last(const TensorType& type);
 /// Whether the node only copies a row-major input to channels-last, or a convolution's result back.
 bool changes_memory_format(const Graph& graph, const Node& node);
 
+/// A backward's results are called getitem_N in the file, which would not tell what their launches do.
+std::string convolution_launch_name(const Graph& graph, const Node& node);
+
 /// The tensor of this type that `convolution` computes from the other two, whose shapes the caller has
 /// checked. They come in the order x, w, y.
 NodeId convolve(GraphBuilder& builder, const Convolution& convolution, NodeId first, NodeId second,

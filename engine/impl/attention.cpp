@@ -1,11 +1,13 @@
 // An attention call or its backward as one launch, which never holds the score matrix.
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/codegen/call_kernels.h"
 #include "engine/graph/attention.h"
 #include "engine/impl/cost.h"
 #include "engine/impl/implementations.h"
+#include "engine/impl/staging.h"
 #include "engine/program/attention_tensors.h"
 #include "engine/support/numbers.h"
 
@@ -104,7 +106,7 @@ std::int64_t cudnn_attention_workspace(const AttentionCall& call, const Target& 
   return bytes;
 }
 
-/// The scores of one head that a causal mask leaves.
+/// The scores of one head that a causal mask leaves. A window leaves at most its width in each row.
 double visible_scores(double queries, double keys, Causal causal) {
   const double square = std::min(queries, keys);
   const double triangle = square * (square + 1) / 2;
@@ -117,8 +119,9 @@ double attention_flops(const AttentionCall& call, std::int64_t queries, std::int
   const AttentionSizes sizes(call);
   const std::int64_t terms =
       call.backward ? 3 * sizes.width + 2 * sizes.value_width : sizes.width + sizes.value_width;
-  return 2 * static_cast<double>(sizes.batch * sizes.heads * terms) *
-         visible_scores(static_cast<double>(queries), static_cast<double>(keys), call.causal);
+  double scores = visible_scores(static_cast<double>(queries), static_cast<double>(keys), call.causal);
+  if (call.window > 0) scores = std::min(scores, static_cast<double>(queries * call.window));
+  return 2 * static_cast<double>(sizes.batch * sizes.heads * terms) * scores;
 }
 
 double attention_arithmetic_us(const AttentionCall& call, const Target& target) {
@@ -143,31 +146,55 @@ std::string attention_summary(const AttentionCall& call) {
                                  call.backward ? " backward" : "", to_string(call.queries.type), sizes.keys);
   if (sizes.is_grouped) text += fmt::format(" in {} heads", call.keys.type.shape[1]);
   if (call.causal != Causal::No) text += ", causal";
+  if (call.window > 0) text += fmt::format(", in a window of {}", call.window);
   if (call.mask) text += call.mask->type.dtype == DType::Bool ? ", masked" : ", with a bias";
   if (call.dropout != 0) text += ", with dropout";
   return text;
 }
 
-// Its results may be copies that other calls of the file make.
-const Call& composite_call_of(const Graph& graph, const Task& task) {
-  for (const NodeId node : task.nodes) {
-    const Call& call = graph.calls[graph[node].call.value()];
-    if (call.composite && std::ranges::count(call.composite->results, task.calls[0]) > 0) return call;
+TensorRef staged_mask(const Graph& graph, const UnexpandedMask& mask, const AttentionCall& call) {
+  const Shape& queries = call.queries.type.shape;
+  TensorType type = contiguous(graph[mask.mask].type.dtype, mask.shape);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (std::exchange(type.shape[axis], queries[axis]) == 1) type.strides[axis] = 0;
   }
-  throw InternalError(fmt::format("'{}' is the result of no attention call", graph[task.calls[0]].name));
+  return {.type = type};
 }
 
 /// The call of a task, with its buffers if `lifetimes` is not null.
 AttentionCall call_of(const Graph& graph, const Task& task, const Lifetimes* lifetimes) {
+  const auto buffer_in = [&](Slot slot) {
+    return lifetimes != nullptr ? lifetimes->ids.at(slot) : BufferId{};
+  };
   const auto buffer_of = [&](NodeId node) -> std::optional<BufferId> {
     const Slot slot{node};
     if (std::ranges::count(task.reads, slot) + std::ranges::count(task.writes, slot) == 0)
       return std::nullopt;
-    return lifetimes != nullptr ? lifetimes->ids.at(slot) : BufferId{};
+    return buffer_in(slot);
   };
-  AttentionCall call = attention_call(graph, composite_call_of(graph, task), buffer_of);
+  const auto& whole = std::any_cast<const WholeCall&>(task.details);
+  AttentionCall call = attention_call(graph, whole, buffer_of);
+  if (whole.unexpanded) {
+    call.mask = staged_mask(graph, *whole.unexpanded, call);
+    call.mask->buffer = buffer_in(staged_slot(task));
+  }
   call.by_library = !task.asked.contains(Knob::Impl);
   return call;
+}
+
+Staging staging_of(const UnexpandedMask& mask) {
+  const auto arrange = [shape = mask.shape](GraphBuilder& builder, NodeId x) {
+    for (int axis = 0; axis < std::ssize(shape); ++axis) x = builder.slice(x, axis, 0, shape[axis]);
+    return x;
+  };
+  return {mask.mask, mask.sources, arrange, "unexpanded_mask"};
+}
+
+// With one query for each head, ours take a group's heads as the rows of one tile, and can start early.
+bool suits_cudnn(const AttentionCall& call) {
+  const AttentionSizes sizes(call);
+  constexpr std::int64_t kLeastSplitKeys = 256;
+  return call.backward || sizes.queries > 1 || sizes.keys < kLeastSplitKeys;
 }
 
 // A decision on any one result holds for the call.
@@ -189,6 +216,8 @@ class WholeAttention final : public Implementation {
     const Graph& graph = problem.flow.graph;
     const Region& region = problem.regions[0];
     Task task = call_task(graph, region, region.stored);
+    const WholeCall& whole = problem.flow.whole_call_of(region.stored[0])->whole;
+    task.details = whole;
     const AttentionCall call = call_of(graph, task, nullptr);
     task.name = call.backward ? "attention_backward" : "attention";
     const std::optional<std::string> obstacle = why_not_cudnn(call, problem.target);
@@ -197,9 +226,10 @@ class WholeAttention final : public Implementation {
       return Refused(to_string(impl->decision),
                      {Rule::NotApplicable, task.calls, "cuDNN's attention " + *obstacle});
     }
-    if (obstacle || (impl != nullptr && impl->is(Word::Generated)))
+    if (obstacle || (impl != nullptr ? impl->is(Word::Generated) : !suits_cudnn(call)))
       task.asked[Knob::Impl] = static_cast<int>(Word::Generated);
-    return std::vector{std::move(task)};
+    if (!whole.unexpanded) return std::vector{std::move(task)};
+    return with_staging(graph, problem.target, staging_of(*whole.unexpanded), std::move(task));
   }
 
   Cost cost(const Graph& graph, const Task& task, const Target& target) const override {
@@ -220,6 +250,7 @@ class WholeAttention final : public Implementation {
   void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes, const LaunchContext& context,
              Launch& launch) const override {
     AttentionCall call = call_of(flow.graph, task, &lifetimes);
+    call.starts_early = context.starts_early && !call.by_library;
     // They also stand in for cuDNN, on the emulator and wherever it is missing.
     const CallKernels kernels = kernels_for(call, context.target);
     launch.facts = {

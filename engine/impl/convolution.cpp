@@ -8,7 +8,9 @@
 #include "engine/codegen/call_kernels.h"
 #include "engine/codegen/convolution.h"
 #include "engine/graph/convolution_node.h"
+#include "engine/impl/blas_epilogue.h"
 #include "engine/impl/cost.h"
+#include "engine/impl/epilogue_body.h"
 #include "engine/impl/implementations.h"
 #include "engine/support/numbers.h"
 #include "engine/support/text.h"
@@ -45,6 +47,44 @@ ConvolutionCall call_of(const Graph& graph, const Task& task, const std::array<B
                         ? static_cast<Word>(task.asked.at(Knob::Impl)) == Word::Cudnn
                         : suits_library(call);
   return call;
+}
+
+/// cuDNN has more than the convolution only where its tensor-core kernels read every tensor as it lies.
+bool takes_epilogue(const Graph& graph, const Node& node) {
+  const auto is_direct = [](const TensorType& type) {
+    return is_half(type.dtype) && is_channels_last(type) && type.shape[1] % kChannelStep == 0;
+  };
+  const Convolution& convolution = node.convolution.value();
+  if (convolution.result != ConvolutionResult::Output || convolution.groups > 1) return false;
+  const auto [x, w, y] = convolution_types(graph, node);
+  return is_direct(x) && is_direct(w) && is_direct(y);
+}
+
+/// Empty unless the region is a convolution, with nothing after it but what cuDNN can do.
+std::optional<BlasEpilogue> epilogue_in(const Graph& graph, const Region& region) {
+  if (region.stored.size() != 1) return std::nullopt;
+  if (graph[region.stored[0]].op == Op::Convolution) return BlasEpilogue{region.stored[0]};
+  const std::vector<NodeId> barriers = barriers_in(graph, region);
+  if (barriers.size() != 1 || graph[barriers[0]].op != Op::Convolution ||
+      !takes_epilogue(graph, graph[barriers[0]]))
+    return std::nullopt;
+  const TensorType& y = graph[barriers[0]].type;
+  const std::optional<Body> body = epilogue_body(graph, region, region.stored);
+  const auto epilogue = body ? as_blas_epilogue(*body, barriers[0], y.shape[1]) : std::nullopt;
+  const auto has_type = [&](std::optional<NodeId> node) {
+    return !node || graph[*node].type.dtype == y.dtype;
+  };
+  if (!epilogue || epilogue->activation == Activation::TanhGelu || !has_type(epilogue->result) ||
+      !has_type(epilogue->bias) || !has_type(epilogue->addend))
+    return std::nullopt;
+  return epilogue;
+}
+
+void add_epilogue(const BlasEpilogue& epilogue, const Lifetimes& lifetimes, ConvolutionCall& call) {
+  const TensorType& y = call.y.type;
+  if (epilogue.bias) call.bias = {lifetimes.ids.at({*epilogue.bias}), 0, contiguous(y.dtype, {y.shape[1]})};
+  if (epilogue.addend) call.addend = {lifetimes.ids.at({*epilogue.addend}), 0, y};
+  call.relu = epilogue.activation == Activation::Relu;
 }
 
 double flops_of(const ConvolutionCall& call) {
@@ -113,6 +153,9 @@ std::string summary_of(const ConvolutionCall& call) {
   std::string text = fmt::format("{}{}, {} * {}", call.by_library ? "cuDNN " : "generated ",
                                  kResults.at(static_cast<std::size_t>(c.result)), to_string(first.type),
                                  to_string(second.type));
+  if (call.bias) text += " + bias";
+  if (call.addend) text += " + addend";
+  if (call.relu) text += ", ReLU";
   if (std::ranges::max(c.stride) > 1) text += ", stride " + to_string(c.stride);
   if (std::ranges::max(c.dilation) > 1) text += ", dilation " + to_string(c.dilation);
   if (c.groups > 1) text += fmt::format(", {} groups", c.groups);
@@ -120,23 +163,16 @@ std::string summary_of(const ConvolutionCall& call) {
   return text;
 }
 
-// A backward's results are called getitem_N in the file, which would not tell what their launches do.
-std::string convolution_launch_name(const Graph& graph, const Node& node) {
-  const std::string& call = graph.calls[node.call.value()].name;
-  if (node.name.starts_with(call)) return node.name;
-  const bool is_weights = node.convolution.value().result == ConvolutionResult::WeightGradient;
-  return call + (is_weights ? "_weight" : "_input");
-}
-
 class ConvolutionLaunch final : public Implementation {
   bool accepts(const Dataflow& flow, const Region& region) const override {
-    return flow.graph[region.stored[0]].op == Op::Convolution;
+    return epilogue_in(flow.graph, region).has_value();
   }
 
   TasksOrRefusal make_tasks(const Problem& problem) const override {
     const Region& region = problem.regions[0];
-    const NodeId node = region.stored[0];
+    const NodeId node = barriers_in(problem.flow.graph, region).at(0);
     Task task = call_task(problem.flow.graph, region, {node});
+    task.details = epilogue_in(problem.flow.graph, region).value();
     task.name = convolution_launch_name(problem.flow.graph, problem.flow.graph[node]);
     const Setting* engine = problem.knobs.find(node, Knob::Engine);
     if (engine != nullptr) task.asked[Knob::Engine] = engine->number();
@@ -166,6 +202,7 @@ class ConvolutionLaunch final : public Implementation {
     const auto buffer = [&](NodeId operand) { return lifetimes.ids.at({base_of(graph, operand)}); };
     ConvolutionCall call = call_of(
         graph, task, {buffer(node.inputs[0]), buffer(node.inputs[1]), lifetimes.ids.at(task.writes[0])});
+    add_epilogue(std::any_cast<const BlasEpilogue&>(task.details), lifetimes, call);
     launch.facts = {.kind = call.by_library ? "library" : "generated",
                     .impl = call.by_library ? "cudnn" : "generated",
                     .summary = summary_of(call),

@@ -43,7 +43,7 @@ TasksOrRefusal implement(const Implementation& implementation, const Problem& pr
   TasksOrRefusal answer = implementation.make_tasks(problem);
   if (auto* tasks = std::get_if<std::vector<Task>>(&answer)) {
     for (Task& task : *tasks) {
-      task.implementation = &implementation;
+      if (task.implementation == nullptr) task.implementation = &implementation;
       task.loads = loads_in(task.bodies);
     }
   }

@@ -23,7 +23,7 @@ struct Problem {
   const Target& target;
 };
 
-/// One task, two for a split reduction, or the decision that cannot be followed.
+/// One task, two for a split reduction or a staged operand, or the decision that cannot be followed.
 using TasksOrRefusal = std::variant<std::vector<Task>, Refused>;
 
 /// A node that an implementation can compute in the launch of a call that it reads.

@@ -1,8 +1,15 @@
-// A matmul that cuBLASLt runs, with the sum that adds a bias to it.
+// A product that cuBLASLt runs, with its epilogue.
 
 #include <algorithm>
+#include <array>
+#include <span>
 
+#include "engine/graph/convolution_node.h"
 #include "engine/graph/layout.h"
+#include "engine/graph/sibling_matmuls.h"
+#include "engine/impl/blas_epilogue.h"
+#include "engine/impl/blas_product.h"
+#include "engine/impl/epilogue_body.h"
 #include "engine/impl/implementations.h"
 #include "engine/impl/product_cost.h"
 
@@ -55,16 +62,89 @@ std::optional<BiasSum> as_bias_sum(const Dataflow& flow, NodeId sum) {
   return std::nullopt;
 }
 
+/// The library has more than a bias only for its tensor-core kernels, which need 16-byte lines.
+bool takes_epilogue(const Graph& graph, const BlasProduct& product, const BlasEpilogue& epilogue) {
+  const DType dtype = graph[epilogue.result].type.dtype;
+  const DType operands = product.a.type.dtype;
+  const auto has_type = [&](std::optional<NodeId> node) { return !node || graph[*node].type.dtype == dtype; };
+  if ((is_fp8(operands) ? !is_half(dtype) : operands != dtype) || dtype == DType::F64 ||
+      product.out.size() != 2 || std::min({product.out[0], product.out[1], product.a.type.shape[1]}) < 2 ||
+      !has_type(epilogue.bias) || !has_type(epilogue.addend) || !has_type(epilogue.before_activation))
+    return false;
+  if (!epilogue.addend && epilogue.activation == Activation::None) return epilogue.bias.has_value();
+  const auto is_aligned = [](const BlasProduct::Matrix& matrix) {
+    return matrix.offset % 8 == 0 && std::ranges::max(matrix.type.strides) % 8 == 0 &&
+           matrix.type.shape[0] > 1;
+  };
+  return is_half(operands) && product.out[1] % 8 == 0 && is_aligned(product.a) && is_aligned(product.b);
+}
+
+/// What a task of this implementation runs.
+struct BlasCall {
+  BlasProduct product;
+  BlasEpilogue epilogue;
+};
+
+std::optional<BlasCall> blas_call_of(const Dataflow& flow, const Region& region) {
+  const Graph& graph = flow.graph;
+  const std::vector<NodeId> barriers = barriers_in(graph, region);
+  if (barriers.empty() || !is_blas_product(flow, barriers[0])) return std::nullopt;
+  const auto is_sibling = [&](NodeId other) {
+    return are_batchable(graph, barriers[0], other) &&
+           contains(region.leaves, base_of(graph, graph[other].inputs[1]));
+  };
+  if (barriers.size() > 1 && (region.stored != barriers || !std::ranges::all_of(barriers, is_sibling)))
+    return std::nullopt;
+  BlasCall call{blas_product(graph, barriers[0]), {barriers[0]}};
+  if (region.stored == barriers) return call;
+  if (contains(region.stored, barriers[0])) return std::nullopt;
+  const std::optional<Body> body = epilogue_body(graph, region, region.stored);
+  const auto epilogue = body ? as_blas_epilogue(*body, barriers[0], call.product.out.back()) : std::nullopt;
+  if (!epilogue || !takes_epilogue(graph, call.product, *epilogue)) return std::nullopt;
+  call.epilogue = *epilogue;
+  return call;
+}
+
+MatmulCall matmul_call_of(const Graph& graph, const Task& task, const Lifetimes& lifetimes) {
+  const auto& [product, epilogue] = std::any_cast<const BlasCall&>(task.details);
+  const auto operand = [&](const BlasProduct::Matrix& matrix) {
+    return TensorRef{lifetimes.ids.at(matrix.base ? Slot{*matrix.base} : staged_slot(task)), matrix.offset,
+                     matrix.type};
+  };
+  // The epilogue's tensors may have other axes than the product, and a narrower type.
+  const auto whole = [&](NodeId node, const Shape& shape) {
+    return TensorRef{lifetimes.ids.at({node}), 0, contiguous(graph[node].type.dtype, shape)};
+  };
+  MatmulCall call{operand(product.a), operand(product.b), whole(epilogue.result, product.out)};
+  if (epilogue.bias) call.bias = whole(*epilogue.bias, {product.out.back()});
+  if (epilogue.addend) call.addend = whole(*epilogue.addend, product.out);
+  call.activation = epilogue.activation;
+  for (const NodeId sibling : std::span(task.calls).subspan(1))
+    call.siblings.push_back({operand(blas_product(graph, sibling).b), whole(sibling, product.out)});
+  if (epilogue.before_activation) call.before_activation = whole(*epilogue.before_activation, product.out);
+  if (task.asked.contains(Knob::Algorithm)) call.algorithm = task.asked.at(Knob::Algorithm);
+  if (is_fp8(call.a.type.dtype)) {
+    const Node& matmul = graph[task.calls[0]];
+    const auto scale = [&](NodeId node) {
+      return window_on(graph, node, lifetimes.ids.at({base_of(graph, node)}));
+    };
+    call.scales = {scale(matmul.inputs[2]), scale(matmul.inputs[3]), matmul.step >= call.a.type.shape.back()};
+  }
+  return call;
+}
+
+std::string matmul_summary(const MatmulCall& call) {
+  constexpr std::array kActivations{"", ", ReLU", ", tanh GELU"};
+  return fmt::format("cuBLASLt, {} x {}{}{}{}{}{}", to_string(call.a.type),
+                     call.siblings.empty() ? "" : fmt::format("{} of ", call.siblings.size() + 1),
+                     to_string(call.b.type), call.scales ? " x scales" : "", call.bias ? " + bias" : "",
+                     call.addend ? " + addend" : "",
+                     kActivations.at(static_cast<std::size_t>(call.activation)));
+}
+
 class CublasltMatmul final : public Implementation {
   bool accepts(const Dataflow& flow, const Region& region) const override {
-    if (region.stored.size() != 1) return false;
-    const std::optional<BiasSum> sum = as_bias_sum(flow, region.stored[0]);
-    const NodeId matmul = sum ? sum->matmul : region.stored[0];
-    const auto is_its_own = [&](NodeId node) {
-      return node == matmul || node == region.stored[0] || is_view(flow.graph[node].op);
-    };
-    return flow.graph[matmul].op == Op::Matmul && contains(region.nodes, matmul) &&
-           std::ranges::all_of(region.nodes, is_its_own);
+    return blas_call_of(flow, region).has_value();
   }
 
   std::optional<Epilogue> epilogue_at(const Dataflow& flow, NodeId node) const override {
@@ -77,53 +157,44 @@ class CublasltMatmul final : public Implementation {
   }
 
   TasksOrRefusal make_tasks(const Problem& problem) const override {
+    const Graph& graph = problem.flow.graph;
     const Region& region = problem.regions[0];
-    const std::optional<BiasSum> sum = as_bias_sum(problem.flow, region.stored[0]);
-    Task task = call_task(problem.flow.graph, region, {sum ? sum->matmul : region.stored[0]});
+    const BlasCall call = blas_call_of(problem.flow, region).value();
+    Task task = call_task(graph, region, barriers_in(graph, region));
+    task.details = call;
+    if (graph[task.calls[0]].op == Op::Convolution)
+      task.name = convolution_launch_name(graph, graph[task.calls[0]]);
     if (const Setting* algorithm = problem.knobs.find(task.calls[0], Knob::Algorithm))
       task.asked[Knob::Algorithm] = algorithm->number();
-    return std::vector{std::move(task)};
+    if (!call.product.windows) return std::vector{std::move(task)};
+    return with_staging(graph, problem.target, *call.product.windows, std::move(task));
   }
 
   Cost cost(const Graph& graph, const Task& task, const Target& target) const override {
-    const Node& matmul = graph[task.calls[0]];
-    const TensorType& left = graph[matmul.inputs[0]].type;
-    const double flops =
-        2.0 * static_cast<double>(element_count(matmul.type)) * static_cast<double>(left.shape.back());
-    return product_cost(graph, task, flops, left.dtype, target);
+    const auto& [product, epilogue] = std::any_cast<const BlasCall&>(task.details);
+    const TensorType& left = product.a.type;
+    const double flops = 2.0 * static_cast<double>(element_count(product.out) * std::ssize(task.calls)) *
+                         static_cast<double>(left.shape.back());
+    Cost cost = product_cost(graph, task, flops, left.dtype, target);
+    const std::int64_t added = epilogue.addend ? dense_bytes(graph[epilogue.result].type) : 0;
+    cost.bytes += added;
+    cost.estimate_us += static_cast<double>(added) / target.copy_bytes_per_us;
+    return cost;
   }
 
   void write(const Dataflow& flow, const Task& task, const Lifetimes& lifetimes,
              const LaunchContext& /*context*/, Launch& launch) const override {
-    const Graph& graph = flow.graph;
-    const Node& matmul = graph[task.calls[0]];
-    const auto operand = [&](NodeId node) {
-      return window_on(graph, node, lifetimes.ids.at({base_of(graph, node)}));
-    };
-    // A sum with the bias may have other axes than the product, and a narrower type.
-    const Slot result = task.writes[0];
-    MatmulCall call{
-        operand(matmul.inputs[0]),
-        operand(matmul.inputs[1]),
-        {lifetimes.ids.at(result), 0, contiguous(graph[result.node].type.dtype, matmul.type.shape)}};
-    if (const std::optional<BiasSum> sum = as_bias_sum(flow, result.node)) call.bias = operand(sum->bias);
-    if (task.asked.contains(Knob::Algorithm)) call.algorithm = task.asked.at(Knob::Algorithm);
-    if (is_fp8(call.a.type.dtype)) {
-      call.scales = {operand(matmul.inputs[2]), operand(matmul.inputs[3]),
-                     matmul.step >= call.a.type.shape.back()};
-    }
-    launch.facts = {
-        .kind = "library",
-        .impl = "cublas",
-        .summary = fmt::format("cuBLASLt, {} x {}{}{}", to_string(call.a.type), to_string(call.b.type),
-                               call.scales ? " x scales" : "", call.bias ? " + bias" : ""),
-        .library = "cuBLASLt",
-        .calls = task.calls,
-        .workspace_bytes = MatmulCall::kWorkspaceBytes,
-        .uses_tensor_cores = is_narrow_float(call.a.type.dtype),
-        .family = "matmul",
-        .sizes = {element_count(matmul.type), call.a.type.shape.back()},
-        .knob_numbers = {{Knob::Algorithm, call.algorithm.value_or(0)}}};
+    MatmulCall call = matmul_call_of(flow.graph, task, lifetimes);
+    launch.facts = {.kind = "library",
+                    .impl = "cublas",
+                    .summary = matmul_summary(call),
+                    .library = "cuBLASLt",
+                    .calls = task.calls,
+                    .workspace_bytes = MatmulCall::kWorkspaceBytes,
+                    .uses_tensor_cores = is_narrow_float(call.a.type.dtype),
+                    .family = "matmul",
+                    .sizes = {element_count(call.out.type), call.a.type.shape.back()},
+                    .knob_numbers = {{Knob::Algorithm, call.algorithm.value_or(0)}}};
     launch.work = std::move(call);
   }
 };

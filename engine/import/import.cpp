@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <utility>
 
-#include "engine/graph/attention_copies.h"
 #include "engine/graph/batch_splits.h"
 #include "engine/graph/convolution_layouts.h"
 #include "engine/graph/groups.h"
@@ -155,7 +154,6 @@ Imported completed(Imported imported, const std::string& file, const ImportOptio
       with_staged_reductions(with_convolution_layouts(with_matmul_layouts(std::move(imported.graph))));
   imported.graph = with_batch_splits(std::move(imported.graph));
   imported.graph = with_updates_in_place(std::move(imported.graph));
-  absorb_copies_into_attention(imported.graph);  // once the layouts are settled
   if (auto note = note_on_group_sizes(imported.graph)) report.notes.push_back(std::move(*note));
   note_default_symbols(report);
   imported.identity += identity_comments(imported, options);

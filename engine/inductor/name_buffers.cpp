@@ -12,7 +12,7 @@ namespace {
 class BufferNamer : MatchContext {
  public:
   BufferNamer(const MatchContext& context, const std::vector<Attribution>& calls)
-      : MatchContext(context), flow_(graph), users_(users_of(graph)), attributions_(calls) {
+      : MatchContext(context), flow_(graph), attributions_(calls) {
     for (const Attribution& call : calls) {
       for (const NodeId node : call.nodes) ++times_computed_[node];
     }
@@ -95,21 +95,8 @@ class BufferNamer : MatchContext {
       operands.push_back(*given.mask);
     }
     for (std::size_t i = 0; i < std::min(operands.size(), call.buffers.size()); ++i) {
-      const NodeId node = base_of(graph, operands[i]);
-      hold(call.buffers[i], fits(call.buffers[i], node) ? node : copy_that_fits(call.buffers[i], node));
+      hold(call.buffers[i], base_of(graph, operands[i]));
     }
-  }
-
-  // A call's arguments have shared heads once, where Inductor passes the copy that repeats them.
-  std::optional<NodeId> copy_that_fits(const std::string& buffer, NodeId node) const {
-    for (std::vector<NodeId> pending = users_[node]; !pending.empty();) {
-      const NodeId user = pending.back();
-      pending.pop_back();
-      const Node& each = graph[user];
-      if (each.op == Op::Pointwise && each.pointwise == Pointwise::Copy && fits(buffer, user)) return user;
-      if (is_view(each.op)) pending.insert(pending.end(), users_[user].begin(), users_[user].end());
-    }
-    return std::nullopt;
   }
 
   void read_fragment(const WrapperCall& call, std::size_t index) {
@@ -200,7 +187,6 @@ class BufferNamer : MatchContext {
   }
 
   const Dataflow flow_;
-  const IdVector<NodeId, std::vector<NodeId>> users_;
   const std::vector<Attribution>& attributions_;
   Holdings holdings_;
   std::set<NodeId> held_;

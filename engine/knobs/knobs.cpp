@@ -43,6 +43,7 @@ std::string_view name_of(Word word) {
     case Word::Cublas: return "cublas";
     case Word::Generated: return "generated";
     case Word::Decomposed: return "decomposed";
+    case Word::Inexact: return "inexact";
   }
   return {};
 }

@@ -30,7 +30,8 @@ enum class Word : std::uint8_t {
   Cudnn,
   Cublas,
   Generated,
-  Decomposed
+  Decomposed,
+  Inexact
 };
 
 /// A word, a number, or the names of nodes or of a buffer.
@@ -60,7 +61,8 @@ enum class KnobScope : std::uint8_t {
   Collective,
   Matmul,
   Convolution,
-  Computed,  ///< What any launch computes.
+  Computed,   ///< What any launch computes.
+  Rewritten,  ///< Where a rewrite applies, even if no launch then computes it.
 };
 
 /// The first stage of planning that a knob changes. Lowering and Launch are redone for one kernel only.

@@ -8,7 +8,7 @@ namespace fusescope {
 /// Which of a node's buffers.
 enum class Part : std::uint8_t {
   Value,
-  Partial,  ///< A split reduction's partial results.
+  Partial,  ///< Scratch, such as a split reduction's partial results.
   Copy,     ///< A collective's own copy of its operand.
   Landed,   ///< An update's value in its input, after passing through a temporary.
   Start,    ///< A partial write's own copy of its base, which its value is written over.

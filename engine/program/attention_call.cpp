@@ -6,9 +6,9 @@ namespace fusescope {
 
 std::string AttentionCall::key() const {
   const Backward gradients = backward.value_or(Backward{});
-  return fmt::format("attention {} {} {} {} {} {:d}{:d}{:d}{:d}{:d}{:d}{:d}{:d}", scale,
-                     static_cast<int>(causal), dropout, seed, by_library, mask.has_value(),
-                     log_sum_exp.has_value(), saved_seed.has_value(), backward.has_value(),
+  return fmt::format("attention {} {} {} {} {} {} {:d}{:d}{:d}{:d}{:d}{:d}{:d}{:d}{:d}", scale,
+                     static_cast<int>(causal), window, dropout, seed, by_library, starts_early,
+                     mask.has_value(), log_sum_exp.has_value(), saved_seed.has_value(), backward.has_value(),
                      gradients.grad_query.has_value(), gradients.grad_key.has_value(),
                      gradients.grad_value.has_value(), gradients.grad_mask.has_value());
 }

@@ -32,10 +32,13 @@ struct AttentionCall {
   std::optional<Backward> backward;
   double scale = 1;
   Causal causal = Causal::No;
+  std::int64_t window = 0;  ///< As in AttentionArguments.
   double dropout = 0;
   std::int64_t seed = 0;                ///< Of the dropout,
   std::optional<TensorRef> saved_seed;  ///< unless this i64 has it.
   bool by_library = true;               ///< Otherwise generated kernels run it, even where there is cuDNN.
+
+  bool starts_early = false;  ///< As in KernelCall, for those kernels.
 
   std::string key() const;
   std::vector<TensorRef*> tensors();

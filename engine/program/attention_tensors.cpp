@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/graph/attention.h"
-#include "engine/graph/attention_copies.h"
+#include "engine/graph/attention_results.h"
 #include "engine/graph/layout.h"
 #include "engine/support/error.h"
 
@@ -14,10 +14,10 @@ namespace {
 /// cannot.
 class AttentionDescriber {
  public:
-  AttentionDescriber(const Graph& graph, const Call& call, const BufferOf& buffer_of)
+  AttentionDescriber(const Graph& graph, const Composite& call, const BufferOf& buffer_of)
       : graph_(graph),
-        arguments_(call.composite.value().arguments),
-        results_(call.composite.value().results),
+        arguments_(call.arguments),
+        results_(call.results),
         buffer_of_(buffer_of),
         batch_(batch_shape(graph, arguments_)) {}
 
@@ -28,6 +28,7 @@ class AttentionDescriber {
                        .values = matrices(arguments_.value),
                        .scale = arguments_.scale.value_or(1),
                        .causal = arguments_.causal,
+                       .window = arguments_.window,
                        .dropout = arguments_.dropout,
                        .seed = arguments_.dropout != 0 ? arguments_.seed : 0};
     if (arguments_.backward) {
@@ -148,17 +149,18 @@ class AttentionDescriber {
 
 }  // namespace
 
-std::optional<std::string> why_no_attention_call(const Graph& graph, const Call& call) {
+std::optional<std::string> why_no_attention_call(const Graph& graph, const Composite& call) {
   const BufferOf all_stored = [](NodeId) { return BufferId{}; };
   AttentionDescriber describer(graph, call, all_stored);
   describer.describe();
   return describer.obstacle();
 }
 
-AttentionCall attention_call(const Graph& graph, const Call& call, const BufferOf& buffer_of) {
+AttentionCall attention_call(const Graph& graph, const Composite& call, const BufferOf& buffer_of) {
   AttentionDescriber describer(graph, call, buffer_of);
   AttentionCall described = describer.describe();
-  ensure(!describer.obstacle(), "'{}' cannot run as one launch", call.name);
+  ensure(!describer.obstacle(), "attention cannot run as one launch, as {}",
+         describer.obstacle().value_or(""));
   return described;
 }
 

@@ -18,8 +18,14 @@ struct ConvolutionCall {
   std::optional<int> engine;  ///< Which of cuDNN's candidates runs it; empty for its first.
   bool by_library = true;     ///< Otherwise generated kernels run it, even where there is cuDNN.
 
+  // y = relu(convolution + bias + addend). Only for a channels-last y, in one group.
+  std::optional<TensorRef> bias;    ///< One element for each channel.
+  std::optional<TensorRef> addend;  ///< It lies as y does.
+  bool relu = false;
+
+  bool has_epilogue() const { return bias || addend || relu; }
   std::string key() const;
-  std::vector<TensorRef*> tensors() { return {&x, &w, &y}; }
+  std::vector<TensorRef*> tensors();
 };
 
 }  // namespace fusescope

@@ -121,6 +121,14 @@ struct InputUpdate {
   BufferId value{};  ///< It lies exactly on the input, with the input's layout.
 };
 
+/// A rewrite as a plan lists it.
+struct ListedRewrite {
+  std::string name;           ///< "causal-mask".
+  std::vector<NodeId> nodes;  ///< The first is the one to name in a decision.
+  std::string why;
+  bool lowers_precision = false;
+};
+
 struct Plan;
 
 /// All that is needed to run, draw and explain a graph under one schedule.
@@ -134,6 +142,8 @@ struct Program {
   std::int64_t total_peak_bytes = 0;  ///< Those, the inputs and the libraries' workspace.
   /// The launch that stores each node, else the first that computes it. Empty for inputs and dead nodes.
   IdVector<NodeId, std::optional<int>> home;
+  std::vector<ListedRewrite> rewrites;   ///< Those that were made.
+  std::vector<ListedRewrite> suggested;  ///< Those that were not, because they lower precision.
   /// Sentences for the user, such as why an accepted decision is likely to be slow.
   std::vector<std::string> notes;
   /// What it was made from, for questions and for recompile(). It points to the graph, and is not sent to

@@ -7,15 +7,26 @@
 namespace fusescope {
 
 std::string MatmulCall::key() const {
-  return fmt::format("matmul {}{}", algorithm.value_or(0),
-                     scales && scales->fast_accumulation ? " fast" : "");
+  return fmt::format("matmul {} {:d}{:d}{}{}", algorithm.value_or(0), bias.has_value(), addend.has_value(),
+                     static_cast<int>(activation), scales && scales->fast_accumulation ? " fast" : "");
 }
 
 std::vector<TensorRef*> MatmulCall::tensors() {
   std::vector<TensorRef*> all{&a, &b, &out};
-  if (bias) all.push_back(&*bias);
+  for (std::optional<TensorRef>* tensor : {&bias, &addend, &before_activation}) {
+    if (*tensor) all.push_back(&**tensor);
+  }
   if (scales) all.insert(all.end(), {&scales->a, &scales->b});
+  for (Sibling& sibling : siblings) all.insert(all.end(), {&sibling.b, &sibling.out});
   return all;
+}
+
+std::vector<MatmulCall> MatmulCall::one_by_one() const {
+  std::vector<MatmulCall> calls{*this};
+  if (siblings.empty()) return calls;
+  calls[0] = {a, b, out};
+  for (const Sibling& sibling : siblings) calls.push_back({a, sibling.b, sibling.out});
+  return calls;
 }
 
 std::vector<TensorRef*> CollectiveCall::tensors() {

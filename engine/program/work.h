@@ -33,6 +33,11 @@ struct KernelCall {
   /// When not empty, the kernel's one parameter points to these words in writable device memory, and the
   /// kernel leaves them as it found them. Otherwise its parameters are the launch's `arguments`.
   std::vector<TableWord> table;
+  /// It may start while the launch before it still runs, as it waits for that one itself.
+  bool starts_early = false;
+  /// When not 0, L1 gets all that so many blocks on a multiprocessor leave of its shared memory. Otherwise a
+  /// kernel that starts early keeps the split of the one before, and may have room for few loads in flight.
+  int l1_for_blocks = 0;
 };
 
 /// The f32 factors of a product of FP8 matrices: both 0-d, or one for each row of a and each column of b.
@@ -44,7 +49,10 @@ struct MatmulScales {
   bool are_vectors() const { return !a.type.shape.empty(); }
 };
 
-/// out = a b + bias, by cuBLASLt. BLAS can take each matrix as it lies, and a batch stride may be 0.
+enum class Activation : std::uint8_t { None, Relu, TanhGelu };
+
+/// out = activation(a b + bias + addend), by cuBLASLt. BLAS can take each matrix as it lies, and a batch
+/// stride may be 0.
 struct MatmulCall {
   static constexpr std::int64_t kWorkspaceBytes = 32 << 20;
 
@@ -54,6 +62,19 @@ struct MatmulCall {
   std::optional<TensorRef> bias;  ///< One row.
   std::optional<int> algorithm;   ///< Which of the library's candidates runs it; empty for its first.
   std::optional<MatmulScales> scales;
+  std::optional<TensorRef> addend;  ///< It lies as `out` does.
+  Activation activation = Activation::None;
+  std::optional<TensorRef> before_activation;  ///< A second result, which lies as `out` does.
+
+  /// Another product of `a` in the same call. It has the same types, and neither has an epilogue.
+  struct Sibling {
+    TensorRef b;
+    TensorRef out;
+  };
+  std::vector<Sibling> siblings;
+
+  /// A call for each product, for whatever cannot run them as one.
+  std::vector<MatmulCall> one_by_one() const;
 
   std::string key() const;
   std::vector<TensorRef*> tensors();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "engine/graph/unfused_attention.h"
 #include "engine/reference/fields.h"
 #include "engine/reference/numbers.h"
 #include "engine/reference/terms.h"
@@ -20,6 +21,23 @@ constexpr double kRandomWalk = 12;
 const AttentionArguments* attention_of(const Graph& graph, const Node& node) {
   if (!node.call || !graph.calls[*node.call].composite) return nullptr;
   return &graph.calls[*node.call].composite->arguments;
+}
+
+/// What a launch rounds the weights to. For attention in f32, that is the type of the values before their
+/// cast.
+DType weights_type(const Graph& graph, const Node& product) {
+  if (attention_of(graph, product) != nullptr) return graph[product.inputs[0]].type.dtype;
+  NodeId values = product.inputs[1];
+  while (!is_half(graph[values].type.dtype)) values = graph[values].inputs[0];
+  return graph[values].type.dtype;
+}
+
+/// Whether a launch does without a mask, which the reference then computes.
+bool has_own_mask(const Graph& graph, NodeId product, const std::vector<NodeId>& computed) {
+  const AttentionArguments* call = attention_of(graph, graph[product]);
+  const std::optional<NodeId> mask =
+      call != nullptr ? call->mask : unfused_attention_at(graph, product).value().arguments.mask;
+  return mask && std::ranges::binary_search(computed, base_of(graph, *mask));
 }
 
 Value plain_product(ReferenceMachine& machine, const Value& a, const Value& b) {
@@ -74,6 +92,7 @@ Value rounded_terms(ReferenceMachine& machine, const Factor& a, const Factor& b,
 
 /// How many query heads a product of a backward sums over: those that share a key, or 1.
 std::int64_t heads_summed(const Graph& graph, const Node& node) {
+  if (attention_of(graph, node) == nullptr) return 1;
   const AttentionArguments& call = *attention_of(graph, node);
   const Shape& queries = graph[call.query].type.shape;
   const std::int64_t rows = queries[queries.size() - 2];
@@ -107,6 +126,13 @@ FusedAttention::FusedAttention(const Graph& graph, const std::vector<NodeId>& co
   std::set<CallId> calls;
   for (const NodeId id : computed) {
     const Node& node = graph[id];
+    if (const std::optional<UnfusedAttention> unfused = unfused_attention_at(graph, id);
+        unfused && std::ranges::binary_search(computed, unfused->scores)) {
+      products.insert(id);
+      std::ranges::copy_if(unfused->steps, std::inserter(rescaled, rescaled.end()), [&](NodeId step) {
+        return graph[step].op == Op::Pointwise && graph[step].pointwise == Pointwise::Add;
+      });
+    }
     if (node.op != Op::Matmul || attention_of(graph, node) == nullptr) continue;
     const auto is_inside = [&](NodeId each) {
       return graph[each].call == node.call && std::ranges::binary_search(computed, each);
@@ -136,7 +162,7 @@ FusedAttention::FusedAttention(const Graph& graph, const std::vector<NodeId>& co
 
 Value attention_product(ReferenceMachine& machine, const Graph& graph, const Node& node, const Value& a,
                         const Value& b) {
-  const DType stored = graph[node.inputs[0]].type.dtype;
+  const DType stored = weights_type(graph, node);
   const Factor left = factor_of(machine, a, stored);
   const Factor right = factor_of(machine, b, stored);
   const Value product = matmul(machine, left.value, right.value, compute_type(stored));
@@ -164,7 +190,12 @@ std::vector<StressSet> with_attention_sets(const Graph& graph, const Uses& uses,
                                            std::vector<StressSet> sets) {
   std::vector<NodeId> computed = uses.nodes;
   std::erase_if(computed, [&](NodeId id) { return uses.operands.contains(id); });
-  if (FusedAttention(graph, computed).products.empty()) return sets;
+  const std::set<NodeId> products = FusedAttention(graph, computed).products;
+  if (products.empty()) return sets;
+  // A finite bias hides a key only from scores that are far smaller, which the rewrite of a mask takes as
+  // given.
+  if (has_own_mask(graph, *products.begin(), computed))
+    std::erase_if(sets, [](const StressSet& set) { return set.scale > 1 || set.offset != 0; });
   // Seeded keys are small, so that every weight is much the same, and a wrong scale would hardly show.
   sets.insert(sets.begin(), {.name = "scores that differ widely", .range = SeedRange{-2, 2}});
   // A kernel skips the blocks that a causal mask hides, where the decomposition multiplies a NaN by 0.

@@ -109,9 +109,11 @@ IdVector<NodeId, bool> nodes_that_meet_their_extremes(const Graph& graph,
 
 }  // namespace
 
-Dataflow::Dataflow(const Graph& of, const Schedule& schedule)
+Dataflow::Dataflow(const Graph& of, const Schedule& schedule, Rewrites known)
     : graph(of),
-      composites(composite_calls(of)),
+      rewrites(known ? std::move(known) : std::make_shared<const std::vector<Rewrite>>(find_rewrites(of))),
+      rewrite_is_on(chosen_rewrites(of, *rewrites, schedule)),
+      composites(composite_calls(of, *rewrites, rewrite_is_on)),
       form(form_of(of, composites, schedule)),
       returned(of.nodes.size(), false),
       pinned(of.nodes.size(), false),
@@ -121,6 +123,9 @@ Dataflow::Dataflow(const Graph& of, const Schedule& schedule)
   for (const CompositeCall& call : composites) {
     for (const NodeId step : call.steps) composite_of_[step] = &call;
     for (const NodeId result : call.results) composite_of_[result] = &call;
+  }
+  for (std::size_t index = 0; index < rewrites->size(); ++index) {
+    for (const NodeId node : (*rewrites)[index].nodes) rewrites_at_.emplace(node, index);
   }
   live = live_nodes(*this);
   users = live_users(*this);
@@ -161,6 +166,23 @@ Dataflow::Dataflow(const Graph& of, const Schedule& schedule)
     }
   }
   keep_collectives_in_order(*this);
+}
+
+bool Dataflow::has_form_of(const Schedule& schedule) const {
+  return chosen_rewrites(graph, *rewrites, schedule) == rewrite_is_on &&
+         form_of(graph, composites, schedule) == form;
+}
+
+std::vector<std::size_t> Dataflow::rewrites_at(NodeId node) const {
+  std::vector<std::size_t> found;
+  for (auto [entry, end] = rewrites_at_.equal_range(node); entry != end; ++entry)
+    found.push_back(entry->second);
+  return found;
+}
+
+bool Dataflow::is_rewritten(NodeId node, std::string_view name) const {
+  return std::ranges::any_of(rewrites_at(node),
+                             [&](std::size_t i) { return rewrite_is_on[i] && (*rewrites)[i].name == name; });
 }
 
 const CompositeCall* Dataflow::composite_of(NodeId node) const { return composite_of_[node]; }

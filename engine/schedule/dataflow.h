@@ -15,8 +15,15 @@ namespace fusescope {
 /// A composite call that the form does not decompose is whole: its results are barriers that read its
 /// operands, and its steps are not live.
 struct Dataflow {
-  /// In the form that the schedule gives it. Throws as form_of does.
-  explicit Dataflow(const Graph& of, const Schedule& schedule = {});
+  /// In the form that the schedule gives it. `known` is null, or the graph's rewrites. Throws Refused.
+  explicit Dataflow(const Graph& of, const Schedule& schedule = {}, Rewrites known = nullptr);
+
+  /// Whether the schedule gives the graph this same form. Throws Refused.
+  bool has_form_of(const Schedule& schedule) const;
+  /// The positions in `rewrites` of those that apply at the node.
+  std::vector<std::size_t> rewrites_at(NodeId node) const;
+  /// Whether a rewrite of this name is on at the node.
+  bool is_rewritten(NodeId node, std::string_view name) const;
 
   /// The composite call that has the node as a result or a step, or null.
   const CompositeCall* composite_of(NodeId node) const;
@@ -42,6 +49,8 @@ struct Dataflow {
   bool is_list_member(NodeId node) const;
 
   const Graph& graph;
+  const Rewrites rewrites;
+  const std::vector<bool> rewrite_is_on;
   const std::vector<CompositeCall> composites;
   const Form form;
   /// The nodes that some launch computes or reads. A tensor with no elements needs no launch.
@@ -79,6 +88,7 @@ struct Dataflow {
   IdVector<CallId, std::vector<NodeId>> nodes_of_;
   IdVector<CallId, bool> maps_list_;
   std::map<NodeId, NodeId> results_of_steps_;
+  std::multimap<NodeId, std::size_t> rewrites_at_;
 };
 
 }  // namespace fusescope

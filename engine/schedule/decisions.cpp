@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/graph/convolution_matmul.h"
+#include "engine/graph/matvec.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
@@ -99,10 +101,14 @@ std::optional<Refusal> why_out_of_scope(const Dataflow& flow, NodeId id, KnobSco
     case KnobScope::ListOp:
       return unless(flow.is_list_member(id), graph, id, "is not a pointwise _foreach op");
     case KnobScope::Collective: return unless(is_collective(node.op), graph, id, "is not a collective");
-    case KnobScope::Matmul: return unless(node.op == Op::Matmul, graph, id, "is not a matmul");
+    case KnobScope::Matmul:
+      return unless(node.op == Op::Matmul || flow.is_rewritten(id, kConvolutionAsMatmul), graph, id,
+                    "is not a matmul");
     case KnobScope::Convolution: return unless(node.op == Op::Convolution, graph, id, "is not a convolution");
     case KnobScope::Computed:
       return unless(node.op != Op::Input, graph, id, "is an input, which no launch computes");
+    case KnobScope::Rewritten:
+      return unless(!flow.rewrites_at(id).empty(), graph, id, "has no rewrite that applies to it");
   }
   return std::nullopt;
 }
@@ -110,7 +116,8 @@ std::optional<Refusal> why_out_of_scope(const Dataflow& flow, NodeId id, KnobSco
 std::optional<Refusal> why_not_computed(const Dataflow& flow, NodeId id, KnobScope scope) {
   const Graph& graph = flow.graph;
   const Node& node = graph[id];
-  if (scope == KnobScope::Input || scope == KnobScope::ListOp) return std::nullopt;
+  if (scope == KnobScope::Input || scope == KnobScope::ListOp || scope == KnobScope::Rewritten)
+    return std::nullopt;
   if (!flow.live[id] && node.op != Op::Input) {
     const CompositeCall* call = flow.whole_call_of(id);
     if (call != nullptr && std::ranges::binary_search(call->steps, id)) return barrier_refusal(flow, id);
@@ -137,6 +144,23 @@ std::optional<Refusal> why_never_implement(const Dataflow& flow, NodeId node, Wo
   for (const Word word : own) names.emplace_back(name_of(word));
   return about(graph, node, Rule::NotApplicable,
                fmt::format("has no {} implementation, only {}", name_of(impl), join(names, ", ")));
+}
+
+std::optional<Refusal> why_never_rewrite(const Dataflow& flow, NodeId node, Word word) {
+  std::optional<Refusal> refusal;
+  for (const std::size_t index : flow.rewrites_at(node)) {
+    const Rewrite& rewrite = (*flow.rewrites)[index];
+    if (rewrite.lowers_precision && word != Word::Inexact) {
+      refusal = about(flow.graph, node, Rule::NotApplicable,
+                      "has only a rewrite that lowers precision, which takes rewrite=inexact");
+    } else if (rewrite.call && flow.form.decomposed.contains(*rewrite.call)) {
+      refusal = about(flow.graph, node, Rule::Decided,
+                      "has only a rewrite of attention as one launch, and that is decomposed");
+    } else {
+      return std::nullopt;
+    }
+  }
+  return refusal;
 }
 
 // addmm and linear are named after their last step, which is not the matmul, and a convolution likewise.
@@ -167,7 +191,9 @@ void check_range(const Setting& setting) {
 std::vector<Word> implementations_for(const Dataflow& flow, NodeId node) {
   if (is_composite_result(flow, node)) return {Word::Cudnn, Word::Generated, Word::Decomposed};
   const Op op = flow.graph[node].op;
+  if (convolution_matrices(flow.graph, node)) return {Word::Cudnn, Word::Cublas, Word::Generated};
   if (op == Op::Convolution) return {Word::Cudnn, Word::Generated};
+  if (can_be_matvec(flow.graph, node)) return {Word::Cublas, Word::Generated};
   if (op == Op::Matmul) return {Word::Cublas};
   if (op == Op::Opaque || op == Op::OpaqueItem || is_collective(op)) return {};
   return {Word::Generated};
@@ -183,7 +209,7 @@ Refusal barrier_refusal(const Dataflow& flow, NodeId node) {
   }
   const Op op = graph[node].op;
   std::string_view what = "an opaque op";
-  if (op == Op::Matmul) what = "a matmul that cuBLASLt runs";
+  if (op == Op::Matmul) what = suits_matvec(graph, node) ? "a matmul" : "a matmul that cuBLASLt runs";
   if (op == Op::GroupedMatmul) what = "a grouped matmul";
   if (op == Op::Convolution) what = "a convolution";
   if (op == Op::Sort) what = "a sort";
@@ -220,6 +246,7 @@ std::optional<Refusal> why_never(const Dataflow& flow, NodeId id, Knob knob, con
   if (value == KnobValue(Word::Off)) return std::nullopt;
   switch (knob) {
     case Knob::Impl: return why_never_implement(flow, id, std::get<Word>(value));
+    case Knob::Rewrite: return why_never_rewrite(flow, id, std::get<Word>(value));
     case Knob::Fuse: return why_never_in_kernel(flow, base_of(graph, id));
     case Knob::Recompute: return why_never_repeat(flow, id);
     case Knob::Memory: return why_never_memory(flow, id, std::get<Word>(value));
@@ -258,11 +285,14 @@ void Decisions::add(const Setting& setting) {
   }
   if (const CompositeCall* call = knob == Knob::Impl ? composite_called(*flow_, name) : nullptr)
     nodes = call->results;
+  if (scope == KnobScope::Rewritten) nodes = rewritten_nodes_named(flow_->graph, name);
   std::optional<Refusal> refusal;
   bool applied = false;
   for (const NodeId node : nodes) {
     if (auto why = why_never(*flow_, node, knob, setting.parsed)) {
-      refusal = std::move(why);
+      // Of a call's nodes, one that has a rewrite knows best why it cannot be made.
+      if (!refusal || scope != KnobScope::Rewritten || !flow_->rewrites_at(node).empty())
+        refusal = std::move(why);
       continue;
     }
     applied = true;

@@ -26,7 +26,7 @@ struct Setting {
 /// Why no plan can give `node` this value, whatever else is decided.
 std::optional<Refusal> why_never(const Dataflow& flow, NodeId node, Knob knob, const KnobValue& value);
 
-/// The values of `impl` that suit the node, its default first.
+/// The values of `impl` that suit the node.
 std::vector<Word> implementations_for(const Dataflow& flow, NodeId node);
 
 /// What keeps a library call, a collective or an opaque op out of every kernel.

@@ -4,16 +4,15 @@
 #include <set>
 #include <unordered_map>
 
-#include "engine/graph/attention.h"
 #include "engine/graph/refusal.h"
 #include "engine/program/attention_tensors.h"
 
 namespace fusescope {
 namespace {
 
-bool is_operand(const Graph& graph, const CompositeCall& call, NodeId node) {
+bool is_among(const Graph& graph, const std::vector<NodeId>& tensors, NodeId node) {
   const auto base = [&](NodeId each) { return base_of(graph, each); };
-  return std::ranges::count(call.operands, base(node), base) > 0;
+  return std::ranges::count(tensors, base(node), base) > 0;
 }
 
 std::vector<NodeId> steps_of(const Graph& graph, const CompositeCall& call) {
@@ -22,7 +21,8 @@ std::vector<NodeId> steps_of(const Graph& graph, const CompositeCall& call) {
     const NodeId node = pending.back();
     pending.pop_back();
     for (const NodeId input : graph[node].inputs) {
-      if (!is_operand(graph, call, input) && steps.insert(input).second) pending.push_back(input);
+      if (!is_among(graph, call.whole.before_steps, input) && steps.insert(input).second)
+        pending.push_back(input);
     }
   }
   return {steps.begin(), steps.end()};
@@ -43,7 +43,7 @@ class CallDemands {
   CallDemands(const Graph& graph, const std::vector<CompositeCall>& calls, const Schedule& schedule)
       : graph_(graph) {
     for (const auto& [key, value] : schedule.decisions) {
-      if (key.node == kEveryNode) continue;
+      if (key.node == kEveryNode || key.knob == Knob::Rewrite) continue;
       if (parts_.empty()) index(calls);
       read({key, value});
     }
@@ -101,7 +101,7 @@ class CallDemands {
     const Part* part = part_called(result);
     if (part == nullptr) part = under_view(result);
     if (part == nullptr) return;
-    const auto is_read = [&](NodeId node) { return is_operand(graph_, *part->call, node); };
+    const auto is_read = [&](NodeId node) { return is_among(graph_, part->call->operands, node); };
     if (std::ranges::none_of(nodes_named(graph_, other), is_read))
       needs_steps.emplace(part->call->call, decision);
   }
@@ -128,14 +128,13 @@ class CallDemands {
 
 }  // namespace
 
-std::vector<CompositeCall> composite_calls(const Graph& graph) {
+std::vector<CompositeCall> composite_calls(const Graph& graph, const std::vector<Rewrite>& rewrites,
+                                           const std::vector<bool>& are_on) {
   std::vector<CompositeCall> calls;
-  for (const CallId id : graph.calls.ids()) {
-    const std::optional<Composite>& composite = graph.calls[id].composite;
-    if (!composite) continue;
-    CompositeCall call{id, operands_of(composite->arguments)};
-    if (!composite->arguments.backward) call.always_written = composite->results.at(0);
-    for (const std::optional<NodeId>& result : composite->results) {
+  for (const auto& [id, whole] : whole_calls(graph, rewrites, are_on)) {
+    CompositeCall call{id, whole, operands_of(whole)};
+    if (!whole.arguments.backward) call.always_written = whole.results.at(0);
+    for (const std::optional<NodeId>& result : whole.results) {
       if (result) call.results.push_back(*result);
     }
     // A result that was turned into an input's update is no longer the call's to write.
@@ -155,7 +154,7 @@ Form form_of(const Graph& graph, const std::vector<CompositeCall>& calls, const 
   const auto general = schedule.decisions.find({std::string(kEveryNode), Knob::Impl});
   Form form;
   for (const CompositeCall& each : calls) {
-    std::optional<std::string> cause = why_no_attention_call(graph, graph.calls[each.call]);
+    std::optional<std::string> cause = why_no_attention_call(graph, each.whole);
     const Rule rule = cause ? Rule::NotApplicable : Rule::Decided;
     if (const auto step = demands.needs_steps.find(each.call); step != demands.needs_steps.end() && !cause)
       cause = fmt::format("{} is about one of its steps", to_string(step->second));

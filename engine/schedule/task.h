@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <any>
 #include <memory>
 
 #include "engine/schedule/launch_shape.h"
@@ -35,6 +36,8 @@ struct Task {
   bool only_copies = false;   ///< It moves updates into their inputs.
   bool copies_base = false;   ///< It copies the base of a partial write, which the rest of its group does.
 
+  bool stages = false;  ///< It only fills a scratch buffer for the call after it.
+
   /// None for a call. A list has a body for each member. In any other kernel, those after the first are side
   /// loops, which store an inspected value that the kernel's own loops do not cover.
   std::vector<Body> bodies;
@@ -42,6 +45,7 @@ struct Task {
   std::vector<Load> loads;      ///< Sorted.
   bool is_list = false;
   LaunchShape shape;
+  std::any details;  ///< What its implementation worked out, which nothing else reads.
 };
 
 /// Tasks in the order that they run. A split reduction's two have the same group, as have a
@@ -63,7 +67,7 @@ class Tasks {
   /// The task that has the group's knobs: its first, copies aside.
   std::size_t leader_of(int group) const {
     std::size_t index = std::ranges::lower_bound(groups_, group) - groups_.begin();
-    while (tasks_.at(index)->copies_base) ++index;
+    while (tasks_.at(index)->copies_base || tasks_[index]->stages) ++index;
     return index;
   }
   const Task& first_of(int group) const { return *tasks_[leader_of(group)]; }

@@ -11,6 +11,7 @@
 #include "profiler/check/poison.h"
 #include "profiler/check/results.h"
 #include "profiler/check/stress.h"
+#include "profiler/results/inexact_error.h"
 #include "profiler/support/hash.h"
 #include "profiler/support/wire.h"
 
@@ -44,6 +45,7 @@ class Checker {
     comparator_.check_inputs_untouched();
     note_opaque_ops();
     note_unjudged();
+    note_inexact();
     compare_with_data(device_, graph_, inputs_, results_, report_);
     if (comparator_.has_failures()) report_.status = CheckStatus::Failed;
     return {report_, options_.save ? saved_data(device_, graph_, inputs_, results_) : std::string()};
@@ -236,6 +238,15 @@ class Checker {
                     "undefined conversion "
                     "allows almost any value: {}.",
                     abridged(std::move(tensors), 5)));
+  }
+
+  void note_inexact() {
+    if (const std::optional<double> error = inexact_error(program_, report_)) {
+      report_.notes.push_back(fmt::format(
+          "The rewrites that lower precision leave a relative L2 error of up to {:.1e} against fp64, "
+          "with the rounding of their results. The check allows for 16-bit weights there.",
+          *error));
+    }
   }
 
   void note_opaque_ops() {

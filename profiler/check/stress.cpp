@@ -40,8 +40,9 @@ StressTester::StressTester(LoadedProgram& loaded, const Inputs& inputs, const Co
   is_own_ = own != launches_.end();
   has_room_ = is_own_ || reference::stress_bytes(program_, launches_) <= budget.spare_bytes;
   if (!has_room_) return;
+  // A library's call comes after the kernel that stages its operand.
   sets_ = reference::with_attention_sets(
-      graph_, uses_, reference::stress_sets(graph_, is_own_ ? *own : launches_.front(), uses_, budget));
+      graph_, uses_, reference::stress_sets(graph_, is_own_ ? *own : launches_.back(), uses_, budget));
 }
 
 void StressTester::find_operands(const std::vector<BufferId>& busy) {

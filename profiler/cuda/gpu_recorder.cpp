@@ -96,7 +96,7 @@ class GpuRecorder final : public Recorder {
       cudaStream_t stream = next.executable().prepare(launch, stream_);
       if (seed_if_not_run(next, launch)) continue;
       stopwatch_->begin(launch, stream);
-      next.executable().enqueue(launch, stream);
+      next.executable().enqueue(launch, stream, launch > 0);
       stopwatch_->end(stream);
     }
     next.join(launches);

@@ -4,6 +4,7 @@
 #include <boost/core/demangle.hpp>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "profiler/measure/statistics.h"
 #include "profiler/support/wire.h"
@@ -43,6 +44,26 @@ int agree_on_rounds(double round_us, int fewest, Peers& peers) {
   return rounds + rounds % 2;
 }
 
+/// A launch that starts early mostly waits for the one before it on its stream, so its time counts from the
+/// end of that.
+Trace without_early_starts(Trace trace) {
+  std::ranges::stable_sort(trace, {}, &Interval::launch);
+  std::map<int, double> earlier_ends;  // by stream
+  for (auto first = trace.begin(); first != trace.end();) {
+    const auto end =
+        std::find_if(first, trace.end(), [&](const Interval& each) { return each.launch != first->launch; });
+    const std::span own(first, end);
+    for (Interval& each : own) {
+      if (const auto earlier = earlier_ends.find(each.stream); earlier != earlier_ends.end())
+        each.start_us = std::clamp(earlier->second, each.start_us, each.end_us);
+    }
+    for (const Interval& each : own)
+      earlier_ends[each.stream] = std::max(earlier_ends[each.stream], each.end_us);
+    first = end;
+  }
+  return trace;
+}
+
 RunTimes times_of(const Trace& trace, std::size_t launches) {
   RunTimes times{.busy_us = busy_us(trace)};
   if (!trace.empty()) {
@@ -50,7 +71,8 @@ RunTimes times_of(const Trace& trace, std::size_t launches) {
                     std::ranges::min(trace, {}, &Interval::start_us).start_us;
   }
   std::vector<Trace> by_launch(launches);
-  for (const Interval& interval : trace) by_launch.at(interval.launch).push_back(interval);
+  for (const Interval& interval : without_early_starts(trace))
+    by_launch.at(interval.launch).push_back(interval);
   for (const Trace& own : by_launch) times.launches_us.push_back(busy_us(own));
   return times;
 }

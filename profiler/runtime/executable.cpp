@@ -67,7 +67,8 @@ void Executable::load(Runtime& runtime, const Graph& graph) {
         [&](const NotRun&) { return nothing(); },
         [&](const auto& call) { return load_call(runtime, graph, launch, call, placeholders); }};
     launches_.push_back(std::visit(load_work, launch.work));
-    workspace_bytes_ = std::max(workspace_bytes_, launches_.back()->workspace_bytes());
+    table_bytes_ += round_up(launches_.back()->claim_table(table_bytes_), kBufferAlignment);
+ workspace_bytes_ = std::max(workspace_bytes_, launches_.back()->workspace_bytes());
   }
 }
 
@@ -113,7 +114,7 @@ void Executable::run(StreamHandle stream) {
 
 void Executable::run(int first, int end, StreamHandle stream) {
   ensure(first >= 0 && end <= std::ssize(launches_), "the program has no launches {} to {}", first, end);
-  for (int launch = first; launch < end; ++launch) enqueue(launch, prepare(launch, stream));
+  for (int launch = first; launch < end; ++launch) enqueue(launch, prepare(launch, stream), launch > first);
 }
 
 void Executable::join(int launch, StreamHandle stream) {
@@ -132,8 +133,13 @@ StreamHandle Executable::prepare(int launch, StreamHandle stream) {
   return launches_[launch]->fork(stream);
 }
 
-void Executable::enqueue(int launch, StreamHandle own) {
-  launches_[launch]->enqueue(own);
+void Executable::enqueue(int launch, StreamHandle own, bool is_next) {
+  // What does not run here may be the caller's to run, and then it may write anything.
+  if (is_next && program_.launches[launch - 1].facts.runs) {
+    launches_[launch]->enqueue_next(own);
+  } else {
+    launches_[launch]->enqueue(own);
+  }
   if (program_.launches[launch].joins_before) in_flight_.push_back(launch);
 }
 

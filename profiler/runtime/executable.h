@@ -51,9 +51,10 @@ class Executable {
   void join(int launch, StreamHandle stream);
 
   /// One launch in two steps, so that a timer can go between them. `prepare` enqueues what the launch must
-  /// wait for, and returns the stream to give to `enqueue`.
+  /// wait for, and returns the stream to give to `enqueue`. With `is_next`, the caller has enqueued nothing
+  /// that writes the program's memory since the launch before, so the two may overlap.
   StreamHandle prepare(int launch, StreamHandle stream);
-  void enqueue(int launch, StreamHandle own);
+  void enqueue(int launch, StreamHandle own, bool is_next);
 
  private:
   template <typename Runtime>

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/import/common/symbols.h"
+#include "engine/graph/constant_cone.h"
 #include "engine/lower/region.h"
 #include "engine/reference/interpreter.h"
 #include "engine/reference/operations.h"
@@ -93,22 +93,6 @@ bool is_cheap(const Graph& graph, const Region& cone) {
     return element_count(node.type) <= most &&
            (node.op != Op::Reduce || element_count(graph[node.inputs[0]].type) <= most);
   });
-}
-
-// Equal for two cones with no leaves that compute the same.
-std::string structure_of(const Graph& graph, const std::vector<NodeId>& cone) {
-  std::string key;
-  for (const NodeId id : cone) {
-    const Node& node = graph[id];
-    key += fmt::format("\n{} {} {} {} {} {} {} {}", op_label(graph, id), to_string(node.type),
-                       name_of(node.operand_type), name_of(node.reduction), fmt::join(node.axes, ","),
-                       node.start, node.step, node.replaces);
-    for (const NodeId input : node.inputs)
-      key += fmt::format(" %{}", std::ranges::lower_bound(cone, input) - cone.begin());
-    for (const std::optional<Scalar>& literal : node.literals)
-      key += " " + (literal ? number_text(*literal) : "%");
-  }
-  return key;
 }
 
 MaskPattern evaluated_pattern(const Graph& graph, NodeId mask, bool true_is_masked, bool compares_positions) {

@@ -218,6 +218,7 @@ Launch launch_with(const KernelFile& file, const Graph& graph, const Program& pr
   Launch launch = program.launches.at(index);
   launch.facts.is_own = true;
   KernelCall kernel = std::get<KernelCall>(launch.work);
+  kernel.starts_early = false;  // it may no longer wait for the launch before
   const std::string text = without_preamble(file);
   const std::vector<KernelFunction> functions = kernel_functions(text);
   const KernelFunction& function = choose_function(file, functions, launch);

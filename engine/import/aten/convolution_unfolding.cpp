@@ -39,13 +39,19 @@ double room_for_copy(const Graph& graph, ConvolutionResult result, const Shape& 
   return std::min(room, freed);
 }
 
+/// A rewrite makes a matmul of those.
+bool has_aligned_patches(const Convolution& c, const Shape& w) {
+  return std::ranges::equal(c.stride, Shape(w.begin() + 2, w.end())) && std::ranges::max(c.padding) == 0 &&
+         std::ranges::max(c.dilation) == 1 && count_from(w, 1) % kChannelAlignment == 0;
+}
+
 std::optional<Unfolding> unfolding_for(const Graph& graph, const Convolution& c,
                                        const ConvolutionTensors<Shape>& shapes) {
   constexpr std::int64_t kFastAlignment = 32;
   constexpr double kLeastProducts = 0x1p27;  // with fewer, it saves less than the copies' launches take
   const auto& [x, w, y] = shapes;
   const auto count = [](const Shape& shape) { return static_cast<double>(element_count(shape)); };
-  if (c.groups > 1 || x[1] >= kChannelAlignment ||
+  if (c.groups > 1 || x[1] >= kChannelAlignment || has_aligned_patches(c, w) ||
       count(y) * static_cast<double>(count_from(w, 1)) < kLeastProducts)
     return std::nullopt;
   const double room = room_for_copy(graph, c.result, x, y);

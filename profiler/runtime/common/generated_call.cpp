@@ -47,6 +47,10 @@ class GeneratedCall final : public LoadedLaunch {
     for (const auto& kernel : loaded_) kernel->enqueue(stream);
   }
 
+  void enqueue_next(StreamHandle stream) override {
+    for (const auto& kernel : loaded_) kernel->enqueue_next(stream);
+  }
+
  private:
   Launch launch_;
   CallKernels kernels_;

@@ -49,14 +49,20 @@ void check_reducible(const Node& node, const BoundCollective& call) {
 
 BoundMatmul bind_matmul(const MatmulCall& matmul, const Addresses& addresses) {
   const TensorType& result = matmul.out.type;
+  const auto address = [&](const std::optional<TensorRef>& tensor) {
+    return tensor ? addresses.of(*tensor) : nullptr;
+  };
   const BoundMatmul call{.dtype = matmul.a.type.dtype,
                          .result_dtype = result.dtype,
                          .batch = result.shape.size() == 3 ? result.shape[0] : 1,
                          .a = matrix_of(addresses, matmul.a),
                          .b = matrix_of(addresses, matmul.b),
                          .c = matrix_of(addresses, matmul.out),
-                         .bias = matmul.bias ? addresses.of(*matmul.bias) : nullptr,
-                         .algorithm = matmul.algorithm.value_or(0)};
+                         .bias = address(matmul.bias),
+                         .algorithm = matmul.algorithm.value_or(0),
+                         .addend = address(matmul.addend),
+                         .activation = matmul.activation,
+                         .before_activation = address(matmul.before_activation)};
   ensure(call.c.row_major && is_dense(result), "the result of a matmul is not row-major");
   return call;
 }

@@ -18,7 +18,7 @@ struct Matrix {
   std::int64_t batch_stride = 0;
 };
 
-/// c = a b + bias, `batch` times. c is row-major.
+/// A MatmulCall on addresses, `batch` times. c is row-major.
 struct BoundMatmul {
   DType dtype = DType::F32;         ///< Of a and b.
   DType result_dtype = DType::F32;  ///< The same, or f32 for 16-bit operands. A bias has it too.
@@ -28,6 +28,9 @@ struct BoundMatmul {
   Matrix c;
   const std::byte* bias = nullptr;  ///< One row, or null.
   int algorithm = 0;
+  const std::byte* addend = nullptr;  ///< These are as in MatmulCall, or null.
+  Activation activation = Activation::None;
+  std::byte* before_activation = nullptr;
 };
 
 BoundMatmul bind_matmul(const MatmulCall& matmul, const Addresses& addresses);

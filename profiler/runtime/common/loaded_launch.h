@@ -38,6 +38,8 @@ class LoadedLaunch {
   virtual ~LoadedLaunch() = default;
 
   virtual std::int64_t workspace_bytes() const { return 0; }
+  /// Takes bytes of the tables from `offset` on, and returns how many. A kernel's are its own affair.
+  virtual std::int64_t claim_table(std::int64_t /*offset*/) { return 0; }
   virtual bool is_compiling() const { return false; }
   virtual CompiledKernel finish_compiling() { return {}; }
 
@@ -45,6 +47,8 @@ class LoadedLaunch {
   /// Returns the stream to enqueue it on. If that is another, it first waits for `stream`.
   virtual StreamHandle fork(StreamHandle stream) { return stream; }
   virtual void enqueue(StreamHandle /*stream*/) {}
+  /// The same, straight after an earlier launch of its program. It may then start before that one ends.
+  virtual void enqueue_next(StreamHandle stream) { enqueue(stream); }
   /// Makes `stream` wait for a launch that overlaps others.
   virtual void join(StreamHandle /*stream*/) {}
 };

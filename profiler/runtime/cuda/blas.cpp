@@ -1,9 +1,13 @@
 #include <cublasLt.h>
 
+#include <algorithm>
+#include <array>
+
 #include "engine/codegen/scaled_matmul.h"
 #include "engine/support/error.h"
 #include "profiler/runtime/common/fallback.h"
 #include "profiler/runtime/common/generated_call.h"
+#include "profiler/runtime/common/separate_matmuls.h"
 #include "profiler/runtime/cuda/runtime.h"
 #include "profiler/runtime/cuda/shared_library.h"
 
@@ -65,6 +69,15 @@ std::uint32_t alignment_of(const Matrix& matrix, DType dtype) {
   return bits & -bits;
 }
 
+cublasLtEpilogue_t epilogue_of(const MatmulCall& call) {
+  if (call.before_activation) return call.bias ? CUBLASLT_EPILOGUE_GELU_AUX_BIAS : CUBLASLT_EPILOGUE_GELU_AUX;
+  switch (call.activation) {
+    case Activation::Relu: return call.bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+    case Activation::TanhGelu: return call.bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+    default: return call.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+  }
+}
+
 std::int64_t result_bytes(const BoundMatmul& call) {
   return call.batch * call.c.rows * call.c.columns * size_of(call.result_dtype);
 }
@@ -91,7 +104,8 @@ class CudaMatmul final : public LoadedLaunch {
     }
     describe();
     if (matmul_.scales && !describe_scales(*matmul_.scales)) return false;
-    bind(placeholders, nullptr);
+    if (!matmul_.siblings.empty() && !describe_siblings()) return false;
+    point_at(placeholders);
     const std::vector<cublasLtMatmulHeuristicResult_t> offered = candidates();
     if (offered.empty()) return false;
     const int choice = call_.algorithm;
@@ -105,18 +119,14 @@ class CudaMatmul final : public LoadedLaunch {
 
   std::int64_t workspace_bytes() const override { return kWorkspaceBytes; }
 
-  void bind(const Addresses& addresses, cudaStream_t /*stream*/) override {
-    call_ = bind_matmul(matmul_, addresses);
-    workspace_ = addresses.workspace;
-    if (!operation_) return;
-    const auto point = [&](cublasLtMatmulDescAttributes_t attribute, const TensorRef& tensor) {
-      set(operation_.get(), attribute, static_cast<const void*>(addresses.of(tensor)));
-    };
-    if (matmul_.bias) point(CUBLASLT_MATMUL_DESC_BIAS_POINTER, *matmul_.bias);
-    if (matmul_.scales) {
-      point(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, matmul_.scales->b);
-      point(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, matmul_.scales->a);
-    }
+  std::int64_t claim_table(std::int64_t offset) override {
+    table_offset_ = offset;
+    return matmul_.siblings.empty() ? 0 : 3 * products() * static_cast<std::int64_t>(sizeof(void*));
+  }
+
+  void bind(const Addresses& addresses, cudaStream_t stream) override {
+    point_at(addresses);
+    if (!matmul_.siblings.empty()) point_at_tables(addresses, stream);
   }
 
   void enqueue(cudaStream_t stream) override {
@@ -129,14 +139,60 @@ class CudaMatmul final : public LoadedLaunch {
     static constexpr double kWideOne = 1;
     static constexpr double kZero = 0;  // in either width
     const void* one = call_.dtype == DType::F64 ? static_cast<const void*>(&kWideOne) : &kOne;
+    const bool adds = matmul_.addend.has_value();
     check_blas(LT(cublasLtMatmul)(handle_, operation_.get(), one, call_.b.data, b_.get(), call_.a.data,
-                                  a_.get(), &kZero, call_.c.data, c_.get(), call_.c.data, c_.get(),
-                                  &algorithm_, workspace_, kWorkspaceBytes, stream),
+                                  a_.get(), adds ? one : &kZero, adds ? call_.addend : call_.c.data, c_.get(),
+                                  call_.c.data, c_.get(), &algorithm_, workspace_, kWorkspaceBytes, stream),
                "cublasLtMatmul");
   }
 
  private:
   using Layout = Owned<cublasLtMatrixLayout_t, destroy_layout>;
+
+  std::int64_t products() const { return 1 + std::ssize(matmul_.siblings); }
+
+  void point_at(const Addresses& addresses) {
+    call_ = bind_matmul(matmul_, addresses);
+    workspace_ = addresses.workspace;
+    if (!operation_) return;
+    const auto point = [&](cublasLtMatmulDescAttributes_t attribute, const TensorRef& tensor) {
+      set(operation_.get(), attribute, static_cast<const void*>(addresses.of(tensor)));
+    };
+    if (matmul_.bias) point(CUBLASLT_MATMUL_DESC_BIAS_POINTER, *matmul_.bias);
+    if (matmul_.before_activation)
+      point(CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER, *matmul_.before_activation);
+    if (matmul_.scales) {
+      point(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, matmul_.scales->b);
+      point(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, matmul_.scales->a);
+    }
+  }
+
+  /// The library then takes each operand as a table of the products' addresses.
+  void point_at_tables(const Addresses& addresses, cudaStream_t stream) {
+    std::vector<std::byte*> table(products(), call_.a.data);
+    const std::vector<MatmulCall> calls = matmul_.one_by_one();
+    for (const MatmulCall& each : calls) table.push_back(addresses.of(each.b));
+    for (const MatmulCall& each : calls) table.push_back(addresses.of(each.out));
+    const std::size_t bytes = table.size() * sizeof(std::byte*);
+    call_.a.data = addresses.tables + table_offset_;
+    call_.b.data = call_.a.data + bytes / 3;
+    call_.c.data = call_.b.data + bytes / 3;
+    // The table is in pageable memory, so the copy has taken it by the time that it returns.
+    check(cudaMemcpyAsync(call_.a.data, static_cast<const void*>(table.data()), bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+  }
+
+  /// False if this release takes no tables of addresses.
+  bool describe_siblings() {
+#if CUBLAS_VERSION >= 120900
+    return std::ranges::all_of(std::array{a_.get(), b_.get(), c_.get()}, [&](cublasLtMatrixLayout_t layout) {
+      const std::uint32_t mode = CUBLASLT_BATCH_MODE_POINTER_ARRAY;
+      set(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(products()));
+      return LT(cublasLtMatrixLayoutSetAttribute)(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_MODE, &mode, sizeof mode) == CUBLAS_STATUS_SUCCESS;
+    });
+#else
+    return false;
+#endif
+  }
 
   Layout layout_of(const Matrix& matrix, DType dtype) const {
     const std::int64_t inner = matrix.row_major ? matrix.columns : matrix.rows;
@@ -161,7 +217,8 @@ class CudaMatmul final : public LoadedLaunch {
     operation_.reset(raw);
     set(raw, CUBLASLT_MATMUL_DESC_TRANSA, call_.b.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
     set(raw, CUBLASLT_MATMUL_DESC_TRANSB, call_.a.row_major ? CUBLAS_OP_N : CUBLAS_OP_T);
-    if (matmul_.bias) set(raw, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+    set(raw, CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue_of(matmul_));
+    if (matmul_.before_activation) set(raw, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, call_.c.leading);
     a_ = layout_of(call_.a, call_.dtype);
     b_ = layout_of(call_.b, matmul_.b.type.dtype);
     c_ = layout_of(call_.c, call_.result_dtype);
@@ -202,8 +259,9 @@ class CudaMatmul final : public LoadedLaunch {
     const cublasStatus_t status =
         LT(cublasLtMatmulAlgoGetHeuristic)(handle_, operation_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
                                            raw, kMostCandidates, results.data(), &count);
-    // FP8 is refused in several ways: for the GPU, the types, the sizes or the scales.
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED || (matmul_.scales && status != CUBLAS_STATUS_SUCCESS))
+    // FP8 and siblings are refused in several ways: for the GPU, the types, the sizes or the scales.
+    const bool has_fallback = matmul_.scales || !matmul_.siblings.empty();
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || (has_fallback && status != CUBLAS_STATUS_SUCCESS))
       return {};
     check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
     results.resize(count);
@@ -215,6 +273,7 @@ class CudaMatmul final : public LoadedLaunch {
   const MatmulCall& matmul_;
   BoundMatmul call_;
   std::byte* workspace_ = nullptr;
+  std::int64_t table_offset_ = 0;
   Owned<cublasLtMatmulDesc_t, destroy_operation> operation_;  ///< Null when there is nothing to multiply.
   Layout a_;
   Layout b_;
@@ -225,7 +284,7 @@ class CudaMatmul final : public LoadedLaunch {
 }  // namespace
 
 template <>
-std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& /*graph*/, const Launch& launch,
+std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& graph, const Launch& launch,
                                         const MatmulCall& call, const Addresses& placeholders) {
   if (!runtime.blas) {
     cublasLtHandle_t raw = nullptr;
@@ -234,6 +293,9 @@ std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& /*gra
   }
   auto matmul = std::make_unique<CudaMatmul>(runtime.blas.get(), call, placeholders);
   if (matmul->choose_algorithm(launch, placeholders)) return matmul;
+  if (!call.siblings.empty()) {
+    return load_separately(call, [&](const MatmulCall& each) { return load_call(runtime, graph, launch, each, placeholders); });
+  }
   if (call.scales) {
     return as_fallback(load_generated(runtime, runtime.target, launch, call),
                        "on this GPU cuBLASLt has no FP8 algorithm for these types, sizes and scales");

@@ -114,7 +114,7 @@ DnnProblem::Diagonal diagonal_of(const AttentionCall& call) {
   const std::int64_t queries = call.queries.type.shape[2];
   // cuDNN takes less beside the other corner, so it is asked for only where it makes a difference.
   if (call.causal == Causal::TopLeft || queries == call.keys.type.shape[2]) return TopLeft;
-  return queries == 1 ? None : BottomRight;
+  return queries == 1 && call.window == 0 ? None : BottomRight;
 }
 
 TensorType in_format(const TensorType& type, bool channels_last) {
@@ -148,7 +148,7 @@ void settle_formats(std::array<TensorRef, 3>& tensors) {
 
 /// cuDNN has no convolution along one axis.
 void add_unit_axis(ConvolutionCall& call) {
-  for (TensorRef* tensor : call.tensors()) {
+  for (TensorRef* tensor : {&call.x, &call.w, &call.y}) {
     tensor->type.shape.insert(tensor->type.shape.begin() + 2, 1);
     tensor->type.strides.insert(tensor->type.strides.begin() + 2, 1);
   }
@@ -193,7 +193,8 @@ std::vector<std::byte*> DnnBinding::pointers(const Addresses& addresses) const {
 DnnBinding bind_to_cudnn(const AttentionCall& call, std::int64_t workspace_bytes) {
   DnnBinding binding{{.operation = DnnProblem::Operation::Attention,
                       .scale = static_cast<float>(call.scale),
-                      .causal = diagonal_of(call)}};
+                      .causal = diagonal_of(call),
+                      .window = static_cast<int>(call.window)}};
   add_rows(binding, DnnRole::Queries, call.queries);
   add_rows(binding, DnnRole::Keys, call.keys);
   add_rows(binding, DnnRole::Values, call.values);
@@ -216,12 +217,21 @@ DnnBinding bind_to_cudnn(const ConvolutionCall& given, std::int64_t workspace_by
                       .stride = call.convolution.stride,
                       .dilation = call.convolution.dilation,
                       .padding_before = call.convolution.padding,
-                      .padding_after = padding_after(call)}};
+                      .padding_after = padding_after(call),
+                      .relu = call.relu}};
   std::array tensors{call.x, call.w, call.y};
   settle_formats(tensors);
   add_tensor(binding, DnnRole::X, tensors[0]);
   add_tensor(binding, DnnRole::W, tensors[1]);
   add_tensor(binding, DnnRole::Y, tensors[2]);
+  const TensorType& y = tensors[2].type;
+  if (call.bias) {
+    Shape channels(y.shape.size(), 1);
+    channels[1] = y.shape[1];
+    add_tensor(binding, DnnRole::Bias,
+               {call.bias->buffer, call.bias->offset, in_format(contiguous(y.dtype, channels), true)});
+  }
+  if (call.addend) add_tensor(binding, DnnRole::Addend, {call.addend->buffer, call.addend->offset, y});
   if (std::ranges::min(binding.problem.padding_before) < 0 ||
       std::ranges::min(binding.problem.padding_after) < 0)
     binding.refusal = "cuDNN takes no negative padding";

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 
+#include "engine/codegen/convolution.h"
 #include "engine/support/error.h"
 #include "engine/support/numbers.h"
 #include "profiler/runtime/common/fallback.h"
@@ -17,7 +18,8 @@
 namespace fusescope {
 namespace {
 
-using GeneratedLoader = std::function<std::unique_ptr<LoadedLaunch>()>;
+/// Loads what runs in place of a call that cuDNN refuses, for this reason.
+using FallbackLoader = std::function<std::unique_ptr<LoadedLaunch>(const std::string&)>;
 
 #ifdef FUSESCOPE_HAS_CUDNN
 constexpr const char* kClearHiddenRows =
@@ -48,23 +50,18 @@ std::unique_ptr<LoadedLaunch> load_epilogue(CudaRuntime& runtime, const Launch& 
   });
 }
 
-std::unique_ptr<LoadedLaunch> load_epilogue(CudaRuntime& /*runtime*/, const Launch& /*launch*/,
-                                            const ConvolutionCall& /*call*/) {
-  return std::make_unique<LoadedLaunch>();
-}
-
 /// Whether cuDNN takes the call is known only when its plan has been built, so the workspace has room for
 /// either answer.
 class DnnLaunch final : public LoadedLaunch {
  public:
   DnnLaunch(DnnPlans& plans, const Launch& launch, DnnBinding binding, std::int64_t workspace_bytes,
-            std::unique_ptr<LoadedLaunch> epilogue, GeneratedLoader load_generated)
+            std::unique_ptr<LoadedLaunch> epilogue, FallbackLoader load_fallback)
       : plans_(plans),
         launch_(launch),
         binding_(std::move(binding)),
         workspace_bytes_(workspace_bytes),
         epilogue_(std::move(epilogue)),
-        load_generated_(std::move(load_generated)),
+        load_fallback_(std::move(load_fallback)),
         request_(plans.request(binding_.problem)) {}
 
   std::int64_t workspace_bytes() const override { return workspace_bytes_; }
@@ -110,7 +107,7 @@ class DnnLaunch final : public LoadedLaunch {
       throw UserError(fmt::format("'{}' cannot use engine {}: on this GPU cuDNN offers it 0 to {}",
                                   launch_.name, binding_.problem.engine, answer.candidates - 1));
     }
-    fallback_ = as_fallback(load_generated_(), answer.refusal);
+    fallback_ = load_fallback_(answer.refusal);
     return answer;
   }
 
@@ -119,28 +116,56 @@ class DnnLaunch final : public LoadedLaunch {
   DnnBinding binding_;
   std::int64_t workspace_bytes_;
   std::unique_ptr<LoadedLaunch> epilogue_;
-  GeneratedLoader load_generated_;
+  FallbackLoader load_fallback_;
   DnnPlans::Request request_;
   std::unique_ptr<LoadedLaunch> fallback_;
   Addresses addresses_;
 };
-#endif
 
 template <typename Call>
-std::unique_ptr<LoadedLaunch> load_dnn_call(CudaRuntime& runtime, const Launch& launch, const Call& call) {
-  const GeneratedLoader generated = [&] { return load_generated(runtime, runtime.target, launch, call); };
-  if (!call.by_library) return generated();
-#ifdef FUSESCOPE_HAS_CUDNN
-  if (!why_no_cudnn().empty()) return as_fallback(generated(), why_no_cudnn());
+std::unique_ptr<LoadedLaunch> load_plan(CudaRuntime& runtime, const Launch& launch, const Call& call,
+                                        std::unique_ptr<LoadedLaunch> epilogue,
+                                        const FallbackLoader& fallback) {
   DnnBinding binding = bind_to_cudnn(call, launch.facts.workspace_bytes);
-  if (!binding.refusal.empty()) return as_fallback(generated(), binding.refusal);
+  if (!binding.refusal.empty()) return fallback(binding.refusal);
   if (!runtime.dnn) runtime.dnn = std::make_shared<DnnPlans>(runtime.target);
   const std::int64_t workspace_bytes =
       std::max(launch.facts.workspace_bytes, kernels_for(call, runtime.target).workspace_bytes);
   return std::make_unique<DnnLaunch>(*runtime.dnn, launch, std::move(binding), workspace_bytes,
-                                     load_epilogue(runtime, launch, call), generated);
+                                     std::move(epilogue), fallback);
+}
+
+std::unique_ptr<LoadedLaunch> load_by_cudnn(CudaRuntime& runtime, const Launch& launch,
+                                            const AttentionCall& call, const FallbackLoader& fallback) {
+  return load_plan(runtime, launch, call, load_epilogue(runtime, launch, call), fallback);
+}
+
+/// Where cuDNN refuses only the epilogue, it still runs the convolution.
+std::unique_ptr<LoadedLaunch> load_by_cudnn(CudaRuntime& runtime, const Launch& launch,
+                                            const ConvolutionCall& call, const FallbackLoader& fallback) {
+  const FallbackLoader in_two_steps = [&runtime, &launch, &call, fallback](const std::string& /*why*/) {
+    ConvolutionCall whole = call;
+    auto epilogue = load_call_kernels(
+        launch, whole.tensors(), {{epilogue_kernel(call)}},
+        [&](std::span<const KernelLaunch> kernels) { return load_kernels(runtime, kernels); });
+    const ConvolutionCall bare{call.convolution, call.x, call.w, call.y, call.engine};
+    return load_plan(runtime, launch, bare, std::move(epilogue), fallback);
+  };
+  return load_plan(runtime, launch, call, std::make_unique<LoadedLaunch>(),
+                   call.has_epilogue() ? in_two_steps : fallback);
+}
+#endif
+
+template <typename Call>
+std::unique_ptr<LoadedLaunch> load_dnn_call(CudaRuntime& runtime, const Launch& launch, const Call& call) {
+  if (!call.by_library) return load_generated(runtime, runtime.target, launch, call);
+  const FallbackLoader generated = [&](const std::string& why) {
+    return as_fallback(load_generated(runtime, runtime.target, launch, call), why);
+  };
+#ifdef FUSESCOPE_HAS_CUDNN
+  return why_no_cudnn().empty() ? load_by_cudnn(runtime, launch, call, generated) : generated(why_no_cudnn());
 #else
-  return as_fallback(generated(), "Fusescope was built without cuDNN; ./run.sh installs it");
+  return generated("Fusescope was built without cuDNN; ./run.sh installs it");
 #endif
 }
 

@@ -42,7 +42,7 @@ using Role = DnnTensor::Role;
 using Tensor = std::shared_ptr<fe::graph::Tensor_attributes>;
 
 /// Raise it when the graphs or the choice of engine below change, so that plans on disk are built again.
-constexpr int kRevision = 1;
+constexpr int kRevision = 2;
 constexpr int kMostEngines = 16;
 
 void require(fe::error_t status) {
@@ -142,6 +142,7 @@ class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
     options.set_attn_scale(problem_.scale);
     options.set_causal_mask(problem_.causal == DnnProblem::Diagonal::TopLeft);
     options.set_causal_mask_bottom_right(problem_.causal == DnnProblem::Diagonal::BottomRight);
+    if (problem_.window > 0) options.set_sliding_window_length(problem_.window);
     if (find(Role::Bias) != nullptr) options.set_bias(operand(Role::Bias));
     return options;
   }
@@ -173,6 +174,18 @@ class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
     result(gradients[2], GradValue);
   }
 
+  void describe_convolution() {
+    using enum Role;
+    using namespace fe::graph;
+    const auto applying = [](fe::PointwiseMode_t mode) { return Pointwise_attributes().set_mode(mode); };
+    Tensor y = conv_fprop(operand(X), operand(W), convolution_options<Conv_fprop_attributes>());
+    y->set_dim(find(Y)->shape).set_stride(find(Y)->strides);
+    for (const Role term : {Addend, Bias}) {
+      if (find(term) != nullptr) y = pointwise(y, operand(term), applying(fe::PointwiseMode_t::ADD));
+    }
+    result(problem_.relu ? pointwise(y, applying(fe::PointwiseMode_t::RELU_FWD)) : y, Y);
+  }
+
   void describe() {
     using enum Role;
     using namespace fe::graph;
@@ -181,8 +194,7 @@ class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
     switch (problem_.operation) {
       case Operation::Attention: return describe_attention();
       case Operation::AttentionBackward: return describe_attention_backward();
-      case Operation::Convolution:
-        return result(conv_fprop(operand(X), operand(W), convolution_options<Conv_fprop_attributes>()), Y);
+      case Operation::Convolution: return describe_convolution();
       case Operation::InputGradient:
         return result(conv_dgrad(operand(Y), operand(W), convolution_options<Conv_dgrad_attributes>()), X);
       case Operation::WeightGradient:

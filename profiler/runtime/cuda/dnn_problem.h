@@ -12,7 +12,8 @@ struct DnnTensor {
   enum class Type : std::uint8_t { F16, BF16, F32 };
   // clang-format off
   enum class Role : std::uint8_t {
-    X, W, Y, Queries, Keys, Values, Out, Bias, LogSumExp, GradOut, GradQuery, GradKey, GradValue, GradBias
+    X, W, Y, Queries, Keys, Values, Out, Bias, LogSumExp, GradOut, GradQuery, GradKey, GradValue, GradBias,
+    Addend
   };
   // clang-format on
 
@@ -41,11 +42,13 @@ struct DnnProblem {
 
   float scale = 1;
   Diagonal causal = Diagonal::None;
+  int window = 0;  ///< The most keys that a query sees, or 0 for all.
 
   std::vector<std::int64_t> stride;
   std::vector<std::int64_t> dilation;
   std::vector<std::int64_t> padding_before;
   std::vector<std::int64_t> padding_after;
+  bool relu = false;
 };
 
 }  // namespace fusescope

@@ -9,6 +9,7 @@
 #include <semaphore>
 
 #include "engine/support/error.h"
+#include "engine/support/numbers.h"
 #include "engine/support/parallel.h"
 #include "profiler/runtime/cuda/runtime.h"
 #include "profiler/support/hash.h"
@@ -65,6 +66,16 @@ void fit_to_launch(cudaKernel_t function, const KernelLaunch& kernel, const Targ
                     "{} registers allow {}",
                     kernel.launch.name, call.block, attributes.numRegs, attributes.maxThreadsPerBlock));
   }
+  if (call.l1_for_blocks > 0) {
+    constexpr std::int64_t kReservedBytes = 1024;  // by the driver, for each block
+    constexpr std::int64_t kLeastPercent = 10;     // so that neighbours with small needs have the same split
+    const std::int64_t percent =
+        ceil_div(100 * call.l1_for_blocks * (static_bytes + call.shared_bytes + kReservedBytes),
+                 target.shared_bytes_per_block);
+    check(cudaFuncSetAttribute(function, cudaFuncAttributePreferredSharedMemoryCarveout,
+                               static_cast<int>(std::clamp<std::int64_t>(percent, kLeastPercent, 100))),
+          "cudaFuncSetAttribute");
+  }
   if (static_bytes + call.shared_bytes <= kDefaultSharedBytes) return;
   // Another launch of the same source may need more, so the limit only rises.
   const int bytes = std::max(attributes.maxDynamicSharedSizeBytes, static_cast<int>(call.shared_bytes));
@@ -113,15 +124,25 @@ class CudaKernel final : public LoadedLaunch {
     for (void*& parameter : parameters_) parameter_addresses_.push_back(static_cast<void*>(&parameter));
   }
 
-  void enqueue(cudaStream_t stream) override {
+  void enqueue(cudaStream_t stream) override { launch(stream, false); }
+  void enqueue_next(cudaStream_t stream) override { launch(stream, kernel_.call.starts_early); }
+
+ private:
+  void launch(cudaStream_t stream, bool starts_early) {
     if (!module_) finish_compiling();
     const KernelCall& call = kernel_.call;
-    const cudaError_t status = cudaLaunchKernel(function_, dim3(call.grid), dim3(call.block),
-                                                parameter_addresses_.data(), call.shared_bytes, stream);
+    cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{.gridDim = dim3(call.grid),
+                                    .blockDim = dim3(call.block),
+                                    .dynamicSmemBytes = static_cast<std::size_t>(call.shared_bytes),
+                                    .stream = stream,
+                                    .attrs = &early,
+                                    .numAttrs = starts_early ? 1U : 0U};
+    const cudaError_t status = cudaLaunchKernelExC(&config, function_, parameter_addresses_.data());
     if (status != cudaSuccess) check(status, fmt::format("launching kernel '{}'", kernel_.launch.name));
   }
 
- private:
   void use(std::shared_ptr<const Module> module) {
     function_ = module->function(kKernelEntry);
     fit_to_launch(function_, kernel_, runtime_.target);

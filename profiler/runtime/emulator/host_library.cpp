@@ -1,6 +1,7 @@
 #include "profiler/runtime/emulator/host_library.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <span>
 #include <type_traits>
@@ -70,6 +71,14 @@ std::vector<typename E::Wide> dense_copy(const Matrix& matrix, std::int64_t batc
   return values;
 }
 
+template <typename T>
+T activated(Activation activation, T x) {
+  if (activation != Activation::TanhGelu) return activation == Activation::Relu && x < 0 ? 0 : x;
+  const double wide = x;
+  return static_cast<T>(0.5 * wide *
+                        (1 + std::tanh(0.7978845608028654 * (wide + 0.044715 * wide * wide * wide))));
+}
+
 template <typename E, typename Result>
 void multiply(const BoundMatmul& call, std::int64_t batch, const std::function<void()>& checkpoint) {
   using Wide = typename E::Wide;
@@ -87,9 +96,13 @@ void multiply(const BoundMatmul& call, std::int64_t batch, const std::function<v
       for (std::int64_t column = 0; column < width; ++column) sums[column] += factor * b_row[column];
     }
     const std::int64_t first = batch * call.c.batch_stride + row * call.c.leading;
-    for (std::int64_t column = 0; column < width; ++column)
-      Result::write(call.c.data, first + column,
-                    call.bias != nullptr ? sums[column] + Result::read(call.bias, column) : sums[column]);
+    for (std::int64_t column = 0; column < width; ++column) {
+      Wide sum = sums[column];
+      if (call.bias != nullptr) sum += Result::read(call.bias, column);
+      if (call.addend != nullptr) sum += Result::read(call.addend, first + column);
+      if (call.before_activation != nullptr) Result::write(call.before_activation, first + column, sum);
+      Result::write(call.c.data, first + column, activated(call.activation, sum));
+    }
   };
   parallel_for(ceil_div(call.c.rows, kRowsPerTask), [&](std::size_t task) {
     checkpoint();

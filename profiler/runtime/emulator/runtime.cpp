@@ -8,6 +8,7 @@
 #include "engine/codegen/scaled_matmul.h"
 #include "profiler/results/device_error.h"
 #include "profiler/runtime/common/generated_call.h"
+#include "profiler/runtime/common/separate_matmuls.h"
 #include "profiler/runtime/emulator/guarded_memory.h"
 #include "profiler/runtime/emulator/host_library.h"
 
@@ -138,7 +139,7 @@ std::unique_ptr<LoadedLaunch> load_call(EmulatorRuntime& runtime, const Graph& /
                                         const Launch& launch, const MatmulCall& call,
                                         const Addresses& /*placeholders*/) {
   if (call.scales) return load_generated(runtime, Target{}, launch, call);
-  return std::make_unique<EmulatedMatmul>(runtime, call);
+  return load_separately(call, [&](const MatmulCall& each) { return std::make_unique<EmulatedMatmul>(runtime, each); });
 }
 
 template <>

@@ -237,6 +237,8 @@ inline float quick_exp2(float a) { return a < -126 ? 0 : exp2(a); }
 
 inline char* shared_memory() { return emulated->shared; }
 
+inline void follow_earlier_launch() {}
+
 inline void cluster_sync() { emulated->cluster_barrier(); }
 inline void cluster_arrive() {}
 inline void cluster_wait() { emulated->cluster_barrier(); }

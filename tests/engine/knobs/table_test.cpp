@@ -44,6 +44,7 @@ std::string scope_cell(const KnobInfo& info) {
     case KnobScope::Matmul: return "matmuls";
     case KnobScope::Convolution: return "convolutions";
     case KnobScope::Computed: return "calls";
+    case KnobScope::Rewritten: return "rewrites";
     case KnobScope::Kernel: break;
   }
   if (!is_launch_knob(info.knob)) return "fusable nodes";

@@ -22,7 +22,7 @@ TEST(Composite, AttentionKeepsItsArgumentsBesideItsDecomposition) {
   const auto& arguments = composite.arguments;
   EXPECT_THAT(arguments,
               FieldsAre(node(graph, "q"), node(graph, "k"), node(graph, "v"), node(graph, "y#where"),
-                        Causal::No, 0.5, 0.0, ::testing::_, ::testing::Eq(std::nullopt)));
+                        Causal::No, 0, 0.5, 0.0, ::testing::_, ::testing::Eq(std::nullopt)));
   EXPECT_THAT(composite.results, ElementsAre(node(graph, "y")));
   // The call's nodes read nothing but its arguments, so one launch could stand for them all.
   for (const Node& each : graph.nodes)

@@ -249,9 +249,9 @@ TEST(ConvolutionUnfolding, MakesChannelsOfTheRowsOfLargeWindows) {
                             {128, 32, 22, 1});
 }
 
-TEST(ConvolutionUnfolding, MakesChannelsOfWholePatches) {
-  expect_same_when_unfolded({2, 3, 130, 165}, {1200, 3, 16, 15}, {2, 1200, 8, 11}, "[16, 15], [0, 0], [1, 1]",
-                            {1200, 720, 1, 1});
+TEST(ConvolutionUnfolding, MakesAlignedChannelsOfWholePatches) {
+  expect_same_when_unfolded({2, 3, 130, 165}, {1200, 3, 14, 15}, {2, 1200, 9, 11}, "[14, 15], [0, 0], [1, 1]",
+                            {1200, 632, 1, 1});
 }
 
 }  // namespace

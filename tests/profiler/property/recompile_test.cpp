@@ -18,11 +18,11 @@ namespace {
 
 /// Every field of the program but its plan.
 std::string encoded(const Program& program) {
-  const auto& [launches, buffers, outputs, updates, arena_bytes, peak_bytes, total_peak_bytes, home, notes,
-               plan] = program;
+  const auto& [launches, buffers, outputs, updates, arena_bytes, peak_bytes, total_peak_bytes, home, rewrites,
+               suggested, notes, plan] = program;
   return wire::encode(launches) + wire::encode(buffers) + wire::encode(outputs) + wire::encode(updates) +
          wire::encode(arena_bytes) + wire::encode(peak_bytes) + wire::encode(total_peak_bytes) +
-         wire::encode(home) + wire::encode(notes);
+         wire::encode(home) + wire::encode(rewrites) + wire::encode(suggested) + wire::encode(notes);
 }
 
 std::string outcome_of(const std::function<Program()>& make) {
