@@ -117,6 +117,16 @@ void print_best(const Session& session, const TuneResult& result) {
                     : counted(options.size(), "decision") + ", which -o FILE saves"));
 }
 
+void print_suggestion(const TuneResult& result) {
+  if (!result.suggestion) return;
+  const auto& [decision, time_us, error, exact_error] = *result.suggestion;
+  print(fmt::format(
+      "Not applied, as it lowers precision: with --set {}, the starting schedule takes {}{}. The measured "
+      "relative L2 error of what it rewrites is {:.1e}{}.",
+      shell_quoted(to_string(decision)), result.measured ? "" : "an estimated ", format_time(time_us), error,
+      exact_error ? fmt::format(", against {:.1e} without it", *exact_error) : ""));
+}
+
 void print_report(const Session& session, const TuneResult& result, double seconds) {
   print_heading(session);
   print_kernels(result);
@@ -126,6 +136,7 @@ void print_report(const Session& session, const TuneResult& result, double secon
   if (!result.measured)
     print("These are the cost model's estimates, which tell few launch shapes apart. Measuring needs a GPU.");
   if (result.run.check.status != CheckStatus::Failed) print_best(session, result);
+  print_suggestion(result);
 }
 
 Json encode_knobs(const KnobValues& knobs) {
@@ -151,6 +162,14 @@ Json encode_tuned_kernel(const TunedKernel& kernel) {
           {"trials", list(kernel.tried, tried)}};
 }
 
+Json encode_suggestion(const std::optional<TunedSuggestion>& suggestion) {
+  if (!suggestion) return {};
+  return {{"decision", to_string(suggestion->decision)},
+          {"time_us", suggestion->time_us},
+          {"error", suggestion->error},
+          {"exact_error", nullable(suggestion->exact_error)}};
+}
+
 void print_tune_json(const Session& session, const TuneResult& result, double seconds) {
   const auto known = [](double us) { return us > 0 ? Json(us) : Json(); };
   std::size_t trials = 0;
@@ -174,6 +193,7 @@ void print_tune_json(const Session& session, const TuneResult& result, double se
                          {"resumed_trials", result.resumed_trials},
                          {"statuses", statuses},
                          {"store_error", nullable(result.store_error)},
+                         {"suggestion", encode_suggestion(result.suggestion)},
                          {"kernels", list(result.kernels, encode_tuned_kernel)}});
 }
 

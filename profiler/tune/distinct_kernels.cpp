@@ -19,7 +19,7 @@ bool is_at_home(const Program& program, NodeId node, int group) {
 /// The node to set the group's knobs on: the last that it stores, and if possible one that the file names.
 std::optional<NodeId> knob_holder_of(const Graph& graph, const Program& program,
                                      std::span<const Launch> group) {
-  if (group[0].facts.is_library_kernel()) return group[0].facts.calls[0];
+  if (group.back().facts.is_library_kernel()) return group.back().facts.calls[0];
   std::optional<NodeId> holder;
   const auto is_in_file = [&](NodeId node) { return graph[node].name.find('#') == std::string::npos; };
   for (const Launch& launch : group) {
@@ -57,7 +57,7 @@ std::vector<DistinctKernel> distinct_kernels(const Graph& graph, const Schedule&
                        [&](const Launch& launch) { return launch.group != first->group; });
     const std::span group(first, end);
     const bool is_tunable =
-        first->facts.is_library_kernel() || (first->facts.grid > 0 && !first->facts.only_copies);
+        group.back().facts.is_library_kernel() || (first->facts.grid > 0 && !first->facts.only_copies);
     const std::optional<NodeId> holder = knob_holder_of(graph, program, group);
     if (!is_tunable || !holder) continue;
 

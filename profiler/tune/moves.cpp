@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "engine/explain/explain.h"
+#include "engine/explain/residency.h"
 #include "engine/support/error.h"
+#include "engine/support/numbers.h"
 #include "engine/support/text.h"
 #include "profiler/tune/fingerprint.h"
 
@@ -20,8 +22,9 @@ constexpr std::size_t kFewestPlanned = 16;
 constexpr double kPlausible = 1.05;
 /// and only this many.
 constexpr std::size_t kMostTimed = 8;
-/// Fitting a cap plans every move, this many at a time, as a large graph's would not all fit in memory.
-constexpr std::size_t kPlannedAtOnce = 64;
+/// A round of fitting a cap plans at least this many moves, and more while they come to this many nodes.
+constexpr std::size_t kFewestForCap = 48;
+constexpr std::size_t kNodesToPlanForCap = 60'000;
 
 bool is_graph_move(const KnobInfo& info, const std::string& /*value*/) {
   return info.tuned && !is_launch_knob(info.knob);
@@ -36,7 +39,8 @@ std::vector<Decision> open_decisions(const Graph& graph, const Planned& base,
                                      bool (*is_wanted)(const KnobInfo&, const std::string&)) {
   std::map<std::string_view, const Node*> nodes;
   for (const Node& node : graph.nodes) nodes[node.name] = &node;
-  const std::vector<Knob> tuned = knobs_where([](Knob knob) { return info_of(knob).tuned; });
+  const std::vector<Knob> tuned = knobs_where(
+      [](Knob knob) { return info_of(knob).tuned && info_of(knob).stage != KnobStage::Dataflow; });
   std::vector<Decision> decisions;
   for (const DecisionInfo& info : list_unweighed(*base.program, tuned)) {
     // One tensor of a list is no better off for leaving the others.
@@ -82,26 +86,69 @@ std::vector<Decision> decisions_to_try(const TuneRequest& request, const Planned
   return decisions;
 }
 
-/// The schedule after the move that costs the least time for each byte that it saves above `cap`, if any
-/// saves.
-std::optional<Schedule> cheapest_saving(const Graph& graph, const Planned& base, std::int64_t cap,
-                                        const OnTuneProgress& progress, const std::stop_token& stop) {
-  const std::int64_t peak = base.program->peak_bytes;
-  const auto price = [&](const Planned& planned) {
-    const auto saved = static_cast<double>(peak - std::max(planned.program->peak_bytes, cap));
-    return std::pair((estimate_us(*planned.program) - estimate_us(*base.program)) / saved, -saved);
-  };
-  const std::vector<Decision> decisions = open_decisions(graph, base, may_save_memory);
-  std::optional<Planned> cheapest;
-  for (std::size_t done = 0; done < decisions.size() && !stop.stop_requested(); done += kPlannedAtOnce) {
-    if (progress) progress({.stage = "fitting the memory cap", .done = done, .planned = decisions.size()});
-    const auto batch = std::span(decisions).subspan(done, std::min(kPlannedAtOnce, decisions.size() - done));
-    for (Move& move : plan_moves(base, batch, peak - 1)) {
-      if (move.planned.program && (!cheapest || price(move.planned) < price(*cheapest)))
-        cheapest = std::move(move.planned);
+/// How far the program is over the cap: by its peak, and by the live bytes of each launch. A model reaches
+/// its peak in every layer, so one move seldom lowers that.
+double excess_bytes(const Program& program, std::int64_t cap) {
+  auto excess = static_cast<double>(std::max<std::int64_t>(program.peak_bytes - cap, 0));
+  for (const std::int64_t live : residency_of(program).arena_bytes)
+    excess += static_cast<double>(std::max<std::int64_t>(live - cap, 0)) /
+              static_cast<double>(program.launches.size());
+  return excess;
+}
+
+/// For each launch, the largest buffer in the arena that it touches and that is alive at the fullest launch.
+std::vector<std::int64_t> bytes_at_stake(const Program& program) {
+  const std::vector<std::int64_t> live = residency_of(program).arena_bytes;
+  const auto fullest = std::ranges::max_element(live) - live.begin();
+  std::vector<std::int64_t> stakes;
+  for (const Launch& launch : program.launches) {
+    std::int64_t& stake = stakes.emplace_back();
+    for (const BufferId id : launch.arguments) {
+      const Buffer& buffer = program.buffers[id];
+      if (!buffer.storage && buffer.first <= fullest && fullest <= buffer.last)
+        stake = std::max(stake, buffer.role == BufferRole::Output ? 1 : buffer.bytes);
     }
   }
-  return cheapest ? std::optional(cheapest->schedule) : std::nullopt;
+  return stakes;
+}
+
+std::vector<Decision> decisions_for_cap(const Graph& graph, const Planned& base) {
+  const std::vector<std::int64_t> stakes = bytes_at_stake(*base.program);
+  std::map<std::string_view, std::int64_t> by_name;
+  for (const NodeId id : graph.nodes.ids()) {
+    if (const std::optional<int> home = base.program->home[id]) by_name[graph[id].name] = stakes[*home];
+  }
+  std::vector<Decision> decisions = open_decisions(graph, base, may_save_memory);
+  std::ranges::stable_sort(decisions, std::greater<>(), [&](const Decision& decision) {
+    const auto found = by_name.find(decision.key.node);
+    return found != by_name.end() ? found->second : 0;
+  });
+  decisions.resize(
+      std::min(decisions.size(), std::max(kFewestForCap, kNodesToPlanForCap / (graph.nodes.size() + 1))));
+  return decisions;
+}
+
+/// The base after the moves that cost the least time for what they save above `cap`, if any saves.
+std::optional<Planned> with_cheapest_savings(const Graph& graph, Planned base, std::int64_t cap) {
+  const double excess = excess_bytes(*base.program, cap);
+  std::multimap<std::pair<double, double>, Decision> by_price;
+  for (const Move& move : plan_moves(base, decisions_for_cap(graph, base), base.program->peak_bytes)) {
+    const double saved = move.planned.program ? excess - excess_bytes(*move.planned.program, cap) : 0;
+    if (saved <= 0) continue;
+    const double lost_us = estimate_us(*move.planned.program) - estimate_us(*base.program);
+    by_price.emplace(std::pair(lost_us / saved, -saved), move.decision);
+  }
+  if (by_price.empty()) return std::nullopt;
+  for (const auto& [price, decision] : by_price) {
+    if (base.program->peak_bytes <= cap) break;
+    Planned next =
+        Planner{*base.program, base.program->peak_bytes}.plan(with_decision(base.schedule, decision));
+    // One that saves much less by now is priced again in the next round.
+    if (next.program &&
+        excess_bytes(*base.program, cap) - excess_bytes(*next.program, cap) >= -price.second / 2)
+      base = std::move(next);
+  }
+  return base;
 }
 
 }  // namespace
@@ -129,9 +176,18 @@ std::vector<Move> promising_moves(const TuneRequest& request, const Planned& bas
 Planned fit_under_cap(const TuneRequest& request, Planned base, const OnTuneProgress& progress,
                       const std::stop_token& stop) {
   const std::int64_t cap = request.max_peak_bytes.value_or(base.program->peak_bytes);
+  const std::int64_t first_peak = base.program->peak_bytes;
   while (base.program->peak_bytes > cap) {
     const std::int64_t peak = base.program->peak_bytes;
-    const std::optional<Schedule> smaller = cheapest_saving(*request.graph, base, cap, progress, stop);
+    if (progress) {
+      const auto mebibytes = [](std::int64_t bytes) {
+        return static_cast<std::size_t>(ceil_div(bytes, 1 << 20));
+      };
+      progress({.stage = "fitting the memory cap",
+                .done = mebibytes(first_peak - peak),
+                .planned = mebibytes(first_peak - cap)});
+    }
+    std::optional<Planned> smaller = with_cheapest_savings(*request.graph, base, cap);
     if (stop.stop_requested()) {
       throw UserError(fmt::format("stopped before any schedule fitted in {}; the smallest so far needs {}",
                                   format_bytes(cap), format_bytes(peak)));
@@ -142,7 +198,7 @@ Planned fit_under_cap(const TuneRequest& request, Planned base, const OnTuneProg
                       "input may help",
                       format_bytes(cap), format_bytes(peak), peak));
     }
-    base = Planner{*base.program}.plan(*smaller);
+    base = std::move(*smaller);
   }
   return base;
 }

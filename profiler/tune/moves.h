@@ -17,8 +17,8 @@ struct Move {
 /// Those that the user named come back even if they are refused.
 std::vector<Move> promising_moves(const TuneRequest& request, const Planned& base);
 
-/// Adds moves to `base` until it fits the memory cap, each time the one that the cost model finds cheapest
-/// for what it saves. Throws UserError if none gets there, or after `stop`.
+/// Adds moves to `base` until it fits the memory cap, those first that the cost model finds cheapest for
+/// what they save. Throws UserError if none gets there, or after `stop`.
 Planned fit_under_cap(const TuneRequest& request, Planned base, const OnTuneProgress& progress,
                       const std::stop_token& stop);
 

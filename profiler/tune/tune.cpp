@@ -7,7 +7,9 @@
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 #include "profiler/results/capacity.h"
+#include "profiler/results/inexact_error.h"
 #include "profiler/support/hash.h"
+#include "profiler/tune/call_moves.h"
 #include "profiler/tune/kernel_tuner.h"
 #include "profiler/tune/moves.h"
 #include "profiler/tune/validate.h"
@@ -62,6 +64,8 @@ class Tuner {
   TuneResult run(const std::stop_token& interruption) && {
     try_base(base_);
     try {
+      if (runner_.request.kernel.empty() && runner_.request.sweep.empty() && !runner_.must_stop())
+        try_calls();
       if (runner_.request.kernel.empty() && !runner_.must_stop()) try_moves();
     } catch (const Cancelled&) {
       runner_.log.commit();
@@ -80,6 +84,7 @@ class Tuner {
                       .baseline_us = baseline_us_,
                       .baseline_peak_bytes = start_.program->peak_bytes,
                       .kernels = kernels_.report(base_, best_.schedule)};
+    if (!was_stopped) result.suggestion = measure_suggestion();
     if (!result.interrupted) runner_.log.finish();
     for (const SweepTrial& trial : runner_.log.trials()) ++result.trials[trial.status];
     result.store_error = runner_.log.error();
@@ -124,6 +129,31 @@ class Tuner {
     if (baseline_us_ > 0) return baseline_us_;
     const std::vector<TrialResult> results = runner_.time_in_turns({start_});
     return results.empty() ? 0 : time_of(runner_.completed({}, start_.program.get(), results[0])).value_or(0);
+  }
+
+  void try_calls() {
+    runner_.show_progress("implementations");
+    const std::vector<Decision> decisions = faster_calls(runner_, base_);
+    if (decisions.empty() || runner_.must_stop()) return;
+    const Planned base = runner_.planner(base_).plan(with_decisions(base_.schedule, decisions));
+    if (base.program) try_base(base);
+  }
+
+  std::optional<TunedSuggestion> measure_suggestion() {
+    if (base_.program->suggested.empty() || !runner_.request.kernel.empty()) return std::nullopt;
+    TunedSuggestion suggestion{
+        .decision = {{std::string(kEveryNode), Knob::Rewrite}, std::string(name_of(Word::Inexact))}};
+    // The tuned shapes of the kernels that it replaces would keep it from being made.
+    const Planned planned = runner_.planner(base_).plan(with_decision(start_.schedule, suggestion.decision));
+    if (!planned.program) return std::nullopt;
+    runner_.show_progress("suggestions");
+    const CheckedProgram checked = runner_.check(planned);
+    const std::optional<double> error = inexact_error(*planned.program, checked.run.check);
+    if (!is_right(checked.result.status) || !error) return std::nullopt;
+    suggestion.time_us = checked.time_us;
+    suggestion.error = *error;
+    suggestion.exact_error = inexact_error(*planned.program, checked_.value().run.check);
+    return suggestion;
   }
 
   void try_moves() {

@@ -62,6 +62,14 @@ struct TunedKernel {
   double time_us = 0;
 };
 
+/// What the rewrites that lower precision would do to the starting schedule. A sweep never makes them.
+struct TunedSuggestion {
+  Decision decision;
+  double time_us = 0;
+  double error = 0;                   ///< As inexact_error gives it.
+  std::optional<double> exact_error;  ///< Of the same tensors without it.
+};
+
 struct TuneResult {
   SweepId sweep{};
   bool measured = false;  ///< If not, every time here is an estimate.
@@ -79,11 +87,13 @@ struct TuneResult {
   double baseline_us = 0;  ///< Of the pinned decisions alone.
   std::int64_t baseline_peak_bytes = 0;
   std::vector<TunedKernel> kernels;
+  std::optional<TunedSuggestion> suggestion;
 };
 
-/// Searches each kernel's launch knobs and then the graph's decisions, and commits each trial to `store` as
-/// it ends. After `stop`, it checks and returns the best so far, and leaves the sweep to be resumed. Throws
-/// UserError for a request that cannot be met, and DeviceError when even the starting schedule fails.
+/// Searches each kernel's launch knobs, then the calls' implementations and the graph's other decisions, and
+/// commits each trial to `store` as it ends. After `stop`, it checks and returns the best so far, and leaves
+/// the sweep to be resumed. Throws UserError for a request that cannot be met, and DeviceError when even the
+/// starting schedule fails.
 TuneResult tune(const TuneRequest& request, TuningDevice& device, Store& store,
                 const OnTuneProgress& progress = {}, const std::stop_token& stop = {});
 

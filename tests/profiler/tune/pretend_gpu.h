@@ -19,6 +19,8 @@ class PretendGpu : public TuningDevice {
   bool is_broken = false;
   /// What each launch after the first takes at best; the first takes 100.
   double extra_launch_us = 100;
+  /// When not empty, a launch takes 100, and half as long again with this implementation.
+  std::string slow_impl;
   std::function<void()> on_timing;
   std::vector<std::shared_ptr<const Program>> timed_briefly;
 
@@ -60,8 +62,9 @@ class PretendGpu : public TuningDevice {
   }
 
   static bool has_block(const Program& program, int block) {
-    return std::ranges::any_of(program.launches,
-                               [&](const Launch& launch) { return launch.facts.block == block; });
+    return block > 0 && std::ranges::any_of(program.launches, [&](const Launch& launch) {
+             return launch.facts.block == block;
+           });
   }
 
  private:
@@ -72,7 +75,8 @@ class PretendGpu : public TuningDevice {
     double total = 0;
     for (const Launch& launch : program.launches) {
       const double off = std::log2(launch.facts.block / 512.0);
-      const double time = (total == 0 ? 100 : extra_launch_us) + (off > 0 ? 5 * off : -10 * off);
+      double time = (total == 0 ? 100 : extra_launch_us) + (off > 0 ? 5 * off : -10 * off);
+      if (!slow_impl.empty()) time = launch.facts.impl == slow_impl ? 150 : 100;
       measurement.launch_samples_us.push_back({time});
       total += time;
     }

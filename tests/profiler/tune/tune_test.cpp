@@ -5,7 +5,7 @@
 #include "profiler/support/safetensors.h"
 #include "tests/profiler/devices.h"
 #include "tests/profiler/tune/pretend_gpu.h"
-#include "tests/support/graphs.h"
+#include "tests/support/rewrite_graphs.h"
 
 namespace fusescope::testing {
 namespace {
@@ -148,6 +148,33 @@ TEST_F(Tune, TakesAGraphDecisionUnlessItBreaksTheCap) {
   const TuneResult capped = tune(request, gpu_, store_);
   EXPECT_EQ(capped.schedule, request.pinned);
   EXPECT_EQ(capped.trials.at(TrialStatus::Refused), 1U);
+}
+
+TEST_F(Tune, TriesAnotherImplementationOnAllEqualCallsAtOnce) {
+  TuneRequest request =
+      request_for(graph_of(R"(x: "bf16[2, 512]", u: "bf16[2, 512]", w: "bf16[512, 512][1, 512]")",
+                           {"h = aten.mm.default(x, w)", "y = aten.mm.default(u, w)"}, "h, y"));
+  gpu_.slow_impl = "cublas";
+  EXPECT_EQ(tune(request, gpu_, store_).schedule, Schedule{});
+
+  gpu_.slow_impl = "generated";
+  const TuneResult result = tune(request, gpu_, store_);
+  EXPECT_EQ(result.schedule, schedule_of({"h.impl=cublas", "y.impl=cublas"}));
+  EXPECT_EQ(result.time_us, 200);
+  EXPECT_THAT(stored(result).trials,
+              ::testing::Contains(::testing::Field(&SweepTrial::name, "h.impl=cublas and 1 like it")));
+
+  request.pinned = schedule_of({"h.impl=generated"});
+  EXPECT_EQ(tune(request, gpu_, store_).schedule, schedule_of({"h.impl=generated", "y.impl=cublas"}));
+}
+
+TEST_F(Tune, TurnsOffARewriteThatIsSlower) {
+  gpu_.slow_impl = "cublas";
+  const Graph graph =
+      convolution_of("bf16[2, 16, 4, 4][256, 1, 64, 16]", "bf16[16, 16, 1, 1]", "[1, 1], [0, 0], [1, 1]");
+  const TuneResult result = tune(request_for(graph), gpu_, store_);
+  EXPECT_THAT(result.program->rewrites, IsEmpty());
+  EXPECT_EQ(result.baseline_us - result.time_us, 50);
 }
 
 TEST_F(Tune, GetsUnderACapOrSaysWhatItReached) {
@@ -301,6 +328,19 @@ TEST_P(TuneOn, AnIncrementEndsAsOneAfterASweep) {
                                       .data_name = request.data_name,
                                       .save = true});
   EXPECT_TRUE(parse_safetensors(after.saved, "saved").at("mutated.x") == filled(1));
+}
+
+TEST_P(TuneOn, MeasuresARewriteThatLowersPrecisionButDoesNotMakeIt) {
+  SKIP_UNLESS_AVAILABLE(GetParam());
+  TuneRequest request = request_for(wide_attention_graph());
+  request.search.trials = 1;
+  ClientDevice device(shared_client(GetParam()));
+  const TuneResult result = tune(request, device, store_);
+  EXPECT_THAT(result.program->rewrites, IsEmpty());
+  const TunedSuggestion suggestion = result.suggestion.value();
+  EXPECT_EQ(to_string(suggestion.decision), "*.rewrite=inexact");
+  EXPECT_GT(suggestion.error, 0);
+  EXPECT_LT(suggestion.error, 0.01);
 }
 
 TEST_P(TuneOn, TwoRanksTuneAndCheckTogether) {
