@@ -87,6 +87,11 @@ def llama_decode(small: bool) -> Case:
 
 
 @model
+def llama_decode_batch_8(small: bool) -> Case:
+    return decode(64, 1, 64, 4, 2, 96, 8, 16) if small else decode(32000, 8, 2048, 32, 8, 8192, 8, 2048)
+
+
+@model
 def bert_infer(small: bool) -> Case:
     from transformers import BertConfig, BertModel
 
