@@ -91,9 +91,11 @@ INLINE void* cluster_peer(void* own, u32 rank) {
 }
 
 // Lets the next launch start, and waits until the one before has ended and its writes can be seen. A kernel that
-// calls this before it touches what others write may be launched to start early. Needs sm_90.
+// calls this before it touches what others write may be launched to start early. Before sm_90, none is.
 INLINE void follow_earlier_launch() {
+#if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;\n griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 // An address from a table. Saying that it is in global memory spares the compiler a generic access.
