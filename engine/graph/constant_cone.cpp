@@ -13,7 +13,9 @@ std::optional<std::vector<NodeId>> constant_cone(const Graph& graph, NodeId node
     const NodeId id = pending.back();
     pending.pop_back();
     const Node& each = graph[id];
-    if (each.op == Op::Input || (is_barrier(each.op) && each.op != Op::Scan)) return std::nullopt;
+    const bool is_random = each.op == Op::Pointwise && each.pointwise == Pointwise::RandomBits;
+    if (each.op == Op::Input || is_random || (is_barrier(each.op) && each.op != Op::Scan))
+      return std::nullopt;
     if (cone.insert(id).second) pending.insert(pending.end(), each.inputs.begin(), each.inputs.end());
   }
   return std::vector(cone.begin(), cone.end());

@@ -27,6 +27,9 @@ class AttentionMatcher {
     };
     const Shape expected{type.shape[0], type.shape[1], type.shape[2], graph_[*key].type.shape[2]};
     if (!is_alike(*key) || !is_alike(*value) || graph_[*scores].type.shape != expected) return std::nullopt;
+    // Attention would take a bool as shown or hidden, where the graph adds 0 or 1.
+    if (mask_ && (!is_float(graph_[*mask_].type.dtype) || found_.steps.contains(base_of(graph_, *mask_))))
+      return std::nullopt;
     found_.arguments = {.query = *query, .key = *key, .value = *value, .mask = mask_, .scale = scale_};
     found_.scores = *first;
     return std::move(found_);

@@ -101,6 +101,16 @@ struct Replacements {
   }
 };
 
+/// One tensor can be several operands. A copy that the call still needs as one of them is not worth going
+/// round.
+bool still_reads_a_copy(const Graph& graph, const Composite& call, const Rewrite& rewrite) {
+  WholeCall whole{call};
+  rewrite.change(whole);
+  return std::ranges::any_of(operands_of(whole), [&](NodeId operand) {
+    return std::ranges::count(rewrite.nodes, base_of(graph, operand)) > 0;
+  });
+}
+
 std::string quoted_names(const Graph& graph, const std::vector<NodeId>& nodes) {
   std::vector<std::string> names;
   names.reserve(nodes.size());
@@ -140,7 +150,7 @@ std::optional<Rewrite> grouped_heads_rewrite(Search& search, const Composite& ca
   rewrite.nodes.insert(rewrite.nodes.end(), sums.begin(), sums.end());
   rewrite.absorbed = sums;
   rewrite.change = replacements;
-  return rewrite;
+  return still_reads_a_copy(graph, call, rewrite) ? std::nullopt : std::optional(std::move(rewrite));
 }
 
 std::optional<Rewrite> layout_rewrite(Search& search, const Composite& call, const Rewrite* grouped_heads) {

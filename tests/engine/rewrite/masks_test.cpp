@@ -52,6 +52,7 @@ TEST(MaskRewrites, NearMissesKeepTheirMasks) {
   EXPECT_TRUE(keeps_mask({{"seen = aten.lt.Tensor(column, row)"}}));
   EXPECT_TRUE(keeps_mask({{"seen = aten.ge.Tensor(column, row)"}}));
   EXPECT_TRUE(keeps_mask({window_rule(1000, 1)}));
+  EXPECT_TRUE(keeps_mask({{"noise = aten.rand.default([256, 256])", "seen = aten.gt.Scalar(noise, 1e-09)"}}));
   EXPECT_TRUE(keeps_mask({.rule = kCausalRule, .hidden = "-100.0"}));
   EXPECT_TRUE(keeps_mask({.rule = kCausalRule, .shown = "0.5"}));
   EXPECT_TRUE(keeps_mask({.rule = {"own = aten.add.Tensor(row, start)", "seen = aten.le.Tensor(column, own)"},
