@@ -273,6 +273,13 @@ std::vector<DecisionInfo> list_decisions(const Program& program, const std::stri
     *choice = legality.weigh({*key, choice->value});
   };
   parallel_for(choices.size(), weigh, kChoicesAThread);
+  // Only the default puts other ops in a product's launch, so there the value in effect is no choice.
+  for (DecisionInfo& info : listed) {
+    const std::vector<std::string> in_effect = split(info.effective, ',');
+    std::erase_if(info.choices, [&](const Choice& choice) {
+      return choice.refusal && std::ranges::count(in_effect, choice.value) > 0;
+    });
+  }
   return listed;
 }
 

@@ -1,4 +1,5 @@
 #include "engine/explain/explain.h"
+#include "engine/impl/matvec.h"
 #include "engine/memory/inplace.h"
 #include "engine/memory/overwrite.h"
 #include "engine/plan.h"
@@ -31,6 +32,11 @@ std::string why_together(const Plan& plan, const Group& group, NodeId earlier, N
   const Graph& graph = plan.flow.graph;
   const std::string& first = graph[earlier].name;
   const std::string& second = graph[later].name;
+  if (group.implementation == &generated_matvec())
+    return fmt::format(
+        "'{}' and '{}' share a matvec kernel, which holds the products of the same rows and the ops around "
+        "them",
+        first, second);
   if (is_call(group)) {
     const Epilogue* epilogue = plan.analysis->epilogues.at(group.regions[0].stored[0]);
     return fmt::format("'{}' and '{}' are parts of one call{}", first, second,

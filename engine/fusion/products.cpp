@@ -57,12 +57,14 @@ class ProductFuser {
           fits_matvec(graph_, region(group), target_))
         groups_[group].implementation = &generated_matvec();
     }
-    for (const auto step : {&ProductFuser::take_siblings, &ProductFuser::take_epilogues,
-                            &ProductFuser::take_prologue, &ProductFuser::batch_siblings}) {
+    for (const auto step :
+         {&ProductFuser::take_siblings, &ProductFuser::batch_if_asked, &ProductFuser::take_epilogues,
+          &ProductFuser::take_prologue, &ProductFuser::batch_siblings}) {
       for (int group = 0; group < std::ssize(groups_); ++group) {
         if (is_product(groups_[group])) (this->*step)(group);
       }
     }
+    require_asked_sharing();
     if (!has_merged_) return std::move(groups_);
     std::vector<Group> ordered;
     for (const int group : dag_.order()) ordered.push_back(std::move(groups_[group]));
@@ -123,7 +125,18 @@ class ProductFuser {
     });
   }
 
+  bool keeps_apart(int a, int b) const {
+    const auto is_in_b = [&](NodeId node) { return contains(region(b).nodes, base_of(graph_, node)); };
+    return std::ranges::any_of(region(a).nodes, [&](NodeId node) {
+      const Setting* apart = decisions_.find_named(node, Knob::Apart);
+      return apart != nullptr && std::ranges::any_of(apart->names(), [&](const std::string& name) {
+               return std::ranges::any_of(flow_.find(name), is_in_b);
+             });
+    });
+  }
+
   bool try_merge(int product, int other) {
+    if (keeps_apart(product, other) || keeps_apart(other, product)) return false;
     Region both = united(product, other);
     const bool fits = is(product, generated_matvec())
                           ? fits_matvec(graph_, both, target_)
@@ -170,6 +183,14 @@ class ProductFuser {
     if (writer >= 0 && is_open_kernel(writer)) try_merge(group, writer);
   }
 
+  /// The later matmul could then run while that does, and a batch would hold it up.
+  bool has_collective_between(NodeId first, NodeId second) const {
+    for (auto index = static_cast<std::size_t>(first); index < static_cast<std::size_t>(second); ++index) {
+      if (is_collective(graph_[static_cast<NodeId>(index)].op)) return true;
+    }
+    return false;
+  }
+
   /// Only those that took no epilogue can be a batch.
   void batch_siblings(int group) {
     constexpr int kFarthest = 64;  // in nodes: a result that is made much earlier is held for long
@@ -184,8 +205,41 @@ class ProductFuser {
       const NodeId second = std::max(region(group).stored[0], region(reader).stored[0]);
       // The first one's algorithm is the batch's.
       if (static_cast<int>(second) - static_cast<int>(first) <= kFarthest &&
-          decisions_.find_named(second, Knob::Algorithm) == nullptr)
+          !has_collective_between(first, second) && decisions_.find_named(second, Knob::Algorithm) == nullptr)
         try_merge(group, reader);
+    }
+  }
+
+  /// The decision on a named node that turns on a rewrite of shared operands.
+  const Setting* asked_sharing(const Rewrite& rewrite) const {
+    if (rewrite.name != kSharedOperand) return nullptr;
+    for (const NodeId node : rewrite.nodes) {
+      const Setting* setting = decisions_.find_named(node, Knob::Rewrite);
+      if (setting != nullptr && setting->is(Word::On)) return setting;
+    }
+    return nullptr;
+  }
+
+  void batch_if_asked(int group) {
+    const auto is_asked = [&](std::size_t index) {
+      return asked_sharing((*flow_.rewrites)[index]) != nullptr;
+    };
+    if (std::ranges::any_of(flow_.rewrites_at(region(group).stored[0]), is_asked)) batch_siblings(group);
+  }
+
+  void require_asked_sharing() const {
+    for (const Rewrite& rewrite : *flow_.rewrites) {
+      const auto has_several = [&](const Group& group) {
+        return is_product(group) && std::ranges::count_if(rewrite.nodes, [&](NodeId node) {
+                                      return contains(group.regions[0].nodes, node);
+                                    }) > 1;
+      };
+      const Setting* setting = asked_sharing(rewrite);
+      if (setting == nullptr || std::ranges::any_of(groups_, has_several)) continue;
+      setting->refuse(
+          {Rule::Barrier, rewrite.nodes,
+           "no two of these matmuls can share a launch. They would need one implementation, and with "
+           "cuBLASLt no bias; nothing may have to run between them or keep them apart"});
     }
   }
 

@@ -216,8 +216,11 @@ Refusal barrier_refusal(const Dataflow& flow, NodeId node) {
   if (op == Op::ListReduce) what = "a reduction of a whole list";
   if (op == Op::Scan) what = "a running reduction";
   if (is_collective(op)) what = "a collective that NCCL runs";
-  return about(graph, node, Rule::Barrier,
-               fmt::format("is {}, a launch of its own that works on global memory", what));
+  return about(
+      graph, node, Rule::Barrier,
+      fmt::format(
+          "is {}, a launch of its own that works on global memory{}", what,
+          op == Op::Matmul || op == Op::Convolution ? ". Only the default gives it an epilogue" : ""));
 }
 
 Refusal step_refusal(const Graph& graph, NodeId step, NodeId result) {
@@ -268,6 +271,24 @@ Decisions::Decisions(const Dataflow& flow, const Schedule& schedule) : flow_(&fl
                       {},
                       "a decision that names other nodes must be made for one node, not for *"});
     }
+  }
+  require_library(Knob::Algorithm, Word::Cublas);
+  require_library(Knob::Engine, Word::Cudnn);
+}
+
+// A choice among one library's kernels means nothing where something else runs the node.
+void Decisions::require_library(Knob knob, Word library) const {
+  const auto settings = named_.find(knob);
+  if (settings == named_.end()) return;
+  for (const auto& [node, setting] : settings->second) {
+    const Setting* rival = find_named(node, Knob::Impl);
+    if (rival == nullptr || rival->is(library))
+      rival = knob == Knob::Engine ? find_named(node, Knob::Algorithm) : nullptr;
+    if (rival != nullptr)
+      setting.refuse({Rule::Decided,
+                      {node},
+                      fmt::format("it needs impl={}, which {} rules out", name_of(library),
+                                  to_string(rival->decision))});
   }
 }
 

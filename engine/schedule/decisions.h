@@ -59,6 +59,7 @@ class Decisions {
 
  private:
   void add(const Setting& setting);
+  void require_library(Knob knob, Word library) const;
 
   const Dataflow* flow_;
   std::map<Knob, std::map<NodeId, Setting>> named_;

@@ -105,26 +105,29 @@ inline Graph repeated_heads_graph(const std::string& sum = "aten.sum.dim_IntList
       all, results);
 }
 
-/// Attention in f32 on 16-bit tensors. `softmax` makes `weights` from `scores`.
+/// Attention in f32 on 16-bit tensors. `softmax` makes `weights` from `scores`, after `before_softmax`.
 inline Graph wide_attention_graph(const std::string& softmax = "aten._softmax.default(scores, -1, False)",
-                                  const std::string& results = "out") {
+                                  const std::string& results = "out", const Statements& before_softmax = {}) {
   Statements all;
   for (const char x : {'q', 'k', 'v'})
     all.push_back(fmt::format("w{0} = prims.convert_element_type.default({0}, torch.float32)", x));
-  all = all + Statements{"scaled = aten.mul.Scalar(wq, 0.25)",
-                         "turned = aten.permute.default(wk, [0, 1, 3, 2])",
-                         "left = aten.view.default(scaled, [6, 40, 16])",
-                         "right = aten.view.default(turned, [6, 16, 40])",
-                         "products = aten.bmm.default(left, right)",
-                         "scores = aten.view.default(products, [2, 3, 40, 40])",
-                         "weights = " + softmax,
-                         "rows = aten.view.default(weights, [6, 40, 40])",
-                         "values = aten.view.default(wv, [6, 40, 16])",
-                         "mixed = aten.bmm.default(rows, values)",
-                         "heads = aten.view.default(mixed, [2, 3, 40, 16])",
-                         "out = prims.convert_element_type.default(heads, torch.bfloat16)"};
-  return graph_of(R"(q: "bf16[2, 3, 40, 16]", k: "bf16[2, 3, 40, 16]", v: "bf16[2, 3, 40, 16]")", all,
-                  results);
+  all = all +
+        Statements{"scaled = aten.mul.Scalar(wq, 0.25)",
+                   "turned = aten.permute.default(wk, [0, 1, 3, 2])",
+                   "left = aten.view.default(scaled, [6, 40, 16])",
+                   "right = aten.view.default(turned, [6, 16, 40])",
+                   "products = aten.bmm.default(left, right)",
+                   "scores = aten.view.default(products, [2, 3, 40, 40])"} +
+        before_softmax +
+        Statements{"weights = " + softmax,
+                   "rows = aten.view.default(weights, [6, 40, 40])",
+                   "values = aten.view.default(wv, [6, 40, 16])",
+                   "mixed = aten.bmm.default(rows, values)",
+                   "heads = aten.view.default(mixed, [2, 3, 40, 16])",
+                   "out = prims.convert_element_type.default(heads, torch.bfloat16)"};
+  return graph_of(
+      R"(q: "bf16[2, 3, 40, 16]", k: "bf16[2, 3, 40, 16]", v: "bf16[2, 3, 40, 16]", bias: "f32[40, 40]")",
+      all, results);
 }
 
 /// `arguments` are the stride, the padding and the dilation.

@@ -46,6 +46,33 @@ TEST(GroupedHeads, NearMissesKeepTheirCopies) {
   EXPECT_EQ(rewrites_of(tiled), "");
 }
 
+TEST(GroupedHeads, ACopyThatIsAlsoTheQueryStays) {
+  const Graph graph =
+      graph_of(R"(k: "bf16[1, 2, 8, 16]")",
+               {"u = aten.unsqueeze.default(k, 2)", "e = aten.expand.default(u, [1, 2, 2, 8, 16])",
+                "c = aten.clone.default(e, memory_format = torch.contiguous_format)",
+                "all = aten.view.default(c, [1, 4, 8, 16])",
+                "y = aten.scaled_dot_product_attention.default(all, all, all)"},
+               "y");
+  EXPECT_EQ(rewrites_of(graph), "");
+}
+
+TEST(HalfPrecisionAttention, TakesOnlyAFloatFromElsewhereAsItsMask) {
+  const auto suggestions = [](const std::string& added) {
+    const Graph graph = wide_attention_graph(
+        "aten.where.self(none, zero, plain)", "out",
+        {"flags = aten.gt.Scalar(bias, 0)", "sum = aten.add.Tensor(scores, " + added + ")",
+         "plain = aten._softmax.default(sum, -1, False)", "hidden = aten.eq.Scalar(sum, -inf)",
+         "shown = aten.logical_not.default(hidden)", "some = aten.any.dim(shown, -1, True)",
+         "none = aten.logical_not.default(some)",
+         "zero = aten.full.default([2, 3, 40, 40], 0, dtype = torch.float32)"});
+    return compiled(graph).suggested.size();
+  };
+  EXPECT_EQ(suggestions("bias"), 1U);
+  EXPECT_EQ(suggestions("flags"), 0U);
+  EXPECT_EQ(suggestions("scores"), 0U);
+}
+
 TEST(HalfPrecisionAttention, IsOnlySuggested) {
   const Graph graph = wide_attention_graph();
   const Program program = compiled(graph, {"*.rewrite=on"});
@@ -79,6 +106,9 @@ TEST(ConvolutionAsMatmul, TakesSeparateWindows) {
   for (const std::string decision : {"y.rewrite=off", "y.impl=cudnn", "y.engine=1", "*.impl=generated"})
     EXPECT_EQ(rewrites_of(patches, {decision}), "") << decision;
   EXPECT_THAT(verdict(patches, {"y.rewrite=on", "y.impl=cudnn"}), HasSubstr("asks the opposite"));
+
+  EXPECT_THAT(verdict(patches, {"y.impl=cublas", "y.engine=1"}), HasSubstr("needs impl=cudnn"));
+  EXPECT_THAT(verdict(patches, {"y.algorithm=1", "y.engine=1"}), HasSubstr("[rule: decided]"));
 
   const Graph wide = convolution_of("bf16[2, 32, 8, 8]", "bf16[24, 32, 2, 2]", "[2, 2], [0, 0], [1, 1]");
   EXPECT_EQ(rewrites_of(wide), "");

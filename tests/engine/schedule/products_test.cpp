@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "engine/explain/explain.h"
 #include "tests/support/rewrite_graphs.h"
 
 namespace fusescope::testing {
@@ -77,10 +78,32 @@ TEST(SiblingMatmuls, OfOneSizeAreABatch) {
   EXPECT_EQ(launch_count(siblings_graph(), {"v.algorithm=1"}), 2U);
 }
 
+TEST(SiblingMatmuls, ADecisionIsFollowedOrRefused) {
+  EXPECT_EQ(launch_count(siblings_graph(), {"v.apart=q,k"}), 2U);
+  const Graph graph = graph_of(
+      R"(x: "bf16[40, 32]", w: "bf16[32, 32]", u: "bf16[32, 32]")",
+      {"q = aten.mm.default(x, w)", "k = aten.mm.default(x, u)", "y = aten.relu.default(k)"}, "q, y");
+  EXPECT_EQ(rewrites_of(graph), "");
+  EXPECT_EQ(rewrites_of(graph, {"q.rewrite=on"}), "shared-operand");
+  EXPECT_THAT(verdict(graph, {"q.rewrite=on", "q.apart=k"}), ::testing::HasSubstr("no two of these matmuls"));
+  const Graph mlp = gated_mlp_graph(1, 1024, 4096);
+  EXPECT_EQ(rewrites_of(mlp, {"up.apart=gate"}), "");
+  EXPECT_THAT(verdict(mlp, {"up.impl=generated", "up.algorithm=1"}),
+              ::testing::HasSubstr("needs impl=cublas"));
+}
+
+TEST(Matvec, NoValueInEffectIsListedAsRefused) {
+  for (const DecisionInfo& info : list_decisions(compiled(gated_mlp_graph(1, 256, 256)), "")) {
+    for (const Choice& choice : info.choices)
+      EXPECT_FALSE(choice.refusal && choice.value == info.effective) << info.key.node;
+  }
+}
+
 TEST(SiblingMatmuls, NearMissesStayApart) {
   EXPECT_EQ(launch_count(siblings_graph("bf16[32, 32]")), 2U);
   EXPECT_EQ(launch_count(siblings_graph("bf16[32, 24][1, 32]")), 2U);
   EXPECT_EQ(launch_count(siblings_graph("bf16[32, 24]", "other")), 2U);
+  EXPECT_EQ(rewrites_of(load_graph(source_path("assets/examples/all_reduce.fx.txt"))), "");
   // The second one's weights come from the first one's result.
   const Graph chained = graph_of(R"(x: "bf16[32, 32]", w: "bf16[32, 32]")",
                                  {"y = aten.mm.default(x, w)", "z = aten.mm.default(x, y)"}, "y, z");
