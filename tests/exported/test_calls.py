@@ -69,7 +69,49 @@ ADDED_ROWS = forward(
     "added = aten.index_put_.default(table, [at], rows, True)",
     "return ()",
 )
-ALL = (*CONVOLUTIONS, *ATTENTIONS, DECODE, SORTED, GROUPED, SCALED, ADDED_ROWS)
+LINEAR = 'x: "bf16[40, 32]", w: "bf16[32, 48][1, 32]", b: "bf16[48]", r: "bf16[40, 48]", u: "bf16[32, 48][1, 32]"'
+# No generated kernel is left in these.
+LIBRARY_ONLY = (
+    forward(
+        'x: "bf16[2, 8, 5, 6][240, 1, 48, 8]", w: "bf16[8, 8, 3, 3][72, 1, 24, 8]", b: "bf16[8]"',
+        "z = aten.convolution.default(x, w, b, [1, 1], [1, 1], [1, 1], False, [0, 0], 1)",
+        "s = aten.add.Tensor(z, x)",
+        "y = aten.relu.default(s)",
+        "return (y,)",
+    ),
+    forward(
+        LINEAR,
+        "z = aten.addmm.default(b, x, w)",
+        "s = aten.add.Tensor(z, r)",
+        "y = aten.relu.default(s)",
+        "return (y,)",
+    ),
+    forward(
+        LINEAR, "z = aten.addmm.default(b, x, w)", "y = aten.gelu.default(z, approximate = 'tanh')", "return (y, z)"
+    ),
+    forward(LINEAR, "k = aten.mm.default(x, w)", "v = aten.mm.default(x, u)", "return (k, v)"),
+)
+GATED = forward(
+    'x: "bf16[3, 256]", w: "bf16[256, 512][1, 256]", u: "bf16[256, 512][1, 256]"',
+    "h = aten.tanh.default(x)",
+    "gate = aten.mm.default(h, w)",
+    "up = aten.mm.default(h, u)",
+    "y = aten.mul.Tensor(gate, up)",
+    "return (y,)",
+)
+WINDOWED = forward(
+    'q: "bf16[1, 2, 96, 32]", k: "bf16[1, 2, 96, 32]", v: "bf16[1, 2, 96, 32]"',
+    "at = aten.arange.default(96, device = 'cuda')",
+    "row = aten.unsqueeze.default(at, 1)",
+    "back = aten.sub.Tensor(row, at)",
+    "past = aten.ge.Scalar(back, 0)",
+    "near = aten.lt.Scalar(back, 21)",
+    "seen = aten.logical_and.default(past, near)",
+    "out = aten.scaled_dot_product_attention.default(q, k, v, seen)",
+    "return (out,)",
+)
+PATCHES = convolution("bf16", [2, 3, 16, 16], [16, 3, 4, 4], [2, 16, 4, 4], "[4, 4], [0, 0], [1, 1], False, [0, 0], 1")
+ALL = (*CONVOLUTIONS, *ATTENTIONS, DECODE, SORTED, GROUPED, SCALED, ADDED_ROWS, *LIBRARY_ONLY, GATED, WINDOWED, PATCHES)
 
 
 class Calls(ExportTest):
@@ -91,6 +133,20 @@ class WithoutGpu(Calls):
             module = self.module(graph)
             CpuQueue(module)
             self.assert_as_pytorch(graph, module, "cpu")
+
+    def test_pytorch_runs_each_epilogue_and_batch(self):
+        for graph in LIBRARY_ONLY:
+            module = self.module(graph)
+            CpuQueue(module)
+            self.assertEqual(len(module._KERNELS), 0)
+            self.assert_as_pytorch(graph, module, "cpu")
+
+    def test_a_matvec_kernel_builds_for_an_older_gpu(self):
+        module = self.module(GATED)
+        self.assertIn(b"sm_80", module._compile(module._PRELUDE, "sm_80", module._KERNELS[0]))
+
+    def test_a_window_needs_no_mask(self):
+        self.assertIn("in a window of 21", self.export(WINDOWED).read_text())
 
     def test_tf32_is_set_aside_and_put_back(self):
         module, settings = self.module(CONVOLUTIONS[0]), torch.backends.cudnn.conv

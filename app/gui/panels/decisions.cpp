@@ -6,6 +6,7 @@
 
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/text_field.h"
+#include "engine/explain/explain.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -53,6 +54,12 @@ void draw_reasons(const DecisionInfo& info, float indent) {
   }
 }
 
+/// "on" and "off" do not say which rewrite they are about.
+void draw_rewrites(const Frame& frame, const std::string& node) {
+  for (const std::string& sentence : explain_rewrites(frame.program, {node}))
+    paragraph(sentence + ".", font::kFine, palette.dim);
+}
+
 void draw_decision(const Frame& frame, const DecisionInfo& info) {
   const auto choose = [&](std::string_view value) {
     frame.commands.emplace_back(command::SetDecision{{info.key, std::string(value)}});
@@ -79,6 +86,7 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
                      choice.refusal ? "Refused: " + to_string(*choice.refusal) : choice.note);
   }
   draw_reasons(info, indent);
+  if (info.key.knob == Knob::Rewrite) draw_rewrites(frame, info.key.node);
 }
 
 /// An answer for an earlier program stays in use until the new one is in, which in a large graph takes a

@@ -126,6 +126,16 @@ TEST_F(PanelsTest, ARefusedChoiceSaysWhyAndDoesNothing) {
   EXPECT_EQ(decisions(), "");
 }
 
+TEST_F(PanelsTest, ARewriteIsExplainedAndTurnedOffByOneClick) {
+  options_.open.graph = testing::source_path("assets/examples/step/model__0_forward_1.0");
+  options_.select = "where";
+  Driver& driver = start();
+  EXPECT_TRUE(driver.shows("causal-mask is made: "));
+  driver.click(beside("rewrite", "off"));
+  EXPECT_TRUE(state().program->rewrites.empty());
+  EXPECT_TRUE(driver.shows("causal-mask is not made"));
+}
+
 TEST_F(PanelsTest, ReadersAreAddedToAListAndTakenFromIt) {
   options_.open.graph = example_graph("global_intermediate");
   options_.select = "exp";
