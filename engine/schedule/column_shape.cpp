@@ -80,7 +80,8 @@ std::optional<Refusal> choose_one_pass(ShapeDraft& draft) {
   const std::int64_t rows_each = ceil_div(body.rows, shape.block / shape.tile);
   const std::int64_t in_flight = has_ring ? 1 : may_split ? std::clamp(64 / vector_bytes, 2, 16) : 8;
   shape.unroll = draft.asked_or(Knob::Unroll, std::min(rows_each, draft.vectors_in_registers(in_flight)));
-  const std::int64_t threads = draft.resident_threads() * (vector_bytes * in_flight < 64 ? 2 : 1);
+  const std::int64_t threads =
+      draft.resident_threads() * (!has_ring && vector_bytes * in_flight < 64 ? 2 : 1);
   const std::int64_t wanted = threads / shape.block / ceil_div(draft.vectors, shape.tile);
   const std::int64_t useful = rows_each / (std::int64_t{2} * shape.unroll);
   shape.split = draft.asked_or(Knob::Split,
