@@ -119,12 +119,12 @@ void print_best(const Session& session, const TuneResult& result) {
 
 void print_suggestion(const TuneResult& result) {
   if (!result.suggestion) return;
-  const auto& [decision, time_us, error, exact_error] = *result.suggestion;
+  const auto& [decision, time_us, error] = *result.suggestion;
   print(fmt::format(
       "Not applied, as it lowers precision: with --set {}, the starting schedule takes {}{}. The measured "
-      "relative L2 error of what it rewrites is {:.1e}{}.",
-      shell_quoted(to_string(decision)), result.measured ? "" : "an estimated ", format_time(time_us), error,
-      exact_error ? fmt::format(", against {:.1e} without it", *exact_error) : ""));
+      "relative L2 error of what it rewrites is {:.1e}.",
+      shell_quoted(to_string(decision)), result.measured ? "" : "an estimated ", format_time(time_us),
+      error));
 }
 
 void print_report(const Session& session, const TuneResult& result, double seconds) {
@@ -166,8 +166,7 @@ Json encode_suggestion(const std::optional<TunedSuggestion>& suggestion) {
   if (!suggestion) return {};
   return {{"decision", to_string(suggestion->decision)},
           {"time_us", suggestion->time_us},
-          {"error", suggestion->error},
-          {"exact_error", nullable(suggestion->exact_error)}};
+          {"error", suggestion->error}};
 }
 
 void print_tune_json(const Session& session, const TuneResult& result, double seconds) {

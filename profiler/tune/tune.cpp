@@ -152,7 +152,6 @@ class Tuner {
     if (!is_right(checked.result.status) || !error) return std::nullopt;
     suggestion.time_us = checked.time_us;
     suggestion.error = *error;
-    suggestion.exact_error = inexact_error(*planned.program, checked_.value().run.check);
     return suggestion;
   }
 

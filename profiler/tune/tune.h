@@ -66,8 +66,7 @@ struct TunedKernel {
 struct TunedSuggestion {
   Decision decision;
   double time_us = 0;
-  double error = 0;                   ///< As inexact_error gives it.
-  std::optional<double> exact_error;  ///< Of the same tensors without it.
+  double error = 0;  ///< As inexact_error gives it.
 };
 
 struct TuneResult {
