@@ -68,7 +68,7 @@ void Executable::load(Runtime& runtime, const Graph& graph) {
         [&](const auto& call) { return load_call(runtime, graph, launch, call, placeholders); }};
     launches_.push_back(std::visit(load_work, launch.work));
     table_bytes_ += round_up(launches_.back()->claim_table(table_bytes_), kBufferAlignment);
- workspace_bytes_ = std::max(workspace_bytes_, launches_.back()->workspace_bytes());
+    workspace_bytes_ = std::max(workspace_bytes_, launches_.back()->workspace_bytes());
   }
 }
 

@@ -178,7 +178,9 @@ class CudaMatmul final : public LoadedLaunch {
     call_.b.data = call_.a.data + bytes / 3;
     call_.c.data = call_.b.data + bytes / 3;
     // The table is in pageable memory, so the copy has taken it by the time that it returns.
-    check(cudaMemcpyAsync(call_.a.data, static_cast<const void*>(table.data()), bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+    check(cudaMemcpyAsync(call_.a.data, static_cast<const void*>(table.data()), bytes, cudaMemcpyDefault,
+                          stream),
+          "cudaMemcpyAsync");
   }
 
   /// False if this release takes no tables of addresses.
@@ -187,7 +189,8 @@ class CudaMatmul final : public LoadedLaunch {
     return std::ranges::all_of(std::array{a_.get(), b_.get(), c_.get()}, [&](cublasLtMatrixLayout_t layout) {
       const std::uint32_t mode = CUBLASLT_BATCH_MODE_POINTER_ARRAY;
       set(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(products()));
-      return LT(cublasLtMatrixLayoutSetAttribute)(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_MODE, &mode, sizeof mode) == CUBLAS_STATUS_SUCCESS;
+      return LT(cublasLtMatrixLayoutSetAttribute)(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_MODE, &mode,
+                                                  sizeof mode) == CUBLAS_STATUS_SUCCESS;
     });
 #else
     return false;
@@ -261,8 +264,7 @@ class CudaMatmul final : public LoadedLaunch {
                                            raw, kMostCandidates, results.data(), &count);
     // FP8 and siblings are refused in several ways: for the GPU, the types, the sizes or the scales.
     const bool has_fallback = matmul_.scales || !matmul_.siblings.empty();
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED || (has_fallback && status != CUBLAS_STATUS_SUCCESS))
-      return {};
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || (has_fallback && status != CUBLAS_STATUS_SUCCESS)) return {};
     check_blas(status, "cublasLtMatmulAlgoGetHeuristic");
     results.resize(count);
     std::erase_if(results, [](const auto& result) { return result.state != CUBLAS_STATUS_SUCCESS; });
@@ -294,7 +296,8 @@ std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& graph
   auto matmul = std::make_unique<CudaMatmul>(runtime.blas.get(), call, placeholders);
   if (matmul->choose_algorithm(launch, placeholders)) return matmul;
   if (!call.siblings.empty()) {
-    return load_separately(call, [&](const MatmulCall& each) { return load_call(runtime, graph, launch, each, placeholders); });
+    return load_separately(
+        call, [&](const MatmulCall& each) { return load_call(runtime, graph, launch, each, placeholders); });
   }
   if (call.scales) {
     return as_fallback(load_generated(runtime, runtime.target, launch, call),

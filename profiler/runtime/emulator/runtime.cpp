@@ -139,7 +139,8 @@ std::unique_ptr<LoadedLaunch> load_call(EmulatorRuntime& runtime, const Graph& /
                                         const Launch& launch, const MatmulCall& call,
                                         const Addresses& /*placeholders*/) {
   if (call.scales) return load_generated(runtime, Target{}, launch, call);
-  return load_separately(call, [&](const MatmulCall& each) { return std::make_unique<EmulatedMatmul>(runtime, each); });
+  return load_separately(
+      call, [&](const MatmulCall& each) { return std::make_unique<EmulatedMatmul>(runtime, each); });
 }
 
 template <>
