@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
 #include "engine/graph/attention.h"
+#include "engine/graph/layout.h"
 #include "engine/graph/node_names.h"
 #include "engine/graph/renumber.h"
 #include "engine/support/text.h"
@@ -19,8 +21,19 @@ constexpr std::int64_t kLeastSplitBytes = std::int64_t{16} << 20;
 constexpr std::int64_t kMostBatchParts = 4;
 constexpr std::int64_t kPartAlignment = 256;
 
+// An embedding's gradient: whole rows are added into a table. Its columns are independent, as a batch is.
+bool adds_rows(const Graph& graph, const Node& node) {
+  if (node.op != Op::Scatter || node.type.shape.size() != 2 || node.axes[0] != 0 || !is_row_major(node.type))
+    return false;
+  const Node& start = graph[graph[node.inputs[0]].inputs[0]];
+  return start.op == Op::Full && graph[node.inputs[1]].type.shape[1] == node.type.shape[1];
+}
+
+int batch_axis(const Node& node) { return node.op == Op::Scatter ? 1 : 0; }
+
 // The positions of the operands that have the result's batch axis. Empty if there is no such axis.
-std::vector<std::size_t> batched_operands(const Node& node) {
+std::vector<std::size_t> batched_operands(const Graph& graph, const Node& node) {
+  if (adds_rows(graph, node)) return {0, 1, 2};
   if (node.op == Op::Matmul && node.type.shape.size() == 3 && node.inputs.size() == 2) return {0, 1};
   if (!node.convolution || node.convolution->result == ConvolutionResult::WeightGradient) return {};
   return {node.convolution->result == ConvolutionResult::Output ? 0U : 1U};  // they come in the order x, w, y
@@ -63,8 +76,8 @@ class BatchSplitter {
     std::int64_t arena_bytes = 0;
     for (const NodeId id : large_) {
       const std::int64_t bytes = dense_bytes(graph_[id].type);
-      if (!is_barrier(graph_[id].op) || bytes < kLeastSplitBytes || last_use_[id] < id || fits(id, 1))
-        continue;
+      const bool is_stored = is_barrier(graph_[id].op) || adds_rows(graph_, graph_[id]);
+      if (!is_stored || bytes < kLeastSplitBytes || last_use_[id] < id || fits(id, 1)) continue;
       std::int64_t parts = 2;
       while (parts <= kMostBatchParts && !(may_split(id, parts) && fits(id, parts))) parts *= 2;
       if (parts <= kMostBatchParts) {
@@ -103,12 +116,13 @@ class BatchSplitter {
 
   bool may_split(NodeId id, std::int64_t parts) const {
     const Node& node = graph_[id];
-    const std::vector<std::size_t> operands = batched_operands(node);
+    const std::vector<std::size_t> operands = batched_operands(graph_, node);
+    const int axis = batch_axis(node);
     const auto stays_aligned = [&](std::size_t position) {
       const TensorType& type = graph_[node.inputs[position]].type;
-      return type.shape[0] / parts * type.strides[0] * size_of(type.dtype) % kPartAlignment == 0;
+      return type.shape[axis] / parts * type.strides[axis] * size_of(type.dtype) % kPartAlignment == 0;
     };
-    return !operands.empty() && !is_needed_whole_[id] && node.type.shape[0] % parts == 0 &&
+    return !operands.empty() && !is_needed_whole_[id] && node.type.shape[axis] % parts == 0 &&
            std::ranges::all_of(operands, stays_aligned);
   }
 
@@ -122,6 +136,7 @@ class BatchSplitter {
     }
     for (const NodeId other : large_) {
       if (other >= id) break;
+      if (graph_[id].op == Op::Scatter && other == graph_[id].inputs[0]) continue;  // it is overwritten
       const auto split = parts_.find(other);
       const std::int64_t pieces = split == parts_.end() ? 1 : split->second;
       // A wider tensor is usually a cast that no kernel stores.
@@ -143,24 +158,34 @@ class BatchSplitter {
 // The node becomes the cat of its parts, which are added to `order`.
 void split_batch(Graph& graph, NodeId id, std::int64_t parts, std::vector<NodeId>& order) {
   const Node whole = graph[id];
-  const std::int64_t batch = whole.type.shape[0] / parts;
+  constexpr std::array kRoles{"first", "second", "third"};
+  const int axis = batch_axis(whole);
+  const std::int64_t batch = whole.type.shape[axis] / parts;
   const auto add = [&](Node node, std::string_view role, std::int64_t part) {
     node.name = name_within(whole.name, fmt::format("{}_{}", role, part));
     node.call = whole.call;
-    node.type.shape[0] = batch;
+    node.type.shape[axis] = batch;
+    if (whole.op == Op::Scatter && !is_view(node.op))
+      node.type = contiguous(node.type.dtype, node.type.shape);
     return order.emplace_back(graph.nodes.add(std::move(node)));
   };
-  Node joined{.name = whole.name, .op = Op::Cat, .type = whole.type, .call = whole.call, .axes = {0}};
+  Node joined{.name = whole.name, .op = Op::Cat, .type = whole.type, .call = whole.call, .axes = {axis}};
   for (std::int64_t part = 0; part < parts; ++part) {
     Node own = whole;
-    for (const std::size_t position : batched_operands(whole)) {
-      const NodeId operand = whole.inputs[position];
+    for (const std::size_t position : batched_operands(graph, whole)) {
+      // A scatter starts from a copy of its own.
+      const bool is_copy = whole.op == Op::Scatter && position == 0;
+      const NodeId operand = is_copy ? graph[whole.inputs[0]].inputs[0] : whole.inputs[position];
       const Node slice{.op = Op::Slice,
                        .inputs = {operand},
                        .type = graph[operand].type,
-                       .axes = {0},
+                       .axes = {axis},
                        .start = part * batch};
-      own.inputs[position] = add(slice, position == 0 ? "first" : "second", part);
+      own.inputs[position] = add(slice, kRoles.at(position), part);
+      if (!is_copy) continue;
+      Node copy = graph[whole.inputs[0]];
+      copy.inputs = {own.inputs[0]};
+      own.inputs[0] = add(std::move(copy), "base", part);
     }
     joined.inputs.push_back(add(std::move(own), "part", part));
   }
@@ -179,9 +204,8 @@ Graph with_batch_splits(Graph graph) {
       split_batch(graph, id, split->second, order);
     order.push_back(id);
   }
-  graph.notes.push_back(
-      fmt::format("To fit in donated inputs, the results of {} are computed in parts of the batch.",
-                  counted(splits.size(), "call")));
+  graph.notes.push_back(fmt::format("To fit in donated inputs, the results of {} are computed in parts.",
+                                    counted(splits.size(), "call")));
   graph = renumbered(std::move(graph), order);
   return graph;
 }

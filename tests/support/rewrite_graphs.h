@@ -86,20 +86,21 @@ inline Graph repeated_heads_graph(const std::string& sum = "aten.sum.dim_IntList
               fmt::format("copy_{0} = aten.clone.default(e{0}, memory_format = torch.contiguous_format)", x),
               fmt::format("all_{0} = aten.view.default(copy_{0}, [2, 6, 24, 16])", x)};
   }
-  all = all +
-        Statements{
-            "call = aten._scaled_dot_product_cudnn_attention.default(q, all_k, all_v, None, True)",
-            "out = call[0]",
-            "sums = call[1]",
-            "back = aten._scaled_dot_product_cudnn_attention_backward.default(g, q, all_k, all_v, out, sums, "
-            "None, None, None, None, None, 24, 24, 0.0, False)",
-            "dq = back[0]",
-            "each_k = back[1]",
-            "each_v = back[2]",
-            "split_k = aten.view.default(each_k, [2, 2, 3, 24, 16])",
-            "split_v = aten.view.default(each_v, [2, 2, 3, 24, 16])",
-            "dk = " + sum,
-            "dv = aten.sum.dim_IntList(split_v, [2])"};
+  all =
+      all +
+      Statements{
+          "call = aten._scaled_dot_product_cudnn_attention.default(q, all_k, all_v, None, True)",
+          "out = call[0]",
+          "sums = call[1]",
+          ("back = aten._scaled_dot_product_cudnn_attention_backward.default(g, q, all_k, all_v, out, sums, "
+           "None, None, None, None, None, 24, 24, 0.0, False)"),
+          "dq = back[0]",
+          "each_k = back[1]",
+          "each_v = back[2]",
+          "split_k = aten.view.default(each_k, [2, 2, 3, 24, 16])",
+          "split_v = aten.view.default(each_v, [2, 2, 3, 24, 16])",
+          "dk = " + sum,
+          "dv = aten.sum.dim_IntList(split_v, [2])"};
   return graph_of(
       R"(q: "bf16[2, 6, 24, 16]", k: "bf16[2, 2, 24, 16]", v: "bf16[2, 2, 24, 16]", g: "bf16[2, 6, 24, 16]")",
       all, results);

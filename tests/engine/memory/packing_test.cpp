@@ -53,6 +53,12 @@ TEST(BatchSplits, CutBothOperandsOfABatchedProduct) {
   EXPECT_LT(compile(graph, {}, {}).peak_bytes, kMebibyte);
 }
 
+TEST(BatchSplits, CutAnEmbeddingsGradientIntoColumns) {
+  const Graph graph = load_graph(source_path("tests/data/embedding_gradient.fx.txt"));
+  EXPECT_EQ(named(graph, "summed#part_1").type.shape, (Shape{4096, 512}));
+  EXPECT_LT(compile(graph, {}, {}).peak_bytes, kMebibyte);
+}
+
 TEST(BatchSplits, AreNotMadeWhereTheyGainNothing) {
   for (const auto& [donated, result] :
        {std::pair("", "z"), {"# donated: a, x\n", "z"}, {"# donated: a, b, c\n", "back"}})

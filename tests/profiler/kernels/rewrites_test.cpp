@@ -115,6 +115,10 @@ TEST_P(Rewritten, ConvolutionEpilogues) {
             1U);
 }
 
+TEST_P(Rewritten, EmbeddingGradientInColumns) {
+  check(load_graph(source_path("tests/data/embedding_gradient.fx.txt")));
+}
+
 TEST_P(Rewritten, SiblingMatmuls) { EXPECT_EQ(check(siblings_graph()), 1U); }
 
 TEST_P(Rewritten, MatvecWithAllAroundIt) {
