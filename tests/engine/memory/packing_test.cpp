@@ -4,6 +4,7 @@
 
 #include "engine/compile.h"
 #include "tests/engine/import/graph_text.h"
+#include "tests/support/paths.h"
 
 namespace fusescope::testing {
 namespace {
