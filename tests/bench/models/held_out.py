@@ -1,4 +1,4 @@
-"""Models that no default was chosen with, to show what a new one can expect. Do not tune on them."""
+"""Models that no kernel was tuned on, to show what a new one can expect. Do not tune on them."""
 
 from __future__ import annotations
 
