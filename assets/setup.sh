@@ -14,6 +14,7 @@ build_packages=(
 test_packages=(libgtest-dev libgmock-dev python3 python3-venv python3-dev xvfb xauth xdotool)
 # PyTorch is not pinned, as the tests must pass with the one that users install today.
 python_packages=(torch numpy==2.4.6 onnx==1.24.0 ml_dtypes==0.7.0 expecttest safetensors)
+oldest_python_packages=(torch==2.11.0 numpy expecttest)
 # cuDNN's frontend is only on PyPI. cuDNN itself comes from there when the CUDA toolkit has none, or an older one.
 cudnn_frontend_version=1.18.0
 cudnn_version=9.19.0.56
@@ -85,6 +86,18 @@ install_pytorch() {
   }
   "$FUSESCOPE_PYTHON" -m pip install --quiet --no-compile "$@" "${python_packages[@]}" >&2 ||
     die "PyTorch could not be installed; set FUSESCOPE_PYTHON to a Python that has it, or to nothing"
+}
+
+# Names a Python with the oldest PyTorch that the back end supports in FUSESCOPE_OLDEST_PYTHON, unless that is set.
+install_oldest_pytorch() {
+  [[ ! -v FUSESCOPE_OLDEST_PYTHON ]] || return 0
+  export FUSESCOPE_OLDEST_PYTHON=$root/build-python-2.11/bin/python
+  [[ -x $FUSESCOPE_OLDEST_PYTHON ]] || {
+    say "Installing PyTorch 2.11 into build-python-2.11/ (5 GB). FUSESCOPE_OLDEST_PYTHON= skips its tests"
+    PATH=/usr/bin:$PATH python3 -m venv "$root/build-python-2.11"
+  }
+  "$FUSESCOPE_OLDEST_PYTHON" -m pip install --quiet --no-compile "${oldest_python_packages[@]}" >&2 ||
+    die "PyTorch 2.11 could not be installed; set FUSESCOPE_OLDEST_PYTHON to a Python that has it, or to nothing"
 }
 
 # download_for_cudnn PACKAGE FOLDER: moves that folder of a wheel into build-cudnn/, where CMake looks.
