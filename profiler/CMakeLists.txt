@@ -80,7 +80,7 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
                    "${with_cudnn}")
   endif()
 
-  # Where runtime/cuda/shared_library.cpp looks first.
+  # Where runtime/cuda/shared_library.cpp looks for this build's libraries. A wheel runs elsewhere, so it has none.
   set(folders "")
   foreach(library ${CUDA_nvrtc_LIBRARY} ${CUDA_cupti_LIBRARY} ${CUDA_cublasLt_LIBRARY} ${NCCL_LIBRARY} ${CUDNN_LIBRARY})
     cmake_path(GET library PARENT_PATH folder)
@@ -88,7 +88,12 @@ if(FUSESCOPE_CUDA AND CUDAToolkit_FOUND AND TARGET CUDA::cupti AND TARGET CUDA::
   endforeach()
   list(REMOVE_DUPLICATES folders)
   list(JOIN folders ":" folders)
-  target_compile_definitions(fusescope_runtime PRIVATE FUSESCOPE_CUDA_LIBRARY_PATH="${folders}")
+  if(SKBUILD)
+    set(folders "")
+  endif()
+  # Embedded, not defined, so that every build compiles the runtime alike.
+  file(CONFIGURE OUTPUT cuda_library_path.txt CONTENT "@folders@" @ONLY)
+  fusescope_embed(fusescope_runtime cuda_library_path ${CMAKE_CURRENT_BINARY_DIR}/cuda_library_path.txt)
 else()
   message(STATUS "Devices: the emulator alone (a GPU needs CUDA 12.8 or later with NVRTC, CUPTI and cuBLASLt)")
 endif()

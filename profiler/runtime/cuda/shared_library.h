@@ -9,9 +9,9 @@ namespace fusescope {
 /// not installed. Keep one in a function's static: it is never unloaded.
 class SharedLibrary {
  public:
-  /// Looks for `soname` in the process, in $LD_LIBRARY_PATH, in the toolkit of this build, where the system's
-  /// loader looks, and under $CUDA_HOME, $CUDA_PATH and /usr/local/cuda. `title` names it in errors. Does not
-  /// throw.
+  /// Looks for `soname` in the process, among PyTorch's packages, in $LD_LIBRARY_PATH, in the toolkit of this
+  /// build, where the system's loader looks, and under $CUDA_HOME, $CUDA_PATH and /usr/local/cuda. `title`
+  /// names it in errors. Does not throw.
   SharedLibrary(std::string_view title, const std::string& soname);
 
   /// Why it cannot be used and what would help, or nothing when it can.

@@ -4,8 +4,11 @@
 #include "tests/support/paths.h"
 
 #ifdef FUSESCOPE_HAS_CUDA
+#include <dlfcn.h>
+
 #include <cmath>
 #include <cstdlib>
+#include <fstream>
 
 #include "profiler/runtime/cuda/nvrtc.h"
 #include "profiler/runtime/cuda/shared_library.h"
@@ -41,6 +44,32 @@ TEST(CudaLibraries, ALibraryIsLookedForUnderCudaHome) {
   const std::string damaged = toolkit.write("extras/CUPTI/lib64/libcunone.so.1", "not a library");
   setenv("CUDA_HOME", toolkit.path().c_str(), 1);
   EXPECT_THAT(SharedLibrary("cuNONE", "libcunone.so.1").why_missing(), ::testing::HasSubstr(damaged));
+}
+
+/// Builds a library with this soname in `folder`, whose `origin` is the folder's name.
+void make_library(const std::filesystem::path& folder, const std::string& soname) {
+  std::filesystem::create_directories(folder);
+  std::ofstream(folder / "origin.c") << "const char origin[] = " << folder << ";";
+  const CommandResult built =
+      run_command({"cc", "-shared", "-Wl,-soname," + soname, folder / "origin.c", "-o", folder / soname});
+  ASSERT_EQ(built.exit_status, 0) << built.output;
+}
+
+TEST(CudaLibraries, PyTorchsCudnnAndItsPartsComeBeforeThoseOfTheLibraryPath) {
+  const testing::TempDir place;
+  const std::filesystem::path pytorchs = place.path() / "nvidia/cudnn/lib";
+  const std::filesystem::path toolkits = place.path() / "toolkit";
+  for (const std::filesystem::path& folder : {pytorchs, toolkits}) {
+    make_library(folder, "libcudnn.so.1");
+    make_library(folder, "libcudnn_graph.so.1");
+  }
+  setenv("FUSESCOPE_NVIDIA_PACKAGES", ("/absent/nvidia:" + place.path().string() + "/nvidia").c_str(), 1);
+  setenv("LD_LIBRARY_PATH", toolkits.c_str(), 1);
+
+  EXPECT_EQ(static_cast<const char*>(SharedLibrary("cuDNN", "libcudnn.so.1").find("origin")), pytorchs);
+  void* part = dlopen("libcudnn_graph.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  ASSERT_NE(part, nullptr);
+  EXPECT_EQ(static_cast<const char*>(dlsym(part, "origin")), pytorchs);
 }
 
 TEST(Nvrtc, TakesANewerGpuOfAKnownFamilyAndNamesAnyOther) {
