@@ -85,6 +85,10 @@ function(fusescope_unite_folders target)
   endforeach()
 endfunction()
 
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+endif()
+
 add_subdirectory(engine)
 add_subdirectory(profiler)
 add_subdirectory(app)
@@ -98,7 +102,11 @@ if(FUSESCOPE_GUI)
 endif()
 
 include(cmake/install.cmake)
-include(cmake/package.cmake)
+if(SKBUILD)
+  include(cmake/install_wheel_extras.cmake)
+else()
+  include(cmake/package.cmake)
+endif()
 
 if(FUSESCOPE_TESTS)
   find_package(GTest CONFIG QUIET)

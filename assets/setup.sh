@@ -3,6 +3,7 @@
 # It prints only to stderr, so that a program's output can be piped.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+export CCACHE_BASEDIR=$root  # so that the build folders share their objects
 
 build_packages=(
   g++ cmake ninja-build pkg-config
@@ -11,7 +12,7 @@ build_packages=(
   libimgui-dev libglfw3-dev libfreetype-dev libfontconfig-dev libstb-dev libdtl-dev
   libgl-dev libopengl-dev libegl-dev libegl-mesa0 libgl1-mesa-dri libglx-mesa0
 )
-test_packages=(libgtest-dev libgmock-dev python3 python3-venv python3-dev xvfb xauth xdotool)
+test_packages=(git libgtest-dev libgmock-dev python3 python3-venv python3-dev xvfb xauth xdotool)
 # PyTorch is not pinned, as the tests must pass with the one that users install today.
 python_packages=(torch numpy==2.4.6 onnx==1.24.0 ml_dtypes==0.7.0 expecttest safetensors)
 oldest_python_packages=(torch==2.11.0 numpy expecttest)
@@ -21,8 +22,10 @@ cudnn_version=9.19.0.56
 # The tests of completion and the desktop entry are skipped without these.
 desktop_packages=(bash-completion zsh fish desktop-file-utils)
 fuzz_packages=(clang-19 libclang-rt-19-dev llvm-19)
+wheel_tools=(auditwheel==6.8.2 patchelf==0.19.3.0)
+font_packages=(fonts-inter fonts-jetbrains-mono fonts-font-awesome)
 # Without these the build is slower and the text is plainer.
-optional_packages=(ccache fonts-inter fonts-jetbrains-mono fonts-font-awesome)
+optional_packages=(ccache "${font_packages[@]}")
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -75,6 +78,15 @@ install_for_running() { install_packages "${build_packages[@]}"; }
 install_for_testing() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
 install_for_desktop_tests() { install_packages "${desktop_packages[@]}"; }
 install_for_fuzzing() { install_packages "${build_packages[@]}" "${test_packages[@]}" "${fuzz_packages[@]}"; }
+
+# Also puts pip and auditwheel, from build-wheel-tools/, on the PATH.
+install_for_wheel() {
+  install_packages "${build_packages[@]}" "${font_packages[@]}" python3-venv
+  local tools=$root/build-wheel-tools
+  [[ -x $tools/bin/pip ]] || PATH=/usr/bin:$PATH python3 -m venv "$tools"
+  "$tools/bin/pip" install --quiet "${wheel_tools[@]}" >&2 || die "these could not be installed: ${wheel_tools[*]}"
+  PATH=$tools/bin:$PATH
+}
 
 # Names a Python with PyTorch in FUSESCOPE_PYTHON, unless that is set. Its arguments go to pip.
 install_pytorch() {
