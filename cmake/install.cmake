@@ -26,6 +26,14 @@ install(DIRECTORY assets/examples assets/sweeps DESTINATION share/fusescope)
 install(FILES assets/train_step.py DESTINATION share/fusescope)
 
 install(DIRECTORY app/python/fusescope/ DESTINATION ${package} PATTERN __pycache__ EXCLUDE)
+if(TARGET fusescope_native)
+  install(TARGETS fusescope_native DESTINATION ${package})
+  if(NOT SKBUILD)
+    # The entry point, and the package's link to bin/.
+    install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/fusescope/python DESTINATION lib/fusescope
+            REGEX "(\\.py|\\.so|/__pycache__)$" EXCLUDE)
+  endif()
+endif()
 
 # Laid out as in the sources, so that the pages' links hold.
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${share}/doc/fusescope)

@@ -20,7 +20,7 @@ Without them, kernels are run and checked on an emulator.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, openssh-client")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, openssh-client, python3")
 
 # dpkg-shlibdeps finds the libraries that are linked. CUDA's are not: the worker loads them if they are there.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
