@@ -10,34 +10,10 @@
 #include "profiler/cuda/summary_kernels.h"
 #include "profiler/cuda/timing_harness.h"
 #include "profiler/device/loaded_program.h"
+#include "profiler/runtime/cuda/gpus.h"
 
 namespace fusescope {
 namespace {
-
-/// The prelude uses cp.async and bf16 conversions.
-constexpr int kOldestArchitecture = 80;
-
-cudaDeviceProp properties_of(int gpu) {
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, gpu), "cudaGetDeviceProperties");
-  return properties;
-}
-
-Target target_of(const cudaDeviceProp& properties) {
-  return {.name = properties.name,
-          .architecture = properties.major * 10 + properties.minor,
-          .multiprocessors = properties.multiProcessorCount,
-          .shared_bytes_per_block = static_cast<std::int64_t>(properties.sharedMemPerBlockOptin),
-          .l2_bytes = properties.l2CacheSize};
-}
-
-std::string cuda_version(int number) { return fmt::format("CUDA {}.{}", number / 1000, number % 1000 / 10); }
-
-int driver_version() {
-  int version = 0;
-  cudaDriverGetVersion(&version);
-  return version;
-}
 
 double clock_mhz_of(int gpu) {
   int kilohertz = 0;
@@ -77,7 +53,7 @@ class Gpu final : public Device {
   DeviceInfo info() const override {
     return {.name = context_.runtime.target.name,
             .is_gpu = true,
-            .driver = cuda_version(driver_version()),
+            .driver = driver_version(),
             .compiler = nvrtc_version(),
             .target = context_.runtime.target,
             .gpus = gpu_names(),
@@ -217,25 +193,6 @@ class Gpu final : public Device {
 };
 
 }  // namespace
-
-std::string why_no_gpu(int first_gpu) {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaErrorInsufficientDriver) {
-    if (driver_version() == 0) return "no NVIDIA driver is installed";
-    return fmt::format("the driver supports {}, and Fusescope was built with {}",
-                       cuda_version(driver_version()), cuda_version(CUDART_VERSION));
-  }
-  if (status != cudaSuccess) return cudaGetErrorString(status);
-  if (first_gpu >= count)
-    return fmt::format("there is no cuda:{}; this machine has {}", first_gpu, counted(count, "GPU"));
-  const Target target = target_of(properties_of(first_gpu));
-  if (target.architecture < kOldestArchitecture) {
-    return fmt::format("the {} is sm_{}, and generated kernels need sm_{} or later", target.name,
-                       target.architecture, kOldestArchitecture);
-  }
-  return why_nvrtc_cannot_compile(target.architecture);
-}
 
 std::unique_ptr<Device> open_gpu(int first_gpu, Peers& peers) {
   if (const std::string why = why_no_gpu(first_gpu); !why.empty())

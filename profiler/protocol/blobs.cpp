@@ -35,7 +35,8 @@ Job BlobSender::job_of(const RunRequest& request) {
           .seed = request.seed,
           .data_name = request.data_name,
           .save = request.save,
-          .count = request.count};
+          .count = request.count,
+          .is_brief = request.is_brief};
   job.graph = send(*request.graph);
   job.program = send(*request.program);
   if (request.baseline) job.baseline = send(*request.baseline);

@@ -88,6 +88,7 @@ struct Job {
   std::string data_name;
   bool save = false;
   bool count = false;
+  bool is_brief = false;
 };
 
 /// A TimingRequest as it is sent, likewise.

@@ -33,6 +33,7 @@ struct RunRequest {
   bool save = false;      ///< Whether to fill RunResult::saved.
   bool count = false;     ///< Whether to fill RunResult::counters, after the timing.
   Patience patience = Patience::MustRun;
+  bool is_brief = false;  ///< Whether a check with no timing gets as few stress inputs as a timed one.
 };
 
 /// What the device's compiler said of a generated kernel.

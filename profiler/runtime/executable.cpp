@@ -14,19 +14,15 @@
 namespace fusescope {
 namespace {
 
-std::int64_t table_end(const KernelLaunch& kernel) {
-  return kernel.table_offset + round_up(table_bytes(kernel.launch.work), kBufferAlignment);
-}
-
 /// What calls are planned on. They have the least alignment that `bind` takes, and are never read.
 Addresses placeholder_addresses(const Program& program) {
-  alignas(kBufferAlignment) static std::byte placeholder;
+  alignas(kAddressAlignment) static std::byte placeholder;
   return {IdVector<BufferId, std::byte*>(program.buffers.size(), &placeholder)};
 }
 
 void require_aligned(const std::byte* address, std::string_view name) {
-  if (reinterpret_cast<std::uintptr_t>(address) % kBufferAlignment != 0)
-    throw UserError(fmt::format("the address of '{}' is not a multiple of {}", name, kBufferAlignment));
+  if (reinterpret_cast<std::uintptr_t>(address) % kAddressAlignment != 0)
+    throw UserError(fmt::format("the address of '{}' is not a multiple of {}", name, kAddressAlignment));
 }
 
 }  // namespace
@@ -45,7 +41,7 @@ std::vector<KernelLaunch> kernel_launches(std::span<const Launch> launches) {
   std::vector<KernelLaunch> kernels;
   for (const Launch& launch : launches) {
     if (const auto* call = std::get_if<KernelCall>(&launch.work); call != nullptr && call->grid > 0)
-      kernels.push_back({launch, *call, kernels.empty() ? 0 : table_end(kernels.back())});
+      kernels.push_back({launch, *call});
   }
   return kernels;
 }
@@ -57,7 +53,6 @@ void Executable::load(Runtime& runtime, const Graph& graph) {
   const std::vector<KernelLaunch> kernels = kernel_launches(program_.launches);
   std::vector<std::unique_ptr<LoadedLaunch>> loaded_kernels = load_kernels(runtime, kernels);
   auto next_kernel = loaded_kernels.begin();
-  if (!kernels.empty()) table_bytes_ = table_end(kernels.back());
 
   const Addresses placeholders = placeholder_addresses(program_);
   const auto nothing = [] { return std::make_unique<LoadedLaunch>(); };
@@ -67,9 +62,10 @@ void Executable::load(Runtime& runtime, const Graph& graph) {
         [&](const NotRun&) { return nothing(); },
         [&](const auto& call) { return load_call(runtime, graph, launch, call, placeholders); }};
     launches_.push_back(std::visit(load_work, launch.work));
-    table_bytes_ += round_up(launches_.back()->claim_table(table_bytes_), kBufferAlignment);
-    workspace_bytes_ = std::max(workspace_bytes_, launches_.back()->workspace_bytes());
+    const std::int64_t offset = table_offsets_.back();
+    table_offsets_.push_back(offset + round_up(launches_.back()->claim_table(offset), kAddressAlignment));
   }
+  if (table_bytes() > 0) write_table_ = table_writer(runtime);
 }
 
 #ifdef FUSESCOPE_HAS_CUDA
@@ -91,18 +87,37 @@ std::vector<CompiledKernel> Executable::finish_compiling() {
   return kernels;
 }
 
+std::int64_t Executable::workspace_bytes() const {
+  std::int64_t most = 0;
+  for (const auto& launch : launches_) most = std::max(most, launch->workspace_bytes());
+  return most;
+}
+
 void Executable::bind(const Addresses& addresses, StreamHandle stream) {
   is_bound_ = false;
   ensure(addresses.buffers.size() == program_.buffers.size(), "the addresses are another program's");
-  ensure((addresses.tables != nullptr || table_bytes_ == 0) &&
-             (addresses.workspace != nullptr || workspace_bytes_ == 0),
+  ensure((addresses.tables != nullptr || table_bytes() == 0) &&
+             (addresses.workspace != nullptr || workspace_bytes() == 0),
          "the program needs memory for its tables and its workspace");
   for (const BufferId id : program_.buffers.ids())
     require_aligned(addresses.buffers[id], program_.buffers[id].name);
   require_aligned(addresses.tables, "tables");
   require_aligned(addresses.workspace, "workspace");
+  bind(0, static_cast<int>(launches_.size()), addresses, stream);
+}
+
+void Executable::bind(int first, int end, const Addresses& addresses, StreamHandle stream) {
   in_flight_.clear();  // of a run that threw
-  for (const auto& launch : launches_) launch->bind(addresses, stream);
+  constexpr std::int64_t kWordBytes = sizeof(std::int64_t);
+  const std::int64_t start = table_offsets_[first];
+  std::vector<std::int64_t> words((table_offsets_[end] - start) / kWordBytes);
+  for (int launch = first; launch < end; ++launch) {
+    launches_[launch]->bind(addresses);
+    if (table_offsets_[launch] == table_offsets_[launch + 1]) continue;
+    std::ranges::copy(launches_[launch]->table(addresses),
+                      words.begin() + (table_offsets_[launch] - start) / kWordBytes);
+  }
+  if (!words.empty()) write_table_(addresses.tables + start, words, stream);
   is_bound_ = true;
 }
 

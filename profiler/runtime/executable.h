@@ -30,8 +30,10 @@ class Executable {
   Executable(EmulatorRuntime& runtime, const Graph& graph, const Program& program);
 
   /// What Addresses must have beside the program's buffers.
-  std::int64_t table_bytes() const { return table_bytes_; }
-  std::int64_t workspace_bytes() const { return workspace_bytes_; }
+  std::int64_t table_bytes() const { return table_offsets_.back(); }
+  /// A bound, which may fall once the launches have finished compiling.
+  std::int64_t workspace_bytes() const;
+  std::int64_t workspace_bytes(int launch) const { return launches_[launch]->workspace_bytes(); }
 
   /// Whether the launch would first have to wait for its kernel.
   bool is_compiling(int launch) const { return launches_[launch]->is_compiling(); }
@@ -42,6 +44,8 @@ class Executable {
   /// Sets the memory of the launches that are enqueued from now on, and writes the tables on `stream`. An
   /// earlier run must have been joined, but need not have ended. Throws UserError for a misaligned address.
   void bind(const Addresses& addresses, StreamHandle stream);
+  /// The same for the launches from `first` up to `end`. The caller vouches for the addresses that they use.
+  void bind(int first, int end, const Addresses& addresses, StreamHandle stream);
 
   /// Enqueues the whole program, and joins its collectives. A launch that is not run does nothing.
   void run(StreamHandle stream);
@@ -62,8 +66,8 @@ class Executable {
 
   const Program& program_;
   std::vector<std::unique_ptr<LoadedLaunch>> launches_;
-  std::int64_t table_bytes_ = 0;
-  std::int64_t workspace_bytes_ = 0;
+  std::vector<std::int64_t> table_offsets_{0};  ///< Where each launch's table starts, and the last one ends.
+  TableWriter write_table_;
   bool is_compiled_ = false;
   bool is_bound_ = false;
   std::vector<int> in_flight_;

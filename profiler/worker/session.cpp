@@ -12,6 +12,7 @@
 
 #ifdef FUSESCOPE_HAS_CUDA
 #include "profiler/cuda/gpu.h"
+#include "profiler/runtime/cuda/gpus.h"
 #endif
 
 namespace fusescope {
@@ -182,7 +183,7 @@ RunResult Session::run_programs(const protocol::Job& job, std::span<const Progra
   const CheckOptions options{.save = job.save && connection_.rank() == 0,
                              .before_launch = checkpoint_,
                              .cache = &check_cache_,
-                             .budget = stress_budget(memory, info_, job.time),
+                             .budget = stress_budget(memory, info_, job.time || job.is_brief),
                              .memory = memory};
   CheckResult checked = check_program(*loaded[0], *inputs_, options);
   result.check = std::move(checked.report);

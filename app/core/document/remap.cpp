@@ -75,7 +75,8 @@ std::string why_refused(Planner& planner, const Schedule& schedule) {
   }
 }
 
-/// Moves the `offered` decisions that can be followed into `schedule`. Returns why each of the rest cannot.
+}  // namespace
+
 std::map<DecisionKey, std::string> take_legal(Planner& planner, Schedule& offered, Schedule& schedule) {
   std::map<DecisionKey, std::string> reasons;
   // One decision can need another, as an overwrite needs a donation, so those refused are offered again.
@@ -92,8 +93,6 @@ std::map<DecisionKey, std::string> take_legal(Planner& planner, Schedule& offere
   while (std::erase_if(offered.decisions, take) > 0) reasons.clear();
   return reasons;
 }
-
-}  // namespace
 
 AnchoredSchedule anchor_schedule(const Graph& graph, const Schedule& schedule,
                                  const AnchoredSchedule& dropped) {
@@ -133,6 +132,7 @@ RemappedSchedule remap_schedule(const Graph& graph, const AnchoredSchedule& save
     if (const std::optional<std::string> lost = fit.found ? lost_helper_node(graph, now) : std::nullopt)
       fit = {false, fmt::format(": the graph has no node '{}' now", *lost)};
     (fit.found ? remapped.schedule : remapped.dropped.schedule).decisions[now.key] = now.value;
+    remapped.remaps.push_back({before, fit.found ? std::optional(now) : std::nullopt, fit.why});
     if (!fit.found) {
       remapped.changes.push_back(fmt::format("dropped {}{}", to_string(before), fit.why));
     } else if (to_string(now) != to_string(before) || !fit.why.empty()) {

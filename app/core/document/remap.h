@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,13 @@ struct AnchoredSchedule {
   NodeSignatures signatures;
 };
 
+/// What became of a saved decision.
+struct Remap {
+  Decision saved;
+  std::optional<Decision> now;  ///< Under the graph's names. Empty if it was dropped.
+  std::string remark;           ///< Empty, or a colon and what is not as it was.
+};
+
 struct RemappedSchedule {
   Schedule schedule;
   std::vector<std::string> changes;  ///< A sentence for each decision that was remapped or dropped.
@@ -26,6 +35,7 @@ struct RemappedSchedule {
   /// Another version may have planned the graph in another way, so what is refused now is not the user's
   /// fault.
   bool is_from_other_version = false;
+  std::vector<Remap> remaps;  ///< Set by remap_schedule().
 };
 
 /// `schedule`, which is in force on `graph`, with the `dropped` decisions that it does not override.
@@ -34,6 +44,9 @@ AnchoredSchedule anchor_schedule(const Graph& graph, const Schedule& schedule,
 
 /// A decision is in force only when exactly one node of `graph` fits each of its names best.
 RemappedSchedule remap_schedule(const Graph& graph, const AnchoredSchedule& saved);
+
+/// Moves the `offered` decisions that can be followed into `schedule`. Returns why each of the rest cannot.
+std::map<DecisionKey, std::string> take_legal(Planner& planner, Schedule& offered, Schedule& schedule);
 
 /// Puts in force those of the refused decisions that the planner can follow.
 RemappedSchedule with_legal_again(Planner& planner, RemappedSchedule remapped);

@@ -12,7 +12,7 @@ class Fallback final : public LoadedLaunch {
 
   std::int64_t workspace_bytes() const override { return kernels_->workspace_bytes(); }
   bool is_compiling() const override { return kernels_->is_compiling(); }
-  void bind(const Addresses& addresses, StreamHandle stream) override { kernels_->bind(addresses, stream); }
+  void bind(const Addresses& addresses) override { kernels_->bind(addresses); }
   void enqueue(StreamHandle stream) override { kernels_->enqueue(stream); }
 
   CompiledKernel finish_compiling() override {

@@ -36,11 +36,11 @@ class GeneratedCall final : public LoadedLaunch {
     return all;
   }
 
-  void bind(const Addresses& addresses, StreamHandle stream) override {
+  void bind(const Addresses& addresses) override {
     Addresses own;
     for (const TensorRef& tensor : tensors_) own.buffers.add(addresses.of(tensor));
     own.buffers.add(addresses.workspace);
-    for (const auto& kernel : loaded_) kernel->bind(own, stream);
+    for (const auto& kernel : loaded_) kernel->bind(own);
   }
 
   void enqueue(StreamHandle stream) override {

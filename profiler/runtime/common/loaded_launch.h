@@ -2,7 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "engine/program/program.h"
 #include "profiler/results/requests.h"
@@ -14,9 +17,11 @@ namespace fusescope {
 /// A cudaStream_t. The emulator ignores it, and runs each launch before it returns.
 using StreamHandle = CUstream_st*;
 
-/// The memory of a run, all of it the caller's. Each address is a multiple of kBufferAlignment, and memory
-/// can be read up to the next multiple after its end. Kernels and cuBLASLt's algorithms are chosen on that
-/// promise.
+/// Kernels and the libraries' algorithms are chosen on the promise that each address is a multiple of this,
+/// and that memory can be read up to the next multiple after its end.
+inline constexpr std::int64_t kAddressAlignment = 16;
+
+/// The memory of a run, all of it the caller's.
 struct Addresses {
   IdVector<BufferId, std::byte*> buffers;
   std::byte* tables = nullptr;     ///< Binding fills it, and runs need it intact.
@@ -26,6 +31,9 @@ struct Addresses {
     return buffers[tensor.buffer] + tensor.offset * size_of(tensor.type.dtype);
   }
 };
+
+/// Puts words in the device's memory, in the stream's order. They need not outlive the call.
+using TableWriter = std::function<void(std::byte* to, std::span<const std::int64_t> words, StreamHandle)>;
 
 struct CompiledKernel {
   KernelFacts facts;
@@ -37,13 +45,16 @@ class LoadedLaunch {
  public:
   virtual ~LoadedLaunch() = default;
 
+  /// A bound, which may fall once it has finished compiling.
   virtual std::int64_t workspace_bytes() const { return 0; }
-  /// Takes bytes of the tables from `offset` on, and returns how many. A kernel's are its own affair.
+  /// Takes bytes of the tables from `offset` on, and returns how many.
   virtual std::int64_t claim_table(std::int64_t /*offset*/) { return 0; }
   virtual bool is_compiling() const { return false; }
   virtual CompiledKernel finish_compiling() { return {}; }
 
-  virtual void bind(const Addresses& /*addresses*/, StreamHandle /*stream*/) {}
+  virtual void bind(const Addresses& /*addresses*/) {}
+  /// The words of the table that it claimed.
+  virtual std::vector<std::int64_t> table(const Addresses& /*addresses*/) const { return {}; }
   /// Returns the stream to enqueue it on. If that is another, it first waits for `stream`.
   virtual StreamHandle fork(StreamHandle stream) { return stream; }
   virtual void enqueue(StreamHandle /*stream*/) {}

@@ -1,5 +1,8 @@
 #include "profiler/runtime/common/separate_matmuls.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace fusescope {
 namespace {
 
@@ -9,10 +12,12 @@ class SeparateMatmuls final : public LoadedLaunch {
     for (const MatmulCall& each : calls_) loaded_.push_back(load(each));
   }
 
-  std::int64_t workspace_bytes() const override { return loaded_[0]->workspace_bytes(); }
+  std::int64_t workspace_bytes() const override {
+    return std::ranges::max(loaded_ | std::views::transform(&LoadedLaunch::workspace_bytes));
+  }
 
-  void bind(const Addresses& addresses, StreamHandle stream) override {
-    for (const auto& each : loaded_) each->bind(addresses, stream);
+  void bind(const Addresses& addresses) override {
+    for (const auto& each : loaded_) each->bind(addresses);
   }
 
   void enqueue(StreamHandle stream) override {

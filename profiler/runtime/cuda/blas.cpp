@@ -62,10 +62,10 @@ cudaDataType_t data_type(DType dtype) {
   }
 }
 
-/// That every matrix of the batch has, up to 256 bytes.
+/// That every matrix of the batch has, up to what `bind` promises.
 std::uint32_t alignment_of(const Matrix& matrix, DType dtype) {
-  const std::uintptr_t bits =
-      reinterpret_cast<std::uintptr_t>(matrix.data) | matrix.batch_stride * size_of(dtype) | 256;
+  const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(matrix.data) |
+                              matrix.batch_stride * size_of(dtype) | kAddressAlignment;
   return bits & -bits;
 }
 
@@ -92,8 +92,12 @@ void destroy_preference(cublasLtMatmulPreference_t preference) {
 /// A matmul with its algorithm chosen, for any addresses that are as aligned as the placeholders.
 class CudaMatmul final : public LoadedLaunch {
  public:
-  CudaMatmul(cublasLtHandle_t handle, const MatmulCall& matmul, const Addresses& placeholders)
-      : handle_(handle), matmul_(matmul), call_(bind_matmul(matmul, placeholders)) {}
+  CudaMatmul(cublasLtHandle_t handle, const MatmulCall& matmul, const Addresses& placeholders,
+             bool allows_tf32)
+      : handle_(handle),
+        matmul_(matmul),
+        call_(bind_matmul(matmul, placeholders)),
+        allows_tf32_(allows_tf32) {}
 
   /// False if the library has none.
   bool choose_algorithm(const Launch& launch, const Addresses& placeholders) {
@@ -114,19 +118,37 @@ class CudaMatmul final : public LoadedLaunch {
                                   launch.name, choice, offered.size() - 1));
     }
     algorithm_ = offered[choice].algo;
+    workspace_bytes_ = offered[choice].workspaceSize;
     return true;
   }
 
-  std::int64_t workspace_bytes() const override { return kWorkspaceBytes; }
+  std::int64_t workspace_bytes() const override { return static_cast<std::int64_t>(workspace_bytes_); }
 
   std::int64_t claim_table(std::int64_t offset) override {
     table_offset_ = offset;
     return matmul_.siblings.empty() ? 0 : 3 * products() * static_cast<std::int64_t>(sizeof(void*));
   }
 
-  void bind(const Addresses& addresses, cudaStream_t stream) override {
+  void bind(const Addresses& addresses) override {
     point_at(addresses);
-    if (!matmul_.siblings.empty()) point_at_tables(addresses, stream);
+    if (matmul_.siblings.empty()) return;
+    const std::int64_t bytes = products() * static_cast<std::int64_t>(sizeof(void*));
+    call_.a.data = addresses.tables + table_offset_;
+    call_.b.data = call_.a.data + bytes;
+    call_.c.data = call_.b.data + bytes;
+  }
+
+  /// With siblings, the library takes each operand as a table of the products' addresses.
+  std::vector<std::int64_t> table(const Addresses& addresses) const override {
+    const auto word = [&](const TensorRef& tensor) {
+      return reinterpret_cast<std::int64_t>(addresses.of(tensor));
+    };
+    std::vector<std::int64_t> words(products(), word(matmul_.a));
+    words.push_back(word(matmul_.b));
+    for (const MatmulCall::Sibling& sibling : matmul_.siblings) words.push_back(word(sibling.b));
+    words.push_back(word(matmul_.out));
+    for (const MatmulCall::Sibling& sibling : matmul_.siblings) words.push_back(word(sibling.out));
+    return words;
   }
 
   void enqueue(cudaStream_t stream) override {
@@ -142,7 +164,7 @@ class CudaMatmul final : public LoadedLaunch {
     const bool adds = matmul_.addend.has_value();
     check_blas(LT(cublasLtMatmul)(handle_, operation_.get(), one, call_.b.data, b_.get(), call_.a.data,
                                   a_.get(), adds ? one : &kZero, adds ? call_.addend : call_.c.data, c_.get(),
-                                  call_.c.data, c_.get(), &algorithm_, workspace_, kWorkspaceBytes, stream),
+                                  call_.c.data, c_.get(), &algorithm_, workspace_, workspace_bytes_, stream),
                "cublasLtMatmul");
   }
 
@@ -165,22 +187,6 @@ class CudaMatmul final : public LoadedLaunch {
       point(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, matmul_.scales->b);
       point(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, matmul_.scales->a);
     }
-  }
-
-  /// The library then takes each operand as a table of the products' addresses.
-  void point_at_tables(const Addresses& addresses, cudaStream_t stream) {
-    std::vector<std::byte*> table(products(), call_.a.data);
-    const std::vector<MatmulCall> calls = matmul_.one_by_one();
-    for (const MatmulCall& each : calls) table.push_back(addresses.of(each.b));
-    for (const MatmulCall& each : calls) table.push_back(addresses.of(each.out));
-    const std::size_t bytes = table.size() * sizeof(std::byte*);
-    call_.a.data = addresses.tables + table_offset_;
-    call_.b.data = call_.a.data + bytes / 3;
-    call_.c.data = call_.b.data + bytes / 3;
-    // The table is in pageable memory, so the copy has taken it by the time that it returns.
-    check(cudaMemcpyAsync(call_.a.data, static_cast<const void*>(table.data()), bytes, cudaMemcpyDefault,
-                          stream),
-          "cudaMemcpyAsync");
   }
 
   /// False if this release takes no tables of addresses.
@@ -212,8 +218,8 @@ class CudaMatmul final : public LoadedLaunch {
   }
 
   void describe() {
-    // CUBLAS_COMPUTE_32F keeps f32 operands out of TF32, as PyTorch does by default.
-    const cublasComputeType_t compute = call_.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+    cublasComputeType_t compute = call_.dtype == DType::F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+    if (call_.dtype == DType::F32 && allows_tf32_) compute = CUBLAS_COMPUTE_32F_FAST_TF32;
     cublasLtMatmulDesc_t raw = nullptr;
     check_blas(LT(cublasLtMatmulDescCreate)(&raw, compute, data_type(compute_type(call_.dtype))),
                "cublasLtMatmulDescCreate");
@@ -274,7 +280,9 @@ class CudaMatmul final : public LoadedLaunch {
   cublasLtHandle_t handle_;
   const MatmulCall& matmul_;
   BoundMatmul call_;
+  bool allows_tf32_;
   std::byte* workspace_ = nullptr;
+  std::size_t workspace_bytes_ = 0;
   std::int64_t table_offset_ = 0;
   Owned<cublasLtMatmulDesc_t, destroy_operation> operation_;  ///< Null when there is nothing to multiply.
   Layout a_;
@@ -293,7 +301,11 @@ std::unique_ptr<LoadedLaunch> load_call(CudaRuntime& runtime, const Graph& graph
     check_blas(LT(cublasLtCreate)(&raw), "cublasLtCreate");
     runtime.blas.reset(raw, destroy_handle);
   }
-  auto matmul = std::make_unique<CudaMatmul>(runtime.blas.get(), call, placeholders);
+  const bool convolves =
+      std::ranges::any_of(launch.facts.calls, [&](NodeId node) { return graph[node].op == Op::Convolution; });
+  auto matmul = std::make_unique<CudaMatmul>(
+      runtime.blas.get(), call, placeholders,
+      convolves ? runtime.numerics.tf32_convolutions : runtime.numerics.tf32_matmuls);
   if (matmul->choose_algorithm(launch, placeholders)) return matmul;
   if (!call.siblings.empty()) {
     return load_separately(

@@ -12,12 +12,12 @@ class CudaCollective final : public LoadedLaunch {
   CudaCollective(CudaRuntime& runtime, const Graph& graph, const Launch& launch, const CollectiveCall& call,
                  const Addresses& placeholders)
       : runtime_(runtime), graph_(graph), call_(call) {
-    bind(placeholders, nullptr);
+    bind(placeholders);
     for (const BoundCollective& each : bound_) runtime.communicator->connect(each.group);
     if (launch.joins_before) event_ = make_event(cudaEventDisableTiming);
   }
 
-  void bind(const Addresses& addresses, cudaStream_t /*stream*/) override {
+  void bind(const Addresses& addresses) override {
     bound_ = bind_collectives(call_, graph_, runtime_.communicator->rank_count(), addresses);
   }
 

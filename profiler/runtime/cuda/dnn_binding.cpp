@@ -14,8 +14,6 @@ namespace {
 
 using DnnRole = DnnTensor::Role;
 
-/// No engine asks for more, so calls that differ only beyond it share a plan.
-constexpr std::int64_t kMostAlignment = 32;
 /// Attention's kernels copy rows in pieces of this size.
 constexpr std::int64_t kRowAlignment = 16;
 
@@ -29,7 +27,7 @@ std::optional<DnnTensor::Type> cudnn_type(DType dtype) {
 }
 
 std::int64_t address_alignment(const TensorRef& tensor) {
-  return std::gcd(tensor.offset * size_of(tensor.type.dtype), kMostAlignment);
+  return std::gcd(tensor.offset * size_of(tensor.type.dtype), kAddressAlignment);
 }
 
 void add_tensor(DnnBinding& binding, DnnRole role, const TensorRef& tensor) {

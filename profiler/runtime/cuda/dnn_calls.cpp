@@ -75,19 +75,20 @@ class DnnLaunch final : public LoadedLaunch {
   CompiledKernel finish_compiling() override {
     const DnnAnswer& answer = settle();
     if (fallback_) return fallback_->finish_compiling();
+    workspace_bytes_ = binding_.unused_bytes + answer.plan->workspace_bytes();
     epilogue_->finish_compiling();
     return {{.cached = answer.cached || request_.is_repeat}, request_.is_repeat ? 0 : answer.milliseconds};
   }
 
-  void bind(const Addresses& addresses, cudaStream_t stream) override {
+  void bind(const Addresses& addresses) override {
     addresses_ = addresses;
-    epilogue_->bind(addresses, stream);
+    epilogue_->bind(addresses);
   }
 
   void enqueue(cudaStream_t stream) override {
     const DnnAnswer& answer = settle();
     if (fallback_) {
-      fallback_->bind(addresses_, stream);
+      fallback_->bind(addresses_);
       return fallback_->enqueue(stream);
     }
     try {
@@ -128,6 +129,9 @@ std::unique_ptr<LoadedLaunch> load_plan(CudaRuntime& runtime, const Launch& laun
                                         const FallbackLoader& fallback) {
   DnnBinding binding = bind_to_cudnn(call, launch.facts.workspace_bytes);
   if (!binding.refusal.empty()) return fallback(binding.refusal);
+  const bool is_f32 = binding.problem.tensors.front().type == DnnTensor::Type::F32;
+  binding.problem.allows_tf32 = is_f32 && runtime.numerics.tf32_convolutions;
+  binding.problem.is_deterministic = runtime.numerics.deterministic;
   if (!runtime.dnn) runtime.dnn = std::make_shared<DnnPlans>(runtime.target);
   const std::int64_t workspace_bytes =
       std::max(launch.facts.workspace_bytes, kernels_for(call, runtime.target).workspace_bytes);

@@ -110,8 +110,10 @@ class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
   /// Methods that are less exact than a sum in the compute type. For f32, tensor cores mean TF32.
   std::vector<fe::NumericalNote_t> inexact_methods() const {
     using enum fe::NumericalNote_t;
-    std::vector notes{DOWN_CONVERT_INPUTS, REDUCED_PRECISION_REDUCTION, FFT, WINOGRAD};
-    if (type() == DnnTensor::Type::F32) notes.push_back(TENSOR_CORE);
+    std::vector notes{REDUCED_PRECISION_REDUCTION, FFT, WINOGRAD};
+    if (!problem_.allows_tf32) notes.push_back(DOWN_CONVERT_INPUTS);
+    if (!problem_.allows_tf32 && type() == DnnTensor::Type::F32) notes.push_back(TENSOR_CORE);
+    if (problem_.is_deterministic) notes.push_back(NONDETERMINISTIC);
     return notes;
   }
 
@@ -166,6 +168,7 @@ class FrontendPlan final : public DnnPlan, private fe::graph::Graph {
   void describe_attention_backward() {
     using enum Role;
     auto options = attention_options<fe::graph::SDPA_backward_attributes>();
+    options.set_deterministic_algorithm(problem_.is_deterministic);
     if (find(GradBias) != nullptr) options.set_dbias(operand(GradBias));
     const auto gradients = sdpa_backward(operand(Queries), operand(Keys), operand(Values), operand(Out),
                                          operand(GradOut), operand(LogSumExp), options);

@@ -39,6 +39,8 @@ struct DnnProblem {
   std::vector<DnnTensor> tensors;
   int engine = 0;                    ///< Which of the candidates that suit it, in cuDNN's order.
   std::int64_t workspace_bytes = 0;  ///< The most that an engine may take.
+  bool allows_tf32 = false;
+  bool is_deterministic = false;
 
   float scale = 1;
   Diagonal causal = Diagonal::None;

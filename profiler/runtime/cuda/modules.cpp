@@ -112,13 +112,15 @@ class CudaKernel final : public LoadedLaunch {
     return compiled_;
   }
 
-  void bind(const Addresses& addresses, cudaStream_t stream) override {
-    // The words are in pageable memory, so the copy has taken them by the time that it returns.
-    if (const std::vector<std::int64_t> words = kernel_.table(addresses); !words.empty()) {
-      check(cudaMemcpyAsync(addresses.tables + kernel_.table_offset, words.data(),
-                            std::span(words).size_bytes(), cudaMemcpyDefault, stream),
-            "cudaMemcpyAsync");
-    }
+  std::int64_t claim_table(std::int64_t offset) override {
+    kernel_.table_offset = offset;
+    return table_bytes(kernel_.launch.work);
+  }
+  std::vector<std::int64_t> table(const Addresses& addresses) const override {
+    return kernel_.table(addresses);
+  }
+
+  void bind(const Addresses& addresses) override {
     parameters_ = kernel_.parameters(addresses);
     parameter_addresses_.clear();
     for (void*& parameter : parameters_) parameter_addresses_.push_back(static_cast<void*>(&parameter));

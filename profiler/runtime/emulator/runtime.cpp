@@ -40,10 +40,16 @@ class EmulatedKernel final : public LoadedLaunch {
     return {{.cached = compiled_.cached}};
   }
 
-  void bind(const Addresses& addresses, StreamHandle /*stream*/) override {
+  std::int64_t claim_table(std::int64_t offset) override {
+    kernel_.table_offset = offset;
+    return table_bytes(kernel_.launch.work);
+  }
+  std::vector<std::int64_t> table(const Addresses& addresses) const override {
+    return kernel_.table(addresses);
+  }
+
+  void bind(const Addresses& addresses) override {
     finish_compiling();
-    const std::vector<std::int64_t> words = kernel_.table(addresses);
-    std::ranges::copy(std::as_bytes(std::span(words)), addresses.tables + kernel_.table_offset);
     parameters_ = kernel_.parameters(addresses);
   }
 
@@ -64,9 +70,7 @@ class EmulatedMatmul final : public LoadedLaunch {
  public:
   EmulatedMatmul(EmulatorRuntime& runtime, const MatmulCall& call) : runtime_(runtime), call_(call) {}
 
-  void bind(const Addresses& addresses, StreamHandle /*stream*/) override {
-    bound_ = bind_matmul(call_, addresses);
-  }
+  void bind(const Addresses& addresses) override { bound_ = bind_matmul(call_, addresses); }
   void enqueue(StreamHandle /*stream*/) override { emulator::run_matmul(bound_, runtime_.checkpoint); }
 
  private:
@@ -81,7 +85,7 @@ class EmulatedCollective final : public LoadedLaunch {
   EmulatedCollective(Peers& peers, const Graph& graph, const Launch& launch, const CollectiveCall& call)
       : peers_(peers), graph_(graph), launch_(launch), call_(call) {}
 
-  void bind(const Addresses& addresses, StreamHandle /*stream*/) override {
+  void bind(const Addresses& addresses) override {
     bound_ = bind_collectives(call_, graph_, peers_.rank_count(), addresses);
   }
 
@@ -134,6 +138,12 @@ std::vector<std::unique_ptr<LoadedLaunch>> load_kernels(EmulatorRuntime& runtime
   return loaded;
 }
 
+TableWriter table_writer(EmulatorRuntime& /*runtime*/) {
+  return [](std::byte* to, std::span<const std::int64_t> words, StreamHandle /*stream*/) {
+    std::ranges::copy(std::as_bytes(words), to);
+  };
+}
+
 template <>
 std::unique_ptr<LoadedLaunch> load_call(EmulatorRuntime& runtime, const Graph& /*graph*/,
                                         const Launch& launch, const MatmulCall& call,
@@ -147,7 +157,7 @@ template <>
 std::unique_ptr<LoadedLaunch> load_call(EmulatorRuntime& runtime, const Graph& graph, const Launch& launch,
                                         const CollectiveCall& call, const Addresses& placeholders) {
   auto loaded = std::make_unique<EmulatedCollective>(runtime.peers, graph, launch, call);
-  loaded->bind(placeholders, nullptr);  // refuses what NCCL would
+  loaded->bind(placeholders);  // refuses what NCCL would
   return loaded;
 }
 

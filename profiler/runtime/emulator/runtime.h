@@ -25,5 +25,6 @@ struct EmulatorRuntime {
 /// They are built when one is first bound, together with those of the program's calls.
 std::vector<std::unique_ptr<LoadedLaunch>> load_kernels(EmulatorRuntime& runtime,
                                                         std::span<const KernelLaunch> kernels);
+TableWriter table_writer(EmulatorRuntime& runtime);
 
 }  // namespace fusescope

@@ -16,6 +16,7 @@
 
 #ifdef FUSESCOPE_HAS_CUDA
 #include "profiler/cuda/gpu.h"
+#include "profiler/runtime/cuda/gpus.h"
 #include "profiler/runtime/cuda/nvrtc.h"
 #include "tests/support/load_graph.h"
 #endif

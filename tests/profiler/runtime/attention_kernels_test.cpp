@@ -231,7 +231,7 @@ class AttentionKernels : public ::testing::TestWithParam<std::tuple<std::string,
       addresses.buffers.add(upload(bytes));
       contents.add(std::move(bytes));
     }
-    loaded.bind(addresses, host->stream());
+    loaded.bind(addresses);
     loaded.enqueue(host->stream());
     for (const BufferId id : contents.ids())
       host->copy(contents[id].data(), addresses.buffers[id], contents[id].size());

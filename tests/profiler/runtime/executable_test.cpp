@@ -153,9 +153,9 @@ TEST_P(CallersMemory, RefusesToRunOnAddressesThatDoNotSuit) {
   EXPECT_THROW(executable->run(host->stream()), InternalError);
   Addresses addresses = make_call(0).addresses;
   executable->bind(addresses, host->stream());
-  addresses.buffers[BufferId{1}] += 16;
+  addresses.buffers[BufferId{1}] += 8;
   EXPECT_THAT([&] { executable->bind(addresses, host->stream()); },
-              ::testing::ThrowsMessage<UserError>(::testing::HasSubstr("'w' is not a multiple of 256")));
+              ::testing::ThrowsMessage<UserError>(::testing::HasSubstr("'w' is not a multiple of 16")));
   EXPECT_THROW(executable->run(host->stream()), InternalError) << "it must not fall back on the old ones";
 }
 

@@ -81,7 +81,7 @@ class GpuTensors : public ::testing::Test {
       addresses.buffers.add(upload(bytes));
     }
     addresses.workspace = upload(std::string(loaded->workspace_bytes(), '\xff'));
-    loaded->bind(addresses, stream.get());
+    loaded->bind(addresses);
     loaded->enqueue(stream.get());
     check(cudaStreamSynchronize(stream.get()), "the call");
     for (const TensorRef& tensor : results_) compare(tensor, addresses.buffers[tensor.buffer]);

@@ -10,6 +10,7 @@
 #include "profiler/runtime/executable.h"
 
 #ifdef FUSESCOPE_HAS_CUDA
+#include "profiler/runtime/cuda/gpus.h"
 #include "profiler/runtime/cuda/runtime.h"
 #endif
 
@@ -75,16 +76,8 @@ class GpuHost final : public Host {
   }
 
  private:
-  static Target first_gpu() {
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, 0), "cudaGetDeviceProperties");
-    return {.architecture = properties.major * 10 + properties.minor,
-            .multiprocessors = properties.multiProcessorCount,
-            .shared_bytes_per_block = static_cast<std::int64_t>(properties.sharedMemPerBlockOptin)};
-  }
-
   Stream stream_ = make_stream();
-  CudaRuntime runtime_{first_gpu()};
+  CudaRuntime runtime_{target_of(properties_of(0))};
 };
 #endif
 
