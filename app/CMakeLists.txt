@@ -60,6 +60,12 @@ fusescope_unite_folders(fusescope)
 # Everything but the tests.
 add_custom_target(programs DEPENDS fusescope fusescope-worker)
 
+# A sanitizer's runtime cannot be loaded into Python late.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  add_subdirectory(python)
+  add_dependencies(programs fusescope_native)
+endif()
+
 if(FUSESCOPE_GUI)
   add_subdirectory(gui)
   add_dependencies(programs fusescope-gui)

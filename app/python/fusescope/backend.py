@@ -1,0 +1,114 @@
+"""The back end. Inductor compiles each graph as usual, and our hooks add what a Dispatcher needs to its module."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from . import dispatch, internals, native
+from .describe import Describer
+from .graph import Graph, Size, Unsupported, Wanted, whole_text
+from .options import Options, read_options
+from .steering import Steering
+
+
+def compile_graph(
+    module: Any, example_inputs: list[Any], *, mode: str | None = None, options: dict[str, Any] | None = None, name: str | None = None
+) -> Callable[..., Any]:
+    """What `torch.compile(model, backend="fusescope")` calls for each of Dynamo's graphs."""
+    ours = read_options(options or {})
+    return internals.compile_with_inductor(
+        module,
+        example_inputs,
+        settings=internals.inductor_settings(mode, ours.for_inductor),
+        name=name,
+        key=f"{_package_hash()} {ours.key()}",
+        hooks_for=functools.partial(Compilation, ours),
+    )
+
+
+compile_graph.reset = internals.reset_cuda_graphs  # type: ignore[attr-defined]  # for torch.compiler.reset()
+
+
+@functools.cache
+def _package_hash() -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(native.PACKAGE.glob("*.py")))).hexdigest()
+
+
+class Compilation:
+    """The hooks for one forward, backward or inference graph, in the order that Inductor calls them."""
+
+    def __init__(self, options: Options, job: internals.Job) -> None:
+        self.options, self.job = options, job
+        self.steering = Steering()
+        self.around = self.steering.hooks
+        self.wanted: list[Wanted] = []
+        self.graph = self.blank()
+
+    def after_passes(self, fx_graph: Any) -> None:
+        if self.options.kernels == "inductor":
+            self.wanted = self.wanted_in(fx_graph)
+        self.steering.edit_graph(fx_graph, [wanted.now for wanted in self.wanted if wanted.now])
+
+    def before_fusion(self, fx_graph: Any, nodes: list[Any]) -> list[Any]:
+        self.strides = internals.output_strides()
+        self.graph = self.described(fx_graph, self.strides)
+        dispatch.start_early(self.graph)
+        return self.steering.before_fusion(nodes)
+
+    def footer(self, fx_graph: Any) -> str:
+        if internals.output_strides() != self.strides:
+            self.graph = self.described(fx_graph, internals.output_strides())
+        self.graph.inductor_launches, outcomes = self.steering.report()
+        steered = iter(outcomes)
+        for given, now, why in self.wanted:
+            outcome = next(steered) | {"decision": given} if now else {"decision": given, "followed": False, "why": why}
+            self.graph.inductor_outcomes.append(outcome)
+        return dispatch.footer(self.graph)
+
+    def blank(self) -> Graph:
+        return Graph(self.job.kind, self.options.kernels, self.job.device, in_cuda_graph=self.job.in_cuda_graph)
+
+    def described(self, fx_graph: Any, strides: list[list[Size] | None]) -> Graph:
+        graph = self.blank()
+        if self.options.kernels == "inductor":
+            graph.why_inductor = "kernels='inductor' asks for it"
+            return graph
+        graph.wanted = self.wanted_in(fx_graph)
+        try:
+            self.require_device()
+            Describer(graph, internals.name_constant).describe(fx_graph, strides)
+            graph.donated = [graph.inputs[index].name for index in self.job.donated]
+        except Unsupported as error:
+            graph.why_inductor, graph.nodes, graph.outputs, graph.symbols = str(error), [], [], {}
+        return graph
+
+    def require_device(self) -> None:
+        if self.job.why_unsupported:
+            raise Unsupported(self.job.why_unsupported)
+        if self.job.device == "cpu" and not self.options.emulates:
+            raise Unsupported("its tensors are on the CPU")
+        if self.job.device != "cpu" and self.options.emulates:
+            raise Unsupported("the emulator needs its tensors on the CPU")
+        if self.job.device != "cpu" and not (self.job.device.startswith("cuda") and torch.version.cuda):
+            raise Unsupported(f"{self.job.device} is not an NVIDIA GPU")
+
+    def wanted_in(self, fx_graph: Any) -> list[Wanted]:
+        """The user's decisions under this graph's names, at the sizes of its first call."""
+        options = self.options
+        if not options.schedules and not options.decisions:
+            return []
+        describer = Describer(self.blank(), lambda tensor: "")
+        text, why = "", ""
+        try:
+            describer.describe(fx_graph, [])
+            text = whole_text(describer.graph.at(describer.hints))
+            found = native.ask("survey", text=text, schedules=options.schedules, decisions=options.decisions)
+        except (Unsupported, native.NativeError) as error:
+            why = f"Fusescope cannot read this graph: {error}"
+            found = native.ask("survey", text="", schedules=options.schedules, decisions=options.decisions)
+        return [Wanted(each["given"], "" if why else each["now"], why or each["why"]) for each in found["decisions"]]
