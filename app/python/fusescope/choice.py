@@ -63,6 +63,7 @@ class Choice:
     def begin(self, args: list[Any]) -> None:
         try:
             self.prepared = self.pending.result()
+            self.prepared.require_checked(args)
             self.ours = write_driver(self.prepared.graph, self.prepared.steps, self.module)
         except Unsupported as error:
             return self.leave(str(error))

@@ -112,6 +112,11 @@ class Graph:
         return {node.name: node for node in self.nodes}
 
     @property
+    def gpu(self) -> int | None:
+        """None for the emulator."""
+        return int(self.device.removeprefix("cuda:")) if self.device.startswith("cuda:") else None
+
+    @property
     def inputs(self) -> list[Node]:
         return [node for node in self.nodes if node.kind == "input"]
 

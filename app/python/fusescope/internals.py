@@ -42,8 +42,8 @@ def numerics() -> tuple[bool, bool, bool, bool]:
     return precision("cuda", "matmul") == "tf32", precision("cuda", "conv") == "tf32", in_libraries, deterministic
 
 
-def library_versions(device: Any) -> str:
-    return f"{torch.__version__} {torch.backends.cudnn.version()}" if device.type == "cuda" else ""
+def library_versions(gpu: int | None) -> str:
+    return "" if gpu is None else f"{torch.__version__} {torch.backends.cudnn.version()}"
 
 
 def reset_cuda_graphs() -> None:

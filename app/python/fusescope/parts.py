@@ -58,18 +58,26 @@ def _find_results(graph: Graph, steps: list[Step]) -> None:
     owners = {node.name: step for step in steps if isinstance(step, Part) for node in step.nodes}
 
     def need(name: str, reader: Step | None, strides: list[int] | None = None) -> None:
+        name = graph.base_of(name) if _is_retyped(graph, name) else name
         owner, traced = owners.get(graph.base_of(name)), graph.named[name].type
         if owner is not None and owner is not reader and traced and traced.device == graph.device:
             owner.results.setdefault(name, traced._replace(strides=strides or traced.strides))
 
-    written = graph.written_by(graph.nodes)
-    operands = {name for step in steps if isinstance(step, Node) for name in step.reads}
+    # These keep their traced layouts: a write through a view, PyTorch's op or the driver's view depends on that.
+    as_traced = graph.written_by(graph.nodes) | {name for step in steps if isinstance(step, Node) for name in step.reads}
+    as_traced |= {graph.base_of(node.name) for node in graph.nodes if _is_retyped(graph, node.name)}
     for name, _, strides, _ in graph.outputs:
-        if name:  # a write through a view, or PyTorch's op, may depend on the traced layout
-            need(name, None, None if graph.base_of(name) in written or name in operands else strides)
+        if name:
+            need(name, None, None if {name, graph.base_of(name)} & as_traced else strides)
     for step in steps:
         for name in step.reads if isinstance(step, Node) else _bases_read(graph, step):
             need(name, step)
+
+
+def _is_retyped(graph: Graph, name: str) -> bool:
+    """The engine would copy such a view, so the driver makes it."""
+    view, base = graph.named[name].type, graph.named[graph.base_of(name)].type
+    return bool(view and base and view.dtype != base.dtype)
 
 
 def _bases_read(graph: Graph, part: Part) -> list[str]:
@@ -79,8 +87,8 @@ def _bases_read(graph: Graph, part: Part) -> list[str]:
 class Planner:
     """Plans the parts of one graph, in order."""
 
-    def __init__(self, graph: Graph, steps: list[Step], gpu: int | None) -> None:
-        self.graph, self.gpu = graph, gpu
+    def __init__(self, graph: Graph, steps: list[Step]) -> None:
+        self.graph = graph
         self.parts = [step for step in steps if isinstance(step, Part)]
         self.layouts = {name: layout for part in self.parts for name, layout in part.results.items()}
         self.written = graph.written_by(graph.nodes)
@@ -122,7 +130,7 @@ class Planner:
         part.plan = native.ask(
             "plan",
             text=as_text(inputs, nodes, part.returned, donated),
-            gpu=self.gpu,
+            gpu=self.graph.gpu,
             decisions=part.offered,
             freed=[i for i, name in enumerate(part.inputs) if self.is_freed(name, part)],
             late=list(range(len(part.inputs), len(inputs))),
@@ -168,10 +176,13 @@ class Planner:
     def misfits(self, part: Part) -> list[str]:
         """The results with the wrong strides, or in memory that is another tensor's."""
         owners = {i: name for i, name in enumerate(part.inputs) if not self.is_donated(name, part)}
+        allocations: dict[str, int] = {}
         found = []
         for name, output in zip(part.returned, part.plan["outputs"]):
-            base, layout = self.graph.base_of(name), part.results[name]
-            if not layout.lies_as(output["strides"]) or owners.setdefault(output["allocation"], base) != base:
+            base, allocation = self.graph.base_of(name), output["allocation"]
+            if allocations.setdefault(base, allocation) != allocation:
+                self.require_no_alias(name, part)
+            if not part.results[name].lies_as(output["strides"]) or owners.setdefault(allocation, base) != base:
                 self.require_no_alias(name, part)
                 found.append(name)
         return found

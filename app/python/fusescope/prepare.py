@@ -6,9 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-
-import torch
+from typing import Any, NamedTuple
 
 from . import internals, native
 from .graph import Graph, Node, Unsupported, whole_text
@@ -31,10 +29,35 @@ def numerics_now() -> Numerics:
 class Prepared:
     graph: Graph  # with no symbols
     steps: list[Step]
+    numerics: Numerics
+    why_unchecked: str = "it is not loaded"
 
     @property
     def parts(self) -> list[Part]:
         return [step for step in self.steps if isinstance(step, Part)]
+
+    def load_and_check(self, indices: dict[str, Any]) -> None:
+        """`indices` are dense tensors on the host, which take the place of those seeded inputs."""
+        reply = native.ask(
+            "load",
+            handles=[part.plan["handle"] for part in self.parts],
+            gpu=self.graph.gpu,
+            numerics=self.numerics._asdict() | {"deterministic": self.numerics.deterministic_libraries},
+            worker=str(native.WORKER),
+            libraries=internals.library_versions(self.graph.gpu),
+            indices={name: (tensor.data_ptr(), tensor.nbytes) for name, tensor in indices.items()},
+        )
+        self.why_unchecked = reply["unchecked"]
+        for part, loaded in zip(self.parts, reply["parts"]):
+            part.loaded = loaded
+
+    def require_checked(self, args: list[Any]) -> None:
+        """Seeded integers can put an index that is computed from them out of range, and real ones do not."""
+        if self.why_unchecked:
+            tensors = ((node.name, each) for node, each in zip(self.graph.inputs, args) if node.type)
+            self.load_and_check({name: each.cpu().contiguous() for name, each in tensors if not each.is_floating_point()})
+        if self.why_unchecked:
+            raise native.NativeError(self.why_unchecked)
 
     def key(self) -> str:
         """Equal for the same code on the same kind of device."""
@@ -67,23 +90,12 @@ class Prepared:
 
 def prepare(graph: Graph, numerics: Numerics) -> Prepared:
     """For a graph with no symbols. Raises Unsupported or NativeError."""
-    device = torch.device(graph.device)
-    gpu = device.index if device.type == "cuda" else None
     graph = _without_opaque_calls(graph, numerics.deterministic)
-    prepared = Prepared(graph, cut(graph))
+    prepared = Prepared(graph, cut(graph), numerics)
     if not prepared.parts:
         raise Unsupported("it has no op that Fusescope runs")
-    Planner(graph, prepared.steps, gpu).plan_all()
-    replies = native.ask(
-        "load",
-        handles=[part.plan["handle"] for part in prepared.parts],
-        gpu=gpu,
-        numerics=numerics._asdict() | {"deterministic": numerics.deterministic_libraries},
-        worker=str(native.WORKER),
-        libraries=internals.library_versions(device),
-    )
-    for part, reply in zip(prepared.parts, replies):
-        part.loaded = reply
+    Planner(graph, prepared.steps).plan_all()
+    prepared.load_and_check({})
     return prepared
 
 

@@ -21,8 +21,10 @@ std::optional<int> gpu_in(const json& request) {
   return request.at("gpu").is_null() ? std::nullopt : std::optional(request.at("gpu").get<int>());
 }
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds a part as its address
-Part* part_at(const json& handle) { return reinterpret_cast<Part*>(handle.get<std::uintptr_t>()); }
+template <typename T>
+T* pointer_in(const json& address) {
+  return reinterpret_cast<T*>(address.get<std::uintptr_t>());  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// With no text, this only finds what is wrong with the decisions.
 json on_survey(const json& request) {
@@ -52,20 +54,22 @@ json on_plan(const json& request) {
 
 json on_load(const json& request) {
   std::vector<Part*> parts;
-  for (const json& handle : request.at("handles")) parts.push_back(part_at(handle));
+  for (const json& handle : request.at("handles")) parts.push_back(pointer_in<Part>(handle));
   const json& numerics = request.at("numerics");
-  load_and_check(parts, {.gpu = gpu_in(request),
-                         .numerics = {numerics.at("tf32_matmuls"), numerics.at("tf32_convolutions"),
-                                      numerics.at("deterministic")},
-                         .worker = request.at("worker"),
-                         .libraries = request.at("libraries")});
-  json reply = json::array();
-  for (const Part* part : parts) reply.push_back(load_reply(*part));
+  FirstUse use{.gpu = gpu_in(request),
+               .numerics = {numerics.at("tf32_matmuls"), numerics.at("tf32_convolutions"),
+                            numerics.at("deterministic")},
+               .worker = request.at("worker"),
+               .libraries = request.at("libraries")};
+  for (const auto& [name, memory] : request.at("indices").items())
+    use.indices[name] = {pointer_in<const char>(memory.at(0)), memory.at(1).get<std::size_t>()};
+  json reply{{"unchecked", load_and_check(parts, use)}, {"parts", json::array()}};
+  for (const Part* part : parts) reply["parts"].push_back(load_reply(*part));
   return reply;
 }
 
 json on_close(const json& request) {
-  delete part_at(request.at("handle"));
+  delete pointer_in<Part>(request.at("handle"));
   return {};
 }
 

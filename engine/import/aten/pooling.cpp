@@ -308,7 +308,8 @@ NodeId indices_from(GraphBuilder& b, NodeId offsets, const std::vector<Sweep>& s
     index = index ? position.fma(pitch, *index) : position;
     pitch *= sweep.size;
   }
-  return index.value().node();
+  // A pool's own offsets stay inside the image, but seeded ones need not.
+  return index.value().clamp(std::int64_t{0}, std::max<std::int64_t>(pitch - 1, 0)).node();
 }
 
 // Whether two nodes are one formula, with `found` where the first has `unknown`.
