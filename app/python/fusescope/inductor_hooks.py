@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from torch._inductor import config, ir, scheduler
 from torch._inductor.codegen import wrapper
-from torch._inductor.codegen.triton import FixedTritonConfig
+from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernel
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
 from torch.fx import Graph, Node
@@ -16,6 +16,7 @@ from torch.fx import Graph, Node
 from .inductor_plan import Group, Loops, Operation, Plan
 
 Names = Sequence[str]
+_Fixed = type("_Fixed", (FixedTritonConfig,), {})
 _heard = threading.local()
 
 
@@ -27,7 +28,7 @@ def _after(owner: Any, method: str, then: Callable[..., Any]) -> None:
 
 @functools.cache
 def _patch_classes() -> None:
-    """These stay, because other threads may be compiling. They change nothing in a graph without marks."""
+    """These stay, because other threads may be compiling. They change nothing in a graph without decisions."""
 
     def store_marked(result: Any, _: Any, node: Node) -> Any:
         if node.meta.get("fusescope_store") and isinstance(result, ir.TensorBox):
@@ -35,6 +36,8 @@ def _patch_classes() -> None:
         return result
 
     _after(GraphLowering, "run_node", store_marked)
+    # A fixed XBLOCK of 1 would drop the x axis, and 2.11 then fails on a load of one value for each row.
+    _after(TritonKernel, "want_no_x_dim", lambda wants, kernel: wants and type(kernel.fixed_config) is not _Fixed)
     _after(scheduler.WhyNoFuse, "__call__", lambda _, why, *__: setattr(_heard, "refusal", (why.reason, why.args)))
 
 
@@ -189,6 +192,7 @@ class Scheduler:
         self, choose: Callable[[Names, Loops], tuple[dict[str, int], bool | None]]
     ) -> AbstractContextManager[None]:
         """`choose` gives a kernel's fixed config, which may be empty, and whether it is persistent."""
+        _patch_classes()
         usual = V.choices.triton_kernel_kwargs
 
         def kernel_kwargs(kind: Any, features: Any, tilings: Any, kwargs: Any) -> Any:
@@ -197,7 +201,7 @@ class Scheduler:
                 names = [op.get_name() for op in features.scheduler_nodes()]
                 fixed, persistent = choose(names, _loops(features, tilings[0], kwargs))
                 if fixed:
-                    kwargs["fixed_config"] = FixedTritonConfig(dict(fixed))
+                    kwargs["fixed_config"] = _Fixed(dict(fixed))
                 if persistent is not None:
                     kwargs |= {"override_persistent_reduction": persistent, "override_cooperative_reduction": False}
             return kwargs
