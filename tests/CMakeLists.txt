@@ -46,7 +46,7 @@ function(fusescope_pytorch_test name tests)
     OMP_NUM_THREADS=1)
 endfunction()
 
-foreach(folder conformance exported storage torch)
+foreach(folder backend conformance exported storage torch)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Runs the Python that $FUSESCOPE_PYTHON names. Without one, the test is skipped.
-if [[ -z ${FUSESCOPE_PYTHON:-} ]]; then
-  echo "Skipped: FUSESCOPE_PYTHON names no Python with PyTorch"
+# Runs the Python that $FUSESCOPE_PYTHON names, or $FUSESCOPE_OLDEST_PYTHON. Without one, the test is skipped.
+variable=FUSESCOPE_PYTHON
+[[ ${FUSESCOPE_TESTED_PYTORCH:-} != Oldest ]] || variable=FUSESCOPE_OLDEST_PYTHON
+if [[ -z ${!variable:-} ]]; then
+  echo "Skipped: $variable names no Python with PyTorch"
   exit 77
 fi
-exec "$FUSESCOPE_PYTHON" "$@"
+exec "${!variable}" "$@"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -17,7 +18,12 @@ from .steering import Steering
 
 
 def compile_graph(
-    module: Any, example_inputs: list[Any], *, mode: str | None = None, options: dict[str, Any] | None = None, name: str | None = None
+    module: Any,
+    example_inputs: list[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
+    name: str | None = None,
 ) -> Callable[..., Any]:
     """What `torch.compile(model, backend="fusescope")` calls for each of Dynamo's graphs."""
     ours = read_options(options or {})
@@ -45,9 +51,11 @@ class Compilation:
     def __init__(self, options: Options, job: internals.Job) -> None:
         self.options, self.job = options, job
         self.steering = Steering()
-        self.around = self.steering.hooks
         self.wanted: list[Wanted] = []
         self.graph = self.blank()
+
+    def around(self) -> AbstractContextManager[None]:
+        return self.steering.hooks()
 
     def after_passes(self, fx_graph: Any) -> None:
         if self.options.kernels == "inductor":

@@ -43,7 +43,15 @@ def why_not_measured(graph: Graph, numerics: Numerics) -> str:
 class Choice:
     """`chosen` is set by the first call, or by a later one if the trial runs on the user's own."""
 
-    def __init__(self, graph: Graph, module: dict[str, Any], inductors: Boxed, entry: Entry, pending: Future[Prepared], numerics: Numerics) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        module: dict[str, Any],
+        inductors: Boxed,
+        entry: Entry,
+        pending: Future[Prepared],
+        numerics: Numerics,
+    ) -> None:
         self.graph, self.module, self.inductors, self.entry = graph, module, inductors, entry
         self.pending, self.numerics = pending, numerics
         self.chosen: Boxed | None = None
@@ -102,7 +110,8 @@ class Choice:
             self.leave("there was no room to time it; kernels='fusescope' needs no timing")
 
     def follow(self, verdict: Verdict, when: str) -> None:
-        times = f"{when}: the graph takes {verdict.ours_us:,.0f} us with Fusescope, and {verdict.inductors_us:,.0f} us with Inductor"
+        ours, inductors = (f"{time:,.0f} us" for time in (verdict.ours_us, verdict.inductors_us))
+        times = f"{when}: the graph takes {ours} with Fusescope, and {inductors} with Inductor"
         (self.take if verdict.is_ours else self.leave)(times)
 
     def take(self, why: str) -> None:

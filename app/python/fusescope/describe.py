@@ -46,7 +46,8 @@ class Describer:
         returned = fx_graph.output_node()
         visible = internals.visible_outputs(returned)
         self.graph.outputs = [
-            self.output(value, strides[i] if strides else None, i in visible) for i, value in enumerate(returned.args[0])
+            self.output(value, strides[i] if strides else None, i in visible)
+            for i, value in enumerate(returned.args[0])
         ]
         if unknown := self.hints.keys() - self.graph.symbols.keys():
             raise Unsupported(f"no input gives the size {min(unknown)} alone")
@@ -107,7 +108,9 @@ class Describer:
         value = operator.attrgetter(node.target)(node.graph.owning_module)
         if isinstance(value, torch.Tensor):  # any other is a subgraph or an object, whose reader is refused
             storage = self.storage_of(node.meta.get("val", value))
-            self.nodes[node.name] = Node(node.name, "constant", self.type_of(value), self.name_constant(value), storage=storage)
+            self.nodes[node.name] = Node(
+                node.name, "constant", self.type_of(value), self.name_constant(value), storage=storage
+            )
 
     def add_call(self, node: Any) -> None:
         value = node.meta.get("val")
@@ -124,7 +127,11 @@ class Describer:
         arguments += [f"{name}={self.spell(argument, sizes)}" for name, argument in node.kwargs.items()]
         reads = [self.operand(each).name for each in node.all_input_nodes if _is_tensor(each)]
         why_not_ours = self.why_not_ours(node, op, reads)
-        is_view = op.may_view and not why_not_ours and self.storage_of(_first(value)) == self.storage_of(node.args[0].meta["val"])
+        is_view = (
+            op.may_view
+            and not why_not_ours
+            and self.storage_of(_first(value)) == self.storage_of(node.args[0].meta["val"])
+        )
         self.add(
             node,
             "call",
@@ -166,7 +173,9 @@ class Describer:
         result = self.type_of(_first(node.meta.get("val")))
         if result and result.device != self.graph.device:
             return f"its result is on the {result.device} device"
-        if any(each and each.dtype not in SHORT_DTYPES for each in (result, *(self.nodes[name].type for name in reads))):
+        if any(
+            each and each.dtype not in SHORT_DTYPES for each in (result, *(self.nodes[name].type for name in reads))
+        ):
             return "Fusescope has no arithmetic on its type"
         return ""
 
@@ -219,5 +228,7 @@ def _source_of(node: Any) -> str:
     return f"File: {Path(file).name}:{line} in {function}, code: {code.strip()}"
 
 
-def _is_plumbing(file: str, torchs: str = f"{Path(torch.__file__).parent}/", pythons: str = sysconfig.get_path("stdlib")) -> bool:
+def _is_plumbing(
+    file: str, torchs: str = f"{Path(torch.__file__).parent}/", pythons: str = sysconfig.get_path("stdlib")
+) -> bool:
     return file.startswith((torchs, "<")) or (file.startswith(pythons) and "-packages/" not in file)

@@ -58,7 +58,7 @@ class Writer:
                 self.add_call(step)
         results = [self.result(output) for output in self.graph.outputs]
         self.add(f"return [{', '.join(results)}]", *(output.name for output in self.graph.outputs if output.name))
-        exec(compile(self.source(), f"<fusescope {self.graph.kind}>", "exec"), self.scope)
+        exec(compile(self.source(), f"<fusescope {self.graph.kind}>", "exec"), self.scope)  # noqa: S102
         function: Boxed = self.scope.pop("__run")
         return function
 

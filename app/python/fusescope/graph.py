@@ -7,7 +7,7 @@ import functools
 import json
 import math
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -56,7 +56,9 @@ class Type(NamedTuple):
 
     def annotation(self) -> str:
         """As PyTorch prints it."""
-        dtype = SHORT_DTYPES.get(self.dtype) or self.dtype.replace("complex", "c").replace("float", "f").replace("_", "")
+        dtype = SHORT_DTYPES.get(self.dtype) or self.dtype.replace("complex", "c").replace("float", "f").replace(
+            "_", ""
+        )
         return f'"{dtype}{self.shape}{self.strides}"'
 
 
@@ -66,9 +68,9 @@ class Node(NamedTuple):
     type: Type | None = None
     target: str = ""  # a call's op, or a constant's name in Inductor's module
     code: str = ""  # what computes it, with a field of str.format for each of `sizes`
-    sizes: list[Size] = []
-    reads: list[str] = []
-    writes: list[str] = []
+    sizes: Sequence[Size] = ()
+    reads: Sequence[str] = ()
+    writes: Sequence[str] = ()
     viewed: str = ""  # the operand that it is a view of
     storage: int = 0  # equal for tensors that share memory
     source: str = ""  # the comment that quotes the model

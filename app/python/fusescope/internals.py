@@ -17,11 +17,11 @@ if not OLDEST <= tuple(map(int, torch.__version__.split(".")[:2])) <= NEWEST:
         f"{torch.__version__}. Install one of those, upgrade Fusescope, or use backend='inductor'."
     )
 
-from torch._C._dynamo import guards  # noqa: E402
-from torch._inductor import compile_fx, config, custom_graph_pass, utils  # noqa: E402
-from torch._inductor.virtualized import V  # noqa: E402
-from torch.utils._sympy.printers import PythonPrinter  # noqa: E402
+from torch._inductor import compile_fx, config, custom_graph_pass, utils
+from torch._inductor.virtualized import V
+from torch.utils._sympy.printers import PythonPrinter
 
+guards = torch._C._dynamo.guards
 assert_size_stride, view_of, hold_stream = guards.assert_size_stride, guards._reinterpret_tensor, torch.cuda._sleep
 
 
@@ -140,14 +140,16 @@ class Job(NamedTuple):
 
 
 class Hooks(Protocol):
-    around: Callable[[], contextlib.AbstractContextManager[None]]
-
+    def around(self) -> contextlib.AbstractContextManager[None]: ...
     def after_passes(self, fx_graph: Any) -> None: ...
     def before_fusion(self, fx_graph: Any, nodes: list[Any]) -> list[Any]: ...
     def footer(self, fx_graph: Any) -> str: ...
 
 
-class _Pass(custom_graph_pass.CustomGraphPass):  # type: ignore[misc]
+_SchedulerPass = getattr(custom_graph_pass, "CustomSchedulerPass", custom_graph_pass.CustomGraphPass)  # 2.11 has none
+
+
+class _Pass(custom_graph_pass.CustomGraphPass):
     """Its `uuid` is what keeps PyTorch's caches right. It runs after the user's own passes, and keeps their keys."""
 
     def __init__(self, key: str, users: Any, action: Callable[[Any], Any]) -> None:
@@ -170,7 +172,12 @@ def inductor_settings(mode: str | None, options: dict[str, Any]) -> dict[str, An
 
 
 def compile_with_inductor(
-    module: Any, inputs: list[Any], settings: dict[str, Any], name: str | None, key: str, hooks_for: Callable[[Job], Hooks]
+    module: Any,
+    inputs: list[Any],
+    settings: dict[str, Any],
+    name: str | None,
+    key: str,
+    hooks_for: Callable[[Job], Hooks],
 ) -> Callable[..., Any]:
     if any(settings.get(wrapper, getattr(config, wrapper)) for wrapper in ("cpp_wrapper", "fx_wrapper")):
         raise ValueError("Fusescope's back end needs Inductor's Python wrapper; turn off cpp_wrapper and fx_wrapper")
@@ -198,7 +205,7 @@ def _passes(gm: Any, key: str, users: Any, hooks: Hooks) -> dict[str, Any]:
         if graph is gm.graph:
             hooks.after_passes(graph)
 
-    class BeforeFusion(getattr(custom_graph_pass, "CustomSchedulerPass", custom_graph_pass.CustomGraphPass)):  # type: ignore[misc]
+    class BeforeFusion(_SchedulerPass):  # type: ignore[misc, valid-type]
         uuid = _Pass(key, users_own, after_passes).uuid
 
         def __call__(self, nodes: list[Any]) -> list[Any]:

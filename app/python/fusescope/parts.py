@@ -64,7 +64,9 @@ def _find_results(graph: Graph, steps: list[Step]) -> None:
             owner.results.setdefault(name, traced._replace(strides=strides or traced.strides))
 
     # These keep their traced layouts: a write through a view, PyTorch's op or the driver's view depends on that.
-    as_traced = graph.written_by(graph.nodes) | {name for step in steps if isinstance(step, Node) for name in step.reads}
+    as_traced = graph.written_by(graph.nodes) | {
+        name for step in steps if isinstance(step, Node) for name in step.reads
+    }
     as_traced |= {graph.base_of(node.name) for node in graph.nodes if _is_retyped(graph, node.name)}
     for name, _, strides, _ in graph.outputs:
         if name:
@@ -124,7 +126,9 @@ class Planner:
         inputs += [Node(target_of(name), "input", part.results[name]) for name in part.copied]
         for name in part.copied:
             code = f"torch.ops.aten.copy_.default({target_of(name)}, {name})"
-            nodes.append(Node(f"{name}__copy", "call", part.results[name], code=code, source=self.graph.named[name].source))
+            nodes.append(
+                Node(f"{name}__copy", "call", part.results[name], code=code, source=self.graph.named[name].source)
+            )
         donated = [name for name in part.inputs if self.is_donated(name, part)]
         part.offered = self.decisions_for({node.name for node in (*inputs, *nodes)}, donated)
         part.plan = native.ask(

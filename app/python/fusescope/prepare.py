@@ -55,7 +55,9 @@ class Prepared:
         """Seeded integers can put an index that is computed from them out of range, and real ones do not."""
         if self.why_unchecked:
             tensors = ((node.name, each) for node, each in zip(self.graph.inputs, args) if node.type)
-            self.load_and_check({name: each.cpu().contiguous() for name, each in tensors if not each.is_floating_point()})
+            self.load_and_check(
+                {name: each.cpu().contiguous() for name, each in tensors if not each.is_floating_point()}
+            )
         if self.why_unchecked:
             raise native.NativeError(self.why_unchecked)
 
