@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import tty
 import unittest
@@ -97,6 +98,19 @@ class Programs(Installed):
             section = re.search(rf"(?s){heading}(.*?)\n\.S[HS] ", page)
             self.assertTrue(section, command)
             self.assertLessEqual(flags - {"-h", "--help"}, set(re.findall(r"--?\w[\w-]*", section[1])), command)
+
+
+class BackEnd(Installed):
+    """It needs a Python with PyTorch."""
+
+    def test_it_is_found_in_the_prefix_and_runs_our_kernels(self):
+        site = self.prefix / "lib/fusescope/python"
+        answer = json.loads(
+            self.output("env", f"PYTHONPATH={site}", sys.executable, Path(__file__).parent / "compiled.py")
+        )
+        self.assertEqual(Path(answer["package"]).resolve().parent, site / "fusescope")
+        self.assertEqual((site / "fusescope/bin").resolve(), self.prefix / "bin")
+        self.assertEqual({launch["by"] for launch in answer["report"][0]["launches"]}, {"fusescope"})
 
 
 class Window(Installed):
