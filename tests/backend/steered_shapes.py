@@ -32,6 +32,11 @@ def scan(x):
     return (x.sin().cumsum(1),)
 
 
+def split_statistics(x, w):
+    variance, mean = torch.var_mean(x, 1)
+    return ((variance.sin() @ w) * mean.cos(),)
+
+
 def with_product(x, w):
     return ((x.sin() @ w).cos(),)
 
@@ -48,6 +53,7 @@ CASES = {
     "columns": (columns, [(100, 300)], ["sum_1.persistent=off", "sum_1.tile=8", "sum_1.block=128"]),
     "unfit": (pointwise, [(5000,)], ["sin.block=1024", "sin.vector=16", "sin.unroll=3", "sin.tile=4", "sin.split=2"]),
     "scan": (scan, [(100, 300)], ["cumsum.block=256"]),
+    "two_results": (split_statistics, [(64, 300), (64, 64)], ["var_mean.block=64", "var_mean.fuse=cos"]),
     "everywhere": (with_product, [(100, 64), (64, 64)], ["cos.block=64", "*.block=512", "mm.vector=4"]),
 }
 

@@ -262,6 +262,10 @@ class LaunchShapes:
     def test_a_scan_keeps_its_shape(self):
         self.assertEqual([kernel.config() for kernel in self.kernels("scan", ["cumsum.block=256"])], [None])
 
+    def test_a_call_whose_results_come_from_two_kernels_shapes_one(self):
+        warps = [kernel.config()["num_warps"] for kernel in self.kernels("two_results") if kernel.config()]
+        self.assertEqual(warps, [2])
+
     def test_a_named_node_takes_precedence(self):
         kernels = self.kernels("everywhere", refused=["mm.vector=4"])
         self.assertEqual([kernel.config()["num_warps"] for kernel in kernels], [16, 2])

@@ -11,7 +11,7 @@ from torch._inductor.codegen import wrapper
 from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernel
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
-from torch.fx import Graph, Node
+from torch.fx import Node
 
 from .inductor_plan import Group, Loops, Operation, Plan
 
@@ -87,11 +87,6 @@ def _loops(features: Any, tiling: Mapping[str, Any], kwargs: Mapping[str, Any]) 
         persistent = V.choices.should_use_persistent_reduction(features, False)
     columns = reduces and features.get_reduction_hint().name.startswith("OUTER")
     return Loops(sizes, columns, bool(persistent), bool(special))
-
-
-def is_scheduling(graph: Graph) -> bool:
-    """False in the scheduler of a branch or of a loop's body."""
-    return V.graph.graph is graph
 
 
 class Scheduler:

@@ -20,7 +20,7 @@ def _value(operation: Operation, last: Node | None) -> Node | None:
     if root is None or not is_computed(root):
         return None
     if last is None:
-        return root if operation.mutates else None
+        return root if operation.mutates or operation.library else None
     if is_item(base_of(last)) and call_of(last) is root:
         return base_of(last)
     return root if last >= root else None
@@ -28,7 +28,8 @@ def _value(operation: Operation, last: Node | None) -> Node | None:
 
 class Operations:
     def __init__(self, operations: Iterable[Operation]) -> None:
-        self.by_name = {operation.name: operation for operation in operations}  # in an order that could run
+        # They are numbered as they are made. That order could run, and is the same before fusion and after it.
+        self.by_name = {op.name: op for op in sorted(operations, key=lambda op: (len(op.name), op.name))}
         self.writers = {buffer: op for op in self.by_name.values() for buffer in op.buffers}
         self._library_calls = {_root(op) for op in self.by_name.values() if op.library}
         self._nodes = {name: self._computed_by(op) for name, op in self.by_name.items()}
@@ -81,6 +82,11 @@ class Operations:
         """The node that a buffer was made for. An input's buffer has the input's name."""
         root = _root(self.writers[buffer]) if buffer in self.writers else None
         return buffer if root is None else name_of(root)
+
+    def holds(self, buffer: str, node: Node) -> bool:
+        """Whether a buffer has a node's value or, if none has, a step toward it."""
+        own = self.buffers(node.name)
+        return buffer in own if own else self.owner(buffer) == call_of(node).name
 
     def path(self, one: str, two: str) -> list[str]:
         """Two operations, with all that must run between them, in order."""

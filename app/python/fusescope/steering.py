@@ -29,11 +29,10 @@ def _needs_stored(request: Request) -> list[Node]:
 
 
 class Steering:
-    """Call `edit_graph`, `before_fusion` and `report` in that order, inside `hooks`."""
+    """Call `edit_graph`, `before_fusion` and `report` in that order, inside `hooks`, and not for subgraphs."""
 
     def __init__(self) -> None:
         self._stack = contextlib.ExitStack()
-        self._graph: Graph | None = None
         self._decisions: list[Decision] = []
         self._requests: list[Request] = []
         self._scheduler: inductor_hooks.Scheduler | None = None
@@ -47,23 +46,23 @@ class Steering:
             yield
 
     def edit_graph(self, graph: Graph, decisions: Sequence[str]) -> None:
-        """For the post-grad pass. Inductor passes a graph's branches first, so the last call counts."""
-        self._graph, self._decisions = graph, resolve(decisions, graph)
+        """For the post-grad pass."""
+        self._decisions = resolve(decisions, graph)
         self._requests = [r for decision in self._decisions for r in decision.requests if r.value != "auto"]
         stored = {node for request in self._requests if request.named for node in _needs_stored(request)}
         repeated = {r.node for r in self._asking("recompute", "on") if r.named} - stored
         stored |= {node for request in self._requests for node in _needs_stored(request)} - repeated
         repeated |= {request.node for request in self._asking("recompute", "on")} - stored
+        for request in self._asking("recompute", "on"):
+            request.overruled = request.node in stored
         for node in sorted(filter(is_pointwise, repeated), reverse=True):  # readers first: their copies are users too
             copy_for_each_user(node)
         for node in stored:
-            for result in results_of(call_of(node)):
+            for result in results_of(node):
                 inductor_hooks.store(result)
 
     def before_fusion(self, nodes: Nodes) -> Nodes:
         """For the pre-fusion pass."""
-        if self._graph is not None and not inductor_hooks.is_scheduling(self._graph):
-            return nodes
         scheduler = self._scheduler = inductor_hooks.Scheduler()
         if self._requests:
             operations = Operations(scheduler.operations())
@@ -133,17 +132,17 @@ class Steering:
 
         kept, fresh = buffers(self._asking("memory", "global")), buffers(self._asking("reuse", "off"))
         spared = kept | {request.node.name for request in self._asking("donate", "off")}
-        # For each operation that is limited, the one node that it may overwrite.
-        allowed = {operations.writers[buffer].name: "" for buffer in fresh | buffers(self._asking("inplace", "off"))}
+        # The only buffers that an operation may overwrite.
+        limited = fresh | buffers(self._asking("inplace", "off"))
+        allowed: dict[str, list[str]] = {operations.writers[buffer].name: [] for buffer in limited}
         for request in self._requests:
             if request.knob == "inplace" and request.operands:
                 for writer in (operations.writers[buffer] for buffer in buffers([request])):
-                    if request.partners()[0] in map(operations.owner, writer.reads):
-                        allowed[writer.name] = request.partners()[0]
+                    if wanted := [read for read in writer.reads if operations.holds(read, request.operands[0])]:
+                        allowed[writer.name] = wanted
 
         def forbidden(operation: str, buffer: str) -> bool:
-            owner = operations.owner(buffer)
-            return buffer in spared or allowed.get(operation, owner) != owner
+            return buffer in spared or buffer not in allowed.get(operation, [buffer])
 
         scheduler.keep_stores(kept)
         scheduler.allocate_afresh(fresh)

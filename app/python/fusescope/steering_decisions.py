@@ -21,6 +21,7 @@ class Request:
     value: str
     operands: Sequence[Node]  # the nodes that the value names
     named: bool  # False if it comes from `*`
+    overruled: bool = False  # another decision stores what it would recompute
     call: str = field(init=False)
     readers: Sequence[str] = field(init=False)
 

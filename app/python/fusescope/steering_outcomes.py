@@ -90,7 +90,8 @@ class Outcomes:
             if self._is_library_call(reader):
                 return Verdict(None, f"{reader} is a library call, which reads it from memory")
             if self._groups_of(reader) - own:
-                return Verdict(False, f"Inductor stored it anyway, and {reader} loads it")
+                cause = "another decision stores it" if request.overruled else "Inductor stored it anyway"
+                return Verdict(False, f"{cause}, and {reader} loads it")
         return Verdict(True, "each kernel that reads it computes it")
 
     def _compute_once(self, request: Request) -> Verdict:
@@ -108,23 +109,27 @@ class Outcomes:
             return Verdict(not stored, "Inductor stores it" if stored else "Inductor chose not to store it")
         return Verdict(bool(stored), f"it is stored in {stored[0]}" if stored else "Inductor dropped the store anyway")
 
-    def _overwritten(self, buffer: str) -> list[str]:
-        """What a buffer is written over, perhaps by way of values that never leave its kernel."""
-        chain = [self._plan.overwrites.get(buffer)]
-        while chain[-1] in self._plan.unstored:
-            chain.append(self._plan.overwrites.get(chain[-1] or ""))
-        old = [*self._operations.writers[buffer].mutates, *filter(None, chain[-1:])]
-        return [owner for name in old if (owner := self._operations.owner(name)) != self._operations.owner(buffer)]
+    def _overwritten(self, buffer: str) -> str | None:
+        """The operand that a buffer is written over, perhaps by way of values that never leave its kernel."""
+        old = self._plan.overwrites.get(buffer)
+        return self._overwritten(old) if old is not None and old in self._plan.unstored else old
 
     def _inplace(self, request: Request) -> Verdict:
         if not (stored := self._stored(request)):
             return Verdict(None, "Inductor gives it no buffer")
-        old = [owner for buffer in stored for owner in self._overwritten(buffer)]
-        if request.value == "off":
-            return Verdict(not old, f"Inductor writes it over {old[0]} anyway" if old else "it overwrites no operand")
-        if (wanted := request.partners()[0]) in old:
-            return Verdict(True, f"it overwrites {wanted}")
-        return Verdict(False, f"Inductor does not write it over {wanted}, and that cannot be forced")
+        owner = self._operations.owner
+        updated = [old for name in stored for old in self._operations.writers[name].mutates]
+        overwritten = [old for old in (*updated, *map(self._overwritten, stored)) if old and owner(old) != request.call]
+        if request.value != "off":
+            wanted = request.operands[0]
+            if any(self._operations.holds(old, wanted) for old in overwritten):
+                return Verdict(True, f"it overwrites {wanted.name}")
+            return Verdict(False, f"Inductor does not write it over {wanted.name}, and that cannot be forced")
+        if not overwritten:
+            return Verdict(True, "it overwrites no operand")
+        if overwritten[0] in updated:
+            return Verdict(None, f"Inductor made it an update of {owner(overwritten[0])}")
+        return Verdict(False, f"Inductor writes it over {owner(overwritten[0])} anyway")
 
     def _reuse(self, request: Request) -> Verdict:
         if not (stored := self._stored(request)):
@@ -132,7 +137,6 @@ class Outcomes:
         if self._plan.pooled:
             return Verdict(False, "memory_planning places the buffers in pools")
         old = [self._operations.owner(self._plan.takes[name]) for name in stored if name in self._plan.takes]
-        old += [owner for buffer in stored for owner in self._overwritten(buffer)]
         if request.value == "off":
             return Verdict(not old, f"it takes the bytes of {old[0]} anyway" if old else "it takes no buffer's bytes")
         if old:
