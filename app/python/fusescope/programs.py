@@ -16,7 +16,7 @@ def become(name: str) -> NoReturn:
     os.environ.setdefault("FUSESCOPE_FONT_DIR", str(PACKAGE / "share/fusescope/fonts"))
     # Python ignores it, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    program = PACKAGE / "bin" / name
+    program = str(PACKAGE / "bin" / name)
     os.execv(program, [program, *sys.argv[1:]])
 
 
