@@ -192,8 +192,7 @@ std::vector<StressSet> with_attention_sets(const Graph& graph, const Uses& uses,
   std::erase_if(computed, [&](NodeId id) { return uses.operands.contains(id); });
   const std::set<NodeId> products = FusedAttention(graph, computed).products;
   if (products.empty()) return sets;
-  // A finite bias hides a key only from scores that are far smaller, which the rewrite of a mask takes as
-  // given.
+  // The reference would let huge scores outweigh a bias that stands for a mask's False.
   if (has_own_mask(graph, *products.begin(), computed))
     std::erase_if(sets, [](const StressSet& set) { return set.scale > 1 || set.offset != 0; });
   // Seeded keys are small, so that every weight is much the same, and a wrong scale would hardly show.

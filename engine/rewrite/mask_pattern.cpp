@@ -84,7 +84,7 @@ class PatternProver {
     if (type_.dtype == DType::Bool)
       return range->low == 1 ? Sight::Shown : range->high == 0 ? Sight::Hidden : Sight::Mixed;
     if (range->low == 0 && range->high == 0) return Sight::Shown;
-    return range->high <= kHidingBias ? Sight::Hidden : Sight::Mixed;
+    return hides_key(range->low, range->high) ? Sight::Hidden : Sight::Mixed;
   }
 
   bool holds(const MaskPattern& pattern) {

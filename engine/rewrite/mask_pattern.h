@@ -8,9 +8,12 @@
 
 namespace fusescope::rewriting {
 
-/// A bias at or below this hides its key. PyTorch passes -65536 to cuDNN for a mask's False, and models use
-/// their type's lowest number. The key's weight is then 0 unless a row's scores are some 60,000 apart.
-inline constexpr double kHidingBias = -60000;
+/// Whether every bias in the range hides its key: it dwarfs any score, or it is a mask's False. PyTorch
+/// passes that to cuDNN as -65536, and a model in f16 as its lowest number. A range allows for their
+/// rounding.
+constexpr bool hides_key(double low, double high) {
+  return high <= -1e30 || (low >= -67000 && high <= -64000);
+}
 
 /// Which keys each query sees. With Causal::No, all of them.
 struct MaskPattern {

@@ -75,6 +75,13 @@ TEST(MaskRewrites, NearMissesKeepTheirMasks) {
   EXPECT_TRUE(keeps_mask({window_rule(1000, -8), 264, 256, "-65536.0"}));
 }
 
+TEST(MaskRewrites, ABiasThatLargeScoresCouldOutweighIsKept) {
+  EXPECT_TRUE(keeps_mask({kCausalRule, 256, 256, "-70000.0"}));
+  EXPECT_TRUE(keeps_mask({kCausalRule, 256, 256, "-1e9"}));
+  EXPECT_EQ(rewrites_of(MaskedAttention{kCausalRule, 256, 256, "-1e38"}.graph()), "causal-mask");
+  EXPECT_EQ(rewrites_of(MaskedAttention{kCausalRule, 256, 256, "-65536.0"}.graph()), "causal-mask");
+}
+
 TEST(MaskRewrites, WindowsAndTheOtherCorner) {
   const AttentionCall window = last_call(compiled(MaskedAttention{window_rule(100)}.graph()));
   EXPECT_EQ(std::pair(window.causal, window.window), std::pair(Causal::TopLeft, std::int64_t{100}));
