@@ -2,15 +2,19 @@ if(NOT TARGET fusescope_native)
   return()
 endif()
 
-# Each module runs with the newest PyTorch, and with the oldest if $FUSESCOPE_OLDEST_PYTHON names one.
-set(site PYTHONPATH=${PROJECT_BINARY_DIR}/lib/fusescope/python TORCHINDUCTOR_COMPILE_THREADS=1)
-file(GLOB modules CONFIGURE_DEPENDS test_*.py)
-foreach(file ${modules})
-  cmake_path(GET file STEM module)
+# With the newest PyTorch, and with the oldest if $FUSESCOPE_OLDEST_PYTHON names one.
+function(fusescope_backend_test name)
   foreach(version Newest Oldest)
-    set(name Backend.${version}.${module})
-    fusescope_pytorch_test(${name} ${module})
-    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${site} FUSESCOPE_TESTED_PYTORCH=${version}
+    fusescope_pytorch_test(Backend.${version}.${name} "${ARGN}")
+    set_property(TEST Backend.${version}.${name} APPEND PROPERTY ENVIRONMENT FUSESCOPE_TESTED_PYTORCH=${version}
+                 PYTHONPATH=${PROJECT_BINARY_DIR}/lib/fusescope/python TORCHINDUCTOR_COMPILE_THREADS=1
                  TORCHINDUCTOR_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/inductor)
   endforeach()
-endforeach()
+endfunction()
+
+fusescope_backend_test(Training test_training)
+fusescope_backend_test(Behaviour test_behaviour)
+fusescope_backend_test(Options test_options test_trial)
+fusescope_backend_test(Processes test_processes)
+fusescope_backend_test(Steering test_steering.EachKind test_steering.Training test_steering.OnMockedCard)
+fusescope_backend_test(OnGpu test_on_gpu test_steering.OnGpu)

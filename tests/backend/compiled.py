@@ -1,12 +1,15 @@
 """What the back end's tests share. They run on the GPU if there is one, and else on the emulator."""
 
+import contextlib
 import copy
 import unittest
 import warnings
+from unittest import mock
 
 import torch
 
 import fusescope
+from fusescope import dispatch
 
 ON_GPU = torch.cuda.is_available()
 DEVICE = "cuda" if ON_GPU else "cpu"
@@ -16,6 +19,15 @@ needs_gpu = unittest.skipUnless(ON_GPU, "there is no GPU")
 
 def compiled(function, dynamic=None, **options):
     return torch.compile(function, backend="fusescope", dynamic=dynamic, options=OURS | options)
+
+
+@contextlib.contextmanager
+def only_ours(kind):
+    """As when kernels="auto" finds us faster for one graph of a pair."""
+    with mock.patch.object(
+        dispatch, "why_not_measured", lambda graph, _: "" if graph.kind == kind else "a test says so"
+    ):
+        yield
 
 
 def randn(*shape, **options):

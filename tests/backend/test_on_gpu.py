@@ -1,14 +1,20 @@
 """What only a GPU can show."""
 
+import itertools
 import threading
 
 import torch
 import torch.nn.functional as F
-from compiled import BackendTest, compiled, needs_gpu, randn, with_twin
+from compiled import BackendTest, compiled, needs_gpu, only_ours, randn, with_twin
 from small_models import Llama, ResNet
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from fusescope import choice, dispatch
+
+
+def attend(x, mask):
+    return F.scaled_dot_product_attention(*(x * 0.5), mask, is_causal=mask is None) * 2
 
 
 def batch_for_resnet():
@@ -136,6 +142,29 @@ class Switches(BackendTest):
         gradients = [torch.autograd.grad(step(ids), list(model.parameters())) for _ in range(4)]
         self.assert_close(gradients[1:], gradients[:-1], 0)
         self.assert_ours(graphs=2, but=["index", "scatter", "embedding"])
+
+
+@needs_gpu
+class Attention(BackendTest):
+    def test_a_backward_reads_what_the_other_sides_forward_saved(self):
+        mask = torch.rand(2, 1, 70, 70, device="cuda") > 0.3
+        mask[0, :, 5] = False
+        cases = [
+            (SDPBackend.FLASH_ATTENTION, None),
+            (SDPBackend.EFFICIENT_ATTENTION, mask),
+            (SDPBackend.CUDNN_ATTENTION, mask),
+        ]
+        for (backend, shown), kind in itertools.product(cases, ("forward", "backward")):
+            with self.subTest(backend=backend, kind=kind), sdpa_kernel(backend), only_ours(kind):
+                torch.compiler.reset()
+                x = randn(3, 2, 4, 70, 64, dtype=torch.bfloat16, requires_grad=True)
+                upstream = randn(2, 4, 70, 64, dtype=torch.bfloat16)
+                upstream[0, :, 5] = 0  # PyTorch's own kernels disagree about a row that sees nothing
+                gradients = [torch.autograd.grad(each(x, shown), x, upstream) for each in (compiled(attend), attend)]
+                self.assert_close(*gradients, 0.05)
+                self.assertEqual(
+                    sum(graph["launches"][0]["why"] == "a test says so" for graph in self.graphs()[-2:]), 1
+                )
 
 
 @needs_gpu

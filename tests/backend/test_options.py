@@ -107,7 +107,9 @@ class Decisions(BackendTest):
 class Fallbacks(BackendTest):
     def assert_falls_back(self, message):
         x = randn(300, 7)
-        with self.assertWarnsRegex(RuntimeWarning, f"Fusescope leaves inference .* to Inductor: .*{message}"):
+        with self.assertWarnsRegex(
+            RuntimeWarning, f"Fusescope leaves the graph .inference .* to Inductor: .*{message}"
+        ):
             self.assert_close(compiled(lambda x: x.tanh() * 3)(x), x.tanh() * 3)
         self.assertRegex(self.graphs()[0]["launches"][0]["why"], message)
         self.assertEqual({launch["by"] for launch in self.graphs()[0]["launches"]}, {"inductor"})

@@ -1,7 +1,7 @@
 """Small models train through the back end as they do eagerly."""
 
 import torch
-from compiled import DEVICE, BackendTest, compiled, randn, with_twin
+from compiled import DEVICE, BackendTest, compiled, only_ours, randn, with_twin
 from small_models import Experts, Llama, ResNet, ViT
 
 
@@ -34,6 +34,29 @@ class Training(BackendTest):
 
     def test_vit(self):
         self.train(ViT(), images)
+
+    def test_either_graph_of_a_pair_may_be_inductors(self):
+        for kind in ("forward", "backward"):
+            for make, inputs in ((ResNet, images()), (Llama, [torch.randint(32, (2, 8), device=DEVICE)])):
+                torch.compiler.reset()
+                model, twin = with_twin(make())
+                with only_ours(kind):
+                    for each in (compiled(model), twin):
+                        each(*inputs).backward()
+                self.assert_same_gradients(model, twin)
+                ours = [
+                    graph["graph"] for graph in self.graphs()[-2:] if graph["launches"][0]["why"] != "a test says so"
+                ]
+                self.assertEqual([name.split()[0] for name in ours], [kind])
+
+    def test_a_saved_tensor_lies_as_inductor_pads_it(self):
+        model, twin = with_twin(torch.nn.Linear(4, 1100))
+        x = randn(40, 4)
+        with only_ours("forward"):
+            compiled(lambda x: model(x).sin().sum(), disable_padding_cpu=False)(x).backward()
+        twin(x).sin().sum().backward()
+        self.assert_same_gradients(model, twin)
+        self.assertIn("addmm__copy", self.graphs()[0]["launches"][1]["nodes"])
 
     def test_experts(self):
         self.train(Experts(), lambda: [randn(6, 8)])

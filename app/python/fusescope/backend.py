@@ -11,9 +11,11 @@ from typing import Any
 import torch
 
 from . import dispatch, internals, native
+from .choice import why_left
 from .describe import Describer
 from .graph import Graph, Size, Unsupported, Wanted, whole_text
 from .options import Options, read_options
+from .reports import Outcome
 from .steering import Steering
 
 
@@ -71,12 +73,15 @@ class Compilation:
     def footer(self, fx_graph: Any) -> str:
         if internals.output_strides() != self.strides:
             self.graph = self.described(fx_graph, internals.output_strides())
+        self.add_inductors_report()
+        return dispatch.footer(self.graph)
+
+    def add_inductors_report(self) -> None:
         self.graph.inductor_launches, outcomes = self.steering.report()
         steered = iter(outcomes)
         for given, now, why in self.wanted:
-            outcome = next(steered) | {"decision": given} if now else {"decision": given, "followed": False, "why": why}
-            self.graph.inductor_outcomes.append(outcome)
-        return dispatch.footer(self.graph)
+            outcome = next(steered) if now else Outcome(decision=given, followed=False, why=why)
+            self.graph.inductor_outcomes.append(outcome | {"decision": given})
 
     def blank(self) -> Graph:
         return Graph(self.job.kind, self.options.kernels, self.job.device, in_cuda_graph=self.job.in_cuda_graph)
@@ -86,13 +91,14 @@ class Compilation:
         if self.options.kernels == "inductor":
             graph.why_inductor = "kernels='inductor' asks for it"
             return graph
-        graph.wanted = self.wanted_in(fx_graph)
         try:
+            graph.wanted = self.wanted_in(fx_graph)
             self.require_device()
             Describer(graph, internals.name_constant).describe(fx_graph, strides)
-            graph.donated = [graph.inputs[index].name for index in self.job.donated]
-        except Unsupported as error:
-            graph.why_inductor, graph.nodes, graph.outputs, graph.symbols = str(error), [], [], {}
+            inputs = graph.inputs
+            graph.donated = [inputs[index].name for index in self.job.donated]
+        except Exception as error:  # noqa: BLE001 - no fault of ours may stop the user's script
+            graph.why_inductor, graph.nodes, graph.outputs, graph.symbols = why_left(graph.kind, error), [], [], {}
         return graph
 
     def require_device(self) -> None:

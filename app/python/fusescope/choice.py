@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -29,6 +28,15 @@ def report_inductor(entry: Entry, graph: Graph, why: str) -> None:
     ]
 
 
+def why_left(name: str, error: Exception) -> str:
+    """What we are known not to run is only reported. Anything else also gets a warning."""
+    if isinstance(error, Unsupported):
+        return str(error)
+    why = str(error) if isinstance(error, native.NativeError) else f"Fusescope failed with {error!r}"
+    warnings.warn(f"Fusescope leaves the graph '{name}' to Inductor: {why}", RuntimeWarning, stacklevel=1)
+    return why
+
+
 def why_not_measured(graph: Graph, numerics: Numerics) -> str:
     """Why kernels="auto" must leave it with Inductor, if it must."""
     if graph.kernels != "auto" or graph.device == "cpu":
@@ -43,17 +51,12 @@ def why_not_measured(graph: Graph, numerics: Numerics) -> str:
 class Choice:
     """`chosen` is set by the first call, or by a later one if the trial runs on the user's own."""
 
+    pending: Future[Prepared]
+
     def __init__(
-        self,
-        graph: Graph,
-        module: dict[str, Any],
-        inductors: Boxed,
-        entry: Entry,
-        pending: Future[Prepared],
-        numerics: Numerics,
+        self, graph: Graph, module: dict[str, Any], inductors: Boxed, entry: Entry, numerics: Numerics
     ) -> None:
-        self.graph, self.module, self.inductors, self.entry = graph, module, inductors, entry
-        self.pending, self.numerics = pending, numerics
+        self.graph, self.module, self.inductors, self.entry, self.numerics = graph, module, inductors, entry, numerics
         self.chosen: Boxed | None = None
         self.trial: Trial | None = None
 
@@ -63,21 +66,15 @@ class Choice:
         if self.trial and (verdict := self.trial.verdict()):
             native.ask("remember", key=self.key(), value=json.dumps(verdict))
             self.follow(verdict, "measured")
-        return self.chosen or self.run_in_trial
-
-    def run_in_trial(self, args: list[Any]) -> Sequence[Any]:
-        return (self.trial.run if self.trial else self.chosen or self.inductors)(args)
+        return self.trial.run if self.trial else self.chosen or self.inductors
 
     def begin(self, args: list[Any]) -> None:
         try:
             self.prepared = self.pending.result()
             self.prepared.require_checked(args)
             self.ours = write_driver(self.prepared.graph, self.prepared.steps, self.module)
-        except Unsupported as error:
-            return self.leave(str(error))
         except Exception as error:  # noqa: BLE001 - no fault of ours may stop the user's script
-            warnings.warn(f"Fusescope leaves {self.entry['graph']} to Inductor: {error}", RuntimeWarning, stacklevel=1)
-            return self.leave(str(error))
+            return self.leave(why_left(self.entry["graph"], error))
         if self.graph.kernels == "fusescope":
             self.take("kernels='fusescope' asks for it")
         elif self.graph.device == "cpu":

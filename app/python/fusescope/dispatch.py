@@ -90,7 +90,8 @@ class Dispatcher:
         if choice and choice.chosen:
             return choice.chosen(args)
         with self.lock:
-            return self.undecided(key, args)(args)
+            function = self.undecided(key, args)
+        return function(args)
 
     def undecided(self, key: Key, args: list[Any]) -> Boxed:
         if self.graph.device != "cpu" and torch.cuda.is_current_stream_capturing():
@@ -118,10 +119,9 @@ class Dispatcher:
 
     def add_choice(self, key: Key) -> None:
         sizes, numerics = key
+        choice = self.choices[key] = Choice(self.graph, self.module, self.inductors, self.entry, numerics)
+        if why := why_not_measured(self.graph, numerics):
+            return choice.leave(why)
+        started = _started.pop((_identity(self.graph), numerics), None) if _started else None
         values = dict(zip(self.graph.symbols, sizes))
-        why = why_not_measured(self.graph, numerics)
-        pending = Future() if why else _started.pop((_identity(self.graph), numerics), None) if _started else None
-        pending = pending or in_background(lambda: prepare(self.graph.at(values), numerics))
-        self.choices[key] = Choice(self.graph, self.module, self.inductors, self.entry, pending, numerics)
-        if why:
-            self.choices[key].leave(why)
+        choice.pending = started or in_background(lambda: prepare(self.graph.at(values), numerics))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -93,7 +92,8 @@ class Planner:
         self.graph = graph
         self.parts = [step for step in steps if isinstance(step, Part)]
         self.layouts = {name: layout for part in self.parts for name, layout in part.results.items()}
-        self.written = graph.written_by(graph.nodes)
+        self.written, self.donated = graph.written_by(graph.nodes), set(graph.donated)
+        self.sharers = Counter(node.storage for node in graph.nodes if not node.viewed)
         self.last_reader: dict[str, Step | None] = {}
         for step in steps:
             for name in step.reads if isinstance(step, Node) else _bases_read(graph, step):
@@ -139,7 +139,7 @@ class Planner:
             freed=[i for i, name in enumerate(part.inputs) if self.is_freed(name, part)],
             late=list(range(len(part.inputs), len(inputs))),
         )
-        weakref.finalize(part, native.ask, "close", handle=part.plan["handle"]).atexit = False
+        native.close_with(part, part.plan["handle"])
         if part.plan["inputs"] != [node.name for node in inputs]:
             raise Unsupported("the plan needs inputs that the graph does not have")
 
@@ -158,16 +158,15 @@ class Planner:
         return [node if node.viewed else node._replace(type=orders.get(node.name, node.type)) for node in nodes]
 
     def is_freed(self, name: str, part: Part) -> bool:
-        is_transient = self.graph.named[name].kind in ("call", "item") or name in self.graph.donated
+        is_transient = self.graph.named[name].kind in ("call", "item") or name in self.donated
         return self.last_reader[name] is part and (is_transient or name.startswith("tangents"))
 
     def is_donated(self, name: str, part: Part) -> bool:
         """A backward's saved tensors can be views of one storage, and AOTAutograd donates them all."""
-        if name not in self.graph.donated or self.last_reader[name] is not part or name in self.written:
+        if name not in self.donated or self.last_reader[name] is not part or name in self.written:
             return False
-        storage = self.graph.named[name].storage
-        sharers = [node for node in self.graph.nodes if node.storage == storage and not node.viewed]
-        return len(sharers) == 1 and part.inputs[name].is_dense() and part.inputs[name].device == self.graph.device
+        layout, is_alone = part.inputs[name], self.sharers[self.graph.named[name].storage] == 1
+        return is_alone and layout.is_dense() and layout.device == self.graph.device
 
     def decisions_for(self, names: set[str], donated: list[str]) -> list[str]:
         offered = []

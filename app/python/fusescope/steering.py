@@ -4,14 +4,15 @@ import contextlib
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from torch.fx import Graph, Node
 
-from . import inductor_hooks
+from . import internals
 from .fx_nodes import call_of, copy_for_each_user, is_pointwise, results_of
 from .inductor_operations import Operations
 from .inductor_plan import Loops, launches_of
+from .reports import Launch, Outcome
 from .steering_decisions import SHAPE_KNOBS, Decision, Request, resolve
 from .steering_outcomes import Outcomes
 from .triton_shapes import Shape, shape_for
@@ -35,7 +36,7 @@ class Steering:
         self._stack = contextlib.ExitStack()
         self._decisions: list[Decision] = []
         self._requests: list[Request] = []
-        self._scheduler: inductor_hooks.Scheduler | None = None
+        self._scheduler: internals.Scheduler | None = None
         self._refusals: dict[tuple[str, str], str] = {}
         self._shapes: dict[str, Shape] = {}
 
@@ -59,11 +60,11 @@ class Steering:
             copy_for_each_user(node)
         for node in stored:
             for result in results_of(node):
-                inductor_hooks.store(result)
+                internals.store(result)
 
     def before_fusion(self, nodes: Nodes) -> Nodes:
         """For the pre-fusion pass."""
-        scheduler = self._scheduler = inductor_hooks.Scheduler()
+        scheduler = self._scheduler = internals.Scheduler()
         if self._requests:
             operations = Operations(scheduler.operations())
             self._separate(scheduler, operations)
@@ -72,12 +73,12 @@ class Steering:
             self._steer_shapes(scheduler, operations)
         return nodes
 
-    def report(self) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
+    def report(self) -> tuple[list[Launch], list[Outcome]]:
         """The launches in run order, and an outcome for each decision. Call it after memory planning."""
         if self._scheduler is None:
             raise RuntimeError("Inductor has not scheduled the graph")
         plan, operations = self._scheduler.plan(), Operations(self._scheduler.operations())
-        launches = [
+        launches: list[Launch] = [
             {
                 "name": launch.name,
                 "by": "library" if launch.library else "inductor",
@@ -87,7 +88,8 @@ class Steering:
             for launch in launches_of(plan)
         ]
         outcomes = Outcomes(plan, operations, self._refusals, self._shapes)
-        return launches, [{"decision": d.text, **outcomes.of(d)._asdict()} for d in self._decisions]
+        judged = ((decision.text, outcomes.of(decision)) for decision in self._decisions)
+        return launches, [{"decision": text, "followed": bool(each.followed), "why": each.why} for text, each in judged]
 
     def _asking(self, knob: str, value: str) -> list[Request]:
         return [request for request in self._requests if request.asks(knob, value)]
@@ -95,7 +97,7 @@ class Steering:
     def _joins(self) -> list[tuple[str, str]]:
         return [(r.call, other) for r in self._requests if r.knob == "fuse" and r.operands for other in r.partners()]
 
-    def _separate(self, scheduler: inductor_hooks.Scheduler, operations: Operations) -> None:
+    def _separate(self, scheduler: internals.Scheduler, operations: Operations) -> None:
         joined = set(map(frozenset, self._joins()))
         shunned: dict[str, set[str]] = defaultdict(set)
         for request in self._requests:
@@ -112,7 +114,7 @@ class Steering:
         if shunned:
             scheduler.keep_apart(forbidden)
 
-    def _join(self, scheduler: inductor_hooks.Scheduler, operations: Operations) -> None:
+    def _join(self, scheduler: internals.Scheduler, operations: Operations) -> None:
         for pair in self._joins():
             one, two = map(operations.home, pair)
             if not one or not two or set(operations.computing(pair[0])) & set(operations.computing(pair[1])):
@@ -126,7 +128,7 @@ class Steering:
                     self._refusals[pair] = refusal
                     break
 
-    def _steer_memory(self, scheduler: inductor_hooks.Scheduler, operations: Operations) -> None:
+    def _steer_memory(self, scheduler: internals.Scheduler, operations: Operations) -> None:
         def buffers(requests: list[Request]) -> set[str]:
             return {buffer for request in requests for buffer in operations.buffers(request.node.name)}
 
@@ -148,7 +150,7 @@ class Steering:
         scheduler.allocate_afresh(fresh)
         scheduler.forbid_overwrites(forbidden)
 
-    def _steer_shapes(self, scheduler: inductor_hooks.Scheduler, operations: Operations) -> None:
+    def _steer_shapes(self, scheduler: internals.Scheduler, operations: Operations) -> None:
         requests = sorted((r for r in self._requests if r.knob in SHAPE_KNOBS), key=lambda request: request.named)
         homes = [operations.home(request.call) for request in requests]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+import threading
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -31,10 +32,12 @@ class Trial:
     def __init__(self, ours: Boxed, inductors: Boxed, timer: Timer) -> None:
         self.functions, self.timer = (ours, inductors), timer
         self.times: list[Callable[[], float]] = []
+        self.lock = threading.Lock()
 
     def run(self, args: list[Any]) -> Sequence[Any]:
-        result, time_us = self.timer(self.functions[len(self.times) % 2], args)
-        self.times.append(time_us)
+        with self.lock:
+            result, time_us = self.timer(self.functions[len(self.times) % 2], args)
+            self.times.append(time_us)
         return result
 
     def verdict(self) -> Verdict | None:

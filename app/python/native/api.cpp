@@ -68,11 +68,6 @@ json on_load(const json& request) {
   return reply;
 }
 
-json on_close(const json& request) {
-  delete pointer_in<Part>(request.at("handle"));
-  return {};
-}
-
 json on_recall(const json& request) {
   return DiskCache("choices").get(hash_of({request.at("key").get<std::string>()})).value_or("");
 }
@@ -84,9 +79,11 @@ json on_remember(const json& request) {
 }
 
 json answer(std::string_view kind, const json& request) {
-  static const std::map<std::string_view, json (*)(const json&)> handlers{
-      {"survey", on_survey}, {"plan", on_plan},     {"load", on_load},
-      {"close", on_close},   {"recall", on_recall}, {"remember", on_remember}};
+  static const std::map<std::string_view, json (*)(const json&)> handlers{{"survey", on_survey},
+                                                                          {"plan", on_plan},
+                                                                          {"load", on_load},
+                                                                          {"recall", on_recall},
+                                                                          {"remember", on_remember}};
   return handlers.at(kind)(request);
 }
 
@@ -113,6 +110,9 @@ int fusescope_ask(const char* kind, const char* request) {
     return -1;
   }
 }
+
+/// The garbage collector may call this between any two other calls, so it leaves the text alone.
+void fusescope_close(Part* part) { delete part; }
 
 /// As HostedProgram::enqueue. 0 if it did so, 1 for a misaligned address, or -1 for an error.
 int fusescope_enqueue(Part* part, std::size_t index, std::byte* const* memory, StreamHandle stream) {

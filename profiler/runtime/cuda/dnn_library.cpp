@@ -48,8 +48,9 @@ const std::string& why_no_cudnn() {
     const auto release = [](std::size_t version) {
       return fmt::format("{}.{}", version / 10000, version / 100 % 100);
     };
-    return fmt::format("cuDNN {} is too old; name the folder of {} or later in LD_LIBRARY_PATH",
-                       release(cudnn_version()), release(kOldestCudnn));
+    return fmt::format(
+        "cuDNN {} is too old; {} or later is needed, from PyTorch or else from LD_LIBRARY_PATH",
+        release(cudnn_version()), release(kOldestCudnn));
   }();
   return why;
 }
