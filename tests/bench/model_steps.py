@@ -36,7 +36,7 @@ def stepper(case: Case, mode: str | None) -> Callable[[], None]:
     return step
 
 
-def wall_us(step: Callable[[], None]) -> float:
+def wall_us(step: Callable[[], object]) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
     for _ in range(STEPS):

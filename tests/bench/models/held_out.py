@@ -51,3 +51,30 @@ def regnet_infer(small: bool) -> Case:
     b, side = (1, 32) if small else (64, 224)
     x = rand(b, 3, side, side).contiguous(memory_format=torch.channels_last)
     return case(regnet_y_800mf().to(memory_format=torch.channels_last), nn.Module.__call__, x)
+
+
+@model
+def gpt_neox_train(small: bool) -> Case:
+    """Pythia's layers: partly rotated heads, and attention beside the MLP."""
+    from transformers import GPTNeoXConfig, GPTNeoXForCausalLM
+
+    v, d, layers, b, s = (64, 64, 1, 2, 16) if small else (50304, 1024, 6, 4, 1024)
+    config = GPTNeoXConfig(
+        vocab_size=v,
+        hidden_size=d,
+        intermediate_size=4 * d,
+        num_hidden_layers=layers,
+        num_attention_heads=4 if small else 16,
+        use_cache=False,
+    )
+    return case(GPTNeoXForCausalLM(config), lambda net, ids: net(ids, labels=ids).loss, tokens(v, b, s), train=True)
+
+
+@model
+def densenet_infer(small: bool) -> Case:
+    """Each layer reads the channels of all those before it."""
+    from torchvision.models import DenseNet
+
+    b, side = (1, 32) if small else (32, 224)
+    net = DenseNet(block_config=(1, 1) if small else (4, 6, 8, 6)).to(memory_format=torch.channels_last)
+    return case(net, nn.Module.__call__, rand(b, 3, side, side).contiguous(memory_format=torch.channels_last))
