@@ -48,6 +48,21 @@ std::map<std::string, std::int64_t> whole_numbers(const json& object, const char
   return numbers;
 }
 
+BackendGraph decode_backend(const json& from) {
+  BackendGraph graph{.is_ours = field<std::string>(from, "by") == "fusescope",
+                     .why = field<std::string>(from, "why")};
+  for (const json& each : field<std::vector<json>>(from, "launches")) {
+    graph.launches.push_back({field<std::string>(each, "name"), field<std::string>(each, "by"),
+                              field<std::vector<std::string>>(each, "nodes"),
+                              field<std::string>(each, "why")});
+  }
+  for (const json& each : field<std::vector<json>>(from, "decisions")) {
+    graph.decisions.push_back({field<std::string>(each, "decision"), field<bool>(each, "followed"),
+                               field<std::string>(each, "why")});
+  }
+  return graph;
+}
+
 StepRecord decode_record(const json& from) {
   StepRecord record{.rank = count_of(from, "rank"),
                     .world_size = count_of(from, "world_size", 1),
@@ -58,13 +73,17 @@ StepRecord decode_record(const json& from) {
                     .code = field<std::map<std::string, std::string>>(from, "code"),
                     .graph_breaks = compile_events(from, "graph_breaks"),
                     .recompilations = compile_events(from, "recompilations"),
-                    .notes = field<std::vector<std::string>>(from, "notes")};
+                    .notes = field<std::vector<std::string>>(from, "notes"),
+                    .torch = field<std::string>(from, "torch"),
+                    .compile_options = field<std::map<std::string, std::string>>(from, "compile_options")};
   std::ranges::transform(record.step_us, record.step_us.begin(), amount);
   for (const json& each : field<std::vector<json>>(from, "graphs")) {
     RecordedGraph& graph = record.graphs.emplace_back();
     graph.folder = field<std::string>(each, "folder");
     graph.module = field<std::string>(each, "module");
     if (!field<json>(each, "dims").is_null()) graph.dims = whole_numbers(each, "dims");
+    if (const json backend = field<json>(each, "backend"); !backend.is_null())
+      graph.backend = decode_backend(backend);
   }
   return record;
 }

@@ -11,11 +11,33 @@
 
 namespace fusescope::trace {
 
+/// As fusescope.report() gives them, when our back end compiled a graph.
+struct BackendLaunch {
+  std::string name;
+  std::string by;  ///< "fusescope", "inductor" or "library".
+  std::vector<std::string> nodes;
+  std::string why;
+};
+
+struct BackendDecision {
+  std::string decision;
+  bool followed = false;
+  std::string why;
+};
+
+struct BackendGraph {
+  bool is_ours = false;  ///< Our launches run it, and not Inductor's code.
+  std::string why;
+  std::vector<BackendLaunch> launches;
+  std::vector<BackendDecision> decisions;
+};
+
 struct RecordedGraph {
   std::string folder;  ///< Within the capture.
   std::string module;  ///< The eager one in whose call it was compiled. Other layers may share the graph.
   /// Its symbols' values in the measured steps. Absent if they varied.
   std::optional<std::map<std::string, std::int64_t>> dims;
+  std::optional<BackendGraph> backend;
 };
 
 /// A graph break or a recompilation.
@@ -38,6 +60,9 @@ struct StepRecord {
   std::vector<CompileEvent> graph_breaks;
   std::vector<CompileEvent> recompilations;
   std::vector<std::string> notes;
+  std::string torch;  ///< Its version.
+  /// The script's own options of torch.compile, with their values in Python. Only `apply` records them.
+  std::map<std::string, std::string> compile_options;
 };
 
 /// Throws UserError.

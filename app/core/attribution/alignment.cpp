@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/program/work.h"
 #include "engine/support/scan.h"
 #include "engine/support/text.h"
 #include "profiler/trace/operands.h"
@@ -39,6 +40,7 @@ Family family_of_kernel(std::string_view kernel) {
 // Inductor numbers a user's Triton kernel, and the GPU knows it by its own name.
 bool is_named(const GraphLaunch& launch, std::string_view kernel) {
   if (launch.family != Family::Generated) return false;
+  if (!launch.step) return kernel == kKernelEntry;
   return launch.name == kernel || (!trace::is_generated(kernel) &&
                                    std::string_view(launch.name).substr(0, launch.name.rfind('_')) == kernel);
 }
@@ -52,6 +54,7 @@ class Aligner {
         found_(dispatches.size(), kNoLaunch) {}
 
   Alignment run() && {
+    if (!can_count_ours()) return {.launches = std::move(found_)};
     match_collectives();
     int from = 0;
     int next_launch = 0;
@@ -74,6 +77,15 @@ class Aligner {
  private:
   const Dispatch& dispatch(int at) const { return activity_.dispatches[dispatches_[at]]; }
   std::string_view name(int at) const { return activity_.name_of(dispatch(at)); }
+
+  // Our kernels are told apart only by their order, which says nothing if one is missing or has two parts.
+  bool can_count_ours() const {
+    if (launches_.empty() || launches_[0].step) return true;
+    auto unmatched = std::ranges::count_if(
+        launches_, [](const GraphLaunch& each) { return is_named(each, kKernelEntry); });
+    for (int at = 0; at < std::ssize(found_); ++at) unmatched -= name(at) == kKernelEntry ? 1 : 0;
+    return unmatched == 0;
+  }
 
   // A kernel with no elements is not launched, so a few may be passed over.
   int find_generated(std::string_view kernel, int from) const {

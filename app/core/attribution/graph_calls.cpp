@@ -142,9 +142,11 @@ void identify(const Activity& activity, const std::vector<Candidate>& candidates
     const Candidate& candidate = candidates[index];
     Alignment alignment = align(activity, call.dispatches, candidate.launches);
     const bool is_marked = candidate.folder == folder;
+    const bool is_like =
+        alignment.fit >= kLeastFit || (is_marked && (alignment.fit >= 0.5 || candidate.launches.empty()));
+    // Our kernels all have one name, so only the mark tells whose they are.
     const bool fits =
-        (alignment.fit >= kLeastFit || (is_marked && (alignment.fit >= 0.5 || candidate.launches.empty()))) &&
-        (candidate.has_symbols || !alignment.has_other_sizes);
+        candidate.is_ours ? is_marked : is_like && (candidate.has_symbols || !alignment.has_other_sizes);
     const std::tuple rank(fits, is_marked && fits, alignment.fit, !alignment.has_other_sizes);
     if (call.alignment && rank < best) continue;
     best = rank;

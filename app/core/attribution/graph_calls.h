@@ -12,6 +12,7 @@ struct Candidate {
   std::string folder;  ///< Its name, with no path.
   std::vector<GraphLaunch> launches;
   bool has_symbols = false;  ///< So that it may run at other sizes.
+  bool is_ours = false;      ///< As StepGraph::is_ours.
 };
 
 struct GraphCall {

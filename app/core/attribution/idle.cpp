@@ -151,7 +151,6 @@ std::optional<double> unprofiled_time(const trace::StepRecord& record) {
   if (record.step_us.empty()) return std::nullopt;
   std::vector<double> times = record.step_us;
   std::ranges::sort(times);
-  constexpr std::size_t kFewestForMedian = 10;
   return times[times.size() < kFewestForMedian ? 0 : (times.size() - 1) / 2];
 }
 

@@ -1,5 +1,6 @@
 #include "app/core/attribution/launches.h"
 
+#include <map>
 #include <utility>
 
 #include "engine/inductor/folder.h"
@@ -24,6 +25,44 @@ GraphLaunch launch_of(const inductor::Step& step, int index) {
   return {.name = op, .family = family_of_op(step.name, op), .step = index};
 }
 
+std::vector<GraphLaunch> inductors_launches(const std::vector<inductor::Step>& steps) {
+  std::vector<GraphLaunch> launches;
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    if (index == 0 || steps[index].line != steps[index - 1].line)
+      launches.push_back(launch_of(steps[index], index));
+    GraphLaunch& launch = launches.back();
+    if (steps[index].assists && !launch.nodes.empty()) continue;
+    if (std::exchange(launch.assists, steps[index].assists)) launch.nodes.clear();
+    for (const NodeId node : steps[index].nodes) insert(launch.nodes, node);
+  }
+  return launches;
+}
+
+Family family_of_nodes(const Graph& graph, const std::vector<NodeId>& nodes) {
+  for (const NodeId node : nodes) {
+    const std::string& target = graph.calls[graph[node].call.value()].target;
+    if (const Family family = family_of_op(target, bare_op(target)); family != Family::Other) return family;
+  }
+  return Family::Other;
+}
+
+std::vector<GraphLaunch> our_launches(const Graph& graph, const std::vector<trace::BackendLaunch>& recorded) {
+  std::map<std::string_view, std::vector<NodeId>> nodes_of_call;
+  for (const NodeId node : graph.nodes.ids()) {
+    if (const auto call = graph[node].call) nodes_of_call[graph.calls[*call].name].push_back(node);
+  }
+  std::vector<GraphLaunch> launches;
+  for (const trace::BackendLaunch& each : recorded) {
+    GraphLaunch& launch = launches.emplace_back();
+    launch.name = each.by == "inductor" ? bare_op(each.name) : each.name;
+    for (const std::string& name : each.nodes) {
+      for (const NodeId node : nodes_of_call[name]) insert(launch.nodes, node);
+    }
+    launch.family = each.by == "fusescope" ? Family::Generated : family_of_nodes(graph, launch.nodes);
+  }
+  return launches;
+}
+
 std::set<std::int64_t> sizes_near(const Graph& graph, const std::vector<NodeId>& nodes) {
   std::set<std::int64_t> sizes;
   for (const NodeId node : nodes) {
@@ -42,18 +81,11 @@ std::string bare_op(std::string_view name) {
   return std::string(op == "bias_addmm" ? "addmm" : op);
 }
 
-std::vector<GraphLaunch> launches_of(const Document* document) {
+std::vector<GraphLaunch> launches_of(const StepGraph& graph) {
+  const Document* document = graph.document.get();
   if (document == nullptr || !document->debug) return {};
-  const std::vector<inductor::Step>& steps = document->debug->record.steps;
-  std::vector<GraphLaunch> launches;
-  for (int index = 0; index < std::ssize(steps); ++index) {
-    if (index == 0 || steps[index].line != steps[index - 1].line)
-      launches.push_back(launch_of(steps[index], index));
-    GraphLaunch& launch = launches.back();
-    if (steps[index].assists && !launch.nodes.empty()) continue;
-    if (std::exchange(launch.assists, steps[index].assists)) launch.nodes.clear();
-    for (const NodeId node : steps[index].nodes) insert(launch.nodes, node);
-  }
+  std::vector<GraphLaunch> launches = graph.is_ours() ? our_launches(*document->graph, graph.our_launches)
+                                                      : inductors_launches(document->debug->record.steps);
   std::vector<std::vector<NodeId>> nodes;
   for (const GraphLaunch& launch : launches)
     nodes.push_back(launch.assists ? std::vector<NodeId>() : launch.nodes);

@@ -1,6 +1,7 @@
 // What a compiled graph launches, as a trace would show it.
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "app/core/step/roofline.h"
@@ -14,7 +15,8 @@ enum class Family : std::uint8_t { Generated, Matmul, Attention, Convolution, Co
 struct GraphLaunch {
   std::string name;  ///< A generated kernel's, or an op's with no namespace: "mm".
   Family family = Family::Other;
-  int step = 0;  ///< The first of Inductor's steps that it runs. A C++ kernel's loops are several.
+  /// The first of Inductor's steps that it runs. A C++ kernel's loops are several. Empty for one of ours.
+  std::optional<int> step;
   std::vector<NodeId> nodes;
   bool assists = false;          ///< As in inductor::Step. It then has no demand.
   std::set<std::int64_t> sizes;  ///< The element counts of the tensors that it could be passed.
@@ -22,7 +24,7 @@ struct GraphLaunch {
 };
 
 /// In the order they run. Empty unless the document is of a debug folder.
-std::vector<GraphLaunch> launches_of(const Document* document);
+std::vector<GraphLaunch> launches_of(const StepGraph& graph);
 
 /// "mm" for "aten::mm" and for "extern_kernels.mm".
 std::string bare_op(std::string_view name);

@@ -151,6 +151,10 @@ class PeakFinder {
           context.op == kNoRange ? "a compiled graph" : activity_.trace[activity_.trace.ranges[range].name];
       return {.name = range == kNoRange ? "outside any op" : op, .origin = attribution_.origin_of(context)};
     }
+    // Our back end allocates for a whole run of launches at once.
+    if (const auto graph = work->origin.graph;
+        graph && report_.graphs[*graph].is_ours() && context.op == kNoRange)
+      return {.name = "buffers of " + report_.graphs[*graph].title, .origin = {.graph = graph}};
     if (!work->launch) return {.name = work->name, .origin = work->origin};
     const bool is_same_call = activity_.host.at(peak.thread, peak.time).call == context.call;
     const Work* at_peak = is_same_call ? work_at(peak) : nullptr;

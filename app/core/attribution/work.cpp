@@ -4,6 +4,7 @@
 #include "app/core/attribution/attribution.h"
 #include "app/core/step/origin.h"
 #include "engine/inductor/folder.h"
+#include "engine/program/work.h"
 #include "engine/support/scan.h"
 #include "engine/support/text.h"
 #include "profiler/trace/operands.h"
@@ -105,7 +106,11 @@ class WorkTable {
         graph && !has_begun && (has(name, "copy") || has(name, "clone") || has(name, "Memcpy"));
     Origin origin = attribution_.origin_of(activity_.dispatches[dispatch].context);
     origin.graph = graph;
-    add_other(dispatch, {.kind = copies ? WorkKind::Copy : WorkKind::Unattributed,
+    const bool is_ours = graph && report_.graphs[*graph].is_ours();
+    const WorkKind kind = !is_ours               ? WorkKind::Unattributed
+                          : name == kKernelEntry ? WorkKind::Generated
+                                                 : WorkKind::Library;
+    add_other(dispatch, {.kind = copies ? WorkKind::Copy : kind,
                          .name = std::string(name),
                          .what = copies ? "copies the graph's inputs" : "",
                          .origin = std::move(origin)});

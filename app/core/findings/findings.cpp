@@ -22,6 +22,10 @@ std::vector<Finding> find_findings(const Report& report) {
   }
   find_compile_events(search);
   std::vector<Finding> findings = std::move(search).findings();
+  // Our back end rewrites such a mask, which stays in the graph.
+  std::erase_if(findings, [&](const Finding& each) {
+    return each.kind == "attention-mask" && each.origin.graph && report.graphs[*each.origin.graph].is_ours();
+  });
   std::ranges::stable_sort(findings, std::greater(), [](const Finding& finding) {
     return std::pair(finding.gain_us.value_or(0), finding.gain_bytes.value_or(0));
   });

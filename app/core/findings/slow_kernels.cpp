@@ -174,8 +174,9 @@ void find_faster_of_ours(Search& search) {
 }
 
 void find_slow_generated(Search& search) {
-  const auto is_slow = [](const Work& work) {
-    return work.kind == WorkKind::Generated && is_far_from_limit(work, kTimesTheLimit);
+  const auto is_slow = [&](const Work& work) {
+    const bool is_ours = work.origin.graph && search.report.graphs[*work.origin.graph].is_ours();
+    return work.kind == WorkKind::Generated && !is_ours && is_far_from_limit(work, kTimesTheLimit);
   };
   for (const auto& [line, work] : search.by_line(is_slow)) {
     add_slow(search,

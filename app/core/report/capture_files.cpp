@@ -166,6 +166,8 @@ std::vector<StepGraph> open_graphs(const OpenOptions& options, const trace::Step
     std::vector<std::string> dims;
     const trace::RecordedGraph* recorded = recorded_graph(record, chosen[i]->path);
     if (recorded != nullptr) graphs[i].module = recorded->module;
+    if (recorded != nullptr && recorded->backend && recorded->backend->is_ours)
+      graphs[i].our_launches = recorded->backend->launches;
     if (recorded != nullptr && recorded->dims) {
       for (const auto& [symbol, value] : *recorded->dims) dims.push_back(fmt::format("{}={}", symbol, value));
     }

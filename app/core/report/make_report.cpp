@@ -49,7 +49,7 @@ Report estimated_report(const OpenOptions& options, const std::vector<ProcessFil
 void add_estimated_merges(Report& report) {
   if (!report.on_gpu) return;
   const auto plans = plan_graphs(report, [](const StepGraph& graph) {
-    return graph.calls > 0 && graph.sizes_are_known && graph.document->debug;
+    return graph.calls > 0 && graph.sizes_are_known && graph.document->debug && !graph.is_ours();
   });
   for (int graph = 0; graph < std::ssize(plans); ++graph) {
     if (plans[graph]) add_merges(graph, *plans[graph], report);

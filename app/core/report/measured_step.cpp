@@ -82,8 +82,8 @@ std::unique_ptr<Process> choose_process(const OpenOptions& options,
 std::vector<Candidate> candidates_of(const std::vector<StepGraph>& graphs) {
   std::vector<Candidate> candidates;
   for (const StepGraph& graph : graphs)
-    candidates.push_back({graph.title, launches_of(graph.document.get()),
-                          graph.document && !graph.document->report.symbols.empty()});
+    candidates.push_back({graph.title, launches_of(graph),
+                          graph.document && !graph.document->report.symbols.empty(), graph.is_ours()});
   return candidates;
 }
 
@@ -112,7 +112,8 @@ void check_same_run(const Attribution& attribution, Report& report) {
     report.notes.emplace_back(
         "There are no graphs with Inductor's output to join the kernels to. `fusescope capture` records "
         "them.");
-  } else if (std::ranges::none_of(attribution.calls, is_known)) {
+  } else if (std::ranges::none_of(attribution.calls, is_known) &&
+             std::ranges::none_of(attribution.candidates, &Candidate::is_ours)) {
     throw UserError(
         fmt::format("{}: the trace is from another run than the graphs in {}: {}. Record both in one run, as "
                     "`fusescope capture` does",
@@ -147,6 +148,9 @@ void add_notes(const Attribution& attribution, Report& report) {
   std::vector<std::string>& notes = report.notes;
   notes.insert(notes.end(), attribution.record.notes.begin(), attribution.record.notes.end());
   notes.insert(notes.end(), attribution.steps.notes.begin(), attribution.steps.notes.end());
+  if (const auto ours = std::ranges::count_if(report.graphs, &StepGraph::is_ours); ours > 0)
+    notes.push_back(fmt::format("Fusescope's back end ran {} of the {}, so those kernels are not Inductor's.",
+                                ours, counted(report.graphs.size(), "graph")));
   constexpr double kUsuallyUnattributed = 0.03;
   if (report.unattributed_us > kUsuallyUnattributed * report.kernels_us && !report.graphs.empty()) {
     notes.push_back(
@@ -179,6 +183,8 @@ Report measured_report(const OpenOptions& options, const std::vector<ProcessFile
   const std::unique_ptr<Process> process = choose_process(options, processes, report);
   report.trace = process->trace.file;
   report.rank = process->rank;
+  report.torch = process->record.torch;
+  report.timed_us = process->record.step_us;
   report.graph_breaks = process->record.graph_breaks;
   report.recompilations = process->record.recompilations;
   report.uses_cuda_graphs = std::ranges::any_of(

@@ -59,8 +59,8 @@ class OurTimer {
   // PyTorch's.
   void time_beside_pytorch(int index, const DeviceInfo& device) {
     const StepGraph& graph = report_.graphs[index];
-    if (graph.calls == 0 || !graph.sizes_are_known || !graph.document || !graph.document->debug ||
-        graph.document->debug->record.steps.empty())
+    if (graph.calls == 0 || graph.is_ours() || !graph.sizes_are_known || !graph.document ||
+        !graph.document->debug || graph.document->debug->record.steps.empty())
       return;
     const std::shared_ptr<const Outcome> ours = measure(graph, {});
     if (!ours) return;

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "app/core/step/step_report.h"
+#include "engine/program/work.h"
 
 namespace fusescope::step {
 namespace {
@@ -54,8 +55,9 @@ void add_by_kernel(RowTable& table, const Work& work, int index) {
                                         work.kind == WorkKind::Generated ? "" : what);
     // Our time is for the whole call, and stands beside its main kernel.
     const bool is_main = &kernel == work.kernels.data();
-    table.add(kernel.name, what, key, work, index, kernel.count, kernel.time_us,
-              is_main ? work.ours_us : std::nullopt);
+    // A trace has one name for all the kernels that we generate.
+    table.add(kernel.name == kKernelEntry ? work.name : kernel.name, what, key, work, index, kernel.count,
+              kernel.time_us, is_main ? work.ours_us : std::nullopt);
   }
 }
 

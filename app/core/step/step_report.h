@@ -31,6 +31,10 @@ struct StepGraph {
   bool sizes_are_known = true;  ///< False if it has symbolic sizes whose values in the step are not known.
   double calls = 0;
   std::string module;  ///< As in trace::RecordedGraph.
+  /// What our back end launched in place of Inductor's code. Empty if that code ran.
+  std::vector<trace::BackendLaunch> our_launches;
+
+  bool is_ours() const { return !our_launches.empty(); }
 };
 
 /// What a piece of work or of memory belongs to. Any part may be unknown.
@@ -181,6 +185,9 @@ struct Merge {
   bool is_measured = false;
 };
 
+/// The wall time of fewer timed steps is the fastest one's.
+inline constexpr std::size_t kFewestForMedian = 10;
+
 struct Report {
   std::string source;  ///< The capture or graph, as the user named it.
   std::string trace;   ///< The file that the times come from, if any.
@@ -189,7 +196,9 @@ struct Report {
   bool on_gpu = true;
   Target target;  ///< What the limits are for.
   bool uses_cuda_graphs = false;
-  int steps = 0;  ///< How many were measured.
+  int steps = 0;                 ///< How many were measured.
+  std::string torch;             ///< Its version, if `capture` recorded it.
+  std::vector<double> timed_us;  ///< Each step that `capture` timed with the profiler off.
 
   std::optional<double> step_us;  ///< Wall-clock time. Only PyTorch's figures have one.
   bool step_is_profiled = false;  ///< Whether the profiler, which slows the host, was on for `step_us`.

@@ -11,7 +11,11 @@ namespace {
 
 constexpr const char* kSeedRecord = R"json({"version": 1, "rank": 0, "world_size": 2, "step_us": [900, 950],
 "graphs": [{"folder": "run/model__0_forward_1.0", "dims": {"s0": 8}, "module": "first"},
-           {"folder": "run/model__0_backward_3.1", "dims": null}],
+           {"folder": "run/model__0_backward_3.1", "dims": null, "backend": {"by": "fusescope",
+             "launches": [{"name": "mm", "by": "library", "nodes": ["mm_2"], "why": "faster"},
+                          {"name": "fused_mul", "by": "fusescope", "nodes": ["mul"], "why": "faster"}],
+             "decisions": [{"decision": "mul.fuse=off", "followed": true, "why": ""}]}}],
+"torch": "2.16.0", "compile_options": {"triton.cudagraphs": "True"},
 "memory_bytes_per_s": 3.3e12, "allocated_bytes": 512, "resident": {"weights": 64, "cuda_graphs": 4096},
 "code": {"train.py:9": "optimizer.step()"}, "notes": ["A note."],
 "graph_breaks": [{"reason": "print", "file": "net.py", "line": 3, "code": "print(y)", "count": 1}],
