@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "app/core/options/options.h"
 #include "engine/support/error.h"
+#include "engine/support/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -58,6 +59,7 @@ class Parser {
     add_options(app_, arguments_, {"--trace", "--rank", "--theme", "--scale"});
     add_capture();
     add_report();
+    add_apply();
     add_questions();
     add_runs();
     add_tune();
@@ -71,7 +73,7 @@ class Parser {
   std::optional<Arguments> parse(int argc, const char* const* argv) {
     std::vector<std::string> captured;
     // The words of a captured command are its own, and CLI11 would split or interpret some.
-    if (argc > 1 && std::string_view(argv[1]) == "capture") {
+    if (argc > 1 && is_among(argv[1], "capture apply")) {
       const char* const* dashes = std::find(argv, argv + argc, std::string_view("--"));
       if (dashes != argv + argc) captured = {dashes + 1, argv + argc};
       argc = static_cast<int>(dashes - argv);
@@ -87,6 +89,9 @@ class Parser {
     if (!app_.get_subcommands().empty() && app_.count("GRAPH") > 0) {
       throw UserError("the command comes first, as in `fusescope plan GRAPH`");
     }
+    // A mistyped option's value, or a second path, is no command that the user gave.
+    if (arguments_.command == apply_command && !arguments_.capture.command.empty())
+      throw UserError("the command comes after --, as in `fusescope apply step -- python train.py`");
     if (!captured.empty()) arguments_.capture.command = std::move(captured);
     return arguments_;
   }
@@ -159,6 +164,26 @@ class Parser {
                 {"--trace", "--rank", "--set", "--graph", "--dim", "--group", "--input", "--schedule",
                  "--log", "--device", "--worker", "--cache"});
     add_store_and_json(app);
+  }
+
+  void add_apply() {
+    BackendOptions& backend = arguments_.apply;
+    CaptureArguments& capture = arguments_.capture;
+    CLI::App& app = *app_.add_subcommand(
+        "apply", "Runs a capture's command again with our back end, and shows both steps");
+    app.callback([this] { arguments_.command = apply_command; });
+    app.add_option("CAPTURE", arguments_.open.graph, "A folder from `fusescope capture`")->required();
+    add_option(app, {"--schedule", "FILE", "The decisions for one of the graphs", &backend.schedules});
+    add_option(app, {"--set", "DECISION", "Sets a decision", &backend.decisions});
+    app.add_option("--kernels", backend.kernels, "Whose kernels run; auto, the default, takes the faster")
+        ->check(CLI::IsMember(std::vector<std::string>(kKernelChoices.begin(), kKernelChoices.end())));
+    app.add_option("--steps", capture.steps, "Profiles this many steps, and not as many as the capture did")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1000).description(""));
+    app.add_option("-o,--output", capture.folder, "A new folder; the default is CAPTURE-applied")
+        ->type_name("FOLDER");
+    app.add_flag("--json", arguments_.json, "Prints one JSON document; the command's output goes to stderr");
+    app.add_option("COMMAND", capture.command, "After --. Without it, the capture's is shown, to confirm");
   }
 
   void add_questions() {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/cli/usage.h"
+#include "app/core/apply/backend_options.h"
 #include "app/core/options/options.h"
 #include "app/core/run/tuning.h"
 
@@ -31,6 +32,7 @@ struct CaptureArguments {
   std::string folder;
   bool open = false;
   int steps = 0;  ///< If not 0, the command is ended once this many steps are profiled.
+  std::optional<BackendOptions> backend;  ///< For `apply`: torch.compile then uses our back end.
 };
 
 struct ReportArguments {
@@ -47,6 +49,7 @@ struct Arguments : GuiOptions {
   bool best = false;  ///< Whether to start from the stored best.
   SweepsArguments sweeps;
   CaptureArguments capture;
+  BackendOptions apply;
   ReportArguments report;
   CommandUsage usage;  ///< For the commands that describe the command line.
 

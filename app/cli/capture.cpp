@@ -1,9 +1,8 @@
 #include <fmt/chrono.h>
 
 #include <ctime>
-#include <filesystem>
 
-#include "app/cli/capture_run.h"
+#include "app/cli/capture_folder.h"
 #include "app/cli/commands.h"
 #include "app/cli/gui_program.h"
 #include "app/cli/json.h"
@@ -30,26 +29,6 @@ struct CapturedGraph {
   std::int64_t peak_bytes = 0;
   std::optional<std::int64_t> saved_bytes;
 };
-
-// PyTorch appends to its log, and an earlier run's graphs would be listed as this one's. The log and the
-// runnable files hold environment variables, so the folder is the user's alone.
-void make_empty_folder(const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (!error && !std::filesystem::is_empty(folder, error))
-    throw UserError(folder + ": it is not empty; give -o a new folder");
-  if (!error) std::filesystem::permissions(folder, std::filesystem::perms::owner_all, error);
-  if (error) throw UserError(fmt::format("{}: cannot make the folder: {}", folder, error.message()));
-}
-
-// So that a copy of them is private too. The command's umask stays as it is, for the files of its own.
-void make_private(const std::filesystem::path& path) {
-  namespace fs = std::filesystem;
-  std::error_code gone;
-  if (fs::is_symlink(path, gone)) return;
-  fs::permissions(path, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove, gone);
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, gone)) make_private(entry.path());
-}
 
 CapturedGraph summarise_graph(const GraphFolder& folder) {
   CapturedGraph captured{.folder = folder};
@@ -112,6 +91,7 @@ void print_ways_on(const std::string& folder) {
   next.add_row({"every kernel, and the remedies", "fusescope report " + shell_quoted(folder)});
   next.add_row({"Inductor's kernels, and the saved tensors", "fusescope plan " + graph});
   next.add_row({"why two ops did not fuse", "fusescope why " + graph + " NODE NODE"});
+  next.add_row({"the step under our back end", "fusescope apply " + shell_quoted(folder)});
   next.print();
 }
 
@@ -137,25 +117,6 @@ void print_captured_json(const std::string& folder, int status, const std::vecto
                   {"report", report ? encode_step(*report, step::Grouping::Kernel) : Json()}});
 }
 
-// Returns the command's exit status. A folder that stays empty is not left behind.
-int capture_into(const std::string& folder, const Arguments& arguments) {
-  std::error_code ignored;
-  const bool is_ours = !std::filesystem::exists(folder, ignored);
-  make_empty_folder(folder);
-  const auto tidy = [&] {
-    if (is_ours) std::filesystem::remove(folder, ignored);
-  };
-  try {
-    const int status = run_captured(arguments.capture, folder, arguments.json);
-    for (const char* written : {"/torch_logs.txt", "/torch_compile_debug"}) make_private(folder + written);
-    tidy();
-    return status;
-  } catch (const UserError&) {
-    tidy();
-    throw;
-  }
-}
-
 }  // namespace
 
 ExitStatus capture_command(const Arguments& arguments) {
@@ -165,7 +126,7 @@ ExitStatus capture_command(const Arguments& arguments) {
   const std::string folder = capture.folder.empty()
                                  ? fmt::format("capture-{:%Y%m%d-%H%M%S}", fmt::localtime(std::time(nullptr)))
                                  : capture.folder;
-  const int status = capture_into(folder, arguments);
+  const int status = capture_into(folder, capture, arguments.json);
   if (status != 0) print_warning(fmt::format("'{}' ended with status {}", capture.command[0], status));
 
   std::vector<CapturedGraph> graphs;

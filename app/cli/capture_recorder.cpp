@@ -33,7 +33,7 @@ std::filesystem::path make_recorder_folder(const std::filesystem::path& capture)
 
 }  // namespace
 
-InstalledRecorder::InstalledRecorder(const std::filesystem::path& capture, int steps)
+InstalledRecorder::InstalledRecorder(const std::filesystem::path& capture, const CaptureArguments& arguments)
     : folder_(make_recorder_folder(capture)) {
   for (const auto& [name, text] : embedded::capture_files()) {
     const std::filesystem::path path = folder_ / name;
@@ -46,7 +46,7 @@ InstalledRecorder::InstalledRecorder(const std::filesystem::path& capture, int s
   const std::string users_path = environment("PYTHONPATH");
   setenv("PYTHONPATH", (folder_.string() + (users_path.empty() ? "" : ":" + users_path)).c_str(), 1);
   setenv("FUSESCOPE_CAPTURE_DIR", capture.c_str(), 1);
-  setenv("FUSESCOPE_CAPTURE_STEPS", std::to_string(steps).c_str(), 1);
+  setenv("FUSESCOPE_CAPTURE_STEPS", std::to_string(arguments.steps).c_str(), 1);
 }
 
 InstalledRecorder::~InstalledRecorder() {

@@ -41,6 +41,11 @@ void turn_debugging_on(const std::filesystem::path& folder, const std::string& l
   set("TORCHINDUCTOR_AUTOGRAD_CACHE", "0");
 }
 
+void choose_our_backend(const BackendOptions& options) {
+  setenv("FUSESCOPE_APPLY_PACKAGE", python_package().c_str(), 1);
+  setenv("FUSESCOPE_APPLY_OPTIONS", encode_for_recorder(options).c_str(), 1);
+}
+
 // PyTorch writes to one file only, so the user's own is filled from ours, as the command runs.
 class UsersLog {
  public:
@@ -122,7 +127,8 @@ int run_captured(const CaptureArguments& capture, const std::string& folder, boo
           std::filesystem::weakly_canonical(place / kLogName, unknown))
     users_log.emplace(place / kLogName, users_path, filter);
   turn_debugging_on(place, logs.value);
-  const InstalledRecorder recorder(place, capture.steps);
+  if (capture.backend) choose_our_backend(*capture.backend);
+  const InstalledRecorder recorder(place, capture);
   const OutliveInterrupt outlive;
   try {
     std::array<int, 2> ends{};

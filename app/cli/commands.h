@@ -21,6 +21,8 @@ ExitStatus profile_command(const Arguments& arguments);
 ExitStatus screenshot_command(const Arguments& arguments);
 /// Its status is the captured command's.
 ExitStatus capture_command(const Arguments& arguments);
+/// Likewise.
+ExitStatus apply_command(const Arguments& arguments);
 
 ExitStatus examples_command(const Arguments& arguments);
 /// For assets/completion. Reads the words after "fusescope" from stdin, one a line, of which the last is

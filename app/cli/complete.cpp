@@ -10,6 +10,7 @@
 #include "engine/explain/explain.h"
 #include "engine/import/import.h"
 #include "engine/program/known_targets.h"
+#include "engine/support/scan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::cli {
@@ -122,7 +123,7 @@ Completions complete_value(const TypedLine& line, const std::string& kind, const
   }
   if (kind == "ARCH") return complete_value(line, join(target_names(), "|"), start);
   if (kind.find('|') == std::string::npos) {
-    return {.files = kind == "GRAPH" || kind == "FOLDER" || kind == "COMMAND" || kind.ends_with("FILE")};
+    return {.files = is_among(kind, "GRAPH CAPTURE FOLDER COMMAND") || kind.ends_with("FILE")};
   }
   Completions choices;
   for (const std::string& choice : split(kind, '|'))

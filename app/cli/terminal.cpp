@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdio>
+#include <iostream>
 #include <utility>
 
 #include "engine/support/error.h"
+#include "engine/support/scan.h"
+#include "engine/support/text.h"
 
 namespace fusescope::cli {
 namespace {
@@ -44,6 +47,15 @@ void print_progress(std::string_view stage) {
   }
   std::fputs(fmt::format("{}{}", kEraseLine, printable(stage.substr(0, kLongestProgress))).c_str(), stderr);
   progress_is_showing = true;
+}
+
+bool can_ask() { return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
+
+bool confirm(std::string_view question) {
+  std::fputs(fmt::format("{} [y/N] ", printable(question)).c_str(), stderr);
+  std::string answer;
+  std::getline(std::cin, answer);
+  return is_among(trim(answer), "y Y yes Yes");
 }
 
 std::string format_change(double now, double before) {

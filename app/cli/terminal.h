@@ -22,6 +22,11 @@ void print_note(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);
 
+/// Whether someone can see a question on stderr, and answer it.
+bool can_ask();
+/// Only "y" or "yes" agrees.
+bool confirm(std::string_view question);
+
 /// "-12.5%". Empty when there is nothing to compare with.
 std::string format_change(double now, double before);
 

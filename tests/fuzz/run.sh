@@ -20,6 +20,7 @@ sources_of() {
     trace) echo profiler/trace/*.cpp app/core/attribution/*.cpp ;;
     safetensors) echo profiler/{support/safetensors,data/data_file}.cpp ;;
     schedule) echo engine/knobs/knobs.{def,cpp} app/core/document/schedule_file.cpp tests/fuzz/harness/samples.cpp ;;
+    command) echo app/core/apply/{recorded_command,secrets}.cpp ;;
     sweep) echo profiler/store/sweep{,_import}.cpp engine/knobs/knobs.{def,cpp} ;;
     protocol) echo profiler/protocol/protocol.cpp ;;
   esac

@@ -38,7 +38,7 @@ class Captured(unittest.TestCase):
     def run_program(cls, *command):
         settings = {name: value for name, value in os.environ.items() if not name.startswith("TORCH_")}
         settings |= {"XDG_DATA_HOME": str(cls.home), "TORCHINDUCTOR_COMPILE_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        settings |= dict(cls.settings)
+        settings |= {"XDG_STATE_HOME": str(cls.home)} | dict(cls.settings)
         done = subprocess.run(command, cwd=cls.home, env=settings, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise AssertionError(f"{command} ended with status {done.returncode}:\n{done.stdout}{done.stderr}")

@@ -71,7 +71,7 @@ class Training(captured.Captured):
 
     def test_only_private_results_are_left(self):
         modes = {path.name: path.stat().st_mode & 0o777 for path in (self.home / "run").iterdir()}
-        files = dict.fromkeys(("rank0.step.json", "rank0.trace.json.gz", "torch_logs.txt"), 0o600)
+        files = dict.fromkeys(("command.json", "rank0.step.json", "rank0.trace.json.gz", "torch_logs.txt"), 0o600)
         self.assertEqual(modes, files | {"torch_compile_debug": 0o700})
 
 

@@ -1,8 +1,10 @@
 """Measures a script's step from inside its process. Nothing happens until the script imports Dynamo."""
 
 import os
+import sys
 
 from .on_import import after_import
+from .package_finder import PackageFinder
 
 
 def start() -> None:
@@ -13,5 +15,7 @@ def start() -> None:
     startup.start()
 
 
+if "FUSESCOPE_APPLY_PACKAGE" in os.environ:
+    sys.meta_path.insert(0, PackageFinder(os.environ["FUSESCOPE_APPLY_PACKAGE"]))
 if "FUSESCOPE_CAPTURE_DIR" in os.environ:
     after_import("torch._dynamo", start)

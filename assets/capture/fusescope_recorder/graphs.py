@@ -31,6 +31,8 @@ class Graph:
     updates_weights: bool = False
     first_weight: int | None = None
     dims: dict[str, int | None] = field(default_factory=dict)  # in the trace that is kept
+    read_backend: Callable[[], dict[str, Any]] = dict  # who runs it, if our back end compiled it
+    profiled_backend: dict[str, Any] = field(default_factory=dict)  # who did in the trace that is kept
 
     def see_first_inputs(self, inputs: Sequence[Any]) -> None:
         self.has_run = True
@@ -51,11 +53,13 @@ class Graph:
         return self.folder.resolve().is_relative_to(capture.resolve())
 
     def describe(self, capture: Path) -> dict[str, Any]:
+        backend = self.profiled_backend or self.read_backend()
         dims = {name: self.dims.get(name) for name in self.symbols}
         return {
             "folder": str(self.folder.resolve().relative_to(capture.resolve())),
             "dims": None if None in dims.values() else dims,
             "module": self.module,
+            **({"backend": backend} if backend else {}),
         }
 
 

@@ -16,7 +16,7 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from . import internals
+from . import applying, internals, our_backend
 from .graphs import Graph
 from .guard import failure_handlers, guarded
 from .on_import import after_import
@@ -132,6 +132,9 @@ def graph_transformed(folder: str, module: Any) -> None:
 def graph_compiled(compiled: Any) -> None:
     if state.recorder and (graph := state.recorder.process.graphs.get(internals.tag_with_folder(compiled))):
         graph.device, graph.mutated, graph.namespace = internals.describe_compiled(compiled)
+        if our_backend.is_dispatcher(function := internals.function_of(compiled)):
+            report = our_backend.GraphReport(function)
+            graph.read_backend, graph.namespace = report.read, report.namespace
         state.recorder.save()
 
 
@@ -221,6 +224,7 @@ def users_profile_ended() -> None:
 def install() -> None:
     internals.watch_compilation(compile_started, compile_ended)
     failure_handlers[:] = [fail]  # from here on a process that compiles has a record to put the note in
+    applying.install()
     internals.watch_dynamo(graph_broke, recompiling)
     internals.watch_cuda_graphs(capture_begins, capture_ended, replay)
     internals.watch_profilers(users_profile_starts, users_profile_ended)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import re
 import sys
 import weakref
@@ -115,6 +116,27 @@ def watch_profilers(starts: Callable[[], None], ended: Callable[[], None]) -> No
     after(torch.autograd.profiler, "_disable_profiler", lambda *_, **__: ended())
 
 
+def redirect_compilation(compile_graph: Callable[[Any, Any, dict[str, Any]], Any]) -> None:
+    """torch.compile's graphs for Inductor or for "fusescope" go to `compile_graph`, with their mode as options."""
+    inductor, other = torch._TorchCompileInductorWrapper, torch._TorchCompileWrapper
+
+    def ours(module: Any, inputs: Any, mode: str | None = None, options: Any = None, **_: Any) -> Any:
+        of_mode = importlib.import_module("torch._inductor").list_mode_options(mode) if mode else {}
+        return compile_graph(module, inputs, {**of_mode, **(options or {})})
+
+    def call(original: Callable[..., Any], wrapper: Any, module: Any, inputs: Any, **more: Any) -> Any:
+        if type(wrapper) is not inductor:  # the subclass is AOTInductor's
+            return original(wrapper, module, inputs, **more)
+        return ours(module, inputs, options={**wrapper.config, **(more.get("config_patches") or {})})
+
+    def make(original: Callable[..., Any], wrapper: Any, backend: Any, *rest: Any, **more: Any) -> None:
+        is_ours = backend == "fusescope" or getattr(backend, "__module__", "") == "fusescope.backend"
+        original(wrapper, ours if is_ours else backend, *rest, **more)
+
+    around(inductor, "__call__", call)
+    around(other, "__init__", make)
+
+
 # Compiled graphs
 
 
@@ -139,6 +161,10 @@ def tag_with_folder(compiled: Any) -> str:
 
 def folder_of(compiled: Any) -> str:
     return getattr(compiled, "_fusescope_folder", "")
+
+
+def function_of(compiled: Any) -> Any:
+    return compiled.current_callable
 
 
 def describe_compiled(compiled: Any) -> tuple[Any, list[int], Callable[[], dict[str, Any]]]:

@@ -104,6 +104,7 @@ class Measurement:
             self._results = self._at_start | {"code": window.lines.code()}
             for graph in self.process.graphs.values():
                 graph.dims = window.sizes.get(graph, {})
+                graph.profiled_backend = graph.read_backend()
 
     def _time_step(self) -> None:
         if self._steps_to_skip:

@@ -19,6 +19,10 @@ TOO_FEW_STEPS = (
     "The script ended before a warm step could be profiled. Run at least 10 steps that call the same compiled graphs "
     "in the same order."
 )
+STILL_SETTLING = (
+    "The script ended while Fusescope's back end was still timing its kernels against Inductor's. Run at least 50 "
+    "steps, or say whose kernels to use, as `apply --kernels fusescope` does."
+)
 NO_PERIOD = "The compiled graphs were not called in any order that repeats, so no step was found."
 INTERRUPTED = (
     f"The profile was interrupted {MOST_ATTEMPTS} times, by compilation or by other work between the steps. Run more "

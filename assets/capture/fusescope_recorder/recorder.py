@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from . import internals, notes
+from . import applying, internals, notes, our_backend
 from .compilations import Compilations
 from .ending import Ending, exit_process
 from .graphs import Graph, is_optimizers, write_lines, write_modules
@@ -25,6 +25,7 @@ from .window import Window
 
 MOST_CALLS_IN_VAIN = 50_000
 LONGEST_YIELD_S = 30
+MOST_SETTLING_STEPS = 64  # a graph that is not in the step may never be called often enough
 
 
 def rank_and_world_size() -> tuple[int, int]:
@@ -61,6 +62,8 @@ class Recorder:
         self._ending: Ending | None = None
         self._device: Any = None
         self._has_optimizer = self._met_profiler = self._waits_for_optimizer = False
+        self._settling_steps = 0
+        self._is_settling = False
         self._since_last_call: set[str] = set()
         self._callers: dict[str, str] = {}  # by compile id, as a backward graph is compiled outside any module
         self._threads = threading.local()
@@ -76,6 +79,7 @@ class Recorder:
         return window.enter(internals.range_name(kind, text)) if window and window.is_recording else None
 
     def add_graph(self, folder: str, module: Any) -> None:
+        self._settling_steps = 0
         objects = live(torch.nn.Module, torch.optim.Optimizer)
         self._has_optimizer |= any(isinstance(each, torch.optim.Optimizer) for each in objects)
         paths = self.process.paths
@@ -164,6 +168,8 @@ class Recorder:
         found = self._notes + (notes.shortcomings(measurement) if measurement else [])
         if not self._kept and not self._notes and (self._met_profiler or not found):
             found = [notes.why_nothing(self._device is not None, self._met_profiler, self._waits_for_optimizer)]
+        if not self._kept and not self._notes and self._is_settling:
+            found = [notes.STILL_SETTLING]
         inside = [each for each in list(self.process.graphs.values()) if each.is_under(self.folder)]
         return {
             **blank_record(str(torch.__version__)),
@@ -172,6 +178,7 @@ class Recorder:
             **describe_device(measurement.device if measurement else self._device),
             **(measurement.describe() if measurement else {}),
             "graphs": [graph.describe(self.folder) for graph in inside],
+            **({"compile_options": applying.scripts_options} if applying.OPTIONS else {}),
             "graph_breaks": list(self.compilations.breaks.values()),
             "recompilations": list(self.compilations.recompilations.values()),
             "notes": found + (notes.doubts_about_timing(measurement) if measurement else []),
@@ -221,17 +228,27 @@ class Recorder:
         measurement = self._measurement_of(finder)
         if measurement is None or self._ending:
             return
-        if self.is_users_profile_on:
+        self._is_settling = self._settling_steps < MOST_SETTLING_STEPS and our_backend.is_settling()
+        if self._is_settling:
+            self._settling_steps += 1
+            self.interrupt()
+        elif self.is_users_profile_on:
             self._met_profiler = True
             self.interrupt()
         elif measurement.start_step():
             self.save()
-        if self.process.asked_steps and measurement.has_profiled:
+        if self._has_enough(measurement, finder):
             self._ending = Ending(measurement.device, patience_s=2 + 3 * measurement.step_s)
             if self._ending.is_alone:
                 self._end()
         elif measurement.is_complete and finder.trains:
             self.stop()
+
+    def _has_enough(self, measurement: Measurement, finder: StepFinder) -> bool:
+        """`apply` measures the step that `capture` did, and as often, but never runs the rest of the script."""
+        if self.process.asked_steps:
+            return measurement.has_profiled
+        return applying.OPTIONS is not None and measurement.is_complete and (finder.trains or not self._has_optimizer)
 
     def _measurement_of(self, finder: StepFinder) -> Measurement | None:
         """A step that has been profiled gives way only to a training step, as when a script evaluates first."""

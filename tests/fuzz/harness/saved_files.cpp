@@ -1,8 +1,11 @@
-// The files that Fusescope writes and reads back: data, schedules and sweeps.
+// The files that Fusescope writes and reads back: data, schedules, commands and sweeps.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
+#include "app/core/apply/recorded_command.h"
+#include "app/core/apply/secrets.h"
 #include "app/core/document/schedule_file.h"
 #include "engine/compile.h"
 #include "engine/import/import.h"
@@ -85,6 +88,18 @@ Seeds schedule_seeds() {
     seeds.push_back(read_content(path));
   }
   return seeds;
+}
+
+void feed_command(std::string_view input) {
+  const std::string line = parse_recorded_command(input, false).line;
+  const auto is_visible = [](char c) { return c >= ' ' && c <= '~'; };
+  ensure(std::ranges::all_of(line, is_visible), "a stranger's command has a hidden character");
+  without_secrets(line);
+}
+
+Seeds command_seeds() {
+  return {
+      R"({"version": 1, "id": "0", "steps": 5, "command": "A_KEY=b sh -c 'python t.py --token c s3://d@e/f'"})"};
 }
 
 void feed_sweep(std::string_view input) { parse_sweep(input, "sweep.json"); }

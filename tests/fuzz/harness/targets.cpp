@@ -14,6 +14,7 @@ constexpr FuzzTarget kTargets[]{
     {"trace", Syntax::Text, feed_trace, trace_seeds},
     {"safetensors", Syntax::Text, feed_safetensors, safetensors_seeds},
     {"schedule", Syntax::Text, feed_schedule, schedule_seeds},
+    {"command", Syntax::Text, feed_command, command_seeds},
     {"sweep", Syntax::Text, feed_sweep, sweep_seeds},
     {"protocol", Syntax::Bytes, feed_protocol, protocol_seeds},
 };

@@ -50,9 +50,11 @@ Seeds trace_seeds();
 // saved_files.cpp
 void feed_safetensors(std::string_view input);
 void feed_schedule(std::string_view input);
+void feed_command(std::string_view input);
 void feed_sweep(std::string_view input);
 Seeds safetensors_seeds();
 Seeds schedule_seeds();
+Seeds command_seeds();
 Seeds sweep_seeds();
 
 // messages.cpp
