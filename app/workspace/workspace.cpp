@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "app/workspace/parts/applier.h"
 #include "app/workspace/parts/documents.h"
 #include "app/workspace/parts/exports.h"
 #include "app/workspace/parts/queries.h"
@@ -47,7 +48,7 @@ class Workspace::Router {
   void dispatch(const Command& command) {
     const auto to_parts = [this](const auto& request) {
       route(request, steps_, editor_, documents_, runs_, own_kernels_, tuner_, suggester_, queries_, sweeps_,
-            exports_, schedule_files_, *this);
+            exports_, applier_, schedule_files_, *this);
     };
     try {
       std::visit(to_parts, command);
@@ -103,6 +104,7 @@ class Workspace::Router {
   StoredSweeps sweeps_{shared};
   Exports exports_{shared};
   Steps steps_{shared};
+  Applier applier_{shared};                        // after Steps, which says whether it is another capture
   ScheduleFiles schedule_files_{shared, editor_};  // after those, as its autosave waits for the disk
   Documents documents_{shared, schedule_files_, own_kernels_, steps_};
   std::optional<Command> held_back_;  // until Snapshot::endangered is answered

@@ -1,6 +1,7 @@
-# A workspace starts the worker that is beside the running program, which here is a test.
+# A workspace starts the worker and the command line that are beside the running program, which here is a test.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 file(CREATE_LINK ../bin/fusescope-worker ${PROJECT_BINARY_DIR}/tests/fusescope-worker SYMBOLIC)
+file(CREATE_LINK ../bin/fusescope ${PROJECT_BINARY_DIR}/tests/fusescope SYMBOLIC)
 
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -30,6 +30,7 @@ constexpr auto kBindings = std::to_array<Binding>({
     {Shortcut::Live, "Decisions", "Turn Live on or off", "L", ""},
     {Shortcut::Tune, "Decisions", "Tune", "Ctrl+T", ""},
     {Shortcut::Pin, "Decisions", "Pin as the baseline", "B", ""},
+    {Shortcut::Apply, "Decisions", "Apply to your script", "A", ""},
     {Shortcut::Fit, "Graph", "Fit the graph", "F", ""},
     {Shortcut::Search, "Graph", "Find a node", "Ctrl+F", "/"},
     {Shortcut::Collapse, "Graph", "Collapse or expand groups", "C", ""},

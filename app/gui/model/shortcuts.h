@@ -34,6 +34,7 @@ enum class Shortcut : std::uint8_t {
   Live,
   Tune,
   Pin,
+  Apply,
   Fit,
   Search,
   Collapse,

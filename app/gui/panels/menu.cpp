@@ -40,7 +40,7 @@ Pick draw_menu_items(std::span<const std::string> recent) {
       if (menu_item(binding_of(shortcut).label, binding_of(shortcut).chord)) pick.shortcut = shortcut;
   };
   using enum Shortcut;
-  items({Open, StartScreen, Reload, Sizes, Step});
+  items({Open, StartScreen, Reload, Sizes, Step, Apply});
   if (!recent.empty()) menu_rule();
   for (const std::string& path : recent) {
     const ScopedId id(static_cast<int>(&path - recent.data()));

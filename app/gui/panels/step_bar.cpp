@@ -100,7 +100,6 @@ void draw_timing_button(const Frame& frame, const StepState& step, Rect& bar) {
   const bool is_timing = !step.timing.empty();
   const std::string label =
       is_timing ? with_icon(Icon::Stop, "Stop timing") : with_icon(Icon::Run, "Time our kernels");
-  take_right(bar, px(10));
   Rect area = take_right(bar, button_width(label) + px(4));
   take_top(area, px(12));
   take_bottom(area, px(12));
@@ -116,6 +115,8 @@ void draw_timing_button(const Frame& frame, const StepState& step, Rect& bar) {
 void draw_step_bar(const Frame& frame, Rect area) {
   const Pane pane("step bar", area, palette.bar, kNoScrolling);
   draw_page_switch(frame, true, area);
+  take_right(area, px(10));
+  draw_apply_button(frame, "Apply and measure", area);
   draw_timing_button(frame, *frame.snapshot.step, area);
   draw_readouts(frame, step_readouts(*frame.snapshot.step), area);
 }
@@ -141,6 +142,20 @@ void draw_page_switch(const Frame& frame, bool shows_step, Rect& bar) {
   take_top(rule, px(8));
   take_bottom(rule, px(7));
   fill(take_right(rule, 1), palette.line);
+}
+
+void draw_apply_button(const Frame& frame, std::string_view label, Rect& bar) {
+  if (!can_apply(frame.snapshot)) return;
+  const bool is_running = frame.snapshot.applying && frame.snapshot.applying->running;
+  Rect area = take_right(bar, button_width(label) + px(4));
+  take_right(bar, px(4));
+  take_top(area, px(12));
+  take_bottom(area, px(12));
+  if (button(area, label, is_running ? Look::Current : Look::Plain))
+    frame.requests.shortcut = Shortcut::Apply;
+  explain_on_hover(is_running
+                       ? "Your script is running with our back end (A)"
+                       : "Run your script with our back end and these decisions, and compare the steps (A)");
 }
 
 bool has_other_graphs(const Snapshot& snapshot) {

@@ -13,7 +13,7 @@
 namespace fusescope::gui {
 namespace {
 
-/// From Pin to Tune. They take their room from the right of `bar`.
+/// From Pin to Apply. They take their room from the right of `bar`.
 void draw_top_buttons(const Frame& frame, Rect& bar) {
   const Snapshot& snapshot = frame.snapshot;
   int count = 0;
@@ -33,6 +33,7 @@ void draw_top_buttons(const Frame& frame, Rect& bar) {
   };
   const auto when = [](bool possible) { return possible ? Look::Plain : Look::Disabled; };
   take_right(bar, px(10));
+  draw_apply_button(frame, "Apply", bar);
   if (snapshot.tuning) {
     offer(with_icon(Icon::Stop, "Tuning"), 72, Look::Current, "Stop the sweep", command::StopTuning{});
   } else if (pressed(with_icon(Icon::Tune, "Tune"), 72, Look::Plain,

@@ -103,6 +103,7 @@ void Workbench::press(Shortcut shortcut) {
       return show_tab(Tab::Profile);
     case Shortcut::Live: return workspace_.post(command::SetAutoRun{!snapshot.auto_run});
     case Shortcut::Pin: return workspace_.post(command::PinBaseline{});
+    case Shortcut::Apply: return ask_to_apply();
     case Shortcut::Fit: return panels_.graph.fit();
     case Shortcut::Search: return panels_.graph.start_search();
     case Shortcut::Collapse: return panels_.graph.toggle_groups();
@@ -287,6 +288,8 @@ void Workbench::draw_dialogs() {
     if (const std::optional<std::string> path = file_dialog_.draw()) post_file_command(file_command_(*path));
   } else if (shows_help_) {
     shows_help_ = draw_help_sheet();
+  } else if (step_.apply.is_open(presenter_.snapshot())) {
+    step_.apply.draw(presenter_.snapshot(), commands);
   } else {
     prompt_.draw(presenter_.snapshot(), commands);
   }
@@ -324,7 +327,8 @@ void Workbench::draw(std::string_view chord) {
     take(start_screen_.draw(window, snapshot, settings_.recent));
   }
   ImGui::End();
-  const bool has_dialog = snapshot.endangered || file_dialog_.is_open() || shows_help_ || prompt_.is_open();
+  const bool has_dialog = snapshot.endangered || file_dialog_.is_open() || shows_help_ || prompt_.is_open() ||
+                          step_.apply.is_open(snapshot);
   if (snapshot.graph && !has_dialog) draw_messages(snapshot, areas.centre, quote_, commands);
   draw_dialogs();
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/gui/model/shortcuts.h"
+#include "app/gui/panels/apply_dialog.h"
 #include "app/gui/panels/code_panel.h"
 #include "app/gui/panels/graph_panel.h"
 #include "app/gui/panels/history_panel.h"
@@ -87,6 +88,7 @@ class Workbench {
   struct StepView {
     StepSelection selection;
     StepPanel panel;
+    ApplyDialog apply;
     bool shows_our_run = false;  ///< In the Timeline tab.
     bool colours_by_pytorch = false;
   };
@@ -112,6 +114,7 @@ class Workbench {
 
   // In workbench_step.cpp.
   void show_step(bool shown);
+  void ask_to_apply();
   void follow_step(const Snapshot& now);
   void draw_step(const Frame& frame, const Arrangement& areas);
   void draw_timeline(const Frame& frame, Rect strip, Rect area);

@@ -16,6 +16,11 @@ void Workbench::show_step(bool shown) {
   panels_.graph.mark(panels_.graph.marked());  // the graph has another size now, so they are sought again
 }
 
+void Workbench::ask_to_apply() {
+  workspace_.post(command::PrepareApply{});
+  step_.apply.open();
+}
+
 void Workbench::follow_step(const Snapshot& now) {
   const bool is_new_report = step_.selection.follow(now);
   if (is_new_report && focus_.node) {

@@ -195,6 +195,20 @@ struct ReportStep {
 struct TimeOurKernels {};
 struct StopTimingOurKernels {};
 
+/// Fills Snapshot::applying with the capture's command and the decisions so far. It runs nothing.
+struct PrepareApply {};
+
+/// Runs a command with our back end and the decisions for the capture's graphs, and compares its step with
+/// the capture's. Post it only for a line that the user has just seen and confirmed. Other runs wait for it.
+struct ApplyAndMeasure {
+  std::string line;  ///< For /bin/sh.
+  std::string folder;
+  std::string kernels = "auto";
+};
+
+/// Ends that command, and removes what it had recorded.
+struct StopApplying {};
+
 /// Answers Snapshot::endangered: the command that was held back is carried out, or dropped.
 struct AnswerReplace {
   bool replace = false;
@@ -222,6 +236,7 @@ using Command = std::variant<
     command::ImportSweep, command::ExportSweep, command::Select, command::SaveSchedule, command::LoadSchedule,
     command::DismissMessage, command::FollowInductor, command::SetDecisions, command::Profile,
     command::Export, command::EditKernel, command::DropKernel, command::ExpireNotices, command::AnswerReplace,
-    command::DeleteSweep, command::ReportStep, command::TimeOurKernels, command::StopTimingOurKernels>;
+    command::DeleteSweep, command::ReportStep, command::TimeOurKernels, command::StopTimingOurKernels,
+    command::PrepareApply, command::ApplyAndMeasure, command::StopApplying>;
 
 }  // namespace fusescope

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "app/core/apply/recorded_command.h"
 #include "app/core/document/document.h"
 #include "app/core/options/options.h"
 #include "app/core/run/history.h"
@@ -20,8 +22,9 @@ struct OwnKernel;  // app/workspace/shared/own_kernel.h
 struct Sweep;      // profiler/store/sweep.h
 
 namespace step {
-struct Report;  // app/core/step/step_report.h
-}
+struct Report;      // app/core/step/step_report.h
+struct Comparison;  // app/core/apply/comparison.h
+}  // namespace step
 
 struct Message {
   enum class Kind : std::uint8_t {
@@ -114,6 +117,16 @@ struct StepState {
   std::string timing;  ///< What a command::TimeOurKernels is doing; empty when there is none.
 };
 
+/// The capture's command, and the last command::ApplyAndMeasure.
+struct ApplyState {
+  RecordedCommand recorded;
+  std::map<std::string, std::size_t> decisions;  ///< How many each graph has, if any.
+  bool running = false;
+  std::string output;  ///< The end of what the command has written.
+  std::string error;   ///< There may be a result as well.
+  std::shared_ptr<const step::Comparison> result;
+};
+
 /// A Workspace at one moment. The large parts are shared between snapshots, so a changed pointer means
 /// changed content: compare `graph` or `program` to know when to lay a view out again.
 struct Snapshot {
@@ -129,6 +142,7 @@ struct Snapshot {
 
   /// Set for a capture, a trace or a command::ReportStep. It stays while another of its graphs is opened.
   std::optional<StepState> step;
+  std::optional<ApplyState> applying;  ///< From a command::PrepareApply, until another capture is opened.
 
   std::shared_ptr<const UntypedInputs> untyped;  ///< Null again after the next Open.
   std::optional<EndangeredFile> endangered;

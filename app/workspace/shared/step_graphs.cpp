@@ -28,6 +28,12 @@ std::vector<NodeId> nodes_in(const Graph& graph, const step::Report& report, con
   return nodes;
 }
 
+bool can_apply(const Snapshot& snapshot) {
+  const std::optional<StepState>& step = snapshot.step;
+  return step && step->report && step->report->figures == step::Figures::PyTorch &&
+         step->source.trace.empty();
+}
+
 OpenOptions on_device_of(OpenOptions options, const OpenOptions& current) {
   options.device = current.device;
   options.ranks = current.ranks;

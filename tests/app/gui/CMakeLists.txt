@@ -1,5 +1,5 @@
 fusescope_tests(test_gui . fusescope_workbench)
-add_dependencies(test_gui fusescope-gui fusescope-worker)
+add_dependencies(test_gui fusescope fusescope-gui fusescope-worker)
 
 # Not a test: it prints CPU times, and is built only when asked for.
 add_executable(graph_view_bench EXCLUDE_FROM_ALL bench/graph_view_bench.cpp)

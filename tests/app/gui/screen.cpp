@@ -32,6 +32,11 @@ void Screen::set_mouse(Point at, bool down) {
 
 void Screen::click(Point at) { drag(at, at); }
 
+void Screen::click_without_settling(std::string_view label) {
+  const Point at = position_of(label);
+  for (const bool down : {false, true, false}) set_mouse(at, down);
+}
+
 void Screen::shift_click(Point at) {
   keyboard_.hold(false, true);
   click(at);

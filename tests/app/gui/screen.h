@@ -23,6 +23,9 @@ class Screen {
   /// Draws one frame, without waiting for anything.
   void frame();
 
+  /// For what starts a job that does not end by itself.
+  void click_without_settling(std::string_view label);
+
   // These settle afterwards.
   void click(Point at);
   void click(std::string_view label) { click(position_of(label)); }
