@@ -43,7 +43,7 @@ function(fusescope_pytorch_test name tests)
                        LABELS pytorch)
   set_property(TEST ${name} PROPERTY ENVIRONMENT FUSESCOPE=$<TARGET_FILE:fusescope>
     FUSESCOPE_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/tests/pycache
-    OMP_NUM_THREADS=1)
+    XDG_STATE_HOME=${PROJECT_BINARY_DIR}/tests/state OMP_NUM_THREADS=1)
 endfunction()
 
 foreach(folder backend conformance exported storage torch)

@@ -16,10 +16,19 @@ from torch.distributed.fsdp import fully_shard
 import fusescope
 
 
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(6, 6)
+
+    def forward(self, x):
+        return nn.functional.gelu(self.linear(x))
+
+
 def model_and_gradients(batches):
     """The gradients are the mean of the ranks'."""
     torch.manual_seed(0)
-    model = nn.Sequential(*(nn.Sequential(nn.Linear(6, 6), nn.GELU()) for _ in range(2))).to(DEVICE)
+    model = nn.Sequential(Block(), Block()).to(DEVICE)
     twin = copy.deepcopy(model)
     twin(batches).square().mean().backward()
     return model, [weight.grad for weight in twin.parameters()]
@@ -68,9 +77,10 @@ def main(rank, folder):
     torch.manual_seed(1)
     batches = torch.randn(2, 4, 6).to(DEVICE)
     for case in (data_parallel, sharded, collectives):
+        torch.compiler.reset()
         earlier = len(fusescope.report())
         case(group, batches)
-        graphs = fusescope.report()[earlier:][:1]
+        graphs = fusescope.report()[earlier:][: 1 if case is collectives else None]  # auto may choose either side
         assert graphs and all(any(each["by"] == "fusescope" for each in graph["launches"]) for graph in graphs), graphs
         print(case.__name__, "agrees")
     dist.destroy_process_group()

@@ -79,6 +79,13 @@ class Decisions(BackendTest):
             self.assertIn(reason, outcomes[decision][1])
         self.assertEqual(len(self.graphs()[0]["launches"]), 3)
 
+    def test_a_schedule_keeps_to_the_kind_of_graph_that_it_was_saved_for(self):
+        schedule = Path(self.enterContext(tempfile.TemporaryDirectory()), "forward.json")
+        origin = {"graph": "model__0_forward_1.0/fx_graph_transformed.py", "decisions": ["*.fuse=off"]}
+        schedule.write_text(json.dumps({"format": "fusescope-schedule", "version": 1} | origin), "utf-8-sig")
+        compiled(lambda x: x.sin().cos(), schedule=schedule)(randn(5, requires_grad=True)).backward(randn(5))
+        self.assertEqual([(len(each["launches"]), len(each["decisions"])) for each in self.graphs()], [(2, 1), (1, 0)])
+
     def test_bad_options_are_named(self):
         cut_off = Path(self.enterContext(tempfile.TemporaryDirectory()), "cut.json")
         cut_off.write_text(json.dumps({"format": "fusescope-schedule"})[:-1])

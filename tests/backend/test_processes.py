@@ -33,6 +33,7 @@ class Processes(unittest.TestCase):
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
+        self.enterContext(process)
         self.addCleanup(process.kill)
         return process
 

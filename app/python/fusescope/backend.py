@@ -113,16 +113,16 @@ class Compilation:
 
     def wanted_in(self, fx_graph: Any) -> list[Wanted]:
         """The user's decisions under this graph's names, at the sizes of its first call."""
-        options = self.options
-        if not options.schedules and not options.decisions:
+        asked = {"schedules": self.options.schedules_for(self.job.kind), "decisions": self.options.decisions}
+        if not any(asked.values()):
             return []
         describer = Describer(self.blank(), lambda tensor: "")
         text, why = "", ""
         try:
             describer.describe(fx_graph, [])
             text = whole_text(describer.graph.at(describer.hints))
-            found = native.ask("survey", text=text, schedules=options.schedules, decisions=options.decisions)
+            found = native.ask("survey", text=text, **asked)
         except (Unsupported, native.NativeError) as error:
             why = f"Fusescope cannot read this graph: {error}"
-            found = native.ask("survey", text="", schedules=options.schedules, decisions=options.decisions)
+            found = native.ask("survey", text="", **asked)
         return [Wanted(each["given"], "" if why else each["now"], why or each["why"]) for each in found["decisions"]]

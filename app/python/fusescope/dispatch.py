@@ -53,8 +53,11 @@ def take_over(module: dict[str, Any], packed: str) -> Callable[[str], Dispatcher
 
 
 def is_settling() -> bool:
-    """Whether some graph's calls still alternate between our code and Inductor's."""
-    return any(choice.trial for dispatcher in list(_dispatchers) for choice in dispatcher.choices.values())
+    """Whether some graph's calls still alternate between the two sides, or wait for their sizes to come again."""
+    return any(
+        dispatcher.is_waiting or any(choice.trial for choice in list(dispatcher.choices.values()))
+        for dispatcher in list(_dispatchers)
+    )
 
 
 def start_early(graph: Graph) -> None:
@@ -76,6 +79,7 @@ class Dispatcher:
         self.entry = new_entry(graph.kind)
         self.choices: dict[Key, Choice] = {}
         self.calls: Counter[Key] = Counter()
+        self.is_waiting = False
         self.lock = threading.Lock()
         _dispatchers.add(self)
         report_inductor(self.entry, graph, graph.why_inductor or "it has not been called yet")
@@ -113,7 +117,9 @@ class Dispatcher:
         if len(self.calls) >= MOST_COUNTED:
             self.calls.clear()
         self.calls[key] += 1
-        if self.calls[key] < CALLS_TO_SPECIALIZE or len(self.choices) >= MOST_SPECIALIZED:
+        has_room = len(self.choices) < MOST_SPECIALIZED
+        self.is_waiting = has_room and self.calls[key] < CALLS_TO_SPECIALIZE
+        if self.is_waiting or not has_room:
             return f"its sizes change, and none has come {CALLS_TO_SPECIALIZE} times yet"
         return ""
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,12 @@ class Options:
     schedules: list[str]
     decisions: list[str]
     for_inductor: dict[str, Any]
+
+    def schedules_for(self, kind: str) -> list[str]:
+        """A backward recomputes some of its forward's nodes, but what was tuned for one does not suit the other."""
+        others = "forward|inference" if kind == "backward" else "backward"
+        origins = {file: str(json.loads(Path(file).read_bytes()).get("graph")) for file in self.schedules}
+        return [file for file, origin in origins.items() if not re.search(rf"__\d+_({others})_\d", origin)]
 
     def key(self) -> str:
         """All of ours that shapes a compiled graph."""
