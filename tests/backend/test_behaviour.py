@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import torch
 import torch.nn.functional as F
-from compiled import DEVICE, ON_GPU, BackendTest, compiled, randn, with_twin
+from compiled import DEVICE, ON_GPU, BackendTest, compiled, only_ours, randn, with_twin
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -61,7 +61,7 @@ class Tensors(BackendTest):
     def test_outputs_alias_where_eagers_do(self):
         def step(x):
             y = x.exp()
-            return y, y.t(), y[1:], y.clone(), x.view(-1), x.clone(), y.view(torch.int32)
+            return y, y.t(), y[1:], y.clone(), x.view(-1), x.clone(), y[0].expand(3, 6), y.view(torch.int32)
 
         x = randn(4, 6)
         results = [compiled(step)(x), step(x)]
@@ -156,6 +156,28 @@ class Autograd(BackendTest):
         self.assert_close(step(x), first, 0)
         self.assertEqual(self.left_to_inductor()[0]["name"], "prims.inductor_seeds.default")
         self.assertIn("fusescope", {launch["by"] for launch in self.graphs()[0]["launches"]})
+
+    def test_a_seed_gives_the_same_numbers_whoever_runs_the_graph(self):
+        def step(x):
+            seen = F.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+            return F.dropout(seen, 0.3), torch.randn_like(x.mT), torch.randint(-3, 1000, (50,), device=x.device)
+
+        x, results = randn(1, 2, 16, 16), []
+        for ours in ("inference", "nothing"):
+            torch.compiler.reset()
+            torch.manual_seed(1)
+            with only_ours(ours):
+                results.append((compiled(step)(x), randn(4)))
+        self.assert_close(*results)
+        sides = [{launch["by"] for launch in graph["launches"]} for graph in self.graphs()]
+        self.assertEqual(["fusescope" in each for each in sides], [True, False])
+
+    def test_reentrant_checkpointing_may_change_sides(self):
+        x = torch.ones(256, device=DEVICE, requires_grad=True)
+        with only_ours("forward"):
+            result = checkpoint(compiled(lambda x: F.dropout(x, 0.5) * 2), x, use_reentrant=True)
+            result.sum().backward()
+        self.assert_close(x.grad, result.detach(), 0)
 
     def test_attention_with_dropout(self):
         step = compiled(lambda q, v: F.scaled_dot_product_attention(q * 2, q, v, dropout_p=0.5) * 2)
@@ -256,14 +278,37 @@ class Graphs(BackendTest):
         self.assert_close(*totals)
         self.assert_ours(graphs=1, but=["add_into"])
 
+    def test_pytorchs_op_reads_a_view_of_an_updated_input(self):
+        def step(keys, values, at, x):
+            keys[at], values[at] = x.sin(), x.cos()
+            return doubled(keys[1]) + values.sum(0)
+
+        ours, at, x = randn(2, 4, 2, 8), torch.tensor([1], device=DEVICE), randn(1, 8)
+        eagers = ours.clone()
+        self.assert_close(compiled(step)(*ours[1].unbind(1), at, x), step(*eagers[1].unbind(1), at, x))
+        self.assert_close(ours, eagers)
+        self.assert_ours(graphs=1, but=["doubled"])
+
+    def test_a_graph_that_is_left_to_inductor_keeps_no_tensor(self):
+        def call():
+            x = randn(5)
+            compiled(lambda x: doubled(x))(x)
+            return weakref.ref(x)
+
+        kept = call()
+        gc.collect()
+        self.assertIsNone(kept())
+        self.assertIn("no op that Fusescope runs", self.graphs()[0]["launches"][0]["why"])
+
     def test_ops_that_we_lack_are_pytorchs(self):
         def step(x):
-            turned = torch.view_as_real(torch.view_as_complex(x.sin().view(4, 2, 2)) * 1j).flatten(1)
-            return torch.linalg.matrix_exp(turned / 4).relu()
+            z = torch.view_as_complex(x.sin().view(4, 2, 2))
+            turned = torch.view_as_real(z * 1j).flatten(1)
+            return torch.linalg.matrix_exp(turned / 4).relu(), z.conj().imag + 1
 
         x = randn(4, 4)
         self.assert_close(compiled(step)(x), step(x))
-        self.assert_ours(graphs=1, but=["matrix_exp", "view_as", "mul"])
+        self.assert_ours(graphs=1, but=["matrix_exp", "view", "mul", "conj", "clone"])
 
     def test_a_failed_assertion_is_raised(self):
         if ON_GPU:
@@ -271,10 +316,12 @@ class Graphs(BackendTest):
 
         def step(x):
             torch._assert_async((x > 0).all(), "not positive")
-            return x.log()
+            return x.log_()
 
+        x = -torch.ones(3)
         self.assert_close(compiled(step)(torch.ones(3)), torch.zeros(3))
-        self.assertRaisesRegex(RuntimeError, "not positive", compiled(step), -torch.ones(3))
+        self.assertRaisesRegex(RuntimeError, "not positive", compiled(step), x)
+        self.assert_close(x, -torch.ones(3))
         self.assert_ours(graphs=1, but=["assert"])
 
     def test_control_flow_stays_with_inductor_and_says_so(self):
@@ -306,7 +353,17 @@ class Graphs(BackendTest):
         self.assertIn("sizes change", self.left_to_inductor()[0]["why"])
         for rows in [9] * dispatch.CALLS_TO_SPECIALIZE + [40, 9]:
             compare(rows)
-        self.assert_ours(graphs=2, but=["local_scalar"])
+        self.assertEqual(len(self.graphs()), 2)
+        for graph in self.graphs():
+            self.assertRegex(graph["launches"][0]["why"], r"at s\d+=9")
+            self.assertEqual(graph["launches"][-1]["why"], "it runs other sizes")
+
+    def test_deterministic_algorithms_keep_one_side_for_changing_sizes(self):
+        torch.use_deterministic_algorithms(True)
+        self.addCleanup(torch.use_deterministic_algorithms, False)
+        step, x = compiled(lambda x: x.exp().sum(1), dynamic=True), randn(9, 999)
+        results = [step(x) for _ in range(dispatch.CALLS_TO_SPECIALIZE + 2)]
+        self.assert_close(results[-1], results[0], 0)
 
     def test_several_threads(self):
         def step(x):

@@ -17,6 +17,7 @@ from typing import Any
 from models import SUITE
 
 BACKENDS = ("inductor", "fusescope")
+CACHED_RUNS = 3
 HERE = Path(__file__).parent
 
 
@@ -34,17 +35,16 @@ def run_together(jobs: dict[Any, tuple[Path, list[str]]]) -> dict[Any, Any]:
 def measure(names: list[str], mode: list[str], folder: Path) -> dict[str, Any]:
     """No process compiles for both, or the second would find PyTorch warm and Inductor's kernels cached."""
     alone = {(name, side): (folder / name / side, [name, side, *mode]) for name in names for side in BACKENDS}
-    first, cached = run_together(alone), run_together(alone)
+    first = run_together(alone)
+    cached = [run_together(alone) for _ in range(CACHED_RUNS)]
     for name in names:
         shutil.copytree(folder / name / "inductor", folder / name / "fusescope", dirs_exist_ok=True)
     timing = ["--lock", str(folder / "gpu.lock"), *mode]
     rows = run_together({name: (folder / name / "fusescope", [name, *BACKENDS, *timing]) for name in names})
     for name, row in rows.items():
         for side in BACKENDS:
-            row[side] |= {
-                "first_s": first[name, side][side]["compile_s"],
-                "cached_s": cached[name, side][side]["compile_s"],
-            }
+            row[side]["first_s"] = first[name, side][side]["compile_s"]
+            row[side]["cached_s"] = statistics.median(each[name, side][side]["compile_s"] for each in cached)
     return rows
 
 

@@ -13,6 +13,7 @@ import torch
 from . import dispatch, internals, native
 from .choice import why_left
 from .describe import Describer
+from .draws import follow_inductors_draws
 from .graph import Graph, Size, Unsupported, Wanted, whole_text
 from .options import Options, read_options
 from .reports import Outcome
@@ -59,7 +60,12 @@ class Compilation:
     def around(self) -> AbstractContextManager[None]:
         return self.steering.hooks()
 
+    def may_run(self) -> bool:
+        return not self.why_never_ours() and not self.job.why_unsupported
+
     def after_passes(self, fx_graph: Any) -> None:
+        if not self.why_never_ours():
+            internals.draw_our_numbers(fx_graph)
         if self.options.kernels == "inductor":
             self.wanted = self.wanted_in(fx_graph)
         self.steering.edit_graph(fx_graph, [wanted.now for wanted in self.wanted if wanted.now])
@@ -74,6 +80,7 @@ class Compilation:
         if internals.output_strides() != self.strides:
             self.graph = self.described(fx_graph, internals.output_strides())
         self.add_inductors_report()
+        follow_inductors_draws(self.graph)
         return dispatch.footer(self.graph)
 
     def add_inductors_report(self) -> None:
@@ -88,28 +95,29 @@ class Compilation:
 
     def described(self, fx_graph: Any, strides: list[list[Size] | None]) -> Graph:
         graph = self.blank()
-        if self.options.kernels == "inductor":
-            graph.why_inductor = "kernels='inductor' asks for it"
-            return graph
         try:
-            graph.wanted = self.wanted_in(fx_graph)
-            self.require_device()
+            graph.wanted = [] if self.options.kernels == "inductor" else self.wanted_in(fx_graph)
+            if not self.may_run():
+                raise Unsupported(self.why_never_ours() or self.job.why_unsupported)
             Describer(graph, internals.name_constant).describe(fx_graph, strides)
             inputs = graph.inputs
             graph.donated = [inputs[index].name for index in self.job.donated]
         except Exception as error:  # noqa: BLE001 - no fault of ours may stop the user's script
-            graph.why_inductor, graph.nodes, graph.outputs, graph.symbols = why_left(graph.kind, error), [], [], {}
+            graph.leave(why_left(graph.kind, error))
         return graph
 
-    def require_device(self) -> None:
-        if self.job.why_unsupported:
-            raise Unsupported(self.job.why_unsupported)
-        if self.job.device == "cpu" and not self.options.emulates:
-            raise Unsupported("its tensors are on the CPU")
-        if self.job.device != "cpu" and self.options.emulates:
-            raise Unsupported("the emulator needs its tensors on the CPU")
-        if self.job.device != "cpu" and not (self.job.device.startswith("cuda") and torch.version.cuda):
-            raise Unsupported(f"{self.job.device} is not an NVIDIA GPU")
+    def why_never_ours(self) -> str:
+        """What holds for every graph of this model."""
+        device = self.job.device
+        if self.options.kernels == "inductor":
+            return "kernels='inductor' asks for it"
+        if self.options.emulates:
+            return "" if device == "cpu" else "the emulator needs its tensors on the CPU"
+        if device == "cpu":
+            return "its tensors are on the CPU"
+        if not (device.startswith("cuda") and torch.version.cuda):
+            return f"{device} is not an NVIDIA GPU"
+        return "align_random_eager asks for eager's random numbers" if internals.draws_as_eager() else ""
 
     def wanted_in(self, fx_graph: Any) -> list[Wanted]:
         """The user's decisions under this graph's names, at the sizes of its first call."""

@@ -43,7 +43,7 @@ def why_not_measured(graph: Graph, numerics: Numerics) -> str:
         return ""
     if numerics.deterministic:
         return "a choice by timing would not be deterministic; kernels='fusescope' is"
-    if graph.calls_others and (graph.draws_numbers or graph.in_cuda_graph):
+    if graph.calls_others and graph.in_cuda_graph:
         return "its collectives or custom ops may not be repeated to time it; kernels='fusescope' needs no timing"
     return ""
 
@@ -52,6 +52,7 @@ class Choice:
     """`chosen` is set by the first call, or by a later one if the trial runs on the user's own."""
 
     pending: Future[Prepared]
+    sizes = ""  # how the report names them, if they change
 
     def __init__(
         self, graph: Graph, module: dict[str, Any], inductors: Boxed, entry: Entry, numerics: Numerics
@@ -62,7 +63,10 @@ class Choice:
 
     def next_function(self, args: list[Any]) -> Boxed:
         if not self.chosen and not self.trial:
-            self.begin(args)
+            with torch.cuda.device(
+                -1 if self.graph.gpu is None else self.graph.gpu
+            ):  # our calls change the current one
+                self.begin(args)
         if self.trial and (verdict := self.trial.verdict()):
             native.ask("remember", key=self.key(), value=json.dumps(verdict))
             self.follow(verdict, "measured")
@@ -70,7 +74,8 @@ class Choice:
 
     def begin(self, args: list[Any]) -> None:
         try:
-            self.prepared = self.pending.result()
+            # Its exception would keep this stack alive, and all the tensors on it.
+            self.prepared = vars(self).pop("pending").result()
             self.prepared.require_checked(args)
             self.ours = write_driver(self.prepared.graph, self.prepared.steps, self.module)
         except Exception as error:  # noqa: BLE001 - no fault of ours may stop the user's script
@@ -94,10 +99,8 @@ class Choice:
         self.report("it is being timed against Inductor's code, in turns")
         storages = {graph.named[name].storage for name in graph.written_by(graph.nodes) | set(graph.donated)}
         overwritten = [i for i, node in enumerate(graph.inputs) if node.type and node.storage in storages]
-        # A CUDA graph is recorded in the second call, and the two sides draw different random numbers.
-        cannot_take_turns = graph.in_cuda_graph or graph.draws_numbers
         is_cheap = not graph.calls_others and sum(args[i].nbytes for i in overwritten) <= MOST_COPIED_BYTES
-        if not cannot_take_turns and not is_cheap:
+        if not is_cheap and not graph.in_cuda_graph:  # which is recorded in the second call
             return
         try:
             with torch.random.fork_rng(devices=[device]):
@@ -116,8 +119,11 @@ class Choice:
         self.report(why)
 
     def report(self, why: str) -> None:
-        self.entry["launches"], self.entry["decisions"] = self.prepared.launches(why), self.prepared.outcomes()
+        launches = self.prepared.launches(self.sizes + why)
+        if self.sizes:
+            launches += [launch | {"why": "it runs other sizes"} for launch in self.graph.inductor_launches]
+        self.entry["launches"], self.entry["decisions"] = launches, self.prepared.outcomes()
 
     def leave(self, why: str) -> None:
         self.chosen, self.trial = self.inductors, None
-        report_inductor(self.entry, self.graph, why)
+        report_inductor(self.entry, self.graph, self.sizes + why)

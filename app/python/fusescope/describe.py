@@ -12,16 +12,17 @@ from typing import Any
 import torch
 
 from . import internals
+from .draws import DRAWS
 from .graph import SHORT_DTYPES, Graph, Node, Output, Size, Type, Unsupported
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 LITERALS = (type(None), bool, int, float, complex, str, torch.dtype, torch.device, torch.layout, torch.memory_format)
 # They only restate what the guards ensure.
 IDLE = ("aten._assert_scalar.", "aten._assert_tensor_metadata.", "aten.sym_constrain_range")
-SEEDS = ("prims.inductor_seeds.", "prims.inductor_seed.", "prims.inductor_lookup_seed.")
+# As Inductor draws them. The op's own implementation has another range.
+SEEDS = "torch.ops.aten.randint.low(-9223372036854775808, 9223372036854775807, [{}], device={!r})"
 SEEDED = ("prims.inductor_random.", "prims.inductor_randint.", "prims.inductor_lookup_seed.")
 FRAME = re.compile(r'^\s*File "(.+)", line (\d+), in (.+)\n(?!\s*File ")(.*)', re.MULTILINE)
-OWN_SEEDS = "its backward draws the forward's random numbers again, so both must use one generator"
 
 
 class Describer:
@@ -31,6 +32,7 @@ class Describer:
         self.hints: dict[str, int] = {}  # each symbol's value in the first call
         self.nodes: dict[str, Node] = {}
         self.aliases: dict[Any, Any] = {}  # an in-place op's result is its operand
+        self.values: dict[Any, Any] = {}  # those that differ from the nodes' own
         self.storages: dict[int, int] = {}
 
     def describe(self, fx_graph: Any, strides: list[list[Size] | None]) -> None:
@@ -77,7 +79,7 @@ class Describer:
         return self.storages.setdefault(internals.storage_key(value), len(self.storages) + 1)
 
     def add(self, node: Any, kind: str, **fields: Any) -> None:
-        value = node.meta.get("val")
+        value = self.value_of(node)
         added = Node(node.name, kind, self.type_of(value), storage=self.storage_of(value), **fields)
         if added.viewed and added.type:
             added = added._replace(type=added.type._replace(offset=self.offset_in_base(node)))
@@ -88,7 +90,7 @@ class Describer:
         base = self.operand(view.all_input_nodes[0])
         while self.nodes[base.name].viewed:
             base = self.operand(base.all_input_nodes[0])
-        value, first = view.meta["val"], base.meta["val"]
+        value, first = self.value_of(view), self.value_of(base)
         return self.size(value.storage_offset() - first.storage_offset() * first.itemsize // value.itemsize)
 
     def add_input(self, node: Any, place: str) -> None:
@@ -118,8 +120,8 @@ class Describer:
             self.size(value)  # its readers get its value
             return
         op = internals.describe_op(node)
-        if op is None:
-            raise Unsupported(f"Fusescope cannot run {getattr(node.target, '__name__', node.target)}")
+        if isinstance(op, str):
+            raise Unsupported(op)
         if op.name.startswith(IDLE):
             return
         sizes: list[Size] = []
@@ -127,16 +129,15 @@ class Describer:
         arguments += [f"{name}={self.spell(argument, sizes)}" for name, argument in node.kwargs.items()]
         reads = [self.operand(each).name for each in node.all_input_nodes if _is_tensor(each)]
         why_not_ours = self.why_not_ours(node, op, reads)
-        is_view = (
-            op.may_view
-            and not why_not_ours
-            and self.storage_of(_first(value)) == self.storage_of(node.args[0].meta["val"])
-        )
+        if op.returned is not None or op.may_view:
+            self.refresh(node, op.returned)
+        is_view = op.may_view and not why_not_ours and self.shares_storage(node, node.args[0])
+        seeds = SEEDS.format(*node.args) if op.name == "prims.inductor_seeds.default" else ""
         self.add(
             node,
             "call",
             target=op.name,
-            code=f"torch.ops.{op.name}({', '.join(arguments)})",
+            code=seeds or f"torch.ops.{op.name}({', '.join(arguments)})",
             sizes=sizes,
             reads=reads,
             writes=[self.operand(each).name for each in op.written],
@@ -149,22 +150,34 @@ class Describer:
         else:
             self.add_items(node)
 
+    def value_of(self, node: Any) -> Any:
+        return self.values[node] if node in self.values else node.meta.get("val")
+
+    def refresh(self, node: Any, returned: Any) -> None:
+        """PyTorch 2.11 makes an op work in place, but leaves it and its views with the values of a fresh result."""
+        if returned is not None:
+            self.values[node] = self.value_of(returned)
+        elif node.args[0] in self.values:
+            args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), self.value_of)
+            self.values[node] = node.target(*args, **kwargs)
+
+    def shares_storage(self, a: Any, b: Any) -> bool:
+        return self.storage_of(_first(self.value_of(a))) == self.storage_of(self.value_of(b))
+
     def add_items(self, call: Any) -> None:
         """Straight after their call, so that they stay in its part."""
         whole = self.nodes[call.name]
         for item in call.users:
             if item.target is operator.getitem and not isinstance(item.meta.get("val"), (*SYMBOLIC, int)):
                 code, viewed = f"{call.name}[{item.args[1]}]", call.name if whole.viewed else ""
+                if call in self.values:
+                    self.refresh(item, None)
                 self.add(item, "item", code=code, reads=[call.name], viewed=viewed, source=whole.source)
                 self.add_items(item)
 
     def why_not_ours(self, node: Any, op: internals.Op, reads: list[str]) -> str:
-        if op.name.startswith(SEEDED):
-            if any(self.nodes[name].kind == "input" for name in reads):
-                raise Unsupported(OWN_SEEDS)
-        elif op.draws_numbers:
-            self.graph.draws_numbers = True
-            return "it draws from PyTorch's generator"
+        if op.draws_numbers and not op.name.startswith(SEEDED):
+            return DRAWS
         if not op.name.startswith(("aten.", "prims.")):
             self.graph.calls_others = True
             return "it uses your process group" if "c10d" in op.name else "it is a custom op"
@@ -203,10 +216,7 @@ class Describer:
             return Output("", self.size(value))
         if not _is_tensor(value):
             return Output("", self.size(value.meta.get("val")))
-        name = self.operand(value).name
-        if self.nodes[name].target.startswith(SEEDS):
-            raise Unsupported(OWN_SEEDS)
-        return Output(name, None, strides, is_visible)
+        return Output(self.operand(value).name, None, strides, is_visible)
 
 
 def _is_tensor(node: Any) -> bool:

@@ -112,8 +112,8 @@ class Dispatcher:
     def why_not_specialized(self, key: Key) -> str:
         if not self.graph.symbols:
             return ""
-        if self.graph.draws_numbers:
-            return "its sizes change, and a change of kernels in the middle of a run would change its random numbers"
+        if key[1].deterministic:
+            return "its sizes change, and a change of kernels in the middle of a run would not be deterministic"
         if len(self.calls) >= MOST_COUNTED:
             self.calls.clear()
         self.calls[key] += 1
@@ -126,8 +126,9 @@ class Dispatcher:
     def add_choice(self, key: Key) -> None:
         sizes, numerics = key
         choice = self.choices[key] = Choice(self.graph, self.module, self.inductors, self.entry, numerics)
+        values = dict(zip(self.graph.symbols, sizes))
+        choice.sizes = f"at {', '.join(f'{symbol}={size}' for symbol, size in values.items())}, " if values else ""
         if why := why_not_measured(self.graph, numerics):
             return choice.leave(why)
         started = _started.pop((_identity(self.graph), numerics), None) if _started else None
-        values = dict(zip(self.graph.symbols, sizes))
         choice.pending = started or in_background(lambda: prepare(self.graph.at(values), numerics))

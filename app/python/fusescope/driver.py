@@ -99,8 +99,8 @@ class Writer:
         for name in node.reads:
             self.provide(name)
         # An op may not lay out its result as it was traced, and kernels are compiled for that layout.
-        is_fresh = node.type and node.type.shape and not node.writes
-        code = f"__conform({node.code}, {_geometry(node.type)})" if node.type and is_fresh else node.code
+
+        code = f"__conform({node.code}, {_geometry(node.type)})" if node.type and not node.writes else node.code
         self.add(f"{node.name} = {code}", node.name, *node.reads)
         self.layouts[node.name] = node.type
 

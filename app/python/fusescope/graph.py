@@ -102,7 +102,6 @@ class Graph:
     outputs: list[Output] = field(default_factory=list)
     symbols: dict[str, str] = field(default_factory=dict)  # how to read each from `args`
     donated: list[str] = field(default_factory=list)
-    draws_numbers: bool = False  # at random
     calls_others: bool = False  # collectives or custom ops
     in_cuda_graph: bool = False
     wanted: list[Wanted] = field(default_factory=list)
@@ -121,6 +120,9 @@ class Graph:
     @property
     def inputs(self) -> list[Node]:
         return [node for node in self.nodes if node.kind == "input"]
+
+    def leave(self, why: str) -> None:
+        self.why_inductor, self.nodes, self.outputs, self.symbols = why, [], [], {}
 
     def type_of(self, name: str) -> Type:
         found = self.named[name].type

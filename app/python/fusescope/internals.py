@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Protocol, cast
 import torch
 from torch.fx import Node
 
+from . import generator
 from .inductor_plan import Group, Loops, Operation, Plan
 
 OLDEST, NEWEST = (2, 11), (2, 16)
@@ -21,11 +22,11 @@ if not OLDEST <= tuple(map(int, torch.__version__.split(".")[:2])) <= NEWEST:
         f"{torch.__version__}. Install one of those, upgrade Fusescope, or use backend='inductor'."
     )
 
-from torch._inductor import compile_fx, config, custom_graph_pass, ir, scheduler, utils
+from torch._inductor import compile_fx, config, custom_graph_pass, ir, lowering, scheduler, utils
 from torch._inductor.codegen import wrapper
 from torch._inductor.codegen.triton import FixedTritonConfig, TritonKernel
 from torch._inductor.graph import GraphLowering
-from torch._inductor.virtualized import V
+from torch._inductor.virtualized import V, ops
 from torch.utils._sympy.printers import PythonPrinter
 
 guards = torch._C._dynamo.guards
@@ -71,16 +72,17 @@ class Op(NamedTuple):
     draws_numbers: bool
 
 
-def describe_op(node: Any) -> Op | None:
-    """None for a call that only Inductor's code can make: it has subgraphs, changes a tensor's storage or shape,
-    moves to another stream, or needs its operands in another layout than they have."""
-    op = node.target
-    if not isinstance(op, torch._ops.OpOverload) or torch.Tag.inplace_view in op.tags:
-        return None
-    if op.namespace in ("inductor", "streams") or {"stream", "mempool"} & node.meta.get("custom", {}).keys():
-        return None
+def describe_op(node: Any) -> Op | str:
+    """Or why only Inductor's code can make the call."""
+    op = torch.ops.aten.clone.default if node.target is torch.ops.aten.clone else node.target  # as reinplacing has it
+    if not isinstance(op, torch._ops.OpOverload) or op.namespace in ("inductor", "streams"):
+        return f"Fusescope cannot run {getattr(op, '__name__', op)}"
+    if torch.Tag.inplace_view in op.tags:
+        return f"{op} changes a tensor's shape or storage"
+    if {"stream", "mempool"} & node.meta.get("custom", {}).keys():
+        return "it uses several streams or memory pools"
     if op.namespace not in ("aten", "prims") and not _has_traced_strides(node):
-        return None
+        return f"Inductor has changed the layout of an operand of {op}"
     schema = op._schema
     given = dict(zip((argument.name for argument in schema.arguments), node.args)) | node.kwargs
     changed = [given.get(each.name) for each in schema.arguments if each.alias_info and each.alias_info.is_write]
@@ -148,6 +150,7 @@ class Job(NamedTuple):
 
 class Hooks(Protocol):
     def around(self) -> AbstractContextManager[None]: ...
+    def may_run(self) -> bool: ...
     def after_passes(self, fx_graph: Any) -> None: ...
     def before_fusion(self, fx_graph: Any, nodes: list[Any]) -> list[Any]: ...
     def footer(self, fx_graph: Any) -> str: ...
@@ -194,7 +197,7 @@ def compile_with_inductor(
         job = _job_of(gm, given)
         hooks = hooks_for(job)
         # Only in one piece can Inductor's CUDA graph record whichever code we choose.
-        whole = {"graph_partition": False} if job.in_cuda_graph and not job.why_unsupported else {}
+        whole = {"graph_partition": False} if job.in_cuda_graph and hooks.may_run() else {}
         with hooks.around(), config.patch(_passes(gm, f"{key} {job}", users, hooks) | whole):
             return compile_fx.compile_fx_inner(gm, example_inputs, **given)
 
@@ -225,6 +228,13 @@ def _passes(gm: Any, key: str, users: Any, hooks: Hooks) -> dict[str, Any]:
     return {"post_grad_custom_post_pass": _Pass(key, users, after_passes), "_pre_fusion_custom_pass": BeforeFusion()}
 
 
+def _may_be_partitioned(gm: Any) -> bool:
+    if config.custom_should_partition_ops or getattr(config.triton, "cudagraph_min_partition_size", 0):
+        return True
+    has_subgraphs = any(isinstance(node.target, torch._ops.HigherOrderOperator) for node in gm.graph.nodes)
+    return has_subgraphs or utils.get_first_incompatible_cudagraph_node(gm) is not None
+
+
 def _job_of(gm: Any, given: dict[str, Any]) -> Job:
     kind = "backward" if given.get("is_backward") else "inference" if given.get("is_inference") else "forward"
     values = torch.utils._pytree.tree_leaves([node.meta.get("val") for node in gm.graph.nodes])
@@ -234,12 +244,54 @@ def _job_of(gm: Any, given: dict[str, Any]) -> Job:
     why = ""
     if len(accelerators) > 1:
         why = "it uses several GPUs"
-    elif in_cuda_graph and ("cpu" in devices or utils.get_first_incompatible_cudagraph_node(gm)):
+    elif in_cuda_graph and any(isinstance(value, torch.SymInt) for value in values):
+        why = "its sizes change, and each set of them is recorded as a CUDA graph at once"
+    elif in_cuda_graph and ("cpu" in devices or _may_be_partitioned(gm)):
         why = "only parts of it can be CUDA graphs"
-    elif getattr(config, "align_random_eager", False):
-        why = "align_random_eager asks for eager's random numbers"
     donated = (utils.get_donated_idxs() or []) if kind == "backward" else []
     return Job(kind, accelerators[0] if accelerators else "cpu", list(donated), in_cuda_graph, why)
+
+
+def draws_as_eager() -> bool:
+    return bool(getattr(config, "align_random_eager", False))
+
+
+def draw_our_numbers(graph: Any) -> None:
+    """Makes Inductor's code for this graph use `generator`."""
+    for node in graph.nodes:
+        if node.target in _random_lowerings():
+            node.meta["fusescope_generator"] = True
+
+
+@functools.cache
+def _random_lowerings() -> Collection[Any]:
+    """They stay in place, and change nothing for a node without the mark."""
+
+    def drawn(size: Any, seed: Any, dtype: Any, finish: Callable[[Any], Any]) -> Any:
+        device, load_seed = seed.get_device_or_error(), seed.make_loader()
+        position = ir.FixedLayout(device, dtype, size, ir.FlexibleLayout.contiguous_strides(size)).make_indexer()
+
+        def element(index: Any) -> Any:
+            return finish(generator.random_bits(ops, load_seed([]), ops.index_expr(position(index), torch.int64)))
+
+        result = ir.Pointwise.create(device=device, dtype=dtype, inner_fn=element, ranges=list(size))
+        result.realize()
+        return result
+
+    def real(size: Any, seed: Any, mode: str, **_: Any) -> Any:
+        finish = generator.uniform if mode == "rand" else generator.normal
+        return drawn(size, seed, torch.float32, lambda bits: finish(ops, bits))
+
+    def whole(low: Any, high: Any, size: Any, seed: Any) -> Any:
+        return drawn(size, seed, torch.int64, lambda bits: generator.integer(ops, bits, low, high))
+
+    def either(ours: Any, theirs: Any, *args: Any, **kwargs: Any) -> Any:
+        return (ours if V.graph.current_node.meta.get("fusescope_generator") else theirs)(*args, **kwargs)
+
+    replaced = {torch.ops.prims.inductor_random.default: real, torch.ops.prims.inductor_randint.default: whole}
+    for op, ours in replaced.items():
+        lowering.lowerings[op] = functools.partial(either, ours, lowering.lowerings[op])
+    return replaced
 
 
 # Steering, and reading what Inductor did.

@@ -34,12 +34,15 @@ def target_of(name: str) -> str:
 
 
 def cut(graph: Graph) -> list[Step]:
-    """In the graph's order, which collectives must keep. Only an assertion waits, so as not to cut a part."""
+    """In the graph's order, which collectives must keep. So as not to cut a part, an assertion waits for an effect."""
     steps: list[Step] = []
     assertions: list[Step] = []
     for node in graph.nodes:
         if node.kind in ("input", "constant") or node.viewed:
             continue
+        if node.writes or (node.why_not_ours and not node.target.startswith("aten._assert")):
+            steps += assertions
+            assertions.clear()
         if node.target.startswith("aten._assert"):
             assertions.append(node)
         elif node.why_not_ours or (node.kind == "item" and isinstance(steps[-1], Node)):
@@ -57,7 +60,7 @@ def _find_results(graph: Graph, steps: list[Step]) -> None:
     owners = {node.name: step for step in steps if isinstance(step, Part) for node in step.nodes}
 
     def need(name: str, reader: Step | None, strides: list[int] | None = None) -> None:
-        name = graph.base_of(name) if _is_retyped(graph, name) else name
+        name = graph.base_of(name) if _is_drivers_view(graph, name) else name
         owner, traced = owners.get(graph.base_of(name)), graph.named[name].type
         if owner is not None and owner is not reader and traced and traced.device == graph.device:
             owner.results.setdefault(name, traced._replace(strides=strides or traced.strides))
@@ -66,7 +69,7 @@ def _find_results(graph: Graph, steps: list[Step]) -> None:
     as_traced = graph.written_by(graph.nodes) | {
         name for step in steps if isinstance(step, Node) for name in step.reads
     }
-    as_traced |= {graph.base_of(node.name) for node in graph.nodes if _is_retyped(graph, node.name)}
+    as_traced |= {graph.base_of(node.name) for node in graph.nodes if _is_drivers_view(graph, node.name)}
     for name, _, strides, _ in graph.outputs:
         if name:
             need(name, None, None if {name, graph.base_of(name)} & as_traced else strides)
@@ -75,10 +78,10 @@ def _find_results(graph: Graph, steps: list[Step]) -> None:
             need(name, step)
 
 
-def _is_retyped(graph: Graph, name: str) -> bool:
-    """The engine would copy such a view, so the driver makes it."""
+def _is_drivers_view(graph: Graph, name: str) -> bool:
+    """The engine would copy a view of another type, and cannot copy into one that broadcasts."""
     view, base = graph.named[name].type, graph.named[graph.base_of(name)].type
-    return bool(view and base and view.dtype != base.dtype)
+    return bool(graph.named[name].viewed and view and base and (view.dtype != base.dtype or 0 in view.strides))
 
 
 def _bases_read(graph: Graph, part: Part) -> list[str]:
@@ -94,6 +97,8 @@ class Planner:
         self.layouts = {name: layout for part in self.parts for name, layout in part.results.items()}
         self.written, self.donated = graph.written_by(graph.nodes), set(graph.donated)
         self.sharers = Counter(node.storage for node in graph.nodes if not node.viewed)
+        # A collective may still be reading these, and a custom op may have kept them.
+        self.lent = {graph.base_of(name) for step in steps if isinstance(step, Node) for name in step.reads}
         self.last_reader: dict[str, Step | None] = {}
         for step in steps:
             for name in step.reads if isinstance(step, Node) else _bases_read(graph, step):
@@ -114,10 +119,12 @@ class Planner:
                 raise Unsupported(f"the plan cannot lay out '{self.misfits(part)[0]}' as Inductor does")
 
     def require_separate_writes(self, part: Part) -> None:
-        """The engine takes a part's inputs to be separate."""
-        sharers = Counter(self.graph.named[name].storage for name in part.inputs)
+        """The engine takes a part's inputs to be separate. AOTAutograd has merged those of the graph that are not."""
+        nodes = [self.graph.named[name] for name in part.inputs]
+        sharers = Counter(node.storage for node in nodes)
+        computed = {node.storage for node in nodes if node.kind != "input"}
         for name in self.graph.written_by(part.nodes) & part.inputs.keys():
-            if sharers[self.graph.named[name].storage] > 1:
+            if (storage := self.graph.named[name].storage) in computed and sharers[storage] > 1:
                 raise Unsupported(f"it writes to '{name}', and reads the same memory through another tensor")
 
     def plan(self, part: Part) -> None:
@@ -139,6 +146,8 @@ class Planner:
             freed=[i for i, name in enumerate(part.inputs) if self.is_freed(name, part)],
             late=list(range(len(part.inputs), len(inputs))),
         )
+        if "unsupported" in part.plan:
+            raise Unsupported(part.plan["unsupported"])
         native.close_with(part, part.plan["handle"])
         if part.plan["inputs"] != [node.name for node in inputs]:
             raise Unsupported("the plan needs inputs that the graph does not have")
@@ -163,7 +172,7 @@ class Planner:
 
     def is_donated(self, name: str, part: Part) -> bool:
         """A backward's saved tensors can be views of one storage, and AOTAutograd donates them all."""
-        if name not in self.donated or self.last_reader[name] is not part or name in self.written:
+        if name not in self.donated or self.last_reader[name] is not part or name in self.written or name in self.lent:
             return False
         layout, is_alone = part.inputs[name], self.sharers[self.graph.named[name].storage] == 1
         return is_alone and layout.is_dense() and layout.device == self.graph.device

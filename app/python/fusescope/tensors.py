@@ -19,6 +19,7 @@ def window_on(base: Any, dtype: Any, shape: Sequence[int], strides: Sequence[int
 def conformed(tensor: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
     if tensor.shape != shape:
         raise RuntimeError(f"an op gave a tensor of shape {tuple(tensor.shape)}, and its fake version one of {shape}")
+    tensor = tensor.resolve_neg()  # a kernel sees only the memory
     if tensor.stride() == strides:
         return tensor
     if 0 in shape or all(size == 1 or a == b for size, a, b in zip(shape, tensor.stride(), strides)):

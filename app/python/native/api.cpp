@@ -84,7 +84,11 @@ json answer(std::string_view kind, const json& request) {
                                                                           {"load", on_load},
                                                                           {"recall", on_recall},
                                                                           {"remember", on_remember}};
-  return handlers.at(kind)(request);
+  try {
+    return handlers.at(kind)(request);
+  } catch (const Unsupported& limit) {
+    return {{"unsupported", limit.what()}};
+  }
 }
 
 /// The thread's last reply or error.

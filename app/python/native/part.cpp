@@ -13,9 +13,9 @@ namespace {
 
 void require_runnable(const Graph& graph) {
   if (const std::vector<std::string> opaque = opaque_ops(graph); !opaque.empty())
-    throw UserError("Fusescope cannot run " + join(opaque, ", ") + " here");
+    throw Unsupported("Fusescope cannot run " + join(opaque, ", ") + " here");
   if (!graph.windows.empty())
-    throw UserError(fmt::format("a view of '{}' reaches outside it", graph.windows[0].name));
+    throw Unsupported(fmt::format("a view of '{}' reaches outside it", graph.windows[0].name));
 }
 
 /// All at once if it can, as trying each alone takes a plan for each.

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +23,13 @@ struct Part {
   std::optional<HostedProgram> loaded;
 };
 
-/// Throws UserError if it cannot all be run, on the tensors that its signature names.
+/// A known limit, and no fault.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws Unsupported if it cannot all be run, on the tensors that its signature names.
 std::unique_ptr<Part> plan_part(std::string_view text, Schedule wanted, const HostGpu& gpu);
 
 }  // namespace fusescope::backend
