@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "engine/graph/inference.h"
+#include "engine/import/model/module_path.h"
 #include "engine/import/model/stack_trace.h"
 #include "engine/import/onnx/data_locator.h"
 #include "engine/support/error.h"
@@ -185,8 +186,10 @@ class Converter {
     made.outputs.assign(node.output().begin(), node.output().end());
     made.attributes = attributes(node.attribute());
     made.source = source_in_trace(node.doc_string());
+    made.module = module_in_node_name(node.name());
     for (const proto::StringStringEntryProto& entry : later.metadata_props()) {
       if (entry.key() == "pkg.torch.onnx.stack_trace") made.source = source_in_trace(entry.value());
+      if (entry.key() == "pkg.torch.onnx.name_scopes") made.module = module_in_scopes(entry.value());
     }
     return made;
   }

@@ -52,6 +52,7 @@ struct Operation {
   std::vector<std::string> outputs;
   Attributes attributes;
   SourceLine source;
+  std::string module;
 };
 
 /// A graph, a branch or a function.

@@ -195,7 +195,8 @@ class ModelReader {
       return tracer_.names().take(scope.prefix + readable_name(operation.outputs[i], operation.op));
     };
     const std::string name = name_of_output(0);
-    const Call call{.name = name, .target = target_of(operation), .source = operation.source};
+    const Call call{
+        .name = name, .target = target_of(operation), .source = operation.source, .module = operation.module};
     tracer_.begin(call);
     const Attributes attributes = resolved_attributes(operation, scope);
     const auto run_body = [&](const Body& body, const Tensors& inputs) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/import/model/module_path.h"
 #include "engine/import/model/stack_trace.h"
 #include "engine/import/symbolic/assertions.h"
 #include "engine/support/limits.h"
@@ -189,7 +190,9 @@ void GraphReader::cast_operands(aten::OpCall& op) {
     if (!tensor) continue;
     const DType dtype = context_.importer.graph()[context_.importer.node_of(*tensor)].type.dtype;
     if (!is_float(dtype) || dtype == op.stated->type.dtype) continue;
-    const Call cast{.name = context_.names.take(op.call.name + "_autocast"), .source = op.call.source};
+    const Call cast{.name = context_.names.take(op.call.name + "_autocast"),
+                    .source = op.call.source,
+                    .module = op.call.module};
     const Value::List arguments{{*tensor}, {op.stated->type.dtype}};
     operand.held =
         context_.importer.call(aten::op_call(cast, "prims.convert_element_type.default", arguments)).held;
@@ -282,6 +285,7 @@ void GraphReader::add_node(const Json& node, const std::string& name) {
   const std::string_view kind = outputs.size() == 1 ? choice_in(outputs[0]).kind : "";
   Call call{.target = target};
   call.source = source_in_trace(node.at("metadata").value("stack_trace", ""));
+  call.module = module_in_stack(node.at("metadata").value("nn_module_stack", ""));
   if (kind.starts_with("as_sym_")) {
     if (const std::optional<NamedNumber> result = named_number(outputs[0]))
       add_number(node, *result, std::move(call));
