@@ -48,6 +48,7 @@ void note_likely_donations(const Plan& plan, std::vector<std::string>& notes) {
 
 std::vector<std::string> notes_on(const Plan& plan) {
   std::vector<std::string> notes = plan.flow.graph.notes;
+  std::ranges::copy(plan.expanded.notes, std::back_inserter(notes));
   std::ranges::copy(plan.fusion->notes(), std::back_inserter(notes));
   note_unfollowed_donations(plan.flow, notes);
   note_likely_donations(plan, notes);
@@ -137,7 +138,7 @@ Program program_of(const Plan& plan) {
 
 Program compile_after(const Plan* earlier, const Graph& graph, const Schedule& schedule,
                       const Target& target) {
-  auto plan = std::make_shared<Plan>(graph, schedule, target, earlier);
+  std::shared_ptr<Plan> plan = make_plan(graph, schedule, target, earlier);
   plan->written = write_launches(*plan, earlier);
   Program program = program_of(*plan);
   verify(graph, program);

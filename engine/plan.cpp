@@ -54,15 +54,16 @@ Analysis::Analysis(const Graph& graph, const Schedule& schedule, Rewrites known)
   check_total_bytes(graph);
 }
 
-Plan::Plan(const Graph& graph, Schedule decided, Target for_target, const Plan* earlier)
+Plan::Plan(const Graph& graph, Schedule decided, Expanded named, Target for_target, const Plan* earlier)
     : schedule(std::move(decided)),
+      expanded(std::move(named)),
       target(std::move(for_target)),
-      analysis(analysis_of(graph, schedule, earlier)),
+      analysis(analysis_of(graph, expanded.schedule, earlier)),
       flow(analysis->flow),
-      decisions(flow, schedule),
-      fusion(
-          fuse(flow, analysis->epilogues, schedule, target, earlier != nullptr ? earlier->fusion : nullptr)),
-      placed(find_homes(graph, launch_groups(*fusion, decisions, schedule, target))),
+      decisions(flow, expanded.schedule),
+      fusion(fuse(flow, analysis->epilogues, expanded.schedule, target,
+                  earlier != nullptr ? earlier->fusion : nullptr)),
+      placed(find_homes(graph, launch_groups(*fusion, decisions, expanded.schedule, target))),
       implemented(implement_groups(flow, decisions, target, placed, tasks_to_reuse(flow, earlier))),
       // What may be overwritten depends on the order, and on which elements each kernel's threads load.
       tasks(with_copies(flow, decisions, target, implemented.tasks,
@@ -73,7 +74,7 @@ Plan::Plan(const Graph& graph, Schedule decided, Target for_target, const Plan* 
       arena(place_buffers(graph, decisions, lifetimes, overwrites)) {}
 
 std::shared_ptr<const Plan> replan(const Plan& from, const Schedule& schedule) {
-  return std::make_shared<const Plan>(from.flow.graph, schedule, from.target, &from);
+  return make_plan(from.flow.graph, schedule, from.target, &from);
 }
 
 void try_group(const Plan& plan, const Decisions& decisions, int group) {

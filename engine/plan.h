@@ -17,7 +17,15 @@ struct Analysis {
   const std::vector<NodeId> likely_donated;
 };
 
+class LayerIndex;
 struct WrittenLaunch;
+
+/// A schedule with decisions on named nodes in place of each "like:" one.
+struct Expanded {
+  Schedule schedule;
+  std::vector<std::string> notes;            ///< On the repeats in which one does not hold.
+  std::shared_ptr<const LayerIndex> layers;  ///< Null until a schedule has needed them.
+};
 
 /// The stages of compiling. Later ones point into earlier ones, so it stays where it is made. The graph must
 /// outlive it.
@@ -26,12 +34,13 @@ struct WrittenLaunch;
 /// what they find. It never changes, so any number of threads may do that, and nothing is kept but what some
 /// living plan uses.
 struct Plan {
-  /// `earlier` is null, or a plan of the same graph and target. Throws as compile() does.
-  Plan(const Graph& graph, Schedule decided, Target for_target, const Plan* earlier = nullptr);
+  /// For make_plan().
+  Plan(const Graph& graph, Schedule decided, Expanded named, Target for_target, const Plan* earlier);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  const Schedule schedule;
+  const Schedule schedule;  ///< As it was given.
+  const Expanded expanded;  ///< What the stages follow.
   const Target target;
   const std::shared_ptr<const Analysis> analysis;
   const Dataflow& flow;
@@ -47,6 +56,10 @@ struct Plan {
   /// For each task. Only compile() and recompile() run this last stage, before they share the plan.
   std::vector<std::shared_ptr<const WrittenLaunch>> written;
 };
+
+/// `earlier` is null, or a plan of the same graph and target. Throws as compile() does.
+std::shared_ptr<Plan> make_plan(const Graph& graph, const Schedule& schedule, const Target& target,
+                                const Plan* earlier);
 
 /// The plan of the same graph and target under another schedule. Throws as compile() does.
 std::shared_ptr<const Plan> replan(const Plan& from, const Schedule& schedule);

@@ -9,6 +9,8 @@
 #include "engine/compile.h"
 #include "engine/explain/explain.h"
 #include "engine/import/import.h"
+#include "engine/layers/layers.h"
+#include "engine/layers/like.h"
 #include "engine/program/known_targets.h"
 #include "engine/support/scan.h"
 #include "engine/support/text.h"
@@ -83,12 +85,23 @@ Completions complete_node(const Graph& graph, std::string_view ending) {
   return nodes;
 }
 
+/// "like:" is offered as a word of its own, so as not to double the list.
+Completions complete_subject(const Graph& graph, const std::string& start) {
+  Completions subjects = complete_node(graph, ".");
+  if (is_like(start)) {
+    for (Completions::Word& word : subjects.words) word.text = with_like(word.text);
+  } else if (!LayerIndex(graph).layers().empty()) {
+    subjects.words.push_back({std::string(kLike), "a node, in every repeat of its layer"});
+  }
+  return subjects;
+}
+
 /// A part at a time: "add.", then "add.fuse=", then "add.fuse=off".
 Completions complete_decision(const Graph& graph, const std::string& start) {
   const std::size_t equals = start.find('=');
   const std::size_t dot = start.rfind('.', equals);
-  if (dot == std::string::npos || nodes_named(graph, start.substr(0, dot)).empty())
-    return complete_node(graph, ".");
+  if (dot == std::string::npos || nodes_named(graph, without_like(start.substr(0, dot))).empty())
+    return complete_subject(graph, start);
   Completions decisions;
   for (const DecisionInfo& decision : list_decisions(compile(graph, {}, {}), start.substr(0, dot))) {
     const std::string key = to_string(decision.key) + '=';

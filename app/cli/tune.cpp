@@ -11,6 +11,7 @@
 #include "app/core/run/caveats.h"
 #include "app/core/run/stored_best.h"
 #include "app/core/run/tuning.h"
+#include "engine/layers/like.h"
 #include "engine/support/text.h"
 #include "profiler/tune/tune.h"
 
@@ -207,8 +208,8 @@ ExitStatus tune_command(const Arguments& arguments) {
   ClientDevice device(session.client());
 
   const Interruption interruption;
-  const TuneResult result =
-      tune(request, device, store, ProgressBar(device.device().is_gpu), interruption.token());
+  TuneResult result = tune(request, device, store, ProgressBar(device.device().is_gpu), interruption.token());
+  result.schedule = shortened_with_like(session.graph(), result.schedule, request.pinned);
   const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
   const bool is_wrong = result.run.check.status == CheckStatus::Failed;
 

@@ -258,10 +258,12 @@ CutOut cut_out(const Program& program, const std::string& name) {
   cut.graph.notes.push_back(fmt::format(
       "this is only the kernel of '{}'; in the whole graph, earlier kernels may leave its inputs in L2",
       name));
-  for (const auto& [key, value] : program.plan->schedule.decisions) {
-    const bool stays =
-        carries_over(graph, cut.graph, {key, value}) && !shapes_another_kernel(graph, program, group, key);
-    (stays ? cut.schedule : cut.rest).decisions[key] = value;
+  cut.rest = program.plan->schedule;  // a "like:" stays there, and the kernel gets what that means for it
+  for (const auto& [key, value] : program.plan->expanded.schedule.decisions) {
+    if (!carries_over(graph, cut.graph, {key, value}) || shapes_another_kernel(graph, program, group, key))
+      continue;
+    cut.schedule.decisions[key] = value;
+    cut.rest.decisions.erase(key);
   }
   return cut;
 }

@@ -1,6 +1,7 @@
 // The decisions that a plan leaves to a user: each knob of a node, its value in effect, and its choices.
 
 #include "engine/explain/legality.h"
+#include "engine/layers/like.h"
 #include "engine/support/parallel.h"
 #include "engine/support/text.h"
 
@@ -197,7 +198,7 @@ class Lister {
   }
 
   bool is_set(NodeId id, Knob knob) const {
-    return plan_.schedule.decisions.contains({graph_[id].name, knob});
+    return plan_.expanded.schedule.decisions.contains({graph_[id].name, knob});
   }
 
   // A kernel has one value for a knob, so it is changed on the node that it was set on.
@@ -262,7 +263,7 @@ class Lister {
 }  // namespace
 
 std::vector<DecisionInfo> list_decisions(const Program& program, const std::string& node) {
-  std::vector<DecisionInfo> listed = Lister(program, all_knobs()).run(node);
+  std::vector<DecisionInfo> listed = Lister(program, all_knobs()).run(without_like(node));
   std::vector<std::pair<const DecisionKey*, Choice*>> choices;
   for (DecisionInfo& info : listed) {
     for (Choice& choice : info.choices) choices.emplace_back(&info.key, &choice);
@@ -279,6 +280,7 @@ std::vector<DecisionInfo> list_decisions(const Program& program, const std::stri
     std::erase_if(info.choices, [&](const Choice& choice) {
       return choice.refusal && std::ranges::count(in_effect, choice.value) > 0;
     });
+    if (is_like(node)) info.key.node = with_like(info.key.node);
   }
   return listed;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/layers/like.h"
 #include "engine/plan.h"
 #include "engine/support/numbers.h"
 
@@ -83,7 +84,8 @@ std::vector<Remedy> decisions_to_clear(const Program& program, const std::vector
       return own.contains(node) || (!is_shape && std::ranges::count(read, node) > 0);
     };
     if (is_about_speed(key.knob) &&
-        (key.node == kEveryNode || std::ranges::any_of(program.plan->flow.find(key.node), bears)))
+        (key.node == kEveryNode ||
+         std::ranges::any_of(program.plan->flow.find(without_like(key.node)), bears)))
       (is_shape ? shape : structure).push_back({key, std::string(kAuto)});
   }
   std::vector<Remedy> remedies{shape, structure};

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "engine/layers/like.h"
 #include "profiler/support/hash.h"
 
 namespace fusescope {
@@ -50,7 +51,7 @@ std::map<int, std::set<std::string>> pins_of(const Graph& graph, const Schedule&
 
 std::vector<DistinctKernel> distinct_kernels(const Graph& graph, const Schedule& schedule,
                                              const Program& program) {
-  auto pins = pins_of(graph, schedule, program);
+  auto pins = pins_of(graph, with_repeats_named(graph, schedule), program);
   std::vector<DistinctKernel> kernels;
   for (auto first = program.launches.begin(), end = first; first != program.launches.end(); first = end) {
     end = std::find_if(first, program.launches.end(),
@@ -95,7 +96,7 @@ KnobChoices DistinctKernel::choices_in(const Program& program, const std::vector
   KnobChoices choices;
   for (const Decision& decision : decisions) {
     const auto& [node, knob] = decision.key;
-    if (is_launch_knob(knob) && (node == kEveryNode || is_named(program, node)))
+    if (is_launch_knob(knob) && (node == kEveryNode || is_named(program, without_like(node))))
       choices[knob].push_back(knob_number(value_of(decision)));
   }
   return choices;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/layers/like.h"
 #include "engine/support/error.h"
 #include "profiler/tune/distinct_kernels.h"
 
@@ -30,9 +31,9 @@ void require_sensible_decisions(const TuneRequest& request, const Program& start
       throw UserError(fmt::format("{} is a decision about the graph, so it cannot be swept for one kernel",
                                   to_string(key)));
     if (key.node == kEveryNode) continue;
-    if (is_launch_knob(key.knob)) require_kernel(key.node);
+    if (is_launch_knob(key.knob)) require_kernel(without_like(key.node));
     std::vector<std::string> names = names_in(decision);
-    if (!is_launch_knob(key.knob)) names.push_back(key.node);
+    if (!is_launch_knob(key.knob)) names.push_back(without_like(key.node));
     for (const std::string& name : names) {
       if (nodes_named(graph, name).empty())
         throw UserError(fmt::format("{} has no node called '{}'", graph.file, name));

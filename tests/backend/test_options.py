@@ -79,6 +79,26 @@ class Decisions(BackendTest):
             self.assertIn(reason, outcomes[decision][1])
         self.assertEqual(len(self.graphs()[0]["launches"]), 3)
 
+    def test_like_decides_in_every_layer_and_has_one_outcome(self):
+        def layers(x):
+            for _ in range(3):
+                x = (x.sin() * 2).cos() @ x
+            return x
+
+        x = randn(32, 32) / 32
+        self.assert_close(compiled(layers, set=["like:mul_1.fuse=off"])(x), layers(x))
+        self.assertEqual(self.outcomes(), {"like:mul_1.fuse=off": (True, "it holds in 3 of 3 repeats")})
+        last_nodes = [launch["nodes"][-1] for launch in self.graphs()[-1]["launches"]]
+        self.assertEqual([name for name in last_nodes if name.startswith("mul")], ["mul", "mul_1", "mul_2"])
+
+        torch.compiler.reset()
+        decisions = ["mul_2.fuse=cos_2", "like:mul.fuse=off", "like:mm.fuse=sin_1", "like:tan.fuse=off"]
+        self.assert_close(compiled(layers, set=decisions)(x), layers(x))
+        outcomes = self.graphs()[-1]["decisions"]
+        self.assertEqual([each["decision"] for each in outcomes], decisions)
+        self.assertEqual([each["followed"] for each in outcomes], [True, True, False, False])
+        self.assertRegex(outcomes[1]["why"], "2 of 3 repeats.*mul_2.fuse=cos_2 takes precedence")
+
     def test_a_schedule_keeps_to_the_kind_of_graph_that_it_was_saved_for(self):
         schedule = Path(self.enterContext(tempfile.TemporaryDirectory()), "forward.json")
         origin = {"graph": "model__0_forward_1.0/fx_graph_transformed.py", "decisions": ["*.fuse=off"]}

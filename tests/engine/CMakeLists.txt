@@ -1,4 +1,4 @@
-foreach(part graph import inductor knobs lower rewrite schedule memory codegen reference)
+foreach(part graph import inductor knobs layers lower rewrite schedule memory codegen reference)
   fusescope_tests(test_${part} ${part} fusescope_engine)
 endforeach()
 fusescope_tests(test_models models fusescope_engine fusescope_onnx_schema)

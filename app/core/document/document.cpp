@@ -7,6 +7,7 @@
 #include "engine/import/import.h"
 #include "engine/inductor/folder.h"
 #include "engine/inductor/follow.h"
+#include "engine/layers/like.h"
 #include "engine/support/error.h"
 #include "engine/support/read_content.h"
 #include "engine/support/text.h"
@@ -51,6 +52,13 @@ void keep_only(const std::string& node, const Program& whole, std::string& ident
   document.schedule = std::move(remapped.schedule);
   document.dropped = std::move(remapped.dropped);
   document.debug = nullptr;  // it speaks of the whole graph's nodes
+}
+
+/// A kernel that is cut out has no layers, so it takes each "like:" under its own nodes' names.
+void add_own_repeats(const Graph& whole, const Graph& part, Schedule& schedule) {
+  for (const auto& [key, value] : with_repeats_named(whole, schedule).decisions) {
+    if (carries_over(whole, part, {key, value})) schedule.decisions.emplace(key, value);
+  }
 }
 
 void take_decisions(const OpenOptions& options, Planner& planner, Document& document) {
@@ -149,6 +157,7 @@ std::string describe_save(const RemappedSchedule& saved, const std::string& path
 
 RemappedSchedule load_decisions(const std::string& path, const Document& document) {
   RemappedSchedule remapped = load_schedule(path, document.whole_graph());
+  if (document.whole) add_own_repeats(*document.whole->graph, *document.graph, remapped.schedule);
   std::erase_if(remapped.schedule.decisions, [&](const auto& entry) {
     if (!document.whole || carries_over(*document.whole->graph, *document.graph, {entry.first, entry.second}))
       return false;

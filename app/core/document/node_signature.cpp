@@ -6,6 +6,7 @@
 #include <set>
 #include <tuple>
 
+#include "engine/layers/like.h"
 #include "engine/support/error.h"
 #include "engine/support/paths.h"
 #include "profiler/support/hash.h"
@@ -199,7 +200,7 @@ std::string stem_of(const std::string& name) { return name.substr(0, name.find('
 
 std::vector<std::string> stems_in(const Decision& decision) {
   std::vector<std::string> stems;
-  if (decision.key.node != kEveryNode) stems.push_back(stem_of(decision.key.node));
+  if (decision.key.node != kEveryNode) stems.push_back(stem_of(without_like(decision.key.node)));
   for (const std::string& name : names_in(decision)) stems.push_back(stem_of(name));
   return stems;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/layers/like.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
 
@@ -21,7 +22,9 @@ Decision renamed(Decision decision, const NewNames& new_names) {
   std::vector<std::string> names = names_in(decision);
   for (std::string& name : names) rename(name);
   if (!names.empty()) decision.value = join(names, ",");
-  rename(decision.key.node);
+  std::string node = without_like(decision.key.node);
+  rename(node);
+  decision.key.node = is_like(decision.key.node) ? with_like(node) : node;
   return decision;
 }
 
@@ -48,7 +51,7 @@ struct Match {
 /// A call that is still there may be decomposed in another way, as when its dtype has changed.
 std::optional<std::string> lost_helper_node(const Graph& graph, const Decision& decision) {
   std::vector<std::string> names = names_in(decision);
-  names.push_back(decision.key.node);
+  names.push_back(without_like(decision.key.node));
   for (const std::string& name : names) {
     if (nodes_named(graph, name).empty() && !nodes_named(graph, stem_of(name)).empty()) return name;
   }

@@ -13,7 +13,7 @@ from . import native, tensors
 from .driver import Boxed, write_driver
 from .graph import Graph, Unsupported
 from .prepare import Numerics, Prepared
-from .reports import Entry
+from .reports import Entry, as_given
 from .trial import StreamTimer, Trial, Verdict
 
 # A trial that would have to copy more than this runs on the user's own calls, so as not to raise their peak.
@@ -23,9 +23,10 @@ MOST_COPIED_BYTES = 64 << 20
 def report_inductor(entry: Entry, graph: Graph, why: str) -> None:
     entry["launches"] = [launch | {"why": why} for launch in graph.inductor_launches]
     unfollowed = f"Inductor runs the graph: {why}"
-    entry["decisions"] = graph.inductor_outcomes or [
+    outcomes = graph.inductor_outcomes or [
         {"decision": wanted.given, "followed": False, "why": wanted.why or unfollowed} for wanted in graph.wanted
     ]
+    entry["decisions"] = as_given(outcomes)
 
 
 def why_left(name: str, error: Exception) -> str:
@@ -122,7 +123,7 @@ class Choice:
         launches = self.prepared.launches(self.sizes + why)
         if self.sizes:
             launches += [launch | {"why": "it runs other sizes"} for launch in self.graph.inductor_launches]
-        self.entry["launches"], self.entry["decisions"] = launches, self.prepared.outcomes()
+        self.entry["launches"], self.entry["decisions"] = launches, as_given(self.prepared.outcomes())
 
     def leave(self, why: str) -> None:
         self.chosen, self.trial = self.inductors, None

@@ -85,7 +85,7 @@ class Output(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """A decision of the user's."""
+    """A decision of the user's. A `like:` has one for each repeat of its layer."""
 
     given: str
     now: str  # under this graph's names; empty if it is not for this graph

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import threading
+from collections.abc import Iterable
 from typing import TypedDict
 
 
@@ -24,6 +26,25 @@ class Entry(TypedDict):
     graph: str
     launches: list[Launch]
     decisions: list[Outcome]
+
+
+def as_given(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """A `like:` has an outcome for each repeat of its layer, and the user wrote one decision."""
+    merged: list[Outcome] = []
+    for decision, group in itertools.groupby(outcomes, lambda outcome: outcome["decision"]):
+        repeats = list(group)
+        merged += [_of_all(repeats)] if decision.startswith("like:") and len(repeats) > 1 else repeats
+    return merged
+
+
+def _of_all(repeats: list[Outcome]) -> Outcome:
+    reasons = [each["why"] for each in repeats if not each["followed"]]
+    if len(reasons) == len(repeats):
+        return repeats[0]
+    why = f"it holds in {len(repeats) - len(reasons)} of {len(repeats)} repeats"
+    if reasons:
+        why += f"; in the first that is left out, {reasons[0]}"
+    return {"decision": repeats[0]["decision"], "followed": True, "why": why}
 
 
 _entries: list[Entry] = []

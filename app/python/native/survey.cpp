@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "app/core/document/schedule_file.h"
+#include "engine/layers/layers.h"
+#include "engine/layers/like.h"
 
 namespace fusescope::backend {
 namespace {
@@ -23,7 +25,7 @@ std::vector<std::string> calls_with(const Graph& graph, const Test& test) {
 /// A name that no signature came with has not been looked up yet.
 WantedDecision looked_up(const Graph& graph, std::string given, const Decision& decision) {
   for (const std::string& name : stems_in(decision)) {
-    if (name != kEveryNode && nodes_named(graph, name).empty())
+    if (nodes_named(graph, name).empty())
       return {.given = std::move(given), .why = fmt::format("this graph has no node '{}'", name)};
   }
   return {.given = std::move(given), .now = decision};
@@ -48,6 +50,42 @@ void drop_replaced(std::vector<WantedDecision>& wanted) {
   }
 }
 
+/// A decision on a named node stays. Of two "like:" for one node, the later does.
+void drop_overruled(std::vector<std::vector<WantedDecision>>& repeats,
+                    const std::vector<WantedDecision>& wanted) {
+  std::map<DecisionKey, std::string> deciders;
+  for (const WantedDecision& each : wanted) {
+    if (each.now) deciders.emplace(each.now->key, each.given);
+  }
+  for (std::size_t i = repeats.size(); i-- > 0;) {
+    for (WantedDecision& each : repeats[i]) {
+      if (!each.now) continue;
+      const auto [decider, is_first] = deciders.try_emplace(each.now->key, each.given);
+      if (!is_first) each = {.given = each.given, .why = decider->second + " takes precedence"};
+    }
+  }
+}
+
+/// The parts of a graph do not show its layers, so each "like:" becomes a decision for each repeat here.
+std::vector<WantedDecision> with_repeats(const Graph& graph, const std::vector<WantedDecision>& wanted) {
+  std::optional<LayerIndex> index;
+  std::vector<std::vector<WantedDecision>> repeats(wanted.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const std::optional<Decision>& now = wanted[i].now;
+    if (!now || !is_like(now->key.node)) continue;
+    if (!index) index.emplace(graph);
+    for (const RepeatDecision& repeat : in_every_repeat(graph, *index, *now))
+      repeats[i].push_back({wanted[i].given, repeat.decision, repeat.why});
+  }
+  drop_overruled(repeats, wanted);
+  std::vector<WantedDecision> all;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (repeats[i].empty()) all.push_back(wanted[i]);
+    all.insert(all.end(), repeats[i].begin(), repeats[i].end());
+  }
+  return all;
+}
+
 }  // namespace
 
 std::vector<std::string> opaque_calls(const Graph& graph) {
@@ -66,7 +104,7 @@ std::vector<WantedDecision> wanted_decisions(const Graph& graph, const std::vect
   for (const std::string& file : files) add_saved(graph, file, wanted);
   for (const std::string& text : decisions) wanted.push_back(looked_up(graph, text, parse_decision(text)));
   drop_replaced(wanted);
-  return wanted;
+  return with_repeats(graph, wanted);
 }
 
 }  // namespace fusescope::backend

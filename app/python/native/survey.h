@@ -23,6 +23,7 @@ struct WantedDecision {
 };
 
 /// Those of the schedule files, then `decisions`. Throws UserError for one that cannot be read.
+/// A "like:" is there once for each repeat of its layer, under one `given`.
 std::vector<WantedDecision> wanted_decisions(const Graph& graph, const std::vector<std::string>& files,
                                              const std::vector<std::string>& decisions);
 
