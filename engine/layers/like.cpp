@@ -108,6 +108,18 @@ std::vector<RepeatDecision> in_every_repeat(const Graph& graph, const LayerIndex
   return all;
 }
 
+std::vector<Decision> for_all_repeats(const Graph& graph, const LayerIndex& index, const Decision& decision) {
+  const Knob knob = decision.key.knob;
+  std::vector<Decision> decisions;
+  for (const RepeatDecision& repeat : in_every_repeat(graph, index, {decision.key, std::string(kAuto)})) {
+    if (!repeat.decision) continue;
+    decisions.push_back(*repeat.decision);
+    decisions.push_back({{with_like(repeat.decision->key.node), knob}, std::string(kAuto)});
+  }
+  decisions.push_back({{with_like(decision.key.node), knob}, decision.value});
+  return decisions;
+}
+
 Schedule with_repeats_named(const Graph& graph, Schedule schedule) {
   const Schedule given = schedule;
   if (std::erase_if(schedule.decisions, [](const auto& entry) { return is_like(entry.first.node); }) == 0)

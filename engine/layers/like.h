@@ -34,6 +34,10 @@ struct RepeatDecision {
 std::vector<RepeatDecision> in_every_repeat(const Graph& graph, const LayerIndex& index,
                                             const Decision& decision);
 
+/// What makes a decision on one node hold in every repeat: an auto for whatever may decide its knob there,
+/// then the decision with "like:". Throws as in_every_repeat() does.
+std::vector<Decision> for_all_repeats(const Graph& graph, const LayerIndex& index, const Decision& decision);
+
 /// With decisions on named nodes in place of each "like:", legal or not. Throws as in_every_repeat() does.
 Schedule with_repeats_named(const Graph& graph, Schedule schedule);
 

@@ -109,6 +109,16 @@ TEST_F(Like, TwoForOnePlaceMustAgree) {
             "like:add0.block=64 decides for the same nodes [rule: decided]");
 }
 
+TEST_F(Like, DecidingForAllReplacesWhatWasDecidedThere) {
+  const auto after = [&](const std::string& decision) {
+    const Schedule before = schedule_of({"like:add0.block=64", "add2.block=32", "add2.unroll=2"});
+    return text_of(
+        with_decisions(before, for_all_repeats(graph_, LayerIndex(graph_), parse_decision(decision))));
+  };
+  EXPECT_EQ(after("add1.block=128"), "add2.unroll=2 like:add1.block=128");
+  EXPECT_EQ(after("add1.block=auto"), "add2.unroll=2");
+}
+
 TEST_F(Like, ANodeOutsideTheLayersStandsForItself) {
   EXPECT_EQ(followed({"like:first.block=64"}), "first.block=64");
   EXPECT_THAT(notes_, ElementsAre(HasSubstr("in no repeated layer")));
