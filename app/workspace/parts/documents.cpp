@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "app/workspace/shared/python_program.h"
 #include "engine/import/debug_folders.h"
 #include "engine/support/error.h"
 #include "engine/support/text.h"
@@ -89,8 +90,12 @@ Document Documents::open_or_ask_for_types(const OpenOptions& options) {
   try {
     return open_document(options);
   } catch (const MissingTypes& error) {
+    if (is_python_program(options.graph)) throw NeedsCapture(options.graph);
     const auto untyped = std::make_shared<const UntypedInputs>(UntypedInputs{options, error.inputs});
     shared_.publish([&](Snapshot& next) { next.untyped = untyped; });
+    throw;
+  } catch (const UserError&) {
+    if (is_python_program(options.graph)) throw NeedsCapture(options.graph);
     throw;
   }
 }

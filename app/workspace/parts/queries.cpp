@@ -95,6 +95,10 @@ void Queries::explain_selection() {
   const auto answer = [this, state = shared_.current(), select = selected_](const std::stop_token& stop) {
     const auto selection = std::make_shared<Selection>(Selection{select.node, select.other, state->program});
     selection->decisions = list_decisions(*state->program, select.node);
+    for (const DecisionInfo& info : selection->decisions) {
+      if (info.key.knob == Knob::Rewrite)
+        selection->rewrites[info.key.node] = explain_rewrites(*state->program, {info.key.node});
+    }
     if (!select.other.empty() && !stop.stop_requested())
       selection->explanation = explain(*state->program, select.node, select.other);
     shared_.publish([&](Snapshot& next) { next.selection = selection; }, stop);

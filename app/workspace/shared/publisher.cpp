@@ -1,8 +1,20 @@
 #include "app/workspace/shared/publisher.h"
 
+#include "app/workspace/shared/python_program.h"
 #include "engine/support/text.h"
 
 namespace fusescope {
+namespace {
+
+/// An answer to a command is of no more use once a later command has had the same kind of answer.
+bool supersedes(const Message& message, const Message& old) {
+  using enum Message::Kind;
+  const bool is_answer = message.topic == Message::Topic::General &&
+                         (message.kind == Info || message.kind == Refusal || message.kind == BadInput);
+  return old.text == message.text || (is_answer && old.topic == message.topic && old.kind == message.kind);
+}
+
+}  // namespace
 
 std::shared_ptr<const Snapshot> Publisher::current() const {
   const std::scoped_lock lock(mutex_);
@@ -41,6 +53,8 @@ void Publisher::attempt(const std::function<void()>& work, const std::stop_token
     return;
   } catch (const Refused& error) {
     say({.kind = Kind::Refusal, .text = error.what(), .topic = topic}, stop);
+  } catch (const NeedsCapture& error) {
+    say({.kind = Kind::BadInput, .text = error.what(), .topic = topic, .remedy = error.command}, stop);
   } catch (const UserError& error) {
     say({.kind = Kind::BadInput, .text = error.what(), .topic = topic}, stop);
   } catch (const DeviceError& error) {
@@ -54,7 +68,7 @@ void Publisher::attempt(const std::function<void()>& work, const std::stop_token
 void add_message(Snapshot& snapshot, Message message) {
   constexpr std::size_t kMessagesKept = 20;
   std::vector<Message>& messages = snapshot.messages;
-  std::erase_if(messages, [&](const Message& old) { return old.text == message.text; });
+  std::erase_if(messages, [&](const Message& old) { return supersedes(message, old); });
   if (messages.size() == kMessagesKept) messages.erase(messages.begin());
   messages.push_back(std::move(message));
 }

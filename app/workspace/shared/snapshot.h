@@ -45,6 +45,7 @@ struct Message {
   std::string text;
   Schedule offered;  ///< An offer's, for command::SetSchedule.
   Topic topic = Topic::General;
+  std::string remedy;  ///< A line for the user's shell, if one would help.
 };
 
 /// The answers for a command::Select.
@@ -54,6 +55,8 @@ struct Selection {
   std::shared_ptr<const Program> program;  ///< What they hold for. Newer answers follow a newer program.
   std::vector<DecisionInfo> decisions;     ///< `node`'s.
   std::optional<Explanation> explanation;  ///< Of `node` and `other`.
+  /// The sentences of explain_rewrites, for each node that has a rewrite among `decisions`.
+  std::map<std::string, std::vector<std::string>> rewrites;
 };
 
 /// What a click on an edge would do. The changes are the new program's figures less the current one's.
