@@ -73,8 +73,12 @@ std::string FileDialog::path_of(int row) const {
   return rows_[row].is_folder ? as_folder(path) : path.string();
 }
 
+fs::path FileDialog::named_path() const {
+  return row_ >= 0 ? fs::path(path_of(row_)) : resolve_typed(typed_, start_);
+}
+
 bool FileDialog::offers_folder() const {
-  return request_->takes_folders && row_ < 0 && typed_.ends_with('/') && folder_.error.empty();
+  return request_->takes_folders && folder_.error.empty() && fs::is_directory(status_of(named_path()));
 }
 
 void FileDialog::follow_keys() {
@@ -152,13 +156,14 @@ bool FileDialog::draw_footer(Rect area) {
   return chosen;
 }
 
-std::optional<std::string> FileDialog::choose() {
-  if (offers_folder()) {
+std::optional<std::string> FileDialog::choose(bool opens_folder) {
+  fs::path path = named_path();
+  const bool is_listed = row_ < 0 && typed_.ends_with('/');
+  if (offers_folder() && (opens_folder || is_listed)) {
     request_.reset();
-    return folder_.path;
+    return (path / "").parent_path();
   }
   const bool saving = request_->mode == FileRequest::Mode::Save;
-  fs::path path = row_ >= 0 ? fs::path(path_of(row_)) : resolve_typed(typed_, start_);
   if (!saving && !fs::exists(status_of(path)) && rows_.size() == 1) path = path_of(0);
   const fs::file_status status = status_of(path);
   const std::string name = path.filename();
@@ -198,7 +203,7 @@ std::optional<std::string> FileDialog::draw() {
   take_bottom(area, px(10));
   const bool picked = draw_list(area);
   const bool confirmed = draw_footer(footer);
-  return edit == Edit::Entered || picked || confirmed ? choose() : std::nullopt;
+  return edit == Edit::Entered || picked || confirmed ? choose(confirmed) : std::nullopt;
 }
 
 }  // namespace fusescope::gui

@@ -34,12 +34,14 @@ class FileDialog {
   void filter();
   void follow_keys();
   std::string path_of(int row) const;
+  std::filesystem::path named_path() const;  ///< What is highlighted, or else typed.
   bool offers_folder() const;
   void draw_places(Rect area);
   /// These return whether the user chose what is highlighted or typed.
   bool draw_list(Rect area);
   bool draw_footer(Rect area);
-  std::optional<std::string> choose();
+  /// Enter and a click on its row go into a folder, where the button `opens_folder`.
+  std::optional<std::string> choose(bool opens_folder);
 
   std::optional<FileRequest> request_;
   std::filesystem::path start_;  ///< What a relative path is taken from.
