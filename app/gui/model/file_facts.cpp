@@ -42,10 +42,15 @@ std::vector<QuotedLine> quote_lines(const std::string& path, int fault) {
 
 }  // namespace
 
-FileKind kind_of_file(const std::string& path) {
+std::string read_start(const std::string& path, std::size_t most_bytes) {
   std::ifstream file = open_regular(path);
-  std::string start(kHeadBytes, '\0');
+  std::string start(most_bytes, '\0');
   start.resize(static_cast<std::size_t>(file.read(start.data(), std::ssize(start)).gcount()));
+  return start;
+}
+
+FileKind kind_of_file(const std::string& path) {
+  const std::string start = read_start(path, kHeadBytes);
   if (is_safetensors(start) || path.ends_with(".safetensors")) return FileKind::Data;
   if (!trim(start).starts_with('{')) return FileKind::Graph;
   if (has(start, "\"fusescope-sweep\"")) return FileKind::Sweep;

@@ -8,6 +8,9 @@
 // What the window learns from the start of a file. Nothing here throws.
 namespace fusescope::gui {
 
+/// Empty unless it is a regular file.
+std::string read_start(const std::string& path, std::size_t most_bytes);
+
 enum class FileKind : std::uint8_t { Graph, Schedule, Data, Sweep };
 
 /// By its content. Whatever is none of the others is taken for a graph, whose reader says what is wrong.

@@ -248,7 +248,8 @@ void CodePanel::draw_line(const Frame& frame, const CodeLine& code, Rect row) {
   paint_text(take_left(row, px(kNumberWidth)), std::to_string(code.number), font::kCode,
              selected ? palette.text : palette.faint, Align::Right);
   take_left(row, px(6));
-  fill(take_left(row, px(2)), code.node ? tint(frame.program.launches[shown_.launch].group) : kNoColour);
+  fill(take_left(row, px(2)),
+       code.node ? tint(frame.tints.of(frame.program.launches[shown_.launch])) : kNoColour);
   paint_text(take_left(row, px(14)), sign, font::kCode, hue, Align::Centre);
   const float names_column = row.min.x + px(kPtxWidth);
   for (const Token& token : highlight(code.text, shown_.view == View::Ptx ? Language::Ptx : Language::Cuda))
@@ -293,7 +294,7 @@ void CodePanel::draw(const Frame& frame, Rect strip, Rect area) {
   Rect heading = take_top(area, px(24));
   take_left(heading, px(12));
   take_left(heading, paint_text(heading, launch_title(frame.program, shown_.launch), font::kHeading,
-                                tint(launch.group)) +
+                                tint(frame.tints.of(launch))) +
                          px(10));
   paint_text(heading, caption_, {Face::Regular, 13}, palette.dim);
   for (const auto& own : frame.snapshot.own_kernels) {

@@ -55,9 +55,21 @@ void draw_reasons(const DecisionInfo& info, float indent) {
 }
 
 /// "on" and "off" do not say which rewrite they are about.
-void draw_rewrites(const Frame& frame, const std::string& node) {
-  for (const std::string& sentence : explain_rewrites(frame.program, {node}))
+void draw_rewrites(const Selection& answers, const std::string& node) {
+  for (const std::string& sentence : answers.rewrites.at(node))
     paragraph(sentence + ".", font::kFine, palette.dim);
+}
+
+/// Whether all that would change the plan is refused.
+bool is_fixed(const DecisionInfo& info) {
+  // A rewrite has sentences to show, and memory=global shows the values even of what is global already.
+  if (info.key.knob == Knob::Rewrite || info.key.knob == Knob::Memory) return false;
+  const auto is_refused = [](const Choice& choice) { return choice.refusal.has_value(); };
+  const auto changes_nothing = [&](const Choice& choice) {
+    return choice.refusal || choice.value == kAuto || lists(info.effective, choice.value);
+  };
+  return info.value == kAuto && std::ranges::any_of(info.choices, is_refused) &&
+         std::ranges::all_of(info.choices, changes_nothing);
 }
 
 void draw_decision(const Frame& frame, const DecisionInfo& info) {
@@ -85,8 +97,7 @@ void draw_decision(const Frame& frame, const DecisionInfo& info) {
     explain_on_hover(to_string(Decision{info.key, choice.value}),
                      choice.refusal ? "Refused: " + to_string(*choice.refusal) : choice.note);
   }
-  draw_reasons(info, indent);
-  if (info.key.knob == Knob::Rewrite) draw_rewrites(frame, info.key.node);
+  if (is_fixed(info)) draw_reasons(info, indent);
 }
 
 /// An answer for an earlier program stays in use until the new one is in, which in a large graph takes a
@@ -97,6 +108,36 @@ DecisionInfo with_current_value(DecisionInfo info, const Schedule& schedule) {
   if (value != info.value) info.effective.clear();
   info.value = std::move(value);
   return info;
+}
+
+/// `rows` are indices into the answers' decisions.
+void draw_decision_rows(const Frame& frame, const Selection& answers, const std::vector<int>& rows) {
+  const bool stale = answers.program != frame.snapshot.program;
+  std::string_view owner = answers.node;
+  for (const int row : rows) {
+    const DecisionInfo& info = answers.decisions[row];
+    if (info.key.node != owner) paragraph("On " + info.key.node, font::kFine, palette.dim);
+    owner = info.key.node;
+    const ScopedId id(row);
+    draw_decision(frame, stale ? with_current_value(info, frame.snapshot.schedule) : info);
+    if (info.key.knob == Knob::Rewrite) draw_rewrites(answers, info.key.node);
+  }
+}
+
+void draw_fixed_decisions(const Frame& frame, const Selection& answers, const std::vector<int>& rows) {
+  if (rows.empty()) return;
+  ImGuiStorage& storage = *ImGui::GetStateStorage();
+  const ImGuiID id = ImGui::GetID("fixed");
+  const bool is_open = storage.GetBool(id);
+  std::vector<std::string> names;
+  names.reserve(rows.size());
+  for (const int row : rows) names.emplace_back(name_of(answers.decisions[row].key.knob));
+  if (chip(with_icon(is_open ? Icon::CaretUp : Icon::CaretDown,
+                     fmt::format("{} with no other choice", rows.size())),
+           Look::Flat, true))
+    storage.SetBool(id, !is_open);
+  explain_on_hover(join(names, ", "), is_open ? "" : "Click to see why.");
+  if (is_open) draw_decision_rows(frame, answers, rows);
 }
 
 }  // namespace
@@ -120,23 +161,23 @@ void draw_decisions(const Frame& frame, bool of_launch) {
   if (!has_any)
     return paragraph(answers == nullptr ? "Working out the choices..." : "There is nothing to decide here.",
                      font::kSmall, palette.faint);
-  const bool stale = answers->program != frame.snapshot.program;
-  const ScopedId scope("decisions");  // a link to a node has the label of a choice that names it
-  std::string_view owner = answers->node;
-  for (int i = 0; i < std::ssize(answers->decisions); ++i) {
-    const DecisionInfo& info = answers->decisions[i];
-    if (!belongs(info)) continue;
-    if (info.key.node != owner) paragraph("On " + info.key.node, font::kFine, palette.dim);
-    owner = info.key.node;
-    const ScopedId id(i);
-    draw_decision(frame, stale ? with_current_value(info, frame.snapshot.schedule) : info);
+  std::vector<int> open;
+  std::vector<int> fixed;
+  for (int row = 0; row < std::ssize(answers->decisions); ++row) {
+    const DecisionInfo& info = answers->decisions[row];
+    if (belongs(info)) (is_fixed(info) ? fixed : open).push_back(row);
   }
+  const ScopedId scope(of_launch ? "shape" : "decisions");  // a link to a node has the label of a choice
+  draw_decision_rows(frame, *answers, open);
+  draw_fixed_decisions(frame, *answers, fixed);
 }
 
 void DecisionField::draw(const Frame& frame) {
-  const Edit edit = text_field("decision", next_line(22), text_, "Type one, such as *.rounding=eager");
+  const Edit edit =
+      text_field("decision", next_line(22), text_, "Type one, such as *.rounding=eager", wants_keyboard_);
+  wants_keyboard_ = edit == Edit::Entered && !trim(text_).empty();
   if (edit != Edit::None) error_.clear();
-  if (edit == Edit::Entered && !trim(text_).empty()) {
+  if (wants_keyboard_) {
     try {
       Decision decision = parse_decision(trim(text_));
       if (decision.key.node != kEveryNode && nodes_named(frame.graph, decision.key.node).empty())

@@ -6,10 +6,11 @@
 namespace fusescope::gui {
 
 /// The decisions that bear on the selected node, with their choices: those on its kernel's launch, or the
-/// rest.
+/// rest. Those that have no other choice are folded away, below the others.
 void draw_decisions(const Frame& frame, bool of_launch);
 
-/// Takes any decision as text, for the values and the "*" that have no button.
+/// Takes any decision as text, for the values and the "*" that have no button. It keeps the keyboard
+/// until Esc, or Enter with no text.
 class DecisionField {
  public:
   void draw(const Frame& frame);
@@ -17,6 +18,7 @@ class DecisionField {
  private:
   std::string text_;
   std::string error_;
+  bool wants_keyboard_ = false;
 };
 
 /// What the user has decided so far, each with a button that clears it.

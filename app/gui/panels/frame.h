@@ -9,6 +9,7 @@
 #include "app/gui/model/pytorch_times.h"
 #include "app/gui/model/shortcuts.h"
 #include "app/gui/model/step_pick.h"
+#include "app/gui/model/tints.h"
 #include "app/gui/widgets/file_dialog.h"
 #include "app/workspace/shared/command.h"
 #include "app/workspace/shared/snapshot.h"
@@ -38,6 +39,7 @@ struct Frame {
   const Program& program;
   const Figures& figures;
   const Profiles& profiles;
+  const Tints& tints;
   const Focus focus;
 
   Focus& next_focus;

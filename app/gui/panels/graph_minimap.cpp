@@ -27,7 +27,7 @@ std::optional<Camera> minimap_camera(const Layout& layout, const Camera& main) {
   return Camera{.viewport = area, .centre = layout.size * 0.5F, .zoom = zoom};
 }
 
-void draw_minimap(const Picture& picture, const Camera& minimap, const Overlay& overlay,
+void draw_minimap(const Frame& frame, const Picture& picture, const Camera& minimap, const Overlay& overlay,
                   Navigator& navigator) {
   const Rect area = minimap.viewport;
   hotspot("minimap", area);
@@ -39,7 +39,8 @@ void draw_minimap(const Picture& picture, const Camera& minimap, const Overlay& 
   const Layout& layout = picture.layout;
   for (int group = 0; group < std::ssize(layout.clusters); ++group)
     fill(no_smaller_than(1, minimap.to_window(layout.clusters[group])),
-         mix(palette.panel, overlay.times != nullptr ? palette.hover : tint(group), 0.55F));
+         mix(palette.panel,
+             overlay.times != nullptr ? palette.hover : tint_of_group(frame, picture.scene, group), 0.55F));
   for (std::size_t box = 0; overlay.times != nullptr && box < layout.boxes.size(); ++box) {
     if (const std::optional<double> time = overlay.times->slowest_us(picture.scene.boxes[box].nodes))
       fill(no_smaller_than(1, minimap.to_window(layout.boxes[box])),

@@ -10,7 +10,7 @@ std::optional<Camera> minimap_camera(const Layout& layout, const Camera& main);
 
 /// The whole graph in small, with the view's frame and a dot for each box that a search found. A click or a
 /// drag there moves the view.
-void draw_minimap(const Picture& picture, const Camera& minimap, const Overlay& overlay,
+void draw_minimap(const Frame& frame, const Picture& picture, const Camera& minimap, const Overlay& overlay,
                   Navigator& navigator);
 
 }  // namespace fusescope::gui

@@ -77,21 +77,19 @@ void Navigator::carry_over(const Picture& earlier) {
   if (const std::optional<Anchor> anchor = anchor_in(earlier))
     camera_.centre = camera_.centre + position_of(*picture_, *anchor) - position_of(earlier, *anchor);
   if (!is_fitted()) return;
-  // Opening a group is asking to see more. A decision is not, so it leaves the camera alone.
+  // A group is opened to be read, so it is not worth making illegible to show everything.
   const bool is_decision = earlier.scene.groups.size() != picture_->scene.groups.size();
-  if (!is_decision) return keep_whole();
-  mode_ = camera_.visible().contains(Rect{{}, picture_->layout.size}) ? Mode::Whole : Mode::Free;
+  if (!is_decision && is_legible() && fitting_zoom() < px(kLegibleZoom)) {
+    mode_ = Mode::Free;
+  } else {
+    keep_whole();
+  }
 }
 
 void Navigator::keep_whole() {
   const Rect whole{{}, picture_->layout.size};
   mode_ = Mode::Whole;
   if (camera_.visible().contains(whole)) return;
-  // To show everything is not worth making it illegible.
-  if (is_legible() && fitting_zoom() < px(kLegibleZoom)) {
-    mode_ = Mode::Free;
-    return;
-  }
   camera_.zoom = std::min(camera_.zoom, fitting_zoom());
   camera_.show(whole.grown(px(kFitMargin) / camera_.zoom));
 }

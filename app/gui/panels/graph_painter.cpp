@@ -72,7 +72,9 @@ class Painter {
   }
 
   /// Groups are grey where colour stands for time.
-  Colour hue_of(int group) const { return overlay_.times != nullptr ? palette.faint : tint(group); }
+  Colour hue_of(int group) const {
+    return overlay_.times != nullptr ? palette.faint : tint_of_group(frame_, scene_, group);
+  }
   std::optional<double> pytorch_us(const Scene::Box& box) const {
     return overlay_.times != nullptr ? overlay_.times->slowest_us(box.nodes) : std::nullopt;
   }
@@ -377,6 +379,11 @@ class Painter {
 };
 
 }  // namespace
+
+Colour tint_of_group(const Frame& frame, const Scene& scene, int group) {
+  const int launch = scene.groups[group].first_launch;
+  return launch < 0 ? palette.faint : tint(frame.tints.of(frame.program.launches[launch]));
+}
 
 void paint_graph(const Frame& frame, const Picture& picture, const Camera& camera, const Overlay& overlay) {
   Painter(frame, picture, camera, overlay).paint();

@@ -27,6 +27,8 @@ struct Overlay {
 /// Draws what the camera sees, with less detail from afar.
 void paint_graph(const Frame& frame, const Picture& picture, const Camera& camera, const Overlay& overlay);
 
+Colour tint_of_group(const Frame& frame, const Scene& scene, int group);
+
 /// The badges of the box's nodes.
 std::vector<const Badge*> badges_on(const Scene::Box& box, const Badges& badges);
 

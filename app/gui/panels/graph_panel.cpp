@@ -286,7 +286,7 @@ void GraphPanel::draw_canvas(const Frame& frame, Presenter& presenter, Rect area
   }
   preview(frame, picture.scene, overlay.hovered);
   paint_graph(frame, picture, camera(), overlay);
-  if (minimap) draw_minimap(picture, *minimap, overlay, navigator_);
+  if (minimap) draw_minimap(frame, picture, *minimap, overlay, navigator_);
   if (picture.scene.boxes.empty()) hint(area, "This graph has no nodes.");
   ImGui::PopClipRect();
 }

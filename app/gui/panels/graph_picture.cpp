@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "app/gui/model/names.h"
 #include "app/gui/widgets/paint.h"
@@ -72,6 +74,18 @@ bool resembles(const Scene& scene, const Scene& earlier) {
   return change <= std::max<std::ptrdiff_t>(3, std::ssize(earlier.groups) / 4);
 }
 
+/// The old rows grow with each cut. Once they would make a fitted graph much smaller, new ones are better.
+void wrap_again_if_cramped(const Diagram& diagram, Point room, Picture& picture) {
+  constexpr float kMostShrinking = 0.8F;
+  const auto zoom_of = [&](const Layout& layout) {
+    return std::min({room.x / layout.size.x, room.y / layout.size.y, 1.0F});
+  };
+  Layout afresh = lay_out(diagram, room);
+  if (zoom_of(picture.layout) >= kMostShrinking * zoom_of(afresh)) return;
+  picture.layout = std::move(afresh);
+  picture.is_afresh = true;
+}
+
 /// One for each decision that names a node.
 Badges decision_badges(const Graph& graph, const Schedule& schedule) {
   Badges badges;
@@ -98,6 +112,8 @@ Picture picture_of(const Scene& whole, const Folding& folding, const PictureRequ
   } else {
     link_to_earlier(picture.scene, request.earlier->scene, diagram);
     picture.layout = lay_out_like(diagram, request.earlier->layout);
+    if (request.is_fitted && picture.scene.groups.size() != request.earlier->scene.groups.size())
+      wrap_again_if_cramped(diagram, request.room, picture);
   }
   return picture;
 }

@@ -49,6 +49,7 @@ struct PictureRequest {
   Folding folding;  ///< With no nodes, a graph that is large for the room starts collapsed.
   Point room;
   std::shared_ptr<const Picture> earlier;  ///< A picture of the same graph to keep close to, or null.
+  bool is_fitted = false;                  ///< All of it is to stay in view.
 
   TextWidths name_width{box_style::kName};
   TextWidths detail_width{box_style::kDetail};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <utility>
 
 #include "app/core/run/caveats.h"
 #include "app/gui/model/names.h"
@@ -189,7 +190,7 @@ void draw_launch(const Frame& frame, int index) {
   const LaunchFigures& figures = frame.figures.launches[index];
   const Basis basis = frame.figures.basis;
   section(fmt::format("{}LAUNCH {}", frame.snapshot.step ? "OUR " : "", index));
-  field("Name", launch.name, tint(launch.group));
+  field("Name", launch.name, tint(frame.tints.of(launch)));
   field("Kind", launch.facts.summary.empty() ? launch.facts.kind : launch.facts.summary);
   if (launch.facts.block > 0)
     field("Grid", fmt::format("{} of {} threads", counted(launch.facts.grid, "block"), launch.facts.block));
@@ -263,15 +264,21 @@ void draw_overview(const Frame& frame) {
   field("Outputs",
         std::to_string(std::ranges::count_if(graph.outputs, [](auto output) { return output.has_value(); })));
   field("Moves", format_size(moved));
-  field("Memory", format_size(frame.program.total_peak_bytes) + " in all");
+  field("Memory", format_size(frame.program.total_peak_bytes) + " with inputs and workspace");
   if (const std::vector<std::string> opaque = opaque_ops(graph); !opaque.empty())
     field("Opaque",
           fmt::format("{}, with {} to move", join(opaque, ", "), format_size(opaque_bytes(frame.program))),
           palette.bad);
 }
 
-void draw_help() {
+void draw_help(const Frame& frame, const std::vector<Tip>& tips) {
   section("TRY THIS");
+  for (int index = 0; const Tip& tip : tips) {
+    const ScopedId id(index++);
+    if (chip(tip.label, Look::Plain, true)) frame.commands.emplace_back(command::SetDecisions{tip.decisions});
+    paragraph(tip.effect, font::kFine, palette.dim);
+    ImGui::Dummy({0, px(2)});
+  }
   field("Click", "an edge to cut or restore a fusion", palette.dim);
   field("Click", "a node for all its decisions", palette.dim);
   field("Shift-click", "a second node to learn why the two do or do not share a kernel", palette.dim);
@@ -283,6 +290,7 @@ void draw_help() {
 void InspectorPanel::draw(const Frame& frame, Rect area) {
   const Pane pane("inspector", area, palette.panel);
   const Focus& focus = frame.focus;
+  if (std::exchange(shown_, focus.node) != focus.node) ImGui::SetScrollY(0);
   if (focus.node) {
     draw_node(frame, *focus.node);
     draw_pytorch_launches(frame, *focus.node);
@@ -306,7 +314,9 @@ void InspectorPanel::draw(const Frame& frame, Rect area) {
   draw_schedule(frame);
   ImGui::PopID();
   draw_notes(frame);
-  if (!focus.node) draw_help();
+  if (focus.node) return;
+  if (!tips_) tips_ = read_tips(frame.graph.file);
+  draw_help(frame, *tips_);
 }
 
 }  // namespace fusescope::gui

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
+#include "app/gui/model/tips.h"
 #include "app/gui/panels/decisions.h"
 #include "app/gui/panels/inductor_facts.h"
 #include "app/layout/geometry.h"
@@ -14,6 +18,8 @@ class InspectorPanel {
  private:
   DecisionField typed_;
   InductorFacts inductor_;
+  std::optional<std::vector<Tip>> tips_;  ///< Read when they are first shown.
+  std::optional<NodeId> shown_;
 };
 
 }  // namespace fusescope::gui

@@ -108,12 +108,13 @@ void draw_launch_row(const Frame& frame, const LaunchLayout& layout, int index, 
   const auto show = [&](int column, const Label& label, Font font = font::kFine) {
     paint_text(cells[column], label.text, font, label.colour, Align::Right);
   };
-  show(LaunchColumn::Number, {std::to_string(index), tint(launch.group)}, font::kHeading);
+  show(LaunchColumn::Number, {std::to_string(index), tint(frame.tints.of(launch))}, font::kHeading);
   paint_name(cells[LaunchColumn::Name], figures.wrong ? with_icon(Icon::Warning, launch.name) : launch.name,
              font::kSmall, figures.wrong ? palette.bad : palette.text);
   if (figures.time_us) {
     show(LaunchColumn::Time, {format_time(*figures.time_us, basis), colour_of(basis)}, font::kSmall);
-    draw_time_bar(cells[LaunchColumn::Bar], *figures.time_us / layout.longest_us, basis, tint(launch.group));
+    draw_time_bar(cells[LaunchColumn::Bar], *figures.time_us / layout.longest_us, basis,
+                  tint(frame.tints.of(launch)));
   } else {
     show(LaunchColumn::Time, {!launch.facts.runs ? "opaque" : "not timed", palette.faint});
   }

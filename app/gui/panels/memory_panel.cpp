@@ -205,9 +205,14 @@ void MemoryPanel::draw_ranking(const Frame& frame, Rect area) {
     at_selection_ = !at_selection_;
   explain_on_hover("Rank what is alive during the selected launch");
   const std::string when =
-      fmt::format("ALIVE {} LAUNCH {}", launch == residency_.peak ? "AT THE PEAK," : "DURING", launch);
+      fmt::format("{} LAUNCH {}", launch == residency_.peak ? "MOST ALIVE, AT" : "ALIVE DURING", launch);
   paint_text(top, when, font::kHeading, palette.faint);
   Rect sums = take_top(area, px(20));
+  hotspot("sums", sums);
+  explain_on_hover(
+      "Live memory, with the inputs",
+      fmt::format("The peak in the top bar, {}, leaves the inputs out, and has the arena's gaps.",
+                  format_size(frame.program.peak_bytes)));
   take_left(sums, px(10));
   take_left(sums,
             paint_text(sums, format_size(residency_.total(launch)), font::kHeading, palette.text) + px(4));

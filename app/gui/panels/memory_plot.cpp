@@ -108,7 +108,8 @@ void paint_launch_columns(const Frame& frame, const LaunchAxis& columns, Rect pl
     if (!roomy && (label.min.x < axis.min.x || label.max.x > axis.max.x)) continue;
     label = {{std::max(label.min.x, axis.min.x), label.min.y},
              {std::min(label.max.x, axis.max.x), label.max.y}};
-    paint_text(label, text, font::kFine, step == 1 ? tint(named.group) : palette.dim, Align::Centre);
+    paint_text(label, text, font::kFine, step == 1 ? tint(frame.tints.of(named)) : palette.dim,
+               Align::Centre);
   }
 }
 
@@ -148,15 +149,16 @@ void paint_workspace(const Program& program, const LaunchAxis& columns, Rect row
   }
 }
 
-void mark_peak(const Residency& residency, const LaunchAxis& columns, Rect curve, Rect plot) {
+void mark_most_alive(const Residency& residency, const LaunchAxis& columns, Rect curve, Rect plot) {
   const float x = columns.x(static_cast<float>(residency.peak) + 0.5F);
   if (x < plot.min.x || x > plot.max.x) return;
   for (float y = curve.min.y; y < curve.max.y + px(6); y += px(5))
     fill({{x, y}, {x + 1, y + px(3)}}, palette.text);
-  const float room = px(44);
+  constexpr std::string_view kLabel = "most alive";
+  const float room = width_of(kLabel, font::kFine) + px(8);
   const bool on_left = x + room > plot.max.x;
   const Point corner{on_left ? x - room : x + px(5), curve.max.y - px(15)};
-  paint_text({corner, corner + Point{room - px(5), px(13)}}, "peak", font::kFine, palette.text,
+  paint_text({corner, corner + Point{room - px(5), px(13)}}, kLabel, font::kFine, palette.text,
              on_left ? Align::Right : Align::Left);
 }
 
@@ -167,14 +169,15 @@ Rect place_of(const MemoryMap::Block& block, const LaunchAxis& columns, const st
   return {corner, {std::max(columns.x(block.end), corner.x + 1), edges[block.end_band] - gap}};
 }
 
-Colour hue_of(const Program& program, const Buffer& buffer, Rect area) {
+Colour hue_of(const Frame& frame, const Buffer& buffer, Rect area) {
   if (buffer.role == BufferRole::Input) return buffer.donated ? palette.donated : palette.faint;
-  return area.size().y < px(3) ? palette.accent
-                               : tint(program.launches[buffer.first].group);  // or it is noise
+  return area.size().y < px(3)
+             ? palette.accent
+             : tint(frame.tints.of(frame.program.launches[buffer.first]));  // or it is noise
 }
 
-void paint_block(const Program& program, const Buffer& buffer, Rect area, Rect boxes) {
-  const Colour hue = hue_of(program, buffer, area);
+void paint_block(const Frame& frame, const Buffer& buffer, Rect area, Rect boxes) {
+  const Colour hue = hue_of(frame, buffer, area);
   const bool roomy = area.size().y >= px(kThinRow) && area.size().x >= px(14);
   const float rounding = roomy ? px(3) : 0;
   fill(area, mix(palette.panel, hue, roomy ? 0.3F : 0.58F), rounding);
@@ -262,7 +265,7 @@ std::optional<int> paint_blocks(const Frame& frame, const MemoryMap& map, const 
   ImGui::PushClipRect(to_imgui(boxes.min), to_imgui(boxes.max), true);
   for (int index = 0; index < std::ssize(map.blocks); ++index) {
     if (places[index].size().y == 0 || !places[index].overlaps(boxes)) continue;
-    paint_block(frame.program, frame.program.buffers[map.blocks[index].buffer], places[index], boxes);
+    paint_block(frame, frame.program.buffers[map.blocks[index].buffer], places[index], boxes);
     if (points && places[index].contains(mouse.position)) pointed = index;
   }
   const std::optional<int> selected = block_of(map, frame.focus.buffer);
@@ -334,7 +337,7 @@ void MemoryPlot::draw(const Frame& frame, const MemoryMap& map, const Residency&
   paint_launch_columns(frame, columns, plot, axis);
   paint_live_bytes(residency, columns, curve);
   paint_workspace(frame.program, columns, workspace_row);
-  mark_peak(residency, columns, curve, plot);
+  mark_most_alive(residency, columns, curve, plot);
   ImGui::PopClipRect();
 
   if (const std::optional<int> pointed = paint_blocks(frame, map, places, boxes, mouse)) {

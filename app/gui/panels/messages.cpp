@@ -1,5 +1,7 @@
 #include "app/gui/panels/messages.h"
 
+#include <fmt/core.h>
+
 #include <cfloat>
 #include <ranges>
 #include <span>
@@ -9,7 +11,6 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr std::size_t kMessagesShown = 3;
 constexpr float kBelowToolbar = 40;
 /// A compiler's log can be pages long; the Copy button has all of it.
 constexpr std::size_t kLongestText = 600;
@@ -42,16 +43,32 @@ void draw_message(const Message& message, std::vector<Command>& commands) {
   if (message.kind == Message::Kind::Offer &&
       button(take_right(top, button_width("Apply")), "Apply", Look::Chosen))
     commands.emplace_back(command::SetSchedule{message.offered, "The best known schedule"});
-  const auto [heading, colour] = heading_of(message.kind);
-  const bool unreadable = message.topic == Message::Topic::File && message.kind == Message::Kind::BadInput;
-  paint_text(top,
-             unreadable ? with_icon(Icon::Warning, "Not reloaded: this is still the earlier graph") : heading,
-             font::kStrong, colour);
+  auto [heading, colour] = heading_of(message.kind);
+  if (message.topic == Message::Topic::File && message.kind == Message::Kind::BadInput)
+    heading = with_icon(Icon::Warning, "Not reloaded: this is still the earlier graph");
+  if (!message.remedy.empty()) heading = with_icon(Icon::Warning, "Not a graph");
+  paint_text(top, heading, font::kStrong, colour);
   paragraph(message.text.size() > kLongestText ? message.text.substr(0, kLongestText) + "..." : message.text,
             font::kSmall);
 }
 
+void draw_waiting_messages(std::span<const Message* const> floating, std::vector<Command>& commands) {
+  constexpr std::string_view kCloseAll = "Close all";
+  ImGui::Separator();
+  Rect row = next_line(20);
+  if (button(take_right(row, button_width(kCloseAll)), kCloseAll, Look::Flat)) {
+    for (const Message* message : floating) commands.emplace_back(command::DismissMessage{message->id});
+  }
+  paint_text(row, fmt::format("{} more behind this one", floating.size() - 1), font::kSmall, palette.dim);
+}
+
 }  // namespace
+
+void draw_shell_remedy(const Message& message) {
+  if (message.remedy.empty()) return;
+  paragraph(message.remedy, font::kCode, palette.accent);
+  if (chip("Copy the command", Look::Plain, true)) ImGui::SetClipboardText(message.remedy.c_str());
+}
 
 void draw_messages(const Snapshot& snapshot, Rect area, FaultQuote& quote, std::vector<Command>& commands) {
   std::vector<const Message*> floating;
@@ -71,12 +88,10 @@ void draw_messages(const Snapshot& snapshot, Rect area, FaultQuote& quote, std::
                    ImGuiWindowFlags_NoFocusOnAppearing);
   ImGui::PopStyleVar(2);
   ImGui::PopStyleColor(2);
-  const std::span shown = std::span(floating).last(std::min(floating.size(), kMessagesShown));
-  for (const Message* message : shown) {
-    if (message != shown.front()) ImGui::Separator();
-    draw_message(*message, commands);
-    quote.draw(*message);
-  }
+  draw_message(*floating.back(), commands);
+  draw_shell_remedy(*floating.back());
+  quote.draw(*floating.back());
+  if (floating.size() > 1) draw_waiting_messages(floating, commands);
   ImGui::End();
 }
 
@@ -97,8 +112,8 @@ void draw_message_about(const Frame& frame, Message::Topic topic, Rect& area) {
 }
 
 void FaultQuote::draw(const Message& message) {
-  if (message.kind != Message::Kind::BadInput || message.id < quoted_) return;
-  if (message.id > quoted_) lines_ = quote_fault(message.text);
+  if (message.kind != Message::Kind::BadInput) return;
+  if (message.id != quoted_) lines_ = quote_fault(message.text);
   quoted_ = message.id;
 
   for (const QuotedLine& quoted : lines_) {

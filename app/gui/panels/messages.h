@@ -18,7 +18,10 @@ class FaultQuote {
   std::vector<QuotedLine> lines_;
 };
 
-/// Errors, refusals and notices, floating over the top of `area` until they are dismissed.
+/// The message's remedy, if it has one, at ImGui's cursor. A click copies it.
+void draw_shell_remedy(const Message& message);
+
+/// The newest error, refusal or notice, floating over the top of `area`. The others wait behind it.
 void draw_messages(const Snapshot& snapshot, Rect area, FaultQuote& quote, std::vector<Command>& commands);
 
 /// The newest message about `topic`, if there is one, on a line taken from the bottom of `area`.

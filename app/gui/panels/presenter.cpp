@@ -21,7 +21,7 @@ void Presenter::update(const std::shared_ptr<const Snapshot>& latest, Point room
   if (latest->program != shown_->program) wanted_ = std::max(wanted_, Redraw::Alike);
   // While the user holds the camera, rows keep their width.
   if (latest->graph != shown_->graph || (reflow && differs_much(room, room_))) wanted_ = Redraw::Afresh;
-  if (wanted_ != Redraw::No) start_picture(latest, room);
+  if (wanted_ != Redraw::No) start_picture(latest, room, reflow);
 }
 
 void Presenter::fold(Folding folding, bool afresh) {
@@ -34,6 +34,7 @@ void Presenter::take_picture() {
   picture_ = std::make_shared<Picture>(pending_.get());
   if (pending_snapshot_->graph != shown_->graph) {
     folding_ = picture_->folding;
+    tints_ = Tints(*pending_snapshot_->graph, *pending_snapshot_->program);
     wanted_ = Redraw::No;
   }
   show(pending_snapshot_);
@@ -46,10 +47,10 @@ void Presenter::show(const std::shared_ptr<const Snapshot>& snapshot) {
   if (shown_->program) figures_ = figures_of(*shown_, shown_->baseline.program.get());
 }
 
-void Presenter::start_picture(const std::shared_ptr<const Snapshot>& snapshot, Point room) {
+void Presenter::start_picture(const std::shared_ptr<const Snapshot>& snapshot, Point room, bool is_fitted) {
   const bool afresh = std::exchange(wanted_, Redraw::No) == Redraw::Afresh;
   if (afresh) room_ = room;
-  PictureRequest request{.snapshot = snapshot, .room = room_};
+  PictureRequest request{.snapshot = snapshot, .room = room_, .is_fitted = is_fitted};
   if (snapshot->graph == shown_->graph) request.folding = folding_;
   if (!afresh) request.earlier = picture_;
   std::packaged_task<Picture()> task([request = std::move(request)] { return make_picture(request); });

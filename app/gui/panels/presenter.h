@@ -6,6 +6,7 @@
 
 #include "app/gui/model/figures.h"
 #include "app/gui/model/profiles.h"
+#include "app/gui/model/tints.h"
 #include "app/gui/panels/graph_picture.h"
 
 namespace fusescope::gui {
@@ -31,6 +32,7 @@ class Presenter {
   const std::shared_ptr<const Picture>& shared_picture() const { return picture_; }
   const Figures& figures() const { return figures_; }
   const Profiles& profiles() const { return profiles_; }
+  const Tints& tints() const { return tints_; }
   bool is_busy() const { return pending_.valid() || wanted_ != Redraw::No; }
 
  private:
@@ -38,13 +40,14 @@ class Presenter {
 
   void take_picture();
   void show(const std::shared_ptr<const Snapshot>& snapshot);
-  void start_picture(const std::shared_ptr<const Snapshot>& snapshot, Point room);
+  void start_picture(const std::shared_ptr<const Snapshot>& snapshot, Point room, bool is_fitted);
 
   std::function<void()> wake_;
   std::shared_ptr<const Snapshot> shown_ = std::make_shared<Snapshot>();
   std::shared_ptr<const Picture> picture_ = std::make_shared<Picture>();
   Figures figures_;
   Profiles profiles_;
+  Tints tints_;
   Folding folding_;
   Point room_;
   Redraw wanted_ = Redraw::No;

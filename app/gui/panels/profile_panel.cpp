@@ -157,12 +157,12 @@ RankingLayout ranking_layout(const std::vector<Diagnosis>& diagnoses, float widt
   return layout;
 }
 
-void paint_diagnosis_head(const Outcome& profile, const Diagnosis& diagnosis, double most_gain_us, bool stale,
-                          Rect line) {
+void paint_diagnosis_head(const Frame& frame, const Outcome& profile, const Diagnosis& diagnosis,
+                          double most_gain_us, bool stale, Rect line) {
   const Launch& launch = profile.program->launches[diagnosis.launch];
   const Colour ink = stale ? palette.faint : palette.text;
   paint_text(take_left(line, px(kDiagnosisIndent - 8)), std::to_string(diagnosis.launch), font::kHeading,
-             tint(launch.group), Align::Right);
+             tint(frame.tints.of(launch)), Align::Right);
   take_left(line, px(8));
   Rect gain = take_right(line, px(136));
   take_top(gain, px(3));
@@ -207,12 +207,12 @@ void draw_diagnosis_row(const Frame& frame, const RankingLayout& layout, const D
   const bool on_remedy = !diagnosis.remedy.empty() && remedy.contains(from_imgui(ImGui::GetMousePos()));
   if (row_hotspot(lit, on_remedy ? head : lit, chosen))
     frame.next_focus = focus_on_launch_of(*profile.program, frame.program, diagnosis.launch);
-  paint_diagnosis_head(profile, diagnosis, layout.most_gain_us, stale, head);
+  paint_diagnosis_head(frame, profile, diagnosis, layout.most_gain_us, stale, head);
   paint_wrapped(body, sentence_of(diagnosis), font::kSmall, stale ? palette.faint : palette.dim);
   if (!diagnosis.remedy.empty()) remedy_button(frame, diagnosis, remedy);
 }
 
-void draw_launch_counters(const Outcome& profile, int index, bool stale, Rect area) {
+void draw_launch_counters(const Frame& frame, const Outcome& profile, int index, bool stale, Rect area) {
   const std::optional<CounterReport>& report = profile.result.counters;
   const Launch& launch = profile.program->launches[index];
   fill(take_left(area, 1), palette.line);
@@ -228,7 +228,7 @@ void draw_launch_counters(const Outcome& profile, int index, bool stale, Rect ar
   }
   Rect heading = take_top(area, px(26));
   take_left(heading, px(10));
-  paint_name(heading, launch_title(*profile.program, index), font::kHeading, tint(launch.group));
+  paint_name(heading, launch_title(*profile.program, index), font::kHeading, tint(frame.tints.of(launch)));
   if (!report || index >= std::ssize(report->launches) || !report->launches[index])
     return hint(area, "This launch has no counters.");
   draw_counters(launch, *report->launches[index], stale, area);
@@ -278,7 +278,7 @@ void ProfilePanel::draw(const Frame& frame, Rect strip, Rect area) {
   const Diagnosis& shown = selected != nullptr ? *selected : profile->diagnoses.front();
   const bool side_by_side =
       area.size().y < px(kTallProfile) && area.size().x >= px(kLeastRankingWidth) + counters_width(true);
-  draw_launch_counters(*profile, shown.launch, frame.profiles.stale,
+  draw_launch_counters(frame, *profile, shown.launch, frame.profiles.stale,
                        take_right(area, std::min(counters_width(side_by_side), area.size().x / 2)));
   draw_ranking(frame, shown, area);
 }

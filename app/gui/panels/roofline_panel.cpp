@@ -66,8 +66,8 @@ void draw_roof_row(const Frame& frame, const Roofline& roofline, const RoofPoint
   if (ImGui::IsItemHovered()) describe_point(roofline, point, false);
   const Launch& launch = roofline.program->launches[point.launch];
   const Colour ink = colour_of(roofline.basis);
-  paint_text(row.cell(RoofColumn::Number), std::to_string(point.launch), font::kHeading, tint(launch.group),
-             Align::Right);
+  paint_text(row.cell(RoofColumn::Number), std::to_string(point.launch), font::kHeading,
+             tint(frame.tints.of(launch)), Align::Right);
   paint_name(row.cell(RoofColumn::Name), launch.name, font::kSmall, palette.text);
   if (point.has_place()) {
     row.text(RoofColumn::Intensity, format_count(point.intensity()), palette.dim);
@@ -148,8 +148,8 @@ void RooflinePanel::draw(const Frame& frame, Rect strip, Rect area) {
   Rect legend = take_top(area, px(22));
   take_left(legend, px(52));
   paint_roof_legend(roofline_, legend);
-  const std::optional<RoofPick> pick =
-      draw_roofline_plot(roofline_, selected, snapshot.device && snapshot.device->is_gpu, view_, area);
+  const std::optional<RoofPick> pick = draw_roofline_plot(
+      roofline_, frame.tints, selected, snapshot.device && snapshot.device->is_gpu, view_, area);
   if (!pick) return;
   const RoofPoint& point = (pick->of_baseline ? roofline_.baseline_points : roofline_.points)[pick->point];
   describe_point(roofline_, point, pick->of_baseline);

@@ -152,11 +152,12 @@ void paint_baseline_points(const Roofline& roofline, const RoofScale& scale, std
 }
 
 /// A point gets its launch's number where that covers no other point or number.
-void paint_current_points(const Roofline& roofline, const RoofScale& scale, std::optional<int> selected) {
+void paint_current_points(const Roofline& roofline, const Tints& tints, const RoofScale& scale,
+                          std::optional<int> selected) {
   const RoofMarker marker = roofline.basis == Basis::Estimate ? RoofMarker::Estimate : RoofMarker::Measured;
   const auto ink = [&](const RoofPoint& point) {
     return roofline.basis == Basis::Stale ? palette.faint
-                                          : tint(roofline.program->launches[point.launch].group);
+                                          : tint(tints.of(roofline.program->launches[point.launch]));
   };
   std::map<std::pair<long, long>, const RoofPoint*> by_pixel;  // a model's equal layers fall on each other
   for (const RoofPoint& point : roofline.points) {
@@ -223,8 +224,9 @@ void paint_roof_marker(Point at, Colour colour, RoofMarker marker) {
   }
 }
 
-std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, std::optional<int> selected, bool on_gpu,
-                                           RoofView& view, Rect area) {
+std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, const Tints& tints,
+                                           std::optional<int> selected, bool on_gpu, RoofView& view,
+                                           Rect area) {
   const Rect gutter = take_left(area, px(52));
   const Rect axis = take_bottom(area, px(20));
   if (area.size().x < px(120) || area.size().y < px(60)) {
@@ -240,7 +242,7 @@ std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, std::option
   ImGui::PushClipRect(to_imgui(area.min), to_imgui(area.max), true);
   paint_roofs(scale, roofline.roofs.bytes, flats, on_gpu);
   paint_baseline_points(roofline, scale, selected);
-  paint_current_points(roofline, scale, selected);
+  paint_current_points(roofline, tints, scale, selected);
   ImGui::PopClipRect();
 
   if (!mouse.hovered) return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include "app/gui/model/roofline.h"
 #include "app/gui/model/span.h"
+#include "app/gui/model/tints.h"
 #include "app/gui/widgets/paint.h"
 
 namespace fusescope::gui {
@@ -28,7 +29,8 @@ struct RoofPick {
 
 /// The points under their roofs, on logarithmic axes. One must have a place. `selected` is one of
 /// Roofline::points. Unless `on_gpu`, the bandwidth is called an assumption.
-std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, std::optional<int> selected, bool on_gpu,
-                                           RoofView& view, Rect area);
+std::optional<RoofPick> draw_roofline_plot(const Roofline& roofline, const Tints& tints,
+                                           std::optional<int> selected, bool on_gpu, RoofView& view,
+                                           Rect area);
 
 }  // namespace fusescope::gui

@@ -1,6 +1,7 @@
 #include "app/gui/panels/start_screen.h"
 
 #include <cmath>
+#include <span>
 
 #include "app/gui/model/names.h"
 #include "app/gui/widgets/controls.h"
@@ -8,19 +9,29 @@
 namespace fusescope::gui {
 namespace {
 
-constexpr Point kStartSize{1040, 500};
+constexpr Point kStartSize{1160, 680};
 
-/// A file's name over a wrapped line about it. Returns whether it was clicked.
-bool file_card(int id, std::string_view name, std::string_view about) {
+constexpr float kTipHeight = 16;
+
+void paint_tip(Rect row, const Tip& tip, bool is_first) {
+  paint_text(take_left(row, px(26)), is_first ? "Try" : "or", font::kFine, palette.faint);
+  take_left(row, paint_text(row, tip.label, font::kFine, palette.text) + px(8));
+  paint_text(row, tip.effect, font::kFine, palette.dim);
+}
+
+/// A file's name, a wrapped line about it, and what to try in it. Returns whether it was clicked.
+bool file_card(int id, std::string_view name, std::string_view about, std::span<const Tip> tips = {}) {
   const ScopedId scope(id);
   const Point padding{px(10), px(6)};
   Rect card = next_line(20);
   card.max.y += std::round(height_of(about, font::kSmall, card.size().x - 2 * padding.x) + 2 * padding.y);
+  card.max.y += std::round(px(kTipHeight)) * static_cast<float>(tips.size());
   const bool clicked = hotspot("card", card);
   fill(card, ImGui::IsItemHovered() ? palette.control : palette.panel, px(6));
 
   Rect inside{card.min + padding, card.max - padding};
   paint_name(take_top(inside, px(18)), name, font::kLabel, palette.accent);
+  for (std::size_t i = tips.size(); i-- > 0;) paint_tip(take_bottom(inside, px(kTipHeight)), tips[i], i == 0);
   paint_wrapped(inside, about, font::kSmall, palette.dim);
   return clicked;
 }
@@ -83,7 +94,7 @@ Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<st
   Rect page{area.min + margin, {area.max.x - margin.x, area.max.y}};
   Pick pick;
   {
-    const Pane pane("yours", take_left(page, page.size().x * 0.47F), palette.canvas);
+    const Pane pane("yours", take_left(page, page.size().x * 0.4F), palette.canvas);
     paragraph("Fusescope", {Face::Bold, 44});
     paragraph(
         "See where a PyTorch step's time and memory go, and which ops share a kernel. Click a decision, and "
@@ -95,6 +106,7 @@ Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<st
     if (!snapshot.graph && !snapshot.messages.empty()) {
       paragraph(with_icon(Icon::Warning, "That file could not be opened"), font::kStrong, palette.bad);
       paragraph(snapshot.messages.back().text, font::kSmall);
+      draw_shell_remedy(snapshot.messages.back());
       quote_.draw(snapshot.messages.back());
     } else {
       draw_how_to_capture();
@@ -110,8 +122,10 @@ Pick StartScreen::draw(Rect area, const Snapshot& snapshot, const std::vector<st
       file_card(-1, "step",
                 "A recorded training step: PyTorch's measured kernels, its peak, and what to change."))
     pick.file = capture_->string();
-  for (int id = 0; const Example& example : examples_)
-    if (file_card(id++, example.name, example.summary)) pick.file = example.path;
+  for (int id = 0; const Example& example : examples_) {
+    if (!tips_.contains(example.path)) tips_[example.path] = read_tips(example.path);
+    if (file_card(id++, example.name, example.summary, tips_[example.path])) pick.file = example.path;
+  }
   return pick;
 }
 

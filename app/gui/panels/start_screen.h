@@ -1,6 +1,9 @@
 #pragma once
 
+#include <map>
+
 #include "app/core/files/bundled.h"
+#include "app/gui/model/tips.h"
 #include "app/gui/panels/menu.h"
 #include "app/gui/panels/messages.h"
 
@@ -13,6 +16,7 @@ class StartScreen {
 
  private:
   std::vector<Example> examples_ = bundled_examples();
+  std::map<std::string, std::vector<Tip>> tips_;  ///< By path, read when they are first shown.
   std::optional<std::filesystem::path> capture_ = bundled_folder("examples/step");
   FaultQuote quote_;
 };

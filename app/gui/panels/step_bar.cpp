@@ -69,7 +69,7 @@ Readout idle_readout(const step::Report& report, double step_us) {
 
 Readout peak_readout(const step::Report& report, const step::Memory& memory) {
   const bool is_measured = report.figures == step::Figures::PyTorch;
-  return {.caption = is_measured ? "Peak memory" : "Our planned peak",
+  return {.caption = is_measured ? "PyTorch's peak" : "Our planned peak",
           .value = format_size(memory.peak_bytes),
           .details = is_measured ? "The most that PyTorch's allocator had handed out."
                                  : "What Fusescope's plan needs. PyTorch's own peak was not recorded.",

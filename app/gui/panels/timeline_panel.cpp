@@ -23,6 +23,7 @@ constexpr float kMostLaneHeight = 40;
 /// What the lanes of one frame share.
 struct LanePainter {
   const Program& program;
+  const Tints& tints;
   TimeScale scale;
   std::optional<int> selected;
   bool stale = false;
@@ -30,7 +31,7 @@ struct LanePainter {
 
   void paint_activity(const Activity& activity, Rect place) const {
     const Launch& launch = program.launches[activity.launch];
-    const Colour hue = stale ? palette.faint : tint(launch.group);
+    const Colour hue = stale ? palette.faint : tint(tints.of(launch));
     if (place.size().x < px(14)) return fill(place, mix(palette.panel, hue, 0.7F));
     fill(place, mix(palette.panel, hue, 0.3F), px(3));
     outline(place, mix(palette.panel, hue, 0.8F), px(3), 1);
@@ -172,6 +173,7 @@ void TimelinePanel::draw_ranks(const Frame& frame, Rect axis, Rect area) {
   move_view(view_, end_us_, mouse, axis);
   const Program& ran = *run_->program;
   LanePainter painter{ran,
+                      frame.tints,
                       {axis, view_.start * end_us_, view_.width * end_us_},
                       selected_launch_of(ran, frame.program, frame.focus),
                       frame.snapshot.stale()};

@@ -1,5 +1,6 @@
 #include "app/gui/widgets/keyboard.h"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <string_view>
@@ -9,6 +10,9 @@
 
 namespace fusescope::gui {
 namespace {
+
+/// A text field takes this long to get the keyboard. What is typed meanwhile would be taken for shortcuts.
+constexpr int kFramesToFocus = 3;
 
 /// The keys that ImGui's own widgets read.
 constexpr auto kWidgetKeys =
@@ -53,13 +57,16 @@ void Keyboard::hold(bool ctrl, bool shift) {
 
 std::string Keyboard::feed() {
   for (const auto& [name, key] : kWidgetKeys) set_key(key, false);
-  if (std::exchange(resting_, false) || queue_.empty()) {
+  if (resting_ > 0 || queue_.empty()) {
+    resting_ = std::max(resting_ - 1, 0);
     set_modifiers(ctrl_, shift_);
     return {};
   }
-  resting_ = true;
   Stroke stroke = std::move(queue_.front());
   queue_.pop_front();
+  const bool moves_focus =
+      stroke.chord.ends_with("Enter") || stroke.chord == "Ctrl+F" || stroke.chord == "Ctrl+O";
+  resting_ = moves_focus ? kFramesToFocus : 1;
   std::string_view key = stroke.chord;
   const bool ctrl = take_modifier(key, "Ctrl+");
   set_modifiers(ctrl, take_modifier(key, "Shift+"));

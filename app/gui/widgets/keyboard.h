@@ -19,7 +19,7 @@ class Keyboard {
 
   /// Call it before ImGui's NewFrame. Returns the chord of this frame, which is usually empty.
   std::string feed();
-  bool is_busy() const { return !queue_.empty() || resting_; }
+  bool is_busy() const { return !queue_.empty() || resting_ > 0; }
 
  private:
   struct Stroke {
@@ -28,7 +28,7 @@ class Keyboard {
   };
 
   std::deque<Stroke> queue_;
-  bool resting_ = false;  ///< The frame after a keystroke releases it.
+  int resting_ = 0;  ///< Frames until the next keystroke. The first of them releases the last one.
   bool ctrl_ = false;
   bool shift_ = false;
 };

@@ -166,6 +166,8 @@ void Workbench::select_nodes(const Focus& focus) {
 
 void Workbench::on_graph_opened(const Snapshot& now, bool stays_in_capture) {
   const bool is_reload = std::exchange(opened_with_, now.options) == now.options;
+  if (!is_reload) ++graphs_opened_;
+  if (!is_reload && !stays_in_capture) ++captures_opened_;
   panels_ = {};
   focus_ = {};
   shows_start_screen_ = false;
@@ -196,7 +198,8 @@ void Workbench::follow_workspace(Point room) {
   const std::shared_ptr<const Program> program = presenter_.snapshot().program;
   const bool had_device = presenter_.snapshot().device.has_value();
   const std::uint64_t capture = presenter_.snapshot().step ? presenter_.snapshot().step->id : 0;
-  presenter_.update(workspace_.snapshot(), room, panels_.graph.is_fitted() && !ImGui::IsAnyItemActive());
+  presenter_.update(workspace_.snapshot(), room,
+                    panels_.graph.is_fitted() && !ImGui::IsMouseDown(ImGuiMouseButton_Left));
   const Snapshot& now = presenter_.snapshot();
   if (now.graph != graph) {
     on_graph_opened(now, now.step && now.step->id == capture);
@@ -237,6 +240,7 @@ void Workbench::draw_tabs(const Frame& frame, Rect area) {
 
 void Workbench::draw_plan(const Frame& frame, const Arrangement& areas) {
   draw_top_bar(frame, areas.top);
+  const ScopedId scope(graphs_opened_);
   if (panels_.inductor.follow(frame)) panels_.graph.set_badges(panels_.inductor.badges(frame));
   panels_.launches.draw(frame, areas.left);
   panels_.graph.draw(frame, presenter_, areas.centre,
@@ -254,6 +258,7 @@ void Workbench::draw_panels(const Arrangement& areas, std::vector<Command>& comm
                     *snapshot.program,
                     presenter_.figures(),
                     presenter_.profiles(),
+                    presenter_.tints(),
                     focus_,
                     next_focus,
                     commands,

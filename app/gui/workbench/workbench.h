@@ -145,6 +145,9 @@ class Workbench {
   OpenPrompt prompt_;
   FileDialog file_dialog_;
   std::function<Command(const std::string&)> file_command_;
+  /// ImGui keeps scroll positions by id, so each graph and each capture draws under an id of its own.
+  int graphs_opened_ = 0;
+  int captures_opened_ = 0;
   bool wants_step_ = false;
   bool opens_menu_ = false;
   bool shows_start_screen_ = false;  ///< Though a graph is open.

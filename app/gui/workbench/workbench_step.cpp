@@ -3,6 +3,7 @@
 
 #include "app/gui/panels/step_bar.h"
 #include "app/gui/panels/step_trail.h"
+#include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/strip.h"
 #include "app/gui/workbench/workbench.h"
 
@@ -43,6 +44,7 @@ void Workbench::follow_step(const Snapshot& now) {
 
 void Workbench::draw_step(const Frame& frame, const Arrangement& areas) {
   draw_step_bar(frame, areas.top);
+  const ScopedId scope(-captures_opened_);
   const std::shared_ptr<const step::Report>& report = frame.snapshot.step->report;
   if (!report) return draw_missing_report(frame, {areas.left.min, areas.window.max});
   const StepPick* pick = step_.selection.pick();

@@ -122,12 +122,34 @@ TEST_F(GraphView, HoveringShowsARefusal) {
   EXPECT_THAT(driver.text(), HasSubstr("Cannot fuse: " + driver.snapshot().preview->refusal.value().why));
 }
 
-TEST_F(GraphView, AToggleKeepsTheZoomOfAFittedGraph) {
+TEST_F(GraphView, AFittedGraphStaysWhollyInViewThroughClicksOnEdges) {
   Driver& driver = open(layers_of_ops(2));
-  const float zoom = camera().zoom;
+  for (const auto& [producer, consumer] :
+       {std::pair{"sin_1", "exp_1"}, {"exp_1", "tanh_1"}, {"sin_2", "exp_2"}}) {
+    const float zoom = camera().zoom;
+    driver.click(driver.edge_position(producer, consumer));
+    EXPECT_TRUE(camera().visible().contains(Rect{{}, picture().layout.size})) << producer;
+    EXPECT_GT(camera().zoom, 0.7F * zoom) << producer;
+  }
+  EXPECT_EQ(launches(), 7U);
+}
+
+TEST_F(GraphView, AClickOnAnEdgeRecoloursOnlyTheKernelThatItMakes) {
+  Driver& driver = open(layers_of_ops(2));
+  const auto colour = [&](std::string_view node) {
+    const Program& program = *driver.snapshot().program;
+    return tint(
+        driver.workbench().presenter().tints().of(program.launches[program.home[driver.node(node)].value()]));
+  };
+  const auto colours = [&] {
+    return std::vector{colour("mm_1"), colour("tanh_1"), colour("mm_2"), colour("tanh_2")};
+  };
+  const std::vector<Colour> before = colours();
   driver.click(driver.edge_position("sin_1", "exp_1"));
-  ASSERT_EQ(launches(), 5U);
-  EXPECT_EQ(camera().zoom, zoom);
+  EXPECT_EQ(colours(), before);
+  EXPECT_THAT(colour("sin_1"), ::testing::Not(::testing::AnyOf(colour("mm_1"), colour("tanh_1"))));
+  driver.press("Ctrl+Z");
+  EXPECT_EQ(colours(), before);
 }
 
 TEST_F(GraphView, AToggleLeavesWhatWasClickedInPlaceAndOtherRowsAsTheyWere) {
@@ -289,6 +311,7 @@ TEST(GraphPanelAlone, ShowsOddNamesAndBadgesAsTheyAre) {
               .program = *program,
               .figures = presenter.figures(),
               .profiles = presenter.profiles(),
+              .tints = presenter.tints(),
               .focus = focus,
               .next_focus = focus,
               .commands = commands,

@@ -61,7 +61,7 @@ TEST_F(InductorGui, DrawsItsMemoryPlanBesideOurs) {
   driver.settle();
   driver.click("Zoom out");
   driver.click("Beside Inductor");
-  EXPECT_THAT(driver.text(), HasSubstr("ALIVE AT THE PEAK"));
+  EXPECT_THAT(driver.text(), HasSubstr("MOST ALIVE"));
   EXPECT_FALSE(driver.shows("Inductor's plan"));
 }
 

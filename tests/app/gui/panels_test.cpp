@@ -58,6 +58,15 @@ class PanelsTest : public ::testing::Test {
     throw std::runtime_error(fmt::format("no '{}' beside '{}' in:\n{}", label, name, driver_->text()));
   }
 
+  /// The first of the inspector's folds.
+  void unfold_fixed_decisions() {
+    const std::string text = driver_->text();
+    const std::size_t at = text.find(" with no other choice");
+    ASSERT_NE(at, std::string::npos) << text;
+    const std::size_t start = text.rfind('\n', at) + 1;
+    driver_->click(driver_->find(text.substr(start, text.find('\n', at) - start)).front().centre());
+  }
+
   /// Types into the empty text field that shows `placeholder`.
   void fill_in(std::string_view placeholder, std::string_view text) {
     driver_->click(placeholder);
@@ -120,10 +129,19 @@ INSTANTIATE_TEST_SUITE_P(
 TEST_F(PanelsTest, ARefusedChoiceSaysWhyAndDoesNothing) {
   options_.select = "tanh";
   Driver& driver = start();
-  EXPECT_TRUE(driver.shows("Not local, shared: "));
   driver.click(beside("memory", "shared"));
   EXPECT_TRUE(driver.shows("Refused: "));
   EXPECT_EQ(decisions(), "");
+}
+
+TEST_F(PanelsTest, DecisionsWithNoOtherChoiceAreFoldedBelowTheRest) {
+  options_.select = "tanh";
+  Driver& driver = start();
+  EXPECT_FALSE(driver.shows("\nNot ")) << driver.text();
+  EXPECT_TRUE(driver.find("inplace").empty());
+  unfold_fixed_decisions();
+  EXPECT_TRUE(driver.shows("\nNot x: ")) << driver.text();
+  EXPECT_GT(driver.position_of("inplace").y, driver.position_of("memory").y);
 }
 
 TEST_F(PanelsTest, ARewriteIsExplainedAndTurnedOffByOneClick) {
@@ -156,6 +174,82 @@ TEST_F(PanelsTest, ATypedDecisionIsMadeOrItsMistakeShown) {
   driver.press("Enter");
   EXPECT_TRUE(driver.shows("'c%slour##'")) << driver.text();
   EXPECT_EQ(decisions(), "*.fuse=off");
+}
+
+TEST_F(PanelsTest, TheDecisionBoxKeepsTheKeyboardUntilEsc) {
+  Driver& driver = start();
+  const Settings before = driver.workbench().settings();
+  fill_in("Type one, such as *.rounding=eager", "sin.fuse");
+  driver.press("Enter");
+  driver.type("=off\nexp.fuse=off\n");
+  EXPECT_EQ(decisions(), "exp.fuse=off sin.fuse=off");
+  EXPECT_EQ(driver.workbench().settings(), before);
+  EXPECT_FALSE(driver.workbench().shows_step()) << "S is no shortcut here";
+  driver.press("Esc");
+  driver.press("Ctrl+Z");
+  EXPECT_EQ(decisions(), "sin.fuse=off");
+}
+
+TEST_F(PanelsTest, AnExamplesTipIsAppliedByAClick) {
+  options_.open.graph = example_graph("num_stages");
+  Driver& driver = start();
+  EXPECT_TRUE(driver.shows("then 2, 4 and 8 stages."));
+  driver.click("sum_1.split=8 sum_1.num_stages=1");
+  EXPECT_EQ(state().schedule, parse_decisions_text("sum_1.split=8 sum_1.num_stages=1"));
+}
+
+TEST_F(PanelsTest, OnlyOneFigureIsCalledThePeak) {
+  Driver& driver = start();
+  EXPECT_TRUE(driver.shows("Peak memory\n"));
+  EXPECT_TRUE(driver.shows("most alive"));
+  EXPECT_FALSE(driver.shows("peak") || driver.shows("PEAK")) << driver.text();
+}
+
+TEST_F(PanelsTest, AnotherGraphOrNodeStartsAtTheTopWithItsOwnHistory) {
+  options_.open.graph = example_graph("global_intermediate");
+  options_.select = "exp";
+  Driver& driver = start();
+  const Point top = driver.position_of("Op");
+  const auto scroll_inspector = [&] {
+    driver.scroll(top, -3);
+    driver.settle();
+    return driver.find("Op").empty();
+  };
+  ASSERT_TRUE(scroll_inspector());
+  driver.click(driver.node_position("sum_1"));
+  EXPECT_EQ(driver.position_of("Op").y, top.y);
+
+  const auto open_chain_of = [&](const char* op) {
+    options_.open.graph = folder_.write(fmt::format("{}.py", op),
+                                        testing::chain_graph(std::vector(60, testing::ChainStep{op})));
+    options_.open.decisions = {"*.fuse=off"};
+    post(command::Open{options_.open});
+  };
+  const auto first_row = [&] {
+    const std::vector<Rect> places = driver.find(state().program->launches[0].name);
+    const auto row = std::ranges::find_if(places, [](Rect place) { return place.min.x < 100; });
+    return row == places.end() ? std::nullopt : std::optional(row->centre());
+  };
+  open_chain_of("sin");
+  decide("sin_9.inplace=off");
+  driver.scroll(first_row().value(), -10);
+  driver.settle();
+  ASSERT_FALSE(first_row());
+  open_chain_of("cos");
+  EXPECT_TRUE(first_row());
+  EXPECT_EQ(state().history->entries().size(), 1U);
+}
+
+TEST_F(PanelsTest, NoticesDoNotPileUp) {
+  Driver& driver = start();
+  for (const char* name : {"one.txt", "two.txt"}) driver.drop(folder_.write(name, "no graph"));
+  ASSERT_EQ(state().messages.size(), 1U);
+  EXPECT_TRUE(driver.shows("two.txt"));
+  for (const char* name : {"one.cu", "two.cu"}) post(command::SaveCode{folder_.path() / name});
+  EXPECT_TRUE(driver.shows("two.cu") && driver.shows("1 more behind this one")) << driver.text();
+  EXPECT_FALSE(driver.shows("two.txt"));
+  driver.click("Close all");
+  EXPECT_TRUE(state().messages.empty());
 }
 
 TEST_F(PanelsTest, ChangesAreAgainstThePinnedBaseline) {

@@ -53,6 +53,7 @@ class LonePanel : public Screen {
                  *snapshot.program,
                  figures,
                  profiles_,
+                 Tints(*snapshot.graph, *snapshot.program),
                  focus,
                  focus,
                  commands,

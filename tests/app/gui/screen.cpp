@@ -60,7 +60,13 @@ void Screen::press(const std::string& chord) {
 }
 
 void Screen::type(std::string_view text) {
-  for (const char character : text) keyboard_.type(static_cast<unsigned char>(character));
+  for (const char character : text) {
+    if (character == '\n') {
+      keyboard_.press("Enter");
+    } else {
+      keyboard_.type(static_cast<unsigned char>(character));
+    }
+  }
   settle();
 }
 

@@ -34,6 +34,7 @@ class Screen {
   void hover(Point at);
   /// A chord as Keyboard writes it: "Ctrl+Z", "Enter", "Down". Plain letters are typed.
   void press(const std::string& chord);
+  /// With no pause between the keys. A line break is Enter.
   void type(std::string_view text);
   void drag(Point from, Point to);
   void scroll(Point at, float notches);

@@ -50,10 +50,11 @@ class LoneStep : public Screen {
   void draw(std::string_view /*chord*/) override {
     const Figures figures;
     const Profiles profiles;
+    const Tints tints;
     Focus focus;
     std::string worker;
-    const Frame frame{snapshot, *snapshot.graph, *snapshot.program, figures, profiles, focus,
-                      focus,    commands,        requests,          {},      worker};
+    const Frame frame{snapshot, *snapshot.graph, *snapshot.program, figures,  profiles, tints,
+                      focus,    focus,           commands,          requests, {},       worker};
     const Arrangement areas = arrange_step({{}, kSize}, {});
     const std::optional<StepPick> pick = requests.pick;
     begin_whole_window("window");

@@ -55,6 +55,7 @@ TEST_F(Window, TheStartScreenOpensADroppedFileAndListsItAsRecent) {
   ASSERT_TRUE(driver.snapshot().graph);
   if (!bundled_folder("examples")) GTEST_SKIP() << "the tests are not in the tree that has the examples";
   driver.press("Ctrl+H");
+  EXPECT_TRUE(driver.shows("gate.donate=off\nkeeps one of them")) << driver.text();
   driver.click("donation");
   EXPECT_THAT(driver.workbench().title(), HasSubstr("donation.fx.txt"));
   EXPECT_TRUE(driver.shows("MEMORY"));
@@ -75,6 +76,45 @@ TEST_F(Window, AFileThatFailsToLoadShowsTheLineAtFault) {
   driver.drop(bad);
   EXPECT_THAT(driver.text(), HasSubstr(line));
   EXPECT_THAT(driver.workbench().title(), HasSubstr("chain.py"));
+}
+
+TEST_F(Window, AModelsPythonOffersCapture) {
+  const std::string model = folder_.write("my model.py", R"(import torch
+
+class Net(torch.nn.Module):
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return x
+)");
+  options_.open.graph = model;
+  Driver driver(options_);
+  EXPECT_TRUE(driver.shows("my model.py is a Python program")) << driver.text();
+  driver.click("Copy the command");
+  EXPECT_EQ(ImGui::GetClipboardText(), "fusescope capture -o step -- python '" + model + "'");
+
+  driver.drop(graph_);
+  driver.drop(
+      folder_.write("train.py", "from torch import relu\ndef forward(self, x):\n    return relu(x)\n"));
+  EXPECT_TRUE(driver.shows("python " + path_of("train.py"))) << driver.text();
+  EXPECT_FALSE(driver.snapshot().untyped);
+}
+
+TEST_F(Window, TheOpenButtonOpensADebugFolderThatIsTypedOrHighlighted) {
+  for (const std::string name : {"model__0", "model__1"}) {
+    std::filesystem::create_directory(path_of(name));
+    folder_.write(name + "/fx_graph_readable.py", three_ops("8"));
+  }
+  Driver driver(options_);
+  driver.press("Ctrl+O");
+  driver.type("model__");
+  driver.press("Down");
+  driver.click("Open this folder");
+  EXPECT_EQ(driver.snapshot().options.graph, path_of("model__0"));
+  driver.press("Ctrl+O");
+  driver.type(path_of("model__1"));
+  driver.click("Open this folder");
+  EXPECT_EQ(driver.snapshot().options.graph, path_of("model__1"));
 }
 
 TEST_F(Window, TheDialogOpensAFileByKeysOrByMouse) {
@@ -247,7 +287,7 @@ TEST_F(Window, ThePromptPicksOneOfSeveralGraphs) {
 TEST_F(Window, MemoryRanksWhatIsAliveAndSharesTheSelection) {
   options_.open.decisions = {"sin.fuse=off", "tanh.inplace=off"};
   Driver driver(options_);
-  EXPECT_TRUE(driver.shows("ALIVE AT THE PEAK, LAUNCH 1"));
+  EXPECT_TRUE(driver.shows("MOST ALIVE, AT LAUNCH 1"));
   EXPECT_TRUE(driver.shows("= 1 KiB in inputs + 2 KiB in the arena"));
   const Rect bottom = areas_of(driver).bottom;
   const auto in_memory = [&](std::string_view label) {
