@@ -7,6 +7,8 @@
 #include "app/gui/widgets/controls.h"
 #include "app/gui/widgets/text_field.h"
 #include "engine/explain/explain.h"
+#include "engine/layers/like.h"
+#include "engine/plan.h"
 #include "engine/support/text.h"
 
 namespace fusescope::gui {
@@ -72,10 +74,8 @@ bool is_fixed(const DecisionInfo& info) {
          std::ranges::all_of(info.choices, changes_nothing);
 }
 
-void draw_decision(const Frame& frame, const DecisionInfo& info) {
-  const auto choose = [&](std::string_view value) {
-    frame.commands.emplace_back(command::SetDecision{{info.key, std::string(value)}});
-  };
+void draw_decision(const Frame& frame, DecisionScope& scope, const DecisionInfo& info) {
+  const auto choose = [&](std::string_view value) { scope.decide(frame, {info.key, std::string(value)}); };
   const bool is_set = info.value != kAuto;
   const bool compiler_chose = !is_set && !info.effective.empty();
   chips_name(name_of(info.key.knob), is_set ? palette.accent : palette.text);
@@ -111,7 +111,8 @@ DecisionInfo with_current_value(DecisionInfo info, const Schedule& schedule) {
 }
 
 /// `rows` are indices into the answers' decisions.
-void draw_decision_rows(const Frame& frame, const Selection& answers, const std::vector<int>& rows) {
+void draw_decision_rows(const Frame& frame, DecisionScope& scope, const Selection& answers,
+                        const std::vector<int>& rows) {
   const bool stale = answers.program != frame.snapshot.program;
   std::string_view owner = answers.node;
   for (const int row : rows) {
@@ -119,12 +120,14 @@ void draw_decision_rows(const Frame& frame, const Selection& answers, const std:
     if (info.key.node != owner) paragraph("On " + info.key.node, font::kFine, palette.dim);
     owner = info.key.node;
     const ScopedId id(row);
-    draw_decision(frame, stale ? with_current_value(info, frame.snapshot.schedule) : info);
+    draw_decision(frame, scope,
+                  stale ? with_current_value(info, frame.program.plan->expanded.schedule) : info);
     if (info.key.knob == Knob::Rewrite) draw_rewrites(answers, info.key.node);
   }
 }
 
-void draw_fixed_decisions(const Frame& frame, const Selection& answers, const std::vector<int>& rows) {
+void draw_fixed_decisions(const Frame& frame, DecisionScope& scope, const Selection& answers,
+                          const std::vector<int>& rows) {
   if (rows.empty()) return;
   ImGuiStorage& storage = *ImGui::GetStateStorage();
   const ImGuiID id = ImGui::GetID("fixed");
@@ -137,7 +140,7 @@ void draw_fixed_decisions(const Frame& frame, const Selection& answers, const st
            Look::Flat, true))
     storage.SetBool(id, !is_open);
   explain_on_hover(join(names, ", "), is_open ? "" : "Click to see why.");
-  if (is_open) draw_decision_rows(frame, answers, rows);
+  if (is_open) draw_decision_rows(frame, scope, answers, rows);
 }
 
 }  // namespace
@@ -152,7 +155,7 @@ const Selection* answers_for(const Frame& frame) {
   return matches ? answers : nullptr;
 }
 
-void draw_decisions(const Frame& frame, bool of_launch) {
+void draw_decisions(const Frame& frame, DecisionScope& scope, bool of_launch) {
   const Selection* answers = answers_for(frame);
   const auto belongs = [&](const DecisionInfo& info) { return is_launch_knob(info.key.knob) == of_launch; };
   const bool has_any = answers != nullptr && std::ranges::any_of(answers->decisions, belongs);
@@ -167,9 +170,10 @@ void draw_decisions(const Frame& frame, bool of_launch) {
     const DecisionInfo& info = answers->decisions[row];
     if (belongs(info)) (is_fixed(info) ? fixed : open).push_back(row);
   }
-  const ScopedId scope(of_launch ? "shape" : "decisions");  // a link to a node has the label of a choice
-  draw_decision_rows(frame, *answers, open);
-  draw_fixed_decisions(frame, *answers, fixed);
+  const ScopedId id(of_launch ? "shape" : "decisions");  // a link to a node has the label of a choice
+  if (!of_launch) scope.draw(frame);
+  draw_decision_rows(frame, scope, *answers, open);
+  draw_fixed_decisions(frame, scope, *answers, fixed);
 }
 
 void DecisionField::draw(const Frame& frame) {
@@ -180,8 +184,9 @@ void DecisionField::draw(const Frame& frame) {
   if (wants_keyboard_) {
     try {
       Decision decision = parse_decision(trim(text_));
-      if (decision.key.node != kEveryNode && nodes_named(frame.graph, decision.key.node).empty())
-        throw UserError(fmt::format("this graph has no node called '{}'", decision.key.node));
+      const std::string node = without_like(decision.key.node);
+      if (decision.key.node != kEveryNode && nodes_named(frame.graph, node).empty())
+        throw UserError(fmt::format("this graph has no node called '{}'", node));
       frame.commands.emplace_back(command::SetDecision{std::move(decision)});
       text_.clear();
     } catch (const UserError& error) {
@@ -208,7 +213,7 @@ void draw_schedule(const Frame& frame) {
     explain_on_hover("Clear this decision");
     ImGui::SameLine(0, px(4));
     if (!chip(to_string(Decision{key, value}), Look::Plain, true)) continue;
-    if (const std::vector<NodeId> nodes = nodes_named(frame.graph, key.node); !nodes.empty())
+    if (const std::vector<NodeId> nodes = nodes_named(frame.graph, without_like(key.node)); !nodes.empty())
       frame.next_focus = focus_on_node(frame.program, nodes.front());
   }
   if (schedule.decisions.size() > 1 && chip("Clear all", Look::Plain, true))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/gui/panels/decision_scope.h"
 #include "app/gui/panels/frame.h"
 
 // The inspector's controls, drawn at ImGui's cursor.
@@ -7,7 +8,7 @@ namespace fusescope::gui {
 
 /// The decisions that bear on the selected node, with their choices: those on its kernel's launch, or the
 /// rest. Those that have no other choice are folded away, below the others.
-void draw_decisions(const Frame& frame, bool of_launch);
+void draw_decisions(const Frame& frame, DecisionScope& scope, bool of_launch);
 
 /// Takes any decision as text, for the values and the "*" that have no button. It keeps the keyboard
 /// until Esc, or Enter with no text.

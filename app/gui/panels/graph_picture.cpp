@@ -8,6 +8,7 @@
 
 #include "app/gui/model/names.h"
 #include "app/gui/widgets/paint.h"
+#include "engine/plan.h"
 
 namespace fusescope::gui {
 namespace {
@@ -86,7 +87,7 @@ void wrap_again_if_cramped(const Diagram& diagram, Point room, Picture& picture)
   picture.is_afresh = true;
 }
 
-/// One for each decision that names a node.
+/// One for each decision that names a node, and for each repeat of a "like:".
 Badges decision_badges(const Graph& graph, const Schedule& schedule) {
   Badges badges;
   for (const auto& [key, value] : schedule.decisions) {
@@ -102,7 +103,7 @@ Picture picture_of(const Scene& whole, const Folding& folding, const PictureRequ
   const Snapshot& snapshot = *request.snapshot;
   Picture picture{.scene = collapse(whole, *snapshot.graph, *snapshot.program, folding),
                   .folding = folding,
-                  .decided = decision_badges(*snapshot.graph, snapshot.schedule)};
+                  .decided = decision_badges(*snapshot.graph, snapshot.program->plan->expanded.schedule)};
   for (const Scene::Box& box : picture.scene.boxes) picture.marks |= box.marks;
 
   Diagram diagram = measure(picture.scene, request);

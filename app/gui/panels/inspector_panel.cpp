@@ -299,9 +299,9 @@ void InspectorPanel::draw(const Frame& frame, Rect area) {
     draw_selected_diagnosis(frame);
     inductor_.draw(frame);
     // What a decision changes comes after the controls, so that they stay under the mouse.
-    draw_decisions(frame, false);
+    draw_decisions(frame, scope_, false);
     draw_tensor_view(frame, *focus.node);
-    draw_decisions(frame, true);
+    draw_decisions(frame, scope_, true);
     draw_buffer(frame);
     if (focus.launch) draw_launch(frame, *focus.launch);
   } else {

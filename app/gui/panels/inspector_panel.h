@@ -16,6 +16,7 @@ class InspectorPanel {
   void draw(const Frame& frame, Rect area);
 
  private:
+  DecisionScope scope_;
   DecisionField typed_;
   InductorFacts inductor_;
   std::optional<std::vector<Tip>> tips_;  ///< Read when they are first shown.

@@ -4,6 +4,7 @@
 #include "app/core/run/stored_best.h"
 #include "app/workspace/parts/stored_sweeps.h"
 #include "app/workspace/shared/own_kernel.h"
+#include "engine/layers/like.h"
 #include "profiler/tune/tune.h"
 
 namespace fusescope {
@@ -128,7 +129,8 @@ void Tuner::sweep(const JobContext& context, const TuneRequest& request, const s
   };
 
   SharedDevice device(*context.device, stop);
-  const TuneResult result = tune(request, device, store, show_progress, finish);
+  TuneResult result = tune(request, device, store, show_progress, finish);
+  result.schedule = shortened_with_like(*request.graph, result.schedule, request.pinned);
   shared_.say(conclusion_of(result, request.pinned), stop);
   if (!result.store_error.empty())
     throw UserError("the sweep was not recorded in full: " + result.store_error);

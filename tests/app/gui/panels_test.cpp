@@ -6,6 +6,8 @@
 #include "app/core/run/sweep_view.h"
 #include "tests/app/gui/driver.h"
 #include "tests/support/chain_graph.h"
+#include "tests/support/graphs.h"
+#include "tests/support/layered_graph.h"
 #include "tests/support/paths.h"
 
 namespace fusescope::gui {
@@ -250,6 +252,30 @@ TEST_F(PanelsTest, NoticesDoNotPileUp) {
   EXPECT_FALSE(driver.shows("two.txt"));
   driver.click("Close all");
   EXPECT_TRUE(state().messages.empty());
+}
+
+TEST_F(PanelsTest, AChoiceIsForThisLayerOrForAll) {
+  options_.open.graph = folder_.write("layers.py", testing::layered_graph(3));
+  options_.select = "sin1";
+  Driver& driver = start();
+  const std::size_t launches = state().program->launches.size();
+  driver.click(beside("fuse", "off"));
+  EXPECT_EQ(decisions(), "sin1.fuse=off");
+  driver.press("Ctrl+Z");
+  driver.click("all 3");
+  driver.click(beside("fuse", "off"));
+  EXPECT_EQ(decisions(), "like:sin1.fuse=off");
+  EXPECT_EQ(state().program->launches.size(), launches + 3);
+  driver.click("this one");
+  driver.click(beside("fuse", "auto"));
+  EXPECT_EQ(state().schedule, testing::schedule_of({"sin0.fuse=off", "sin2.fuse=off"}));
+  driver.press("Ctrl+Z");
+  driver.click("all 3");
+  driver.click(beside("fuse", "auto"));
+  EXPECT_EQ(decisions(), "");
+  fill_in("Type one, such as *.rounding=eager", "like:mul0.fuse=off");
+  driver.press("Enter");
+  EXPECT_EQ(decisions(), "like:mul0.fuse=off");
 }
 
 TEST_F(PanelsTest, ChangesAreAgainstThePinnedBaseline) {
