@@ -18,6 +18,7 @@ class DiskCache {
   std::optional<std::string> get(const std::string& key) const;
   /// Now and then, this also trims the section to 1 GiB.
   void put(const std::string& key, std::string_view value) const;
+  std::string path_of(const std::string& key) const { return folder_ + key; }
   /// Removes the entries that were used longest ago, until the rest fit.
   void trim(std::uintmax_t bytes) const;
 

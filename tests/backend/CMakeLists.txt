@@ -2,13 +2,16 @@ if(NOT TARGET fusescope_native)
   return()
 endif()
 
+# Inductor's C++ then compiles several times faster, and it does not probe the processor.
+set(scalar_code ATEN_CPU_CAPABILITY=default TORCHINDUCTOR_VEC_ISA_OK=0)
+
 # With the newest PyTorch, and with the oldest if $FUSESCOPE_OLDEST_PYTHON names one.
 function(fusescope_backend_test name)
   foreach(version Newest Oldest)
     fusescope_pytorch_test(Backend.${version}.${name} "${ARGN}")
     set_property(TEST Backend.${version}.${name} APPEND PROPERTY ENVIRONMENT FUSESCOPE_TESTED_PYTORCH=${version}
                  PYTHONPATH=${PROJECT_BINARY_DIR}/lib/fusescope/python TORCHINDUCTOR_COMPILE_THREADS=1
-                 TORCHINDUCTOR_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/inductor)
+                 TORCHINDUCTOR_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/inductor ${scalar_code})
   endforeach()
 endfunction()
 

@@ -3,6 +3,7 @@
 import gc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -154,8 +155,8 @@ class Autograd(BackendTest):
             self.assert_close(torch.autograd.grad(result.sum(), x)[0], result)
         torch.manual_seed(1)
         self.assert_close(step(x), first, 0)
-        self.assertEqual(self.left_to_inductor()[0]["name"], "prims.inductor_seeds.default")
-        self.assertIn("fusescope", {launch["by"] for launch in self.graphs()[0]["launches"]})
+        launches = [(launch["name"], launch["by"]) for launch in self.graphs()[0]["launches"]]
+        self.assertEqual(launches, [("prims.inductor_seeds.default", "inductor"), (mock.ANY, "fusescope")])
 
     def test_a_seed_gives_the_same_numbers_whoever_runs_the_graph(self):
         def step(x):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import native
+from .draws import DRAWS
 from .graph import Graph, Node, Type, Unsupported, as_text
 
 
@@ -34,11 +35,15 @@ def target_of(name: str) -> str:
 
 
 def cut(graph: Graph) -> list[Step]:
-    """In the graph's order, which collectives must keep. So as not to cut a part, an assertion waits for an effect."""
+    """In the graph's order, which collectives must keep. So as not to cut a part, seeds are drawn before it, and an
+    assertion waits for the next effect."""
     steps: list[Step] = []
     assertions: list[Step] = []
     for node in graph.nodes:
         if node.kind in ("input", "constant") or node.viewed:
+            continue
+        if node.why_not_ours == DRAWS and not node.reads and steps and isinstance(steps[-1], Part):
+            steps.insert(-1, node)
             continue
         if node.writes or (node.why_not_ours and not node.target.startswith("aten._assert")):
             steps += assertions

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from . import internals, native
+from .gpu_lock import lock_file
 from .graph import Graph, Node, Unsupported, whole_text
 from .parts import Part, Planner, Step, cut, donates, node_of
 from .reports import Launch, Outcome
@@ -44,6 +45,7 @@ class Prepared:
             gpu=self.graph.gpu,
             numerics=self.numerics._asdict() | {"deterministic": self.numerics.deterministic_libraries},
             worker=str(native.WORKER),
+            lock_file=lock_file(self.graph.gpu),
             libraries=internals.library_versions(self.graph.gpu),
             indices={name: (tensor.data_ptr(), tensor.nbytes) for name, tensor in indices.items()},
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import statistics
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,8 +11,9 @@ import torch
 
 from . import internals
 from .driver import Boxed
+from .gpu_lock import Turns, lock_file
 
-# Another process can disturb any one time, so a side must win so many more pairs than the other.
+# Another process can only slow a run, so each side's best counts. The better must also lead by so many pairs.
 LEAD, MOST_PAIRS = 3, 15
 # A tie goes to us. Ours also frees the host sooner, which a busy GPU's times do not show.
 TIE = 1.01
@@ -46,9 +46,8 @@ class Trial:
             return None
         ours, inductors = [each() for each in times[::2]], [each() for each in times[1::2]]
         lead = sum(1 if a <= b * TIE else -1 for a, b in zip(ours, inductors))
-        if abs(lead) < LEAD and len(ours) < MOST_PAIRS:
-            return None
-        return Verdict(lead > 0, statistics.median(ours), statistics.median(inductors))
+        best = Verdict(min(ours) <= min(inductors) * TIE, min(ours), min(inductors))
+        return best if lead * (1 if best.is_ours else -1) >= LEAD or len(ours) >= MOST_PAIRS else None
 
 
 class StreamTimer:
@@ -58,13 +57,13 @@ class StreamTimer:
     CYCLES_PER_SECOND = 3e9  # more than any GPU's clock
 
     def __init__(self, device: Any, hides_host: bool) -> None:
-        self.device, self.hides_host = device, hides_host
+        self.device, self.hides_host, self.turns = device, hides_host, Turns(lock_file(device.index))
         self.host_seconds: dict[Boxed, list[float]] = {}
 
     def __call__(self, function: Boxed, args: list[Any]) -> tuple[Sequence[Any], Callable[[], float]]:
         start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         earlier = self.host_seconds.setdefault(function, [])
-        with torch.cuda.device(self.device):
+        with self.turns.alone(), torch.cuda.device(self.device):
             if self.hides_host and earlier:
                 internals.hold_stream(int(min(*earlier, 0.1) * self.CYCLES_PER_SECOND))
             start.record()

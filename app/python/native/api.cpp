@@ -60,6 +60,7 @@ json on_load(const json& request) {
                .numerics = {numerics.at("tf32_matmuls"), numerics.at("tf32_convolutions"),
                             numerics.at("deterministic")},
                .worker = request.at("worker"),
+               .lock_file = request.at("lock_file"),
                .libraries = request.at("libraries")};
   for (const auto& [name, memory] : request.at("indices").items())
     use.indices[name] = {pointer_in<const char>(memory.at(0)), memory.at(1).get<std::size_t>()};
@@ -78,12 +79,18 @@ json on_remember(const json& request) {
   return {};
 }
 
+/// An entry of the cache serves as the file to lock.
+json on_lock(const json& request) {
+  const DiskCache cache("locks");
+  const std::string key = hash_of({request.at("name").get<std::string>()});
+  if (!cache.get(key)) cache.put(key, "");
+  return cache.get(key) ? cache.path_of(key) : "";
+}
+
 json answer(std::string_view kind, const json& request) {
-  static const std::map<std::string_view, json (*)(const json&)> handlers{{"survey", on_survey},
-                                                                          {"plan", on_plan},
-                                                                          {"load", on_load},
-                                                                          {"recall", on_recall},
-                                                                          {"remember", on_remember}};
+  static const std::map<std::string_view, json (*)(const json&)> handlers{
+      {"survey", on_survey}, {"plan", on_plan},     {"load", on_load},
+      {"lock", on_lock},     {"recall", on_recall}, {"remember", on_remember}};
   try {
     return handlers.at(kind)(request);
   } catch (const Unsupported& limit) {

@@ -1,11 +1,15 @@
 #include "app/python/native/first_use.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+
 #include <future>
 #include <vector>
 
 #include "app/core/run/outcome.h"
 #include "engine/cut/cut_out.h"
 #include "engine/plan.h"
+#include "engine/support/descriptor.h"
 #include "engine/support/error.h"
 #include "engine/support/parallel.h"
 #include "profiler/client/client.h"
@@ -78,7 +82,9 @@ std::string load_and_check(std::span<Part* const> parts, const FirstUse& use) {
   });
   if (started.valid()) started.get();
 
+  const Descriptor lock(open(use.lock_file.c_str(), O_RDONLY | O_CLOEXEC));
   for (const Part* part : unchecked) {
+    flock(lock.get(), LOCK_SH | LOCK_NB);  // a check never waits for a trial, which may wait for this rank
     std::string failure;
     try {
       failure = check_part(client, *part, use);

@@ -14,6 +14,7 @@ struct FirstUse {
   std::optional<int> gpu;  ///< Empty for the emulator.
   Numerics numerics;
   std::string worker;     ///< The program's path.
+  std::string lock_file;  ///< Its lock is shared during a check. May be empty.
   std::string libraries;  ///< Their versions, which a check's result also depends on.
   /// The row-major bytes of some inputs, by name. Where a graph computes its indices, seeded ones may not do.
   std::map<std::string, std::string_view> indices;
