@@ -159,6 +159,13 @@ class Fallbacks(BackendTest):
         self.enterContext(mock.patch.object(native, "WORKER", self.use_empty_cache() / "no-worker"))
         self.assert_falls_back("no-worker")
 
+    def test_an_interrupted_first_call_costs_nothing(self):
+        step, x = compiled(lambda x: x.cos() * 5), randn(5)
+        with mock.patch("fusescope.choice.write_driver", side_effect=KeyboardInterrupt):
+            self.assertRaises(KeyboardInterrupt, step, x)
+        self.assert_close(step(x), x.cos() * 5)
+        self.assert_ours(graphs=1)
+
     def test_tensors_on_the_cpu_stay_with_inductor(self):
         x = torch.randn(5)
         self.assert_close(torch.compile(lambda x: x.sin(), backend="fusescope")(x), x.sin())

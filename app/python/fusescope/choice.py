@@ -64,9 +64,8 @@ class Choice:
 
     def next_function(self, args: list[Any]) -> Boxed:
         if not self.chosen and not self.trial:
-            with torch.cuda.device(
-                -1 if self.graph.gpu is None else self.graph.gpu
-            ):  # our calls change the current one
+            # Our calls change the current GPU. With -1 this does nothing.
+            with torch.cuda.device(-1 if self.graph.gpu is None else self.graph.gpu):
                 self.begin(args)
         if self.trial and (verdict := self.trial.verdict()):
             native.ask("remember", key=self.key(), value=json.dumps(verdict))
@@ -75,11 +74,11 @@ class Choice:
 
     def begin(self, args: list[Any]) -> None:
         try:
-            # Its exception would keep this stack alive, and all the tensors on it.
-            self.prepared = vars(self).pop("pending").result()
+            self.prepared = self.pending.result()
             self.prepared.require_checked(args)
             self.ours = write_driver(self.prepared.graph, self.prepared.steps, self.module)
         except Exception as error:  # noqa: BLE001 - no fault of ours may stop the user's script
+            del self.pending  # its exception would keep this stack alive, and all the tensors on it
             return self.leave(why_left(self.entry["graph"], error))
         if self.graph.kernels == "fusescope":
             self.take("kernels='fusescope' asks for it")
@@ -109,6 +108,8 @@ class Choice:
                     self.trial.run([tensors.copy_of(each) if i in overwritten else each for i, each in enumerate(args)])
         except torch.OutOfMemoryError:
             self.leave("there was no room to time it; kernels='fusescope' needs no timing")
+        except native.NativeError as error:
+            self.leave(why_left(self.entry["graph"], error))
 
     def follow(self, verdict: Verdict, when: str) -> None:
         ours, inductors = (f"{time:,.0f} us" for time in (verdict.ours_us, verdict.inductors_us))

@@ -99,8 +99,7 @@ class Dispatcher:
 
     def undecided(self, key: Key, args: list[Any]) -> Boxed:
         if self.graph.device != "cpu" and torch.cuda.is_current_stream_capturing():
-            choice = self.choices.get(key)
-            return choice.ours if choice and choice.trial else self.inductors  # nothing can be timed or loaded now
+            return self.while_recording(self.choices.get(key))
         if key not in self.choices and (why := self.why_not_specialized(key)):
             if not self.choices:
                 report_inductor(self.entry, self.graph, why)
@@ -108,6 +107,14 @@ class Dispatcher:
         if key not in self.choices:
             self.add_choice(key)
         return self.choices[key].next_function(args)
+
+    def while_recording(self, choice: Choice | None) -> Boxed:
+        """Nothing can be timed or loaded inside a CUDA graph."""
+        if choice and choice.trial:
+            return choice.ours
+        if not any(each.chosen for each in self.choices.values()):
+            report_inductor(self.entry, self.graph, "it was recorded into a CUDA graph before ours had run")
+        return self.inductors
 
     def why_not_specialized(self, key: Key) -> str:
         if not self.graph.symbols:

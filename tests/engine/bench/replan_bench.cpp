@@ -82,7 +82,7 @@ void run(const std::string& path, std::size_t each, std::uint64_t seed) {
   std::mt19937_64 random(seed);
   const auto toggles = sample_toggles(program, each, random);
 
-  const double first_plan = milliseconds_of([&] { const Plan plan(graph, {}, {}); });
+  const double first_plan = milliseconds_of([&] { return make_plan(graph, {}, {}, nullptr); });
   const double first_compile = milliseconds_of([&] { return compile(graph, {}, {}); });
   fmt::print("{} nodes, {} launches: the first plan takes {:.2f} ms, and the first compile {:.2f} ms\n\n",
              graph.nodes.size(), program.launches.size(), first_plan, first_compile);
