@@ -21,7 +21,9 @@ std::optional<PyTorchTimes> PyTorchTimes::of(const std::shared_ptr<const step::R
   PyTorchTimes times;
   times.report_ = report;
   times.work_ = IdVector<NodeId, std::vector<int>>(graph.nodes.size(), {});
-  for (const Node& node : graph.nodes) times.is_barrier_.add(is_barrier(node.op));
+  // Attention is one launch, so each of its nodes stands for it as a matmul does.
+  for (const Node& node : graph.nodes)
+    times.is_barrier_.add(is_barrier(node.op) || (node.call && graph.calls[*node.call].composite));
   times.has_barrier_.resize(report->work.size());
   times.least_us = HUGE_VAL;
   double total_us = 0;

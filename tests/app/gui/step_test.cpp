@@ -5,6 +5,7 @@
 
 #include "tests/app/gui/driver.h"
 #include "tests/app/workspace/invented_trace.h"
+#include "tests/support/paths.h"
 
 namespace fusescope::gui {
 namespace {
@@ -116,6 +117,20 @@ TEST_F(StepGui, TheGraphKeepsPyTorchsFiguresApartFromOurs) {
   EXPECT_EQ(estimates_on_canvas(), 0);
   driver.hover(driver.node_position("sin"));
   EXPECT_TRUE(driver.shows("PyTorch measured 10.0 µs a step in triton_poi_fused_sin_0."));
+}
+
+TEST(PyTorchTimes, AttentionHasItsOwnTimeAndNotItsMasks) {
+  const auto document = std::make_shared<const Document>(
+      open_document({.graph = fusescope::testing::source_path("assets/examples/step"), .graph_index = 0}));
+  const Graph& graph = *document->graph;
+  const NodeId mask = nodes_named(graph, "where").at(0);
+  const std::vector<NodeId> call = nodes_named(graph, "_scaled_dot_product_cudnn_attention");
+  step::Report report{.figures = step::Figures::PyTorch, .graphs = {{.document = document, .calls = 1}}};
+  report.work = {{.kind = step::WorkKind::Generated, .origin = {.graph = 0, .nodes = {mask}}, .time_us = 6},
+                 {.kind = step::WorkKind::Library, .origin = {.graph = 0, .nodes = call}, .time_us = 520}};
+  const auto times = PyTorchTimes::of(std::make_shared<const step::Report>(report), *document);
+  ASSERT_TRUE(times);
+  EXPECT_EQ(times->slowest_us(std::vector{mask, call.back()}), 520);
 }
 
 TEST_F(StepGui, ABoxHasItsSlowestKernelsTimeUnlessItHoldsOnlyAMatmulsBias) {
