@@ -59,6 +59,7 @@ class Parser {
     add_options(app_, arguments_, {"--trace", "--rank", "--theme", "--scale"});
     add_capture();
     add_report();
+    add_diff();
     add_apply();
     add_questions();
     add_runs();
@@ -163,6 +164,22 @@ class Parser {
     add_options(app, arguments_,
                 {"--trace", "--rank", "--set", "--graph", "--dim", "--group", "--input", "--schedule",
                  "--log", "--device", "--worker", "--cache"});
+    add_store_and_json(app);
+  }
+
+  void add_diff() {
+    DiffArguments& diff = arguments_.diff;
+    CLI::App& app = *app_.add_subcommand(
+        "diff", "What changed in kernels, time and memory between two captures, graphs or schedules");
+    app.callback([this] { arguments_.command = diff_command; });
+    app.add_option("A", diff.sides[0], "A capture or a graph; with --of, a schedule file, or auto for none")
+        ->required();
+    app.add_option("B", diff.sides[1], "The one to compare with A")->required();
+    app.add_option("--of", arguments_.open.graph, "The graph that A and B are schedules of")
+        ->type_name("GRAPH");
+    app.add_flag("--all", diff.every_row, "Every change, not only the largest");
+    add_options(app, arguments_,
+                {"--rank", "--graph", "--dim", "--group", "--input", "--device", "--worker", "--cache"});
     add_store_and_json(app);
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,6 +41,11 @@ struct ReportArguments {
   bool every_row = false;
 };
 
+struct DiffArguments {
+  std::array<std::string, 2> sides;  ///< A and B. They are schedules if the arguments name a graph.
+  bool every_row = false;
+};
+
 /// The command line, parsed.
 struct Arguments : GuiOptions {
   ExitStatus (*command)(const Arguments&) = nullptr;
@@ -51,6 +57,7 @@ struct Arguments : GuiOptions {
   CaptureArguments capture;
   BackendOptions apply;
   ReportArguments report;
+  DiffArguments diff;
   CommandUsage usage;  ///< For the commands that describe the command line.
 
   std::string node;  ///< For decisions and why.

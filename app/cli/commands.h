@@ -8,6 +8,7 @@ namespace fusescope::cli {
 /// With no command: the GUI, or with no display the plan.
 ExitStatus open_command(const Arguments& arguments);
 ExitStatus report_command(const Arguments& arguments);
+ExitStatus diff_command(const Arguments& arguments);
 ExitStatus plan_command(const Arguments& arguments);
 ExitStatus decisions_command(const Arguments& arguments);
 ExitStatus why_command(const Arguments& arguments);

@@ -136,7 +136,7 @@ Completions complete_value(const TypedLine& line, const std::string& kind, const
   }
   if (kind == "ARCH") return complete_value(line, join(target_names(), "|"), start);
   if (kind.find('|') == std::string::npos) {
-    return {.files = is_among(kind, "GRAPH CAPTURE FOLDER COMMAND") || kind.ends_with("FILE")};
+    return {.files = is_among(kind, "GRAPH CAPTURE SOURCE A B FOLDER COMMAND") || kind.ends_with("FILE")};
   }
   Completions choices;
   for (const std::string& choice : split(kind, '|'))

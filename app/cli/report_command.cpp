@@ -1,8 +1,8 @@
-#include <algorithm>
-#include <filesystem>
+#include <utility>
 
 #include "app/cli/commands.h"
 #include "app/cli/step_json.h"
+#include "app/cli/step_source.h"
 #include "app/cli/step_text.h"
 #include "app/core/report/make_report.h"
 
@@ -18,21 +18,7 @@ OpenOptions source_of_report(OpenOptions options) {
         "--graph, --set and --schedule do not apply to a measured step; `fusescope run` times one graph with "
         "them");
   }
-  if (std::error_code missing; std::filesystem::is_directory(options.graph, missing)) {
-    options.graph = open_document(options).graph->file;
-    options.graph_index.reset();
-  }
-  return options;
-}
-
-void check_dims_are_used(const std::vector<std::string>& dims, const step::Report& report) {
-  for (const std::string& dim : dims) {
-    const auto uses = [&](const step::StepGraph& graph) {
-      return std::ranges::count(graph.open.dims, dim) > 0;
-    };
-    if (std::ranges::none_of(report.graphs, uses))
-      throw UserError(fmt::format("--dim {}: no graph has that symbol", dim));
-  }
+  return with_one_graph(std::move(options));
 }
 
 }  // namespace
@@ -41,7 +27,7 @@ ExitStatus report_command(const Arguments& arguments) {
   print_progress("reading the step");
   const OpenOptions options = source_of_report(arguments.open);
   step::Report report = step::make_report(options);
-  check_dims_are_used(options.dims, report);
+  check_dims_are_used(options.dims, {&report});
   report = step::with_our_times(std::move(report), options, print_progress);
   if (arguments.json) {
     print_document(encode_step(report, grouping_named(arguments.report.by)));
