@@ -37,8 +37,8 @@ std::string total_time(const diff::Diff& found, int side, double us) {
 
 std::string signed_duration(const std::optional<double>& us) {
   if (!us) return "";
-  // Equal totals differ in their last bits when their terms come in another order.
-  return std::abs(*us) < 1e-6 ? "0" : (*us < 0 ? "-" : "+") + step::format_duration(std::abs(*us));
+  constexpr double kLeastShown = 0.01;
+  return std::abs(*us) < kLeastShown ? "0" : (*us < 0 ? "-" : "+") + step::format_duration(std::abs(*us));
 }
 
 void add_time_totals(const diff::Diff& found, Table& table) {
