@@ -99,7 +99,6 @@ class Writer:
         for name in node.reads:
             self.provide(name)
         # An op may not lay out its result as it was traced, and kernels are compiled for that layout.
-
         code = f"__conform({node.code}, {_geometry(node.type)})" if node.type and not node.writes else node.code
         self.add(f"{node.name} = {code}", node.name, *node.reads)
         self.layouts[node.name] = node.type

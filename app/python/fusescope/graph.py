@@ -27,6 +27,16 @@ class Unsupported(Exception):
     """The whole graph stays with Inductor. The message ends the sentence "Inductor runs it, as ..."."""
 
 
+def span(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """The elements from a tensor's first to its last."""
+    return 0 if 0 in shape else 1 + sum((size - 1) * step for size, step in zip(shape, strides))
+
+
+def same_layout(shape: Sequence[int], strides: Sequence[int], others: Sequence[int]) -> bool:
+    """The stride of an axis of size 1 does not matter, nor does any of an empty tensor."""
+    return 0 in shape or all(size == 1 or a == b for size, a, b in zip(shape, strides, others))
+
+
 class Type(NamedTuple):
     dtype: str  # as in "bfloat16"
     shape: list[Size]
@@ -40,8 +50,7 @@ class Type(NamedTuple):
 
     @property
     def span(self) -> int:
-        """The elements from its first to its last."""
-        return 0 if 0 in self.shape else 1 + sum((size - 1) * step for size, step in zip(self.shape, self.strides))
+        return span(self.shape, self.strides)
 
     def is_dense(self) -> bool:
         expected = 1
@@ -52,7 +61,7 @@ class Type(NamedTuple):
         return True
 
     def lies_as(self, strides: list[int]) -> bool:
-        return 0 in self.shape or all(size == 1 or a == b for size, a, b in zip(self.shape, self.strides, strides))
+        return same_layout(self.shape, self.strides, strides)
 
     def annotation(self) -> str:
         """As PyTorch prints it."""

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -117,13 +116,5 @@ def _without_opaque_calls(graph: Graph, deterministic: bool) -> Graph:
 
 
 def in_background(work: Callable[[], Prepared]) -> Future[Prepared]:
-    future: Future[Prepared] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:  # noqa: BLE001 - whoever waits for it gets this
-            future.set_exception(error)
-
-    threading.Thread(target=run, name="fusescope").start()
-    return future
+    """On a thread of its own, which ends with the work."""
+    return ThreadPoolExecutor(1, "fusescope").submit(work)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import internals
+from .graph import same_layout, span
 
 ALIGNMENT = 16  # the runtime's kAddressAlignment
 
@@ -22,7 +23,7 @@ def conformed(tensor: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> 
     tensor = tensor.resolve_neg()  # a kernel sees only the memory
     if tensor.stride() == strides:
         return tensor
-    if 0 in shape or all(size == 1 or a == b for size, a, b in zip(shape, tensor.stride(), strides)):
+    if same_layout(shape, tensor.stride(), strides):
         return internals.view_of(tensor, shape, strides, 0)
     copy = tensor.new_empty_strided(shape, strides)
     once = tuple(slice(1 if step == 0 else None) for step in strides)  # a broadcast axis has one element to write
@@ -30,15 +31,10 @@ def conformed(tensor: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> 
     return copy
 
 
-def span_of(tensor: Any) -> Any:
-    """Its memory, from its first element to its last."""
-    count = tensor.numel() and 1 + sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride()))
-    return internals.view_of(tensor, (count,), (1,), 0)
-
-
 def copy_of(tensor: Any) -> Any:
     """With the same strides, even where it has gaps or broadcasts."""
-    return internals.view_of(span_of(tensor).clone(), tuple(tensor.shape), tensor.stride(), 0)
+    memory = internals.view_of(tensor, (span(tensor.shape, tensor.stride()),), (1,), 0)
+    return internals.view_of(memory.clone(), tuple(tensor.shape), tensor.stride(), 0)
 
 
 def call_aligned(launch: Callable[..., None], operands: Sequence[Any], written: list[int]) -> None:
